@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(braggd VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(BRAGGD_CUDA "Build the GPU worker if a CUDA toolkit is found" ON)
+option(BRAGGD_WERROR "Treat warnings as errors" OFF)
+option(BRAGGD_TESTS "Build the tests" ON)
+
+include(cmake/dependencies.cmake)
+include(cmake/compiler.cmake)
+
+# Each folder is a target that links only what it may use.
+foreach(folder model codec crystal simulate ingest cpu gpu pipeline output metrics daemon)
+  add_subdirectory(${folder})
+endforeach()
+
+if(BRAGGD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

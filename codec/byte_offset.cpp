@@ -1,0 +1,36 @@
+#include "codec/byte_offset.hpp"
+
+#include <cstring>
+#include <limits>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+/// The most negative value of each width announces the next width.
+template <class Narrow, class... Wider>
+std::int64_t take_difference(ByteSpan& source) {
+  if (source.size() < sizeof(Narrow)) throw CorruptFrame("the byte-offset data end too soon");
+  Narrow difference{};
+  std::memcpy(&difference, source.data(), sizeof(Narrow));
+  source = source.subspan(sizeof(Narrow));
+  if constexpr (sizeof...(Wider) > 0) {
+    if (difference == std::numeric_limits<Narrow>::min()) [[unlikely]] {
+      return take_difference<Wider...>(source);
+    }
+  }
+  return difference;
+}
+
+}  // namespace
+
+void decode_byte_offset(ByteSpan source, std::span<std::uint32_t> pixels) {
+  std::uint32_t value = 0;  // wraps, as the writers' 32-bit sums do
+  for (std::uint32_t& pixel : pixels) {
+    value += take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(source);
+    pixel = static_cast<std::int32_t>(value) < 0 ? std::numeric_limits<std::uint32_t>::max() : value;
+  }
+}
+
+}  // namespace braggd

@@ -1,0 +1,64 @@
+#include "codec/chunk.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/endian/conversion.hpp>
+#include <limits>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+class ChunkReader {
+ public:
+  explicit ChunkReader(ByteSpan chunk) : chunk_(chunk) {}
+
+  /// Steps over `bytes`, and returns where they start.
+  std::uint32_t skip(std::size_t bytes) {
+    if (bytes > chunk_.size() - position_) throw CorruptFrame("the compressed data end too soon");
+    const auto start = static_cast<std::uint32_t>(position_);
+    position_ += bytes;
+    return start;
+  }
+  std::uint32_t read_32() { return boost::endian::load_big_u32(chunk_.data() + skip(4)); }
+  std::uint64_t read_64() { return boost::endian::load_big_u64(chunk_.data() + skip(8)); }
+
+ private:
+  ByteSpan chunk_;
+  std::size_t position_{};
+};
+
+}  // namespace
+
+std::vector<ChunkBlock> walk_chunk(const Frame& frame) {
+  if (frame.data.span.size() > std::numeric_limits<std::int32_t>::max()) {
+    throw CorruptFrame("the compressed data exceed 2 GiB");
+  }
+  ChunkReader reader(frame.data.span);
+  const auto image_bytes = static_cast<std::uint32_t>(frame.format.bytes());
+  if (const auto stated = reader.read_64(); stated != image_bytes) {
+    throw CorruptFrame(fmt::format("the data unpack to {} bytes, but the image has {}", stated, image_bytes));
+  }
+  const bool shuffled = frame.encoding == Encoding::bitshuffle_lz4;
+  const std::uint32_t granule = shuffled ? 8 * frame.format.pixel_bytes : 1;
+  const std::uint32_t block_bytes = reader.read_32();
+  if (block_bytes == 0 || block_bytes % granule != 0) {
+    throw CorruptFrame(fmt::format("{} bytes is not a possible block size", block_bytes));
+  }
+
+  std::vector<ChunkBlock> blocks;
+  const std::uint32_t leftover = image_bytes % granule;
+  const std::uint32_t blocked = image_bytes - leftover;
+  for (std::uint32_t done = 0; done < blocked; done += blocks.back().target_bytes) {
+    const std::uint32_t source_bytes = reader.read_32();
+    const std::uint32_t target_bytes = std::min(block_bytes, blocked - done);
+    blocks.push_back(
+        {reader.skip(source_bytes), source_bytes, done, target_bytes, !shuffled && source_bytes == target_bytes});
+  }
+  if (leftover > 0) blocks.push_back({reader.skip(leftover), leftover, blocked, leftover, true});
+  return blocks;
+}
+
+}  // namespace braggd

@@ -1,0 +1,23 @@
+// Decoding a whole frame on the CPU, whatever its encoding.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/bitmap.hpp"
+#include "model/frame.hpp"
+
+namespace braggd {
+
+/// `pixels` has room for `frame.format.bytes()`, aligned for the pixel type. Throws CorruptFrame.
+void decode(const Frame& frame, std::uint8_t* pixels);
+std::vector<std::uint8_t> decode(const Frame& frame);
+
+/// The same frame in bitshuffle-LZ4. Throws CorruptFrame.
+Frame to_bitshuffle_lz4(Frame frame);
+
+/// The pixels that a NeXus or DECTRIS mask image rejects. Throws CorruptFrame.
+Bitmap decode_mask(const Frame& image);
+
+}  // namespace braggd

@@ -1,0 +1,11 @@
+add_library(braggd_cpu STATIC
+  components.cpp
+  direction_search.cpp
+  renderer.cpp
+  threshold.cpp
+  worker.cpp
+)
+target_link_libraries(braggd_cpu
+  PUBLIC braggd_model braggd_crystal
+  PRIVATE braggd_codec braggd_simulate PkgConfig::FFTW
+)

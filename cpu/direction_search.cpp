@@ -1,0 +1,69 @@
+#include "cpu/direction_search.hpp"
+
+#include <fftw3.h>
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "crystal/indexing/directions.hpp"
+#include "crystal/vector_columns.hpp"
+
+namespace braggd::cpu {
+namespace {
+
+using AlignedFloats = std::unique_ptr<float, decltype(&fftwf_free)>;
+
+AlignedFloats make_row() { return {fftwf_alloc_real(histogram_lengths.back() + 2), fftwf_free}; }
+fftwf_complex* as_complex(const AlignedFloats& row) { return reinterpret_cast<fftwf_complex*>(row.get()); }
+
+/// Shared, since only FFTW's execution is safe on several threads. They are estimated, not
+/// measured, so that every run takes the same plan and rounds alike.
+const std::map<int, fftwf_plan>& plans() {
+  static const auto by_length = [] {
+    const AlignedFloats histogram = make_row();
+    const AlignedFloats spectrum = make_row();
+    std::map<int, fftwf_plan> made;
+    for (const int bins : histogram_lengths) {
+      made[bins] = fftwf_plan_dft_r2c_1d(bins, histogram.get(), as_complex(spectrum), FFTW_ESTIMATE);
+    }
+    return made;
+  }();
+  return by_length;
+}
+
+BRAGGD_VECTORISED void fill_histogram(const VectorColumns& vectors, Vec3 scaled_direction, std::span<int> bin_of,
+                                      std::span<float> histogram) {
+  const int bins = static_cast<int>(histogram.size());
+#pragma omp simd
+  for (std::size_t i = 0; i < bin_of.size(); ++i) bin_of[i] = histogram_bin(scaled_direction, vectors[i], bins);
+  std::ranges::fill(histogram, 0.0F);
+  for (const int bin : bin_of) histogram[bin] += 1;
+}
+
+class FftwSearch final : public DirectionSearch {
+ public:
+  std::span<const DirectionPeak> search(std::span<const Vec3> scattering_vectors, const HistogramLayout& layout) override {
+    const VectorColumns vectors(scattering_vectors);
+    std::vector<int> bin_of(scattering_vectors.size());
+    fftwf_plan plan = plans_.at(layout.bins);
+    std::ranges::transform(search_directions(), peaks_.begin(), [&](Vec3 direction) {
+      fill_histogram(vectors, direction * layout.bins_per_unit, bin_of, {histogram_.get(), static_cast<std::size_t>(layout.bins)});
+      fftwf_execute_dft_r2c(plan, histogram_.get(), as_complex(spectrum_));
+      return find_peak<Solo>(spectrum_.get(), direction, layout);
+    });
+    return peaks_;
+  }
+
+ private:
+  const std::map<int, fftwf_plan>& plans_ = plans();
+  AlignedFloats histogram_ = make_row();
+  AlignedFloats spectrum_ = make_row();
+  std::vector<DirectionPeak> peaks_{direction_count};
+};
+
+}  // namespace
+
+std::unique_ptr<DirectionSearch> make_direction_search() { return std::make_unique<FftwSearch>(); }
+
+}  // namespace braggd::cpu

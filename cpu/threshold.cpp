@@ -1,0 +1,118 @@
+// The window slides down the image a row at a time, keeping each column's sums. Loops run over the
+// 32 pixels of a bitmap word, which the compiler turns into a few vector instructions.
+#include "cpu/threshold.hpp"
+
+#include <bit>
+#include <numeric>
+#include <vector>
+
+namespace braggd::cpu {
+namespace {
+
+BRAGGD_VECTORISED void sample_row(const void* pixels, const ImageFormat& format, int y, const Bitmap& masked,
+                                  ValueLimits limits, Sample* __restrict samples) {
+  const int width = format.size.width;
+  with_pixel_type(format.pixel_bytes, [&]<class Pixel>(Pixel) {
+    const Pixel* row = static_cast<const Pixel*>(pixels) + static_cast<std::size_t>(y) * width;
+#pragma omp simd
+    for (int x = 0; x < width; ++x) samples[x] = to_sample(row[x], false, limits);
+  });
+  for (int x = 0; x < width; x += word_bits) {
+    for (std::uint32_t bits = masked.words[word_index(format.size, x, y)]; bits != 0; bits &= bits - 1) {
+      samples[x + std::countr_zero(bits)] = to_sample(0, true, limits);
+    }
+  }
+}
+
+class SlidingWindow {
+ public:
+  explicit SlidingWindow(int row_words)
+      : width_(row_words * word_bits),
+        rows_(window_width, std::vector<Sample>(width_)),
+        sums_(width_ + 2 * window_radius),
+        squares_(width_ + 2 * window_radius) {}
+
+  /// Row `y` enters the window, and `row` is left holding the one that drops out.
+  BRAGGD_VECTORISED void advance(int y, std::vector<Sample>& row) {
+    rows_[y % window_width].swap(row);
+    const Sample* entering = rows_[y % window_width].data();
+    const Sample* leaving = row.data();
+    Sample* sums = sums_.data() + window_radius;
+    std::uint64_t* squares = squares_.data() + window_radius;
+    const int width = width_;
+#pragma omp simd
+    for (int x = 0; x < width; ++x) {
+      sums[x] += entering[x] - leaving[x];
+      squares[x] += std::uint64_t{counts_squared(entering[x])} - counts_squared(leaving[x]);
+    }
+  }
+
+  /// Judges row `y`, which must be in the middle of the window.
+  BRAGGD_VECTORISED void judge(int y, std::uint32_t* strong, std::uint32_t* invalid, PixelTotals& totals) const {
+    for (int x = 0; x < width_; x += word_bits) {
+      judge_word(&rows_[y % window_width][x], x, strong[x / word_bits], invalid[x / word_bits], totals);
+    }
+  }
+
+ private:
+  [[nodiscard]] Sample window_at(int x) const {
+    Sample sum = 0;
+#pragma GCC unroll 16
+    for (int i = 0; i < window_width; ++i) sum += sums_[x + i];
+    return sum;
+  }
+
+  void judge_word(const Sample* samples, int first_x, std::uint32_t& strong, std::uint32_t& invalid,
+                  PixelTotals& totals) const {
+    std::uint32_t candidates = 0, valid = 0, saturated = 0, counts = 0;
+#pragma omp simd reduction(| : candidates, valid, saturated) reduction(+ : counts)
+    for (int bit = 0; bit < word_bits; ++bit) {
+      candidates |= static_cast<std::uint32_t>(stands_out(samples[bit], window_at(first_x + bit))) << bit;
+      valid |= valid_in(samples[bit]) << bit;
+      saturated |= samples[bit] / saturated_sample << bit;
+      counts += counts_in(samples[bit]);
+    }
+    strong = saturated;
+    invalid = ~valid;
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const int bit = std::countr_zero(candidates);
+      const std::uint64_t* squares = &squares_[first_x + bit];
+      if (is_dispersed(window_at(first_x + bit), std::accumulate(squares, squares + window_width, std::uint64_t{}))) {
+        strong |= 1U << bit;
+        counts -= counts_in(samples[bit]);
+      }
+    }
+    totals.background_counts += counts;
+    totals.background_pixels += std::popcount(valid & ~strong);
+  }
+
+  int width_;  // a whole number of words; pixels beyond the image are invalid
+  std::vector<std::vector<Sample>> rows_;
+  std::vector<Sample> sums_;  // by column, with a margin of empty ones on each side
+  std::vector<std::uint64_t> squares_;
+};
+
+}  // namespace
+
+PixelTotals threshold(const void* pixels, const ImageFormat& format, const Bitmap& masked, ValueLimits limits,
+                      Bitmap& strong, Bitmap& invalid) {
+  const int row_words = words_per_row(format.size);
+  SlidingWindow window(row_words);
+  std::vector<Sample> row(static_cast<std::size_t>(row_words) * word_bits);
+  PixelTotals totals;
+  for (int entering = 0; entering < format.size.height + window_radius; ++entering) {
+    if (entering < format.size.height) {
+      sample_row(pixels, format, entering, masked, limits, row.data());
+    } else {
+      std::ranges::fill(row, 0);
+    }
+    window.advance(entering, row);
+    if (const int y = entering - window_radius; y >= 0) {
+      const int first_word = y * row_words;
+      window.judge(y, &strong.words[first_word], &invalid.words[first_word], totals);
+    }
+  }
+  return totals;
+}
+
+}  // namespace braggd::cpu

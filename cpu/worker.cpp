@@ -1,0 +1,104 @@
+#include "cpu/worker.hpp"
+
+#include <bit>
+
+#include "codec/decode.hpp"
+#include "cpu/components.hpp"
+#include "cpu/direction_search.hpp"
+#include "cpu/threshold.hpp"
+#include "crystal/integration/box_sum.hpp"
+#include "crystal/integration/prediction.hpp"
+#include "crystal/spots/saturation.hpp"
+#include "model/errors.hpp"
+
+namespace braggd::cpu {
+namespace {
+
+struct Image {
+  ImageFormat format;
+  std::vector<std::uint8_t> pixels;
+  Bitmap strong, invalid, in_spot;
+
+  void reshape(const ImageFormat& wanted) {
+    if (wanted == format) return;
+    pixels.resize(wanted.bytes());
+    strong = invalid = in_spot = Bitmap::cleared(wanted.size);
+    format = wanted;
+  }
+
+  [[nodiscard]] ImageView view() const { return {pixels.data(), format, invalid.view(), in_spot.view()}; }
+};
+
+FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
+  const PixelMask& mask = *snapshot.mask;
+  FoundSpots found;
+  found.totals = threshold(image.pixels.data(), image.format, mask.masked,
+                           value_limits(image.format, snapshot.saturation), image.strong, image.invalid);
+
+  const ThresholdedImage thresholded{image.strong.view(), image.invalid.view(), mask.masked.view(), mask.working.view()};
+  bool new_pixels = false;
+  for (int word = 0; word < word_count(image.format.size); ++word) {
+    const std::uint32_t in_spot = image.in_spot.words[word] = spot_pixels(thresholded, word);
+    if (in_spot != 0) found.totals.saturated_pixels += std::popcount(in_spot & image.invalid.words[word]);
+    new_pixels |= shows_new_pixels(thresholded, word);
+  }
+  if (new_pixels) found.invalid = image.invalid;
+
+  for (const Component& component : connected_components(image.in_spot)) {
+    if (is_spot(component)) found.spots.push_back(measure_spot<Solo>(image.view(), component));
+  }
+  sort_by_position(found.spots);
+  return found;
+}
+
+class CpuLane final : public Lane {
+ public:
+  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot, StageTimes& times) override {
+    images_.resize(std::max(images_.size(), batch.size()));
+    std::vector<FoundSpots> found(batch.size());
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+      Stopwatch stopwatch;
+      images_[i].reshape(batch[i].format);
+      try {
+        decode(batch[i], images_[i].pixels.data());
+      } catch (const CorruptFrame& error) {
+        found[i].fault = error.what();
+        continue;
+      }
+      times[Stage::decode] += stopwatch.lap();
+      found[i] = find_spots_in(images_[i], snapshot);
+      times[Stage::spots] += stopwatch.lap();
+    }
+    return found;
+  }
+
+  DirectionSearch& direction_search() override { return *search_; }
+
+  std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
+    const ImageView view = images_.at(image).view();
+    const PredictionRange range = prediction_range(plan);
+    std::vector<Reflection> reflections;
+    for (int row = 0; row < range.rows(); ++row) {
+      predict_row(plan, range, row,
+                  [&](const Reflection& predicted) { reflections.push_back(box_sum<Solo>(view, plan.shape, predicted)); });
+    }
+    sort_by_index(reflections);
+    return reflections;
+  }
+
+  std::vector<std::uint8_t> pixels(int image) override { return images_.at(image).pixels; }
+
+ private:
+  std::vector<Image> images_;
+  std::unique_ptr<DirectionSearch> search_ = make_direction_search();
+};
+
+}  // namespace
+
+Worker make_worker(int lanes) {
+  Worker worker{.name = "cpu"};
+  for (int i = 0; i < lanes; ++i) worker.lanes.push_back(std::make_unique<CpuLane>());
+  return worker;
+}
+
+}  // namespace braggd::cpu

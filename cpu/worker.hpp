@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "model/renderer.hpp"
+#include "model/worker.hpp"
+
+namespace braggd::cpu {
+
+/// Each lane analyses its own frames on one thread.
+Worker make_worker(int lanes);
+
+std::unique_ptr<Renderer> make_renderer();
+
+}  // namespace braggd::cpu

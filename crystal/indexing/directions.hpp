@@ -1,0 +1,65 @@
+// The arithmetic of the direction search, for one spot or one spectrum
+// (Steller, Bolotovsky and Rossmann 1997, doi:10.1107/S0021889897008777).
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+
+#include "model/direction_search.hpp"
+
+namespace braggd {
+
+/// `direction_count` unit vectors, spread evenly over the hemisphere z > 0.
+std::span<const Vec3> search_directions();
+
+/// The shortest histogram that holds these vectors and resolves lattice vectors up to `longest` angstrom.
+HistogramLayout plan_histogram(std::span<const Vec3> scattering_vectors, float longest);
+
+/// `scaled_direction` is the direction times `bins_per_unit`. The layout keeps the result in range.
+BRAGGD_HD inline int histogram_bin(Vec3 scaled_direction, Vec3 scattering_vector, int bins) {
+  return static_cast<int>(dot(scaled_direction, scattering_vector) + 0.5F * static_cast<float>(bins));
+}
+
+/// How widely the spots' projections on `vector` are spread, in lattice planes if it is a lattice vector.
+BRAGGD_HD inline float planes_spanned(const Mat3& covariance, Vec3 vector) {
+  return std::sqrt(std::max(dot(vector, covariance * vector), 0.0F));
+}
+
+/// Below this spread the spots pile up on one or two planes by their envelope alone, lattice or not.
+/// That matters along the beam, where a still's spots are nearly flat.
+constexpr float fewest_planes = 0.6F;
+constexpr float shortest_lattice_vector = 4;  // angstrom
+
+/// The highest local maximum of one direction's spectrum, whose values alternate real and imaginary.
+template <class Team>
+BRAGGD_HD DirectionPeak find_peak(const float* spectrum, Vec3 direction, const HistogramLayout& layout) {
+  const auto power = [&](int frequency) {
+    return square(spectrum[std::ptrdiff_t{2} * frequency]) + square(spectrum[2 * frequency + 1]);
+  };
+  const float length_step = layout.bins_per_unit / static_cast<float>(layout.bins);
+  const float spread = std::max(planes_spanned(layout.covariance, direction), 1e-6F);
+  const float shortest = std::max(fewest_planes / spread, float{shortest_lattice_vector});
+
+  float highest = 0;
+  int found = 0;
+  for (int frequency = 1 + static_cast<int>(shortest / length_step) + Team::rank(); frequency <= layout.last_frequency;
+       frequency += Team::size) {
+    const float here = power(frequency);
+    if (here > highest && here >= power(frequency - 1) && here > power(frequency + 1)) {
+      highest = here;
+      found = frequency;
+    }
+  }
+  const float team_highest = Team::max(highest);
+  found = Team::max(highest == team_highest ? found : 0);
+  if (found == 0) return {};
+
+  const float left = std::sqrt(power(found - 1));
+  const float middle = std::sqrt(team_highest);
+  const float right = std::sqrt(power(found + 1));
+  const float vertex = 0.5F * (right - left) / std::max(2 * middle - left - right, 1e-6F);  // of a parabola
+  return {(static_cast<float>(found) + vertex) * length_step, middle + 0.25F * (right - left) * vertex};
+}
+
+}  // namespace braggd

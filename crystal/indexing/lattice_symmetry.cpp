@@ -1,0 +1,128 @@
+// The cell's near two-fold axes propose groups. Each group makes the
+// reciprocal metric obey linear equations, which a chi-squared test holds against its covariance.
+#include "crystal/indexing/lattice_symmetry.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/LU>
+#include <algorithm>
+
+#include "crystal/cell.hpp"
+#include "crystal/eigen_types.hpp"
+
+namespace braggd {
+namespace {
+
+using Metric = Eigen::Matrix<double, 6, 1>;
+using Matrix6 = Eigen::Matrix<double, 6, 6>;
+using Matrix9 = Eigen::Matrix<double, 9, 9>;
+
+constexpr double widest_obliquity_deg = 4;
+constexpr std::size_t cubic_order = 24;
+
+/// Errors in the detector's pose strain a cell by about this much, however many spots there are.
+constexpr double geometry_strain = 0.002;
+
+Metric pack(const Eigen::Matrix3d& m) { return {m(0, 0), m(1, 1), m(2, 2), m(1, 2), m(0, 2), m(0, 1)}; }
+
+Eigen::Matrix3d unpack(const Metric& g) {
+  return Eigen::Matrix3d{{g[0], g[5], g[4]}, {g[5], g[1], g[3]}, {g[4], g[3], g[2]}};
+}
+
+/// The group that the generators make; empty if it is larger than any lattice's.
+std::vector<Mat3> closure(const std::vector<Mat3>& generators) {
+  std::vector<Mat3> group{identity()};
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    for (const Mat3& generator : generators) {
+      const Mat3 product = group[i] * generator;
+      if (std::ranges::find(group, product) == group.end()) group.push_back(product);
+    }
+    if (group.size() > cubic_order) return {};
+  }
+  return group;
+}
+
+struct SymmetricMetric {
+  Metric metric;
+  double chi_squared{};
+  int constraints{};
+
+  [[nodiscard]] bool is_plausible() const {
+    constexpr std::array one_in_a_thousand{1.0, 10.8, 13.8, 16.3, 18.5, 20.5};
+    return chi_squared < one_in_a_thousand.at(constraints);
+  }
+};
+
+class MeasuredMetric {
+ public:
+  MeasuredMetric(const Mat3& a_matrix, const std::array<double, 81>& covariance)
+      : a_(to_eigen(a_matrix)), metric_(pack(a_.transpose() * a_)) {
+    Matrix9 a_covariance = Eigen::Map<const Matrix9>(covariance.data());
+    Eigen::Matrix<double, 6, 9> jacobian;
+    for (int i = 0; i < 9; ++i) {
+      Eigen::Matrix3d step = Eigen::Matrix3d::Zero();
+      step(i % 3, i / 3) = 1;
+      jacobian.col(i) = pack(step.transpose() * a_ + a_.transpose() * step);
+      const Eigen::Matrix<double, 9, 1> strained = (geometry_strain * step * a_).reshaped();
+      a_covariance += strained.lazyProduct(strained.transpose());
+    }
+    a_with_metric_ = a_covariance.lazyProduct(jacobian.transpose());
+    weight_ = Matrix6(jacobian.lazyProduct(a_with_metric_)).llt().solve(Matrix6::Identity());
+  }
+
+  [[nodiscard]] SymmetricMetric constrain(const std::vector<Mat3>& group) const {
+    Matrix6 average = Matrix6::Zero();  // over the group: a projection on the metrics that it allows
+    for (const Mat3& rotation : group) {
+      const Eigen::Matrix3d r = to_eigen(rotation);
+      for (int i = 0; i < 6; ++i) average.col(i) += pack(r * unpack(Metric::Unit(i)) * r.transpose());
+    }
+    average /= static_cast<double>(group.size());
+    // The second term only fixes the part of the solution that the projection discards.
+    const Matrix6 rest = Matrix6::Identity() - average;
+    const Matrix6 normal = average.transpose() * weight_ * average + weight_.trace() * rest.transpose() * rest;
+    const Metric best = average * normal.llt().solve(average.transpose() * weight_ * metric_);
+    return {best, (best - metric_).dot(weight_ * (best - metric_)), static_cast<int>(std::lround(rest.trace()))};
+  }
+
+  /// Moves the A matrix where it is least certain, then makes its metric exact.
+  [[nodiscard]] Mat3 a_matrix_with(const Metric& metric) const {
+    const Eigen::Matrix<double, 9, 1> step = a_with_metric_.lazyProduct(weight_ * (metric - metric_));
+    const Eigen::Matrix3d moved = a_ + step.reshaped(3, 3);
+    const Eigen::Matrix3d present = Eigen::Matrix3d(moved.transpose() * moved).llt().matrixU();
+    const Eigen::Matrix3d wanted = unpack(metric).llt().matrixU();
+    return to_mat3(Eigen::Matrix3d(moved * present.inverse() * wanted).data());
+  }
+
+ private:
+  Eigen::Matrix3d a_;
+  Metric metric_;
+  Eigen::Matrix<double, 9, 6> a_with_metric_;  // their covariance
+  Matrix6 weight_;
+};
+
+}  // namespace
+
+LatticeSymmetry find_lattice_symmetry(const Mat3& a_matrix, const std::array<double, 81>& covariance) {
+  const MeasuredMetric measured(a_matrix, covariance);
+  std::vector<std::pair<double, Mat3>> two_folds;
+  for (const Mat3& rotation : near_two_folds(dual(a_matrix), widest_obliquity_deg)) {
+    two_folds.emplace_back(measured.constrain({identity(), rotation}).chi_squared, rotation);
+  }
+  std::ranges::stable_sort(two_folds, {}, &std::pair<double, Mat3>::first);
+
+  std::vector<Mat3> generators;
+  LatticeSymmetry best{{identity()}, a_matrix};
+  for (const auto& [chi_squared, rotation] : two_folds) {
+    if (std::ranges::find(best.rotations, rotation) != best.rotations.end()) continue;
+    generators.push_back(rotation);
+    if (std::vector<Mat3> group = closure(generators); !group.empty()) {
+      if (const SymmetricMetric fitted = measured.constrain(group); fitted.is_plausible()) {
+        best = {std::move(group), measured.a_matrix_with(fitted.metric)};
+        continue;
+      }
+    }
+    generators.pop_back();
+  }
+  return best;
+}
+
+}  // namespace braggd

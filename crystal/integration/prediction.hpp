@@ -1,0 +1,83 @@
+// Which reflections one frame records, and where. The work is split by rows of constant h and k.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "crystal/rounding.hpp"
+#include "crystal/spread.hpp"
+
+namespace braggd {
+
+/// A lattice point is predicted if it comes this near the Ewald sphere during the exposure.
+constexpr float predicted_sigmas = 2.5F;
+
+struct PredictionRange {
+  int max_h{}, max_k{};
+  float margin{};  // 1/angstrom: no predicted point is further from the Ewald sphere
+
+  [[nodiscard]] BRAGGD_HD int rows() const { return (2 * max_h + 1) * (2 * max_k + 1); }
+};
+
+inline PredictionRange prediction_range(const IntegrationPlan& plan) {
+  const Mat3 axes = dual(plan.a_matrix);
+  const float reach = plan.max_inverse_d;
+  const float widest = std::sqrt(plan.spread.size + (plan.spread.mosaic + plan.spread.bandwidth) * square(reach));
+  return {static_cast<int>(reach * norm(axes.a)), static_cast<int>(reach * norm(axes.b)),
+          predicted_sigmas * widest + norm(plan.sweep) * reach / 2};
+}
+
+/// Fills in `reflection`'s index, centre and offset, if the frame records this lattice point.
+BRAGGD_HD inline bool predict(const IntegrationPlan& plan, Vec3 index, Reflection& reflection) {
+  const Vec3 q = plan.a_matrix * index;
+  if (dot(index, index) == 0 || dot(q, q) > square(plan.max_inverse_d)) return false;
+  const float radius = 1 / plan.geometry.wavelength;
+  const Vec3 outgoing = plan.geometry.beam * radius + q;
+  const Vec3 ray = unit(outgoing);
+  const float offset = norm(outgoing) - radius;
+
+  const Vec3 sweep = cross(plan.sweep, q);
+  const Mat3 crystal = crystal_covariance(plan.spread, q, ray);
+  const float reach = predicted_sigmas * std::sqrt(dot(ray, crystal * ray)) + std::fabs(dot(sweep, ray)) / 2;
+  if (!(std::fabs(offset) < reach)) return false;
+
+  // The spot is the centre of the Gaussian's cut with the sphere.
+  const Vec3 slide = (crystal + sweep_covariance(sweep)) * ray;
+  reflection.centre = recorded_position(plan.geometry.detector, unit(outgoing - slide * (offset / dot(ray, slide))));
+  reflection.index = nearest_index(plan.to_conventional * index);
+  reflection.ewald_offset = offset;
+  return contains(plan.geometry.detector, reflection.centre);
+}
+
+/// Calls `found(reflection)` for each prediction in one row. Only the few l near the sphere are tried.
+template <class Found>
+BRAGGD_HD void predict_row(const IntegrationPlan& plan, const PredictionRange& range, int row, Found found) {
+  const int h = row / (2 * range.max_k + 1) - range.max_h;
+  const int k = row % (2 * range.max_k + 1) - range.max_k;
+  const float radius = 1 / plan.geometry.wavelength;
+  const Vec3 start = plan.geometry.beam * radius + plan.a_matrix * to_vector({h, k, 0});
+  const float per_step_squared = 1 / dot(plan.a_matrix.c, plan.a_matrix.c);
+  const float nearest_l = -dot(start, plan.a_matrix.c) * per_step_squared;
+  const Vec3 nearest = start + plan.a_matrix.c * nearest_l;
+  const auto half_chord = [&](float sphere) {
+    return std::sqrt(std::max(square(sphere) - dot(nearest, nearest), 0.0F) * per_step_squared);
+  };
+  const float outside = half_chord(radius + range.margin);
+  const float inside = half_chord(std::max(radius - range.margin, 0.0F));
+
+  for (int l = static_cast<int>(std::ceil(nearest_l - outside)); static_cast<float>(l) <= nearest_l + outside; ++l) {
+    Reflection reflection;
+    if (std::fabs(static_cast<float>(l) - nearest_l) < inside) {
+      l = std::max(l, static_cast<int>(std::floor(nearest_l + inside)) - 1);
+    } else if (predict(plan, to_vector({h, k, l}), reflection)) {
+      found(reflection);
+    }
+  }
+}
+
+inline void sort_by_index(std::vector<Reflection>& reflections) {
+  std::sort(reflections.begin(), reflections.end(),
+            [](const Reflection& a, const Reflection& b) { return a.index < b.index; });
+}
+
+}  // namespace braggd

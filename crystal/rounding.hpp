@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/lattice.hpp"
+
+namespace braggd {
+
+/// std::rint for values under four million, in a form that vectorises on any processor.
+BRAGGD_HD inline float nearest_whole(float value) {
+  constexpr float no_fraction_bits = 12582912;  // 1.5 * 2^23
+  return (value + no_fraction_bits) - no_fraction_bits;
+}
+
+BRAGGD_HD inline Vec3 nearest_whole(Vec3 v) { return {nearest_whole(v.x), nearest_whole(v.y), nearest_whole(v.z)}; }
+
+BRAGGD_HD inline Miller nearest_index(Vec3 v) {
+  const Vec3 whole = nearest_whole(v);
+  return {static_cast<int>(whole.x), static_cast<int>(whole.y), static_cast<int>(whole.z)};
+}
+
+/// Whether every component is within `tolerance` of a whole number.
+BRAGGD_HD inline bool is_whole(Vec3 v, float tolerance) {
+  const Vec3 miss = v - nearest_whole(v);
+  return std::fabs(miss.x) < tolerance && std::fabs(miss.y) < tolerance && std::fabs(miss.z) < tolerance;
+}
+
+}  // namespace braggd

@@ -1,0 +1,84 @@
+// A decoded and thresholded image, in host or card memory.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "model/bitmap.hpp"
+
+namespace braggd {
+
+/// Pixels from (x0, y0) to (x1, y1), inclusive. It may reach outside the image.
+struct PixelBox {
+  int x0{}, y0{}, x1{}, y1{};
+
+  [[nodiscard]] BRAGGD_HD int width() const { return x1 - x0 + 1; }
+  [[nodiscard]] BRAGGD_HD int height() const { return y1 - y0 + 1; }
+  [[nodiscard]] BRAGGD_HD PixelBox grown(int by) const { return {x0 - by, y0 - by, x1 + by, y1 + by}; }
+  [[nodiscard]] BRAGGD_HD bool holds(int x, int y) const { return x >= x0 && x <= x1 && y >= y0 && y <= y1; }
+};
+
+/// Calls `visit(x, y)` for this team member's share of the box.
+template <class Team, class Visit>
+BRAGGD_HD void for_each_pixel(const PixelBox& box, Visit visit) {
+  if constexpr (Team::size == 1) {
+    for (int y = box.y0; y <= box.y1; ++y) {
+      for (int x = box.x0; x <= box.x1; ++x) visit(x, y);
+    }
+  } else {
+    const int width = box.width();
+    for (int i = Team::rank(); i < width * box.height(); i += Team::size) visit(box.x0 + i % width, box.y0 + i / width);
+  }
+}
+
+struct ImageView {
+  const void* pixels{};
+  ImageFormat format;
+  BitmapView invalid, in_spot;
+
+  [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
+    return x >= 0 && y >= 0 && x < format.size.width && y < format.size.height && !invalid.at(x, y);
+  }
+
+  [[nodiscard]] BRAGGD_HD std::uint32_t value(int x, int y) const {
+    const int i = y * format.size.width + x;
+    if (format.pixel_bytes == 1) return static_cast<const std::uint8_t*>(pixels)[i];
+    if (format.pixel_bytes == 2) return static_cast<const std::uint16_t*>(pixels)[i];
+    return static_cast<const std::uint32_t*>(pixels)[i];
+  }
+};
+
+struct LocalBackground {
+  float mean{};  // counts a pixel
+  int pixels{};
+};
+
+/// The mean of the box's valid pixels that pass `in_ring(x, y)` and belong to no spot. Outliers are
+/// clipped so far out in the Poisson tail that even very low counts keep their mean.
+template <class Team, class InRing>
+BRAGGD_HD LocalBackground local_background(const ImageView& image, const PixelBox& box, InRing in_ring) {
+  constexpr int most_rounds = 6;
+  LocalBackground background;
+  std::uint32_t ceiling = 0xFFFFFFFFU;
+  for (int round = 0; round < most_rounds; ++round) {
+    std::uint64_t counts = 0;
+    std::uint32_t highest = 0;
+    int pixels = 0;
+    for_each_pixel<Team>(box, [&](int x, int y) {
+      if (!in_ring(x, y) || !image.is_valid(x, y) || image.in_spot.at(x, y)) return;
+      const std::uint32_t value = image.value(x, y);
+      if (value > ceiling) return;
+      counts += value;
+      highest = std::max(highest, value);
+      ++pixels;
+    });
+    background.pixels = Team::sum(pixels);
+    background.mean = static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));
+    const float limit = background.mean + 5 * std::sqrt(background.mean) + 3;
+    if (static_cast<float>(Team::max(highest)) <= limit) break;
+    ceiling = static_cast<std::uint32_t>(limit);
+  }
+  return background;
+}
+
+}  // namespace braggd

@@ -1,0 +1,70 @@
+// The dispersion threshold, pixel by pixel (Kabsch 2010, doi:10.1107/S0907444909047337; Winter et al.
+// 2018, doi:10.1107/S2059798317017235). A pixel is strong if it stands out of its window's mean, and
+// the window varies more than Poisson noise would.
+//
+// The result is two bits a pixel:   strong  invalid
+//                     background      0        0
+//                     strong          1        0
+//                     masked/flagged  0        1
+//                     saturated       1        1
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "model/frame.hpp"
+#include "model/vector.hpp"
+
+namespace braggd {
+
+constexpr int window_radius = 5;
+constexpr int window_width = 2 * window_radius + 1;
+constexpr float strong_sigmas = 3;
+constexpr float dispersion_sigmas = 6;
+
+struct ValueLimits {
+  std::uint32_t saturation{};  // the largest valid count
+  std::uint32_t first_flag{};  // this and above are the detector's flags
+};
+
+/// Detectors use the two highest codes as flags.
+inline ValueLimits value_limits(const ImageFormat& format, std::uint32_t saturation) {
+  const std::uint32_t first_flag = format.all_ones() - 1;
+  return {std::min(saturation, first_flag - 1), first_flag};
+}
+
+/// A pixel packed so that one addition updates both a window's counts and its number of valid
+/// pixels. Counts are clipped to 16 bits, which no background reaches.
+using Sample = std::uint32_t;
+constexpr Sample valid_sample = 1U << 24;
+constexpr Sample saturated_sample = 1U << 31;  // means nothing in a sum, and carries into nothing
+static_assert(window_width * window_width < 128, "a window's sums must fit their fields");
+
+BRAGGD_HD inline Sample to_sample(std::uint32_t value, bool masked, ValueLimits limits) {
+  const Sample too_high = value < limits.first_flag ? saturated_sample : 0;
+  const Sample sample = value <= limits.saturation ? valid_sample | std::min(value, 0xFFFFU) : too_high;
+  return masked ? 0 : sample;
+}
+
+BRAGGD_HD inline std::uint32_t counts_in(Sample sum) { return sum & (valid_sample - 1); }
+BRAGGD_HD inline std::uint32_t valid_in(Sample sum) { return (sum >> 24) & 0x7FU; }
+BRAGGD_HD inline std::uint32_t counts_squared(Sample sample) { return square(counts_in(sample)); }
+
+/// value > mean + strong_sigmas * sqrt(mean), multiplied through so that nothing is divided.
+BRAGGD_HD inline bool stands_out(Sample pixel, Sample window) {
+  const auto valid = static_cast<int>(valid_in(window));
+  const auto counts = static_cast<int>(counts_in(window));
+  const auto excess = static_cast<float>(std::max(valid * static_cast<int>(counts_in(pixel)) - counts, 0));
+  return excess * excess > square(strong_sigmas) * static_cast<float>(valid * counts);
+}
+
+/// variance / mean > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), likewise.
+BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares) {
+  const std::int64_t valid = valid_in(window);
+  const std::int64_t counts = counts_in(window);
+  const std::int64_t excess = valid * static_cast<std::int64_t>(sum_of_squares) - counts * (counts + valid - 1);
+  return static_cast<float>(excess) >
+         static_cast<float>(counts) * dispersion_sigmas * std::sqrt(static_cast<float>(2 * (valid - 1)));
+}
+
+}  // namespace braggd

@@ -1,0 +1,15 @@
+// Each returns the exit status, and throws InputError for wrong usage or unreadable input.
+#pragma once
+
+#include "daemon/options.hpp"
+
+namespace braggd {
+
+int run_serve(const Options& options);
+int run_process(const Options& options);
+int run_replay(const Options& options);
+int run_simulate(const Options& options);
+int run_demo(const Options& options);
+int run_bench(const Options& options);
+
+}  // namespace braggd

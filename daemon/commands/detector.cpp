@@ -1,0 +1,65 @@
+// The two commands that stand in for a detector.
+#include <spdlog/spdlog.h>
+
+#include "daemon/commands/commands.hpp"
+#include "daemon/devices.hpp"
+#include "daemon/terminal.hpp"
+#include "ingest/files/nxmx_writer.hpp"
+#include "ingest/files/open_series.hpp"
+#include "ingest/stream/sender.hpp"
+#include "model/errors.hpp"
+#include "simulate/truth_file.hpp"
+
+namespace braggd {
+namespace {
+
+void stream(const StoredSeries& series, const Options& options) {
+  const std::int64_t frames = series.header().frames_expected.value_or(0);
+  std::optional<ProgressBar> bar;
+  std::int64_t unreadable = 0;
+  std::size_t bytes = 0;
+  {
+    Sender sender(options.bind);
+    spdlog::info("waiting for a receiver on {}", sender.endpoint());
+    play(series, {options.compute.threads, options.rate_hz, true}, [&](const DetectorMessage& message) {
+      sender.send(message);
+      if (!bar) bar.emplace(frames);
+      const auto* frame = std::get_if<Frame>(&message.content);
+      if (frame == nullptr) return;
+      if (!frame->fault.empty()) spdlog::warn("frame {} goes out empty ({} so far): {}", frame->number, ++unreadable, frame->fault);
+      bytes += frame->data.span.size();
+      bar->step();
+    });
+  }
+  const double seconds = bar ? bar->seconds() : 0;
+  print_row("Frames", fmt::format("{} sent, {} unreadable", frames, unreadable));
+  print_row("Data", fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6));
+  print_row("Time", fmt::format("{:.1f} s ({:.1f} frames a second)", seconds, static_cast<double>(frames) / seconds));
+}
+
+}  // namespace
+
+int run_replay(const Options& options) {
+  stream(*open_series(options.files), options);
+  return 0;
+}
+
+int run_simulate(const Options& options) {
+  if (options.output.empty() && options.bind.empty()) throw InputError("simulate needs --output DIR, --bind ENDPOINT, or both");
+  Recipe recipe = options.recipe;
+  recipe.rotation_axis = options.settings.rotation_axis.value_or(default_rotation_axis);
+  const Simulation simulation(recipe, make_renderer(options.compute));
+  if (!options.output.empty()) write_truth(simulation, options.output);
+  if (!options.bind.empty()) {
+    stream(simulation, options);
+    return 0;
+  }
+  ProgressBar bar(options.recipe.frames);
+  write_nxmx(simulation, options.output, options.compute.threads, [&] { bar.step(); });
+  print_row("Frames", std::to_string(options.recipe.frames));
+  print_row("Master", (options.output / "master.h5").string());
+  print_row("Truth", (options.output / "truth.json").string());
+  return 0;
+}
+
+}  // namespace braggd

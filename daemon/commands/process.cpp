@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include "daemon/commands/commands.hpp"
+#include "daemon/devices.hpp"
+#include "daemon/terminal.hpp"
+#include "ingest/files/open_series.hpp"
+#include "ingest/player.hpp"
+#include "output/reporter.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace braggd {
+namespace {
+
+class TerminalReport final : public SeriesObserver {
+ public:
+  explicit TerminalReport(std::int64_t frames) : bar_(frames) {}
+
+  void on_frame(const SeriesInfo& /*series*/, const FrameResult& /*frame*/) override { bar_.step(); }
+
+  void on_end(const SeriesInfo& /*series*/, const SeriesTotals& totals) override {
+    analysed_any = totals.count(FrameStatus::ok) > 0;
+    print_totals(totals);
+    print_row("Time", fmt::format("{:.1f} s", bar_.seconds()));
+  }
+
+  bool analysed_any{};
+
+ private:
+  ProgressBar bar_;
+};
+
+}  // namespace
+
+int run_process(const Options& options) {
+  const std::unique_ptr<StoredSeries> series = open_series(options.files);
+  std::vector<Worker> workers = make_workers(options.compute);
+  Reporter reporter({options.output}, nullptr);
+  TerminalReport terminal(series->header().frames_expected.value_or(0));
+  Pipeline pipeline({.settings = options.settings, .queue_bytes = options.queue_mb << 20}, workers, {&reporter, &terminal});
+  play(*series, {options.compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
+  pipeline.wait_until_idle();
+  if (reporter.files_failed()) return 1;
+  if (!options.output.empty()) print_row("Results", options.output.string());
+  return terminal.analysed_any ? 0 : 2;
+}
+
+}  // namespace braggd

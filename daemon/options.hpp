@@ -1,0 +1,43 @@
+// What the command line and the configuration file can set.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "model/settings.hpp"
+#include "simulate/recipe.hpp"
+
+namespace braggd {
+
+struct DeviceOptions {
+  std::vector<std::string> devices{"auto"};
+  int threads = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  int batch = 0;  // frames; 0: the worker's own choice
+};
+
+struct Options {
+  DeviceOptions compute;
+  Settings settings;
+  std::vector<std::filesystem::path> files;
+  std::filesystem::path output;
+
+  std::vector<std::string> sources;
+  bool subscribe{};
+  std::string publish = "tcp://127.0.0.1:5570";
+  std::string http = "127.0.0.1:5571";
+  std::string overload = "shed";
+  std::int64_t queue_mb = 2048;
+  double idle_timeout_s = 60;
+
+  std::string bind;
+  double rate_hz{};
+  Recipe recipe;
+
+  std::int64_t bench_frames{};  // 0: as many as suit the device
+  bool json{};
+};
+
+}  // namespace braggd

@@ -1,0 +1,30 @@
+if(NOT BRAGGD_CUDA)
+  add_library(braggd_gpu STATIC without_cuda.cpp)
+  target_link_libraries(braggd_gpu PUBLIC braggd_model)
+  return()
+endif()
+
+add_library(braggd_gpu STATIC
+  cufft.cpp
+  direction_search.cpp
+  renderer.cpp
+  spot_finder.cpp
+  upload_slot.cpp
+  worker.cpp
+  kernels/atom_sum.cu
+  kernels/box_sums.cu
+  kernels/centroids.cu
+  kernels/decode.cu
+  kernels/histograms.cu
+  kernels/label.cu
+  kernels/peaks.cu
+  kernels/predict.cu
+  kernels/render.cu
+  kernels/threshold.cu
+)
+target_link_libraries(braggd_gpu
+  PUBLIC braggd_model
+  PRIVATE braggd_codec braggd_crystal braggd_simulate CUDA::cudart_static ${CMAKE_DL_LIBS}
+)
+# cuFFT is opened at run time, and the toolkit's folder is often not on the loader's path.
+target_link_options(braggd_gpu INTERFACE "LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR}")

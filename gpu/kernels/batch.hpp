@@ -1,0 +1,47 @@
+// A batch of images in card memory, as the kernels see it.
+#pragma once
+
+#include <cstdint>
+
+#include "crystal/spots/image_view.hpp"
+#include "crystal/spots/saturation.hpp"
+#include "model/spot.hpp"
+
+namespace braggd::gpu {
+
+/// What the kernels count for one image. Lists are counted in full, even where they outgrow their room.
+struct ImageCounters {
+  PixelTotals totals;
+  int corrupt{};  // later kernels leave such an image alone
+  int new_pixels{};
+  int nodes{};
+  int spots{};
+};
+
+/// Pointers are to the first image's data; the others' follow.
+struct Batch {
+  ImageFormat format;
+  int images{};
+  std::size_t image_stride{};  // bytes
+  std::uint8_t* pixels{};
+  std::uint32_t* strong{};
+  std::uint32_t* invalid{};
+  std::uint32_t* in_spot{};
+  ImageCounters* counters{};
+  const std::uint32_t* masked{};  // these two are shared by all images
+  const std::uint32_t* working{};
+
+  [[nodiscard]] BRAGGD_HD std::uint8_t* pixels_of(int image) const { return pixels + image * image_stride; }
+  [[nodiscard]] BRAGGD_HD int first_word(int image) const { return image * word_count(format.size); }
+
+  [[nodiscard]] BRAGGD_HD ImageView view(int image) const {
+    return {pixels_of(image), format, {invalid + first_word(image), format.size}, {in_spot + first_word(image), format.size}};
+  }
+
+  [[nodiscard]] BRAGGD_HD ThresholdedImage thresholded(int image) const {
+    const ImageSize size = format.size;
+    return {{strong + first_word(image), size}, {invalid + first_word(image), size}, {masked, size}, {working, size}};
+  }
+};
+
+}  // namespace braggd::gpu

@@ -1,0 +1,26 @@
+// One warp a reflection.
+#include "crystal/integration/box_sum.hpp"
+#include "gpu/kernels/launch.hpp"
+#include "gpu/kernels/warp.cuh"
+
+namespace braggd::gpu {
+namespace {
+
+__global__ void box_sum_kernel(ImageView image, SpotShape shape, ReflectionList predicted, Reflection* integrated) {
+  const int count = min(*predicted.count, predicted.room);
+  for (int i = warp_index(); i < count; i += warp_count()) {
+    const Reflection reflection = box_sum<Warp>(image, shape, predicted.reflections[i]);
+    if (Warp::rank() == 0) integrated[i] = reflection;
+  }
+}
+
+}  // namespace
+
+void launch_box_sums(const ImageView& image, const SpotShape& shape, const ReflectionList& predicted,
+                     Reflection* integrated, const Stream& stream) {
+  constexpr int blocks = 512;
+  box_sum_kernel<<<blocks, block_threads, 0, stream.get()>>>(image, shape, predicted, integrated);
+  BRAGGD_CUDA(cudaGetLastError());
+}
+
+}  // namespace braggd::gpu

@@ -1,0 +1,38 @@
+// One block a direction. The bins are integers, whose atomics are one instruction; they become
+// floats, exactly, on their way to the FFT.
+#include "crystal/indexing/directions.hpp"
+#include "gpu/kernels/launch.hpp"
+#include "gpu/kernels/warp.cuh"
+
+namespace braggd::gpu {
+namespace {
+
+/// Bins that do not fit shared memory are counted in the output row itself.
+template <bool InShared>
+__global__ void histogram_kernel(DirectionRows work, const Vec3* __restrict__ vectors, int vector_count) {
+  extern __shared__ int shared_bins[];
+  const int length = work.layout.bins;
+  const int thread = static_cast<int>(threadIdx.x);
+  float* row = work.row(static_cast<int>(blockIdx.x));
+  int* bins = InShared ? shared_bins : reinterpret_cast<int*>(row);
+  const Vec3 scaled_direction = work.directions[blockIdx.x] * work.layout.bins_per_unit;
+
+  for (int i = thread; i < length; i += block_threads) bins[i] = 0;
+  __syncthreads();
+  for (int i = thread; i < vector_count; i += block_threads) atomicAdd(&bins[histogram_bin(scaled_direction, vectors[i], length)], 1);
+  __syncthreads();
+  for (int i = thread; i < length; i += block_threads) row[i] = static_cast<float>(bins[i]);
+}
+
+}  // namespace
+
+void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count, const Stream& stream) {
+  if (const int bytes = work.layout.bins * static_cast<int>(sizeof(int)); bytes <= plain_shared_bytes) {
+    histogram_kernel<true><<<work.count, block_threads, bytes, stream.get()>>>(work, scattering_vectors, vector_count);
+  } else {
+    histogram_kernel<false><<<work.count, block_threads, 0, stream.get()>>>(work, scattering_vectors, vector_count);
+  }
+  BRAGGD_CUDA(cudaGetLastError());
+}
+
+}  // namespace braggd::gpu

@@ -1,0 +1,49 @@
+// A warp as a team (model/portable.hpp), and where a thread stands in its grid.
+#pragma once
+
+#include <cstdint>
+
+#include "gpu/check.hpp"
+
+namespace braggd::gpu {
+
+constexpr unsigned whole_warp = 0xFFFFFFFFU;
+
+/// Sums go through a fixed tree, so floats come out the same every time and in every thread.
+struct Warp {
+  static constexpr int size = 32;
+  __device__ static int rank() { return static_cast<int>(threadIdx.x) % size; }
+  __device__ static void sync() { __syncwarp(); }
+
+  template <class T>
+  __device__ static T sum(T value) {
+    for (int step = size / 2; step > 0; step /= 2) value += __shfl_xor_sync(whole_warp, value, step);
+    return value;
+  }
+
+  template <class T>
+  __device__ static T max(T value) {
+    for (int step = size / 2; step > 0; step /= 2) {
+      const T other = __shfl_xor_sync(whole_warp, value, step);
+      value = other > value ? other : value;
+    }
+    return value;
+  }
+};
+
+__device__ inline int thread_index() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); }
+__device__ inline int thread_count() { return static_cast<int>(gridDim.x * blockDim.x); }
+__device__ inline int warp_index() { return thread_index() / Warp::size; }
+__device__ inline int warp_count() { return thread_count() / Warp::size; }
+
+__device__ inline void atomic_add(std::uint64_t& total, std::uint64_t value) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(&total), value);
+}
+
+constexpr int block_threads = 128;
+constexpr int block_warps = block_threads / Warp::size;
+
+/// The shared memory that every card gives a block without being asked for more.
+constexpr int plain_shared_bytes = 48 * 1024;
+
+}  // namespace braggd::gpu

@@ -1,0 +1,102 @@
+// Owners of card memory, pinned memory, streams and events.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include "gpu/check.hpp"
+
+namespace braggd::gpu {
+
+enum class Memory { card, pinned };
+
+/// Uninitialised memory. Kernels can also write to pinned memory, across the bus.
+template <class T, Memory Where>
+class Buffer {
+ public:
+  explicit Buffer(std::size_t count = 0) { reserve(count); }
+
+  /// Growing loses the contents and stalls the card, so buffers start large enough for real frames.
+  void reserve(std::size_t count) {
+    if (count <= size_) return;
+    void* memory = nullptr;
+    BRAGGD_CUDA(Where == Memory::card ? cudaMalloc(&memory, count * sizeof(T)) : cudaMallocHost(&memory, count * sizeof(T)));
+    data_.reset(static_cast<T*>(memory));
+    size_ = count;
+  }
+
+  [[nodiscard]] T* data() const { return data_.get(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  std::unique_ptr<T, cudaError_t (*)(void*)> data_{nullptr, Where == Memory::card ? cudaFree : cudaFreeHost};
+  std::size_t size_{};
+};
+
+template <class T>
+using CardBuffer = Buffer<T, Memory::card>;
+template <class T>
+using PinnedBuffer = Buffer<T, Memory::pinned>;
+
+class Stream {
+ public:
+  explicit Stream(int card) : card_(card) {
+    select_card();
+    cudaStream_t stream = nullptr;
+    BRAGGD_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    stream_.reset(stream);
+  }
+
+  [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+
+  /// CUDA's current card belongs to the calling thread.
+  void select_card() const { BRAGGD_CUDA(cudaSetDevice(card_)); }
+  void wait() const { BRAGGD_CUDA(cudaStreamSynchronize(get())); }
+
+  template <class T>
+  void copy(const T* from, std::size_t count, T* to) const {
+    BRAGGD_CUDA(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, get()));
+  }
+
+  template <class T>
+  void clear(T* memory, std::size_t count) const {
+    BRAGGD_CUDA(cudaMemsetAsync(memory, 0, count * sizeof(T), get()));
+  }
+
+  /// Makes room for `values`, and copies them.
+  template <class T>
+  const T* upload(std::span<const T> values, CardBuffer<T>& to) const {
+    to.reserve(values.size());
+    copy(values.data(), values.size(), to.data());
+    return to.data();
+  }
+
+ private:
+  int card_;
+  std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
+};
+
+class Event {
+ public:
+  Event() {
+    cudaEvent_t event = nullptr;
+    BRAGGD_CUDA(cudaEventCreate(&event));
+    event_.reset(event);
+  }
+
+  void record(const Stream& stream) const { BRAGGD_CUDA(cudaEventRecord(event_.get(), stream.get())); }
+
+  /// Both events must have happened.
+  [[nodiscard]] double seconds_since(const Event& earlier) const {
+    float milliseconds = 0;
+    BRAGGD_CUDA(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()));
+    return milliseconds / 1000;
+  }
+
+ private:
+  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
+};
+
+}  // namespace braggd::gpu

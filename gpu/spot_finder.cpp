@@ -1,0 +1,101 @@
+#include "gpu/spot_finder.hpp"
+
+namespace braggd::gpu {
+
+std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Snapshot& snapshot, StageTimes& times) {
+  Stopwatch stopwatch;
+  const std::vector<std::string> faults = slot_.fill(frames);
+  times[Stage::copy] += stopwatch.lap();
+
+  lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot.mask);
+  do {
+    run_kernels(faults, value_limits(batch_.format, snapshot.saturation), times);
+  } while (make_room_for_lists());
+
+  stopwatch.lap();
+  std::vector<FoundSpots> found;
+  found.reserve(frames.size());
+  for (int image = 0; image < batch_.images; ++image) {
+    found.push_back(faults[image].empty() ? collect(image) : FoundSpots{.fault = faults[image]});
+  }
+  times[Stage::spots] += stopwatch.lap();
+  return found;
+}
+
+void SpotFinder::lay_out(const ImageFormat& format, int images, const std::shared_ptr<const PixelMask>& mask) {
+  constexpr std::size_t alignment = 256;
+  const std::size_t stride = divide_up(format.bytes(), alignment) * alignment;
+  const std::size_t words = static_cast<std::size_t>(images) * word_count(format.size);
+  pixels_.reserve(images * stride);
+  bitmaps_.reserve(3 * words);
+  first_node_.reserve(words);
+  counters_.reserve(images);
+  host_counters_.reserve(images);
+  if (mask != mask_) {
+    stream_.upload<std::uint32_t>(mask->masked.words, masked_);
+    stream_.upload<std::uint32_t>(mask->working.words, working_);
+    mask_ = mask;
+  }
+  batch_ = {.format = format,
+            .images = images,
+            .image_stride = stride,
+            .pixels = pixels_.data(),
+            .strong = bitmaps_.data(),
+            .invalid = bitmaps_.data() + words,
+            .in_spot = bitmaps_.data() + 2 * words,
+            .counters = counters_.data(),
+            .masked = masked_.data(),
+            .working = working_.data()};
+}
+
+SpotLists SpotFinder::lists() const {
+  return {first_node_.data(), nodes_.data(), static_cast<int>(nodes_.size() / batch_.images), spots_.data(),
+          static_cast<int>(spots_.size() / batch_.images)};
+}
+
+void SpotFinder::run_kernels(std::span<const std::string> faults, ValueLimits limits, StageTimes& times) {
+  std::ranges::transform(faults, host_counters_.data(),
+                         [](const std::string& fault) { return ImageCounters{.corrupt = fault.empty() ? 0 : 1}; });
+  started_.record(stream_);
+  stream_.copy(host_counters_.data(), batch_.images, counters_.data());
+  slot_.upload(batch_, stream_);
+  uploaded_.record(stream_);
+  slot_.decode(batch_, stream_);
+  decoded_.record(stream_);
+  launch_threshold(batch_, limits, stream_);
+  launch_label(batch_, lists(), stream_);
+  launch_centroids(batch_, lists(), stream_);
+  stream_.copy(counters_.data(), batch_.images, host_counters_.data());
+  finished_.record(stream_);
+  stream_.wait();
+  times[Stage::upload] += uploaded_.seconds_since(started_);
+  times[Stage::decode] += decoded_.seconds_since(uploaded_);
+  times[Stage::spots] += finished_.seconds_since(decoded_);
+}
+
+/// True if a list was too short, so that the batch must be run again.
+bool SpotFinder::make_room_for_lists() {
+  const SpotLists before = lists();
+  for (const ImageCounters& counters : std::span(host_counters_.data(), batch_.images)) {
+    nodes_.reserve(static_cast<std::size_t>(counters.nodes) * batch_.images);
+    spots_.reserve(static_cast<std::size_t>(counters.spots) * batch_.images);
+  }
+  return lists().node_room != before.node_room || lists().spot_room != before.spot_room;
+}
+
+FoundSpots SpotFinder::collect(int image) const {
+  const ImageCounters& counters = host_counters_.data()[image];
+  if (counters.corrupt != 0) return {.fault = damaged_block_fault};
+  const Spot* spots = spots_.data() + static_cast<std::size_t>(image) * lists().spot_room;
+  FoundSpots found{.spots = {spots, spots + counters.spots}, .totals = counters.totals};
+  sort_by_position(found.spots);
+  if (counters.new_pixels != 0) {
+    Bitmap invalid = Bitmap::cleared(batch_.format.size);
+    stream_.copy(batch_.view(image).invalid.words, invalid.words.size(), invalid.words.data());
+    stream_.wait();
+    found.invalid = std::move(invalid);
+  }
+  return found;
+}
+
+}  // namespace braggd::gpu

@@ -1,0 +1,15 @@
+// Stands in for the rest of this folder where there is no CUDA toolkit.
+#include <stdexcept>
+
+#include "gpu/worker.hpp"
+
+namespace braggd::gpu {
+
+constexpr const char* no_cuda = "this build has no CUDA support";
+
+Cards find_cards() { return {0, no_cuda}; }
+std::string card_name(int /*card*/) { throw std::runtime_error(no_cuda); }
+Worker make_worker(int /*card*/, int /*lanes*/) { throw std::runtime_error(no_cuda); }
+std::unique_ptr<Renderer> make_renderer(int /*card*/) { throw std::runtime_error(no_cuda); }
+
+}  // namespace braggd::gpu

@@ -1,0 +1,104 @@
+#include "gpu/worker.hpp"
+
+#include "codec/decode.hpp"
+#include "gpu/direction_search.hpp"
+#include "gpu/spot_finder.hpp"
+
+namespace braggd::gpu {
+namespace {
+
+class CardLane final : public Lane {
+ public:
+  explicit CardLane(int card) : stream_(card) {}
+
+  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot, StageTimes& times) override {
+    stream_.select_card();
+    return spot_finder_.find(batch, snapshot, times);
+  }
+
+  DirectionSearch& direction_search() override { return direction_search_; }
+
+  std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
+    const ReflectionList list{predicted_.data(), static_cast<int>(predicted_.size()), count_.data()};
+    stream_.clear(list.count, 1);
+    launch_predict(plan, list, stream_);
+    launch_box_sums(spot_finder_.batch().view(image), plan.shape, list, integrated_.data(), stream_);
+    stream_.copy(list.count, 1, host_count_.data());
+    stream_.wait();
+
+    const int count = *host_count_.data();
+    if (count > list.room) {
+      integrated_.reserve(count);
+      predicted_.reserve(count);
+      return integrate(image, plan);
+    }
+    std::vector<Reflection> reflections(integrated_.data(), integrated_.data() + count);
+    sort_by_index(reflections);
+    return reflections;
+  }
+
+  std::vector<std::uint8_t> pixels(int image) override {
+    std::vector<std::uint8_t> bytes(spot_finder_.batch().format.bytes());
+    stream_.copy(spot_finder_.batch().pixels_of(image), bytes.size(), bytes.data());
+    stream_.wait();
+    return bytes;
+  }
+
+ private:
+  static constexpr std::size_t usual_reflections = 1 << 15;
+
+  Stream stream_;  // first, since it selects the card on which the others are made
+  SpotFinder spot_finder_{stream_};
+  CardDirectionSearch direction_search_{stream_};
+  CardBuffer<Reflection> predicted_{usual_reflections};
+  PinnedBuffer<Reflection> integrated_{usual_reflections};
+  CardBuffer<int> count_{1};
+  PinnedBuffer<int> host_count_{1};
+};
+
+/// CUDA loads a kernel when it is first launched, which takes milliseconds.
+void warm_up(Lane& lane) {
+  constexpr ImageSize size{64, 64};
+  const Snapshot snapshot{.mask = std::make_shared<PixelMask>(PixelMask{Bitmap::cleared(size), Bitmap::cleared(size)})};
+  for (const int pixel_bytes : {1, 2, 4}) {
+    const ImageFormat format{size, pixel_bytes};
+    const Frame blank = to_bitshuffle_lz4({.format = format, .data = share(std::vector<std::uint8_t>(format.bytes()))});
+    StageTimes times;
+    lane.find_spots({&blank, 1}, snapshot, times);
+  }
+  const Vec3 origin;
+  lane.direction_search().search({&origin, 1}, {.bins = histogram_lengths.front(), .bins_per_unit = 1});
+  lane.integrate(0, {.geometry = {.wavelength = 1}, .a_matrix = identity()});
+}
+
+}  // namespace
+
+Cards find_cards() try {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    return {0, status == cudaErrorInsufficientDriver ? "there is no NVIDIA driver for CUDA 13" : cudaGetErrorString(status)};
+  }
+  open_cufft();
+  return {count, ""};
+} catch (const std::runtime_error& error) {
+  return {0, error.what()};
+}
+
+std::string card_name(int card) {
+  cudaDeviceProp properties{};
+  BRAGGD_CUDA(cudaGetDeviceProperties(&properties, card));
+  return properties.name;
+}
+
+Worker make_worker(int card, int lanes) {
+  // A lane that waits for the card must not keep a core from the threads that feed it.
+  BRAGGD_CUDA(cudaInitDevice(card, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
+  Worker worker{.name = "gpu" + std::to_string(card), .batch_frames = 4};
+  for (int i = 0; i < lanes; ++i) {
+    worker.lanes.push_back(std::make_unique<CardLane>(card));
+    warm_up(*worker.lanes.back());
+  }
+  return worker;
+}
+
+}  // namespace braggd::gpu

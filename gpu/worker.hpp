@@ -1,0 +1,26 @@
+// The GPU back end. This header needs no CUDA, and a build without it has no cards.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "model/renderer.hpp"
+#include "model/worker.hpp"
+
+namespace braggd::gpu {
+
+struct Cards {
+  int count{};
+  std::string why_none;
+};
+
+Cards find_cards();
+
+std::string card_name(int card);
+
+/// Everything is allocated, planned and run once before this returns.
+Worker make_worker(int card, int lanes);
+
+std::unique_ptr<Renderer> make_renderer(int card);
+
+}  // namespace braggd::gpu

@@ -1,0 +1,106 @@
+#include "ingest/files/cbf.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string.hpp>
+#include <charconv>
+#include <map>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+/// Each line's words, in lower case, under the first of them.
+class HeaderLines {
+ public:
+  explicit HeaderLines(std::string_view text) {
+    std::vector<std::string> lines;
+    boost::split(lines, boost::to_lower_copy(std::string(text)), boost::is_any_of("\r\n"));
+    const auto is_blank = boost::is_any_of(" \t#=:,();\"");
+    for (const std::string& line : lines) {
+      std::vector<std::string> words;
+      boost::split(words, boost::trim_copy_if(line, is_blank), is_blank, boost::token_compress_on);
+      lines_.try_emplace(words.front(), words);
+    }
+  }
+
+  /// The word at `position` of a line, counting its key as 0; empty if there is none.
+  [[nodiscard]] std::string word(const std::string& key, std::size_t position = 1) const {
+    const auto line = lines_.find(key);
+    return line != lines_.end() && position < line->second.size() ? line->second[position] : "";
+  }
+
+  /// 0 if it is missing.
+  [[nodiscard]] double number(const std::string& key, std::size_t position = 1) const {
+    const std::string text = boost::trim_left_copy_if(word(key, position), boost::is_any_of("+"));
+    double value = 0;
+    std::from_chars(text.data(), text.data() + text.size(), value);
+    return std::fabs(value) < 1e12 ? value : 0;
+  }
+
+  [[nodiscard]] float millimetres(const std::string& key, std::size_t position = 1) const {
+    return static_cast<float>(1000 * number(key, position));
+  }
+
+ private:
+  std::map<std::string, std::vector<std::string>> lines_;
+};
+
+Sensor read_sensor(const HeaderLines& lines) {
+  // As in "Pixel_size 172e-6 m x 172e-6 m" and "Silicon sensor, thickness 0.000450 m".
+  Sensor sensor{lines.millimetres("pixel_size"), lines.millimetres("pixel_size", 4)};
+  for (const auto& [key, material] : {std::pair{"silicon", "Si"}, {"si", "Si"}, {"cdte", "CdTe"}, {"gaas", "GaAs"}}) {
+    if (lines.word(key) != "sensor") continue;
+    sensor.material = material;
+    sensor.thickness_mm = lines.millimetres(key, 3);
+  }
+  if (sensor.thickness_mm > 1000) sensor.thickness_mm /= 1e6F;  // micrometres, labelled as metres
+  return sensor;
+}
+
+Settings read_geometry(const HeaderLines& lines) {
+  Settings stated{.oscillation_rad = radians(lines.number("angle_increment"))};
+  if (lines.number("wavelength") > 0) stated.wavelength = lines.number("wavelength");
+  if (lines.word("oscillation_axis", 2) == "+slow") stated.rotation_axis = Vec3{0, 1, 0};
+  // A miniCBF header does not say which way a two-theta arm swings, so it places no such detector.
+  if (std::fabs(lines.number("detector_2theta")) > 0.01) return stated;
+  if (lines.number("detector_distance") > 0) stated.distance_mm = lines.millimetres("detector_distance");
+  const PixelPosition centre{static_cast<float>(lines.number("beam_xy")), static_cast<float>(lines.number("beam_xy", 2))};
+  if (centre.x != 0 || centre.y != 0) stated.beam_centre = centre;
+  return stated;
+}
+
+ImageSize read_size(const HeaderLines& lines) {
+  const auto width = static_cast<std::int64_t>(lines.number("x-binary-size-fastest-dimension"));
+  const auto height = static_cast<std::int64_t>(lines.number("x-binary-size-second-dimension"));
+  if (!is_plausible_size(width, height)) throw InputError("the image's size is missing or beyond the limit");
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+}  // namespace
+
+CbfImage parse_cbf(const SharedBytes& file) {
+  constexpr std::string_view data_marker = "\x0C\x1A\x04\xD5";
+  const std::string_view content(reinterpret_cast<const char*>(file.span.data()), file.span.size());
+  const std::size_t marker = content.find(data_marker);
+  if (marker == std::string_view::npos) throw InputError("this is neither a CBF image nor an HDF5 file");
+  if (!boost::icontains(content.substr(0, marker), "x-CBF_BYTE_OFFSET")) {
+    throw InputError("only CBF's byte-offset compression is supported");
+  }
+  const HeaderLines lines(content.substr(0, marker));
+  const ImageSize size = read_size(lines);
+  ByteSpan data = file.span.subspan(marker + data_marker.size());
+  if (const double stated = lines.number("x-binary-size"); stated > 0) {
+    data = data.first(std::min(data.size(), static_cast<std::size_t>(stated)));
+  }
+
+  CbfImage image{{.size = size,
+                  .sensor = read_sensor(lines),
+                  .start_angle_rad = radians(lines.number("start_angle")),
+                  .stated = read_geometry(lines)},
+                 {.format = {size, 4}, .encoding = Encoding::byte_offset, .data = {data, file.owner}}};
+  if (const double cutoff = lines.number("count_cutoff"); cutoff >= 1) image.header.saturation = std::min(cutoff, 4e9);
+  return image;
+}
+
+}  // namespace braggd

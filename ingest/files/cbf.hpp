@@ -1,0 +1,16 @@
+// PILATUS miniCBF: a text header, then one byte-offset image.
+#pragma once
+
+#include "model/detector_message.hpp"
+
+namespace braggd {
+
+struct CbfImage {
+  SeriesHeader header;
+  Frame frame;  // shares the file's bytes
+};
+
+/// Throws InputError.
+CbfImage parse_cbf(const SharedBytes& file);
+
+}  // namespace braggd

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "ingest/files/hdf5.hpp"
+#include "model/detector_message.hpp"
+
+namespace braggd {
+
+/// Everything but the frames' count and size, from an NXentry. What is missing is left unset.
+SeriesHeader read_nxmx_header(const H5::Group& entry);
+
+}  // namespace braggd

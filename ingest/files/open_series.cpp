@@ -1,0 +1,17 @@
+#include "ingest/files/open_series.hpp"
+
+#include "ingest/files/hdf5.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+
+std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::path>& files) {
+  for (const std::filesystem::path& file : files) {
+    if (!std::filesystem::is_regular_file(file)) throw InputError(file.string() + ": there is no such file");
+  }
+  if (!hdf5::is_hdf5(files.at(0))) return open_cbf(files);
+  if (files.size() > 1) throw InputError("an NXmx series is given by its master file alone");
+  return open_nxmx(files.front());
+}
+
+}  // namespace braggd

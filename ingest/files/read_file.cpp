@@ -1,0 +1,37 @@
+#include "ingest/files/read_file.hpp"
+
+#include <bzlib.h>
+#include <zlib.h>
+
+#include <memory>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+template <class File, class Read, class Close>
+std::vector<std::uint8_t> read_all(File* opened, Read read, Close close) {
+  constexpr int step = 1 << 20;
+  constexpr std::size_t largest = std::size_t{1} << 30;
+  if (opened == nullptr) throw InputError("the file cannot be opened");
+  const std::unique_ptr<File, Close> file(opened, close);
+  std::vector<std::uint8_t> bytes;
+  for (int got = step; got == step;) {
+    if (bytes.size() >= largest) throw InputError("the file unpacks to more than 1 GiB");
+    bytes.resize(bytes.size() + step);
+    got = read(file.get(), &*(bytes.end() - step), step);
+    if (got < 0) throw InputError("the file is damaged");
+    bytes.resize(bytes.size() - step + got);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::vector<std::uint8_t> read_file(const std::filesystem::path& path) {
+  if (path.extension() == ".bz2") return read_all(BZ2_bzopen(path.c_str(), "rb"), BZ2_bzread, BZ2_bzclose);
+  return read_all(gzopen(path.c_str(), "rb"), gzread, gzclose);  // zlib passes plain files through
+}
+
+}  // namespace braggd

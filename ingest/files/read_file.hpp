@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+namespace braggd {
+
+/// The whole of a plain, .gz or .bz2 file. Throws InputError.
+std::vector<std::uint8_t> read_file(const std::filesystem::path& path);
+
+}  // namespace braggd

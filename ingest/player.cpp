@@ -1,0 +1,43 @@
+#include "ingest/player.hpp"
+
+#include <deque>
+#include <future>
+#include <random>
+#include <thread>
+
+#include "codec/decode.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+Frame fetch(const StoredSeries& series, std::int64_t number, bool compress) try {
+  return compress ? to_bitshuffle_lz4(series.frame(number)) : series.frame(number);
+} catch (const InputError& error) {
+  return {.number = number, .fault = error.what()};
+}
+
+}  // namespace
+
+void play(const StoredSeries& series, const Playback& playback, const MessageSink& sink) {
+  const std::string key = "played-" + std::to_string(std::random_device{}());
+  const std::int64_t count = series.header().frames_expected.value_or(0);
+  sink({key, series.header()});
+
+  std::deque<std::future<Frame>> ahead;
+  Clock::time_point first_sent;
+  for (std::int64_t number = 0; number < count; ++number) {
+    while (std::ssize(ahead) < std::min<std::int64_t>(playback.threads, count - number)) {
+      ahead.push_back(std::async(std::launch::async, fetch, std::cref(series), number + std::ssize(ahead), playback.compress));
+    }
+    Frame frame = ahead.front().get();
+    ahead.pop_front();
+    if (number == 0) first_sent = Clock::now();
+    if (playback.rate_hz > 0) std::this_thread::sleep_until(first_sent + Seconds(static_cast<double>(number) / playback.rate_hz));
+    frame.arrival = Clock::now();
+    sink({key, std::move(frame)});
+  }
+  sink({key, SeriesEnd{}});
+}
+
+}  // namespace braggd

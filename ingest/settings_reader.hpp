@@ -1,0 +1,20 @@
+// One reader for a series' settings, whether they come as options, in a configuration file or as user data.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/detector_message.hpp"
+#include "model/json.hpp"
+
+namespace braggd {
+
+/// Numbers may be given as JSON or as text, such as "1028.5, 1100". Throws InputError.
+void apply_setting(Settings& settings, std::string_view key, const Json& value);
+
+/// Reads what is under the key `braggd` of a map, or of JSON text, into `header.user`. What cannot be
+/// used is listed in `header.bad_settings`.
+void read_user_data(const Json& user_data, SeriesHeader& header);
+
+}  // namespace braggd

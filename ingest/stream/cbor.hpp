@@ -1,0 +1,34 @@
+// CBOR as a JSON tree, so that a message is read and written like any other document.
+// JSON lacks two things, which are spelt {"$tag": number, "$value": item} and {"$bytes": index}.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/frame.hpp"
+#include "model/json.hpp"
+
+namespace braggd {
+
+struct CborDocument {
+  Json root;
+  std::vector<ByteSpan> byte_strings;  // not copied: they point into the message
+  std::string fault;                   // why reading stopped early; `root` has what came before
+
+  /// Returns the item that stands for `bytes`, which must outlive the document.
+  Json add_bytes(ByteSpan bytes);
+
+  [[nodiscard]] std::optional<ByteSpan> bytes(const Json& item) const;
+};
+
+Json tagged(std::uint64_t tag, Json value);
+
+/// What the tag holds; null if the item is anything else.
+const Json& untagged(const Json& item, std::uint64_t tag);
+
+CborDocument read_cbor(ByteSpan message);
+std::vector<std::uint8_t> write_cbor(const CborDocument& document);
+
+}  // namespace braggd

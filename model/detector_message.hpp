@@ -1,0 +1,56 @@
+// What a detector says, whatever the protocol. Files and the simulator speak the same way.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/bitmap.hpp"
+#include "model/frame.hpp"
+#include "model/interface.hpp"
+#include "model/settings.hpp"
+
+namespace braggd {
+
+struct Sensor {
+  float pixel_fast_mm{}, pixel_slow_mm{};  // 0: not stated
+  float thickness_mm{};
+  std::string material;
+};
+
+struct SeriesHeader {
+  std::optional<std::int64_t> detector_series_id;
+  std::optional<std::int64_t> frames_expected;
+  std::optional<ImageSize> size;
+  Sensor sensor;
+  std::optional<std::uint32_t> saturation;  // the largest valid count
+  std::shared_ptr<const Bitmap> mask;       // null if there is none
+  double start_angle_rad{};
+  Settings stated;                        // by the header itself; options win over these
+  Settings user;                          // from the user data; these win over options
+  std::vector<std::string> bad_settings;  // what was left out of `user`, and why
+};
+
+struct SeriesEnd {};
+
+struct DetectorMessage {
+  std::string series_key;  // tells the series of one detector apart
+  std::variant<SeriesHeader, Frame, SeriesEnd> content;
+};
+
+using MessageSink = std::function<void(DetectorMessage)>;
+
+/// A series whose frames can be had in any order: files, or a simulation.
+class StoredSeries : public Interface {
+ public:
+  /// Its `frames_expected` and `size` are always set.
+  [[nodiscard]] virtual const SeriesHeader& header() const = 0;
+
+  /// Safe to call from several threads. Throws InputError, which fails that frame alone.
+  [[nodiscard]] virtual Frame frame(std::int64_t number) const = 0;
+};
+
+}  // namespace braggd

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace braggd {
+
+/// A file, message or setting that cannot be used. It ends a command with status 2.
+struct InputError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Pixel data that cannot be decoded. It fails one frame.
+struct CorruptFrame : InputError {
+  using InputError::InputError;
+};
+
+}  // namespace braggd

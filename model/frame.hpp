@@ -1,0 +1,76 @@
+// A detector frame as it arrives: still compressed.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/portable.hpp"
+
+namespace braggd {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+using ByteSpan = std::span<const std::uint8_t>;
+
+/// Immutable bytes that keep their owner, such as a ZeroMQ message, alive.
+struct SharedBytes {
+  ByteSpan span;
+  std::shared_ptr<const void> owner;
+};
+
+inline SharedBytes share(std::vector<std::uint8_t> bytes) {
+  auto owner = std::make_shared<const std::vector<std::uint8_t>>(std::move(bytes));
+  return {*owner, owner};
+}
+
+struct ImageSize {
+  int width{}, height{};
+  bool operator==(const ImageSize&) const = default;
+
+  [[nodiscard]] BRAGGD_HD std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
+};
+
+/// Seven times the largest detector's pixels. Anything larger is refused before memory is taken for it.
+constexpr std::int64_t max_image_pixels = std::int64_t{1} << 27;
+constexpr std::int64_t max_image_edge = 32768;
+
+constexpr bool is_plausible_size(std::int64_t width, std::int64_t height) {
+  return width > 0 && height > 0 && width <= max_image_edge && height <= max_image_edge &&
+         width * height <= max_image_pixels;
+}
+
+/// Pixels are unsigned, little-endian and in rows.
+struct ImageFormat {
+  ImageSize size;
+  int pixel_bytes{};  // 1, 2 or 4
+  bool operator==(const ImageFormat&) const = default;
+
+  [[nodiscard]] BRAGGD_HD std::size_t bytes() const { return size.pixels() * pixel_bytes; }
+  [[nodiscard]] BRAGGD_HD std::uint32_t all_ones() const { return 0xFFFFFFFFU >> (32 - 8 * pixel_bytes); }
+};
+
+/// Calls `function` with a zero of the pixel type.
+template <class Function>
+decltype(auto) with_pixel_type(int pixel_bytes, Function&& function) {
+  if (pixel_bytes == 1) return function(std::uint8_t{});
+  if (pixel_bytes == 2) return function(std::uint16_t{});
+  return function(std::uint32_t{});
+}
+
+enum class Encoding { raw, bitshuffle_lz4, lz4, byte_offset };
+
+struct Frame {
+  std::int64_t number{};
+  ImageFormat format;
+  Encoding encoding{};
+  SharedBytes data;
+  std::string fault;  // why its pixels could not be read; empty if they could
+  Clock::time_point arrival;
+};
+
+}  // namespace braggd

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/lattice.hpp"
+#include "model/reflection.hpp"
+#include "model/spot.hpp"
+#include "model/stage_times.hpp"
+
+namespace braggd {
+
+enum class FrameStatus { ok, corrupt, skipped, missing };
+
+inline constexpr std::array frame_status_names{"ok", "corrupt", "skipped", "missing"};
+
+constexpr std::string_view name(FrameStatus status) {
+  return frame_status_names.at(static_cast<std::size_t>(status));
+}
+
+struct IndexedCrystal {
+  Lattice lattice;
+  std::vector<Reflection> reflections;  // every prediction, by index
+};
+
+struct FrameResult {
+  std::int64_t number{};
+  FrameStatus status{};
+  std::string fault;  // why it is `corrupt` or `skipped`
+  Clock::time_point arrival;
+  StageTimes times;
+
+  double angle_rad{};  // at the start of the exposure
+  std::vector<Spot> spots;
+  int spots_no_ice{};
+  double spot_intensity{};
+  std::optional<double> resolution;  // angstrom
+  std::optional<double> background;  // counts a pixel
+  std::uint64_t saturated_pixels{};
+  bool hit{};
+  std::vector<IndexedCrystal> crystals;  // strongest first
+  int reflections{};                     // how many were integrated
+  std::optional<double> i_over_sigma;
+};
+
+}  // namespace braggd

@@ -1,0 +1,59 @@
+// How the plain types look in JSON.
+#pragma once
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+#include "model/geometry.hpp"
+
+namespace braggd {
+
+using Json = nlohmann::ordered_json;
+
+/// Rounds to the digits that mean something, so that 0.075 is not written 0.07500000298023224.
+inline double tidy(double value, int decimals = 6) {
+  const double scale = std::pow(10.0, decimals);
+  return std::round(value * scale) / scale + 0.0;  // the sum turns -0 into 0
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+inline const Json& nothing() {
+  static const Json null;
+  return null;
+}
+
+/// A map's value or a list's element; null if there is none, whatever `json` turns out to be.
+inline const Json& field(const Json& json, const char* key) {
+  const auto found = json.find(key);
+  return found == json.end() ? nothing() : *found;
+}
+
+inline const Json& element(const Json& json, std::size_t index) {
+  return json.is_array() && index < json.size() ? json[index] : nothing();
+}
+
+/// One line of UTF-8, whatever bytes a detector put into the strings.
+inline std::string to_text(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+inline void to_json(Json& json, Vec3 v) { json = {tidy(v.x), tidy(v.y), tidy(v.z)}; }
+inline void to_json(Json& json, PixelPosition at) { json = {tidy(at.x, 3), tidy(at.y, 3)}; }
+
+inline void to_json(Json& json, const DetectorPose& pose) {
+  json = {{"origin_mm", pose.origin_mm}, {"fast", pose.fast}, {"slow", pose.slow}};
+}
+
+/// Nine numbers by rows.
+inline void to_json(Json& json, const Mat3& m) {
+  json = Json::array();
+  for (const float value : {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z}) json.push_back(tidy(value, 9));
+}
+
+}  // namespace braggd

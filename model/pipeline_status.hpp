@@ -1,0 +1,26 @@
+// The pipeline's load at one moment. Counts run from start-up.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace braggd {
+
+struct WorkerStatus {
+  std::string name;
+  int lanes{};
+  std::int64_t frames{};
+  double busy_seconds{};  // summed over its lanes
+};
+
+struct PipelineStatus {
+  std::int64_t received_bytes{};
+  std::int64_t dropped_frames{};
+  std::int64_t queued_frames{};  // waiting or being analysed
+  std::int64_t queued_bytes{};
+  std::int64_t open_series{};
+  std::vector<WorkerStatus> workers;
+};
+
+}  // namespace braggd

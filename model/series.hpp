@@ -1,0 +1,74 @@
+// What the pipeline says about a series, and the interface that it says it to.
+#pragma once
+
+#include <array>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "model/frame_result.hpp"
+#include "model/interface.hpp"
+#include "model/settings.hpp"
+
+namespace braggd {
+
+struct SeriesInfo {
+  std::string id;  // unique across restarts
+  Mode mode{};
+  std::optional<std::int64_t> frames_expected;
+  std::int64_t first_frame{};
+  std::optional<std::int64_t> detector_series_id;
+  std::chrono::system_clock::time_point start_time;
+  Settings settings;  // those in force
+  std::optional<Geometry> geometry;
+};
+
+/// A warning for the beamline.
+struct Advice {
+  std::string code;
+  std::string text;
+  std::map<std::string, std::int64_t> figures;
+};
+
+enum class EndReason { finished, stopped, timeout, shutdown };
+
+constexpr std::string_view name(EndReason reason) {
+  constexpr std::array names{"finished", "stopped", "timeout", "shutdown"};
+  return names.at(static_cast<std::size_t>(reason));
+}
+
+struct SeriesTotals {
+  std::array<std::int64_t, frame_status_names.size()> frames{};  // by status
+  std::int64_t not_sent{};  // expected after the last one received; 0 until the series ends
+  std::int64_t dropped{};   // repeated, too late, or far out of sequence
+  std::int64_t hits{};
+  std::int64_t indexed{};
+  std::optional<Bravais> bravais;  // the commonest lattice
+  std::optional<Cell> cell;        // its median cell
+  std::optional<double> resolution;  // angstrom: the median over the hits
+  std::optional<EndReason> end_reason;
+
+  [[nodiscard]] std::int64_t count(FrameStatus status) const { return frames.at(static_cast<std::size_t>(status)); }
+};
+
+struct SeriesStarted {};
+
+/// Frames come as they are finished, so not in order. Totals with an `end_reason` come last.
+struct SeriesEvent {
+  std::shared_ptr<const SeriesInfo> series;
+  std::variant<SeriesStarted, FrameResult, Advice, SeriesTotals> content;
+};
+
+/// Calls come from one thread at a time, and hold no frame up.
+class SeriesObserver : public Interface {
+ public:
+  virtual void on_start(const SeriesInfo& /*series*/) {}
+  virtual void on_frame(const SeriesInfo& /*series*/, const FrameResult& /*frame*/) {}
+  virtual void on_advice(const SeriesInfo& /*series*/, const Advice& /*advice*/) {}
+  virtual void on_progress(const SeriesInfo& /*series*/, const SeriesTotals& /*totals*/) {}
+  virtual void on_end(const SeriesInfo& /*series*/, const SeriesTotals& /*totals*/) {}
+};
+
+}  // namespace braggd

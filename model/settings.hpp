@@ -1,0 +1,51 @@
+// What may be said about one series. A header, the options and the user data each fill one of these.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/geometry.hpp"
+
+namespace braggd {
+
+enum class Mode { stills, grid, rotation };
+
+inline constexpr std::array mode_names{"stills", "grid", "rotation"};
+
+constexpr std::string_view name(Mode mode) { return mode_names.at(static_cast<std::size_t>(mode)); }
+
+struct Grid {
+  int columns{}, rows{};
+  bool snake{}, vertical{};
+};
+
+struct Settings {
+  std::optional<Mode> mode;
+  std::optional<Grid> grid;
+  std::optional<double> oscillation_rad;
+  std::optional<float> wavelength;  // angstrom
+  std::optional<DetectorPose> detector_pose;
+  std::optional<PixelPosition> beam_centre;  // moves the pose, as does the distance
+  std::optional<float> distance_mm;
+  std::optional<Vec3> rotation_axis;
+  std::optional<std::string> folder;
+  std::optional<std::string> tag;
+};
+
+/// `lower`, with whatever `upper` sets put in its place.
+inline Settings overlay(Settings lower, const Settings& upper) {
+  // A pose says where the beam falls, so it also replaces a centre and distance from below.
+  if (upper.detector_pose) {
+    lower.beam_centre.reset();
+    lower.distance_mm.reset();
+  }
+  const auto take = [&](auto... members) { ((lower.*members = upper.*members ? upper.*members : lower.*members), ...); };
+  take(&Settings::mode, &Settings::grid, &Settings::oscillation_rad, &Settings::wavelength,
+       &Settings::detector_pose, &Settings::beam_centre, &Settings::distance_mm, &Settings::rotation_axis,
+       &Settings::folder, &Settings::tag);
+  return lower;
+}
+
+}  // namespace braggd

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/bitmap.hpp"
+#include "model/geometry.hpp"
+
+namespace braggd {
+
+/// A symmetric 2 x 2 matrix of second moments, in square pixels.
+struct Covariance {
+  float xx{}, xy{}, yy{};
+};
+
+struct Spot {
+  PixelPosition centre;
+  float intensity{};  // counts above the background; too low if `saturated`
+  Covariance shape;
+  int pixels{};
+  bool saturated{};
+};
+
+/// Whole-image sums. They are integers, so the order in which they are added does not matter.
+struct PixelTotals {
+  std::uint64_t background_counts{};
+  std::uint64_t background_pixels{};
+  std::uint64_t saturated_pixels{};
+  bool operator==(const PixelTotals&) const = default;
+};
+
+/// What the spot finder returns for one frame.
+struct FoundSpots {
+  std::string fault;  // why the frame could not be decoded; empty if it could
+  std::vector<Spot> spots;
+  PixelTotals totals;
+  std::optional<Bitmap> invalid;  // given only if a pixel is valid that was not yet known to work
+};
+
+}  // namespace braggd

@@ -1,0 +1,46 @@
+// What a back end offers the pipeline.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/direction_search.hpp"
+#include "model/frame.hpp"
+#include "model/reflection.hpp"
+#include "model/snapshot.hpp"
+#include "model/spot.hpp"
+#include "model/stage_times.hpp"
+
+namespace braggd {
+
+/// Room for one batch of frames, driven by one thread. On a card it owns a CUDA stream and a pinned
+/// slot, so one lane's upload overlaps the others' kernels.
+class Lane : public Interface {
+ public:
+  /// Decodes frames of one format and finds their spots, sorted by position.
+  /// The images stay in the lane until the next call.
+  virtual std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
+                                             StageTimes& times) = 0;
+
+  virtual DirectionSearch& direction_search() = 0;
+
+  /// Predicts and integrates on the batch's image number `image`. Sorted by index.
+  virtual std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) = 0;
+
+  /// A copy of a decoded image. The live path never asks for it.
+  virtual std::vector<std::uint8_t> pixels(int image) = 0;
+};
+
+/// One card, or a share of the CPU.
+struct Worker {
+  std::string name;
+  std::vector<std::unique_ptr<Lane>> lanes;
+  int batch_frames = 1;  // the most that a lane takes at once
+};
+
+/// A batch's decoded images fit in this, unless it is a single frame: one 16M image of 32 bits.
+constexpr std::size_t batch_image_bytes = std::size_t{72} << 20;
+
+}  // namespace braggd

@@ -1,0 +1,19 @@
+// The JSON of each message, without the fields that all share. docs/messages.md is their reference.
+#pragma once
+
+#include "model/json.hpp"
+#include "model/series.hpp"
+
+namespace braggd {
+
+constexpr int format_version = 1;
+
+Json start_fields(const SeriesInfo& series, const std::optional<std::string>& folder);
+Json frame_fields(const FrameResult& frame, Clock::time_point now);
+Json advice_fields(const Advice& advice);
+Json lattice_fields(const Lattice& lattice);
+
+/// What the summary adds to `start_fields`.
+Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, const std::vector<Advice>& warnings);
+
+}  // namespace braggd

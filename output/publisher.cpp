@@ -1,0 +1,23 @@
+#include "output/publisher.hpp"
+
+#include <stdexcept>
+
+namespace braggd {
+
+Publisher::Publisher(const std::string& endpoint) try {
+  constexpr int backlog_messages = 100000;
+  constexpr int last_delivery_ms = 2000;
+  socket_.set(zmq::sockopt::sndhwm, backlog_messages);
+  socket_.set(zmq::sockopt::linger, last_delivery_ms);
+  socket_.bind(endpoint);
+  endpoint_ = socket_.get(zmq::sockopt::last_endpoint);
+} catch (const zmq::error_t& error) {
+  throw std::runtime_error("cannot publish on '" + endpoint + "': " + error.what() + "; choose another with --publish");
+}
+
+void Publisher::publish(std::string_view topic, std::string_view body) {
+  socket_.send(zmq::buffer(topic), zmq::send_flags::sndmore);
+  socket_.send(zmq::buffer(body));
+}
+
+}  // namespace braggd

@@ -1,0 +1,15 @@
+add_library(braggd_pipeline STATIC
+  analysis.cpp
+  checkpoints.cpp
+  event_relay.cpp
+  experiment.cpp
+  frame_ledger.cpp
+  pipeline.cpp
+  series.cpp
+  series_table.cpp
+  tally.cpp
+)
+target_link_libraries(braggd_pipeline
+  PUBLIC braggd_model Threads::Threads
+  PRIVATE braggd_crystal Boost::headers spdlog::spdlog
+)

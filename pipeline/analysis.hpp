@@ -1,0 +1,33 @@
+// The way of a frame through a lane: spots, then lattices, then intensities. Both back ends go this way.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "model/frame_result.hpp"
+#include "model/worker.hpp"
+
+namespace braggd {
+
+/// What a frame adds to its series' model.
+struct Lesson {
+  std::optional<Bitmap> invalid_pixels;
+};
+
+struct Analysis {
+  FrameResult result;
+  Lesson lesson;
+};
+
+inline Analysis not_analysed(const Frame& frame, FrameStatus status, std::string why) {
+  return {{.number = frame.number, .status = status, .fault = std::move(why), .arrival = frame.arrival}};
+}
+
+/// A frame with this many spots, ice aside, is a hit.
+constexpr int spots_for_a_hit = 10;
+
+/// Calls `done` exactly once for each frame, in order, as soon as that frame is finished.
+void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane, const std::function<void(Analysis)>& done);
+
+}  // namespace braggd

@@ -1,0 +1,25 @@
+// From what the header, the options and the user data say to what a series starts with.
+#pragma once
+
+#include <memory>
+
+#include "model/detector_message.hpp"
+#include "model/series.hpp"
+#include "model/snapshot.hpp"
+
+namespace braggd {
+
+/// Gives the series a new id. User data win over `options`, which win over the header.
+SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, std::int64_t first_frame);
+
+/// Its mask is null if the header has no image size.
+Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info);
+
+/// A detector's own mask tells bad pixels from saturated ones at once. Without one of the right size
+/// that marks something, no pixel is known to work until a frame shows it.
+std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated);
+
+/// What keeps a series from having a geometry, in words.
+std::string missing_geometry(const SeriesHeader& header, const Settings& settings);
+
+}  // namespace braggd

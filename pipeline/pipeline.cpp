@@ -1,0 +1,165 @@
+#include "pipeline/pipeline.hpp"
+
+#include <algorithm>
+
+namespace braggd {
+
+Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers, std::vector<SeriesObserver*> observers)
+    : options_(options),
+      relay_(std::move(observers)),
+      table_(options.settings, options.sources, [this](SeriesEvent event) { relay_.post(std::move(event)); }) {
+  for (const Worker& worker : workers) {
+    status_.workers.push_back({worker.name, static_cast<int>(worker.lanes.size())});
+    lane_count_ += status_.workers.back().lanes;
+  }
+  for (std::size_t i = 0; i < workers.size(); ++i) {
+    for (const std::unique_ptr<Lane>& lane : workers[i].lanes) {
+      threads_.emplace_back(std::bind_front(&Pipeline::run_lane, this), std::ref(*lane), workers[i].batch_frames,
+                            std::ref(status_.workers[i]));
+    }
+  }
+  threads_.emplace_back(std::bind_front(&Pipeline::keep_time, this));
+}
+
+Pipeline::~Pipeline() { shut_down(Seconds(0)); }
+
+void Pipeline::accept(int source, DetectorMessage message) {
+  Lock lock(mutex_);
+  const std::string& key = message.series_key;
+  auto* header = std::get_if<SeriesHeader>(&message.content);
+  if (header == nullptr && options_.sources > 1) {
+    // The start may be on its way through another source.
+    progress_.wait_for(lock, source_silence, [&] { return table_.knows(key) || !accepting_; });
+  }
+  if (!accepting_) return;
+
+  if (auto* frame = std::get_if<Frame>(&message.content)) return accept_frame(lock, source, key, std::move(*frame));
+  if (header != nullptr) {
+    table_.start(source, key, std::move(*header));
+  } else if (const std::shared_ptr<Series> series = table_.find(key)) {
+    series->hear_end(source, Clock::now());
+  }
+  advance_all();
+}
+
+void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Frame frame) {
+  status_.received_bytes += std::ssize(frame.data.span);
+  const std::shared_ptr<Series> series = table_.find_or_open(key, frame.number);
+  FrameLedger& ledger = series->ledger();
+  const bool plausible = !series->end_reason() && ledger.hear(source, frame.number, Clock::now());
+  if (plausible && options_.overload == Overload::wait && !has_room_for(*series, frame)) {
+    ledger.set_held(source, true, Clock::now());
+    advance(series);
+    progress_.wait(lock, [&] { return has_room_for(*series, frame) || series->end_reason(); });
+    ledger.set_held(source, false, Clock::now());
+  }
+
+  const bool has_room = has_room_for(*series, frame);
+  if (!plausible || series->end_reason() || !ledger.claim(frame.number)) {
+    series->count_dropped();
+    ++status_.dropped_frames;
+  } else if (!has_room) {
+    series->finish(not_analysed(frame, FrameStatus::skipped, "the queue was full"));
+  } else if (series->admit(frame)) {
+    count_queued(frame, 1);
+  }
+  advance(series);
+}
+
+bool Pipeline::has_room_for(const Series& series, const Frame& frame) const {
+  return status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes || series.is_waiting_for(frame.number);
+}
+
+void Pipeline::count_queued(const Frame& frame, int change) {
+  status_.queued_frames += change;
+  status_.queued_bytes += change * std::ssize(frame.data.span);
+}
+
+void Pipeline::advance(const std::shared_ptr<Series>& series) {
+  series->advance(Clock::now(), options_.idle_timeout);
+  for (ReadyFrame& work : series->take_ready()) {
+    ready_.push_back({series, std::move(work)});
+    work_ready_.notify_one();
+  }
+  progress_.notify_all();
+}
+
+void Pipeline::advance_all() {
+  for (const std::shared_ptr<Series>& series : table_.live()) advance(series);
+}
+
+/// Frames are batched only when there are more than lanes, so that a lone frame never waits.
+Pipeline::Batch Pipeline::take_batch(int most_frames) {
+  const ImageFormat format = ready_.front().work.frame.format;
+  const std::size_t wanted = std::min({ready_.size() / lane_count_, batch_image_bytes / format.bytes(), static_cast<std::size_t>(most_frames)});
+  Batch batch{ready_.front().series, ready_.front().work.snapshot, {}};
+  do {
+    batch.frames.push_back(std::move(ready_.front().work.frame));
+    ready_.pop_front();
+  } while (batch.frames.size() < wanted && ready_.front().work.snapshot == batch.snapshot && ready_.front().work.frame.format == format);
+  return batch;
+}
+
+void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker) {
+  while (true) {
+    Lock lock(mutex_);
+    if (!work_ready_.wait(lock, stop, [&] { return !ready_.empty(); })) return;
+    const Batch batch = take_batch(batch_frames);
+    const bool abandon = abandoning_;
+    lock.unlock();
+
+    Stopwatch stopwatch;
+    auto frame = batch.frames.begin();
+    const auto finish = [&](Analysis analysis) {
+      const std::scoped_lock finishing(mutex_);
+      ++worker.frames;
+      worker.busy_seconds += stopwatch.lap();
+      count_queued(*frame++, -1);
+      batch.series->finish(std::move(analysis));
+      advance(batch.series);
+    };
+    if (abandon) {
+      for (const Frame& each : batch.frames) finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
+    } else {
+      analyse(batch.frames, *batch.snapshot, lane, finish);
+    }
+  }
+}
+
+void Pipeline::keep_time(const std::stop_token& stop) {
+  constexpr Seconds tick{0.25};
+  Lock lock(mutex_);
+  std::condition_variable_any only_by_stop;
+  while (!only_by_stop.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
+    advance_all();
+    for (const std::shared_ptr<Series>& series : table_.live()) series->report_progress();
+  }
+}
+
+void Pipeline::wait_until_idle() {
+  Lock lock(mutex_);
+  progress_.wait(lock, [&] { return table_.live().empty(); });
+  lock.unlock();
+  relay_.flush();
+}
+
+void Pipeline::shut_down(Seconds grace) {
+  Lock lock(mutex_);
+  accepting_ = false;
+  for (const std::shared_ptr<Series>& series : table_.live()) series->close(EndReason::shutdown);
+  advance_all();
+  progress_.notify_all();
+  progress_.wait_for(lock, grace, [&] { return table_.live().empty(); });
+  abandoning_ = true;
+  lock.unlock();
+  wait_until_idle();
+}
+
+PipelineStatus Pipeline::status() const {
+  const std::scoped_lock lock(mutex_);
+  PipelineStatus status = status_;
+  status.open_series = std::ssize(table_.live());
+  return status;
+}
+
+}  // namespace braggd

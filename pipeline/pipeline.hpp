@@ -1,0 +1,86 @@
+// Takes detectors' messages, deals their frames to the workers' lanes, and tells observers the results.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "model/pipeline_status.hpp"
+#include "model/worker.hpp"
+#include "pipeline/event_relay.hpp"
+#include "pipeline/series_table.hpp"
+
+namespace braggd {
+
+/// What happens to a frame that finds the queue full: it is skipped, or its sender waits.
+enum class Overload { shed, wait };
+
+struct PipelineOptions {
+  Settings settings;
+  int sources = 1;
+  Overload overload = Overload::wait;
+  std::int64_t queue_bytes = std::int64_t{2048} << 20;
+  std::optional<Seconds> idle_timeout;
+};
+
+class Pipeline {
+ public:
+  /// The workers and the observers must outlive the pipeline.
+  Pipeline(const PipelineOptions& options, std::span<Worker> workers, std::vector<SeriesObserver*> observers);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
+
+  /// Each source calls from one thread.
+  void accept(int source, DetectorMessage message);
+
+  /// Returns once every series has ended and the observers have been told.
+  void wait_until_idle();
+
+  /// Takes no more messages, and ends every series. Frames that no worker has begun after `grace` are skipped.
+  void shut_down(Seconds grace);
+
+  [[nodiscard]] PipelineStatus status() const;
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Job {
+    std::shared_ptr<Series> series;
+    ReadyFrame work;
+  };
+
+  struct Batch {
+    std::shared_ptr<Series> series;
+    std::shared_ptr<const Snapshot> snapshot;
+    std::vector<Frame> frames;
+  };
+
+  void accept_frame(Lock& lock, int source, const std::string& key, Frame frame);
+  [[nodiscard]] bool has_room_for(const Series& series, const Frame& frame) const;
+  void count_queued(const Frame& frame, int change);
+  void advance(const std::shared_ptr<Series>& series);
+  void advance_all();
+  Batch take_batch(int most_frames);
+  void run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker);
+  void keep_time(const std::stop_token& stop);
+
+  PipelineOptions options_;
+  EventRelay relay_;
+  int lane_count_{};
+
+  mutable std::mutex mutex_;  // guards all below
+  std::condition_variable_any work_ready_;
+  std::condition_variable_any progress_;  // room in the queue, or a series that opened or ended
+  SeriesTable table_;
+  std::deque<Job> ready_;
+  PipelineStatus status_;
+  bool accepting_ = true;
+  bool abandoning_{};
+
+  std::vector<std::jthread> threads_;  // last, so that they stop first
+};
+
+}  // namespace braggd

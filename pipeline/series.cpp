@@ -1,0 +1,121 @@
+#include "pipeline/series.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "pipeline/experiment.hpp"
+
+namespace braggd {
+
+Series::Series(SeriesHeader header, const Settings& options, std::int64_t first_frame, int sources, Emit emit)
+    : header_(std::move(header)),
+      info_(std::make_shared<const SeriesInfo>(describe_series(header_, options, first_frame))),
+      emit_(std::move(emit)),
+      ledger_(first_frame, sources),
+      checkpoints_(first_frame, initial_snapshot(header_, *info_)) {
+  emit_({info_, SeriesStarted{}});
+  for (const std::string& problem : header_.bad_settings) warn({"bad_settings", "A setting was left out. " + problem});
+  if (!info_->geometry) {
+    warn({"no_geometry", "Spots are counted but not indexed, since these are not known: " +
+                             missing_geometry(header_, info_->settings) + "."});
+  }
+}
+
+void Series::hear_end(int source, Clock::time_point now) {
+  ledger_.hear_end(source);
+  first_end_ = first_end_.value_or(now);
+}
+
+bool Series::is_waiting_for(std::int64_t frame) const {
+  // Frames up to the horizon are needed too: only they can show that the next one is lost.
+  return ledger_.next_hole() == checkpoints_.next_frame() && frame <= ledger_.next_hole() + reorder_horizon;
+}
+
+std::string Series::fault_of(const Frame& frame) {
+  if (!frame.fault.empty()) return frame.fault;
+  const ImageSize size = frame.format.size;
+  if (!header_.size) {
+    header_.size = size;
+    checkpoints_.set_initial_mask(initial_mask(size, header_.mask.get()));
+  }
+  if (size == *header_.size) return "";
+  return fmt::format("the image is {} x {}, in a series of {} x {}", size.width, size.height, header_.size->width,
+                     header_.size->height);
+}
+
+bool Series::admit(Frame frame) {
+  if (std::string fault = fault_of(frame); !fault.empty()) {
+    finish(not_analysed(frame, FrameStatus::corrupt, std::move(fault)));
+    return false;
+  }
+  waiting_.emplace(frame.number, std::move(frame));
+  return true;
+}
+
+void Series::finish(Analysis analysis) {
+  const std::int64_t number = analysis.result.number;
+  const FrameStatus status = analysis.result.status;
+  const std::string why = analysis.result.fault.empty() ? "" : ": " + analysis.result.fault;
+  tally_.add(analysis.result);
+  has_news_ = true;
+  checkpoints_.learn(number, std::move(analysis.lesson));
+  emit_({info_, std::move(analysis.result)});
+  if (status != FrameStatus::ok && !std::exchange(warned_of_loss_, true)) {
+    warn({"frames_lost", fmt::format("Frame {} is {}{}. The summary counts any others.", number, name(status), why), {{"frame", number}}});
+  }
+}
+
+std::vector<ReadyFrame> Series::take_ready() {
+  std::vector<ReadyFrame> ready;
+  while (!waiting_.empty()) {
+    std::shared_ptr<const Snapshot> snapshot = checkpoints_.snapshot_for(waiting_.begin()->first);
+    if (!snapshot) break;
+    ready.push_back({std::move(waiting_.extract(waiting_.begin()).mapped()), std::move(snapshot)});
+  }
+  return ready;
+}
+
+void Series::report_missing(Clock::time_point now, bool all) {
+  for (const std::int64_t number : ledger_.give_up(now, all)) finish({{.number = number, .status = FrameStatus::missing}});
+}
+
+void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout) {
+  if (!end_reason_) {
+    report_missing(now, false);
+    const std::optional<Seconds> silence = ledger_.silence(now);
+    const bool quiet = silence.value_or(source_silence) >= source_silence;
+    if (ledger_.all_ended() || (first_end_ && now - *first_end_ >= source_silence && quiet)) {
+      close(EndReason::finished);
+    } else if (idle_timeout && silence && *silence >= *idle_timeout) {
+      close(EndReason::timeout);
+    }
+  }
+  if (end_reason_ && !ended_ && checkpoints_.next_frame() == ledger_.next_hole()) end();
+}
+
+void Series::close(EndReason reason) {
+  if (end_reason_) return;
+  report_missing({}, true);
+  const bool cut_short = ledger_.next_hole() < header_.frames_expected.value_or(0);
+  end_reason_ = reason == EndReason::finished && cut_short ? EndReason::stopped : reason;
+}
+
+void Series::report_progress() {
+  if (std::exchange(has_news_, false) && !ended_) emit_({info_, tally_.totals()});
+}
+
+void Series::warn(Advice advice) { emit_({info_, std::move(advice)}); }
+
+void Series::end() {
+  SeriesTotals totals = tally_.totals();
+  totals.not_sent = std::max<std::int64_t>(header_.frames_expected.value_or(0) - ledger_.next_hole(), 0);
+  totals.end_reason = end_reason_;
+  if (const std::int64_t analysed = totals.count(FrameStatus::ok); analysed > 0 && totals.hits == 0) {
+    warn({"no_diffraction", fmt::format("None of the {} frames has {} spots.", analysed, spots_for_a_hit), {{"frames", analysed}}});
+  }
+  ended_ = true;
+  emit_({info_, totals});
+}
+
+}  // namespace braggd

@@ -1,0 +1,77 @@
+// One series, from its start to its end. It has no threads and no clock: the pipeline brings both.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "model/detector_message.hpp"
+#include "model/series.hpp"
+#include "pipeline/checkpoints.hpp"
+#include "pipeline/frame_ledger.hpp"
+#include "pipeline/tally.hpp"
+
+namespace braggd {
+
+struct ReadyFrame {
+  Frame frame;
+  std::shared_ptr<const Snapshot> snapshot;
+};
+
+class Series {
+ public:
+  using Emit = std::function<void(SeriesEvent)>;
+
+  Series(SeriesHeader header, const Settings& options, std::int64_t first_frame, int sources, Emit emit);
+
+  [[nodiscard]] const SeriesHeader& header() const { return header_; }
+  [[nodiscard]] FrameLedger& ledger() { return ledger_; }
+
+  /// False if this source has already sent a start: the detector has then begun again.
+  bool hear_start(int source) { return started_by_.insert(source).second; }
+  void hear_end(int source, Clock::time_point now);
+
+  /// Whether the series cannot go on without this frame, so that a full queue must not keep it out.
+  [[nodiscard]] bool is_waiting_for(std::int64_t frame) const;
+
+  /// These take a frame that the ledger has let be claimed. `admit` is true if the frame now waits for a worker.
+  bool admit(Frame frame);
+  void finish(Analysis analysis);
+
+  void count_dropped() { tally_.add_dropped(); }
+
+  /// The admitted frames whose checkpoints have been reached.
+  std::vector<ReadyFrame> take_ready();
+
+  /// Reports frames that are now missing, and closes or ends the series if its time has come.
+  void advance(Clock::time_point now, std::optional<Seconds> idle_timeout);
+  void report_progress();
+
+  /// No more frames are taken. The series ends when those that it has are finished.
+  void close(EndReason reason);
+
+  [[nodiscard]] std::optional<EndReason> end_reason() const { return end_reason_; }
+  [[nodiscard]] bool has_ended() const { return ended_; }
+
+ private:
+  [[nodiscard]] std::string fault_of(const Frame& frame);
+  void report_missing(Clock::time_point now, bool all);
+  void warn(Advice advice);
+  void end();
+
+  SeriesHeader header_;
+  std::shared_ptr<const SeriesInfo> info_;
+  Emit emit_;
+  FrameLedger ledger_;
+  Checkpoints checkpoints_;
+  Tally tally_;
+  std::map<std::int64_t, Frame> waiting_;  // for their checkpoints
+  std::set<int> started_by_;
+  std::optional<Clock::time_point> first_end_;
+  std::optional<EndReason> end_reason_;
+  bool warned_of_loss_{}, has_news_{}, ended_{};
+};
+
+}  // namespace braggd

@@ -1,0 +1,41 @@
+// Which series a detector's message belongs to. Several can be open at once.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pipeline/series.hpp"
+
+namespace braggd {
+
+class SeriesTable {
+ public:
+  SeriesTable(Settings options, int sources, Series::Emit emit)
+      : options_(std::move(options)), sources_(sources), emit_(std::move(emit)) {}
+
+  /// Opens a series, unless this start is another source's copy of one that is open.
+  void start(int source, const std::string& key, SeriesHeader header);
+
+  [[nodiscard]] bool knows(const std::string& key) const { return find(key) != nullptr; }
+
+  /// The latest series with this key, open or not; null if there is none.
+  [[nodiscard]] std::shared_ptr<Series> find(const std::string& key) const;
+
+  /// The series that a frame belongs to, which may be closed. A frame whose start was not seen opens
+  /// a series, and one that comes after a timeout opens a continuation.
+  std::shared_ptr<Series> find_or_open(const std::string& key, std::int64_t frame);
+
+  /// Those that have not ended, oldest first.
+  [[nodiscard]] std::vector<std::shared_ptr<Series>> live() const;
+
+ private:
+  std::shared_ptr<Series> open(const std::string& key, SeriesHeader header, std::int64_t first_frame);
+
+  Settings options_;
+  int sources_;
+  Series::Emit emit_;
+  std::vector<std::pair<std::string, std::shared_ptr<Series>>> entries_;  // oldest first
+};
+
+}  // namespace braggd

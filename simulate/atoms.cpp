@@ -1,0 +1,68 @@
+#include "simulate/atoms.hpp"
+
+#include <gemmi/pdb.hpp>
+#include <random>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+gemmi::GroupOps operations_of(const std::string& name, const Cell& cell) {
+  const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(name, cell[3], cell[5]);
+  if (group == nullptr) throw InputError("'" + name + "' is not a space group");
+  gemmi::UnitCell unit_cell(cell);
+  if (!(unit_cell.volume > 1) || !unit_cell.is_compatible_with_spacegroup(group, 0.01)) {
+    throw InputError("the cell does not suit space group " + name);
+  }
+  return group->operations();
+}
+
+void add_with_mates(std::vector<Atom>& atoms, const gemmi::GroupOps& operations, const gemmi::Fractional& site,
+                    float b_factor, float occupancy) {
+  for (const gemmi::Op op : operations) {
+    const auto [x, y, z] = op.apply_to_xyz({site.x, site.y, site.z});
+    atoms.push_back({{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)}, b_factor, occupancy});
+  }
+}
+
+AtomicModel random_atoms(const Recipe& recipe) {
+  constexpr double volume_per_atom = 36;  // cubic angstrom, in a protein crystal
+  constexpr int enough_atoms = 400;       // in the asymmetric unit, for Wilson's statistics
+  constexpr int carbon = 6;
+  constexpr int selenium = 34;
+  const gemmi::GroupOps operations = operations_of(recipe.space_group, recipe.cell);
+  const double room = gemmi::UnitCell(recipe.cell).volume / operations.order() / volume_per_atom;
+  AtomicModel model{recipe.cell, recipe.space_group, {}};
+  std::mt19937_64 random(recipe.seed);
+  std::uniform_real_distribution<double> uniform;
+  for (int i = 0; i < std::clamp(static_cast<int>(room), 4, enough_atoms); ++i) {
+    const gemmi::Fractional site{uniform(random), uniform(random), uniform(random)};
+    add_with_mates(model.atoms[i % 200 == 100 ? selenium : carbon], operations, site, recipe.b_factor, 1);
+  }
+  return model;
+}
+
+AtomicModel atoms_from_pdb(const std::string& path) try {
+  const gemmi::Structure structure = gemmi::read_pdb_file(path);
+  const gemmi::UnitCell& cell = structure.cell;
+  if (!cell.is_crystal()) throw InputError("it has no CRYST1 record");
+  AtomicModel model{{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma}, structure.spacegroup_hm, {}};
+  const gemmi::GroupOps operations = operations_of(model.space_group, model.cell);
+  for (const gemmi::const_CRA site : structure.first_model().all()) {
+    add_with_mates(model.atoms[site.atom->element.atomic_number()], operations, cell.fractionalize(site.atom->pos),
+                   site.atom->b_iso, site.atom->occ);
+  }
+  if (model.atoms.empty()) throw InputError("it has no atoms");
+  return model;
+} catch (const std::runtime_error& error) {
+  throw InputError(path + ": " + error.what());
+}
+
+}  // namespace
+
+AtomicModel make_atoms(const Recipe& recipe) {
+  return recipe.pdb_file.empty() ? random_atoms(recipe) : atoms_from_pdb(recipe.pdb_file);
+}
+
+}  // namespace braggd

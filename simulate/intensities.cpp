@@ -1,0 +1,78 @@
+#include "simulate/intensities.hpp"
+
+#include <algorithm>
+#include <complex>
+#include <gemmi/it92.hpp>
+#include <gemmi/reciproc.hpp>
+
+#include "crystal/absorption.hpp"
+#include "simulate/atoms.hpp"
+
+namespace braggd {
+namespace {
+
+struct FriedelPair {
+  std::complex<double> plus, minus;
+};
+
+/// Each element's atoms are summed once; its form factor then scales the sum.
+std::vector<FriedelPair> structure_factors(const AtomicModel& model, std::span<const LatticePoint> points,
+                                           float wavelength, Renderer& renderer) {
+  std::vector<FriedelPair> factors(points.size());
+  for (const auto& [atomic_number, atoms] : model.atoms) {
+    const auto& form_factor = gemmi::IT92<double>::get(gemmi::Element(atomic_number).elem);
+    const double anomalous = anomalous_scattering(atomic_number, wavelength);
+    const std::vector<Amplitude> sums = renderer.sum_atoms(atoms, points);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const std::complex<double> f(form_factor.calculate_sf(points[i].stol_squared), anomalous);
+      const std::complex<double> sum(sums[i].real, sums[i].imaginary);
+      factors[i].plus += f * sum;
+      factors[i].minus += f * std::conj(sum);
+    }
+  }
+  return factors;
+}
+
+/// The mean intensity at 4 to 6 angstrom, or of everything if a small cell has nothing there.
+double reference_intensity(std::span<const LatticePoint> points, std::span<const FriedelPair> factors) {
+  double sum = 0;
+  double weights = 0;
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    const double d = 0.5 / std::sqrt(points[i].stol_squared);
+    const double weight = d >= 4 && d <= 6 ? 1 : 1e-9;
+    sum += weight * std::norm(factors[i].plus);
+    weights += weight;
+  }
+  return sum / weights;
+}
+
+}  // namespace
+
+TrueCrystal make_crystal(const Recipe& recipe, float d_min, Renderer& renderer) {
+  const AtomicModel model = make_atoms(recipe);
+  const gemmi::UnitCell cell(model.cell);
+  const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(model.space_group, cell.alpha, cell.gamma);
+  const std::vector<gemmi::Miller> unique = gemmi::make_miller_vector(cell, group, d_min);
+  std::vector<LatticePoint> points;
+  points.reserve(unique.size());
+  for (const gemmi::Miller& hkl : unique) {
+    points.push_back({to_vector({hkl[0], hkl[1], hkl[2]}), static_cast<float>(cell.calculate_stol_sq(hkl))});
+  }
+  const std::vector<FriedelPair> factors = structure_factors(model, points, recipe.wavelength, renderer);
+  const double scale = recipe.counts / reference_intensity(points, factors);
+
+  TrueCrystal crystal{model.cell, group->xhm(), {}};
+  for (const gemmi::Op& op : group->operations().sym_ops) {
+    for (std::size_t i = 0; i < unique.size(); ++i) {
+      const auto [h, k, l] = op.apply_to_hkl(unique[i]);
+      crystal.reflections.push_back({{h, k, l}, static_cast<float>(scale * std::norm(factors[i].plus))});
+      crystal.reflections.push_back({{-h, -k, -l}, static_cast<float>(scale * std::norm(factors[i].minus))});
+    }
+  }
+  std::ranges::stable_sort(crystal.reflections, {}, &TrueReflection::index);
+  const auto repeats = std::ranges::unique(crystal.reflections, {}, &TrueReflection::index);
+  crystal.reflections.erase(repeats.begin(), repeats.end());
+  return crystal;
+}
+
+}  // namespace braggd

@@ -1,0 +1,34 @@
+// The choices behind a simulated series. The defaults are a lysozyme crystal.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/geometry.hpp"
+#include "model/lattice.hpp"
+
+namespace braggd {
+
+struct Recipe {
+  std::string detector = "1M";  // 1M, 4M or 16M
+  int bits = 16;
+  std::int64_t frames = 100;
+  double oscillation_deg = 0;  // 0: stills, each of a new crystal
+  Vec3 rotation_axis = default_rotation_axis;
+  float wavelength = 0.9795F;  // angstrom
+  float resolution = 1.8F;     // angstrom, at the detector's nearer edge
+
+  Cell cell{79.1, 79.1, 37.9, 90, 90, 90};
+  std::string space_group = "P43212";
+  std::string pdb_file;  // its cell, space group and atoms replace the above; empty: random atoms
+  float b_factor = 18;   // square angstrom, of random atoms
+  float mosaicity_deg = 0.05F;  // one sigma
+  float counts = 3000;          // mean of a reflection at 4 to 6 angstrom that lies on the Ewald sphere
+  double hit_rate = 1;          // stills: the share of frames with a crystal
+
+  float background = 0.5F;  // counts a pixel
+  float spot_sigma_px = 0.8F;
+  std::uint64_t seed = 1;
+};
+
+}  // namespace braggd
