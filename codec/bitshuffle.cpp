@@ -10,11 +10,21 @@
 namespace braggd {
 namespace {
 
+/// Each byte of the pixels is transposed on its own and merged afterwards: bytes fill a vector best.
 template <class Pixel>
-void unshuffle_groups(const std::uint8_t* __restrict planes, int groups, Pixel* __restrict pixels) {
-  for (int group = 0; group < groups; ++group) {
-    const PixelGroup<Pixel> rows = unshuffle_group<Pixel>(planes, groups, group);
-    for (int i = 0; i < 8; ++i) pixels[8 * group + i] = rows[i];
+void unshuffle_groups(const std::uint8_t* planes, int groups, Pixel* __restrict pixels) {
+  constexpr int groups_at_once = 128;
+  std::array<std::uint8_t, 8 * groups_at_once> bytes;
+  for (int first = 0; first < groups; first += groups_at_once, pixels += bytes.size()) {
+    const int count = std::min(groups - first, groups_at_once);
+    for (int byte = 0; byte < static_cast<int>(sizeof(Pixel)); ++byte) {
+      const std::uint8_t* __restrict source = planes + 8 * byte * groups + first;
+      for (int group = 0; group < count; ++group) {
+        const PixelGroup<std::uint8_t> rows = unshuffle_group<std::uint8_t>(source, groups, group);
+        for (int i = 0; i < 8; ++i) bytes[8 * group + i] = rows[i];
+      }
+      for (int i = 0; i < 8 * count; ++i) pixels[i] = (byte == 0 ? 0 : pixels[i]) | Pixel{bytes[i]} << (8 * byte);
+    }
   }
 }
 

@@ -54,8 +54,8 @@ std::vector<ChunkBlock> walk_chunk(const Frame& frame) {
   for (std::uint32_t done = 0; done < blocked; done += blocks.back().target_bytes) {
     const std::uint32_t source_bytes = reader.read_32();
     const std::uint32_t target_bytes = std::min(block_bytes, blocked - done);
-    blocks.push_back(
-        {reader.skip(source_bytes), source_bytes, done, target_bytes, !shuffled && source_bytes == target_bytes});
+    blocks.push_back({reader.skip(source_bytes), source_bytes, done, target_bytes,
+                      !shuffled && source_bytes == target_bytes});
   }
   if (leftover > 0) blocks.push_back({reader.skip(leftover), leftover, blocked, leftover, true});
   return blocks;

@@ -14,8 +14,9 @@ namespace braggd {
 namespace {
 
 void decompress(ByteSpan source, std::uint8_t* target, std::uint32_t target_bytes) {
-  const int written = LZ4_decompress_safe(reinterpret_cast<const char*>(source.data()), reinterpret_cast<char*>(target),
-                                          static_cast<int>(source.size()), static_cast<int>(target_bytes));
+  const int written =
+      LZ4_decompress_safe(reinterpret_cast<const char*>(source.data()), reinterpret_cast<char*>(target),
+                          static_cast<int>(source.size()), static_cast<int>(target_bytes));
   if (written != static_cast<int>(target_bytes)) throw CorruptFrame(damaged_block_fault);
 }
 
@@ -38,8 +39,8 @@ void decode_chunk(const Frame& frame, std::uint8_t* pixels) {
 
 void copy_raw(const Frame& frame, std::uint8_t* pixels) {
   if (frame.data.span.size() != frame.format.bytes()) {
-    throw CorruptFrame(fmt::format("there are {} bytes of pixels, but the image has {}", frame.data.span.size(),
-                                   frame.format.bytes()));
+    throw CorruptFrame(fmt::format("there are {} bytes of pixels, but the image has {}",
+                                   frame.data.span.size(), frame.format.bytes()));
   }
   std::ranges::copy(frame.data.span, pixels);
 }
@@ -53,7 +54,8 @@ void decode(const Frame& frame, std::uint8_t* pixels) {
     case Encoding::bitshuffle_lz4:
     case Encoding::lz4: return decode_chunk(frame, pixels);
     case Encoding::byte_offset:
-      return decode_byte_offset(frame.data.span, {reinterpret_cast<std::uint32_t*>(pixels), frame.format.size.pixels()});
+      return decode_byte_offset(frame.data.span,
+                                {reinterpret_cast<std::uint32_t*>(pixels), frame.format.size.pixels()});
   }
 }
 

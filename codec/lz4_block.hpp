@@ -9,8 +9,8 @@
 namespace braggd {
 
 /// Adds the bytes that extend a length of 15. False if they run off the end or pass `limit`.
-BRAGGD_HD inline bool extend_lz4_length(const std::uint8_t* source, int source_bytes, int& position, int& length,
-                                        int limit) {
+BRAGGD_HD inline bool extend_lz4_length(const std::uint8_t* source, int source_bytes, int& position,
+                                        int& length, int limit) {
   if (length != 15) return true;
   for (int byte = 255; byte == 255;) {
     if (position >= source_bytes || length > limit) return false;

@@ -7,7 +7,8 @@ namespace braggd::cpu {
 namespace {
 
 /// Flood-fills from one pixel, clearing each pixel that it takes.
-Component take_component(Bitmap& pixels, int first_x, int first_y, std::vector<std::pair<int, int>>& pending) {
+Component take_component(Bitmap& pixels, int first_x, int first_y,
+                         std::vector<std::pair<int, int>>& pending) {
   Component component{{first_x, first_y, first_x, first_y}, 0};
   pending.assign(1, {first_x, first_y});
   while (!pending.empty()) {
@@ -16,7 +17,8 @@ Component take_component(Bitmap& pixels, int first_x, int first_y, std::vector<s
     if (!pixels.view().at(x, y)) continue;
     pixels.words[word_index(pixels.size, x, y)] &= ~(1U << (x % word_bits));
     const PixelBox box = component.box;
-    component = {{std::min(box.x0, x), std::min(box.y0, y), std::max(box.x1, x), std::max(box.y1, y)}, component.pixels + 1};
+    component = {{std::min(box.x0, x), std::min(box.y0, y), std::max(box.x1, x), std::max(box.y1, y)},
+                 component.pixels + 1};
     pending.insert(pending.end(), {{x - 1, y}, {x + 1, y}, {x, y - 1}, {x, y + 1}});
   }
   return component;

@@ -32,23 +32,26 @@ const std::map<int, fftwf_plan>& plans() {
   return by_length;
 }
 
-BRAGGD_VECTORISED void fill_histogram(const VectorColumns& vectors, Vec3 scaled_direction, std::span<int> bin_of,
-                                      std::span<float> histogram) {
+BRAGGD_VECTORISED void fill_histogram(const VectorColumns& vectors, Vec3 scaled_direction,
+                                      std::span<int> bin_of, std::span<float> histogram) {
   const int bins = static_cast<int>(histogram.size());
 #pragma omp simd
-  for (std::size_t i = 0; i < bin_of.size(); ++i) bin_of[i] = histogram_bin(scaled_direction, vectors[i], bins);
+  for (std::size_t i = 0; i < bin_of.size(); ++i)
+    bin_of[i] = histogram_bin(scaled_direction, vectors[i], bins);
   std::ranges::fill(histogram, 0.0F);
   for (const int bin : bin_of) histogram[bin] += 1;
 }
 
 class FftwSearch final : public DirectionSearch {
  public:
-  std::span<const DirectionPeak> search(std::span<const Vec3> scattering_vectors, const HistogramLayout& layout) override {
+  std::span<const DirectionPeak> search(std::span<const Vec3> scattering_vectors,
+                                        const HistogramLayout& layout) override {
     const VectorColumns vectors(scattering_vectors);
     std::vector<int> bin_of(scattering_vectors.size());
     fftwf_plan plan = plans_.at(layout.bins);
     std::ranges::transform(search_directions(), peaks_.begin(), [&](Vec3 direction) {
-      fill_histogram(vectors, direction * layout.bins_per_unit, bin_of, {histogram_.get(), static_cast<std::size_t>(layout.bins)});
+      fill_histogram(vectors, direction * layout.bins_per_unit, bin_of,
+                     {histogram_.get(), static_cast<std::size_t>(layout.bins)});
       fftwf_execute_dft_r2c(plan, histogram_.get(), as_complex(spectrum_));
       return find_peak<Solo>(spectrum_.get(), direction, layout);
     });

@@ -9,7 +9,8 @@ namespace {
 
 class CpuRenderer final : public Renderer {
  public:
-  std::vector<Amplitude> sum_atoms(std::span<const Atom> atoms, std::span<const LatticePoint> points) override {
+  std::vector<Amplitude> sum_atoms(std::span<const Atom> atoms,
+                                   std::span<const LatticePoint> points) override {
     std::vector<Amplitude> sums(points.size());
     for (std::size_t i = 0; i < points.size(); ++i) {
       for (const Atom& atom : atoms) add_atom(sums[i], atom, points[i]);
@@ -27,7 +28,8 @@ class CpuRenderer final : public Renderer {
     with_pixel_type(scene.format.pixel_bytes, [&]<class Pixel>(Pixel) {
       auto* pixels = reinterpret_cast<Pixel*>(image.data());
       for (int y = 0, i = 0; y < size.height; ++y) {
-        for (int x = 0; x < size.width; ++x, ++i) pixels[i] = static_cast<Pixel>(expose_pixel(scene, x, y, spot_counts[i]));
+        for (int x = 0; x < size.width; ++x, ++i)
+          pixels[i] = static_cast<Pixel>(expose_pixel(scene, x, y, spot_counts[i]));
       }
     });
     return image;

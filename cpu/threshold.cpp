@@ -48,7 +48,8 @@ class SlidingWindow {
   }
 
   /// Judges row `y`, which must be in the middle of the window.
-  BRAGGD_VECTORISED void judge(int y, std::uint32_t* strong, std::uint32_t* invalid, PixelTotals& totals) const {
+  BRAGGD_VECTORISED void judge(int y, std::uint32_t* strong, std::uint32_t* invalid,
+                               PixelTotals& totals) const {
     for (int x = 0; x < width_; x += word_bits) {
       judge_word(&rows_[y % window_width][x], x, strong[x / word_bits], invalid[x / word_bits], totals);
     }
@@ -65,7 +66,6 @@ class SlidingWindow {
   void judge_word(const Sample* samples, int first_x, std::uint32_t& strong, std::uint32_t& invalid,
                   PixelTotals& totals) const {
     std::uint32_t candidates = 0, valid = 0, saturated = 0, counts = 0;
-#pragma omp simd reduction(| : candidates, valid, saturated) reduction(+ : counts)
     for (int bit = 0; bit < word_bits; ++bit) {
       candidates |= static_cast<std::uint32_t>(stands_out(samples[bit], window_at(first_x + bit))) << bit;
       valid |= valid_in(samples[bit]) << bit;
@@ -77,7 +77,8 @@ class SlidingWindow {
     for (; candidates != 0; candidates &= candidates - 1) {
       const int bit = std::countr_zero(candidates);
       const std::uint64_t* squares = &squares_[first_x + bit];
-      if (is_dispersed(window_at(first_x + bit), std::accumulate(squares, squares + window_width, std::uint64_t{}))) {
+      if (is_dispersed(window_at(first_x + bit),
+                       std::accumulate(squares, squares + window_width, std::uint64_t{}))) {
         strong |= 1U << bit;
         counts -= counts_in(samples[bit]);
       }

@@ -35,7 +35,8 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
   found.totals = threshold(image.pixels.data(), image.format, mask.masked,
                            value_limits(image.format, snapshot.saturation), image.strong, image.invalid);
 
-  const ThresholdedImage thresholded{image.strong.view(), image.invalid.view(), mask.masked.view(), mask.working.view()};
+  const ThresholdedImage thresholded{image.strong.view(), image.invalid.view(), mask.masked.view(),
+                                     mask.working.view()};
   bool new_pixels = false;
   for (int word = 0; word < word_count(image.format.size); ++word) {
     const std::uint32_t in_spot = image.in_spot.words[word] = spot_pixels(thresholded, word);
@@ -53,7 +54,8 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
 
 class CpuLane final : public Lane {
  public:
-  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot, StageTimes& times) override {
+  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
+                                     StageTimes& times) override {
     images_.resize(std::max(images_.size(), batch.size()));
     std::vector<FoundSpots> found(batch.size());
     for (std::size_t i = 0; i < batch.size(); ++i) {
@@ -79,8 +81,9 @@ class CpuLane final : public Lane {
     const PredictionRange range = prediction_range(plan);
     std::vector<Reflection> reflections;
     for (int row = 0; row < range.rows(); ++row) {
-      predict_row(plan, range, row,
-                  [&](const Reflection& predicted) { reflections.push_back(box_sum<Solo>(view, plan.shape, predicted)); });
+      predict_row(plan, range, row, [&](const Reflection& predicted) {
+        reflections.push_back(box_sum<Solo>(view, plan.shape, predicted));
+      });
     }
     sort_by_index(reflections);
     return reflections;

@@ -33,9 +33,11 @@ float attenuation_per_mm(std::string_view material, float wavelength) {
   for (const Material& known : materials) {
     if (!gemmi::iequal(std::string(material), known.name)) continue;
     double electrons = 0;
-    for (const int atomic_number : known.atomic_numbers) electrons += 4 * anomalous_scattering(atomic_number, wavelength);
+    for (const int atomic_number : known.atomic_numbers)
+      electrons += 4 * anomalous_scattering(atomic_number, wavelength);
     // The optical theorem: an atom's cross-section is 2 r wavelength f''.
-    return static_cast<float>(2 * electron_radius * wavelength * electrons / std::pow(known.cell_edge, 3) * angstroms_per_mm);
+    return static_cast<float>(2 * electron_radius * wavelength * electrons / std::pow(known.cell_edge, 3) *
+                              angstroms_per_mm);
   }
   return 0;
 }

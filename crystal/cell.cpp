@@ -7,7 +7,9 @@
 namespace braggd {
 namespace {
 
-gemmi::Mat33 to_gemmi(const Mat3& m) { return {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z}; }
+gemmi::Mat33 to_gemmi(const Mat3& m) {
+  return {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z};
+}
 
 template <class Rows>
 Mat3 from_rows(const Rows& rows, float divisor) {
@@ -26,7 +28,12 @@ double angle_deg(Vec3 u, Vec3 v) { return degrees(std::atan2(norm(cross(u, v)), 
 }  // namespace
 
 Cell cell_of(const Mat3& axes) {
-  return {norm(axes.a), norm(axes.b), norm(axes.c), angle_deg(axes.b, axes.c), angle_deg(axes.a, axes.c), angle_deg(axes.a, axes.b)};
+  return {norm(axes.a),
+          norm(axes.b),
+          norm(axes.c),
+          angle_deg(axes.b, axes.c),
+          angle_deg(axes.a, axes.c),
+          angle_deg(axes.a, axes.b)};
 }
 
 Mat3 axes_of(const Cell& cell) { return from_gemmi(gemmi::UnitCell(cell).orth.mat); }
@@ -43,7 +50,8 @@ Mat3 niggli_axes(const Mat3& axes) {
 
 std::vector<Mat3> near_two_folds(const Mat3& reduced_axes, double widest_obliquity_deg) {
   std::vector<Mat3> rotations;
-  for (const auto& [op, obliquity] : gemmi::find_lattice_2fold_ops(gemmi::UnitCell(cell_of(reduced_axes)), widest_obliquity_deg)) {
+  for (const auto& [op, obliquity] :
+       gemmi::find_lattice_2fold_ops(gemmi::UnitCell(cell_of(reduced_axes)), widest_obliquity_deg)) {
     rotations.push_back(from_gemmi(op.rot));
   }
   return rotations;

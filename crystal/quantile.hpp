@@ -11,7 +11,8 @@ template <class Items, class Measure>
 auto quantile(const Items& items, double fraction, Measure measure) {
   std::vector<decltype(measure(*std::begin(items)))> values(std::size(items));
   std::ranges::transform(items, values.begin(), measure);
-  const auto rank = values.begin() + static_cast<std::ptrdiff_t>(fraction * static_cast<double>(values.size() - 1));
+  const auto rank =
+      values.begin() + static_cast<std::ptrdiff_t>(fraction * static_cast<double>(values.size() - 1));
   std::ranges::nth_element(values, rank);
   return *rank;
 }

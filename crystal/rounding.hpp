@@ -10,7 +10,9 @@ BRAGGD_HD inline float nearest_whole(float value) {
   return (value + no_fraction_bits) - no_fraction_bits;
 }
 
-BRAGGD_HD inline Vec3 nearest_whole(Vec3 v) { return {nearest_whole(v.x), nearest_whole(v.y), nearest_whole(v.z)}; }
+BRAGGD_HD inline Vec3 nearest_whole(Vec3 v) {
+  return {nearest_whole(v.x), nearest_whole(v.y), nearest_whole(v.z)};
+}
 
 BRAGGD_HD inline Miller nearest_index(Vec3 v) {
   const Vec3 whole = nearest_whole(v);

@@ -15,7 +15,8 @@ BRAGGD_HD inline Vec3 mosaic_direction(Vec3 q, Vec3 ray) {
 /// The covariance that the crystal and the beam cause, without the error of a centroid.
 BRAGGD_HD inline Mat3 crystal_covariance(const Spread& spread, Vec3 q, Vec3 ray) {
   const Vec3 mosaic = mosaic_direction(q, ray);
-  return outer(ray, ray) * spread.size + outer(mosaic, mosaic) * spread.mosaic + outer(q, q) * spread.bandwidth;
+  return outer(ray, ray) * spread.size + outer(mosaic, mosaic) * spread.mosaic +
+         outer(q, q) * spread.bandwidth;
 }
 
 /// A lattice point may be anywhere along its sweep when it diffracts.

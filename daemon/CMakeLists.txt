@@ -20,3 +20,4 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS BRAG
 
 add_executable(braggd main.cpp)
 target_link_libraries(braggd PRIVATE braggd_daemon spdlog::spdlog)
+target_compile_options(braggd_daemon PRIVATE -O1)  # nothing here is hot, and CLI11 and Beast are slow to optimise

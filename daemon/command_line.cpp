@@ -35,7 +35,9 @@ struct Command {
         ->group("Overrides of the header");
   }
 
-  void add_threads() { option("--threads", options.compute.threads, "CPU threads")->check(CLI::Range(1, 1024)); }
+  void add_threads() {
+    option("--threads", options.compute.threads, "CPU threads")->check(CLI::Range(1, 1024));
+  }
 
   void add_devices() {
     option("--device", options.compute.devices, "auto, or one worker for each of a list such as 0,1 or cpu")
@@ -46,8 +48,10 @@ struct Command {
 
   void add_workers() {
     add_devices();
-    app->add_option("--batch", options.compute.batch, "The most frames that a lane takes at once")->check(CLI::Range(1, 64));
-    option("--queue-mb", options.queue_mb, "Room for frames that wait, compressed")->check(CLI::Range(1, 1 << 24));
+    app->add_option("--batch", options.compute.batch, "The most frames that a lane takes at once")
+        ->check(CLI::Range(1, 64));
+    option("--queue-mb", options.queue_mb, "Room for frames that wait, compressed")
+        ->check(CLI::Range(1, 1 << 24));
   }
 
   void add_analysis() {
@@ -68,10 +72,19 @@ struct Command {
     app->add_option("--output", options.output, "Each series gets a folder in this one");
   }
 
-  void add_rate() { option("--rate", options.rate_hz, "Frames a second; 0 is as fast as they are taken")->check(CLI::NonNegativeNumber); }
-  void add_files() { app->add_option("files", options.files, "An NXmx master file, or miniCBF files in order")->required(); }
-  void add_frames(const char* name, const char* help) { option(name, options.recipe.frames, help)->check(CLI::Range(1, 100000000)); }
-  void add_detector() { option("--detector", options.recipe.detector, "EIGER2 model")->check(CLI::IsMember({"1M", "4M", "16M"})); }
+  void add_rate() {
+    option("--rate", options.rate_hz, "Frames a second; 0 is as fast as they are taken")
+        ->check(CLI::NonNegativeNumber);
+  }
+  void add_files() {
+    app->add_option("files", options.files, "An NXmx master file, or miniCBF files in order")->required();
+  }
+  void add_frames(const char* name, const char* help) {
+    option(name, options.recipe.frames, help)->check(CLI::Range(1, 100000000));
+  }
+  void add_detector() {
+    option("--detector", options.recipe.detector, "EIGER2 model")->check(CLI::IsMember({"1M", "4M", "16M"}));
+  }
 };
 
 void define_serve(Command& command) {
@@ -79,9 +92,12 @@ void define_serve(Command& command) {
   command.app->add_option("--source", options.sources, "A detector stream to connect to; repeatable");
   command.app->add_flag("--subscribe", options.subscribe, "Connect with SUB instead of PULL");
   command.add_listening();
-  command.option("--overload", options.overload, "When the queue is full: skip frames, or hold the sender up")
+  command
+      .option("--overload", options.overload, "When the queue is full: skip frames, or hold the sender up")
       ->check(CLI::IsMember({"shed", "wait"}));
-  command.option("--idle-timeout", options.idle_timeout_s, "Seconds after its latest frame at which a series ends")
+  command
+      .option("--idle-timeout", options.idle_timeout_s,
+              "Seconds after its latest frame at which a series ends")
       ->check(CLI::PositiveNumber);
   command.add_analysis();
 }
@@ -105,24 +121,31 @@ void define_recipe(Command& command) {
   command.add_frames("--frames", "How many frames");
   command.add_detector();
   command.option("--bits", recipe.bits, "Pixel depth")->check(CLI::IsMember({8, 16, 32}));
-  command.option("--oscillation", recipe.oscillation_deg, "Degrees a frame; 0 gives stills, each of a new crystal")->check(CLI::Range(-5.0, 5.0));
+  command
+      .option("--oscillation", recipe.oscillation_deg,
+              "Degrees a frame; 0 gives stills, each of a new crystal")
+      ->check(CLI::Range(-5.0, 5.0));
   command.setting("rotation_axis", "X,Y,Z", "In the NeXus frame");
   command.option("--wavelength", recipe.wavelength, "Angstrom")->check(CLI::Range(0.1, 6.0));
-  command.option("--resolution", recipe.resolution, "Angstrom, at the detector's edge")->check(CLI::Range(0.4, 20.0));
+  command.option("--resolution", recipe.resolution, "Angstrom, at the detector's edge")
+      ->check(CLI::Range(0.4, 20.0));
   command.option("--cell", recipe.cell, "a,b,c,alpha,beta,gamma")->delimiter(',');
   command.option("--space-group", recipe.space_group, "It must suit the cell");
   command.app->add_option("--pdb", recipe.pdb_file, "Take the cell, space group and atoms from this file");
   command.option("--b-factor", recipe.b_factor, "Of the random atoms")->check(CLI::NonNegativeNumber);
   command.option("--mosaicity", recipe.mosaicity_deg, "Degrees, one sigma")->check(CLI::Range(0.0, 5.0));
-  command.option("--counts", recipe.counts, "Mean of a reflection at 4 to 6 angstrom, on the Ewald sphere")->check(CLI::Range(0.0, 1e9));
+  command.option("--counts", recipe.counts, "Mean of a reflection at 4 to 6 angstrom, on the Ewald sphere")
+      ->check(CLI::Range(0.0, 1e9));
   command.option("--background", recipe.background, "Counts a pixel")->check(CLI::Range(0.0, 1e4));
   command.option("--spot-sigma", recipe.spot_sigma_px, "Pixels")->check(CLI::Range(0.1, 10.0));
-  command.option("--hit-rate", recipe.hit_rate, "Share of stills with a crystal")->check(CLI::Range(0.0, 1.0));
+  command.option("--hit-rate", recipe.hit_rate, "Share of stills with a crystal")
+      ->check(CLI::Range(0.0, 1.0));
   command.option("--seed", recipe.seed, "The same seed gives the same series");
 }
 
 void define_simulate(Command& command) {
-  command.app->add_option("--output", command.options.output, "The folder for the truth and, without --bind, the NXmx files");
+  command.app->add_option("--output", command.options.output,
+                          "The folder for the truth and, without --bind, the NXmx files");
   command.app->add_option("--bind", command.options.bind, "Stream the frames from this endpoint");
   command.add_rate();
   command.add_devices();
@@ -141,7 +164,8 @@ void define_demo(Command& command) {
 void define_bench(Command& command) {
   command.options.recipe = {.detector = "4M", .frames = 256};
   command.add_frames("--different", "How many different frames are simulated");
-  command.app->add_option("--frames", command.options.bench_frames, "How many are analysed, going round them")->check(CLI::PositiveNumber);
+  command.app->add_option("--frames", command.options.bench_frames, "How many are analysed, going round them")
+      ->check(CLI::PositiveNumber);
   command.add_detector();
   command.app->add_flag("--json", command.options.json, "Print the figures as JSON");
   command.add_workers();
@@ -156,17 +180,23 @@ struct Definition {
 };
 
 constexpr std::array definitions{
-    Definition{"serve", "Analyse a detector's stream, and publish the results", "--source tcp://eiger:31001 --output /data/braggd", define_serve, run_serve},
-    Definition{"process", "Analyse one series from files", "master.h5 --output results", define_process, run_process},
-    Definition{"replay", "Play files as a detector would", "*.cbf --bind tcp://127.0.0.1:31001 --rate 50", define_replay, run_replay},
-    Definition{"simulate", "Write or stream a synthetic series, with its truth", "--frames 100 --output simulated", define_simulate, run_simulate},
-    Definition{"demo", "Stream a simulated series into the daemon, and show the results", "--frames 200", define_demo, run_demo},
+    Definition{"serve", "Analyse a detector's stream, and publish the results",
+               "--source tcp://eiger:31001 --output /data/braggd", define_serve, run_serve},
+    Definition{"process", "Analyse one series from files", "master.h5 --output results", define_process,
+               run_process},
+    Definition{"replay", "Play files as a detector would", "*.cbf --bind tcp://127.0.0.1:31001 --rate 50",
+               define_replay, run_replay},
+    Definition{"simulate", "Write or stream a synthetic series, with its truth",
+               "--frames 100 --output simulated", define_simulate, run_simulate},
+    Definition{"demo", "Stream a simulated series into the daemon, and show the results", "--frames 200",
+               define_demo, run_demo},
     Definition{"bench", "Time the live path on simulated stills", "--device 0", define_bench, run_bench}};
 
 /// `serve` knows every name, so one file can also serve the commands that use only some.
 void apply_config_file(const Command& command, const Command& serve) {
   for (const auto& [name, values] : read_config_file(command.config_file)) {
-    if (serve.app->get_option_no_throw(name) == nullptr) throw InputError(command.config_file + ": there is no option " + name);
+    if (serve.app->get_option_no_throw(name) == nullptr)
+      throw InputError(command.config_file + ": there is no option " + name);
     if (CLI::Option* option = command.app->get_option_no_throw(name); option != nullptr && option->empty()) {
       option->add_result(values);
       option->run_callback();
@@ -188,7 +218,8 @@ int run_command_line(int argc, const char* const* argv) {
       each.define(commands.emplace_back(Command{subcommand, each.run}));
     }
     app.parse(argc, argv);
-    const Command& command = *std::ranges::find_if(commands, [](const Command& each) { return each.app->parsed(); });
+    const Command& command =
+        *std::ranges::find_if(commands, [](const Command& each) { return each.app->parsed(); });
     if (!command.config_file.empty()) apply_config_file(command, commands.front());
     return command.run(command.options);
   } catch (const CLI::ParseError& error) {

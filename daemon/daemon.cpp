@@ -20,8 +20,9 @@ namespace {
 constexpr Seconds shutdown_grace{5};
 
 PipelineOptions pipeline_options(const Options& options) {
-  return {options.settings, static_cast<int>(options.sources.size()), options.overload == "wait" ? Overload::wait : Overload::shed,
-          options.queue_mb << 20, Seconds(options.idle_timeout_s)};
+  return {options.settings, static_cast<int>(options.sources.size()),
+          options.overload == "wait" ? Overload::wait : Overload::shed, options.queue_mb << 20,
+          Seconds(options.idle_timeout_s)};
 }
 
 std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers) {
@@ -61,7 +62,8 @@ struct Daemon::Parts {
   Receiver receiver;
 };
 
-Daemon::Daemon(const Options& options, SeriesObserver* also_tell) : parts_(std::make_unique<Parts>(options, also_tell)) {
+Daemon::Daemon(const Options& options, SeriesObserver* also_tell)
+    : parts_(std::make_unique<Parts>(options, also_tell)) {
   spdlog::info("ready: results on {}, metrics on http://{}/metrics", publish_endpoint(), http_address());
 }
 

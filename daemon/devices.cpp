@@ -19,7 +19,8 @@ std::vector<Device> every_card_or_cpu() {
   const gpu::Cards cards = gpu::find_cards();
   if (cards.count == 0) {
     static std::once_flag said;
-    std::call_once(said, [&] { spdlog::warn("running on the CPU, since no GPU can be used: {}", cards.why_none); });
+    std::call_once(said,
+                   [&] { spdlog::warn("running on the CPU, since no GPU can be used: {}", cards.why_none); });
     return {Device{}};
   }
   std::vector<Device> devices(cards.count);
@@ -35,8 +36,9 @@ Device named_device(const std::string& name) {
     throw InputError("--device takes auto, or a list of cpu and card numbers, not '" + name + "'");
   }
   if (const gpu::Cards cards = gpu::find_cards(); card >= cards.count) {
-    throw InputError(fmt::format("there is no card {} ({}); use --device auto or --device cpu", card,
-                                 cards.count == 0 ? cards.why_none : fmt::format("the last is {}", cards.count - 1)));
+    throw InputError(
+        fmt::format("there is no card {} ({}); use --device auto or --device cpu", card,
+                    cards.count == 0 ? cards.why_none : fmt::format("the last is {}", cards.count - 1)));
   }
   return card;
 }
@@ -62,9 +64,11 @@ std::vector<Worker> make_workers(const DeviceOptions& options) {
   const int threads = std::max(options.threads / static_cast<int>(devices.size()), 1);
   std::vector<Worker> workers;
   for (const Device& card : devices) {
-    Worker& worker = workers.emplace_back(card ? gpu::make_worker(*card, card_lanes(threads)) : cpu::make_worker(threads));
+    Worker& worker =
+        workers.emplace_back(card ? gpu::make_worker(*card, card_lanes(threads)) : cpu::make_worker(threads));
     if (options.batch > 0) worker.batch_frames = options.batch;
-    spdlog::info("worker {}: {}, {} lanes", workers.size() - 1, card ? gpu::card_name(*card) : "CPU", worker.lanes.size());
+    spdlog::info("worker {}: {}, {} lanes", workers.size() - 1, card ? gpu::card_name(*card) : "CPU",
+                 worker.lanes.size());
   }
   return workers;
 }

@@ -37,7 +37,8 @@ asio::awaitable<void> converse(boost::beast::tcp_stream stream, std::shared_ptr<
     Request request;
     co_await http::async_read(stream, buffer, request, asio::use_awaitable);
     HttpReply reply = route(*routes, request);
-    http::response<http::string_body> response(static_cast<http::status>(reply.status), request.version(), std::move(reply.body));
+    http::response<http::string_body> response(static_cast<http::status>(reply.status), request.version(),
+                                               std::move(reply.body));
     response.set(http::field::content_type, reply.content_type);
     keep_alive = request.keep_alive();
     response.keep_alive(keep_alive);
@@ -65,13 +66,16 @@ asio::awaitable<void> listen(Tcp::acceptor acceptor, std::shared_ptr<const HttpR
 std::string serve_http(asio::io_context& io, const std::string& address, HttpRoutes routes) try {
   const std::size_t colon = address.rfind(':');
   if (colon == std::string::npos) throw InputError("--http takes HOST:PORT, not '" + address + "'");
-  const auto endpoints = Tcp::resolver(io).resolve(address.substr(0, colon), address.substr(colon + 1), Tcp::resolver::passive);
+  const auto endpoints =
+      Tcp::resolver(io).resolve(address.substr(0, colon), address.substr(colon + 1), Tcp::resolver::passive);
   Tcp::acceptor acceptor(io, endpoints.begin()->endpoint());
   const Tcp::endpoint bound = acceptor.local_endpoint();
-  asio::co_spawn(io, listen(std::move(acceptor), std::make_shared<const HttpRoutes>(std::move(routes))), asio::detached);
+  asio::co_spawn(io, listen(std::move(acceptor), std::make_shared<const HttpRoutes>(std::move(routes))),
+                 asio::detached);
   return boost::lexical_cast<std::string>(bound);
 } catch (const boost::system::system_error& error) {
-  throw std::runtime_error("cannot listen on " + address + ": " + error.code().message() + "; choose another with --http");
+  throw std::runtime_error("cannot listen on " + address + ": " + error.code().message() +
+                           "; choose another with --http");
 }
 
 }  // namespace braggd

@@ -19,7 +19,8 @@ struct HttpReply {
 /// GET handlers, by path.
 using HttpRoutes = std::map<std::string, std::function<HttpReply()>, std::less<>>;
 
-/// Listens on HOST:PORT, and answers for as long as `io` runs. Returns the address, with a port of 0 filled in.
+/// Listens on HOST:PORT, and answers for as long as `io` runs. Returns the address, with a port of 0 filled
+/// in.
 std::string serve_http(boost::asio::io_context& io, const std::string& address, HttpRoutes routes);
 
 }  // namespace braggd

@@ -10,7 +10,8 @@ namespace braggd::gpu {
 inline void check(cudaError_t status, const char* file, int line) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next launch would be blamed for it
-  throw std::runtime_error(std::string(file) + ":" + std::to_string(line) + ": " + cudaGetErrorString(status));
+  throw std::runtime_error(std::string(file) + ":" + std::to_string(line) + ": " +
+                           cudaGetErrorString(status));
 }
 
 }  // namespace braggd::gpu

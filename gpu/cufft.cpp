@@ -25,7 +25,8 @@ Function* look_up(const char* name) {
 struct Functions {
   decltype(cufftCreate)* create = look_up<decltype(cufftCreate)>("cufftCreate");
   decltype(cufftDestroy)* destroy = look_up<decltype(cufftDestroy)>("cufftDestroy");
-  decltype(cufftSetAutoAllocation)* set_auto_allocation = look_up<decltype(cufftSetAutoAllocation)>("cufftSetAutoAllocation");
+  decltype(cufftSetAutoAllocation)* set_auto_allocation =
+      look_up<decltype(cufftSetAutoAllocation)>("cufftSetAutoAllocation");
   decltype(cufftMakePlanMany)* make_plan = look_up<decltype(cufftMakePlanMany)>("cufftMakePlanMany");
   decltype(cufftSetStream)* set_stream = look_up<decltype(cufftSetStream)>("cufftSetStream");
   decltype(cufftSetWorkArea)* set_work_area = look_up<decltype(cufftSetWorkArea)>("cufftSetWorkArea");
@@ -50,8 +51,8 @@ FftPlan::FftPlan(int length, int rows, const Stream& stream) {
   int complex_stride = real_stride / 2;
   check_fft(cufft().create(&handle_));
   check_fft(cufft().set_auto_allocation(handle_, 0));
-  check_fft(cufft().make_plan(handle_, 1, &length, &real_stride, 1, real_stride, &complex_stride, 1, complex_stride,
-                              CUFFT_R2C, rows, &scratch_bytes_));
+  check_fft(cufft().make_plan(handle_, 1, &length, &real_stride, 1, real_stride, &complex_stride, 1,
+                              complex_stride, CUFFT_R2C, rows, &scratch_bytes_));
   check_fft(cufft().set_stream(handle_, stream.get()));
 }
 
@@ -59,6 +60,8 @@ FftPlan::~FftPlan() { cufft().destroy(handle_); }
 
 void FftPlan::use_scratch(void* scratch) const { check_fft(cufft().set_work_area(handle_, scratch)); }
 
-void FftPlan::transform(float* rows) const { check_fft(cufft().execute(handle_, rows, reinterpret_cast<cufftComplex*>(rows))); }
+void FftPlan::transform(float* rows) const {
+  check_fft(cufft().execute(handle_, rows, reinterpret_cast<cufftComplex*>(rows)));
+}
 
 }  // namespace braggd::gpu

@@ -15,7 +15,8 @@ CardDirectionSearch::CardDirectionSearch(const Stream& stream) : stream_(stream)
   stream_.upload(search_directions(), directions_);
   for (const int bins : histogram_lengths) {
     rows_.reserve(static_cast<std::size_t>(directions_a_pass(bins)) * (bins + 2));
-    fft_scratch_.reserve(plans_.try_emplace(bins, bins, directions_a_pass(bins), stream_).first->second.scratch_bytes());
+    fft_scratch_.reserve(
+        plans_.try_emplace(bins, bins, directions_a_pass(bins), stream_).first->second.scratch_bytes());
   }
   stream_.clear(rows_.data(), rows_.size());
   for (const auto& [bins, plan] : plans_) {

@@ -12,7 +12,8 @@ class CardDirectionSearch final : public DirectionSearch {
   /// Plans every histogram length and runs each once, so that no frame pays for that.
   explicit CardDirectionSearch(const Stream& stream);
 
-  std::span<const DirectionPeak> search(std::span<const Vec3> scattering_vectors, const HistogramLayout& layout) override;
+  std::span<const DirectionPeak> search(std::span<const Vec3> scattering_vectors,
+                                        const HistogramLayout& layout) override;
 
  private:
   const Stream& stream_;

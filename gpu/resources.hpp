@@ -22,7 +22,8 @@ class Buffer {
   void reserve(std::size_t count) {
     if (count <= size_) return;
     void* memory = nullptr;
-    BRAGGD_CUDA(Where == Memory::card ? cudaMalloc(&memory, count * sizeof(T)) : cudaMallocHost(&memory, count * sizeof(T)));
+    BRAGGD_CUDA(Where == Memory::card ? cudaMalloc(&memory, count * sizeof(T))
+                                      : cudaMallocHost(&memory, count * sizeof(T)));
     data_.reset(static_cast<T*>(memory));
     size_ = count;
   }

@@ -2,7 +2,8 @@
 
 namespace braggd::gpu {
 
-std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Snapshot& snapshot, StageTimes& times) {
+std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Snapshot& snapshot,
+                                         StageTimes& times) {
   Stopwatch stopwatch;
   const std::vector<std::string> faults = slot_.fill(frames);
   times[Stage::copy] += stopwatch.lap();
@@ -22,7 +23,8 @@ std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Sn
   return found;
 }
 
-void SpotFinder::lay_out(const ImageFormat& format, int images, const std::shared_ptr<const PixelMask>& mask) {
+void SpotFinder::lay_out(const ImageFormat& format, int images,
+                         const std::shared_ptr<const PixelMask>& mask) {
   constexpr std::size_t alignment = 256;
   const std::size_t stride = divide_up(format.bytes(), alignment) * alignment;
   const std::size_t words = static_cast<std::size_t>(images) * word_count(format.size);
@@ -54,8 +56,9 @@ SpotLists SpotFinder::lists() const {
 }
 
 void SpotFinder::run_kernels(std::span<const std::string> faults, ValueLimits limits, StageTimes& times) {
-  std::ranges::transform(faults, host_counters_.data(),
-                         [](const std::string& fault) { return ImageCounters{.corrupt = fault.empty() ? 0 : 1}; });
+  std::ranges::transform(faults, host_counters_.data(), [](const std::string& fault) {
+    return ImageCounters{.corrupt = fault.empty() ? 0 : 1};
+  });
   started_.record(stream_);
   stream_.copy(host_counters_.data(), batch_.images, counters_.data());
   slot_.upload(batch_, stream_);

@@ -21,7 +21,9 @@ std::vector<ChunkBlock> blocks_for_card(const Frame& frame) {
   return std::ranges::all_of(blocks, fits) ? blocks : std::vector<ChunkBlock>{};
 }
 
-std::size_t chunk_bytes(std::span<const ChunkBlock> blocks) { return blocks.back().source_offset + blocks.back().source_bytes; }
+std::size_t chunk_bytes(std::span<const ChunkBlock> blocks) {
+  return blocks.back().source_offset + blocks.back().source_bytes;
+}
 
 template <class Action>
 void catch_fault(std::string& fault, Action action) try {
@@ -78,7 +80,8 @@ std::vector<std::string> UploadSlot::fill(std::span<const Frame> frames) {
 
 void UploadSlot::upload(const Batch& batch, const Stream& stream) {
   stream.upload<std::uint8_t>({pinned_.data(), compressed_bytes_}, card_);
-  for (const auto [image, offset] : decoded_) stream.copy(pinned_.data() + offset, batch.format.bytes(), batch.pixels_of(image));
+  for (const auto [image, offset] : decoded_)
+    stream.copy(pinned_.data() + offset, batch.format.bytes(), batch.pixels_of(image));
 }
 
 void UploadSlot::decode(const Batch& batch, const Stream& stream) const {

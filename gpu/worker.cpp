@@ -11,7 +11,8 @@ class CardLane final : public Lane {
  public:
   explicit CardLane(int card) : stream_(card) {}
 
-  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot, StageTimes& times) override {
+  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
+                                     StageTimes& times) override {
     stream_.select_card();
     return spot_finder_.find(batch, snapshot, times);
   }
@@ -59,10 +60,12 @@ class CardLane final : public Lane {
 /// CUDA loads a kernel when it is first launched, which takes milliseconds.
 void warm_up(Lane& lane) {
   constexpr ImageSize size{64, 64};
-  const Snapshot snapshot{.mask = std::make_shared<PixelMask>(PixelMask{Bitmap::cleared(size), Bitmap::cleared(size)})};
+  const Snapshot snapshot{
+      .mask = std::make_shared<PixelMask>(PixelMask{Bitmap::cleared(size), Bitmap::cleared(size)})};
   for (const int pixel_bytes : {1, 2, 4}) {
     const ImageFormat format{size, pixel_bytes};
-    const Frame blank = to_bitshuffle_lz4({.format = format, .data = share(std::vector<std::uint8_t>(format.bytes()))});
+    const Frame blank =
+        to_bitshuffle_lz4({.format = format, .data = share(std::vector<std::uint8_t>(format.bytes()))});
     StageTimes times;
     lane.find_spots({&blank, 1}, snapshot, times);
   }
@@ -76,7 +79,8 @@ void warm_up(Lane& lane) {
 Cards find_cards() try {
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    return {0, status == cudaErrorInsufficientDriver ? "there is no NVIDIA driver for CUDA 13" : cudaGetErrorString(status)};
+    return {0, status == cudaErrorInsufficientDriver ? "there is no NVIDIA driver for CUDA 13"
+                                                     : cudaGetErrorString(status)};
   }
   open_cufft();
   return {count, ""};

@@ -28,12 +28,14 @@ void play(const StoredSeries& series, const Playback& playback, const MessageSin
   Clock::time_point first_sent;
   for (std::int64_t number = 0; number < count; ++number) {
     while (std::ssize(ahead) < std::min<std::int64_t>(playback.threads, count - number)) {
-      ahead.push_back(std::async(std::launch::async, fetch, std::cref(series), number + std::ssize(ahead), playback.compress));
+      ahead.push_back(std::async(std::launch::async, fetch, std::cref(series), number + std::ssize(ahead),
+                                 playback.compress));
     }
     Frame frame = ahead.front().get();
     ahead.pop_front();
     if (number == 0) first_sent = Clock::now();
-    if (playback.rate_hz > 0) std::this_thread::sleep_until(first_sent + Seconds(static_cast<double>(number) / playback.rate_hz));
+    if (playback.rate_hz > 0)
+      std::this_thread::sleep_until(first_sent + Seconds(static_cast<double>(number) / playback.rate_hz));
     frame.arrival = Clock::now();
     sink({key, std::move(frame)});
   }

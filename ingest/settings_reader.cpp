@@ -11,7 +11,8 @@ namespace braggd {
 namespace {
 
 std::vector<double> numbers_in_text(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return c == ',' || c == 'x'; }, ' ');
+  std::ranges::replace_if(
+      text, [](char c) { return c == ',' || c == 'x'; }, ' ');
   std::istringstream stream(text);
   std::vector<double> numbers;
   for (double number = 0; stream >> number;) numbers.push_back(number);
@@ -25,7 +26,8 @@ std::vector<float> numbers(const Json& value, std::size_t count) {
   } else if (!value.is_object() && std::ranges::all_of(value, &Json::is_number)) {
     for (const Json& each : value) found.push_back(each.get<double>());
   }
-  if (found.size() != count || !std::ranges::all_of(found, [](double each) { return std::fabs(each) < 1e9; })) {
+  if (found.size() != count ||
+      !std::ranges::all_of(found, [](double each) { return std::fabs(each) < 1e9; })) {
     throw InputError(count == 1 ? "expected a number" : fmt::format("expected {} numbers", count));
   }
   return {found.begin(), found.end()};
@@ -33,7 +35,8 @@ std::vector<float> numbers(const Json& value, std::size_t count) {
 
 float number_within(const Json& value, float lowest, float highest) {
   const float number = numbers(value, 1)[0];
-  if (number < lowest || number > highest) throw InputError(fmt::format("expected a number from {} to {}", lowest, highest));
+  if (number < lowest || number > highest)
+    throw InputError(fmt::format("expected a number from {} to {}", lowest, highest));
   return number;
 }
 
@@ -53,12 +56,14 @@ Vec3 direction(const Json& value) {
 }
 
 const Json& member(const Json& value, const char* key) {
-  if (!value.is_object() || !value.contains(key)) throw InputError(fmt::format("expected a map with '{}'", key));
+  if (!value.is_object() || !value.contains(key))
+    throw InputError(fmt::format("expected a map with '{}'", key));
   return value[key];
 }
 
 bool flag(const Json& map, const char* key) {
-  if (map.contains(key) && !map[key].is_boolean()) throw InputError(fmt::format("'{}' must be true or false", key));
+  if (map.contains(key) && !map[key].is_boolean())
+    throw InputError(fmt::format("'{}' must be true or false", key));
   return map.value(key, false);
 }
 
@@ -76,15 +81,18 @@ int box_count(const Json& value) {
 
 Grid grid(const Json& value) {
   if (value.is_object()) {
-    return {box_count(member(value, "columns")), box_count(member(value, "rows")), flag(value, "snake"), flag(value, "vertical")};
+    return {box_count(member(value, "columns")), box_count(member(value, "rows")), flag(value, "snake"),
+            flag(value, "vertical")};
   }
   const std::vector<float> size = numbers(value, 2);
   return {box_count(size[0]), box_count(size[1])};
 }
 
 DetectorPose pose(const Json& value) {
-  const DetectorPose read{vector(member(value, "origin_mm")), direction(member(value, "fast")), direction(member(value, "slow"))};
-  if (std::fabs(dot(read.fast, read.slow)) > 1e-3F) throw InputError("'fast' and 'slow' must be at right angles");
+  const DetectorPose read{vector(member(value, "origin_mm")), direction(member(value, "fast")),
+                          direction(member(value, "slow"))};
+  if (std::fabs(dot(read.fast, read.slow)) > 1e-3F)
+    throw InputError("'fast' and 'slow' must be at right angles");
   return read;
 }
 
@@ -98,7 +106,8 @@ using Setter = void (*)(Settings&, const Json&);
 constexpr std::array<std::pair<std::string_view, Setter>, 10> setters{{
     {"mode", [](Settings& s, const Json& v) { s.mode = mode(v); }},
     {"grid", [](Settings& s, const Json& v) { s.grid = grid(v); }},
-    {"oscillation", [](Settings& s, const Json& v) { s.oscillation_rad = radians(tidy(number_within(v, -180, 180))); }},
+    {"oscillation",
+     [](Settings& s, const Json& v) { s.oscillation_rad = radians(tidy(number_within(v, -180, 180))); }},
     {"wavelength", [](Settings& s, const Json& v) { s.wavelength = number_within(v, 0.01F, 20); }},
     {"detector_pose", [](Settings& s, const Json& v) { s.detector_pose = pose(v); }},
     {"beam_centre", [](Settings& s, const Json& v) { s.beam_centre = position(v); }},

@@ -13,7 +13,9 @@ constexpr int word_bits = 32;
 
 BRAGGD_HD inline int words_per_row(ImageSize size) { return divide_up(size.width, word_bits); }
 BRAGGD_HD inline int word_count(ImageSize size) { return words_per_row(size) * size.height; }
-BRAGGD_HD inline int word_index(ImageSize size, int x, int y) { return y * words_per_row(size) + x / word_bits; }
+BRAGGD_HD inline int word_index(ImageSize size, int x, int y) {
+  return y * words_per_row(size) + x / word_bits;
+}
 
 /// Reads a bitmap in host or card memory.
 struct BitmapView {

@@ -18,8 +18,8 @@ inline constexpr std::array histogram_lengths{256, 512, 1024, 2048, 4096, 8192, 
 struct HistogramLayout {
   int bins{};             // one of `histogram_lengths`
   float bins_per_unit{};  // bins in 1/angstrom; projection 0 falls in the middle
-  int last_frequency{};  // the highest at which a peak is looked for
-  Mat3 covariance;  // of the scattering vectors, which sets the lowest
+  int last_frequency{};   // the highest at which a peak is looked for
+  Mat3 covariance;        // of the scattering vectors, which sets the lowest
 };
 
 struct DirectionPeak {

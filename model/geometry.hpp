@@ -43,7 +43,9 @@ struct Goniometer {
   [[nodiscard]] double angle_rad(double frames) const { return start_rad + frames * step_rad; }
 };
 
-BRAGGD_HD inline Vec3 normal(const Detector& detector) { return cross(detector.pose.fast, detector.pose.slow); }
+BRAGGD_HD inline Vec3 normal(const Detector& detector) {
+  return cross(detector.pose.fast, detector.pose.slow);
+}
 
 /// From the sample to the detector's plane.
 BRAGGD_HD inline float distance_mm(const Detector& detector) {

@@ -53,7 +53,8 @@ inline void to_json(Json& json, const DetectorPose& pose) {
 /// Nine numbers by rows.
 inline void to_json(Json& json, const Mat3& m) {
   json = Json::array();
-  for (const float value : {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z}) json.push_back(tidy(value, 9));
+  for (const float value : {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z})
+    json.push_back(tidy(value, 9));
 }
 
 }  // namespace braggd

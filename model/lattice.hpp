@@ -23,7 +23,8 @@ using Cell = std::array<double, 6>;
 enum class Bravais { aP, mP, mC, oP, oC, oI, oF, tP, tI, hP, hR, cP, cI, cF };
 
 constexpr std::string_view name(Bravais bravais) {
-  constexpr std::array names{"aP", "mP", "mC", "oP", "oC", "oI", "oF", "tP", "tI", "hP", "hR", "cP", "cI", "cF"};
+  constexpr std::array names{"aP", "mP", "mC", "oP", "oC", "oI", "oF",
+                             "tP", "tI", "hP", "hR", "cP", "cI", "cF"};
   return names.at(static_cast<std::size_t>(bravais));
 }
 

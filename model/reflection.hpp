@@ -26,11 +26,11 @@ struct SpotShape {
 };
 
 struct IntegrationPlan {
-  Geometry geometry;  // with the detector shift that the lattice's refinement found
-  Mat3 a_matrix;      // primitive a*, b*, c* in the middle of the exposure
+  Geometry geometry;                  // with the detector shift that the lattice's refinement found
+  Mat3 a_matrix;                      // primitive a*, b*, c* in the middle of the exposure
   Mat3 to_conventional = identity();  // from those indices to the conventional cell's
   Spread spread;
-  Vec3 sweep;  // the rotation axis times the frame's angular width in radians
+  Vec3 sweep;             // the rotation axis times the frame's angular width in radians
   float max_inverse_d{};  // 1/angstrom
   SpotShape shape;
 };

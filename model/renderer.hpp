@@ -49,7 +49,8 @@ struct Scene {
 class Renderer : public Interface {
  public:
   /// For each point, the sum over atoms of occupancy * exp(-B stol^2) * exp(2 pi i h.x).
-  virtual std::vector<Amplitude> sum_atoms(std::span<const Atom> atoms, std::span<const LatticePoint> points) = 0;
+  virtual std::vector<Amplitude> sum_atoms(std::span<const Atom> atoms,
+                                           std::span<const LatticePoint> points) = 0;
 
   /// The raw image, with Poisson noise. Gaps and overflowed pixels are all ones.
   virtual std::vector<std::uint8_t> render(const Scene& scene, std::span<const PaintedSpot> spots) = 0;

@@ -45,12 +45,14 @@ struct SeriesTotals {
   std::int64_t dropped{};   // repeated, too late, or far out of sequence
   std::int64_t hits{};
   std::int64_t indexed{};
-  std::optional<Bravais> bravais;  // the commonest lattice
-  std::optional<Cell> cell;        // its median cell
+  std::optional<Bravais> bravais;    // the commonest lattice
+  std::optional<Cell> cell;          // its median cell
   std::optional<double> resolution;  // angstrom: the median over the hits
   std::optional<EndReason> end_reason;
 
-  [[nodiscard]] std::int64_t count(FrameStatus status) const { return frames.at(static_cast<std::size_t>(status)); }
+  [[nodiscard]] std::int64_t count(FrameStatus status) const {
+    return frames.at(static_cast<std::size_t>(status));
+  }
 };
 
 struct SeriesStarted {};

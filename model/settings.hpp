@@ -41,7 +41,9 @@ inline Settings overlay(Settings lower, const Settings& upper) {
     lower.beam_centre.reset();
     lower.distance_mm.reset();
   }
-  const auto take = [&](auto... members) { ((lower.*members = upper.*members ? upper.*members : lower.*members), ...); };
+  const auto take = [&](auto... members) {
+    ((lower.*members = upper.*members ? upper.*members : lower.*members), ...);
+  };
   take(&Settings::mode, &Settings::grid, &Settings::oscillation_rad, &Settings::wavelength,
        &Settings::detector_pose, &Settings::beam_centre, &Settings::distance_mm, &Settings::rotation_axis,
        &Settings::folder, &Settings::tag);

@@ -5,7 +5,9 @@
 namespace braggd {
 namespace {
 
-Json rounded(const std::optional<double>& value, int decimals) { return value ? Json(tidy(*value, decimals)) : Json(); }
+Json rounded(const std::optional<double>& value, int decimals) {
+  return value ? Json(tidy(*value, decimals)) : Json();
+}
 
 Json cell_json(const Cell& cell) {
   Json numbers = Json::array();
@@ -21,15 +23,20 @@ Json name_or_null(const std::optional<Enum>& value) {
 /// Under the keys that set them.
 Json settings_json(const SeriesInfo& series) {
   const Settings& settings = series.settings;
-  Json json{{"mode", name(series.mode)},
-            {"oscillation", tidy(degrees(settings.oscillation_rad.value_or(0)))},
-            {"rotation_axis", settings.rotation_axis.value_or(default_rotation_axis)},
-            {"wavelength", rounded(settings.wavelength, 6)},
-            {"beam_centre", series.geometry ? Json(beam_centre(*series.geometry)) : or_null(settings.beam_centre)},
-            {"distance", rounded(series.geometry ? distance_mm(series.geometry->detector) : settings.distance_mm, 3)}};
+  Json json{
+      {"mode", name(series.mode)},
+      {"oscillation", tidy(degrees(settings.oscillation_rad.value_or(0)))},
+      {"rotation_axis", settings.rotation_axis.value_or(default_rotation_axis)},
+      {"wavelength", rounded(settings.wavelength, 6)},
+      {"beam_centre", series.geometry ? Json(beam_centre(*series.geometry)) : or_null(settings.beam_centre)},
+      {"distance",
+       rounded(series.geometry ? distance_mm(series.geometry->detector) : settings.distance_mm, 3)}};
   if (series.geometry) json["detector_pose"] = series.geometry->detector.pose;
   if (const auto& grid = settings.grid) {
-    json["grid"] = {{"columns", grid->columns}, {"rows", grid->rows}, {"snake", grid->snake}, {"vertical", grid->vertical}};
+    json["grid"] = {{"columns", grid->columns},
+                    {"rows", grid->rows},
+                    {"snake", grid->snake},
+                    {"vertical", grid->vertical}};
   }
   if (settings.folder) json["folder"] = *settings.folder;
   if (settings.tag) json["tag"] = *settings.tag;
@@ -38,12 +45,14 @@ Json settings_json(const SeriesInfo& series) {
 
 Json geometry_json(const std::optional<Geometry>& geometry) {
   if (!geometry) return nullptr;
-  return {{"beam_centre_px", beam_centre(*geometry)}, {"distance_mm", tidy(distance_mm(geometry->detector), 3)}};
+  return {{"beam_centre_px", beam_centre(*geometry)},
+          {"distance_mm", tidy(distance_mm(geometry->detector), 3)}};
 }
 
 Json frame_counts(const SeriesInfo& series, const SeriesTotals& totals) {
   Json counts{{"expected", or_null(series.frames_expected)}};
-  for (std::size_t i = 0; i < totals.frames.size(); ++i) counts[frame_status_names.at(i)] = totals.frames.at(i);
+  for (std::size_t i = 0; i < totals.frames.size(); ++i)
+    counts[frame_status_names.at(i)] = totals.frames.at(i);
   counts["not_sent"] = totals.not_sent;
   return counts;
 }
@@ -56,7 +65,8 @@ Json start_fields(const SeriesInfo& series, const std::optional<std::string>& fo
           {"first_frame", series.first_frame},
           {"detector_series_id", or_null(series.detector_series_id)},
           {"acquisition_id", nullptr},
-          {"start_time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(series.start_time)))},
+          {"start_time",
+           fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(series.start_time)))},
           {"folder", or_null(folder)},
           {"settings", settings_json(series)}};
 }
@@ -99,7 +109,8 @@ Json advice_fields(const Advice& advice) {
   return json;
 }
 
-Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, const std::vector<Advice>& warnings) {
+Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
+                    const std::vector<Advice>& warnings) {
   Json warning_list = Json::array();
   for (const Advice& warning : warnings) warning_list.push_back(advice_fields(warning));
   return {{"complete", totals.end_reason.has_value()},

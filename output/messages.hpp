@@ -14,6 +14,7 @@ Json advice_fields(const Advice& advice);
 Json lattice_fields(const Lattice& lattice);
 
 /// What the summary adds to `start_fields`.
-Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, const std::vector<Advice>& warnings);
+Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
+                    const std::vector<Advice>& warnings);
 
 }  // namespace braggd

@@ -7,7 +7,10 @@
 namespace braggd {
 
 Json Reporter::message(const SeriesInfo& series, std::string_view type, const Json& fields) const {
-  Json json{{"type", type}, {"format_version", format_version}, {"series", series.id}, {"sequence", records_.at(series.id).sequence}};
+  Json json{{"type", type},
+            {"format_version", format_version},
+            {"series", series.id},
+            {"sequence", records_.at(series.id).sequence}};
   if (series.settings.tag) json["tag"] = *series.settings.tag;
   json.update(fields);
   return json;
@@ -38,7 +41,8 @@ void Reporter::write(const SeriesInfo& series, const std::function<void(SeriesFi
 void Reporter::give_up_files(const SeriesInfo& series, const std::string& why) {
   records_.at(series.id).files.reset();
   files_failed_ = true;
-  on_advice(series, {"files_failed", "The series' files cannot be written (" + why + "). Its messages go on."});
+  on_advice(series,
+            {"files_failed", "The series' files cannot be written (" + why + "). Its messages go on."});
 }
 
 void Reporter::on_start(const SeriesInfo& series) {
@@ -46,7 +50,8 @@ void Reporter::on_start(const SeriesInfo& series) {
   std::string failure;
   try {
     if (!options_.folder.empty()) {
-      const auto folder = options_.folder_for_each_series ? make_series_folder(options_.folder, series) : options_.folder;
+      const auto folder =
+          options_.folder_for_each_series ? make_series_folder(options_.folder, series) : options_.folder;
       record.files.emplace(folder, series.first_frame);
       record.folder = std::filesystem::absolute(folder);
     }
@@ -75,10 +80,12 @@ void Reporter::on_progress(const SeriesInfo& series, const SeriesTotals& totals)
 }
 
 void Reporter::on_end(const SeriesInfo& series, const SeriesTotals& totals) {
-  write(series, [&](SeriesFiles& files) { files.finish(to_text(message(series, "end", summary(series, totals)), 2)); });
+  write(series, [&](SeriesFiles& files) {
+    files.finish(to_text(message(series, "end", summary(series, totals)), 2));
+  });
   send(series, "end", summary(series, totals));
-  spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed", series.id, totals.count(FrameStatus::ok),
-               totals.hits, totals.indexed);
+  spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed", series.id,
+               totals.count(FrameStatus::ok), totals.hits, totals.indexed);
   records_.erase(series.id);
 }
 

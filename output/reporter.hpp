@@ -23,7 +23,8 @@ class Reporter final : public SeriesObserver {
  public:
   using Publish = std::function<void(std::string_view type, std::string_view json)>;
 
-  Reporter(OutputOptions options, Publish publish) : options_(std::move(options)), publish_(std::move(publish)) {}
+  Reporter(OutputOptions options, Publish publish)
+      : options_(std::move(options)), publish_(std::move(publish)) {}
 
   void on_start(const SeriesInfo& series) override;
   void on_frame(const SeriesInfo& series, const FrameResult& frame) override;
@@ -41,7 +42,8 @@ class Reporter final : public SeriesObserver {
     std::vector<Advice> warnings;
   };
 
-  [[nodiscard]] nlohmann::ordered_json message(const SeriesInfo& series, std::string_view type, const nlohmann::ordered_json& fields) const;
+  [[nodiscard]] nlohmann::ordered_json message(const SeriesInfo& series, std::string_view type,
+                                               const nlohmann::ordered_json& fields) const;
   [[nodiscard]] nlohmann::ordered_json summary(const SeriesInfo& series, const SeriesTotals& totals) const;
   std::string send(const SeriesInfo& series, std::string_view type, const nlohmann::ordered_json& fields);
   void write(const SeriesInfo& series, const std::function<void(SeriesFiles&)>& action);

@@ -12,8 +12,8 @@ constexpr const char* summary_name = "summary.json";
 bool is_safe(const std::string& name) {
   constexpr std::size_t longest = 200;
   const fs::path path = fs::path(name).lexically_normal();
-  return !name.empty() && name.size() <= longest && path.is_relative() && *path.begin() != ".." && path != "." &&
-         std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
+  return !name.empty() && name.size() <= longest && path.is_relative() && *path.begin() != ".." &&
+         path != "." && std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
 }
 
 std::ofstream open_for_writing(const fs::path& path) {
@@ -36,7 +36,8 @@ fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
   return folder;
 }
 
-SeriesFiles::SeriesFiles(fs::path folder, std::int64_t first_frame) : folder_(std::move(folder)), next_frame_(first_frame) {
+SeriesFiles::SeriesFiles(fs::path folder, std::int64_t first_frame)
+    : folder_(std::move(folder)), next_frame_(first_frame) {
   fs::create_directories(folder_);
   fs::remove(folder_ / summary_name);  // an earlier run's must not pass for this one's
   frames_ = open_for_writing(folder_ / "frames.jsonl");

@@ -14,7 +14,8 @@ class TimedSearch final : public DirectionSearch {
  public:
   TimedSearch(DirectionSearch& search, double& seconds) : search_(search), seconds_(seconds) {}
 
-  std::span<const DirectionPeak> search(std::span<const Vec3> vectors, const HistogramLayout& layout) override {
+  std::span<const DirectionPeak> search(std::span<const Vec3> vectors,
+                                        const HistogramLayout& layout) override {
     Stopwatch stopwatch;
     const std::span<const DirectionPeak> peaks = search_.search(vectors, layout);
     seconds_ += stopwatch.lap();
@@ -33,7 +34,8 @@ void count_spots(FoundSpots& found, FrameResult& result) {
   for (const Spot& spot : result.spots) result.spot_intensity += spot.saturated ? 0 : spot.intensity;
   result.saturated_pixels = totals.saturated_pixels;
   if (totals.background_pixels > 0) {
-    result.background = static_cast<double>(totals.background_counts) / static_cast<double>(totals.background_pixels);
+    result.background =
+        static_cast<double>(totals.background_counts) / static_cast<double>(totals.background_pixels);
   }
 }
 
@@ -49,12 +51,14 @@ void count_reflections(FrameResult& result) {
   if (result.reflections > 0) result.i_over_sigma = sum / result.reflections;
 }
 
-void index_and_integrate(const Geometry& geometry, const Goniometer& goniometer, Lane& lane, int image, FrameResult& result) {
+void index_and_integrate(const Geometry& geometry, const Goniometer& goniometer, Lane& lane, int image,
+                         FrameResult& result) {
   Stopwatch stopwatch;
   const Vec3 sweep = goniometer.axis * static_cast<float>(goniometer.step_rad);
   std::vector<Observation> observations;
   observations.reserve(result.spots.size());
-  for (int i = 0; i < std::ssize(result.spots); ++i) observations.push_back(observe(geometry, sweep, result.spots[i].centre, i));
+  for (int i = 0; i < std::ssize(result.spots); ++i)
+    observations.push_back(observe(geometry, sweep, result.spots[i].centre, i));
   sort_by_resolution(observations);
   remove_ice(observations);
   result.spots_no_ice = static_cast<int>(observations.size());
@@ -62,7 +66,8 @@ void index_and_integrate(const Geometry& geometry, const Goniometer& goniometer,
   result.resolution = 1 / quantile(observations, 0.95, [](const Observation& each) { return norm(each.q); });
 
   TimedSearch search(lane.direction_search(), result.times[Stage::search]);
-  const Mat3 to_angle_zero = rotation(goniometer.axis, -goniometer.angle_rad(static_cast<double>(result.number) + 0.5));
+  const Mat3 to_angle_zero =
+      rotation(goniometer.axis, -goniometer.angle_rad(static_cast<double>(result.number) + 0.5));
   for (const LatticeFit& fit : find_lattices(observations, search)) {
     auto [lattice, to_conventional] = describe(fit, observations);
     lattice.a_matrix = to_angle_zero * lattice.a_matrix;
@@ -73,10 +78,12 @@ void index_and_integrate(const Geometry& geometry, const Goniometer& goniometer,
     result.times[Stage::integrate] += integrating.lap();
   }
   count_reflections(result);
-  result.times[Stage::refine] = stopwatch.lap() - result.times[Stage::search] - result.times[Stage::integrate];
+  result.times[Stage::refine] =
+      stopwatch.lap() - result.times[Stage::search] - result.times[Stage::integrate];
 }
 
-Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& times, const Snapshot& snapshot, Lane& lane, int image) {
+Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& times, const Snapshot& snapshot,
+                      Lane& lane, int image) {
   if (!found.fault.empty()) return not_analysed(frame, FrameStatus::corrupt, found.fault);
   FrameResult result{.number = frame.number, .arrival = frame.arrival, .times = times};
   result.angle_rad = snapshot.goniometer.angle_rad(static_cast<double>(result.number));
@@ -92,14 +99,16 @@ Analysis failed(const Frame& frame, const std::exception& error) {
 
 }  // namespace
 
-void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane, const std::function<void(Analysis)>& done) {
+void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
+             const std::function<void(Analysis)>& done) {
   StageTimes times;
   std::vector<FoundSpots> found;
   try {
     found = lane.find_spots(batch, snapshot, times);
   } catch (const std::exception& error) {
     if (batch.size() == 1) return done(failed(batch.front(), error));
-    for (const Frame& frame : batch) analyse({&frame, 1}, snapshot, lane, done);  // so that only the culprit fails
+    for (const Frame& frame : batch)
+      analyse({&frame, 1}, snapshot, lane, done);  // so that only the culprit fails
     return;
   }
   for (double& seconds : times.seconds) seconds /= static_cast<double>(batch.size());
@@ -108,8 +117,7 @@ void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
     const Frame& frame = batch[image];
     Analysis analysis;
     try {
-      analysis = finish_frame(frame, std::move(found[image]), times,
-                              snapshot, lane, image);
+      analysis = finish_frame(frame, std::move(found[image]), times, snapshot, lane, image);
     } catch (const std::exception& error) {
       analysis = failed(frame, error);
     }

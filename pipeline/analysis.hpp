@@ -28,6 +28,7 @@ inline Analysis not_analysed(const Frame& frame, FrameStatus status, std::string
 constexpr int spots_for_a_hit = 10;
 
 /// Calls `done` exactly once for each frame, in order, as soon as that frame is finished.
-void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane, const std::function<void(Analysis)>& done);
+void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
+             const std::function<void(Analysis)>& done);
 
 }  // namespace braggd

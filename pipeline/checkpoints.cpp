@@ -10,7 +10,8 @@ constexpr std::int64_t checkpoint_spacing = 64;
 
 /// Checkpoints are 0, 1, 2, 4 and so on up to the spacing, and then its multiples.
 std::int64_t latest_checkpoint(std::int64_t frames) {
-  if (frames < checkpoint_spacing) return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(frames)));
+  if (frames < checkpoint_spacing)
+    return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(frames)));
   return frames - frames % checkpoint_spacing;
 }
 
@@ -21,10 +22,14 @@ std::shared_ptr<const Snapshot> with_mask(Snapshot snapshot, std::shared_ptr<con
 
 }  // namespace
 
-std::int64_t checkpoint_for(std::int64_t position) { return latest_checkpoint(std::max(position / 2, position - checkpoint_lag)); }
+std::int64_t checkpoint_for(std::int64_t position) {
+  return latest_checkpoint(std::max(position / 2, position - checkpoint_lag));
+}
 
 Checkpoints::Checkpoints(std::int64_t first_frame, Snapshot initial)
-    : first_frame_(first_frame), current_(std::make_shared<const Snapshot>(std::move(initial))), snapshots_{{0, current_}} {}
+    : first_frame_(first_frame),
+      current_(std::make_shared<const Snapshot>(std::move(initial))),
+      snapshots_{{0, current_}} {}
 
 void Checkpoints::set_initial_mask(std::shared_ptr<const PixelMask> mask) {
   current_ = with_mask(*current_, std::move(mask));
@@ -54,7 +59,8 @@ void Checkpoints::apply(const Lesson& lesson) {
                          [](std::uint32_t before, std::uint32_t invalid) { return before | ~invalid; });
   // An unchanged snapshot is kept, so that cards need not fetch it again.
   if (working == known) return;
-  current_ = with_mask(*current_, std::make_shared<const PixelMask>(PixelMask{current_->mask->masked, std::move(working)}));
+  current_ = with_mask(
+      *current_, std::make_shared<const PixelMask>(PixelMask{current_->mask->masked, std::move(working)}));
 }
 
 }  // namespace braggd

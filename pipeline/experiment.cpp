@@ -20,8 +20,8 @@ Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
   const float wavelength = settings.wavelength.value_or(0);
   Geometry geometry{.wavelength = wavelength,
                     .detector = {size.width, size.height, sensor.pixel_fast_mm, sensor.pixel_slow_mm,
-                                 settings.detector_pose.value_or(DetectorPose{{0, 0, 1}}), sensor.thickness_mm,
-                                 attenuation_per_mm(sensor.material, wavelength)}};
+                                 settings.detector_pose.value_or(DetectorPose{{0, 0, 1}}),
+                                 sensor.thickness_mm, attenuation_per_mm(sensor.material, wavelength)}};
   Detector& detector = geometry.detector;
   Vec3& origin = detector.pose.origin_mm;
   if (settings.distance_mm) {
@@ -50,8 +50,10 @@ std::string missing_geometry(const SeriesHeader& header, const Settings& setting
   std::vector<std::string> missing;
   if (!is_within(settings.wavelength.value_or(0), 0.01F, 20)) missing.emplace_back("wavelength");
   if (!is_within(settings.distance_mm.value_or(pose_distance), 1, 1e5F)) missing.emplace_back("distance");
-  if ((!pose && !settings.beam_centre) || !is_within(std::hypot(centre.x, centre.y), 0, 1e6F)) missing.emplace_back("beam centre");
-  if (!is_within(header.sensor.pixel_fast_mm, 1e-3F, 10) || !is_within(header.sensor.pixel_slow_mm, 1e-3F, 10)) {
+  if ((!pose && !settings.beam_centre) || !is_within(std::hypot(centre.x, centre.y), 0, 1e6F))
+    missing.emplace_back("beam centre");
+  if (!is_within(header.sensor.pixel_fast_mm, 1e-3F, 10) ||
+      !is_within(header.sensor.pixel_slow_mm, 1e-3F, 10)) {
     missing.emplace_back("pixel size");
   }
   if (!header.size) missing.emplace_back("image size");
@@ -62,7 +64,8 @@ SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, 
   const auto now = std::chrono::system_clock::now();
   const Settings settings = overlay(overlay(header.stated, options), header.user);
   SeriesInfo info{
-      .id = fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", fmt::gmtime(std::chrono::system_clock::to_time_t(now)), std::random_device{}()),
+      .id = fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
+                        std::random_device{}()),
       .mode = mode_of(settings),
       .frames_expected = header.frames_expected,
       .first_frame = first_frame,
@@ -75,8 +78,8 @@ SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, 
 
 Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info) {
   Snapshot snapshot{.geometry = info.geometry,
-                    .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
-                                   info.settings.oscillation_rad.value_or(0)}};
+                    .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis),
+                                   header.start_angle_rad, info.settings.oscillation_rad.value_or(0)}};
   if (header.saturation) snapshot.saturation = *header.saturation;
   if (header.size) snapshot.mask = initial_mask(*header.size, header.mask.get());
   return snapshot;
@@ -89,7 +92,8 @@ std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stat
     std::ranges::transform(stated->words, mask.working.words.begin(), std::bit_not{});
     // The bits beyond the end of each row are no pixels.
     const std::uint32_t last_word = 0xFFFFFFFFU >> (words_per_row(size) * word_bits - size.width);
-    for (int y = 0; y < size.height; ++y) mask.working.words[word_index(size, size.width - 1, y)] &= last_word;
+    for (int y = 0; y < size.height; ++y)
+      mask.working.words[word_index(size, size.width - 1, y)] &= last_word;
   }
   return std::make_shared<const PixelMask>(std::move(mask));
 }

@@ -42,7 +42,8 @@ std::vector<std::int64_t> FrameLedger::give_up(Clock::time_point now, bool all) 
   // A frame that waits for room is not claimed yet, but it too shows how far the series has come.
   std::int64_t limit = all ? end_of_claimed() : std::ranges::max(sources_, {}, &Source::highest).highest;
   for (const Source& source : sources_) {
-    if (!all && !source.ended && source.silence(now) < source_silence) limit = std::min(limit, source.highest - reorder_horizon + 1);
+    if (!all && !source.ended && source.silence(now) < source_silence)
+      limit = std::min(limit, source.highest - reorder_horizon + 1);
   }
   std::vector<std::int64_t> lost;
   while (next_hole_ < limit) {

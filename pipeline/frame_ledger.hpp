@@ -49,7 +49,9 @@ class FrameLedger {
     [[nodiscard]] Seconds silence(Clock::time_point now) const { return held ? Seconds() : now - last_heard; }
   };
 
-  [[nodiscard]] std::int64_t end_of_claimed() const { return claimed_.empty() ? next_hole_ : *claimed_.rbegin() + 1; }
+  [[nodiscard]] std::int64_t end_of_claimed() const {
+    return claimed_.empty() ? next_hole_ : *claimed_.rbegin() + 1;
+  }
   void pass_claimed();
 
   std::int64_t next_hole_;

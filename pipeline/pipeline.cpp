@@ -4,18 +4,20 @@
 
 namespace braggd {
 
-Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers, std::vector<SeriesObserver*> observers)
+Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
+                   std::vector<SeriesObserver*> observers)
     : options_(options),
       relay_(std::move(observers)),
-      table_(options.settings, options.sources, [this](SeriesEvent event) { relay_.post(std::move(event)); }) {
+      table_(options.settings, options.sources,
+             [this](SeriesEvent event) { relay_.post(std::move(event)); }) {
   for (const Worker& worker : workers) {
     status_.workers.push_back({worker.name, static_cast<int>(worker.lanes.size())});
     lane_count_ += status_.workers.back().lanes;
   }
   for (std::size_t i = 0; i < workers.size(); ++i) {
     for (const std::unique_ptr<Lane>& lane : workers[i].lanes) {
-      threads_.emplace_back(std::bind_front(&Pipeline::run_lane, this), std::ref(*lane), workers[i].batch_frames,
-                            std::ref(status_.workers[i]));
+      threads_.emplace_back(std::bind_front(&Pipeline::run_lane, this), std::ref(*lane),
+                            workers[i].batch_frames, std::ref(status_.workers[i]));
     }
   }
   threads_.emplace_back(std::bind_front(&Pipeline::keep_time, this));
@@ -33,7 +35,8 @@ void Pipeline::accept(int source, DetectorMessage message) {
   }
   if (!accepting_) return;
 
-  if (auto* frame = std::get_if<Frame>(&message.content)) return accept_frame(lock, source, key, std::move(*frame));
+  if (auto* frame = std::get_if<Frame>(&message.content))
+    return accept_frame(lock, source, key, std::move(*frame));
   if (header != nullptr) {
     table_.start(source, key, std::move(*header));
   } else if (const std::shared_ptr<Series> series = table_.find(key)) {
@@ -67,7 +70,8 @@ void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Fram
 }
 
 bool Pipeline::has_room_for(const Series& series, const Frame& frame) const {
-  return status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes || series.is_waiting_for(frame.number);
+  return status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes ||
+         series.is_waiting_for(frame.number);
 }
 
 void Pipeline::count_queued(const Frame& frame, int change) {
@@ -91,12 +95,14 @@ void Pipeline::advance_all() {
 /// Frames are batched only when there are more than lanes, so that a lone frame never waits.
 Pipeline::Batch Pipeline::take_batch(int most_frames) {
   const ImageFormat format = ready_.front().work.frame.format;
-  const std::size_t wanted = std::min({ready_.size() / lane_count_, batch_image_bytes / format.bytes(), static_cast<std::size_t>(most_frames)});
+  const std::size_t wanted = std::min({ready_.size() / lane_count_, batch_image_bytes / format.bytes(),
+                                       static_cast<std::size_t>(most_frames)});
   Batch batch{ready_.front().series, ready_.front().work.snapshot, {}};
   do {
     batch.frames.push_back(std::move(ready_.front().work.frame));
     ready_.pop_front();
-  } while (batch.frames.size() < wanted && ready_.front().work.snapshot == batch.snapshot && ready_.front().work.frame.format == format);
+  } while (batch.frames.size() < wanted && ready_.front().work.snapshot == batch.snapshot &&
+           ready_.front().work.frame.format == format);
   return batch;
 }
 
@@ -119,7 +125,8 @@ void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, int batch_frame
       advance(batch.series);
     };
     if (abandon) {
-      for (const Frame& each : batch.frames) finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
+      for (const Frame& each : batch.frames)
+        finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
     } else {
       analyse(batch.frames, *batch.snapshot, lane, finish);
     }

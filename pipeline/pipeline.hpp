@@ -39,7 +39,8 @@ class Pipeline {
   /// Returns once every series has ended and the observers have been told.
   void wait_until_idle();
 
-  /// Takes no more messages, and ends every series. Frames that no worker has begun after `grace` are skipped.
+  /// Takes no more messages, and ends every series. Frames that no worker has begun after `grace` are
+  /// skipped.
   void shut_down(Seconds grace);
 
   [[nodiscard]] PipelineStatus status() const;

@@ -15,7 +15,8 @@ Series::Series(SeriesHeader header, const Settings& options, std::int64_t first_
       ledger_(first_frame, sources),
       checkpoints_(first_frame, initial_snapshot(header_, *info_)) {
   emit_({info_, SeriesStarted{}});
-  for (const std::string& problem : header_.bad_settings) warn({"bad_settings", "A setting was left out. " + problem});
+  for (const std::string& problem : header_.bad_settings)
+    warn({"bad_settings", "A setting was left out. " + problem});
   if (!info_->geometry) {
     warn({"no_geometry", "Spots are counted but not indexed, since these are not known: " +
                              missing_geometry(header_, info_->settings) + "."});
@@ -40,8 +41,8 @@ std::string Series::fault_of(const Frame& frame) {
     checkpoints_.set_initial_mask(initial_mask(size, header_.mask.get()));
   }
   if (size == *header_.size) return "";
-  return fmt::format("the image is {} x {}, in a series of {} x {}", size.width, size.height, header_.size->width,
-                     header_.size->height);
+  return fmt::format("the image is {} x {}, in a series of {} x {}", size.width, size.height,
+                     header_.size->width, header_.size->height);
 }
 
 bool Series::admit(Frame frame) {
@@ -62,7 +63,9 @@ void Series::finish(Analysis analysis) {
   checkpoints_.learn(number, std::move(analysis.lesson));
   emit_({info_, std::move(analysis.result)});
   if (status != FrameStatus::ok && !std::exchange(warned_of_loss_, true)) {
-    warn({"frames_lost", fmt::format("Frame {} is {}{}. The summary counts any others.", number, name(status), why), {{"frame", number}}});
+    warn({"frames_lost",
+          fmt::format("Frame {} is {}{}. The summary counts any others.", number, name(status), why),
+          {{"frame", number}}});
   }
 }
 
@@ -77,7 +80,8 @@ std::vector<ReadyFrame> Series::take_ready() {
 }
 
 void Series::report_missing(Clock::time_point now, bool all) {
-  for (const std::int64_t number : ledger_.give_up(now, all)) finish({{.number = number, .status = FrameStatus::missing}});
+  for (const std::int64_t number : ledger_.give_up(now, all))
+    finish({{.number = number, .status = FrameStatus::missing}});
 }
 
 void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout) {
@@ -112,7 +116,9 @@ void Series::end() {
   totals.not_sent = std::max<std::int64_t>(header_.frames_expected.value_or(0) - ledger_.next_hole(), 0);
   totals.end_reason = end_reason_;
   if (const std::int64_t analysed = totals.count(FrameStatus::ok); analysed > 0 && totals.hits == 0) {
-    warn({"no_diffraction", fmt::format("None of the {} frames has {} spots.", analysed, spots_for_a_hit), {{"frames", analysed}}});
+    warn({"no_diffraction",
+          fmt::format("None of the {} frames has {} spots.", analysed, spots_for_a_hit),
+          {{"frames", analysed}}});
   }
   ended_ = true;
   emit_({info_, totals});

@@ -36,7 +36,8 @@ class Series {
   /// Whether the series cannot go on without this frame, so that a full queue must not keep it out.
   [[nodiscard]] bool is_waiting_for(std::int64_t frame) const;
 
-  /// These take a frame that the ledger has let be claimed. `admit` is true if the frame now waits for a worker.
+  /// These take a frame that the ledger has let be claimed. `admit` is true if the frame now waits for a
+  /// worker.
   bool admit(Frame frame);
   void finish(Analysis analysis);
 

@@ -19,13 +19,15 @@ void SeriesTable::start(int source, const std::string& key, SeriesHeader header)
 }
 
 std::shared_ptr<Series> SeriesTable::find(const std::string& key) const {
-  const auto found = std::find_if(entries_.rbegin(), entries_.rend(), [&](const auto& entry) { return entry.first == key; });
+  const auto found =
+      std::find_if(entries_.rbegin(), entries_.rend(), [&](const auto& entry) { return entry.first == key; });
   return found == entries_.rend() ? nullptr : found->second;
 }
 
 std::shared_ptr<Series> SeriesTable::find_or_open(const std::string& key, std::int64_t frame) {
   std::shared_ptr<Series> series = find(key);
-  const bool continues = series && series->end_reason() == EndReason::timeout && frame >= series->ledger().next_hole();
+  const bool continues =
+      series && series->end_reason() == EndReason::timeout && frame >= series->ledger().next_hole();
   if (series && !continues) return series;
   series = open(key, continues ? series->header() : SeriesHeader{}, frame);
   // A start that comes now begins a new series: this one cannot take it up.
@@ -41,12 +43,17 @@ std::vector<std::shared_ptr<Series>> SeriesTable::live() const {
   return live;
 }
 
-std::shared_ptr<Series> SeriesTable::open(const std::string& key, SeriesHeader header, std::int64_t first_frame) {
+std::shared_ptr<Series> SeriesTable::open(const std::string& key, SeriesHeader header,
+                                          std::int64_t first_frame) {
   const auto has_ended = [](const auto& entry) { return entry.second->has_ended(); };
   const auto is_open = [](const auto& entry) { return !entry.second->end_reason(); };
-  while (std::ranges::count_if(entries_, has_ended) > most_ended) entries_.erase(std::ranges::find_if(entries_, has_ended));
-  if (std::ranges::count_if(entries_, is_open) >= most_open) std::ranges::find_if(entries_, is_open)->second->close(EndReason::timeout);
-  return entries_.emplace_back(key, std::make_shared<Series>(std::move(header), options_, first_frame, sources_, emit_)).second;
+  while (std::ranges::count_if(entries_, has_ended) > most_ended)
+    entries_.erase(std::ranges::find_if(entries_, has_ended));
+  if (std::ranges::count_if(entries_, is_open) >= most_open)
+    std::ranges::find_if(entries_, is_open)->second->close(EndReason::timeout);
+  return entries_
+      .emplace_back(key, std::make_shared<Series>(std::move(header), options_, first_frame, sources_, emit_))
+      .second;
 }
 
 }  // namespace braggd

@@ -31,7 +31,8 @@ void Tally::add(const FrameResult& frame) {
 SeriesTotals Tally::totals() const {
   SeriesTotals totals = totals_;
   if (resolution_.count() > 0) totals.resolution = resolution_.value();
-  const auto commonest = std::ranges::max_element(cells_, {}, [](const auto& entry) { return entry.second[0].count(); });
+  const auto commonest =
+      std::ranges::max_element(cells_, {}, [](const auto& entry) { return entry.second[0].count(); });
   if (commonest != cells_.end()) {
     totals.bravais = commonest->first;
     std::ranges::transform(commonest->second, totals.cell.emplace().begin(), &RunningMedian::value);

@@ -18,11 +18,12 @@ gemmi::GroupOps operations_of(const std::string& name, const Cell& cell) {
   return group->operations();
 }
 
-void add_with_mates(std::vector<Atom>& atoms, const gemmi::GroupOps& operations, const gemmi::Fractional& site,
-                    float b_factor, float occupancy) {
+void add_with_mates(std::vector<Atom>& atoms, const gemmi::GroupOps& operations,
+                    const gemmi::Fractional& site, float b_factor, float occupancy) {
   for (const gemmi::Op op : operations) {
     const auto [x, y, z] = op.apply_to_xyz({site.x, site.y, site.z});
-    atoms.push_back({{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)}, b_factor, occupancy});
+    atoms.push_back(
+        {{static_cast<float>(x), static_cast<float>(y), static_cast<float>(z)}, b_factor, occupancy});
   }
 }
 
@@ -50,8 +51,8 @@ AtomicModel atoms_from_pdb(const std::string& path) try {
   AtomicModel model{{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma}, structure.spacegroup_hm, {}};
   const gemmi::GroupOps operations = operations_of(model.space_group, model.cell);
   for (const gemmi::const_CRA site : structure.first_model().all()) {
-    add_with_mates(model.atoms[site.atom->element.atomic_number()], operations, cell.fractionalize(site.atom->pos),
-                   site.atom->b_iso, site.atom->occ);
+    add_with_mates(model.atoms[site.atom->element.atomic_number()], operations,
+                   cell.fractionalize(site.atom->pos), site.atom->b_iso, site.atom->occ);
   }
   if (model.atoms.empty()) throw InputError("it has no atoms");
   return model;

@@ -11,7 +11,7 @@
 namespace braggd {
 
 /// Expected counts in fixed point, so that overlapping spots add up alike in any order.
-using SpotCounts = unsigned long long;  // NOLINT(google-runtime-int): the type of CUDA's atomicAdd
+using SpotCounts = unsigned long long;  // the type of CUDA's atomicAdd
 constexpr float spot_count_steps = 4096;
 
 /// Calls `deposit(pixel, counts)` for this team member's share of a spot.
@@ -25,11 +25,12 @@ BRAGGD_HD void paint_spot(const Scene& scene, const PaintedSpot& spot, Deposit d
     return (std::erf((edge + 1) * per_width) - std::erf(edge * per_width)) / 2;
   };
   const ImageSize size = scene.format.size;
-  for_each_pixel<Team>(PixelBox{x, y, x, y}.grown(1 + static_cast<int>(5 * scene.spot_sigma_px)), [&](int px, int py) {
-    if (px < 0 || py < 0 || px >= size.width || py >= size.height) return;
-    const float counts = spot.counts * share(px, spot.centre.x) * share(py, spot.centre.y);
-    deposit(py * size.width + px, static_cast<SpotCounts>(counts * spot_count_steps + 0.5F));
-  });
+  for_each_pixel<Team>(
+      PixelBox{x, y, x, y}.grown(1 + static_cast<int>(5 * scene.spot_sigma_px)), [&](int px, int py) {
+        if (px < 0 || py < 0 || px >= size.width || py >= size.height) return;
+        const float counts = spot.counts * share(px, spot.centre.x) * share(py, spot.centre.y);
+        deposit(py * size.width + px, static_cast<SpotCounts>(counts * spot_count_steps + 0.5F));
+      });
 }
 
 /// SplitMix64's mixer: random bits that depend on the seed and the counter alone, on any processor.
@@ -41,15 +42,19 @@ BRAGGD_HD inline std::uint64_t random_bits(std::uint64_t seed, std::uint64_t cou
 }
 
 BRAGGD_HD inline float poisson(float mean, std::uint64_t bits) {
-  const auto uniform = [&](int shift) { return (static_cast<float>((bits >> shift) & 0x7FFFFFU) + 0.5F) / 8388608; };
+  const auto uniform = [&](int shift) {
+    return (static_cast<float>((bits >> shift) & 0x7FFFFFU) + 0.5F) / 8388608;
+  };
   if (mean > 40) {  // a normal deviate, with the Cornish-Fisher term for the skew
-    const float z = std::sqrt(-2 * std::log(uniform(0))) * std::cos(2 * std::numbers::pi_v<float> * uniform(32));
+    const float z =
+        std::sqrt(-2 * std::log(uniform(0))) * std::cos(2 * std::numbers::pi_v<float> * uniform(32));
     return std::max(std::floor(mean + z * std::sqrt(mean) + (z * z - 1) / 6 + 0.5F), 0.0F);
   }
   float count = 0;
   float probability = std::exp(-mean);
   // The second condition ends the walk where rounding leaves the probabilities short of one.
-  for (float left = uniform(0) - probability; left > 0 && (count < mean || probability > 1e-7F); left -= probability) {
+  for (float left = uniform(0) - probability; left > 0 && (count < mean || probability > 1e-7F);
+       left -= probability) {
     probability *= mean / ++count;
   }
   return count;
@@ -58,7 +63,8 @@ BRAGGD_HD inline float poisson(float mean, std::uint64_t bits) {
 BRAGGD_HD inline std::uint32_t expose_pixel(const Scene& scene, int x, int y, SpotCounts spot_counts) {
   const ModuleLayout& modules = scene.modules;
   const std::uint32_t all_ones = scene.format.all_ones();
-  if (x % (modules.width + modules.gap_x) >= modules.width || y % (modules.height + modules.gap_y) >= modules.height) {
+  if (x % (modules.width + modules.gap_x) >= modules.width ||
+      y % (modules.height + modules.gap_y) >= modules.height) {
     return all_ones;
   }
   const float mean = scene.background + static_cast<float>(spot_counts) / spot_count_steps;

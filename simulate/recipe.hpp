@@ -20,11 +20,11 @@ struct Recipe {
 
   Cell cell{79.1, 79.1, 37.9, 90, 90, 90};
   std::string space_group = "P43212";
-  std::string pdb_file;  // its cell, space group and atoms replace the above; empty: random atoms
-  float b_factor = 18;   // square angstrom, of random atoms
-  float mosaicity_deg = 0.05F;  // one sigma
-  float counts = 3000;          // mean of a reflection at 4 to 6 angstrom that lies on the Ewald sphere
-  double hit_rate = 1;          // stills: the share of frames with a crystal
+  std::string pdb_file;        // its cell, space group and atoms replace the above; empty: random atoms
+  float b_factor = 18;         // square angstrom, of random atoms
+  float mosaicity_deg = 0.1F;  // one sigma
+  float counts = 6000;         // mean of a reflection at 4 to 6 angstrom that lies on the Ewald sphere
+  double hit_rate = 1;         // stills: the share of frames with a crystal
 
   float background = 0.5F;  // counts a pixel
   float spot_sigma_px = 0.8F;

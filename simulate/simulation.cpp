@@ -23,7 +23,8 @@ Sensor eiger2_sensor() { return {0.075F, 0.075F, 0.45F, "Si"}; }
 ImageSize detector_size(const std::string& name) {
   const std::map<std::string, int> modules_across{{"1M", 1}, {"4M", 2}, {"16M", 4}};
   const auto found = modules_across.find(name);
-  if (found == modules_across.end()) throw InputError("the detector must be 1M, 4M or 16M, not '" + name + "'");
+  if (found == modules_across.end())
+    throw InputError("the detector must be 1M, 4M or 16M, not '" + name + "'");
   const ModuleLayout& m = eiger2_modules;
   return {found->second * (m.width + m.gap_x) - m.gap_x, 2 * found->second * (m.height + m.gap_y) - m.gap_y};
 }
@@ -34,11 +35,17 @@ Geometry make_geometry(const Recipe& recipe, ImageSize size) {
   const Sensor sensor = eiger2_sensor();
   const float half_width_mm = 0.5F * static_cast<float>(size.width) * sensor.pixel_fast_mm;
   // The beam is kept off the gaps that cross in the middle.
-  const Vec3 origin_mm{half_width_mm + 1.3F, 0.5F * static_cast<float>(size.height) * sensor.pixel_slow_mm + 3.1F,
+  const Vec3 origin_mm{half_width_mm + 1.3F,
+                       0.5F * static_cast<float>(size.height) * sensor.pixel_slow_mm + 3.1F,
                        half_width_mm / std::tan(2 * std::asin(sine))};
   return {.wavelength = recipe.wavelength,
-          .detector = {size.width, size.height, sensor.pixel_fast_mm, sensor.pixel_slow_mm, {origin_mm},
-                       sensor.thickness_mm, attenuation_per_mm(sensor.material, recipe.wavelength)}};
+          .detector = {size.width,
+                       size.height,
+                       sensor.pixel_fast_mm,
+                       sensor.pixel_slow_mm,
+                       {origin_mm},
+                       sensor.thickness_mm,
+                       attenuation_per_mm(sensor.material, recipe.wavelength)}};
 }
 
 SeriesHeader make_header(const Recipe& recipe, const Scene& scene, const Geometry& geometry) {
@@ -63,7 +70,8 @@ Mat3 random_rotation(std::mt19937_64& random) {
 float mean_gaussian(float from, float to) {
   if (std::fabs(to - from) < 0.02F) return std::exp(-square(from + to) / 8);
   constexpr float root_half = 1 / std::numbers::sqrt2_v<float>;
-  return std::sqrt(std::numbers::pi_v<float> / 2) * (std::erf(to * root_half) - std::erf(from * root_half)) / (to - from);
+  return std::sqrt(std::numbers::pi_v<float> / 2) * (std::erf(to * root_half) - std::erf(from * root_half)) /
+         (to - from);
 }
 
 /// Polarisation, for a horizontally polarised beam, times the sensor's efficiency.
@@ -77,11 +85,15 @@ float recorded_share(const Detector& detector, Vec3 ray) {
 Simulation::Simulation(Recipe recipe, std::shared_ptr<Renderer> renderer)
     : recipe_(std::move(recipe)),
       renderer_(std::move(renderer)),
-      scene_{{detector_size(recipe_.detector), recipe_.bits / 8}, eiger2_modules, recipe_.background, recipe_.spot_sigma_px},
+      scene_{{detector_size(recipe_.detector), recipe_.bits / 8},
+             eiger2_modules,
+             recipe_.background,
+             recipe_.spot_sigma_px},
       geometry_(make_geometry(recipe_, scene_.format.size)),
       header_(make_header(recipe_, scene_, geometry_)),
       // The first pixel is the farthest from the beam.
-      crystal_(make_crystal(recipe_, 1 / norm(scattering_vector(geometry_, ray_to(geometry_.detector, {}))), *renderer_)) {}
+      crystal_(make_crystal(recipe_, 1 / norm(scattering_vector(geometry_, ray_to(geometry_.detector, {}))),
+                            *renderer_)) {}
 
 std::optional<Mat3> Simulation::a_matrix(std::int64_t number) const {
   const bool stills = recipe_.oscillation_deg == 0;
@@ -94,7 +106,8 @@ std::vector<TrueSpot> Simulation::spots(std::int64_t number) const {
   const std::optional<Mat3> at_zero = a_matrix(number);
   if (!at_zero) return {};
   const Goniometer goniometer{recipe_.rotation_axis, 0, radians(recipe_.oscillation_deg)};
-  const Mat3 at_start = rotation(goniometer.axis, goniometer.angle_rad(static_cast<double>(number))) * *at_zero;
+  const Mat3 at_start =
+      rotation(goniometer.axis, goniometer.angle_rad(static_cast<double>(number))) * *at_zero;
   const Mat3 at_end = rotation(goniometer.axis, goniometer.step_rad) * at_start;
   const auto mosaicity = static_cast<float>(radians(recipe_.mosaicity_deg));
   const float radius = 1 / geometry_.wavelength;
@@ -124,10 +137,11 @@ Frame Simulation::frame(std::int64_t number) const {
   for (const TrueSpot& spot : spots(number)) painted.push_back(spot.painted);
   Scene scene = scene_;
   scene.seed = random_bits(recipe_.seed, number + 1);
-  return {.number = number,
-          .format = scene.format,
-          .encoding = Encoding::bitshuffle_lz4,
-          .data = share(compress_bitshuffle_lz4(renderer_->render(scene, painted), scene.format.pixel_bytes))};
+  return {
+      .number = number,
+      .format = scene.format,
+      .encoding = Encoding::bitshuffle_lz4,
+      .data = share(compress_bitshuffle_lz4(renderer_->render(scene, painted), scene.format.pixel_bytes))};
 }
 
 }  // namespace braggd

@@ -18,7 +18,8 @@ void write_truth(const Simulation& simulation, const std::filesystem::path& fold
              {"oscillation_deg", recipe.oscillation_deg},
              {"mosaicity_deg", tidy(recipe.mosaicity_deg)},
              {"a_matrices", Json::array()}};
-  for (std::int64_t frame = 0; frame < recipe.frames; ++frame) truth["a_matrices"].push_back(or_null(simulation.a_matrix(frame)));
+  for (std::int64_t frame = 0; frame < recipe.frames; ++frame)
+    truth["a_matrices"].push_back(or_null(simulation.a_matrix(frame)));
 
   std::filesystem::create_directories(folder);
   fmt::output_file((folder / "truth.json").string()).print("{}\n", truth.dump());

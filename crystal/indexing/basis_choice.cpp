@@ -36,8 +36,8 @@ float worth_of_a_spot(float volume) {
   return std::log(resolvable_volume / volume);
 }
 
-BRAGGD_VECTORISED std::vector<Triple> score_triples(std::span<const Vec3> rows, std::span<const SpotSet> on_planes,
-                                                    float by_chance) {
+BRAGGD_VECTORISED std::vector<Triple> score_triples(std::span<const Vec3> rows,
+                                                    std::span<const SpotSet> on_planes, float by_chance) {
   constexpr float flattest = 0.15F;  // volume over the product of the lengths
   const int count = static_cast<int>(rows.size());
   std::vector<Triple> triples;
@@ -61,7 +61,8 @@ BRAGGD_VECTORISED std::vector<Triple> score_triples(std::span<const Vec3> rows, 
 
 }  // namespace
 
-std::vector<Mat3> choose_bases(std::span<const Vec3> rows, std::span<const Vec3> scattering_vectors, std::size_t wanted) {
+std::vector<Mat3> choose_bases(std::span<const Vec3> rows, std::span<const Vec3> scattering_vectors,
+                               std::size_t wanted) {
   std::vector<SpotSet> on_planes;
   for (const Vec3 row : rows) on_planes.push_back(spots_on_planes(row, scattering_vectors));
   const float by_chance = static_cast<float>(scattering_vectors.size()) * std::pow(2 * plane_tolerance, 3.0F);
@@ -73,8 +74,10 @@ std::vector<Mat3> choose_bases(std::span<const Vec3> rows, std::span<const Vec3>
     bases.push_back({rows[best.a], rows[best.b], rows[best.c]});
     const Mat3 reciprocal = dual(bases.back());
     std::vector<char> in_lattice;
-    for (const Vec3 row : rows) in_lattice.push_back(static_cast<char>(is_whole(project(reciprocal, row), 0.15F)));
-    std::erase_if(triples, [&](const Triple& t) { return (in_lattice[t.a] & in_lattice[t.b] & in_lattice[t.c]) != 0; });
+    for (const Vec3 row : rows)
+      in_lattice.push_back(static_cast<char>(is_whole(project(reciprocal, row), 0.15F)));
+    std::erase_if(
+        triples, [&](const Triple& t) { return (in_lattice[t.a] & in_lattice[t.b] & in_lattice[t.c]) != 0; });
   }
   return bases;
 }

@@ -36,10 +36,12 @@ Mat3 with_point_at(Mat3 axes, const Rule& rule) {
 
 bool mostly_obey(std::span<const IndexedSpot> spots, const Rule& rule) {
   // Far fewer exceptions than chance would give; the fit of the smaller cell has the last word.
-  const auto allowed = static_cast<std::size_t>(0.4 * static_cast<double>(spots.size()) * (1 - 1.0 / rule.prime));
+  const auto allowed =
+      static_cast<std::size_t>(0.4 * static_cast<double>(spots.size()) * (1 - 1.0 / rule.prime));
   std::size_t exceptions = 0;
   for (const IndexedSpot& spot : spots) {
-    const int sum = spot.index.h * rule.weights.h + spot.index.k * rule.weights.k + spot.index.l * rule.weights.l;
+    const int sum =
+        spot.index.h * rule.weights.h + spot.index.k * rule.weights.k + spot.index.l * rule.weights.l;
     if (sum % rule.prime != 0 && ++exceptions > allowed) return false;
   }
   return true;
@@ -52,7 +54,8 @@ std::optional<Mat3> smaller_cell(const LatticeFit& fit) {
   // An even sample tells as much as thousands of spots.
   constexpr std::size_t sample_size = 64;
   std::vector<IndexedSpot> sample;
-  for (std::size_t i = 0; i < fit.indexed.size(); i += std::max<std::size_t>(fit.indexed.size() / sample_size, 1)) {
+  for (std::size_t i = 0; i < fit.indexed.size();
+       i += std::max<std::size_t>(fit.indexed.size() / sample_size, 1)) {
     sample.push_back(fit.indexed[i]);
   }
   const auto rule = std::ranges::find_if(rules, [&](const Rule& each) { return mostly_obey(sample, each); });
@@ -74,8 +77,9 @@ std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const Observati
   auto most = static_cast<std::ptrdiff_t>(3 + fit.indexed.size() / 8);
   for (const Rule& rule : rules) {
     const Vec3 step = to_vector(rule.weights) / static_cast<float>(rule.prime);
-    const auto count = std::ranges::count_if(
-        between, [&](Vec3 index) { return is_whole(index - step, tolerance) || is_whole(index + step, tolerance); });
+    const auto count = std::ranges::count_if(between, [&](Vec3 index) {
+      return is_whole(index - step, tolerance) || is_whole(index + step, tolerance);
+    });
     if (count > most) {
       most = count;
       best = dual(with_point_at(fit.a_matrix, rule));

@@ -20,14 +20,19 @@ int order_of(const Mat3& rotation) {
 Vec3 axis_of(const Mat3& rotation) {
   Mat3 sum = identity();
   for (Mat3 power = rotation; power != identity(); power = power * rotation) sum = sum + power;
-  const Miller along = nearest_index(std::max({sum.a, sum.b, sum.c}, [](Vec3 u, Vec3 v) { return norm(u) < norm(v); }));
+  const Miller along =
+      nearest_index(std::max({sum.a, sum.b, sum.c}, [](Vec3 u, Vec3 v) { return norm(u) < norm(v); }));
   return nearest_whole(to_vector(along) / static_cast<float>(std::gcd(along.h, std::gcd(along.k, along.l))));
 }
 
-int lattice_points_in(const Mat3& axes) { return static_cast<int>(std::lround(std::fabs(determinant(axes)))); }
+int lattice_points_in(const Mat3& axes) {
+  return static_cast<int>(std::lround(std::fabs(determinant(axes))));
+}
 bool is_lattice_point(Vec3 vector) { return is_whole(vector, 0.01F); }
 
-Mat3 right_handed_by_c(const Mat3& axes) { return determinant(axes) > 0 ? axes : Mat3{axes.a, axes.b, -axes.c}; }
+Mat3 right_handed_by_c(const Mat3& axes) {
+  return determinant(axes) > 0 ? axes : Mat3{axes.a, axes.b, -axes.c};
+}
 
 class SettingFinder {
  public:
@@ -41,7 +46,9 @@ class SettingFinder {
     const auto centring = std::ranges::find_if(plane, [&](Vec3 v) { return is_lattice_point((v + b) / 2); });
     const bool centred = centring != plane.end();
     const Vec3 a = centred ? *centring : plane.front();
-    Vec3 c = *std::ranges::find_if(plane, [&](Vec3 v) { return lattice_points_in({a, b, v}) == (centred ? 2 : 1); });
+    Vec3 c = *std::ranges::find_if(plane, [&](Vec3 v) {
+      return lattice_points_in({a, b, v}) == (centred ? 2 : 1);
+    });
     if (dot(reduced_ * a, reduced_ * c) > 0) c = -c;
     if (determinant({a, b, c}) < 0) b = -b;
     return {centred ? Bravais::mC : Bravais::mP, {a, b, c}};
@@ -49,7 +56,8 @@ class SettingFinder {
 
   [[nodiscard]] ConventionalSetting orthorhombic() const {
     const std::vector<Vec3> axes = axes_of_order(2);
-    for (const Mat3& order : {Mat3{axes[0], axes[1], axes[2]}, Mat3{axes[0], axes[2], axes[1]}, Mat3{axes[1], axes[2], axes[0]}}) {
+    for (const Mat3& order : {Mat3{axes[0], axes[1], axes[2]}, Mat3{axes[0], axes[2], axes[1]},
+                              Mat3{axes[1], axes[2], axes[0]}}) {
       if (lattice_points_in(order) == 2 && is_lattice_point((order.a + order.b) / 2)) {
         return {Bravais::oC, right_handed_by_c(order)};
       }
@@ -95,7 +103,8 @@ class SettingFinder {
     for (const Mat3& rotation : rotations_) {
       if (order_of(rotation) != order) continue;
       const Vec3 axis = axis_of(rotation);
-      if (std::ranges::none_of(axes, [&](Vec3 other) { return cross(axis, other) == Vec3{}; })) axes.push_back(axis);
+      if (std::ranges::none_of(axes, [&](Vec3 other) { return cross(axis, other) == Vec3{}; }))
+        axes.push_back(axis);
     }
     return shortest_first(axes);
   }

@@ -17,7 +17,9 @@ double rmsd_px(const LatticeFit& fit, std::span<const Observation> observations)
   return std::sqrt(sum / static_cast<double>(fit.indexed.size()));
 }
 
-Mat3 transposed(const Mat3& m) { return {{m.a.x, m.b.x, m.c.x}, {m.a.y, m.b.y, m.c.y}, {m.a.z, m.b.z, m.c.z}}; }
+Mat3 transposed(const Mat3& m) {
+  return {{m.a.x, m.b.x, m.c.x}, {m.a.y, m.b.y, m.c.y}, {m.a.z, m.b.z, m.c.z}};
+}
 
 }  // namespace
 
@@ -25,8 +27,10 @@ PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Mil
   // Split the residual into steps on the detector, and the slide that brings the point onto the sphere.
   const Mat3 covariance =
       crystal_covariance(fit.spread, observation.q, observation.ray) + sweep_covariance(observation.sweep);
-  const Mat3 ways{observation.per_fast_px, observation.per_slow_px, unit(covariance * observation.ray * 1e6F)};
-  const Vec3 steps = project(dual(ways), shifted_q(observation, fit.shift_px) - fit.a_matrix * to_vector(index));
+  const Mat3 ways{observation.per_fast_px, observation.per_slow_px,
+                  unit(covariance * observation.ray * 1e6F)};
+  const Vec3 steps =
+      project(dual(ways), shifted_q(observation, fit.shift_px) - fit.a_matrix * to_vector(index));
   return {steps.x, steps.y};
 }
 

@@ -37,7 +37,7 @@ std::span<const Vec3> search_directions() {
 }
 
 HistogramLayout plan_histogram(std::span<const Vec3> scattering_vectors, float longest) {
-  constexpr float padding = 1.5F;           // empty bins, so that the spectrum is sampled finely enough
+  constexpr float padding = 1.5F;            // empty bins, so that the spectrum is sampled finely enough
   constexpr float highest_frequency = 0.4F;  // cycles a bin; binning itself damps a peak there by a quarter
   float reach = 1e-3F;
   for (const Vec3 vector : scattering_vectors) reach = std::max(reach, norm(vector));

@@ -43,8 +43,8 @@ BRAGGD_HD DirectionPeak find_peak(const float* spectrum, Vec3 direction, const H
 
   float highest = 0;
   int found = 0;
-  for (int frequency = 1 + static_cast<int>(shortest / length_step) + Team::rank(); frequency <= layout.last_frequency;
-       frequency += Team::size) {
+  for (int frequency = 1 + static_cast<int>(shortest / length_step) + Team::rank();
+       frequency <= layout.last_frequency; frequency += Team::size) {
     const float here = power(frequency);
     if (here > highest && here >= power(frequency - 1) && here > power(frequency + 1)) {
       highest = here;

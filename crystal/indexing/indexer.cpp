@@ -11,8 +11,8 @@ namespace braggd {
 namespace {
 
 constexpr std::size_t fewest_spots = 10;
-constexpr float longest_axis = 600;     // angstrom
-constexpr double least_evidence = 20;   // log odds
+constexpr float longest_axis = 600;    // angstrom
+constexpr double least_evidence = 20;  // log odds
 constexpr double vaguest_volume = 0.03;
 
 /// The directions are about a degree apart, so a long vector shows only in spots of low resolution.

@@ -15,7 +15,7 @@ namespace {
 constexpr int parameter_count = 11;  // the A matrix by columns, then the shift
 constexpr double shift_prior_px = 2;
 constexpr float finest_centroid_px = 0.08F;
-constexpr double fewest_spots = 6;
+constexpr double fewest_members = 6;
 
 using NormalMatrix = Eigen::Matrix<double, parameter_count, parameter_count>;
 using ParameterVector = Eigen::Matrix<double, parameter_count, 1>;
@@ -36,7 +36,9 @@ struct VarianceBalance {
     seen += weight * square(dot(direction, pull));
     expected += weight * dot(direction, match.precision * direction);
   }
-  [[nodiscard]] float ratio() const { return static_cast<float>(std::clamp(seen / (expected + 1e-30), 0.05, 20.0)); }
+  [[nodiscard]] float ratio() const {
+    return static_cast<float>(std::clamp(seen / (expected + 1e-30), 0.05, 20.0));
+  }
 };
 
 /// What one pass over the spots adds up, each weighted by the chance that it belongs to the lattice.
@@ -49,7 +51,8 @@ struct Sums {
   void add(const Observation& observation, const Match& match, double weight) {
     const Vec3 pull = match.precision * match.residual;
     add_to_least_squares(observation, match, pull, weight);
-    for (const Vec3 axis : {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{0, 0, 1}}) position.add(axis, match, pull, weight);
+    for (const Vec3 axis : {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{0, 0, 1}})
+      position.add(axis, match, pull, weight);
     size.add(observation.ray, match, pull, weight);
     mosaic.add(mosaic_direction(observation.q, observation.ray), match, pull, weight);
     bandwidth.add(observation.q, match, pull, weight);
@@ -65,7 +68,8 @@ struct Sums {
     by_shift << -to_eigen(observation.per_fast_px), -to_eigen(observation.per_slow_px);
     const Eigen::Matrix<double, 2, 3> mixed = by_shift.transpose() * precision;
     for (Eigen::Index i = 0; i < 3; ++i) {
-      for (Eigen::Index j = 0; j <= i; ++j) normal.block<3, 3>(3 * i, 3 * j) += index[i] * index[j] * precision;
+      for (Eigen::Index j = 0; j <= i; ++j)
+        normal.block<3, 3>(3 * i, 3 * j) += index[i] * index[j] * precision;
       normal.block<2, 3>(9, 3 * i) += index[i] * mixed;
       gradient.segment<3>(3 * i) += index[i] * weighted_pull;
     }
@@ -87,7 +91,8 @@ class MixtureFit {
     fit_.spread = {square(width), square(width), square(width / reach), square(0.3F * width / reach)};
   }
 
-  /// One round of expectation-maximisation. Returns the log likelihood before it, or nothing if the fit fails.
+  /// One round of expectation-maximisation. Returns the log likelihood before it, or nothing if the fit
+  /// fails.
   std::optional<double> improve() {
     const Mat3 axes = dual(fit_.a_matrix);
     const float cell_volume = std::fabs(determinant(fit_.a_matrix));
@@ -101,7 +106,7 @@ class MixtureFit {
       log_likelihood += std::log(likelihood);
       odds_[i] = {nearest_index(match.index), match.odds, static_cast<int>(i)};
     }
-    if (!(sums.spots >= fewest_spots) || !update(sums)) return std::nullopt;
+    if (!(sums.spots >= fewest_members) || !update(sums)) return std::nullopt;
     return log_likelihood;
   }
 
@@ -111,9 +116,11 @@ class MixtureFit {
       return std::tie(a.index, b.odds, a.observation) < std::tie(b.index, a.odds, b.observation);
     });
     for (std::size_t i = 0; i < odds_.size(); ++i) {
-      const float odds = i > 0 && odds_[i].index == odds_[i - 1].index ? std::min(odds_[i].odds, 1.0F) : odds_[i].odds;
+      const float odds =
+          i > 0 && odds_[i].index == odds_[i - 1].index ? std::min(odds_[i].odds, 1.0F) : odds_[i].odds;
       fit_.evidence += std::log(share_ * odds + 1 - share_);
-      if (odds > 1 && share_ * odds > 1 - share_) fit_.indexed.push_back({odds_[i].observation, odds_[i].index});
+      if (odds > 1 && share_ * odds > 1 - share_)
+        fit_.indexed.push_back({odds_[i].observation, odds_[i].index});
     }
     const NormalMatrix covariance = cholesky_.solve(NormalMatrix::Identity());
     Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) = covariance.topLeftCorner<9, 9>();
@@ -151,7 +158,8 @@ class MixtureFit {
     const ParameterVector step = -cholesky_.solve(sums.gradient);
     if (cholesky_.info() != Eigen::Success || !step.allFinite()) return false;
     fit_.a_matrix = fit_.a_matrix + to_mat3(step.data());
-    fit_.shift_px = {fit_.shift_px.x + static_cast<float>(step[9]), fit_.shift_px.y + static_cast<float>(step[10])};
+    fit_.shift_px = {fit_.shift_px.x + static_cast<float>(step[9]),
+                     fit_.shift_px.y + static_cast<float>(step[10])};
 
     // The fitted parameters hide some of the scatter, which matters when there are few spots.
     const auto unbiased = static_cast<float>(sums.spots / (sums.spots - parameter_count / 3.0));
@@ -167,7 +175,8 @@ class MixtureFit {
   /// The log of how many lattices could be told from this one: each would have had its chance to fit.
   [[nodiscard]] double occam_factor() const {
     const double log_precision = cholesky_.matrixLLT().diagonal().array().log().sum();
-    return log_precision + 9 * std::log(2 * spacing() / std::sqrt(2 * std::numbers::pi)) + 2 * std::log(shift_prior_px);
+    return log_precision + 9 * std::log(2 * spacing() / std::sqrt(2 * std::numbers::pi)) +
+           2 * std::log(shift_prior_px);
   }
 
   std::span<const Observation> observations_;

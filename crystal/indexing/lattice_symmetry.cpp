@@ -78,9 +78,11 @@ class MeasuredMetric {
     average /= static_cast<double>(group.size());
     // The second term only fixes the part of the solution that the projection discards.
     const Matrix6 rest = Matrix6::Identity() - average;
-    const Matrix6 normal = average.transpose() * weight_ * average + weight_.trace() * rest.transpose() * rest;
+    const Matrix6 normal =
+        average.transpose() * weight_ * average + weight_.trace() * rest.transpose() * rest;
     const Metric best = average * normal.llt().solve(average.transpose() * weight_ * metric_);
-    return {best, (best - metric_).dot(weight_ * (best - metric_)), static_cast<int>(std::lround(rest.trace()))};
+    return {best, (best - metric_).dot(weight_ * (best - metric_)),
+            static_cast<int>(std::lround(rest.trace()))};
   }
 
   /// Moves the A matrix where it is least certain, then makes its metric exact.

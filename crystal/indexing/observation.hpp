@@ -7,9 +7,9 @@ namespace braggd {
 
 /// The vectors are in the frame in which the crystal stands still.
 struct Observation {
-  Vec3 q;      // the scattering vector, in 1/angstrom
-  Vec3 ray;    // unit vector of the diffracted beam: the Ewald sphere's normal
-  Vec3 sweep;  // how far q moves during the exposure
+  Vec3 q;                         // the scattering vector, in 1/angstrom
+  Vec3 ray;                       // unit vector of the diffracted beam: the Ewald sphere's normal
+  Vec3 sweep;                     // how far q moves during the exposure
   Vec3 per_fast_px, per_slow_px;  // how q changes if the spot moves by a pixel
   int spot{};                     // its place in the caller's list
 };

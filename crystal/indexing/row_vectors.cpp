@@ -45,7 +45,8 @@ BRAGGD_VECTORISED RowVector sharpen_once(const VectorColumns& q, int count, Vec3
 RowVector sharpen(const VectorColumns& q, int searched, Vec3 vector) {
   const int all = static_cast<int>(q.x.size());
   for (const float cutoff : {0.4F, 0.35F, 0.3F}) vector = sharpen_once(q, searched, vector, cutoff).vector;
-  for (int count = 2 * searched; count < all; count *= 2) vector = sharpen_once(q, count, vector, 0.3F).vector;
+  for (int count = 2 * searched; count < all; count *= 2)
+    vector = sharpen_once(q, count, vector, 0.3F).vector;
   vector = sharpen_once(q, all, vector, 0.3F).vector;
   return sharpen_once(q, all, vector, 0.25F);
 }
@@ -61,8 +62,8 @@ bool is_among(std::span<const RowVector> list, Vec3 vector, const Mat3& covarian
 
 /// Up to `wanted` separate peaks, highest first, among the directions that pass `is_eligible`.
 template <class Eligible>
-std::vector<RowVector> highest_peaks(std::span<const DirectionPeak> peaks, const Mat3& covariance, std::size_t wanted,
-                                     Eligible is_eligible) {
+std::vector<RowVector> highest_peaks(std::span<const DirectionPeak> peaks, const Mat3& covariance,
+                                     std::size_t wanted, Eligible is_eligible) {
   constexpr std::size_t directions_a_peak = 16;
   const std::span<const Vec3> directions = search_directions();
   std::vector<std::pair<float, int>> ranked;
@@ -93,8 +94,8 @@ Vec3 best_plane(std::span<const RowVector> rows) {
 
 }  // namespace
 
-std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std::size_t searched, float longest,
-                                   DirectionSearch& search) {
+std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std::size_t searched,
+                                   float longest, DirectionSearch& search) {
   const HistogramLayout layout = plan_histogram(scattering_vectors.first(searched), longest);
   const std::span<const DirectionPeak> peaks = search.search(scattering_vectors.first(searched), layout);
   const VectorColumns components(scattering_vectors);
@@ -103,7 +104,8 @@ std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std
   const auto add_sharpened = [&](const std::vector<RowVector>& rough) {
     for (const RowVector& peak : rough) {
       const RowVector row = sharpen(components, static_cast<int>(searched), peak.vector);
-      if (planes_spanned(layout.covariance, row.vector) > fewest_planes && !is_among(rows, row.vector, layout.covariance)) {
+      if (planes_spanned(layout.covariance, row.vector) > fewest_planes &&
+          !is_among(rows, row.vector, layout.covariance)) {
         rows.push_back(row);
       }
     }

@@ -28,14 +28,16 @@ class SpotEllipse {
   [[nodiscard]] BRAGGD_HD float sigmas_squared(int x, int y) const {
     const float dx = static_cast<float>(x) + 0.5F - centre_.x;
     const float dy = static_cast<float>(y) + 0.5F - centre_.y;
-    return (covariance_.yy * dx * dx - 2 * covariance_.xy * dx * dy + covariance_.xx * dy * dy) * per_determinant_;
+    return (covariance_.yy * dx * dx - 2 * covariance_.xy * dx * dy + covariance_.xx * dy * dy) *
+           per_determinant_;
   }
 
   [[nodiscard]] BRAGGD_HD PixelBox box(float sigmas) const {
     const float half_x = sigmas * std::sqrt(covariance_.xx);
     const float half_y = sigmas * std::sqrt(covariance_.yy);
     const auto pixel = [](float position) { return static_cast<int>(std::floor(position)); };
-    return {pixel(centre_.x - half_x), pixel(centre_.y - half_y), pixel(centre_.x + half_x), pixel(centre_.y + half_y)};
+    return {pixel(centre_.x - half_x), pixel(centre_.y - half_y), pixel(centre_.x + half_x),
+            pixel(centre_.y + half_y)};
   }
 
  private:
@@ -48,10 +50,11 @@ class SpotEllipse {
 template <class Team>
 BRAGGD_HD Reflection box_sum(const ImageView& image, const SpotShape& shape, Reflection reflection) {
   const SpotEllipse ellipse(shape, reflection.centre);
-  const LocalBackground background = local_background<Team>(image, ellipse.box(ring_outer_radius), [&](int x, int y) {
-    const float distance = ellipse.sigmas_squared(x, y);
-    return distance > square(ring_inner_radius) && distance <= square(ring_outer_radius);
-  });
+  const LocalBackground background =
+      local_background<Team>(image, ellipse.box(ring_outer_radius), [&](int x, int y) {
+        const float distance = ellipse.sigmas_squared(x, y);
+        return distance > square(ring_inner_radius) && distance <= square(ring_outer_radius);
+      });
 
   std::uint64_t counts = 0;
   int pixels = 0;

@@ -77,7 +77,8 @@ IntegrationPlan plan_integration(const LatticeFit& fit, std::span<const Observat
     const Spot& spot = spots[observation.spot];
     const PixelPosition miss = miss_px(fit, observation, indexed.index);
     samples.push_back({flatten(spot.shape) + flat_outer(miss.x, miss.y),
-                       flat_outer(spot.centre.x - centre.x, spot.centre.y - centre.y), spot.saturated ? 0 : spot.intensity});
+                       flat_outer(spot.centre.x - centre.x, spot.centre.y - centre.y),
+                       spot.saturated ? 0 : spot.intensity});
   }
   plan.shape = fit_shape(std::move(samples), centre);
   return plan;

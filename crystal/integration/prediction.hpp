@@ -22,7 +22,8 @@ struct PredictionRange {
 inline PredictionRange prediction_range(const IntegrationPlan& plan) {
   const Mat3 axes = dual(plan.a_matrix);
   const float reach = plan.max_inverse_d;
-  const float widest = std::sqrt(plan.spread.size + (plan.spread.mosaic + plan.spread.bandwidth) * square(reach));
+  const float widest =
+      std::sqrt(plan.spread.size + (plan.spread.mosaic + plan.spread.bandwidth) * square(reach));
   return {static_cast<int>(reach * norm(axes.a)), static_cast<int>(reach * norm(axes.b)),
           predicted_sigmas * widest + norm(plan.sweep) * reach / 2};
 }
@@ -43,7 +44,8 @@ BRAGGD_HD inline bool predict(const IntegrationPlan& plan, Vec3 index, Reflectio
 
   // The spot is the centre of the Gaussian's cut with the sphere.
   const Vec3 slide = (crystal + sweep_covariance(sweep)) * ray;
-  reflection.centre = recorded_position(plan.geometry.detector, unit(outgoing - slide * (offset / dot(ray, slide))));
+  reflection.centre =
+      recorded_position(plan.geometry.detector, unit(outgoing - slide * (offset / dot(ray, slide))));
   reflection.index = nearest_index(plan.to_conventional * index);
   reflection.ewald_offset = offset;
   return contains(plan.geometry.detector, reflection.centre);
@@ -65,7 +67,8 @@ BRAGGD_HD void predict_row(const IntegrationPlan& plan, const PredictionRange& r
   const float outside = half_chord(radius + range.margin);
   const float inside = half_chord(std::max(radius - range.margin, 0.0F));
 
-  for (int l = static_cast<int>(std::ceil(nearest_l - outside)); static_cast<float>(l) <= nearest_l + outside; ++l) {
+  for (int l = static_cast<int>(std::ceil(nearest_l - outside)); static_cast<float>(l) <= nearest_l + outside;
+       ++l) {
     Reflection reflection;
     if (std::fabs(static_cast<float>(l) - nearest_l) < inside) {
       l = std::max(l, static_cast<int>(std::floor(nearest_l + inside)) - 1);

@@ -26,7 +26,8 @@ BRAGGD_HD inline bool is_spot(const Component& component) {
 
 /// The second moments about `centre`, taken a pixel beyond the box to catch what the threshold cut off.
 template <class Team>
-BRAGGD_HD Covariance spot_shape(const ImageView& image, const PixelBox& box, PixelPosition centre, float background) {
+BRAGGD_HD Covariance spot_shape(const ImageView& image, const PixelBox& box, PixelPosition centre,
+                                float background) {
   Covariance moments;
   float total = 0;
   for_each_pixel<Team>(box.grown(1), [&](int x, int y) {

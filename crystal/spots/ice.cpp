@@ -20,8 +20,9 @@ struct Band {
 
 double count_in(const std::vector<Observation>& observations, Band band) {
   const auto length = [](const Observation& each) { return norm(each.q); };
-  return static_cast<double>(std::ranges::lower_bound(observations, band.centre + band.half_width, {}, length) -
-                             std::ranges::lower_bound(observations, band.centre - band.half_width, {}, length));
+  return static_cast<double>(
+      std::ranges::lower_bound(observations, band.centre + band.half_width, {}, length) -
+      std::ranges::lower_bound(observations, band.centre - band.half_width, {}, length));
 }
 
 /// Whether a ring holds far more spots than the bands on either side lead one to expect.

@@ -27,7 +27,8 @@ BRAGGD_HD void for_each_pixel(const PixelBox& box, Visit visit) {
     }
   } else {
     const int width = box.width();
-    for (int i = Team::rank(); i < width * box.height(); i += Team::size) visit(box.x0 + i % width, box.y0 + i / width);
+    for (int i = Team::rank(); i < width * box.height(); i += Team::size)
+      visit(box.x0 + i % width, box.y0 + i / width);
   }
 }
 
@@ -73,7 +74,8 @@ BRAGGD_HD LocalBackground local_background(const ImageView& image, const PixelBo
       ++pixels;
     });
     background.pixels = Team::sum(pixels);
-    background.mean = static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));
+    background.mean =
+        static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));
     const float limit = background.mean + 5 * std::sqrt(background.mean) + 3;
     if (static_cast<float>(Team::max(highest)) <= limit) break;
     ceiling = static_cast<std::uint32_t>(limit);

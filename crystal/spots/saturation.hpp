@@ -39,7 +39,8 @@ BRAGGD_HD inline std::uint32_t spot_pixels(const ThresholdedImage& image, int wo
   if (doubtful == 0 || (strong == 0 && (word == 0 || image.strong.words[word - 1] == 0))) return result;
   const int row_words = words_per_row(image.strong.size);
   for (int bit = 0; bit < word_bits; ++bit) {
-    if (((doubtful >> bit) & 1U) != 0 && lies_inside_spot(image, word % row_words * word_bits + bit, word / row_words)) {
+    if (((doubtful >> bit) & 1U) != 0 &&
+        lies_inside_spot(image, word % row_words * word_bits + bit, word / row_words)) {
       result |= 1U << bit;
     }
   }

@@ -62,7 +62,8 @@ BRAGGD_HD inline bool stands_out(Sample pixel, Sample window) {
 BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares) {
   const std::int64_t valid = valid_in(window);
   const std::int64_t counts = counts_in(window);
-  const std::int64_t excess = valid * static_cast<std::int64_t>(sum_of_squares) - counts * (counts + valid - 1);
+  const std::int64_t excess =
+      valid * static_cast<std::int64_t>(sum_of_squares) - counts * (counts + valid - 1);
   return static_cast<float>(excess) >
          static_cast<float>(counts) * dispersion_sigmas * std::sqrt(static_cast<float>(2 * (valid - 1)));
 }

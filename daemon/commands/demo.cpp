@@ -43,8 +43,10 @@ int run_demo(const Options& options) {
   LiveTable table;
   Daemon daemon(serving, &table);
   table.when_done = [&] { daemon.stop(); };
-  fmt::print("A simulated detector is streaming {} stills of lysozyme ({}, cell {:.1f}). The daemon is not told the cell.\n\n",
-             recipe.frames, recipe.space_group, fmt::join(recipe.cell, " "));
+  fmt::print(
+      "A simulated detector is streaming {} stills of lysozyme ({}, cell {:.1f}). The daemon is not told the "
+      "cell.\n\n",
+      recipe.frames, recipe.space_group, fmt::join(recipe.cell, " "));
 
   const std::jthread player([&](const std::stop_token& stop) {
     try {

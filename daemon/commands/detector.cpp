@@ -26,7 +26,8 @@ void stream(const StoredSeries& series, const Options& options) {
       if (!bar) bar.emplace(frames);
       const auto* frame = std::get_if<Frame>(&message.content);
       if (frame == nullptr) return;
-      if (!frame->fault.empty()) spdlog::warn("frame {} goes out empty ({} so far): {}", frame->number, ++unreadable, frame->fault);
+      if (!frame->fault.empty())
+        spdlog::warn("frame {} goes out empty ({} so far): {}", frame->number, ++unreadable, frame->fault);
       bytes += frame->data.span.size();
       bar->step();
     });
@@ -34,7 +35,8 @@ void stream(const StoredSeries& series, const Options& options) {
   const double seconds = bar ? bar->seconds() : 0;
   print_row("Frames", fmt::format("{} sent, {} unreadable", frames, unreadable));
   print_row("Data", fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6));
-  print_row("Time", fmt::format("{:.1f} s ({:.1f} frames a second)", seconds, static_cast<double>(frames) / seconds));
+  print_row("Time",
+            fmt::format("{:.1f} s ({:.1f} frames a second)", seconds, static_cast<double>(frames) / seconds));
 }
 
 }  // namespace
@@ -45,7 +47,8 @@ int run_replay(const Options& options) {
 }
 
 int run_simulate(const Options& options) {
-  if (options.output.empty() && options.bind.empty()) throw InputError("simulate needs --output DIR, --bind ENDPOINT, or both");
+  if (options.output.empty() && options.bind.empty())
+    throw InputError("simulate needs --output DIR, --bind ENDPOINT, or both");
   Recipe recipe = options.recipe;
   recipe.rotation_axis = options.settings.rotation_axis.value_or(default_rotation_axis);
   const Simulation simulation(recipe, make_renderer(options.compute));

@@ -36,7 +36,8 @@ int run_process(const Options& options) {
   std::vector<Worker> workers = make_workers(options.compute);
   Reporter reporter({options.output}, nullptr);
   TerminalReport terminal(series->header().frames_expected.value_or(0));
-  Pipeline pipeline({.settings = options.settings, .queue_bytes = options.queue_mb << 20}, workers, {&reporter, &terminal});
+  Pipeline pipeline({.settings = options.settings, .queue_bytes = options.queue_mb << 20}, workers,
+                    {&reporter, &terminal});
   play(*series, {options.compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
   pipeline.wait_until_idle();
   if (reporter.files_failed()) return 1;

@@ -5,7 +5,8 @@
 namespace braggd {
 
 int run_serve(const Options& options) {
-  if (options.sources.empty()) throw InputError("serve needs a detector stream, such as --source tcp://eiger:31001");
+  if (options.sources.empty())
+    throw InputError("serve needs a detector stream, such as --source tcp://eiger:31001");
   Daemon(options).run();
   return 0;
 }

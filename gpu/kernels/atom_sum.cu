@@ -6,7 +6,8 @@
 namespace braggd::gpu {
 namespace {
 
-__global__ void atom_sum_kernel(const Atom* atoms, int atom_count, const LatticePoint* points, int point_count, Amplitude* sums) {
+__global__ void atom_sum_kernel(const Atom* atoms, int atom_count, const LatticePoint* points,
+                                int point_count, Amplitude* sums) {
   extern __shared__ Atom chunk[];
   const LatticePoint point = points[min(thread_index(), point_count - 1)];
   Amplitude sum;
@@ -22,11 +23,13 @@ __global__ void atom_sum_kernel(const Atom* atoms, int atom_count, const Lattice
 
 }  // namespace
 
-void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums, const Stream& stream) {
+void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums,
+                     const Stream& stream) {
   const int point_count = static_cast<int>(points.size());
   if (point_count == 0) return;
-  atom_sum_kernel<<<divide_up(point_count, block_threads), block_threads, block_threads * sizeof(Atom), stream.get()>>>(
-      atoms.data(), static_cast<int>(atoms.size()), points.data(), point_count, sums);
+  atom_sum_kernel<<<divide_up(point_count, block_threads), block_threads, block_threads * sizeof(Atom),
+                    stream.get()>>>(atoms.data(), static_cast<int>(atoms.size()), points.data(), point_count,
+                                    sums);
   BRAGGD_CUDA(cudaGetLastError());
 }
 

@@ -35,12 +35,18 @@ struct Batch {
   [[nodiscard]] BRAGGD_HD int first_word(int image) const { return image * word_count(format.size); }
 
   [[nodiscard]] BRAGGD_HD ImageView view(int image) const {
-    return {pixels_of(image), format, {invalid + first_word(image), format.size}, {in_spot + first_word(image), format.size}};
+    return {pixels_of(image),
+            format,
+            {invalid + first_word(image), format.size},
+            {in_spot + first_word(image), format.size}};
   }
 
   [[nodiscard]] BRAGGD_HD ThresholdedImage thresholded(int image) const {
     const ImageSize size = format.size;
-    return {{strong + first_word(image), size}, {invalid + first_word(image), size}, {masked, size}, {working, size}};
+    return {{strong + first_word(image), size},
+            {invalid + first_word(image), size},
+            {masked, size},
+            {working, size}};
   }
 };
 

@@ -6,7 +6,8 @@
 namespace braggd::gpu {
 namespace {
 
-__global__ void box_sum_kernel(ImageView image, SpotShape shape, ReflectionList predicted, Reflection* integrated) {
+__global__ void box_sum_kernel(ImageView image, SpotShape shape, ReflectionList predicted,
+                               Reflection* integrated) {
   const int count = min(*predicted.count, predicted.room);
   for (int i = warp_index(); i < count; i += warp_count()) {
     const Reflection reflection = box_sum<Warp>(image, shape, predicted.reflections[i]);

@@ -14,7 +14,8 @@ __global__ void centroid_kernel(Batch batch, SpotLists lists) {
     if (!is_spot(component)) continue;  // as with every node that is not a root: it has no pixels
     const Spot spot = measure_spot<Warp>(batch.view(image), component);
     if (Warp::rank() != 0) continue;
-    if (const int place = atomicAdd(&counters.spots, 1); place < lists.spot_room) lists.spots[image * lists.spot_room + place] = spot;
+    if (const int place = atomicAdd(&counters.spots, 1); place < lists.spot_room)
+      lists.spots[image * lists.spot_room + place] = spot;
   }
 }
 

@@ -44,7 +44,8 @@ void launch_decode(const DecodeWork& work, const Batch& batch, const Stream& str
   if (work.task_count == 0) return;
   const int warps = std::min(block_warps, plain_shared_bytes / work.largest_block_bytes);
   with_pixel_type(batch.format.pixel_bytes, [&]<class Pixel>(Pixel) {
-    decode_kernel<Pixel><<<divide_up(work.task_count, warps), warps * Warp::size, warps * work.largest_block_bytes, stream.get()>>>(work, batch);
+    decode_kernel<Pixel><<<divide_up(work.task_count, warps), warps * Warp::size,
+                           warps * work.largest_block_bytes, stream.get()>>>(work, batch);
   });
   BRAGGD_CUDA(cudaGetLastError());
 }

@@ -19,18 +19,22 @@ __global__ void histogram_kernel(DirectionRows work, const Vec3* __restrict__ ve
 
   for (int i = thread; i < length; i += block_threads) bins[i] = 0;
   __syncthreads();
-  for (int i = thread; i < vector_count; i += block_threads) atomicAdd(&bins[histogram_bin(scaled_direction, vectors[i], length)], 1);
+  for (int i = thread; i < vector_count; i += block_threads)
+    atomicAdd(&bins[histogram_bin(scaled_direction, vectors[i], length)], 1);
   __syncthreads();
   for (int i = thread; i < length; i += block_threads) row[i] = static_cast<float>(bins[i]);
 }
 
 }  // namespace
 
-void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count, const Stream& stream) {
+void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count,
+                       const Stream& stream) {
   if (const int bytes = work.layout.bins * static_cast<int>(sizeof(int)); bytes <= plain_shared_bytes) {
-    histogram_kernel<true><<<work.count, block_threads, bytes, stream.get()>>>(work, scattering_vectors, vector_count);
+    histogram_kernel<true>
+        <<<work.count, block_threads, bytes, stream.get()>>>(work, scattering_vectors, vector_count);
   } else {
-    histogram_kernel<false><<<work.count, block_threads, 0, stream.get()>>>(work, scattering_vectors, vector_count);
+    histogram_kernel<false>
+        <<<work.count, block_threads, 0, stream.get()>>>(work, scattering_vectors, vector_count);
   }
   BRAGGD_CUDA(cudaGetLastError());
 }

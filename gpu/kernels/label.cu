@@ -27,7 +27,8 @@ __global__ void collect_kernel(Batch batch, SpotLists lists) {
   std::uint32_t bits = batch.in_spot[batch.first_word(image) + word] = spot_pixels(thresholded, word);
   if (bits == 0) return;
 
-  if (const int saturated = __popc(bits & thresholded.invalid.words[word])) atomic_add(counters.totals.saturated_pixels, saturated);
+  if (const int saturated = __popc(bits & thresholded.invalid.words[word]))
+    atomic_add(counters.totals.saturated_pixels, saturated);
   const int row_words = words_per_row(batch.format.size);
   int node = lists.first_node[batch.first_word(image) + word] = atomicAdd(&counters.nodes, __popc(bits));
   for (; bits != 0 && node < lists.node_room; bits &= bits - 1, ++node) {

@@ -67,7 +67,8 @@ struct DirectionRows {
 };
 
 /// One atomic for each spot and direction; writes the rows once.
-void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count, const Stream& stream);
+void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count,
+                       const Stream& stream);
 
 /// Reads the rows once.
 void launch_peaks(const DirectionRows& work, DirectionPeak* peaks, const Stream& stream);
@@ -82,10 +83,11 @@ void launch_predict(const IntegrationPlan& plan, const ReflectionList& predicted
 void launch_box_sums(const ImageView& image, const SpotShape& shape, const ReflectionList& predicted,
                      Reflection* integrated, const Stream& stream);
 
-void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums, const Stream& stream);
+void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums,
+                     const Stream& stream);
 
 /// `spot_counts` has a zero for each pixel.
-void launch_render(const Scene& scene, std::span<const PaintedSpot> spots, SpotCounts* spot_counts, std::uint8_t* pixels,
-                   const Stream& stream);
+void launch_render(const Scene& scene, std::span<const PaintedSpot> spots, SpotCounts* spot_counts,
+                   std::uint8_t* pixels, const Stream& stream);
 
 }  // namespace braggd::gpu

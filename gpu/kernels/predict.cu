@@ -8,7 +8,8 @@ namespace {
 __global__ void predict_kernel(IntegrationPlan plan, PredictionRange range, ReflectionList predicted) {
   if (thread_index() >= range.rows()) return;
   predict_row(plan, range, thread_index(), [&](const Reflection& reflection) {
-    if (const int place = atomicAdd(predicted.count, 1); place < predicted.room) predicted.reflections[place] = reflection;
+    if (const int place = atomicAdd(predicted.count, 1); place < predicted.room)
+      predicted.reflections[place] = reflection;
   });
 }
 
@@ -16,7 +17,8 @@ __global__ void predict_kernel(IntegrationPlan plan, PredictionRange range, Refl
 
 void launch_predict(const IntegrationPlan& plan, const ReflectionList& predicted, const Stream& stream) {
   const PredictionRange range = prediction_range(plan);
-  predict_kernel<<<divide_up(range.rows(), block_threads), block_threads, 0, stream.get()>>>(plan, range, predicted);
+  predict_kernel<<<divide_up(range.rows(), block_threads), block_threads, 0, stream.get()>>>(plan, range,
+                                                                                             predicted);
   BRAGGD_CUDA(cudaGetLastError());
 }
 

@@ -70,7 +70,8 @@ __global__ void __launch_bounds__(tile_threads) threshold_kernel(Batch batch, Va
   for (int first_row = 0; first_row < tile_passes * window_width; first_row += window_width) {
     Sample entering[window_width];  // loaded together, so that their latencies overlap
 #pragma unroll
-    for (int i = 0; i < window_width; ++i) entering[i] = load_sample<Pixel>(batch, limits, x, top - window_radius + first_row + i);
+    for (int i = 0; i < window_width; ++i)
+      entering[i] = load_sample<Pixel>(batch, limits, x, top - window_radius + first_row + i);
 #pragma unroll
     for (int i = 0; i < window_width; ++i) {
       sum += entering[i] - rows[i];
@@ -82,7 +83,8 @@ __global__ void __launch_bounds__(tile_threads) threshold_kernel(Batch batch, Va
       columns.sums[slot] = sum;
       columns.squares[slot] = squares;
       __syncthreads();
-      if (judges) background += judge(batch, rows[(i + window_width - window_radius) % window_width], columns, x, y);
+      if (judges)
+        background += judge(batch, rows[(i + window_width - window_radius) % window_width], columns, x, y);
     }
   }
 

@@ -49,7 +49,8 @@ class HeaderLines {
 Sensor read_sensor(const HeaderLines& lines) {
   // As in "Pixel_size 172e-6 m x 172e-6 m" and "Silicon sensor, thickness 0.000450 m".
   Sensor sensor{lines.millimetres("pixel_size"), lines.millimetres("pixel_size", 4)};
-  for (const auto& [key, material] : {std::pair{"silicon", "Si"}, {"si", "Si"}, {"cdte", "CdTe"}, {"gaas", "GaAs"}}) {
+  for (const auto& [key, material] :
+       {std::pair{"silicon", "Si"}, {"si", "Si"}, {"cdte", "CdTe"}, {"gaas", "GaAs"}}) {
     if (lines.word(key) != "sensor") continue;
     sensor.material = material;
     sensor.thickness_mm = lines.millimetres(key, 3);
@@ -65,7 +66,8 @@ Settings read_geometry(const HeaderLines& lines) {
   // A miniCBF header does not say which way a two-theta arm swings, so it places no such detector.
   if (std::fabs(lines.number("detector_2theta")) > 0.01) return stated;
   if (lines.number("detector_distance") > 0) stated.distance_mm = lines.millimetres("detector_distance");
-  const PixelPosition centre{static_cast<float>(lines.number("beam_xy")), static_cast<float>(lines.number("beam_xy", 2))};
+  const PixelPosition centre{static_cast<float>(lines.number("beam_xy")),
+                             static_cast<float>(lines.number("beam_xy", 2))};
   if (centre.x != 0 || centre.y != 0) stated.beam_centre = centre;
   return stated;
 }
@@ -99,7 +101,8 @@ CbfImage parse_cbf(const SharedBytes& file) {
                   .start_angle_rad = radians(lines.number("start_angle")),
                   .stated = read_geometry(lines)},
                  {.format = {size, 4}, .encoding = Encoding::byte_offset, .data = {data, file.owner}}};
-  if (const double cutoff = lines.number("count_cutoff"); cutoff >= 1) image.header.saturation = std::min(cutoff, 4e9);
+  if (const double cutoff = lines.number("count_cutoff"); cutoff >= 1)
+    image.header.saturation = std::min(cutoff, 4e9);
   return image;
 }
 

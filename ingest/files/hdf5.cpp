@@ -9,7 +9,9 @@
 namespace braggd::hdf5 {
 namespace {
 
-bool is_numeric(const H5::AbstractDs& data) { return data.getTypeClass() == H5T_INTEGER || data.getTypeClass() == H5T_FLOAT; }
+bool is_numeric(const H5::AbstractDs& data) {
+  return data.getTypeClass() == H5T_INTEGER || data.getTypeClass() == H5T_FLOAT;
+}
 bool is_one_string(const H5::AbstractDs& data) {
   return data.getTypeClass() == H5T_STRING && data.getSpace().getSimpleExtentNpoints() == 1;
 }
@@ -26,7 +28,8 @@ std::optional<Encoding> direct_encoding(const H5::DataSet& dataset, const std::v
 
   std::array<unsigned, 8> parameters{};
   std::size_t count = parameters.size();
-  const H5Z_filter_t filter = H5Pget_filter2(layout.getId(), 0, nullptr, &count, parameters.data(), 0, nullptr, nullptr);
+  const H5Z_filter_t filter =
+      H5Pget_filter2(layout.getId(), 0, nullptr, &count, parameters.data(), 0, nullptr, nullptr);
   if (filter == bitshuffle_filter && parameters[4] == bitshuffle_with_lz4) return Encoding::bitshuffle_lz4;
   if (filter == lz4_filter) return Encoding::lz4;
   return std::nullopt;
@@ -46,15 +49,16 @@ void read_chunk(const H5::DataSet& dataset, const std::vector<hsize_t>& start, F
   frame.data = share(std::move(bytes));
 }
 
-void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>& start, const std::vector<hsize_t>& count,
-                          Frame& frame) {
+void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
+                          const std::vector<hsize_t>& count, Frame& frame) {
   const H5::DataSpace selection = dataset.getSpace();
   selection.selectHyperslab(H5S_SELECT_SET, count.data(), start.data());
   H5::IntType little_endian;
   little_endian.copy(dataset.getIntType());
   little_endian.setOrder(H5T_ORDER_LE);
   std::vector<std::uint8_t> bytes(frame.format.bytes());
-  dataset.read(bytes.data(), little_endian, H5::DataSpace(static_cast<int>(count.size()), count.data()), selection);
+  dataset.read(bytes.data(), little_endian, H5::DataSpace(static_cast<int>(count.size()), count.data()),
+               selection);
   frame.data = share(std::move(bytes));
 }
 
@@ -132,8 +136,11 @@ std::vector<double> number_attribute(const H5::H5Object& object, const char* nam
 
 Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
   std::vector<hsize_t> count = shape(dataset);
-  const auto edge = [&](std::size_t from_end) { return static_cast<std::int64_t>(count[count.size() - from_end]); };
-  if (count.size() < 2 || !is_plausible_size(edge(1), edge(2))) throw InputError("the image's size is beyond the limit");
+  const auto edge = [&](std::size_t from_end) {
+    return static_cast<std::int64_t>(count[count.size() - from_end]);
+  };
+  if (count.size() < 2 || !is_plausible_size(edge(1), edge(2)))
+    throw InputError("the image's size is beyond the limit");
   const auto pixel_bytes = static_cast<int>(dataset.getDataType().getSize());
   if (dataset.getTypeClass() != H5T_INTEGER || (pixel_bytes != 1 && pixel_bytes != 2 && pixel_bytes != 4)) {
     throw InputError("pixels must be integers of 8, 16 or 32 bits");

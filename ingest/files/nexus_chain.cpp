@@ -8,16 +8,19 @@ namespace {
 Vec3 vector_attribute(const H5::DataSet& dataset, const char* name, double scale) {
   const std::vector<double> v = hdf5::number_attribute(dataset, name);
   if (v.size() != 3) return {};
-  return {static_cast<float>(v[0] * scale), static_cast<float>(v[1] * scale), static_cast<float>(v[2] * scale)};
+  return {static_cast<float>(v[0] * scale), static_cast<float>(v[1] * scale),
+          static_cast<float>(v[2] * scale)};
 }
 
 /// A single frame's step is in a dataset beside the axis.
 double step_of(const H5::Group& group, const std::string& path, const std::vector<double>& values) {
   if (values.size() > 1) return (values.back() - values.front()) / static_cast<double>(values.size() - 1);
-  return hdf5::first_number(hdf5::find_dataset(group, {path + "_end"})).value_or(values.front()) - values.front();
+  return hdf5::first_number(hdf5::find_dataset(group, {path + "_end"})).value_or(values.front()) -
+         values.front();
 }
 
-std::optional<NexusAxis> read_axis(const H5::Group& group, const std::string& path, const H5::DataSet& dataset) {
+std::optional<NexusAxis> read_axis(const H5::Group& group, const std::string& path,
+                                   const H5::DataSet& dataset) {
   const std::vector<double> values = hdf5::numbers(dataset);
   const Vec3 vector = vector_attribute(dataset, "vector", 1);
   if (values.empty() || !(norm(vector) > 0)) return std::nullopt;
@@ -26,19 +29,20 @@ std::optional<NexusAxis> read_axis(const H5::Group& group, const std::string& pa
   const std::string offset_units = hdf5::text_attribute(dataset, "offset_units");
   const double radians_in_unit = units.starts_with("rad") ? 1 : radians(1);
   const double scale = is_rotation ? radians_in_unit : millimetres_in(units) * norm(vector);
-  return NexusAxis{is_rotation, unit(vector),
-                   vector_attribute(dataset, "offset", millimetres_in(offset_units.empty() ? units : offset_units)),
-                   values.front() * scale, step_of(group, path, values) * scale};
+  return NexusAxis{
+      is_rotation, unit(vector),
+      vector_attribute(dataset, "offset", millimetres_in(offset_units.empty() ? units : offset_units)),
+      values.front() * scale, step_of(group, path, values) * scale};
 }
 
 }  // namespace
 
 double millimetres_in(const std::string& units) {
   static const std::map<std::string, double> known{
-      {"m", 1e3},       {"meter", 1e3},    {"metre", 1e3}, {"meters", 1e3},    {"metres", 1e3},
-      {"cm", 10},       {"mm", 1},         {"um", 1e-3},   {"µm", 1e-3},       {"micron", 1e-3},
-      {"microns", 1e-3}, {"nm", 1e-6},     {"angstrom", 1e-7}, {"Angstrom", 1e-7}, {"angstroms", 1e-7},
-      {"A", 1e-7},      {"Å", 1e-7}};
+      {"m", 1e3},        {"meter", 1e3}, {"metre", 1e3},     {"meters", 1e3},    {"metres", 1e3},
+      {"cm", 10},        {"mm", 1},      {"um", 1e-3},       {"µm", 1e-3},       {"micron", 1e-3},
+      {"microns", 1e-3}, {"nm", 1e-6},   {"angstrom", 1e-7}, {"Angstrom", 1e-7}, {"angstroms", 1e-7},
+      {"A", 1e-7},       {"Å", 1e-7}};
   const auto found = known.find(units);
   return found == known.end() ? 0 : found->second;
 }
@@ -62,7 +66,8 @@ std::vector<NexusAxis> read_chain(const H5::Group& group, const std::string& pat
 
 Vec3 move_point(std::span<const NexusAxis> chain, Vec3 point_mm) {
   for (const NexusAxis& axis : chain) {
-    point_mm = axis.is_rotation ? rotation(axis.vector, axis.value) * point_mm : point_mm + axis.vector * static_cast<float>(axis.value);
+    point_mm = axis.is_rotation ? rotation(axis.vector, axis.value) * point_mm
+                                : point_mm + axis.vector * static_cast<float>(axis.value);
     point_mm = point_mm + axis.offset_mm;
   }
   return point_mm;

@@ -12,8 +12,9 @@ namespace {
 std::string link_target(const H5::Group& group, const std::string& name) {
   std::vector<char> value(4096);
   const char* file = nullptr;
-  const bool external = H5Lget_val(group.getId(), name.c_str(), value.data(), value.size() - 1, H5P_DEFAULT) >= 0 &&
-                        H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr) >= 0;
+  const bool external =
+      H5Lget_val(group.getId(), name.c_str(), value.data(), value.size() - 1, H5P_DEFAULT) >= 0 &&
+      H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr) >= 0;
   return external ? file : name;
 }
 
@@ -22,14 +23,16 @@ std::vector<std::string> stack_names(const H5::Group& data) {
   std::vector<std::string> names;
   for (hsize_t i = 0; i < data.getNumObjs(); ++i) {
     const std::string name = data.getObjnameByIdx(i);
-    if (name.starts_with("data_") && name.find_first_not_of("0123456789", 5) == std::string::npos) names.push_back(name);
+    if (name.starts_with("data_") && name.find_first_not_of("0123456789", 5) == std::string::npos)
+      names.push_back(name);
   }
   return names.empty() ? std::vector<std::string>{"data"} : names;
 }
 
 H5::Group required_group(const H5::Group& parent, const std::string& nx_class, const char* usual_name) {
   if (const std::optional<H5::Group> group = hdf5::find_group(parent, nx_class)) return *group;
-  if (!parent.nameExists(usual_name)) throw InputError("it has no " + nx_class + " group; is it the master file?");
+  if (!parent.nameExists(usual_name))
+    throw InputError("it has no " + nx_class + " group; is it the master file?");
   return parent.openGroup(usual_name);
 }
 

@@ -19,7 +19,8 @@ void set_attribute(const H5::H5Object& object, const char* name, const std::stri
 void set_attribute(const H5::H5Object& object, const char* name, Vec3 vector) {
   const std::array<double, 3> values{vector.x, vector.y, vector.z};
   const hsize_t count = values.size();
-  object.createAttribute(name, H5::PredType::NATIVE_DOUBLE, H5::DataSpace(1, &count)).write(H5::PredType::NATIVE_DOUBLE, values.data());
+  object.createAttribute(name, H5::PredType::NATIVE_DOUBLE, H5::DataSpace(1, &count))
+      .write(H5::PredType::NATIVE_DOUBLE, values.data());
 }
 
 H5::Group add_group(const H5::Group& parent, const char* name, const char* nx_class) {
@@ -33,10 +34,11 @@ void add_text(const H5::Group& group, const char* name, const std::string& text)
 }
 
 /// A single value is stored as a scalar.
-H5::DataSet add_numbers(const H5::Group& group, const char* name, const std::vector<double>& values, const char* units,
-                        const H5::PredType& type = H5::PredType::NATIVE_DOUBLE) {
+H5::DataSet add_numbers(const H5::Group& group, const char* name, const std::vector<double>& values,
+                        const char* units, const H5::PredType& type = H5::PredType::NATIVE_DOUBLE) {
   const hsize_t count = values.size();
-  H5::DataSet dataset = group.createDataSet(name, type, count == 1 ? H5::DataSpace() : H5::DataSpace(1, &count));
+  H5::DataSet dataset =
+      group.createDataSet(name, type, count == 1 ? H5::DataSpace() : H5::DataSpace(1, &count));
   dataset.write(values.data(), H5::PredType::NATIVE_DOUBLE);
   if (units != nullptr) set_attribute(dataset, "units", units);
   return dataset;
@@ -46,7 +48,8 @@ void add_integers(const H5::Group& group, const char* name, const std::vector<do
   add_numbers(group, name, values, nullptr, H5::PredType::NATIVE_INT64);
 }
 
-void make_axis(const H5::DataSet& dataset, const char* type, Vec3 vector, const char* depends_on, Vec3 offset_mm = {}) {
+void make_axis(const H5::DataSet& dataset, const char* type, Vec3 vector, const char* depends_on,
+               Vec3 offset_mm = {}) {
   set_attribute(dataset, "transformation_type", type);
   set_attribute(dataset, "vector", vector);
   set_attribute(dataset, "offset", offset_mm);
@@ -61,25 +64,31 @@ void write_detector(const H5::Group& detector, const SeriesHeader& header, const
   add_numbers(detector, "sensor_thickness", {sensor.thickness_mm}, "mm");
   add_integers(detector, "bit_depth_readout", {8.0 * format.pixel_bytes});
   add_integers(detector, "underload_value", {0});
-  add_integers(detector, "saturation_value", {static_cast<double>(header.saturation.value_or(format.all_ones() - 2))});
+  add_integers(detector, "saturation_value",
+               {static_cast<double>(header.saturation.value_or(format.all_ones() - 2))});
 
   const H5::Group module = add_group(detector, "module", "NXdetector_module");
   add_integers(module, "data_origin", {0, 0});
-  add_integers(module, "data_size", {static_cast<double>(format.size.height), static_cast<double>(format.size.width)});
+  add_integers(module, "data_size",
+               {static_cast<double>(format.size.height), static_cast<double>(format.size.width)});
   make_axis(add_numbers(module, "module_offset", {0}, "mm"), "translation", {1, 0, 0}, ".", pose.origin_mm);
-  make_axis(add_numbers(module, "fast_pixel_direction", {sensor.pixel_fast_mm}, "mm"), "translation", pose.fast, module_offset);
-  make_axis(add_numbers(module, "slow_pixel_direction", {sensor.pixel_slow_mm}, "mm"), "translation", pose.slow, module_offset);
+  make_axis(add_numbers(module, "fast_pixel_direction", {sensor.pixel_fast_mm}, "mm"), "translation",
+            pose.fast, module_offset);
+  make_axis(add_numbers(module, "slow_pixel_direction", {sensor.pixel_slow_mm}, "mm"), "translation",
+            pose.slow, module_offset);
 }
 
 void write_sample(const H5::Group& sample, const SeriesHeader& header) {
-  const Goniometer goniometer{header.stated.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
-                              header.stated.oscillation_rad.value_or(0)};
+  const Goniometer goniometer{header.stated.rotation_axis.value_or(default_rotation_axis),
+                              header.start_angle_rad, header.stated.oscillation_rad.value_or(0)};
   std::vector<double> edges(header.frames_expected.value_or(0) + 1);
-  for (std::size_t i = 0; i < edges.size(); ++i) edges[i] = degrees(goniometer.angle_rad(static_cast<double>(i)));
+  for (std::size_t i = 0; i < edges.size(); ++i)
+    edges[i] = degrees(goniometer.angle_rad(static_cast<double>(i)));
   add_text(sample, "name", "simulated");
   add_text(sample, "depends_on", "/entry/sample/transformations/omega");
   const H5::Group axes = add_group(sample, "transformations", "NXtransformations");
-  make_axis(add_numbers(axes, "omega", {edges.begin(), edges.end() - 1}, "deg"), "rotation", goniometer.axis, ".");
+  make_axis(add_numbers(axes, "omega", {edges.begin(), edges.end() - 1}, "deg"), "rotation", goniometer.axis,
+            ".");
   add_numbers(axes, "omega_end", {edges.begin() + 1, edges.end()}, "deg");
 }
 
@@ -93,16 +102,19 @@ void write_master(const std::filesystem::path& path, const SeriesHeader& header,
   }
   const H5::Group instrument = add_group(entry, "instrument", "NXinstrument");
   add_text(instrument, "name", "braggd simulate");
-  add_numbers(add_group(instrument, "beam", "NXbeam"), "incident_wavelength", {header.stated.wavelength.value_or(0)}, "angstrom");
+  add_numbers(add_group(instrument, "beam", "NXbeam"), "incident_wavelength",
+              {header.stated.wavelength.value_or(0)}, "angstrom");
   write_detector(add_group(instrument, "detector", "NXdetector"), header, format);
   write_sample(add_group(entry, "sample", "NXsample"), header);
 }
 
 /// Declares the bitshuffle filter without running it: the chunks arrive compressed.
 H5::DataSet create_stack(const H5::H5File& file, hsize_t frames, const ImageFormat& format) {
-  const std::array<hsize_t, 3> shape{frames, static_cast<hsize_t>(format.size.height), static_cast<hsize_t>(format.size.width)};
+  const std::array<hsize_t, 3> shape{frames, static_cast<hsize_t>(format.size.height),
+                                     static_cast<hsize_t>(format.size.width)};
   const std::array<hsize_t, 3> chunk{1, shape[1], shape[2]};
-  const std::array<unsigned, 5> parameters{0, 4, static_cast<unsigned>(format.pixel_bytes), 0, hdf5::bitshuffle_with_lz4};
+  const std::array<unsigned, 5> parameters{0, 4, static_cast<unsigned>(format.pixel_bytes), 0,
+                                           hdf5::bitshuffle_with_lz4};
   H5PLset_loading_state(0);  // an installed plug-in would rewrite the parameters
   const H5::DSetCreatPropList layout;
   layout.setChunk(3, chunk.data());
@@ -113,7 +125,8 @@ H5::DataSet create_stack(const H5::H5File& file, hsize_t frames, const ImageForm
 
 void write_chunk(const H5::DataSet& stack, const Frame& frame) {
   const std::array<hsize_t, 3> start{static_cast<hsize_t>(frame.number), 0, 0};
-  if (H5Dwrite_chunk(stack.getId(), H5P_DEFAULT, 0, start.data(), frame.data.span.size(), frame.data.span.data()) < 0) {
+  if (H5Dwrite_chunk(stack.getId(), H5P_DEFAULT, 0, start.data(), frame.data.span.size(),
+                     frame.data.span.data()) < 0) {
     throw H5::Exception("", "a frame cannot be written");
   }
 }

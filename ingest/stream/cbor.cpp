@@ -85,7 +85,8 @@ cbor_callbacks make_callbacks() {
   on.string = [](void* b, cbor_data data, auto size) { builder(b).add(std::string(data, data + size)); };
   on.byte_string = [](void* b, cbor_data data, auto size) { builder(b).add_bytes({data, size}); };
   // A string in pieces becomes a list of them.
-  on.string_start = on.byte_string_start = on.indef_array_start = [](void* b) { builder(b).open(Json::array(), until_break); };
+  on.string_start = on.byte_string_start =
+      on.indef_array_start = [](void* b) { builder(b).open(Json::array(), until_break); };
   on.indef_map_start = [](void* b) { builder(b).open(Json::object(), until_break); };
   on.array_start = [](void* b, auto size) { builder(b).open(Json::array(), size); };
   on.map_start = [](void* b, auto size) { builder(b).open(Json::object(), size); };
@@ -138,7 +139,8 @@ Json CborDocument::add_bytes(ByteSpan bytes) {
 
 std::optional<ByteSpan> CborDocument::bytes(const Json& item) const {
   const auto index = item.find("$bytes");
-  if (index == item.end() || !index->is_number_unsigned() || index->get<std::size_t>() >= byte_strings.size()) return {};
+  if (index == item.end() || !index->is_number_unsigned() || index->get<std::size_t>() >= byte_strings.size())
+    return {};
   return byte_strings[index->get<std::size_t>()];
 }
 

@@ -14,17 +14,20 @@ Receiver::Receiver(const std::vector<std::string>& endpoints, bool subscribe, De
   // The pipeline's queue, which is bounded in bytes, should hold the backlog, not ZeroMQ's 1,000 messages.
   constexpr int held_by_zeromq = 64;
   for (const std::string& endpoint : endpoints) {
-    zmq::socket_t& socket = sockets_.emplace_back(context_, subscribe ? zmq::socket_type::sub : zmq::socket_type::pull);
+    zmq::socket_t& socket =
+        sockets_.emplace_back(context_, subscribe ? zmq::socket_type::sub : zmq::socket_type::pull);
     socket.set(zmq::sockopt::rcvhwm, held_by_zeromq);
     socket.set(zmq::sockopt::linger, 0);
     if (subscribe) socket.set(zmq::sockopt::subscribe, "");
     try {
       socket.connect(endpoint);
     } catch (const zmq::error_t& error) {
-      throw InputError(fmt::format("cannot connect to '{}' ({}); a source looks like tcp://eiger:31001", endpoint, error.what()));
+      throw InputError(fmt::format("cannot connect to '{}' ({}); a source looks like tcp://eiger:31001",
+                                   endpoint, error.what()));
     }
   }
-  for (int source = 0; source < std::ssize(sockets_); ++source) threads_.emplace_back([this, source] { read_until_shutdown(source); });
+  for (int source = 0; source < std::ssize(sockets_); ++source)
+    threads_.emplace_back([this, source] { read_until_shutdown(source); });
 }
 
 Receiver::~Receiver() { context_.shutdown(); }
@@ -44,7 +47,8 @@ void Receiver::read_until_shutdown(int source) {
 
 void Receiver::handle(int source, const std::shared_ptr<const zmq::message_t>& message) try {
   const Clock::time_point arrival = Clock::now();
-  std::optional<DetectorMessage> read = read_stream2({{message->data<std::uint8_t>(), message->size()}, message});
+  std::optional<DetectorMessage> read =
+      read_stream2({{message->data<std::uint8_t>(), message->size()}, message});
   if (!read) return;
   if (auto* frame = std::get_if<Frame>(&read->content)) frame->arrival = arrival;
   deliver_(source, std::move(*read));

@@ -15,7 +15,8 @@ class Sender {
   /// With a wildcard port filled in.
   [[nodiscard]] std::string endpoint() const { return socket_.get(zmq::sockopt::last_endpoint); }
 
-  /// Waits while there is no receiver, or while it is behind. So does the destructor, for what is still queued.
+  /// Waits while there is no receiver, or while it is behind. So does the destructor, for what is still
+  /// queued.
   void send(const DetectorMessage& message);
 
  private:

@@ -11,7 +11,9 @@ namespace braggd {
 namespace {
 
 /// 0, which is also what detectors send for a value that was never set, unless the item is a finite number.
-double number(const Json& item) { return item.is_number() && std::isfinite(item.get<double>()) ? item.get<double>() : 0; }
+double number(const Json& item) {
+  return item.is_number() && std::isfinite(item.get<double>()) ? item.get<double>() : 0;
+}
 
 float millimetres(const Json& metres) { return static_cast<float>(1000 * number(metres)); }
 
@@ -37,13 +39,15 @@ Encoding encoding_named(const Json& algorithm) {
 Frame read_image(const CborDocument& document, const Json& channels, const SharedBytes& message) {
   if (!channels.is_object() || channels.empty()) throw CorruptFrame("the message has no image");
   const Json& array = untagged(channels.front(), stream2_tag::row_major_array);
-  const std::optional<ImageSize> size = image_size(element(element(array, 0), 1), element(element(array, 0), 0));
+  const std::optional<ImageSize> size =
+      image_size(element(element(array, 0), 1), element(element(array, 0), 0));
   if (!size) throw CorruptFrame("the image's size is missing or beyond the limit");
 
   for (const int pixel_bytes : {1, 2, 4}) {
     const Json& content = untagged(element(array, 1), stream2_tag::typed_array(pixel_bytes));
     const Json& packed = untagged(content, stream2_tag::compressed);
-    if (const std::optional<ByteSpan> bytes = document.bytes(packed.is_null() ? content : element(packed, 2))) {
+    if (const std::optional<ByteSpan> bytes =
+            document.bytes(packed.is_null() ? content : element(packed, 2))) {
       return {.format = {*size, pixel_bytes},
               .encoding = packed.is_null() ? Encoding::raw : encoding_named(element(packed, 0)),
               .data = {*bytes, message.owner}};
@@ -66,7 +70,8 @@ Frame read_frame(const CborDocument& document, const Json& map, const SharedByte
 }
 
 /// Null for a mask that is absent or a stub: the series then learns its mask.
-std::shared_ptr<const Bitmap> read_mask(const CborDocument& document, const Json& channels, const SharedBytes& message) try {
+std::shared_ptr<const Bitmap> read_mask(const CborDocument& document, const Json& channels,
+                                        const SharedBytes& message) try {
   return std::make_shared<const Bitmap>(decode_mask(read_image(document, channels, message)));
 } catch (const CorruptFrame&) {
   return nullptr;
@@ -74,12 +79,14 @@ std::shared_ptr<const Bitmap> read_mask(const CborDocument& document, const Json
 
 Settings stated_geometry(const Json& start) {
   Settings stated;
-  if (const double wavelength = number(field(start, "incident_wavelength")); wavelength > 0) stated.wavelength = wavelength;
+  if (const double wavelength = number(field(start, "incident_wavelength")); wavelength > 0)
+    stated.wavelength = wavelength;
   const PixelPosition centre{static_cast<float>(number(field(start, "beam_center_x"))),
                              static_cast<float>(number(field(start, "beam_center_y")))};
   if (centre.x != 0 || centre.y != 0) stated.beam_centre = centre;
   // Firmware releases disagree on the translation's sign. Jungfraujoch states the distance itself.
-  for (const Json* distance : {&element(field(start, "detector_translation"), 2), &field(start, "detector_distance")}) {
+  for (const Json* distance :
+       {&element(field(start, "detector_translation"), 2), &field(start, "detector_distance")}) {
     if (number(*distance) != 0) stated.distance_mm = std::fabs(millimetres(*distance));
   }
   return stated;
@@ -101,7 +108,8 @@ SeriesHeader read_start(const CborDocument& document, const Json& start, const S
       .frames_expected = count(field(start, "number_of_images")),
       .size = image_size(field(start, "image_size_x"), field(start, "image_size_y")),
       .sensor = {millimetres(field(start, "pixel_size_x")), millimetres(field(start, "pixel_size_y")),
-                 millimetres(field(start, "sensor_thickness")), material.is_string() ? material.get<std::string>() : ""},
+                 millimetres(field(start, "sensor_thickness")),
+                 material.is_string() ? material.get<std::string>() : ""},
       .mask = read_mask(document, field(start, "pixel_mask"), message),
       .start_angle_rad = radians(number(field(axis, "start"))),
       .stated = stated_geometry(start)};

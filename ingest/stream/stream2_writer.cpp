@@ -11,10 +11,12 @@ constexpr const char* channel = "threshold_1";
 constexpr double electronvolt_angstroms = 12398.4198;
 
 Json one_channel(CborDocument& document, const ImageFormat& format, ByteSpan bitshuffle_lz4) {
-  const Json packed = tagged(stream2_tag::compressed, {"bslz4", format.pixel_bytes, document.add_bytes(bitshuffle_lz4)});
+  const Json packed =
+      tagged(stream2_tag::compressed, {"bslz4", format.pixel_bytes, document.add_bytes(bitshuffle_lz4)});
   const Json shape = {format.size.height, format.size.width};
-  return {{channel, tagged(stream2_tag::row_major_array,
-                           Json::array({shape, tagged(stream2_tag::typed_array(format.pixel_bytes), packed)}))}};
+  return {
+      {channel, tagged(stream2_tag::row_major_array,
+                       Json::array({shape, tagged(stream2_tag::typed_array(format.pixel_bytes), packed)}))}};
 }
 
 std::vector<std::uint8_t> compress_mask(const Bitmap& mask) {
@@ -23,7 +25,8 @@ std::vector<std::uint8_t> compress_mask(const Bitmap& mask) {
   for (int y = 0; y < mask.size.height; ++y) {
     for (int x = 0; x < mask.size.width; ++x) values.push_back(mask.view().at(x, y) ? 1 : 0);
   }
-  return compress_bitshuffle_lz4({reinterpret_cast<const std::uint8_t*>(values.data()), 4 * values.size()}, 4);
+  return compress_bitshuffle_lz4({reinterpret_cast<const std::uint8_t*>(values.data()), 4 * values.size()},
+                                 4);
 }
 
 /// Stream2 knows only a detector that faces the beam, and no axis. The rest goes in the user data.
@@ -33,7 +36,8 @@ void add_geometry(Json& start, const SeriesHeader& header, Settings settings) {
     if (pose->fast != DetectorPose{}.fast || pose->slow != DetectorPose{}.slow) {
       start["user_data"]["braggd"]["detector_pose"] = *pose;
     }
-    settings.beam_centre = {pose->origin_mm.x / sensor.pixel_fast_mm, pose->origin_mm.y / sensor.pixel_slow_mm};
+    settings.beam_centre = {pose->origin_mm.x / sensor.pixel_fast_mm,
+                            pose->origin_mm.y / sensor.pixel_slow_mm};
     settings.distance_mm = pose->origin_mm.z;
   }
   if (settings.rotation_axis && settings.rotation_axis != default_rotation_axis) {
@@ -42,7 +46,8 @@ void add_geometry(Json& start, const SeriesHeader& header, Settings settings) {
   const PixelPosition centre = settings.beam_centre.value_or(PixelPosition{});
   start["beam_center_x"] = centre.x;
   start["beam_center_y"] = centre.y;
-  start["detector_translation"] = {centre.x * sensor.pixel_fast_mm / 1000.0, centre.y * sensor.pixel_slow_mm / 1000.0,
+  start["detector_translation"] = {centre.x * sensor.pixel_fast_mm / 1000.0,
+                                   centre.y * sensor.pixel_slow_mm / 1000.0,
                                    settings.distance_mm.value_or(0) / 1000.0};
   if (settings.wavelength) {
     start["incident_wavelength"] = *settings.wavelength;

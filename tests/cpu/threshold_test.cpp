@@ -1,0 +1,55 @@
+#include "cpu/threshold.hpp"
+
+#include "tests/support/support.hpp"
+
+namespace braggd {
+namespace {
+
+/// The threshold as the papers state it, in doubles, with nothing shared or carried over.
+bool is_strong_by_the_book(test::Canvas& canvas, const Bitmap& masked, int x, int y) {
+  const ImageSize size = canvas.format.size;
+  double n = 0;
+  double sum = 0;
+  double squares = 0;
+  for (int v = std::max(y - 5, 0); v <= std::min(y + 5, size.height - 1); ++v) {
+    for (int u = std::max(x - 5, 0); u <= std::min(x + 5, size.width - 1); ++u) {
+      if (masked.view().at(u, v)) continue;
+      n += 1;
+      sum += canvas.at(u, v);
+      squares += square<double>(canvas.at(u, v));
+    }
+  }
+  const double mean = sum / n;
+  const double variance = (squares - sum * mean) / (n - 1);
+  return !masked.view().at(x, y) && canvas.at(x, y) > mean + 3 * std::sqrt(mean) &&
+         variance / mean > 1 + 6 * std::sqrt(2 / (n - 1));
+}
+
+TEST_CASE("the sliding threshold equals the textbook one on every pixel") {
+  const ImageSize size{101, 67};
+  test::Canvas canvas(size, GENERATE(2, 4), GENERATE(0.05, 2.0, 300.0));
+  for (int i = 0; i < 12; ++i) canvas.add_spot(i * 9.1, (i * 29) % 67, 60.0 * (1 + i * i));
+  const Bitmap masked = Bitmap::where(size, [](std::size_t i) { return i % 101 == 40 || i % 53 == 0; });
+  Bitmap strong = Bitmap::cleared(size);
+  Bitmap invalid = Bitmap::cleared(size);
+  const PixelTotals totals = cpu::threshold(canvas.bytes().data(), canvas.format, masked,
+                                            value_limits(canvas.format, 60000), strong, invalid);
+
+  PixelTotals expected;
+  const Bitmap expected_strong = Bitmap::where(size, [&](std::size_t i) {
+    const int x = static_cast<int>(i) % size.width;
+    const int y = static_cast<int>(i) / size.width;
+    const bool is_strong = is_strong_by_the_book(canvas, masked, x, y);
+    if (!is_strong && !masked.view().at(x, y)) {
+      expected.background_counts += canvas.at(x, y);
+      ++expected.background_pixels;
+    }
+    return is_strong;
+  });
+  CHECK(expected_strong != Bitmap::cleared(size));
+  CHECK(strong == expected_strong);
+  CHECK(totals == expected);
+}
+
+}  // namespace
+}  // namespace braggd

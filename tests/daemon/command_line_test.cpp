@@ -1,0 +1,59 @@
+#include "daemon/command_line.hpp"
+
+#include <fstream>
+
+#include "tests/support/support.hpp"
+
+namespace braggd {
+namespace {
+
+int braggd_with(const std::vector<std::string>& arguments) {
+  std::vector<const char*> argv{"braggd"};
+  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
+  return run_command_line(static_cast<int>(argv.size()), argv.data());
+}
+
+TEST_CASE("wrong usage and unreadable input end with status 2") {
+  CHECK(braggd_with({}) == 2);
+  CHECK(braggd_with({"serve"}) == 2);
+  CHECK(braggd_with({"process", "/no/such/file.cbf"}) == 2);
+  CHECK(braggd_with({"process", "x.cbf", "--beam-centre", "12"}) == 2);
+  CHECK(braggd_with({"bench", "--device", "99"}) == 2);
+  CHECK(braggd_with({"simulate", "--output", "/no/such", "--space-group", "P6"}) == 2);
+  CHECK(braggd_with({"process", "--help"}) == 0);
+}
+
+TEST_CASE("process reads what simulate wrote, and options win over the configuration file and the header") {
+  const test::TemporaryFolder folder;
+  const auto in_folder = [&](const char* name) { return (folder.path / name).string(); };
+  REQUIRE(braggd_with({"simulate", "--output", in_folder("data"), "--frames", "2", "--resolution", "2.8"}) ==
+          0);
+  const Json truth = Json::parse(test::read_text(in_folder("data/truth.json")));
+  REQUIRE(braggd_with({"process", in_folder("data/master.h5"), "--output", in_folder("out")}) == 0);
+  Json summary = Json::parse(test::read_text(in_folder("out/summary.json")));
+  CHECK(summary["indexed"] == 2);
+  CHECK(summary["bravais"] == "tP");
+  CHECK(summary["settings"]["beam_centre"] == truth["beam_centre_px"]);
+
+  std::ofstream(in_folder("braggd.toml"))
+      << "source = ['tcp://eiger:31001']\nbeam_centre = [400, 500.5]\ndistance = 90\ndevice = 'cpu,cpu'\n";
+  REQUIRE(braggd_with({"process", "--distance", "120", "--rotation-axis", "-1,0,0", "--grid", "2x1",
+                       "--config", in_folder("braggd.toml"), "--output", in_folder("out"),
+                       in_folder("data/master.h5")}) == 0);
+  summary = Json::parse(test::read_text(in_folder("out/summary.json")));
+  CHECK(summary["mode"] == "grid");
+  CHECK(summary["settings"]["beam_centre"] == Json{400, 500.5});
+  CHECK(summary["settings"]["distance"] == 120);
+
+  std::ofstream(in_folder("braggd.toml")) << "distanse = 90\n";
+  CHECK(braggd_with({"process", in_folder("data/master.h5"), "--config", in_folder("braggd.toml")}) == 2);
+}
+
+TEST_CASE("the demo and the benchmark run to their ends") {
+  CHECK(braggd_with({"demo", "--frames", "3", "--publish", "tcp://127.0.0.1:*", "--http", "127.0.0.1:0"}) ==
+        0);
+  CHECK(braggd_with({"bench", "--detector", "1M", "--different", "3", "--frames", "5"}) == 0);
+}
+
+}  // namespace
+}  // namespace braggd

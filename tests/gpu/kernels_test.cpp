@@ -1,0 +1,213 @@
+// Every kernel against the CPU. Integer results must be equal; each tolerance for floats says why it is
+// needed.
+#include "codec/bitshuffle.hpp"
+#include "cpu/worker.hpp"
+#include "crystal/cell.hpp"
+#include "crystal/indexing/directions.hpp"
+#include "gpu/worker.hpp"
+#include "tests/support/support.hpp"
+
+namespace braggd {
+namespace {
+
+/// Sums over a spot's pixels are added in another order on the card.
+void require_same_spots(const FoundSpots& card, const FoundSpots& host) {
+  REQUIRE(card.fault == host.fault);
+  REQUIRE(card.totals == host.totals);
+  REQUIRE((card.invalid == host.invalid));
+  REQUIRE(card.spots.size() == host.spots.size());
+  const auto differing = std::ranges::count_if(card.spots, [&](const Spot& a) {
+    auto b = std::ranges::lower_bound(host.spots, a.centre.y - 1e-3F, {},
+                                      [](const Spot& each) { return each.centre.y; });
+    while (b != host.spots.end() && std::fabs(a.centre.x - b->centre.x) > 1e-3) ++b;
+    return b == host.spots.end() || std::fabs(a.centre.y - b->centre.y) > 1e-3 || a.pixels != b->pixels ||
+           a.saturated != b->saturated || a.intensity != Approx(b->intensity).epsilon(1e-5) ||
+           a.shape.xy != Approx(b->shape.xy).epsilon(1e-3).margin(1e-3);
+  });
+  REQUIRE(differing == 0);
+}
+
+test::Canvas crowded_canvas(ImageSize size, int pixel_bytes, unsigned seed) {
+  test::Canvas canvas(size, pixel_bytes, 0.7, seed);
+  std::mt19937 random(seed);
+  std::uniform_real_distribution<double> uniform;
+  for (int i = 0; i < 150; ++i) {
+    canvas.add_spot(uniform(random) * size.width, uniform(random) * size.height,
+                    std::pow(10, 1 + 5 * uniform(random)), 0.6 + 2 * uniform(random));
+  }
+  for (int y = 0; y < size.height; ++y)
+    std::fill_n(&canvas.at(size.width / 2, y), 5, canvas.format.all_ones());
+  return canvas;
+}
+
+TEST_CASE("decode kernel: the pixels are exactly those that were compressed", "[gpu]") {
+  NEEDS_A_CARD();
+  // Odd sizes leave a short block and loose bytes. The largest blocks are decoded on the host.
+  const test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
+  Frame frame = canvas.frame();
+  frame.data = share(
+      compress_bitshuffle_lz4(canvas.bytes(), canvas.format.pixel_bytes, GENERATE(96, 8192, 49152, 131072)));
+  CHECK(test::find_spots(test::lane_on("0"), frame, test::plain_snapshot(canvas.format.size)).fault.empty());
+  CHECK((test::lane_on("0").pixels(0) == canvas.bytes()));
+}
+
+TEST_CASE("decode kernel: damaged chunks are corrupt, or give the CPU's pixels", "[gpu]") {
+  NEEDS_A_CARD();
+  const test::Canvas canvas({128, 64}, 2, 0.02);
+  const Snapshot snapshot = test::plain_snapshot(canvas.format.size);
+  std::mt19937 random(5);
+  int corrupt = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    std::vector<std::uint8_t> chunk = compress_bitshuffle_lz4(canvas.bytes(), 2);
+    chunk[random() % chunk.size()] = random();
+    const Frame frame{.format = canvas.format, .encoding = Encoding::bitshuffle_lz4, .data = share(chunk)};
+    if (!test::find_spots(test::lane_on("0"), frame, snapshot).fault.empty()) {
+      ++corrupt;
+      continue;
+    }
+    REQUIRE(test::find_spots(test::lane_on("cpu"), frame, snapshot).fault.empty());
+    REQUIRE((test::lane_on("0").pixels(0) == test::lane_on("cpu").pixels(0)));
+  }
+  CHECK(corrupt > 30);
+}
+
+TEST_CASE("threshold, label and centroid kernels: the CPU's spots, to 0.001 pixel", "[gpu]") {
+  NEEDS_A_CARD();
+  const ImageSize size{701, 413};
+  const int pixel_bytes = GENERATE(1, 2, 4);
+  std::vector<Frame> batch;
+  for (const unsigned seed : {1, 2, 3}) batch.push_back(crowded_canvas(size, pixel_bytes, seed).frame());
+  batch[1] = {.format = batch[1].format, .data = share(crowded_canvas(size, pixel_bytes, 4).bytes())};
+  const PixelMask mask{Bitmap::where(size, [](std::size_t i) { return i % 97 == 0; }),
+                       Bitmap::where(size, [](std::size_t i) { return i % 97 != 0 && i % 701 < 300; })};
+  const Snapshot snapshot{.saturation = 40000, .mask = std::make_shared<PixelMask>(mask)};
+
+  StageTimes times;
+  const auto card = test::lane_on("0").find_spots(batch, snapshot, times);
+  const auto host = test::lane_on("cpu").find_spots(batch, snapshot, times);
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    CHECK(host[i].spots.size() > 60);
+    CHECK(host[i].totals.saturated_pixels > 0);
+    require_same_spots(card[i], host[i]);
+  }
+}
+
+TEST_CASE("label and centroid kernels: lists that outgrow their room lose nothing", "[gpu][large]") {
+  NEEDS_A_CARD();
+  test::Canvas canvas({1500, 1500}, 2, 0);
+  for (int i = 0; i < 1500 * 1500; ++i)
+    canvas.values[i] = i % 1500 % 5 < 3 && i / 1500 % 5 < 2 ? 500 + i % 7 : 0;
+  const Snapshot snapshot = test::plain_snapshot(canvas.format.size);
+  const FoundSpots card = test::find_spots(test::lane_on("0"), canvas.frame(), snapshot);
+  CHECK(card.spots.size() == 90000);
+  require_same_spots(card, test::find_spots(test::lane_on("cpu"), canvas.frame(), snapshot));
+}
+
+void require_same_peaks(int bins) {
+  std::mt19937 random(2);
+  const Mat3 a_matrix = test::random_rotation(random) * dual(axes_of({50, 60, 70, 90, 100, 90}));
+  std::uniform_int_distribution<int> index(-8, 8);
+  std::vector<Vec3> vectors(300);
+  std::ranges::generate(vectors, [&] {
+    return a_matrix * to_vector({index(random), index(random), index(random)});
+  });
+  HistogramLayout layout = plan_histogram(vectors, 100);
+  layout.bins_per_unit *= static_cast<float>(bins) / static_cast<float>(layout.bins);
+  layout.bins = bins;
+
+  const auto card = test::lane_on("0").direction_search().search(vectors, layout);
+  const auto host = test::lane_on("cpu").direction_search().search(vectors, layout);
+  CHECK(std::ranges::max(host, {}, &DirectionPeak::height).height > 200);
+  // The histograms are equal, but the two FFTs round differently, which can tip a tie between two peaks.
+  int differing = 0;
+  for (int i = 0; i < direction_count; ++i) {
+    if (std::fabs(card[i].height - host[i].height) > 0.01 ||
+        std::fabs(card[i].length - host[i].length) > 0.01)
+      ++differing;
+  }
+  CHECK(differing <= direction_count / 1000);
+}
+
+TEST_CASE("histogram and peak kernels: the CPU's peaks, to 0.01", "[gpu]") {
+  NEEDS_A_CARD();
+  require_same_peaks(GENERATE(256, 1024));
+}
+
+TEST_CASE("histogram kernel: also with bins that do not fit shared memory", "[gpu][large]") {
+  NEEDS_A_CARD();
+  require_same_peaks(GENERATE(8192, 16384));
+}
+
+void require_same_reflections(const Cell& cell, std::size_t at_least) {
+  const test::Canvas canvas = crowded_canvas({701, 413}, 2, 1);
+  std::mt19937 random(4);
+  const IntegrationPlan plan{
+      .geometry = {1, {0, 0, 1}, {701, 413, 0.172F, 0.172F, {{60, 35, 100}}, 0.45F, 4}},
+      .a_matrix = test::random_rotation(random) * dual(axes_of(cell)),
+      .spread = {0, 4e-8F, 2e-6F, 1e-7F},
+      .sweep = {-0.004F, 0, 0},
+      .max_inverse_d = 0.55F,
+      .shape = {{1.2F, 0.2F, 0.8F}, 5e-6F, {349, 203}}};
+  const auto integrate_on = [&](const std::string& device) {
+    test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
+    return test::lane_on(device).integrate(0, plan);
+  };
+  const std::vector<Reflection> card = integrate_on("0");
+  const std::vector<Reflection> host = integrate_on("cpu");
+  REQUIRE(host.size() > at_least);
+  REQUIRE(card.size() == host.size());
+  // exp() differs in its last bit, which can move a pixel across the rim of a disk.
+  std::size_t differing = 0;
+  for (std::size_t i = 0; i < host.size(); ++i) {
+    REQUIRE(card[i].index == host[i].index);
+    REQUIRE(std::hypot(card[i].centre.x - host[i].centre.x, card[i].centre.y - host[i].centre.y) < 1e-3);
+    if (card[i].intensity != host[i].intensity || card[i].sigma != host[i].sigma ||
+        card[i].state != host[i].state)
+      ++differing;
+  }
+  CHECK(differing <= host.size() / 200);
+}
+
+TEST_CASE("predict and box-sum kernels: the CPU's positions to 0.001 pixel, and its sums exactly", "[gpu]") {
+  NEEDS_A_CARD();
+  require_same_reflections({50, 60, 70, 90, 100, 90}, 300);
+}
+
+TEST_CASE("predict kernel: a list that outgrows its room loses nothing", "[gpu][large]") {
+  NEEDS_A_CARD();
+  require_same_reflections({300, 320, 340, 90, 90, 90}, 40000);
+}
+
+TEST_CASE("atom-sum kernel: the CPU's amplitudes, to 0.001 of an atom", "[gpu]") {
+  NEEDS_A_CARD();
+  std::mt19937 random(6);
+  std::uniform_real_distribution<float> uniform;
+  std::vector<Atom> atoms(301);
+  std::ranges::generate(atoms, [&] {
+    return Atom{{uniform(random), uniform(random), uniform(random)}, 30 * uniform(random), 1};
+  });
+  std::vector<LatticePoint> points(200);
+  std::ranges::generate(points, [&] {
+    return LatticePoint{{std::floor(30 * uniform(random)), 7, -11}, 0.05F * uniform(random)};
+  });
+  const std::vector<Amplitude> card = gpu::make_renderer(0)->sum_atoms(atoms, points);
+  const std::vector<Amplitude> host = cpu::make_renderer()->sum_atoms(atoms, points);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    REQUIRE(std::hypot(card[i].real - host[i].real, card[i].imaginary - host[i].imaginary) < 1e-3);
+  }
+}
+
+TEST_CASE("paint and expose kernels: the CPU's image, in all but one byte in 10,000", "[gpu]") {
+  NEEDS_A_CARD();
+  // erf() and exp() differ in their last bits, which now and then tips a draw.
+  const Scene scene{{{411, 307}, GENERATE(1, 2, 4)}, {200, 140, 11, 27}, 0.8F, 1.1F, 9};
+  const std::vector<PaintedSpot> spots{
+      {{0.4F, 0.7F}, 900}, {{100.2F, 80.9F}, 3e6F}, {{102.F, 82.F}, 400}, {{199.F, 250.F}, 5000}};
+  const std::vector<std::uint8_t> card = gpu::make_renderer(0)->render(scene, spots);
+  const std::vector<std::uint8_t> host = cpu::make_renderer()->render(scene, spots);
+  CHECK(std::inner_product(card.begin(), card.end(), host.begin(), std::size_t{}, std::plus{},
+                           std::not_equal_to{}) <= host.size() / 10000);
+}
+
+}  // namespace
+}  // namespace braggd

@@ -1,0 +1,62 @@
+#include "output/reporter.hpp"
+
+#include <fstream>
+
+#include "tests/support/support.hpp"
+
+namespace braggd {
+namespace {
+
+struct ReporterRig {
+  explicit ReporterRig(const std::filesystem::path& root)
+      : reporter({root, true},
+                 [this](std::string_view, std::string_view text) { messages.push_back(Json::parse(text)); }) {
+  }
+
+  /// Returns its folder.
+  Json run(const SeriesInfo& series) {
+    reporter.on_start(series);
+    for (const int number : {2, 0, 1}) reporter.on_frame(series, {.number = number});
+    reporter.on_end(series, {.end_reason = EndReason::finished});
+    return messages.back()["folder"];
+  }
+
+  std::vector<Json> messages;
+  Reporter reporter;
+};
+
+TEST_CASE("frames are published as they come, and filed in order") {
+  const test::TemporaryFolder root;
+  ReporterRig rig(root.path);
+  const std::filesystem::path folder =
+      rig.run({.id = "one", .settings = {.tag = "mine \xFF"}}).get<std::string>();
+  for (std::size_t i = 0; i < rig.messages.size(); ++i) {
+    CHECK(rig.messages[i]["sequence"] == i);
+    CHECK(rig.messages[i]["tag"] == "mine \uFFFD");
+  }
+  CHECK(test::read_lines(folder / "frames.jsonl") ==
+        std::vector{rig.messages[2], rig.messages[3], rig.messages[1]});
+  CHECK(Json::parse(test::read_text(folder / "summary.json")) == rig.messages.back());
+}
+
+TEST_CASE("a series' folder stays inside the output folder, and overwrites nothing") {
+  const test::TemporaryFolder root;
+  ReporterRig rig(root.path);
+  CHECK(rig.run({.id = "one", .settings = {.folder = "visit/x1"}}) == (root.path / "visit/x1").string());
+  CHECK(rig.run({.id = "two", .settings = {.folder = "visit/x1/"}}) == (root.path / "visit/x1-2").string());
+  CHECK(rig.run({.id = "safe",
+                 .settings = {.folder = GENERATE("../out", "a/../../out", "/out", ".", "a/..", "")}}) ==
+        (root.path / "safe").string());
+}
+
+TEST_CASE("a disk that takes no files costs no message") {
+  const test::TemporaryFolder root;
+  std::ofstream(root.path / "file") << "in the way";
+  ReporterRig rig(root.path / "file");
+  CHECK(rig.run({.id = "one"}).is_null());
+  CHECK(rig.messages.size() == 6);
+  CHECK(rig.messages.back()["warnings"][0]["code"] == "files_failed");
+}
+
+}  // namespace
+}  // namespace braggd

@@ -1,0 +1,87 @@
+#include <rapidcheck.h>
+
+#include "pipeline/frame_ledger.hpp"
+#include "pipeline/series.hpp"
+#include "tests/support/support.hpp"
+
+namespace braggd {
+namespace {
+
+using Frames = std::vector<std::int64_t>;
+
+Clock::time_point at_second(int seconds) { return Clock::time_point(std::chrono::seconds(seconds)); }
+
+void receive(FrameLedger& ledger, int source, std::int64_t frame, int second = 0) {
+  REQUIRE(ledger.hear(source, frame, at_second(second)));
+  REQUIRE(ledger.claim(frame));
+}
+
+TEST_CASE("a frame's checkpoint lies behind it, by no more than the lag and a step") {
+  CHECK(rc::check([] {
+    const auto position = *rc::gen::resize(100, rc::gen::inRange<std::int64_t>(1, 5000));
+    RC_ASSERT(checkpoint_for(position) < position);
+    RC_ASSERT(checkpoint_for(position) >= checkpoint_for(position - 1));
+    RC_ASSERT(position - checkpoint_for(position) < checkpoint_lag + 64);
+  }));
+}
+
+TEST_CASE("a snapshot holds what frames before its checkpoint taught, in whatever order they finish") {
+  const ImageSize size{32, 1};
+  const auto shows = [&](int pixel) { return Lesson{Bitmap{size, {~(1U << pixel)}}}; };
+  Checkpoints checkpoints(100, test::plain_snapshot(size));
+  for (const int position : {3, 1, 2}) checkpoints.learn(100 + position, shows(position));
+  CHECK(checkpoints.snapshot_for(101));
+  CHECK(!checkpoints.snapshot_for(104));
+  checkpoints.learn(100, shows(0));
+  CHECK(checkpoints.snapshot_for(104)->mask->working.words[0] == 0b0011);
+  CHECK(checkpoints.snapshot_for(108)->mask->working.words[0] == 0b1111);
+}
+
+TEST_CASE("a frame is given up only when every source has passed it by the horizon, or is silent") {
+  FrameLedger ledger(0, 2);
+  for (std::int64_t frame = 1; frame <= reorder_horizon; ++frame) receive(ledger, 0, frame);
+  CHECK(ledger.give_up(at_second(1), false).empty());
+  SECTION("the other source passes it") {
+    receive(ledger, 1, reorder_horizon + 2);
+    CHECK(ledger.give_up(at_second(1), false) == Frames{0});
+    CHECK(!ledger.claim(0));
+  }
+  SECTION("the sources fall silent") { CHECK(ledger.give_up(at_second(3), false) == Frames{0}); }
+  SECTION("a source that we hold up is not silent") {
+    ledger.set_held(1, true, at_second(1));
+    CHECK(ledger.give_up(at_second(30), false).empty());
+  }
+}
+
+TEST_CASE("a wild frame number is turned away unless another lands near it") {
+  FrameLedger ledger(0, 1);
+  receive(ledger, 0, 0);
+  CHECK(!ledger.hear(0, 1LL << 60, at_second(0)));
+  CHECK(!ledger.hear(0, 50000, at_second(0)));
+  CHECK(ledger.give_up(at_second(9), false).empty());
+  CHECK(ledger.hear(0, 50001, at_second(0)));
+}
+
+TEST_CASE("a series times out after its latest frame, but not before its first") {
+  Series series({.size = ImageSize{8, 8}}, {}, 0, 1, [](const SeriesEvent&) {});
+  series.advance(at_second(1000), Seconds(60));
+  CHECK(!series.end_reason());
+  receive(series.ledger(), 0, 0, 1000);
+  series.advance(at_second(1059), Seconds(60));
+  CHECK(!series.end_reason());
+  series.advance(at_second(1060), Seconds(60));
+  CHECK(series.end_reason() == EndReason::timeout);
+}
+
+TEST_CASE("with several sources, a series ends two seconds after both the first end and the latest frame") {
+  Series series({.size = ImageSize{8, 8}}, {}, 0, 2, [](const SeriesEvent&) {});
+  series.hear_end(0, at_second(10));
+  receive(series.ledger(), 1, 0, 11);
+  series.advance(at_second(12), {});
+  CHECK(!series.end_reason());
+  series.advance(at_second(13), {});
+  CHECK(series.end_reason() == EndReason::finished);
+}
+
+}  // namespace
+}  // namespace braggd

@@ -1,0 +1,204 @@
+#include "pipeline/pipeline.hpp"
+
+#include "cpu/worker.hpp"
+#include "tests/support/support.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr ImageSize tiny_image{64, 48};
+
+Frame one_spot_frame(std::int64_t number, ImageSize size = tiny_image, int pixel_bytes = 2) {
+  test::Canvas canvas(size, pixel_bytes, 0.5);
+  canvas.add_spot(20, 20, 500);
+  return canvas.frame(number);
+}
+
+/// A CPU lane that a test can hold up, or make fail.
+class GatedLane final : public Lane {
+ public:
+  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
+                                     StageTimes& times) override {
+    const std::scoped_lock passing(gate);
+    if (std::ranges::count(batch, fails_on, &Frame::number) > 0) throw std::runtime_error("out of order");
+    return lane().find_spots(batch, snapshot, times);
+  }
+  DirectionSearch& direction_search() override { return lane().direction_search(); }
+  std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
+    return lane().integrate(image, plan);
+  }
+  std::vector<std::uint8_t> pixels(int image) override { return lane().pixels(image); }
+
+  std::mutex gate;
+  std::int64_t fails_on = -1;
+
+ private:
+  Lane& lane() const { return *worker_.lanes.front(); }
+  Worker worker_ = cpu::make_worker(1);
+};
+
+struct Rig {
+  explicit Rig(const PipelineOptions& options = {}) : pipeline(options, add_lane(), {&recorder}) {}
+
+  std::span<Worker> add_lane() {
+    worker.lanes.emplace_back(lane);
+    return {&worker, 1};
+  }
+
+  void start(const std::string& key, std::int64_t frames, ImageSize size = tiny_image, int source = 0) {
+    pipeline.accept(source, {key, SeriesHeader{.frames_expected = frames, .size = size}});
+  }
+  void send(const std::string& key, std::initializer_list<std::int64_t> numbers, int source = 0) {
+    for (const std::int64_t number : numbers) pipeline.accept(source, {key, one_spot_frame(number)});
+  }
+  void end(const std::string& key, int source = 0) { pipeline.accept(source, {key, SeriesEnd{}}); }
+
+  const test::Recording& result(std::size_t series = 0) {
+    pipeline.wait_until_idle();
+    return recorder.series.at(series);
+  }
+
+  GatedLane* lane = new GatedLane;  // the worker owns it
+  Worker worker{.name = "gated", .batch_frames = 4};
+  test::Recorder recorder;
+  Pipeline pipeline;
+};
+
+TEST_CASE("every frame is reported once, whatever happens to the stream") {
+  Rig rig;
+  rig.start("a", 10);
+  rig.send("a", {0, 2, 1, 1, 5, 999999});
+  rig.pipeline.accept(0, {"a", one_spot_frame(6, {32, 32})});
+  rig.pipeline.accept(0, {"a", Frame{.number = 7, .fault = "torn"}});
+  rig.end("a");
+  rig.send("a", {3});
+
+  const test::Recording& series = rig.result();
+  std::string statuses;
+  for (int number = 0; number < 8; ++number) statuses += name(series.frame(number).status).front();
+  CHECK(statuses == "ooommocc");
+  CHECK(series.frames.size() == 8);
+  CHECK(series.totals.not_sent == 2);
+  CHECK(series.totals.end_reason == EndReason::stopped);
+  CHECK(rig.pipeline.status().dropped_frames == 3);
+  CHECK(rig.pipeline.status().queued_bytes == 0);
+  CHECK(series.advice == std::vector<std::string>{"no_geometry", "frames_lost", "no_diffraction"});
+}
+
+TEST_CASE("series of any size and depth can follow and overlap one another") {
+  Rig rig;
+  rig.start("a", 2);
+  rig.start("b", 2, {100, 40});
+  for (const int number : {0, 1}) {
+    rig.pipeline.accept(0, {"a", one_spot_frame(number, tiny_image, 4)});
+    rig.pipeline.accept(0, {"b", one_spot_frame(number, {100, 40}, 1)});
+  }
+  rig.end("b");
+  rig.end("a");
+  rig.start("a", 2);
+  rig.send("a", {0, 1});
+  rig.end("a");
+  for (const std::size_t series : {0, 1, 2}) {
+    CHECK(rig.result(series).totals.end_reason == EndReason::finished);
+    CHECK(rig.result(series).frame(1).spots.size() == 1);
+  }
+  CHECK(rig.result(0).info.id != rig.result(2).info.id);
+}
+
+TEST_CASE("a series that is joined late starts at its first frame") {
+  Rig rig;
+  rig.send("a", {500, 501, 502});
+  rig.end("a");
+  CHECK(rig.result().info.first_frame == 500);
+  CHECK(rig.result().totals.count(FrameStatus::ok) == 3);
+  CHECK(rig.result().frames.size() == 3);
+}
+
+TEST_CASE("frames after a timeout open a continuation") {
+  Rig rig({.idle_timeout = Seconds(0.01)});
+  rig.start("a", 2);
+  rig.send("a", {0});
+  CHECK(rig.result(0).totals.end_reason == EndReason::timeout);
+  rig.send("a", {1});
+  CHECK(rig.result(1).info.first_frame == 1);
+  CHECK(rig.result(1).info.frames_expected == 2);
+}
+
+TEST_CASE("all ones is masked until the pixel has been valid, and saturated from then on") {
+  Rig rig;
+  rig.start("a", 12);
+  for (int number = 0; number < 12; ++number) {
+    test::Canvas canvas(tiny_image, 2, 0.5);
+    canvas.at(5, 5) = 0xFFFF;
+    if (number != 1) canvas.at(40, 30) = 0xFFFF;
+    rig.pipeline.accept(0, {"a", canvas.frame(number)});
+  }
+  rig.end("a");
+  std::string saturated;
+  for (int number = 0; number < 12; ++number)
+    saturated += std::to_string(rig.result().frame(number).saturated_pixels);
+  CHECK(saturated == "000011111111");
+}
+
+TEST_CASE("a full queue sheds frames, and says which") {
+  Rig rig({.overload = Overload::shed, .queue_bytes = 3 * std::ssize(one_spot_frame(0).data.span)});
+  {
+    const std::scoped_lock closed(rig.lane->gate);
+    rig.start("a", 6);
+    rig.send("a", {0, 1, 2, 3, 4, 5});
+    rig.end("a");
+  }
+  CHECK(rig.result().frame(2).status == FrameStatus::ok);
+  CHECK(rig.result().totals.count(FrameStatus::skipped) == 3);
+}
+
+TEST_CASE("a full queue that waits loses nothing more, even when a checkpoint's frame never comes") {
+  Rig rig({.overload = Overload::wait, .queue_bytes = 1});
+  rig.start("a", 400);
+  for (int number = 0; number < 400; ++number) {
+    if (number != 3) rig.send("a", {number});
+  }
+  rig.end("a");
+  CHECK(rig.result().totals.count(FrameStatus::ok) == 399);
+  CHECK(rig.result().frame(3).status == FrameStatus::missing);
+}
+
+TEST_CASE("two sources that share a series lose nothing, however they are interleaved") {
+  Rig rig({.sources = 2, .queue_bytes = GENERATE(1, 1 << 30)});
+  const auto send_half = [&](int source) {
+    rig.start("a", 600, tiny_image, source);
+    for (int number = source; number < 600; number += 2) rig.send("a", {number}, source);
+    rig.end("a", source);
+  };
+  std::thread second(send_half, 1);
+  send_half(0);
+  second.join();
+  CHECK(rig.result().totals.count(FrameStatus::ok) == 600);
+  CHECK(rig.recorder.series.size() == 1);
+}
+
+TEST_CASE("a frame on which the worker fails costs no other") {
+  Rig rig;
+  rig.lane->fails_on = 10;
+  {
+    const std::scoped_lock closed(rig.lane->gate);
+    rig.start("a", 16);
+    for (int number = 0; number < 16; ++number) rig.send("a", {number});
+    rig.end("a");
+  }
+  CHECK(rig.result().totals.count(FrameStatus::ok) == 15);
+  CHECK(rig.result().frame(10).fault == "the worker failed: out of order");
+}
+
+TEST_CASE("shutting down ends an open series with the frames that it has") {
+  Rig rig;
+  rig.start("a", 9);
+  rig.send("a", {0, 2});
+  rig.pipeline.shut_down(Seconds(60));
+  CHECK(rig.result().totals.end_reason == EndReason::shutdown);
+  CHECK(rig.result().frame(1).status == FrameStatus::missing);
+  CHECK(rig.result().frame(2).status == FrameStatus::ok);
+}
+
+}  // namespace
+}  // namespace braggd

@@ -1,0 +1,102 @@
+// What many tests share.
+#pragma once
+
+#include <catch2/catch.hpp>
+#include <filesystem>
+#include <numeric>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "model/json.hpp"
+#include "model/series.hpp"
+#include "model/worker.hpp"
+#include "simulate/simulation.hpp"
+
+// CTest reports a test that prints this as skipped.
+#define SKIP_UNLESS(condition, why) \
+  if (!(condition)) {               \
+    WARN("SKIPPED: " << (why));     \
+    return;                         \
+  }
+#define NEEDS_REAL_DATA() \
+  SKIP_UNLESS(std::filesystem::exists(test::real_data()), "BRAGGD_TEST_DATA has no real data")
+#define NEEDS_A_CARD() SKIP_UNLESS(test::devices().size() > 1, "there is no GPU")
+
+namespace braggd::test {
+
+std::filesystem::path real_data();
+
+/// "cpu", then "0" if there is a card.
+const std::vector<std::string>& devices();
+
+/// One that all tests share, for each device.
+Lane& lane_on(const std::string& device);
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() { std::filesystem::remove_all(path); }
+
+  std::filesystem::path path;
+};
+
+/// An image that a test draws on.
+struct Canvas {
+  ImageFormat format;
+  std::vector<std::uint32_t> values;
+
+  Canvas(ImageSize size, int pixel_bytes, double background, unsigned seed = 1);
+  std::uint32_t& at(int x, int y) { return values.at(y * format.size.width + x); }
+  void add_spot(double x, double y, double counts, double sigma = 1);
+  [[nodiscard]] std::vector<std::uint8_t> bytes() const;
+  [[nodiscard]] Frame frame(std::int64_t number = 0) const;
+};
+
+/// With no geometry, and no pixel known to work.
+Snapshot plain_snapshot(ImageSize size);
+FoundSpots find_spots(Lane& lane, const Frame& frame, const Snapshot& snapshot);
+
+/// A small crystal on the 1M detector, quick to simulate.
+Recipe small_recipe();
+Simulation simulate(const Recipe& recipe);
+
+Mat3 random_rotation(std::mt19937& random);
+double correlation(const std::vector<double>& a, const std::vector<double>& b);
+bool has_edges(const Cell& cell, std::array<double, 3> edges, double tolerance);
+std::string read_text(const std::filesystem::path& path);
+std::vector<Json> read_lines(const std::filesystem::path& path);
+
+/// Keeps all that the pipeline says about one series.
+struct Recording {
+  SeriesInfo info;
+  std::vector<FrameResult> frames;  // in the order in which they were reported
+  std::vector<std::string> advice;
+  SeriesTotals totals;
+
+  [[nodiscard]] const FrameResult& frame(std::int64_t number) const;
+};
+
+class Recorder final : public SeriesObserver {
+ public:
+  void on_start(const SeriesInfo& info) override { series.push_back({info}); }
+  void on_frame(const SeriesInfo& info, const FrameResult& frame) override {
+    of(info).frames.push_back(frame);
+  }
+  void on_advice(const SeriesInfo& info, const Advice& advice) override {
+    of(info).advice.push_back(advice.code);
+  }
+  void on_end(const SeriesInfo& info, const SeriesTotals& totals) override { of(info).totals = totals; }
+
+  std::vector<Recording> series;
+
+ private:
+  Recording& of(const SeriesInfo& info);
+};
+
+/// Runs a whole series through the pipeline.
+Recording process(const StoredSeries& series, const std::string& device, const Settings& settings = {});
+
+}  // namespace braggd::test
