@@ -23,7 +23,8 @@ void unshuffle_groups(const std::uint8_t* planes, int groups, Pixel* __restrict 
         const PixelGroup<std::uint8_t> rows = unshuffle_group<std::uint8_t>(source, groups, group);
         for (int i = 0; i < 8; ++i) bytes[8 * group + i] = rows[i];
       }
-      for (int i = 0; i < 8 * count; ++i) pixels[i] = (byte == 0 ? 0 : pixels[i]) | Pixel{bytes[i]} << (8 * byte);
+      for (int i = 0; i < 8 * count; ++i)
+        pixels[i] = (byte == 0 ? 0 : pixels[i]) | Pixel{bytes[i]} << (8 * byte);
     }
   }
 }
