@@ -31,7 +31,7 @@ void unshuffle_groups(const std::uint8_t* planes, int groups, Pixel* __restrict 
 
 template <class Pixel>
 void shuffle_groups(const Pixel* __restrict pixels, int groups, std::uint8_t* __restrict planes) {
-#pragma GCC ivdep  // the planes do not overlap
+#pragma omp simd  // the planes do not overlap
   for (int group = 0; group < groups; ++group) {
     PixelGroup<Pixel> rows{};
     for (int i = 0; i < 8; ++i) rows[i] = pixels[8 * group + i];

@@ -1,6 +1,6 @@
 add_library(braggd_cpu STATIC
   components.cpp
-  direction_search.cpp
+  lattice_search.cpp
   renderer.cpp
   threshold.cpp
   worker.cpp

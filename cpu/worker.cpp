@@ -4,10 +4,11 @@
 
 #include "codec/decode.hpp"
 #include "cpu/components.hpp"
-#include "cpu/direction_search.hpp"
+#include "cpu/lattice_search.hpp"
 #include "cpu/threshold.hpp"
 #include "crystal/integration/box_sum.hpp"
 #include "crystal/integration/prediction.hpp"
+#include "crystal/spots/background_bins.hpp"
 #include "crystal/spots/saturation.hpp"
 #include "model/errors.hpp"
 
@@ -45,10 +46,12 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
   }
   if (new_pixels) found.invalid = image.invalid;
 
+  std::vector<Spot> measured;
   for (const Component& component : connected_components(image.in_spot)) {
-    if (is_spot(component)) found.spots.push_back(measure_spot<Solo>(image.view(), component));
+    if (is_worth_measuring(image.view(), component))
+      measured.push_back(measure_spot<Solo>(image.view(), component));
   }
-  sort_by_position(found.spots);
+  file_spots(std::move(measured), found);
   return found;
 }
 
@@ -74,7 +77,7 @@ class CpuLane final : public Lane {
     return found;
   }
 
-  DirectionSearch& direction_search() override { return *search_; }
+  LatticeSearch& lattice_search() override { return *search_; }
 
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     const ImageView view = images_.at(image).view();
@@ -89,11 +92,18 @@ class CpuLane final : public Lane {
     return reflections;
   }
 
+  std::vector<Sample> background_bins(int image) override {
+    const ImageView view = images_.at(image).view();
+    std::vector<Sample> bins(bin_grid(view.format.size).pixels());
+    for (int bin = 0; bin < std::ssize(bins); ++bin) bins[bin] = background_in_bin(view, bin);
+    return bins;
+  }
+
   std::vector<std::uint8_t> pixels(int image) override { return images_.at(image).pixels; }
 
  private:
   std::vector<Image> images_;
-  std::unique_ptr<DirectionSearch> search_ = make_direction_search();
+  std::unique_ptr<LatticeSearch> search_ = make_lattice_search();
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Cells and their axes. `axes` are always direct ones, in angstrom.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "model/lattice.hpp"
@@ -11,6 +13,18 @@ Cell cell_of(const Mat3& axes);
 
 /// a along x, and b in the xy plane.
 Mat3 axes_of(const Cell& cell);
+
+/// Throws InputError if the space group is not known, or the cell does not suit it.
+Mat3 primitive_axes(const Cell& cell, const std::string& space_group);
+
+/// Whether edges differ by less than `tolerance` of their length, and angles by less than that in radians.
+bool is_similar_cell(const Mat3& axes, const Mat3& others, float tolerance);
+
+/// Right-handed axes of the same lattice whose cell is similar to that of `model`, if there are any.
+std::optional<Mat3> axes_like(const Mat3& axes, const Mat3& model, float tolerance);
+
+/// Whether two sets of axes span the same points, each axis within `tolerance` of its length.
+bool is_same_lattice(const Mat3& axes, const Mat3& others, float tolerance);
 
 /// The right-handed Niggli axes of the same lattice.
 Mat3 niggli_axes(const Mat3& axes);

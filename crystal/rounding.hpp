@@ -14,6 +14,10 @@ BRAGGD_HD inline Vec3 nearest_whole(Vec3 v) {
   return {nearest_whole(v.x), nearest_whole(v.y), nearest_whole(v.z)};
 }
 
+BRAGGD_HD inline Mat3 nearest_whole(const Mat3& m) {
+  return {nearest_whole(m.a), nearest_whole(m.b), nearest_whole(m.c)};
+}
+
 BRAGGD_HD inline Miller nearest_index(Vec3 v) {
   const Vec3 whole = nearest_whole(v);
   return {static_cast<int>(whole.x), static_cast<int>(whole.y), static_cast<int>(whole.z)};

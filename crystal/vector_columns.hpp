@@ -19,6 +19,7 @@ struct VectorColumns {
     }
   }
 
+  [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
   Vec3 operator[](std::size_t i) const { return {x[i], y[i], z[i]}; }
 };
 

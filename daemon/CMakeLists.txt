@@ -3,6 +3,7 @@ add_library(braggd_daemon STATIC
   commands/bench.cpp
   commands/demo.cpp
   commands/detector.cpp
+  commands/index.cpp
   commands/process.cpp
   commands/serve.cpp
   config_file.cpp

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <list>
 
+#include "crystal/indexing/given_cell.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/config_file.hpp"
 #include "ingest/settings_reader.hpp"
@@ -26,13 +27,14 @@ struct Command {
   }
 
   /// An option that the user data can also set, under the same name with underscores.
-  void setting(const std::string& key, const char* form, const char* help) {
+  void setting(const std::string& key, const char* form, const char* help,
+               const char* group = "Overrides of the header") {
     const auto apply = [this, key](const std::string& text) { apply_setting(options.settings, key, text); };
     app->add_option_function<std::string>("--" + CLI::detail::find_and_replace(key, "_", "-"), apply, help)
         ->type_name(form)
         ->multi_option_policy(CLI::MultiOptionPolicy::Join)
         ->delimiter(',')
-        ->group("Overrides of the header");
+        ->group(group);
   }
 
   void add_threads() {
@@ -54,9 +56,15 @@ struct Command {
         ->check(CLI::Range(1, 1 << 24));
   }
 
+  void add_crystal() {
+    setting("cell", "A,B,C,ALPHA,BETA,GAMMA", "Look for this cell only", "Known crystal");
+    setting("space_group", "NAME", "It gives the cell's centring", "Known crystal");
+  }
+
   void add_analysis() {
     app->add_option("--config", config_file, "TOML with the same names as the options, which win over it");
     add_workers();
+    add_crystal();
     setting("mode", "stills|grid|rotation", "The kind of series");
     setting("grid", "COLUMNSxROWS", "The series is a grid scan");
     setting("oscillation", "DEG", "Rotation from one frame to the next");
@@ -114,6 +122,12 @@ void define_replay(Command& command) {
   command.add_rate();
   command.app->add_option("--protocol", "The stream's protocol")->check(CLI::IsMember({"stream2"}));
   command.add_threads();
+}
+
+void define_index(Command& command) {
+  command.app->add_option("files", command.options.files, "Spot lists in JSON")->required();
+  command.add_devices();
+  command.add_crystal();
 }
 
 void define_recipe(Command& command) {
@@ -188,6 +202,8 @@ constexpr std::array definitions{
                define_replay, run_replay},
     Definition{"simulate", "Write or stream a synthetic series, with its truth",
                "--frames 100 --output simulated", define_simulate, run_simulate},
+    Definition{"index", "Index spot lists, and print a line of JSON for each",
+               "spots.json --cell 79,79,38,90,90,90", define_index, run_index},
     Definition{"demo", "Stream a simulated series into the daemon, and show the results", "--frames 200",
                define_demo, run_demo},
     Definition{"bench", "Time the live path on simulated stills", "--device 0", define_bench, run_bench}};
@@ -221,6 +237,9 @@ int run_command_line(int argc, const char* const* argv) {
     const Command& command =
         *std::ranges::find_if(commands, [](const Command& each) { return each.app->parsed(); });
     if (!command.config_file.empty()) apply_config_file(command, commands.front());
+    // Refused now, rather than for every series.
+    if (const Settings& given = command.options.settings; given.cell)
+      crystal_from(*given.cell, given.space_group);
     return command.run(command.options);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

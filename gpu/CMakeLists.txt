@@ -6,17 +6,19 @@ endif()
 
 add_library(braggd_gpu STATIC
   cufft.cpp
-  direction_search.cpp
+  lattice_search.cpp
   renderer.cpp
   spot_finder.cpp
   upload_slot.cpp
   worker.cpp
   kernels/atom_sum.cu
+  kernels/background_bins.cu
   kernels/box_sums.cu
   kernels/centroids.cu
   kernels/decode.cu
   kernels/histograms.cu
   kernels/label.cu
+  kernels/orientations.cu
   kernels/peaks.cu
   kernels/predict.cu
   kernels/render.cu

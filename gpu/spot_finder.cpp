@@ -90,8 +90,8 @@ FoundSpots SpotFinder::collect(int image) const {
   const ImageCounters& counters = host_counters_.data()[image];
   if (counters.corrupt != 0) return {.fault = damaged_block_fault};
   const Spot* spots = spots_.data() + static_cast<std::size_t>(image) * lists().spot_room;
-  FoundSpots found{.spots = {spots, spots + counters.spots}, .totals = counters.totals};
-  sort_by_position(found.spots);
+  FoundSpots found{.totals = counters.totals};
+  file_spots({spots, spots + counters.spots}, found);
   if (counters.new_pixels != 0) {
     Bitmap invalid = Bitmap::cleared(batch_.format.size);
     stream_.copy(batch_.view(image).invalid.words, invalid.words.size(), invalid.words.data());

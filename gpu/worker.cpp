@@ -1,7 +1,8 @@
 #include "gpu/worker.hpp"
 
 #include "codec/decode.hpp"
-#include "gpu/direction_search.hpp"
+#include "crystal/spots/background_bins.hpp"
+#include "gpu/lattice_search.hpp"
 #include "gpu/spot_finder.hpp"
 
 namespace braggd::gpu {
@@ -17,7 +18,7 @@ class CardLane final : public Lane {
     return spot_finder_.find(batch, snapshot, times);
   }
 
-  DirectionSearch& direction_search() override { return direction_search_; }
+  LatticeSearch& lattice_search() override { return lattice_search_; }
 
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     const ReflectionList list{predicted_.data(), static_cast<int>(predicted_.size()), count_.data()};
@@ -38,6 +39,14 @@ class CardLane final : public Lane {
     return reflections;
   }
 
+  std::vector<Sample> background_bins(int image) override {
+    const std::size_t count = bin_grid(spot_finder_.batch().format.size).pixels();
+    bins_.reserve(count);
+    launch_background_bins(spot_finder_.batch().view(image), bins_.data(), stream_);
+    stream_.wait();
+    return {bins_.data(), bins_.data() + count};
+  }
+
   std::vector<std::uint8_t> pixels(int image) override {
     std::vector<std::uint8_t> bytes(spot_finder_.batch().format.bytes());
     stream_.copy(spot_finder_.batch().pixels_of(image), bytes.size(), bytes.data());
@@ -50,9 +59,10 @@ class CardLane final : public Lane {
 
   Stream stream_;  // first, since it selects the card on which the others are made
   SpotFinder spot_finder_{stream_};
-  CardDirectionSearch direction_search_{stream_};
+  CardLatticeSearch lattice_search_{stream_};
   CardBuffer<Reflection> predicted_{usual_reflections};
   PinnedBuffer<Reflection> integrated_{usual_reflections};
+  PinnedBuffer<Sample> bins_{batch_image_bytes / 60};
   CardBuffer<int> count_{1};
   PinnedBuffer<int> host_count_{1};
 };
@@ -70,7 +80,11 @@ void warm_up(Lane& lane) {
     lane.find_spots({&blank, 1}, snapshot, times);
   }
   const Vec3 origin;
-  lane.direction_search().search({&origin, 1}, {.bins = histogram_lengths.front(), .bins_per_unit = 1});
+  lane.lattice_search().find_peaks({&origin, 1}, {.bins = histogram_lengths.front(), .bins_per_unit = 1});
+  const Mat3 axes = identity();
+  lane.lattice_search().score_directions({&origin, 1}, 1);
+  lane.lattice_search().find_twists({&origin, 1}, {&axes, 1}, 1);
+  lane.background_bins(0);
   lane.integrate(0, {.geometry = {.wavelength = 1}, .a_matrix = identity()});
 }
 

@@ -8,6 +8,8 @@ add_library(braggd_ingest STATIC
   files/nxmx_writer.cpp
   files/open_series.cpp
   files/read_file.cpp
+  files/spot_list.cpp
+  json_values.cpp
   player.cpp
   settings_reader.cpp
   stream/cbor.cpp
@@ -18,5 +20,6 @@ add_library(braggd_ingest STATIC
 )
 target_link_libraries(braggd_ingest
   PUBLIC braggd_model PkgConfig::ZMQ
-  PRIVATE braggd_codec Boost::headers BZip2::BZip2 hdf5::hdf5_cpp hdf5::hdf5 PkgConfig::CBOR spdlog::spdlog ZLIB::ZLIB
+  PRIVATE braggd_codec Boost::headers BZip2::BZip2 gemmi hdf5::hdf5_cpp hdf5::hdf5 PkgConfig::CBOR
+          spdlog::spdlog ZLIB::ZLIB
 )

@@ -1,7 +1,9 @@
 // The beam, the detector and the spindle, in the NeXus frame: z along the beam, y up.
 #pragma once
 
-#include <cstdint>
+#include <algorithm>
+#include <optional>
+#include <vector>
 
 #include "model/vector.hpp"
 
@@ -34,13 +36,31 @@ struct Geometry {
 
 constexpr Vec3 default_rotation_axis{-1, 0, 0};
 
+/// Screening shots: a few frames from each of several angles.
+struct Wedges {
+  int frames{};  // in each
+  std::vector<double> starts_rad;
+};
+
 struct Goniometer {
   Vec3 axis = default_rotation_axis;
   double start_rad{};
   double step_rad{};  // 0 for stills
+  std::optional<Wedges> wedges;
 
   /// `frames` counts from the start of frame 0, so frame 3's middle is 3.5.
-  [[nodiscard]] double angle_rad(double frames) const { return start_rad + frames * step_rad; }
+  [[nodiscard]] double angle_rad(double frames) const {
+    if (!wedges) return start_rad + frames * step_rad;
+    const double wedge = std::clamp(std::floor(frames / wedges->frames), 0.0,
+                                    static_cast<double>(wedges->starts_rad.size() - 1));
+    return wedges->starts_rad[static_cast<std::size_t>(wedge)] + (frames - wedge * wedges->frames) * step_rad;
+  }
+
+  /// From the crystal's place at that moment to its place at angle 0.
+  [[nodiscard]] Mat3 turn_back(double frames) const { return rotation(axis, -angle_rad(frames)); }
+
+  /// The axis times a frame's width in radians.
+  [[nodiscard]] Vec3 sweep() const { return axis * static_cast<float>(step_rad); }
 };
 
 BRAGGD_HD inline Vec3 normal(const Detector& detector) {

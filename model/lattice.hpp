@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <string_view>
+#include <vector>
 
 #include "model/vector.hpp"
 
@@ -27,6 +28,19 @@ constexpr std::string_view name(Bravais bravais) {
                              "tP", "tI", "hP", "hR", "cP", "cI", "cF"};
   return names.at(static_cast<std::size_t>(bravais));
 }
+
+/// A lattice's symmetry, in whole numbers of its primitive axes.
+struct LatticeClass {
+  Bravais bravais{};
+  std::vector<Mat3> rotations{identity()};  // acting on fractional coordinates
+  Mat3 conventional_axes = identity();
+};
+
+/// A crystal whose cell is known. In a rotation series its orientation is too.
+struct KnownCrystal {
+  Mat3 a_matrix;  // primitive a*, b*, c* at rotation angle 0
+  LatticeClass symmetry;
+};
 
 struct Lattice {
   Bravais bravais{};

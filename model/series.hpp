@@ -29,7 +29,7 @@ struct SeriesInfo {
 struct Advice {
   std::string code;
   std::string text;
-  std::map<std::string, std::int64_t> figures;
+  std::map<std::string, double> figures;
 };
 
 enum class EndReason { finished, stopped, timeout, shutdown };
@@ -45,9 +45,11 @@ struct SeriesTotals {
   std::int64_t dropped{};   // repeated, too late, or far out of sequence
   std::int64_t hits{};
   std::int64_t indexed{};
-  std::optional<Bravais> bravais;    // the commonest lattice
-  std::optional<Cell> cell;          // its median cell
+  std::optional<Bravais> bravais;    // a rotation's strongest lattice, or else the frames' commonest
+  std::optional<Cell> cell;          // its cell; the median, if it is from the frames
   std::optional<double> resolution;  // angstrom: the median over the hits
+  std::optional<Geometry> geometry;  // refined
+  std::vector<Lattice> lattices;     // a rotation's, from many frames together
   std::optional<EndReason> end_reason;
 
   [[nodiscard]] std::int64_t count(FrameStatus status) const {

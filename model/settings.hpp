@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "model/geometry.hpp"
+#include "model/lattice.hpp"
 
 namespace braggd {
 
@@ -24,6 +25,9 @@ struct Grid {
 struct Settings {
   std::optional<Mode> mode;
   std::optional<Grid> grid;
+  std::optional<Wedges> wedges;
+  std::optional<Cell> cell;
+  std::optional<std::string> space_group;
   std::optional<double> oscillation_rad;
   std::optional<float> wavelength;  // angstrom
   std::optional<DetectorPose> detector_pose;
@@ -44,9 +48,9 @@ inline Settings overlay(Settings lower, const Settings& upper) {
   const auto take = [&](auto... members) {
     ((lower.*members = upper.*members ? upper.*members : lower.*members), ...);
   };
-  take(&Settings::mode, &Settings::grid, &Settings::oscillation_rad, &Settings::wavelength,
-       &Settings::detector_pose, &Settings::beam_centre, &Settings::distance_mm, &Settings::rotation_axis,
-       &Settings::folder, &Settings::tag);
+  take(&Settings::mode, &Settings::grid, &Settings::wedges, &Settings::cell, &Settings::space_group,
+       &Settings::oscillation_rad, &Settings::wavelength, &Settings::detector_pose, &Settings::beam_centre,
+       &Settings::distance_mm, &Settings::rotation_axis, &Settings::folder, &Settings::tag);
   return lower;
 }
 

@@ -1,6 +1,7 @@
 // The series' model as a worker sees it: immutable, and all that it needs besides the frame.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -8,6 +9,7 @@
 
 #include "model/bitmap.hpp"
 #include "model/geometry.hpp"
+#include "model/lattice.hpp"
 
 namespace braggd {
 
@@ -18,11 +20,18 @@ struct PixelMask {
   Bitmap working;  // known to work, so all ones there means saturated
 };
 
+/// Which of the rings in crystal/spots/ice.cpp.
+using IceRings = std::bitset<16>;
+
 struct Snapshot {
   std::optional<Geometry> geometry;
   Goniometer goniometer;
   std::uint32_t saturation = std::numeric_limits<std::uint32_t>::max();  // the largest valid count
   std::shared_ptr<const PixelMask> mask;
+  IceRings ice_rings;
+  std::optional<KnownCrystal> given_cell;  // its orientation means nothing
+  std::vector<KnownCrystal> tracked;       // a rotation's crystals as last seen, strongest first
+  bool wants_background{};                 // the model is still learning shadows
 };
 
 }  // namespace braggd

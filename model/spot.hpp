@@ -17,7 +17,9 @@ struct Covariance {
 
 struct Spot {
   PixelPosition centre;
-  float intensity{};  // counts above the background; too low if `saturated`
+  float intensity{};   // counts above the background; too low if `saturated`
+  float halo{};        // counts above the background in the pixels around it
+  float background{};  // counts a pixel
   Covariance shape;
   int pixels{};
   bool saturated{};
@@ -35,6 +37,7 @@ struct PixelTotals {
 struct FoundSpots {
   std::string fault;  // why the frame could not be decoded; empty if it could
   std::vector<Spot> spots;
+  std::vector<Spot> specks;  // bright, but too small to be spots: hot pixels are among them
   PixelTotals totals;
   std::optional<Bitmap> invalid;  // given only if a pixel is valid that was not yet known to work
 };

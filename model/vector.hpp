@@ -60,14 +60,20 @@ BRAGGD_HD inline Mat3 dual(const Mat3& m) {
   return Mat3{cross(m.b, m.c), cross(m.c, m.a), cross(m.a, m.b)} * (1 / determinant(m));
 }
 
+BRAGGD_HD inline Mat3 transposed(const Mat3& m) {
+  return {{m.a.x, m.b.x, m.c.x}, {m.a.y, m.b.y, m.c.y}, {m.a.z, m.b.z, m.c.z}};
+}
+
 /// A right-handed turn about a unit axis.
+BRAGGD_HD inline Vec3 turned(Vec3 v, Vec3 axis, float cosine, float sine) {
+  return v * cosine + cross(axis, v) * sine + axis * (dot(axis, v) * (1 - cosine));
+}
+
 inline Mat3 rotation(Vec3 axis, double angle_rad) {
   const auto cosine = static_cast<float>(std::cos(angle_rad));
   const auto sine = static_cast<float>(std::sin(angle_rad));
-  const auto turn = [&](Vec3 v) {
-    return v * cosine + cross(axis, v) * sine + axis * (dot(axis, v) * (1 - cosine));
-  };
-  return {turn({1, 0, 0}), turn({0, 1, 0}), turn({0, 0, 1})};
+  return {turned({1, 0, 0}, axis, cosine, sine), turned({0, 1, 0}, axis, cosine, sine),
+          turned({0, 0, 1}, axis, cosine, sine)};
 }
 
 }  // namespace braggd

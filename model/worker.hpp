@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/direction_search.hpp"
 #include "model/frame.hpp"
+#include "model/lattice_search.hpp"
 #include "model/reflection.hpp"
 #include "model/snapshot.hpp"
 #include "model/spot.hpp"
@@ -24,10 +24,13 @@ class Lane : public Interface {
   virtual std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                              StageTimes& times) = 0;
 
-  virtual DirectionSearch& direction_search() = 0;
+  virtual LatticeSearch& lattice_search() = 0;
 
   /// Predicts and integrates on the batch's image number `image`. Sorted by index.
   virtual std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) = 0;
+
+  /// The image's background in bins, as crystal/spots/background_bins.hpp lays them out.
+  virtual std::vector<std::uint32_t> background_bins(int image) = 0;
 
   /// A copy of a decoded image. The live path never asks for it.
   virtual std::vector<std::uint8_t> pixels(int image) = 0;

@@ -38,6 +38,13 @@ Json settings_json(const SeriesInfo& series) {
                     {"snake", grid->snake},
                     {"vertical", grid->vertical}};
   }
+  if (const auto& wedges = settings.wedges) {
+    json["wedges"]["frames"] = wedges->frames;
+    for (const double start : wedges->starts_rad)
+      json["wedges"]["starts_deg"].push_back(tidy(degrees(start)));
+  }
+  if (settings.cell) json["cell"] = *settings.cell;
+  if (settings.space_group) json["space_group"] = *settings.space_group;
   if (settings.folder) json["folder"] = *settings.folder;
   if (settings.tag) json["tag"] = *settings.tag;
   return json;
@@ -105,23 +112,27 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now) {
 
 Json advice_fields(const Advice& advice) {
   Json json{{"code", advice.code}, {"text", advice.text}};
-  for (const auto& [figure, value] : advice.figures) json[figure] = value;
+  for (const auto& [figure, value] : advice.figures)
+    json[figure] = value == std::round(value) ? Json(std::llround(value)) : Json(tidy(value, 3));
   return json;
 }
 
 Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
                     const std::vector<Advice>& warnings) {
+  Json lattices = Json::array();
+  for (const Lattice& lattice : totals.lattices) lattices.push_back(lattice_fields(lattice));
   Json warning_list = Json::array();
   for (const Advice& warning : warnings) warning_list.push_back(advice_fields(warning));
   return {{"complete", totals.end_reason.has_value()},
           {"end_reason", name_or_null(totals.end_reason)},
           {"frames", frame_counts(series, totals)},
           {"frames_dropped", totals.dropped},
-          {"geometry", geometry_json(series.geometry)},
+          {"geometry", geometry_json(totals.geometry)},
           {"hits", totals.hits},
           {"indexed", totals.indexed},
           {"bravais", name_or_null(totals.bravais)},
           {"cell", totals.cell ? cell_json(*totals.cell) : Json()},
+          {"lattices", std::move(lattices)},
           {"space_group", nullptr},
           {"space_group_alternatives", nullptr},
           {"resolution", rounded(totals.resolution, 2)},

@@ -4,26 +4,39 @@
 #include "crystal/indexing/indexer.hpp"
 #include "crystal/integration/plan.hpp"
 #include "crystal/quantile.hpp"
+#include "crystal/spots/hot_pixels.hpp"
 #include "crystal/spots/ice.hpp"
 
 namespace braggd {
 namespace {
 
 /// Books the searches' time apart from the rest of indexing.
-class TimedSearch final : public DirectionSearch {
+class TimedSearch final : public LatticeSearch {
  public:
-  TimedSearch(DirectionSearch& search, double& seconds) : search_(search), seconds_(seconds) {}
+  TimedSearch(LatticeSearch& search, double& seconds) : search_(search), seconds_(seconds) {}
 
-  std::span<const DirectionPeak> search(std::span<const Vec3> vectors,
-                                        const HistogramLayout& layout) override {
-    Stopwatch stopwatch;
-    const std::span<const DirectionPeak> peaks = search_.search(vectors, layout);
-    seconds_ += stopwatch.lap();
-    return peaks;
+  std::span<const DirectionPeak> find_peaks(std::span<const Vec3> vectors,
+                                            const HistogramLayout& layout) override {
+    return timed([&] { return search_.find_peaks(vectors, layout); });
+  }
+  std::span<const int> score_directions(std::span<const Vec3> vectors, float length) override {
+    return timed([&] { return search_.score_directions(vectors, length); });
+  }
+  std::span<const Twist> find_twists(std::span<const Vec3> vectors, std::span<const Mat3> axes,
+                                     int steps) override {
+    return timed([&] { return search_.find_twists(vectors, axes, steps); });
   }
 
  private:
-  DirectionSearch& search_;
+  template <class Call>
+  std::invoke_result_t<Call> timed(Call call) {
+    Stopwatch stopwatch;
+    const auto result = call();
+    seconds_ += stopwatch.lap();
+    return result;
+  }
+
+  LatticeSearch& search_;
   double& seconds_;
 };
 
@@ -51,33 +64,53 @@ void count_reflections(FrameResult& result) {
   if (result.reflections > 0) result.i_over_sigma = sum / result.reflections;
 }
 
-void index_and_integrate(const Geometry& geometry, const Goniometer& goniometer, Lane& lane, int image,
-                         FrameResult& result) {
-  Stopwatch stopwatch;
-  const Vec3 sweep = goniometer.axis * static_cast<float>(goniometer.step_rad);
-  std::vector<Observation> observations;
-  observations.reserve(result.spots.size());
-  for (int i = 0; i < std::ssize(result.spots); ++i)
-    observations.push_back(observe(geometry, sweep, result.spots[i].centre, i));
-  sort_by_resolution(observations);
-  remove_ice(observations);
-  result.spots_no_ice = static_cast<int>(observations.size());
-  if (result.spots_no_ice < spots_for_a_hit) return;
-  result.resolution = 1 / quantile(observations, 0.95, [](const Observation& each) { return norm(each.q); });
+/// Once a rotation has locked on, its frames only refine the crystals that it tracks.
+std::vector<FoundLattice> lattices_on_frame(std::span<const Observation> observations,
+                                            const Snapshot& snapshot, LatticeSearch& search) {
+  const Indexer indexer{search, snapshot.given_cell};
+  std::vector<FoundLattice> lattices;
+  if (!snapshot.tracked.empty()) {
+    for (std::optional<FoundLattice>& found : indexer.follow(observations, snapshot.tracked)) {
+      if (found) lattices.push_back(std::move(*found));
+    }
+  }
+  return lattices.empty() ? indexer.find_all(observations) : lattices;
+}
 
-  TimedSearch search(lane.direction_search(), result.times[Stage::search]);
-  const Mat3 to_angle_zero =
-      rotation(goniometer.axis, -goniometer.angle_rad(static_cast<double>(result.number) + 0.5));
-  for (const LatticeFit& fit : find_lattices(observations, search)) {
-    auto [lattice, to_conventional] = describe(fit, observations);
-    lattice.a_matrix = to_angle_zero * lattice.a_matrix;
-    IntegrationPlan plan = plan_integration(fit, observations, result.spots, geometry, sweep);
-    plan.to_conventional = to_conventional;
+/// The spacing that one spot in twenty lies beyond. Indexed spots, if there are any, leave out strays too.
+double resolution_of(std::span<const Observation> observations, std::span<const FoundLattice> lattices) {
+  constexpr double within = 0.95;
+  if (lattices.empty())
+    return 1 / quantile(observations, within, [](const Observation& each) { return norm(each.q); });
+  return 1 / quantile(lattices.front().fit.indexed, within,
+                      [&](const IndexedSpot& each) { return norm(observations[each.observation].q); });
+}
+
+void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot, Lane& lane, int image,
+                         Analysis& analysis) {
+  auto& [result, lesson] = analysis;
+  Stopwatch stopwatch;
+  for (const Spot& spot : result.spots)
+    lesson.spots.push_back({spot.centre, static_cast<double>(result.number) + 0.5, spot.intensity});
+  std::vector<Observation> observations = observe_all(experiment, lesson.spots);
+  const std::size_t with_ice = observations.size();
+  lesson.ice_rings = remove_ice(observations, snapshot.ice_rings);
+  result.spots_no_ice -= static_cast<int>(with_ice - observations.size());
+
+  TimedSearch search(lane.lattice_search(), result.times[Stage::search]);
+  const std::vector<FoundLattice> lattices = lattices_on_frame(observations, snapshot, search);
+  if (!lattices.empty() || std::ssize(observations) >= spots_for_a_hit)
+    result.resolution = resolution_of(observations, lattices);
+  for (const FoundLattice& lattice : lattices) {
+    const IntegrationPlan plan =
+        plan_integration(lattice, observations, result.spots, experiment, result.number);
     Stopwatch integrating;
-    result.crystals.push_back({lattice, lane.integrate(image, plan)});
+    std::vector<Reflection> reflections = lane.integrate(image, plan);
     result.times[Stage::integrate] += integrating.lap();
+    result.crystals.push_back({describe(lattice, observations), std::move(reflections)});
   }
   count_reflections(result);
+  lesson.lattices = static_cast<int>(lattices.size());
   result.times[Stage::refine] =
       stopwatch.lap() - result.times[Stage::search] - result.times[Stage::integrate];
 }
@@ -85,12 +118,17 @@ void index_and_integrate(const Geometry& geometry, const Goniometer& goniometer,
 Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& times, const Snapshot& snapshot,
                       Lane& lane, int image) {
   if (!found.fault.empty()) return not_analysed(frame, FrameStatus::corrupt, found.fault);
-  FrameResult result{.number = frame.number, .arrival = frame.arrival, .times = times};
+  Analysis analysis{{.number = frame.number, .arrival = frame.arrival, .times = times},
+                    {.analysed = true, .invalid_pixels = std::move(found.invalid)}};
+  auto& [result, lesson] = analysis;
   result.angle_rad = snapshot.goniometer.angle_rad(static_cast<double>(result.number));
   count_spots(found, result);
-  if (snapshot.geometry) index_and_integrate(*snapshot.geometry, snapshot.goniometer, lane, image, result);
-  result.hit = result.spots_no_ice >= spots_for_a_hit;
-  return {std::move(result), {std::move(found.invalid)}};
+  if (snapshot.geometry)
+    index_and_integrate({*snapshot.geometry, snapshot.goniometer}, snapshot, lane, image, analysis);
+  result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
+  lesson.specks = unexplained_specks(std::move(found.specks), result.crystals);
+  if (snapshot.wants_background) lesson.background_bins = lane.background_bins(image);
+  return analysis;
 }
 
 Analysis failed(const Frame& frame, const std::exception& error) {

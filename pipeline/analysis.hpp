@@ -6,13 +6,20 @@
 #include <span>
 
 #include "model/frame_result.hpp"
+#include "model/spot_list.hpp"
 #include "model/worker.hpp"
 
 namespace braggd {
 
 /// What a frame adds to its series' model.
 struct Lesson {
+  bool analysed{};  // a frame that was not teaches nothing
   std::optional<Bitmap> invalid_pixels;
+  std::vector<Spot> specks;  // that no lattice explains
+  std::vector<std::uint32_t> background_bins;
+  std::vector<SpotPlace> spots;
+  IceRings ice_rings;
+  int lattices{};
 };
 
 struct Analysis {

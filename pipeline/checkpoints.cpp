@@ -42,25 +42,27 @@ std::shared_ptr<const Snapshot> Checkpoints::snapshot_for(std::int64_t frame) co
 }
 
 void Checkpoints::learn(std::int64_t frame, Lesson lesson) {
-  early_.emplace(frame - first_frame_, std::move(lesson));
-  while (const auto next = early_.extract(learnt_)) {
-    apply(next.mapped());
-    ++learnt_;
-    if (latest_checkpoint(learnt_) == learnt_) snapshots_.emplace(learnt_, current_);
-  }
+  lessons_.emplace(frame - first_frame_, std::move(lesson));
+  while (lessons_.contains(learnt_)) ++learnt_;
   snapshots_.erase(snapshots_.begin(), snapshots_.lower_bound(checkpoint_for(learnt_)));
 }
 
-void Checkpoints::apply(const Lesson& lesson) {
-  if (!lesson.invalid_pixels) return;
-  const Bitmap& known = current_->mask->working;
-  Bitmap working = Bitmap::cleared(known.size);
-  std::ranges::transform(known.words, lesson.invalid_pixels->words, working.words.begin(),
-                         [](std::uint32_t before, std::uint32_t invalid) { return before | ~invalid; });
-  // An unchanged snapshot is kept, so that cards need not fetch it again.
-  if (working == known) return;
-  current_ = with_mask(
-      *current_, std::make_shared<const PixelMask>(PixelMask{current_->mask->masked, std::move(working)}));
+std::optional<ModelJob> Checkpoints::take_job(bool all_in) {
+  const std::int64_t next = taken_ + std::clamp<std::int64_t>(taken_, 1, checkpoint_spacing);
+  if (job_running_ || last_taken_ || (learnt_ < next && !all_in)) return std::nullopt;
+  job_running_ = true;
+  last_taken_ = learnt_ < next;
+  ModelJob job{current_, {}, last_taken_};
+  for (; taken_ < std::min(next, learnt_); ++taken_)
+    job.lessons.push_back(std::move(lessons_.extract(taken_).mapped()));
+  return job;
+}
+
+void Checkpoints::publish(Snapshot snapshot) {
+  if (!snapshot.mask) snapshot.mask = current_->mask;  // the first image may have come while the job ran
+  current_ = std::make_shared<const Snapshot>(std::move(snapshot));
+  snapshots_.emplace(taken_, current_);
+  job_running_ = false;
 }
 
 }  // namespace braggd

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "model/snapshot.hpp"
-#include "pipeline/analysis.hpp"
+#include "pipeline/series_model.hpp"
 
 namespace braggd {
 
@@ -32,15 +32,23 @@ class Checkpoints {
   /// Once for every frame, in any order. A frame that was lost teaches an empty lesson.
   void learn(std::int64_t frame, Lesson lesson);
 
-  /// The first frame that has not been learnt from.
+  /// The first frame that has not handed in its lesson.
   [[nodiscard]] std::int64_t next_frame() const { return first_frame_ + learnt_; }
 
- private:
-  void apply(const Lesson& lesson);
+  /// The work that reaches the next checkpoint, once its lessons are in and the job before it is published.
+  /// With `all_in`, no more lessons will come, and one last job takes those that are left.
+  std::optional<ModelJob> take_job(bool all_in);
+  void publish(Snapshot snapshot);
 
+  /// Whether the last job is published.
+  [[nodiscard]] bool is_finished() const { return last_taken_ && !job_running_; }
+
+ private:
   std::int64_t first_frame_;
-  std::int64_t learnt_{};
-  std::map<std::int64_t, Lesson> early_;  // by position
+  std::int64_t learnt_{};                   // lessons handed in without a gap
+  std::int64_t taken_{};                    // of those, given to jobs
+  std::map<std::int64_t, Lesson> lessons_;  // the others, by position
+  bool job_running_{}, last_taken_{};
   std::shared_ptr<const Snapshot> current_;
   std::map<std::int64_t, std::shared_ptr<const Snapshot>> snapshots_;  // by checkpoint
 };

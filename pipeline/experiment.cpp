@@ -7,6 +7,8 @@
 #include <random>
 
 #include "crystal/absorption.hpp"
+#include "crystal/indexing/given_cell.hpp"
+#include "model/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -38,10 +40,24 @@ Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
 Mode mode_of(const Settings& settings) {
   if (settings.mode) return *settings.mode;
   if (settings.grid) return Mode::grid;
-  return settings.oscillation_rad.value_or(0) != 0 ? Mode::rotation : Mode::stills;
+  return settings.oscillation_rad.value_or(0) != 0 || settings.wedges ? Mode::rotation : Mode::stills;
+}
+
+/// The cell and the space group can each be fine, and still not go together.
+std::optional<KnownCrystal> given_cell(const Settings& settings, std::vector<std::string>& problems) try {
+  return settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
+} catch (const InputError& error) {
+  problems.push_back(std::string("cell: ") + error.what());
+  return std::nullopt;
 }
 
 }  // namespace
+
+std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings) {
+  std::vector<std::string> problems = header.bad_settings;
+  given_cell(settings, problems);
+  return problems;
+}
 
 std::string missing_geometry(const SeriesHeader& header, const Settings& settings) {
   const std::optional<DetectorPose>& pose = settings.detector_pose;
@@ -77,9 +93,13 @@ SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, 
 }
 
 Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info) {
-  Snapshot snapshot{.geometry = info.geometry,
-                    .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis),
-                                   header.start_angle_rad, info.settings.oscillation_rad.value_or(0)}};
+  Snapshot snapshot{
+      .geometry = info.geometry,
+      .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
+                     info.settings.oscillation_rad.value_or(0), info.settings.wedges},
+      .wants_background = info.geometry.has_value()};
+  std::vector<std::string> reported_elsewhere;
+  snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
   if (header.saturation) snapshot.saturation = *header.saturation;
   if (header.size) snapshot.mask = initial_mask(*header.size, header.mask.get());
   return snapshot;

@@ -19,6 +19,9 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info);
 /// that marks something, no pixel is known to work until a frame shows it.
 std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated);
 
+/// Why each setting that was left out was.
+std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings);
+
 /// What keeps a series from having a geometry, in words.
 std::string missing_geometry(const SeriesHeader& header, const Settings& settings);
 

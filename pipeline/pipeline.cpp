@@ -23,7 +23,7 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
   threads_.emplace_back(std::bind_front(&Pipeline::keep_time, this));
 }
 
-Pipeline::~Pipeline() { shut_down(Seconds(0)); }
+Pipeline::~Pipeline() { shut_down(Seconds(0)); }  // NOLINT(bugprone-exception-escape)
 
 void Pipeline::accept(int source, DetectorMessage message) {
   Lock lock(mutex_);
@@ -85,6 +85,10 @@ void Pipeline::advance(const std::shared_ptr<Series>& series) {
     ready_.push_back({series, std::move(work)});
     work_ready_.notify_one();
   }
+  if (std::optional<ModelJob> job = series->take_model_job()) {
+    model_jobs_.emplace_back(series, std::move(*job));
+    work_ready_.notify_one();
+  }
   progress_.notify_all();
 }
 
@@ -109,28 +113,44 @@ Pipeline::Batch Pipeline::take_batch(int most_frames) {
 void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker) {
   while (true) {
     Lock lock(mutex_);
-    if (!work_ready_.wait(lock, stop, [&] { return !ready_.empty(); })) return;
-    const Batch batch = take_batch(batch_frames);
-    const bool abandon = abandoning_;
-    lock.unlock();
-
-    Stopwatch stopwatch;
-    auto frame = batch.frames.begin();
-    const auto finish = [&](Analysis analysis) {
-      const std::scoped_lock finishing(mutex_);
-      ++worker.frames;
-      worker.busy_seconds += stopwatch.lap();
-      count_queued(*frame++, -1);
-      batch.series->finish(std::move(analysis));
-      advance(batch.series);
-    };
-    if (abandon) {
-      for (const Frame& each : batch.frames)
-        finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
+    if (!work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !model_jobs_.empty(); })) return;
+    // Models go first, since later frames wait for them.
+    if (!model_jobs_.empty()) {
+      run_model_job(lock, lane, worker);
     } else {
-      analyse(batch.frames, *batch.snapshot, lane, finish);
+      run_batch(lock, take_batch(batch_frames), lane, worker);
     }
   }
+}
+
+void Pipeline::run_model_job(Lock& lock, Lane& lane, WorkerStatus& worker) {
+  auto [series, job] = std::move(model_jobs_.front());
+  model_jobs_.pop_front();
+  lock.unlock();
+  Stopwatch stopwatch;
+  ModelUpdate update = series->run(std::move(job), lane.lattice_search());
+  lock.lock();
+  worker.busy_seconds += stopwatch.lap();
+  series->publish(std::move(update));
+  advance(series);
+}
+
+void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker) {
+  const bool abandon = abandoning_;
+  lock.unlock();
+  Stopwatch stopwatch;
+  auto frame = batch.frames.begin();
+  const auto finish = [&](Analysis analysis) {
+    const std::scoped_lock finishing(mutex_);
+    ++worker.frames;
+    worker.busy_seconds += stopwatch.lap();
+    count_queued(*frame++, -1);
+    batch.series->finish(std::move(analysis));
+    advance(batch.series);
+  };
+  if (!abandon) return analyse(batch.frames, *batch.snapshot, lane, finish);
+  for (const Frame& each : batch.frames)
+    finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
 }
 
 void Pipeline::keep_time(const std::stop_token& stop) {

@@ -31,7 +31,7 @@ class Pipeline {
   Pipeline(const PipelineOptions& options, std::span<Worker> workers, std::vector<SeriesObserver*> observers);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
-  ~Pipeline();
+  ~Pipeline();  // NOLINT(bugprone-exception-escape): only if memory runs out
 
   /// Each source calls from one thread.
   void accept(int source, DetectorMessage message);
@@ -66,6 +66,8 @@ class Pipeline {
   void advance_all();
   Batch take_batch(int most_frames);
   void run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker);
+  void run_model_job(Lock& lock, Lane& lane, WorkerStatus& worker);
+  void run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker);
   void keep_time(const std::stop_token& stop);
 
   PipelineOptions options_;
@@ -77,6 +79,7 @@ class Pipeline {
   std::condition_variable_any progress_;  // room in the queue, or a series that opened or ended
   SeriesTable table_;
   std::deque<Job> ready_;
+  std::deque<std::pair<std::shared_ptr<Series>, ModelJob>> model_jobs_;
   PipelineStatus status_;
   bool accepting_ = true;
   bool abandoning_{};

@@ -1,6 +1,6 @@
 #include "pipeline/series.hpp"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <utility>
 
@@ -13,9 +13,11 @@ Series::Series(SeriesHeader header, const Settings& options, std::int64_t first_
       info_(std::make_shared<const SeriesInfo>(describe_series(header_, options, first_frame))),
       emit_(std::move(emit)),
       ledger_(first_frame, sources),
-      checkpoints_(first_frame, initial_snapshot(header_, *info_)) {
+      checkpoints_(first_frame, initial_snapshot(header_, *info_)),
+      model_(*checkpoints_.snapshot_for(first_frame), info_->mode),
+      refined_geometry_(info_->geometry) {
   emit_({info_, SeriesStarted{}});
-  for (const std::string& problem : header_.bad_settings)
+  for (const std::string& problem : bad_settings(header_, info_->settings))
     warn({"bad_settings", "A setting was left out. " + problem});
   if (!info_->geometry) {
     warn({"no_geometry", "Spots are counted but not indexed, since these are not known: " +
@@ -79,6 +81,39 @@ std::vector<ReadyFrame> Series::take_ready() {
   return ready;
 }
 
+std::optional<ModelJob> Series::take_model_job() {
+  return checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole());
+}
+
+ModelUpdate Series::run(ModelJob job, LatticeSearch& search) {
+  const std::shared_ptr<const Snapshot> before = job.snapshot;
+  try {
+    return model_.advance(std::move(job), search);
+  } catch (const std::exception& error) {
+    spdlog::error("series {}: its model stays as it was, since learning failed: {}", info_->id, error.what());
+    return {*before};
+  }
+}
+
+void Series::publish(ModelUpdate update) {
+  refined_geometry_ = update.snapshot.geometry;
+  if (!update.lattices.empty()) lattices_ = std::move(update.lattices);
+  checkpoints_.publish(std::move(update.snapshot));
+  for (Advice& advice : update.advice) warn(std::move(advice));
+  has_news_ = true;
+}
+
+SeriesTotals Series::totals() const {
+  SeriesTotals totals = tally_.totals();
+  totals.geometry = refined_geometry_;
+  totals.lattices = lattices_;
+  if (!lattices_.empty()) {
+    totals.bravais = lattices_.front().bravais;
+    totals.cell = lattices_.front().cell;
+  }
+  return totals;
+}
+
 void Series::report_missing(Clock::time_point now, bool all) {
   for (const std::int64_t number : ledger_.give_up(now, all))
     finish({{.number = number, .status = FrameStatus::missing}});
@@ -95,7 +130,7 @@ void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout)
       close(EndReason::timeout);
     }
   }
-  if (end_reason_ && !ended_ && checkpoints_.next_frame() == ledger_.next_hole()) end();
+  if (end_reason_ && !ended_ && checkpoints_.is_finished()) end();
 }
 
 void Series::close(EndReason reason) {
@@ -106,13 +141,13 @@ void Series::close(EndReason reason) {
 }
 
 void Series::report_progress() {
-  if (std::exchange(has_news_, false) && !ended_) emit_({info_, tally_.totals()});
+  if (std::exchange(has_news_, false) && !ended_) emit_({info_, totals()});
 }
 
 void Series::warn(Advice advice) { emit_({info_, std::move(advice)}); }
 
 void Series::end() {
-  SeriesTotals totals = tally_.totals();
+  SeriesTotals totals = this->totals();
   totals.not_sent = std::max<std::int64_t>(header_.frames_expected.value_or(0) - ledger_.next_hole(), 0);
   totals.end_reason = end_reason_;
   if (const std::int64_t analysed = totals.count(FrameStatus::ok); analysed > 0 && totals.hits == 0) {

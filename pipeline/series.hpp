@@ -46,6 +46,11 @@ class Series {
   /// The admitted frames whose checkpoints have been reached.
   std::vector<ReadyFrame> take_ready();
 
+  /// The model's next job, if its lessons are in. `run` needs no lock: it touches nothing else of the series.
+  std::optional<ModelJob> take_model_job();
+  ModelUpdate run(ModelJob job, LatticeSearch& search);
+  void publish(ModelUpdate update);
+
   /// Reports frames that are now missing, and closes or ends the series if its time has come.
   void advance(Clock::time_point now, std::optional<Seconds> idle_timeout);
   void report_progress();
@@ -59,6 +64,7 @@ class Series {
  private:
   [[nodiscard]] std::string fault_of(const Frame& frame);
   void report_missing(Clock::time_point now, bool all);
+  [[nodiscard]] SeriesTotals totals() const;
   void warn(Advice advice);
   void end();
 
@@ -67,6 +73,9 @@ class Series {
   Emit emit_;
   FrameLedger ledger_;
   Checkpoints checkpoints_;
+  SeriesModel model_;
+  std::optional<Geometry> refined_geometry_;
+  std::vector<Lattice> lattices_;
   Tally tally_;
   std::map<std::int64_t, Frame> waiting_;  // for their checkpoints
   std::set<int> started_by_;

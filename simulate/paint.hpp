@@ -29,7 +29,7 @@ BRAGGD_HD void paint_spot(const Scene& scene, const PaintedSpot& spot, Deposit d
       PixelBox{x, y, x, y}.grown(1 + static_cast<int>(5 * scene.spot_sigma_px)), [&](int px, int py) {
         if (px < 0 || py < 0 || px >= size.width || py >= size.height) return;
         const float counts = spot.counts * share(px, spot.centre.x) * share(py, spot.centre.y);
-        deposit(py * size.width + px, static_cast<SpotCounts>(counts * spot_count_steps + 0.5F));
+        deposit(py * size.width + px, static_cast<SpotCounts>(std::rint(counts * spot_count_steps)));
       });
 }
 

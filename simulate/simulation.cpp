@@ -105,10 +105,12 @@ std::optional<Mat3> Simulation::a_matrix(std::int64_t number) const {
 std::vector<TrueSpot> Simulation::spots(std::int64_t number) const {
   const std::optional<Mat3> at_zero = a_matrix(number);
   if (!at_zero) return {};
-  const Goniometer goniometer{recipe_.rotation_axis, 0, radians(recipe_.oscillation_deg)};
-  const Mat3 at_start =
-      rotation(goniometer.axis, goniometer.angle_rad(static_cast<double>(number))) * *at_zero;
-  const Mat3 at_end = rotation(goniometer.axis, goniometer.step_rad) * at_start;
+  return spots_of(*at_zero, static_cast<double>(number) * radians(recipe_.oscillation_deg));
+}
+
+std::vector<TrueSpot> Simulation::spots_of(const Mat3& a_matrix, double start_rad) const {
+  const Mat3 at_start = rotation(recipe_.rotation_axis, start_rad) * a_matrix;
+  const Mat3 at_end = rotation(recipe_.rotation_axis, radians(recipe_.oscillation_deg)) * at_start;
   const auto mosaicity = static_cast<float>(radians(recipe_.mosaicity_deg));
   const float radius = 1 / geometry_.wavelength;
   const Vec3 incoming = geometry_.beam * radius;
@@ -132,9 +134,11 @@ std::vector<TrueSpot> Simulation::spots(std::int64_t number) const {
   return spots;
 }
 
-Frame Simulation::frame(std::int64_t number) const {
+Frame Simulation::frame(std::int64_t number) const { return expose(number, spots(number)); }
+
+Frame Simulation::expose(std::int64_t number, std::span<const TrueSpot> spots) const {
   std::vector<PaintedSpot> painted;
-  for (const TrueSpot& spot : spots(number)) painted.push_back(spot.painted);
+  for (const TrueSpot& spot : spots) painted.push_back(spot.painted);
   Scene scene = scene_;
   scene.seed = random_bits(recipe_.seed, number + 1);
   return {

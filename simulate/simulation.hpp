@@ -35,6 +35,10 @@ class Simulation final : public StoredSeries {
   /// The frame's spots with their expected counts, by index.
   [[nodiscard]] std::vector<TrueSpot> spots(std::int64_t number) const;
 
+  /// The two steps of a frame, for other crystals and other spots than the recipe's.
+  [[nodiscard]] std::vector<TrueSpot> spots_of(const Mat3& a_matrix, double start_rad) const;
+  [[nodiscard]] Frame expose(std::int64_t number, std::span<const TrueSpot> spots) const;
+
  private:
   Recipe recipe_;
   std::shared_ptr<Renderer> renderer_;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <vector>
 
+#include "crystal/cell.hpp"
 #include "crystal/rounding.hpp"
 
 namespace braggd {
@@ -147,7 +148,7 @@ ConventionalSetting conventional_setting(const Mat3& reduced_axes, std::span<con
     case 6:
     case 12: return finder.hexagonal();
     case 24: return finder.cubic();
-    default: return {Bravais::aP, identity()};
+    default: return {Bravais::aP, nearest_whole(transposed(dual(reduced_axes)) * niggli_axes(reduced_axes))};
   }
 }
 

@@ -1,9 +1,7 @@
 #include "crystal/indexing/describe.hpp"
 
 #include "crystal/cell.hpp"
-#include "crystal/indexing/conventional_cell.hpp"
 #include "crystal/indexing/lattice_symmetry.hpp"
-#include "crystal/spread.hpp"
 
 namespace braggd {
 namespace {
@@ -15,10 +13,6 @@ double rmsd_px(const LatticeFit& fit, std::span<const Observation> observations)
     sum += square(miss.x) + square(miss.y);
   }
   return std::sqrt(sum / static_cast<double>(fit.indexed.size()));
-}
-
-Mat3 transposed(const Mat3& m) {
-  return {{m.a.x, m.b.x, m.c.x}, {m.a.y, m.b.y, m.c.y}, {m.a.z, m.b.z, m.c.z}};
 }
 
 }  // namespace
@@ -34,15 +28,17 @@ PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Mil
   return {steps.x, steps.y};
 }
 
-DescribedLattice describe(const LatticeFit& fit, std::span<const Observation> observations) {
-  const LatticeSymmetry symmetry = find_lattice_symmetry(fit.a_matrix, fit.covariance);
-  const Mat3 primitive = dual(symmetry.a_matrix);
-  const Mat3 reduced = niggli_axes(primitive);
-  const ConventionalSetting setting = conventional_setting(primitive, symmetry.rotations);
-  const Mat3 axes = setting.bravais == Bravais::aP ? reduced : primitive * setting.axes;
-  return {{setting.bravais, cell_of(axes), cell_of(reduced), dual(axes), static_cast<int>(fit.indexed.size()),
-           rmsd_px(fit, observations)},
-          transposed(axes) * symmetry.a_matrix};
+Lattice describe_cell(const KnownCrystal& crystal, const std::array<double, 81>& covariance) {
+  const Mat3 primitive = dual(symmetrised(crystal.a_matrix, covariance, crystal.symmetry));
+  const Mat3 axes = primitive * crystal.symmetry.conventional_axes;
+  return {crystal.symmetry.bravais, cell_of(axes), cell_of(niggli_axes(primitive)), dual(axes)};
+}
+
+Lattice describe(const FoundLattice& lattice, std::span<const Observation> observations) {
+  Lattice described = describe_cell(lattice.crystal(), lattice.fit.covariance);
+  described.indexed_spots = static_cast<int>(lattice.fit.indexed.size());
+  described.rmsd_px = rmsd_px(lattice.fit, observations);
+  return described;
 }
 
 }  // namespace braggd

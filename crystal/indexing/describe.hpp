@@ -2,17 +2,15 @@
 
 #include <span>
 
-#include "crystal/indexing/lattice_fit.hpp"
+#include "crystal/indexing/indexer.hpp"
 
 namespace braggd {
 
-struct DescribedLattice {
-  Lattice lattice;       // its `a_matrix` is in the observations' frame
-  Mat3 to_conventional;  // from the fit's indices to the conventional cell's
-};
+/// A refined lattice as users see it: with its symmetry imposed, on its conventional cell.
+Lattice describe(const FoundLattice& lattice, std::span<const Observation> observations);
 
-/// A refined lattice as users see it: with its symmetry and its conventional cell.
-DescribedLattice describe(const LatticeFit& fit, std::span<const Observation> observations);
+/// The cells and the A matrix alone.
+Lattice describe_cell(const KnownCrystal& crystal, const std::array<double, 81>& covariance);
 
 /// How far a spot lies from where the lattice puts it, in pixels.
 PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Miller index);

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "model/direction_search.hpp"
+#include "model/lattice_search.hpp"
 
 namespace braggd {
 
@@ -15,6 +15,10 @@ std::span<const Vec3> search_directions();
 
 /// The shortest histogram that holds these vectors and resolves lattice vectors up to `longest` angstrom.
 HistogramLayout plan_histogram(std::span<const Vec3> scattering_vectors, float longest);
+
+/// The directions are about a degree apart, so a vector shows only in spots that lie within this many of its
+/// planes.
+constexpr float usual_planes = 68;
 
 /// `scaled_direction` is the direction times `bins_per_unit`. The layout keeps the result in range.
 BRAGGD_HD inline int histogram_bin(Vec3 scaled_direction, Vec3 scattering_vector, int bins) {

@@ -1,75 +1,165 @@
 #include "crystal/indexing/indexer.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "crystal/cell.hpp"
-#include "crystal/indexing/basis_choice.hpp"
 #include "crystal/indexing/cell_multiples.hpp"
-#include "crystal/indexing/row_vectors.hpp"
+#include "crystal/indexing/de_novo.hpp"
+#include "crystal/indexing/orientations.hpp"
+#include "crystal/rounding.hpp"
 
 namespace braggd {
 namespace {
 
-constexpr std::size_t fewest_spots = 10;
-constexpr float longest_axis = 600;    // angstrom
-constexpr double least_evidence = 20;  // log odds
-constexpr double vaguest_volume = 0.03;
+constexpr std::size_t fewest_spots = 8;
+constexpr float cell_tolerance = 0.04F;  // of an edge, and in radians
 
-/// The directions are about a degree apart, so a long vector shows only in spots of low resolution.
-struct Attempt {
-  std::size_t spots{};  // of the lowest resolution
-  float most_planes{};  // the longest vector sought, times the largest scattering vector
-};
-constexpr std::array attempts{Attempt{250, 68}, Attempt{80, 68}, Attempt{1000, 136}};
-
-std::optional<LatticeFit> fit_reduced(const Mat3& axes, std::span<const Observation> observations) {
-  return fit_lattice(dual(niggli_axes(axes)), observations);
+std::optional<FoundLattice> fit_known(const KnownCrystal& crystal, std::span<const Observation> observations,
+                                      const FitPrior& prior, const std::optional<Spread>& spread = {}) {
+  std::optional<LatticeFit> fit = fit_lattice(crystal.a_matrix, observations, prior, spread);
+  if (!fit || !is_convincing(*fit) ||
+      !is_similar_cell(dual(fit->a_matrix), dual(crystal.a_matrix), cell_tolerance))
+    return std::nullopt;
+  return FoundLattice{std::move(*fit), crystal.symmetry, prior};
 }
 
-/// Refines a basis, then moves to a smaller or a larger cell for as long as that is the likelier one.
-std::optional<LatticeFit> settle(const Mat3& axes, std::span<const Observation> observations) {
-  std::optional<LatticeFit> fit = fit_reduced(axes, observations);
-  if (!fit) return std::nullopt;
-  LatticeFit best = std::move(*fit);
-  const auto improves = [&](const std::optional<Mat3>& other) {
-    std::optional<LatticeFit> rival = other ? fit_reduced(*other, observations) : std::nullopt;
-    if (!rival || rival->evidence <= best.evidence) return false;
-    best = std::move(*rival);
-    return true;
-  };
-  while (improves(smaller_cell(best)) || improves(larger_cell(best, observations))) {
+std::optional<FoundLattice> search_orientations(const KnownCrystal& crystal,
+                                                std::span<const Observation> observations,
+                                                const FitPrior& prior, LatticeSearch& search) {
+  constexpr std::size_t orientations_tried = 4;
+  std::optional<FoundLattice> best;
+  for (const Mat3& axes :
+       find_orientations(scattering_vectors(observations), crystal, orientations_tried, search)) {
+    std::optional<FoundLattice> found = fit_known({dual(axes), crystal.symmetry}, observations, prior);
+    if (found && (!best || found->fit.evidence > best->fit.evidence)) best = std::move(found);
+    if (best && explains_most(best->fit, observations.size())) break;
   }
-  if (best.evidence < least_evidence || !(volume_uncertainty(best) < vaguest_volume)) return std::nullopt;
   return best;
 }
 
-bool explains_most(const LatticeFit& fit, std::size_t spots) { return 10 * fit.indexed.size() >= 7 * spots; }
+std::size_t spots_shared(const LatticeFit& first, const LatticeFit& second, std::size_t spots) {
+  std::vector<char> in_first(spots);
+  for (const IndexedSpot& spot : first.indexed) in_first[spot.observation] = 1;
+  return std::ranges::count_if(second.indexed,
+                               [&](const IndexedSpot& spot) { return in_first[spot.observation] != 0; });
+}
+
+/// A given cell may be a few percent off, which the de-novo search does not mind. It may also be wrong,
+/// and fit only the spots that it happens to share with the true lattice.
+std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
+                                            std::span<const Observation> observations,
+                                            LatticeSearch& search) {
+  std::optional<FoundLattice> found = search_orientations(given, observations, given_cell_prior, search);
+  if (const std::optional<Mat3> smaller = found ? smaller_cell(found->fit) : std::nullopt) {
+    std::optional<LatticeFit> rival = settle_cell(*smaller, observations);
+    if (rival && !is_same_lattice(dual(rival->a_matrix), dual(found->fit.a_matrix), cell_tolerance) &&
+        rival->evidence + 40 > found->fit.evidence &&
+        10 * rival->indexed.size() >= 9 * found->fit.indexed.size()) {
+      return classified(std::move(*rival));
+    }
+  }
+  if (found && explains_most(found->fit, observations.size())) return found;
+
+  const std::optional<FoundLattice> free = index_de_novo(observations, search);
+  if (!free || (found && free->fit.evidence < 1.3 * found->fit.evidence)) return found;
+  if (const std::optional<Mat3> axes =
+          axes_like(dual(free->fit.a_matrix), dual(given.a_matrix), cell_tolerance)) {
+    return fit_known({dual(*axes), given.symmetry}, observations, given_cell_prior);
+  }
+  if (found && 2 * spots_shared(free->fit, found->fit, observations.size()) > found->fit.indexed.size())
+    return std::nullopt;
+  return found;
+}
+
+std::vector<Observation> without(std::span<const Observation> observations,
+                                 std::span<const FoundLattice> lattices) {
+  std::vector<char> taken(observations.size());
+  for (const FoundLattice& lattice : lattices) {
+    for (const IndexedSpot& spot : lattice.fit.indexed) taken[spot.observation] = 1;
+  }
+  std::vector<Observation> rest;
+  for (std::size_t i = 0; i < observations.size(); ++i) {
+    if (taken[i] == 0) rest.push_back(observations[i]);
+  }
+  return rest;
+}
+
+/// Lattices that are related by a twin law have the same points, so they too count as one.
+bool is_among(const FoundLattice& lattice, std::span<const FoundLattice> others) {
+  return std::ranges::any_of(others, [&](const FoundLattice& other) {
+    return is_same_lattice(dual(other.fit.a_matrix), dual(lattice.fit.a_matrix), same_crystal_rad);
+  });
+}
+
+/// Of the settings that the lattice's symmetry allows, the one nearest to `earlier`.
+Mat3 nearest_setting(const FoundLattice& lattice, const Mat3& earlier) {
+  const Mat3 axes = dual(lattice.fit.a_matrix);
+  const auto agreement = [&](const Mat3& turn) {
+    const Mat3 setting = axes * turn;
+    return dot(setting.a, earlier.a) + dot(setting.b, earlier.b) + dot(setting.c, earlier.c);
+  };
+  return dual(axes * std::ranges::max(lattice.symmetry.rotations, {}, agreement));
+}
 
 }  // namespace
 
-void sort_by_resolution(std::vector<Observation>& observations) {
-  std::ranges::stable_sort(observations, {}, [](const Observation& each) { return dot(each.q, each.q); });
+bool explains_most(const LatticeFit& fit, std::size_t spots) { return 10 * fit.indexed.size() >= 7 * spots; }
+
+std::optional<FoundLattice> Indexer::find_one(std::span<const Observation> observations) const {
+  if (observations.size() < fewest_spots) return std::nullopt;
+  return given_cell ? index_with_cell(*given_cell, observations, search)
+                    : index_de_novo(observations, search);
 }
 
-std::vector<LatticeFit> find_lattices(std::span<const Observation> observations, DirectionSearch& search) {
-  constexpr std::size_t bases_tried = 4;
-  if (observations.size() < fewest_spots) return {};
-  std::vector<Vec3> vectors(observations.size());
-  std::ranges::transform(observations, vectors.begin(), &Observation::q);
-
-  std::vector<LatticeFit> best;
-  for (const Attempt& attempt : attempts) {
-    const std::size_t searched = std::min(attempt.spots, vectors.size());
-    const auto sharpened = std::span(vectors).first(std::min(3 * searched, vectors.size()));
-    const float longest = std::min(longest_axis, attempt.most_planes / norm(vectors[searched - 1]));
-    const std::vector<Vec3> rows = find_row_vectors(sharpened, searched, longest, search);
-    for (const Mat3& axes : choose_bases(rows, sharpened, bases_tried)) {
-      std::optional<LatticeFit> fit = settle(axes, observations);
-      if (fit && (best.empty() || fit->evidence > best.front().evidence)) best = {std::move(*fit)};
-      if (!best.empty() && explains_most(best.front(), observations.size())) return best;
+void Indexer::find_more(std::span<const Observation> observations,
+                        std::vector<FoundLattice>& lattices) const {
+  if (lattices.empty()) return;
+  const std::size_t worth_a_search = std::max(fewest_spots + 2, lattices.front().fit.indexed.size() / 16);
+  const KnownCrystal first = lattices.front().crystal();
+  for (std::vector<Observation> rest = without(observations, lattices); rest.size() >= worth_a_search;) {
+    std::optional<FoundLattice> found = search_orientations(first, rest, sibling_prior, search);
+    // A crystal of another kind needs more spots to be found at all.
+    if (!found && !given_cell && rest.size() >= std::max(4 * worth_a_search, observations.size() / 4))
+      found = index_de_novo(rest, search);
+    if (!found) break;
+    // Only the spots left over proved it, but it gets back those that it shares with earlier lattices.
+    if (!is_among(*found, lattices)) {
+      std::optional<FoundLattice> whole =
+          fit_known(found->crystal(), observations, found->prior, found->fit.spread);
+      if (whole && !is_among(*whole, lattices)) lattices.push_back(std::move(*whole));
     }
+    rest = without(rest, {&*found, 1});
   }
-  return best;
+  std::ranges::stable_sort(lattices, std::greater{},
+                           [](const FoundLattice& each) { return each.fit.indexed.size(); });
+}
+
+std::vector<FoundLattice> Indexer::find_all(std::span<const Observation> observations) const {
+  std::vector<FoundLattice> lattices;
+  if (std::optional<FoundLattice> first = find_one(observations)) lattices.push_back(std::move(*first));
+  find_more(observations, lattices);
+  return lattices;
+}
+
+std::vector<std::optional<FoundLattice>> Indexer::follow(std::span<const Observation> observations,
+                                                         std::span<const KnownCrystal> crystals) const {
+  std::vector<std::optional<FoundLattice>> found(crystals.size());
+  if (observations.empty()) return found;
+  std::size_t explained = 0;
+  for (std::size_t i = 0; i < crystals.size(); ++i) {
+    found[i] = fit_known(crystals[i], observations, tracking_prior);
+    explained += found[i] ? found[i]->fit.indexed.size() : 0;
+  }
+  if (observations.size() < fewest_spots || 2 * explained >= observations.size()) return found;
+
+  const std::optional<FoundLattice> slipped =
+      search_orientations(crystals.front(), observations, sibling_prior, search);
+  if (slipped && slipped->fit.indexed.size() > explained + explained / 2) {
+    found.front() = fit_known({nearest_setting(*slipped, crystals.front().a_matrix), slipped->symmetry},
+                              observations, tracking_prior);
+  }
+  return found;
 }
 
 }  // namespace braggd

@@ -1,17 +1,46 @@
-// The indexing driver: from spots in reciprocal space to refined lattices.
+// The indexing driver: from spots in reciprocal space to refined lattices. Frames, sweeps and spot lists all
+// use it.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "crystal/indexing/lattice_fit.hpp"
-#include "model/direction_search.hpp"
+#include "model/lattice_search.hpp"
 
 namespace braggd {
 
-/// Lattices on reduced cells, strongest first. `observations` are sorted by resolution, lowest first.
-std::vector<LatticeFit> find_lattices(std::span<const Observation> observations, DirectionSearch& search);
+/// Lattices that lie closer than this are one crystal, split or bent.
+constexpr float same_crystal_rad = 0.035F;
 
-void sort_by_resolution(std::vector<Observation>& observations);
+struct FoundLattice {
+  LatticeFit fit;
+  LatticeClass symmetry;
+  FitPrior prior;  // the one that it was fitted with
+
+  [[nodiscard]] KnownCrystal crystal() const { return {fit.a_matrix, symmetry}; }
+};
+
+struct Indexer {
+  LatticeSearch& search;
+  std::optional<KnownCrystal> given_cell;
+
+  /// The strongest lattice.
+  [[nodiscard]] std::optional<FoundLattice> find_one(std::span<const Observation> observations) const;
+
+  /// Adds the lattices among the spots that `lattices` leave over, and sorts them all, strongest first.
+  void find_more(std::span<const Observation> observations, std::vector<FoundLattice>& lattices) const;
+
+  [[nodiscard]] std::vector<FoundLattice> find_all(std::span<const Observation> observations) const;
+
+  /// Refines crystals of known orientation on new spots, keeping their indexing. If none fits, the first
+  /// is taken to have slipped, and is searched for. One that is not there leaves an empty place.
+  [[nodiscard]] std::vector<std::optional<FoundLattice>> follow(std::span<const Observation> observations,
+                                                                std::span<const KnownCrystal> crystals) const;
+};
+
+/// Whether there is little left to look for.
+bool explains_most(const LatticeFit& fit, std::size_t spots);
 
 }  // namespace braggd

@@ -2,23 +2,43 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
-#include <numbers>
 #include <tuple>
 
-#include "crystal/eigen_types.hpp"
+#include "crystal/indexing/normal_equations.hpp"
 #include "crystal/rounding.hpp"
-#include "crystal/spread.hpp"
 
 namespace braggd {
 namespace {
 
-constexpr int parameter_count = 11;  // the A matrix by columns, then the shift
-constexpr double shift_prior_px = 2;
 constexpr float finest_centroid_px = 0.08F;
 constexpr double fewest_members = 6;
 
-using NormalMatrix = Eigen::Matrix<double, parameter_count, parameter_count>;
-using ParameterVector = Eigen::Matrix<double, parameter_count, 1>;
+using FitEquations = NormalEquations<2>;  // the extra parameters are the shift
+using NormalMatrix = FitEquations::Matrix;
+using ParameterVector = FitEquations::Vector;
+
+/// The prior's inverse covariance. A change of A, times A's inverse, is a deformation of the lattice, which
+/// splits into a change of size, a change of shape, and a turn.
+NormalMatrix prior_precision(const Mat3& a_matrix, const FitPrior& prior) {
+  const Eigen::Matrix3d inverse = to_eigen(transposed(dual(a_matrix)));
+  Eigen::Matrix<double, 9, 9> whitened;
+  for (int i = 0; i < 9; ++i) {
+    const Eigen::Matrix3d deformation = Eigen::Vector3d::Unit(i % 3) * inverse.row(i / 3);
+    const Eigen::Matrix3d size = Eigen::Matrix3d::Identity() * deformation.trace() / 3;
+    const Eigen::Matrix3d turn = (deformation - deformation.transpose()) / 2;
+    const Eigen::Matrix3d parts = size / (std::sqrt(3.0) * prior.scale) +
+                                  (deformation - size - turn) / prior.strain +
+                                  turn / (std::sqrt(2.0) * prior.turn_rad);
+    whitened.col(i) = parts.reshaped();
+  }
+  NormalMatrix precision = NormalMatrix::Identity() / square(prior.shift_px);
+  precision.topLeftCorner<9, 9>() = whitened.transpose().lazyProduct(whitened);
+  return precision;
+}
+
+double half_log_determinant(const Eigen::LLT<NormalMatrix>& cholesky) {
+  return cholesky.matrixLLT().diagonal().array().log().sum();
+}
 
 /// One spot, held against its nearest lattice point.
 struct Match {
@@ -43,14 +63,15 @@ struct VarianceBalance {
 
 /// What one pass over the spots adds up, each weighted by the chance that it belongs to the lattice.
 struct Sums {
-  NormalMatrix normal = NormalMatrix::Zero();  // lower triangle
-  ParameterVector gradient = ParameterVector::Zero();
+  FitEquations equations;
   VarianceBalance position, size, mosaic, bandwidth;
   double spots{};
 
   void add(const Observation& observation, const Match& match, double weight) {
     const Vec3 pull = match.precision * match.residual;
-    add_to_least_squares(observation, match, pull, weight);
+    FitEquations::ChangesOfQ per_shift;
+    per_shift << to_eigen(observation.per_fast_px), to_eigen(observation.per_slow_px);
+    equations.add(match.index, per_shift, match.residual, match.precision * static_cast<float>(weight));
     for (const Vec3 axis : {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{0, 0, 1}})
       position.add(axis, match, pull, weight);
     size.add(observation.ray, match, pull, weight);
@@ -58,37 +79,21 @@ struct Sums {
     bandwidth.add(observation.q, match, pull, weight);
     spots += weight;
   }
-
-  /// The residual is linear in every parameter: its derivative is an index, or minus a pixel's step.
-  void add_to_least_squares(const Observation& observation, const Match& match, Vec3 pull, double weight) {
-    const Eigen::Vector3d index = to_eigen(match.index);
-    const Eigen::Matrix3d precision = weight * to_eigen(match.precision);
-    const Eigen::Vector3d weighted_pull = weight * to_eigen(pull);
-    Eigen::Matrix<double, 3, 2> by_shift;
-    by_shift << -to_eigen(observation.per_fast_px), -to_eigen(observation.per_slow_px);
-    const Eigen::Matrix<double, 2, 3> mixed = by_shift.transpose() * precision;
-    for (Eigen::Index i = 0; i < 3; ++i) {
-      for (Eigen::Index j = 0; j <= i; ++j)
-        normal.block<3, 3>(3 * i, 3 * j) += index[i] * index[j] * precision;
-      normal.block<2, 3>(9, 3 * i) += index[i] * mixed;
-      gradient.segment<3>(3 * i) += index[i] * weighted_pull;
-    }
-    normal.block<2, 2>(9, 9) += mixed * by_shift;
-    gradient.tail<2>() += by_shift.transpose() * weighted_pull;
-  }
 };
 
 class MixtureFit {
  public:
-  MixtureFit(const Mat3& a_matrix, std::span<const Observation> observations)
-      : observations_(observations), odds_(observations.size()) {
+  MixtureFit(const Mat3& a_matrix, std::span<const Observation> observations, const FitPrior& prior,
+             const std::optional<Spread>& spread)
+      : observations_(observations), odds_(observations.size()), prior_(prior_precision(a_matrix, prior)) {
     fit_.a_matrix = a_matrix;
     const float pixel = norm(observations.front().per_fast_px);
     least_position_variance_ = square(finest_centroid_px * pixel);
-    // Start wide enough to take in a rough lattice, and with every cause of spread in play.
+    // Every cause of spread starts in play, since one that is 0 stays so.
     const float width = std::min(0.06F * spacing(), 4 * pixel);
     const float reach = norm(observations.back().q);
-    fit_.spread = {square(width), square(width), square(width / reach), square(0.3F * width / reach)};
+    fit_.spread = spread.value_or(
+        Spread{square(width), square(width), square(width / reach), square(0.3F * width / reach)});
   }
 
   /// One round of expectation-maximisation. Returns the log likelihood before it, or nothing if the fit
@@ -123,7 +128,9 @@ class MixtureFit {
         fit_.indexed.push_back({odds_[i].observation, odds_[i].index});
     }
     const NormalMatrix covariance = cholesky_.solve(NormalMatrix::Identity());
-    Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) = covariance.topLeftCorner<9, 9>();
+    Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) =
+        covariance.topLeftCorner<9, 9>() *
+        std::max(static_cast<double>(fit_.indexed.size()) / independent_spots, 1.0);
     fit_.evidence -= occam_factor();
     return std::move(fit_);
   }
@@ -141,8 +148,7 @@ class MixtureFit {
     const Vec3 q = shifted_q(observation, fit_.shift_px);
     const Vec3 index = nearest_whole(project(axes, q));
     const Vec3 residual = fit_.a_matrix * index - q;
-    const Mat3 covariance = identity() * fit_.spread.position + sweep_covariance(observation.sweep) +
-                            crystal_covariance(fit_.spread, observation.q, observation.ray);
+    const Mat3 covariance = residual_covariance(fit_.spread, observation);
     const Mat3 precision = dual(covariance);
     const float chi_squared = dot(residual, precision * residual);
     if (index == Vec3{} || !(chi_squared < 80)) return {index, residual, precision, 0};
@@ -151,18 +157,17 @@ class MixtureFit {
             cell_volume * std::exp(-chi_squared / 2) / (gaussian_norm * std::sqrt(determinant(covariance)))};
   }
 
-  bool update(Sums& sums) {
-    sums.normal.diagonal().tail<2>().array() += 1 / square(shift_prior_px);
-    sums.gradient.tail<2>() += Eigen::Vector2d(fit_.shift_px.x, fit_.shift_px.y) / square(shift_prior_px);
-    cholesky_.compute(sums.normal);
-    const ParameterVector step = -cholesky_.solve(sums.gradient);
+  bool update(const Sums& sums) {
+    cholesky_.compute(sums.equations.normal + prior_);
+    const ParameterVector step = -cholesky_.solve(sums.equations.gradient + prior_.lazyProduct(moved_));
     if (cholesky_.info() != Eigen::Success || !step.allFinite()) return false;
+    moved_ += step;
     fit_.a_matrix = fit_.a_matrix + to_mat3(step.data());
     fit_.shift_px = {fit_.shift_px.x + static_cast<float>(step[9]),
                      fit_.shift_px.y + static_cast<float>(step[10])};
 
     // The fitted parameters hide some of the scatter, which matters when there are few spots.
-    const auto unbiased = static_cast<float>(sums.spots / (sums.spots - parameter_count / 3.0));
+    const auto unbiased = static_cast<float>(sums.spots / (sums.spots - FitEquations::size / 3.0));
     Spread& spread = fit_.spread;
     spread.position = std::max(spread.position * sums.position.ratio() * unbiased, least_position_variance_);
     spread.size *= sums.size.ratio() * unbiased;
@@ -174,13 +179,14 @@ class MixtureFit {
 
   /// The log of how many lattices could be told from this one: each would have had its chance to fit.
   [[nodiscard]] double occam_factor() const {
-    const double log_precision = cholesky_.matrixLLT().diagonal().array().log().sum();
-    return log_precision + 9 * std::log(2 * spacing() / std::sqrt(2 * std::numbers::pi)) +
-           2 * std::log(shift_prior_px);
+    return half_log_determinant(cholesky_) - half_log_determinant(prior_.llt()) +
+           moved_.dot(prior_.lazyProduct(moved_)) / 2;
   }
 
   std::span<const Observation> observations_;
   std::vector<SpotOdds> odds_;
+  NormalMatrix prior_;
+  ParameterVector moved_ = ParameterVector::Zero();  // since the start
   LatticeFit fit_;
   float share_ = 0.5F;  // of the spots that belong to the lattice
   float least_position_variance_{};
@@ -189,10 +195,11 @@ class MixtureFit {
 
 }  // namespace
 
-std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations) {
+std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations,
+                                      const FitPrior& prior, const std::optional<Spread>& spread) {
   constexpr int most_rounds = 25;
   const double negligible_gain = 0.2 + 0.005 * static_cast<double>(observations.size());
-  MixtureFit fit(a_matrix, observations);
+  MixtureFit fit(a_matrix, observations, prior, spread);
   std::optional<double> previous;
   for (int round = 0; round < most_rounds; ++round) {
     const std::optional<double> log_likelihood = fit.improve();

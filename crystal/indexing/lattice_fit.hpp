@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "crystal/indexing/observation.hpp"
-#include "model/reflection.hpp"
+#include "crystal/spread.hpp"
 
 namespace braggd {
 
@@ -30,8 +30,36 @@ struct LatticeFit {
   std::vector<IndexedSpot> indexed;  // at most one for each index
 };
 
-/// Empty if the lattice collapses or keeps too few spots to be determined.
-std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations);
+/// How far a lattice is expected to lie from where its fit starts, as standard deviations.
+struct FitPrior {
+  float strain{};  // of the cell's shape
+  float scale{};   // of its size
+  float turn_rad{};
+  float shift_px{};
+  bool operator==(const FitPrior&) const = default;
+};
+
+constexpr float refined_shift_px = 0.05F;  // once the geometry has been refined
+
+constexpr FitPrior any_lattice{0.8F, 0.5F, 0.8F, 2};
+constexpr FitPrior given_cell_prior{0.008F, 0.015F, 0.8F, 2};
+constexpr FitPrior sibling_prior{0.005F, 0.005F, 0.8F, 1.5F};  // another crystal of a cell just measured
+constexpr FitPrior tracking_prior{0.002F, 0.003F, 0.005F, 0.5F};
+
+/// Empty if the lattice collapses or keeps too few spots to be determined. Without an earlier fit's
+/// `spread` it starts wide, to take in a rough lattice.
+std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations,
+                                      const FitPrior& prior, const std::optional<Spread>& spread = {});
+
+constexpr double least_evidence = 20;
+
+inline bool is_convincing(const LatticeFit& fit) { return fit.evidence >= least_evidence; }
+
+/// Of a lattice point less its spot.
+inline Mat3 residual_covariance(const Spread& spread, const Observation& observation) {
+  return identity() * spread.position + sweep_covariance(observation.sweep) +
+         crystal_covariance(spread, observation.q, observation.ray);
+}
 
 /// The scattering vector, with the fit's shift applied.
 inline Vec3 shifted_q(const Observation& observation, PixelPosition shift_px) {

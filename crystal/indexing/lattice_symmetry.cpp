@@ -8,6 +8,7 @@
 
 #include "crystal/cell.hpp"
 #include "crystal/eigen_types.hpp"
+#include "crystal/indexing/conventional_cell.hpp"
 
 namespace braggd {
 namespace {
@@ -18,9 +19,6 @@ using Matrix9 = Eigen::Matrix<double, 9, 9>;
 
 constexpr double widest_obliquity_deg = 4;
 constexpr std::size_t cubic_order = 24;
-
-/// Errors in the detector's pose strain a cell by about this much, however many spots there are.
-constexpr double geometry_strain = 0.002;
 
 Metric pack(const Eigen::Matrix3d& m) { return {m(0, 0), m(1, 1), m(2, 2), m(1, 2), m(0, 2), m(0, 1)}; }
 
@@ -46,15 +44,15 @@ struct SymmetricMetric {
   double chi_squared{};
   int constraints{};
 
-  [[nodiscard]] bool is_plausible() const {
-    constexpr std::array one_in_a_thousand{1.0, 10.8, 13.8, 16.3, 18.5, 20.5};
-    return chi_squared < one_in_a_thousand.at(constraints);
+  /// A metric rarely meets a constraint by accident, so each one is allowed more than chance would take.
+  [[nodiscard]] bool is_as_plausible_as(const SymmetricMetric& lower) const {
+    return chi_squared - lower.chi_squared < 5 + 6.0 * (constraints - lower.constraints);
   }
 };
 
 class MeasuredMetric {
  public:
-  MeasuredMetric(const Mat3& a_matrix, const std::array<double, 81>& covariance)
+  MeasuredMetric(const Mat3& a_matrix, const std::array<double, 81>& covariance, double strain)
       : a_(to_eigen(a_matrix)), metric_(pack(a_.transpose() * a_)) {
     Matrix9 a_covariance = Eigen::Map<const Matrix9>(covariance.data());
     Eigen::Matrix<double, 6, 9> jacobian;
@@ -62,7 +60,7 @@ class MeasuredMetric {
       Eigen::Matrix3d step = Eigen::Matrix3d::Zero();
       step(i % 3, i / 3) = 1;
       jacobian.col(i) = pack(step.transpose() * a_ + a_.transpose() * step);
-      const Eigen::Matrix<double, 9, 1> strained = (geometry_strain * step * a_).reshaped();
+      const Eigen::Matrix<double, 9, 1> strained = (strain * step * a_).reshaped();
       a_covariance += strained.lazyProduct(strained.transpose());
     }
     a_with_metric_ = a_covariance.lazyProduct(jacobian.transpose());
@@ -103,8 +101,8 @@ class MeasuredMetric {
 
 }  // namespace
 
-LatticeSymmetry find_lattice_symmetry(const Mat3& a_matrix, const std::array<double, 81>& covariance) {
-  const MeasuredMetric measured(a_matrix, covariance);
+LatticeClass classify(const Mat3& a_matrix, const std::array<double, 81>& covariance, double strain) {
+  const MeasuredMetric measured(a_matrix, covariance, strain);
   std::vector<std::pair<double, Mat3>> two_folds;
   for (const Mat3& rotation : near_two_folds(dual(a_matrix), widest_obliquity_deg)) {
     two_folds.emplace_back(measured.constrain({identity(), rotation}).chi_squared, rotation);
@@ -112,19 +110,25 @@ LatticeSymmetry find_lattice_symmetry(const Mat3& a_matrix, const std::array<dou
   std::ranges::stable_sort(two_folds, {}, &std::pair<double, Mat3>::first);
 
   std::vector<Mat3> generators;
-  LatticeSymmetry best{{identity()}, a_matrix};
+  std::vector<Mat3> rotations{identity()};
   for (const auto& [chi_squared, rotation] : two_folds) {
-    if (std::ranges::find(best.rotations, rotation) != best.rotations.end()) continue;
+    if (std::ranges::find(rotations, rotation) != rotations.end()) continue;
     generators.push_back(rotation);
-    if (std::vector<Mat3> group = closure(generators); !group.empty()) {
-      if (const SymmetricMetric fitted = measured.constrain(group); fitted.is_plausible()) {
-        best = {std::move(group), measured.a_matrix_with(fitted.metric)};
-        continue;
-      }
+    if (std::vector<Mat3> group = closure(generators);
+        !group.empty() && measured.constrain(group).is_as_plausible_as(measured.constrain(rotations))) {
+      rotations = std::move(group);
+    } else {
+      generators.pop_back();
     }
-    generators.pop_back();
   }
-  return best;
+  const ConventionalSetting setting = conventional_setting(dual(a_matrix), rotations);
+  return {setting.bravais, std::move(rotations), setting.axes};
+}
+
+Mat3 symmetrised(const Mat3& a_matrix, const std::array<double, 81>& covariance,
+                 const LatticeClass& symmetry) {
+  const MeasuredMetric measured(a_matrix, covariance, sweep_strain);
+  return measured.a_matrix_with(measured.constrain(symmetry.rotations).metric);
 }
 
 }  // namespace braggd

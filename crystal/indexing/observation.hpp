@@ -1,11 +1,14 @@
 // A spot in reciprocal space, as indexing and refinement see it.
 #pragma once
 
-#include "model/geometry.hpp"
+#include <span>
+#include <vector>
+
+#include "model/spot_list.hpp"
 
 namespace braggd {
 
-/// The vectors are in the frame in which the crystal stands still.
+/// The vectors are those at rotation angle 0.
 struct Observation {
   Vec3 q;                         // the scattering vector, in 1/angstrom
   Vec3 ray;                       // unit vector of the diffracted beam: the Ewald sphere's normal
@@ -14,19 +17,15 @@ struct Observation {
   int spot{};                     // its place in the caller's list
 };
 
-/// `sweep` is the rotation axis times the frame's width in radians.
-inline Observation observe(const Geometry& geometry, Vec3 sweep, PixelPosition at, int spot) {
-  const Detector& detector = geometry.detector;
-  const Vec3 ray = ray_to(detector, at);
-  const Vec3 q = scattering_vector(geometry, ray);
-  const float per_mm = 1 / (geometry.wavelength * norm(lab_position_mm(detector, at)));
-  const auto across_ray = [&](Vec3 step_mm) { return (step_mm - ray * dot(ray, step_mm)) * per_mm; };
-  return {q,
-          ray,
-          cross(sweep, q),
-          across_ray(detector.pose.fast * detector.pixel_fast_mm),
-          across_ray(detector.pose.slow * detector.pixel_slow_mm),
-          spot};
-}
+/// How the scattering vector, at the spot's own angle, changes if its place on the detector moves by
+/// `step_mm`.
+Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm);
+
+Observation observe(const Experiment& experiment, const SpotPlace& place);
+
+/// Sorted by resolution, lowest first, as everything that takes observations expects.
+std::vector<Observation> observe_all(const Experiment& experiment, std::span<const SpotPlace> places);
+
+std::vector<Vec3> scattering_vectors(std::span<const Observation> observations);
 
 }  // namespace braggd

@@ -43,7 +43,7 @@ BRAGGD_VECTORISED RowVector sharpen_once(const VectorColumns& q, int count, Vec3
 
 /// Works outwards in resolution, so that a rough vector never meets spots that it would miscount.
 RowVector sharpen(const VectorColumns& q, int searched, Vec3 vector) {
-  const int all = static_cast<int>(q.x.size());
+  const int all = q.size();
   for (const float cutoff : {0.4F, 0.35F, 0.3F}) vector = sharpen_once(q, searched, vector, cutoff).vector;
   for (int count = 2 * searched; count < all; count *= 2)
     vector = sharpen_once(q, count, vector, 0.3F).vector;
@@ -92,12 +92,18 @@ Vec3 best_plane(std::span<const RowVector> rows) {
   return {};
 }
 
+std::vector<Vec3> vectors_of(std::span<const RowVector> rows) {
+  std::vector<Vec3> vectors(rows.size());
+  std::ranges::transform(rows, vectors.begin(), &RowVector::vector);
+  return vectors;
+}
+
 }  // namespace
 
 std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std::size_t searched,
-                                   float longest, DirectionSearch& search) {
+                                   float longest, LatticeSearch& search) {
   const HistogramLayout layout = plan_histogram(scattering_vectors.first(searched), longest);
-  const std::span<const DirectionPeak> peaks = search.search(scattering_vectors.first(searched), layout);
+  const std::span<const DirectionPeak> peaks = search.find_peaks(scattering_vectors.first(searched), layout);
   const VectorColumns components(scattering_vectors);
 
   std::vector<RowVector> rows;
@@ -120,9 +126,38 @@ std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std
     add_sharpened(highest_peaks(peaks, layout.covariance, 16, leaves_plane));
   }
 
-  std::vector<Vec3> vectors(rows.size());
-  std::ranges::transform(rows, vectors.begin(), &RowVector::vector);
-  return vectors;
+  return vectors_of(rows);
+}
+
+std::vector<Vec3> rough_row_vectors(std::span<const Vec3> scattering_vectors, LatticeSearch& search) {
+  const HistogramLayout layout =
+      plan_histogram(scattering_vectors, usual_planes / norm(scattering_vectors.back()));
+  return vectors_of(highest_peaks(search.find_peaks(scattering_vectors, layout), layout.covariance, 30,
+                                  [](Vec3) { return true; }));
+}
+
+std::vector<Vec3> best_axis_directions(std::span<const Vec3> scattering_vectors, std::span<const int> scores,
+                                       float length, std::size_t wanted) {
+  std::vector<std::pair<int, int>> ranked(direction_count);
+  for (int i = 0; i < direction_count; ++i) ranked[i] = {scores[i], i};
+  const std::size_t considered = std::min(ranked.size(), 3 * wanted);
+  std::partial_sort(ranked.begin(), ranked.begin() + static_cast<std::ptrdiff_t>(considered), ranked.end(),
+                    std::greater{});
+
+  const VectorColumns components(scattering_vectors);
+  const float same_direction =
+      std::cos(0.1F / (length * norm(scattering_vectors.back())));  // a tenth of a plane apart
+  std::vector<Vec3> directions;
+  for (const auto& [score, i] : std::span(ranked).first(considered)) {
+    Vec3 direction = search_directions()[i];
+    for (const float cutoff : {0.4F, 0.35F})
+      direction = unit(sharpen_once(components, components.size(), direction * length, cutoff).vector);
+    if (std::ranges::none_of(directions,
+                             [&](Vec3 other) { return std::fabs(dot(other, direction)) > same_direction; }))
+      directions.push_back(direction);
+    if (directions.size() == wanted) break;
+  }
+  return directions;
 }
 
 }  // namespace braggd

@@ -61,11 +61,19 @@ SpotShape fit_shape(std::vector<ShapeSample> samples, PixelPosition centre) {
 
 }  // namespace
 
-IntegrationPlan plan_integration(const LatticeFit& fit, std::span<const Observation> observations,
-                                 std::span<const Spot> spots, const Geometry& geometry, Vec3 sweep) {
+IntegrationPlan plan_integration(const FoundLattice& lattice, std::span<const Observation> observations,
+                                 std::span<const Spot> spots, const Experiment& experiment,
+                                 std::int64_t frame) {
   constexpr float beyond_the_spots = 1.15F;  // reflections too weak to be found as spots still carry signal
-  IntegrationPlan plan{.geometry = geometry, .a_matrix = fit.a_matrix, .spread = fit.spread, .sweep = sweep};
-  plan.geometry.detector.pose.origin_mm = lab_position_mm(geometry.detector, fit.shift_px);
+  const LatticeFit& fit = lattice.fit;
+  IntegrationPlan plan{
+      .geometry = experiment.geometry,
+      .a_matrix =
+          transposed(experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5)) * fit.a_matrix,
+      .to_conventional = transposed(lattice.symmetry.conventional_axes),
+      .spread = fit.spread,
+      .sweep = experiment.goniometer.sweep()};
+  plan.geometry.detector.pose.origin_mm = lab_position_mm(experiment.geometry.detector, fit.shift_px);
   plan.max_inverse_d = beyond_the_spots * quantile(fit.indexed, 0.99, [&](const IndexedSpot& each) {
                          return norm(observations[each.observation].q);
                        });

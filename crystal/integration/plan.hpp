@@ -2,12 +2,14 @@
 
 #include <span>
 
-#include "crystal/indexing/lattice_fit.hpp"
+#include "crystal/indexing/indexer.hpp"
 
 namespace braggd {
 
-/// How far out to predict a lattice, and with what spot shape, judged from the spots that it indexes.
-IntegrationPlan plan_integration(const LatticeFit& fit, std::span<const Observation> observations,
-                                 std::span<const Spot> spots, const Geometry& geometry, Vec3 sweep);
+/// How far out to predict a lattice on one frame, and with what spot shape, judged from the spots that it
+/// indexes.
+IntegrationPlan plan_integration(const FoundLattice& lattice, std::span<const Observation> observations,
+                                 std::span<const Spot> spots, const Experiment& experiment,
+                                 std::int64_t frame);
 
 }  // namespace braggd

@@ -16,30 +16,39 @@ struct Component {
   int pixels{};
 };
 
-/// Smaller ones are noise, hot pixels and cosmic rays; larger ones are rings and streaks.
-BRAGGD_HD inline bool is_spot(const Component& component) {
-  constexpr int fewest_pixels = 3;
+/// Smaller ones are noise, hot pixels and cosmic rays.
+constexpr int fewest_spot_pixels = 3;
+
+/// Whether it is a spot, or a speck that is bright enough to be a hot pixel. Larger ones are rings and
+/// streaks.
+BRAGGD_HD inline bool is_worth_measuring(const ImageView& image, const Component& component) {
   constexpr int longest_edge = 96;
-  return component.pixels >= fewest_pixels && component.box.width() <= longest_edge &&
-         component.box.height() <= longest_edge;
+  constexpr std::uint32_t faintest_speck = 8;
+  const PixelBox box = component.box;
+  if (component.pixels >= fewest_spot_pixels)
+    return box.width() <= longest_edge && box.height() <= longest_edge;
+  return component.pixels > 0 &&
+         std::max(image.value(box.x0, box.y0), image.value(box.x1, box.y1)) >= faintest_speck;
 }
 
-/// The second moments about `centre`, taken a pixel beyond the box to catch what the threshold cut off.
+/// Adds the shape and the halo, from a pixel beyond the box to catch what the threshold cut off.
 template <class Team>
-BRAGGD_HD Covariance spot_shape(const ImageView& image, const PixelBox& box, PixelPosition centre,
-                                float background) {
+BRAGGD_HD Spot with_shape(const ImageView& image, const PixelBox& box, Spot spot) {
   Covariance moments;
   float total = 0;
   for_each_pixel<Team>(box.grown(1), [&](int x, int y) {
     if (!image.is_valid(x, y)) return;
-    const float weight = static_cast<float>(image.value(x, y)) - background;
-    const float dx = static_cast<float>(x) + 0.5F - centre.x;
-    const float dy = static_cast<float>(y) + 0.5F - centre.y;
+    const float weight = static_cast<float>(image.value(x, y)) - spot.background;
+    const float dx = static_cast<float>(x) + 0.5F - spot.centre.x;
+    const float dy = static_cast<float>(y) + 0.5F - spot.centre.y;
     moments = {moments.xx + weight * dx * dx, moments.xy + weight * dx * dy, moments.yy + weight * dy * dy};
     total += weight;
   });
-  total = std::max(Team::sum(total), 1.0F);
-  return {Team::sum(moments.xx) / total, Team::sum(moments.xy) / total, Team::sum(moments.yy) / total};
+  total = Team::sum(total);
+  spot.halo = total - spot.intensity;
+  total = std::max(total, 1.0F);
+  spot.shape = {Team::sum(moments.xx) / total, Team::sum(moments.xy) / total, Team::sum(moments.yy) / total};
+  return spot;
 }
 
 template <class Team>
@@ -72,14 +81,21 @@ BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) 
   const float intensity = Team::sum(sums.z);
   const PixelPosition centre{static_cast<float>(box.x0) + 0.5F + Team::sum(sums.x) / intensity,
                              static_cast<float>(box.y0) + 0.5F + Team::sum(sums.y) / intensity};
-  return {centre, intensity, spot_shape<Team>(image, box, centre, background), component.pixels,
-          Team::sum(saturated) > 0};
+  return with_shape<Team>(image, box,
+                          {.centre = centre,
+                           .intensity = intensity,
+                           .background = background,
+                           .pixels = component.pixels,
+                           .saturated = Team::sum(saturated) > 0});
 }
 
-inline void sort_by_position(std::vector<Spot>& spots) {
-  std::sort(spots.begin(), spots.end(), [](const Spot& a, const Spot& b) {
+/// Sorts what was measured by position, and parts the specks from the spots.
+inline void file_spots(std::vector<Spot> measured, FoundSpots& found) {
+  std::sort(measured.begin(), measured.end(), [](const Spot& a, const Spot& b) {
     return std::tie(a.centre.y, a.centre.x, a.pixels) < std::tie(b.centre.y, b.centre.x, b.pixels);
   });
+  for (const Spot& spot : measured)
+    (spot.pixels < fewest_spot_pixels ? found.specks : found.spots).push_back(spot);
 }
 
 }  // namespace braggd

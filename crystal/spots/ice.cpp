@@ -25,29 +25,58 @@ double count_in(const std::vector<Observation>& observations, Band band) {
       std::ranges::lower_bound(observations, band.centre - band.half_width, {}, length));
 }
 
-/// Whether a ring holds far more spots than the bands on either side lead one to expect.
-bool stands_out(const std::vector<Observation>& observations, Band ring) {
+/// Wide enough for the grains, and for a header that is a little off.
+Band band_of(std::size_t ring) { return {1 / ice_spacing(ring), 0.002F + 0.004F / ice_spacing(ring)}; }
+
+/// How many more spots a ring holds than the bands on either side lead one to expect.
+struct Excess {
+  double spots{}, variance{};
+
+  [[nodiscard]] double sigmas() const { return (spots - 1) / std::sqrt(variance + 0.5); }
+};
+
+Excess excess_on(const std::vector<Observation>& observations, Band ring) {
   constexpr float widening = 4;  // still short of the next strong ring
   const double inside = count_in(observations, ring);
-  const double beside = count_in(observations, {ring.centre, widening * ring.half_width}) - inside;
-  const double expected = (beside + 1) / (widening - 1);
-  return inside > expected + 4 * std::sqrt(expected * widening / (widening - 1)) + 1;
+  const double expected =
+      (count_in(observations, {ring.centre, widening * ring.half_width}) - inside) / (widening - 1);
+  return {inside - expected, expected * widening / (widening - 1)};
+}
+
+IceRings rings_shown_by(const std::vector<Observation>& observations) {
+  static_assert(ice_spacings.size() == IceRings().size());
+  std::array<Excess, ice_spacings.size()> excesses;
+  for (std::size_t ring = 0; ring < excesses.size(); ++ring)
+    excesses.at(ring) = excess_on(observations, band_of(ring));
+
+  // A protein's own lunes can fill one ring, but ice never gives just one: judge by the others.
+  const Excess* fullest = std::ranges::max_element(excesses, {}, &Excess::sigmas);
+  Excess others;
+  double second = 0;
+  for (const Excess& excess : excesses) {
+    if (&excess == fullest) continue;
+    others = {others.spots + excess.spots, others.variance + excess.variance};
+    second = std::max(second, excess.sigmas());
+  }
+  IceRings shown;
+  if (std::max(second, others.sigmas()) < 4.5) return shown;
+  for (std::size_t ring = 0; ring < excesses.size(); ++ring) {
+    shown[ring] = excesses.at(ring).spots > 2 * std::sqrt(excesses.at(ring).variance);
+  }
+  return shown;
 }
 
 }  // namespace
 
-void remove_ice(std::vector<Observation>& observations) {
-  std::vector<Band> rings;
-  for (const float spacing : ice_spacings) {
-    // Wide enough for the grains, and for a header that is a little off.
-    const Band ring{1 / spacing, 0.002F + 0.004F / spacing};
-    if (stands_out(observations, ring)) rings.push_back(ring);
+float ice_spacing(std::size_t ring) { return ice_spacings.at(ring); }
+
+IceRings remove_ice(std::vector<Observation>& observations, IceRings known) {
+  const IceRings shown = rings_shown_by(observations);
+  for (std::size_t ring = 0; ring < shown.size(); ++ring) {
+    if (!(shown | known)[ring]) continue;
+    std::erase_if(observations, [band = band_of(ring)](const Observation& each) { return band.holds(each); });
   }
-  // A protein's own lunes can fill one ring, but ice never gives just one.
-  if (rings.size() < 2) return;
-  std::erase_if(observations, [&](const Observation& observation) {
-    return std::ranges::any_of(rings, [&](const Band& ring) { return ring.holds(observation); });
-  });
+  return shown;
 }
 
 }  // namespace braggd

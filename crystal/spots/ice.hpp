@@ -3,11 +3,15 @@
 #include <vector>
 
 #include "crystal/indexing/observation.hpp"
+#include "model/snapshot.hpp"
 
 namespace braggd {
 
-/// Removes the spots on those of ice's powder rings that the spots themselves show.
-/// `observations` are sorted by resolution.
-void remove_ice(std::vector<Observation>& observations);
+/// Removes the spots on ice's powder rings: the `known` ones, and those that these spots themselves show,
+/// which are returned. `observations` are sorted by resolution.
+IceRings remove_ice(std::vector<Observation>& observations, IceRings known = {});
+
+/// In angstrom.
+float ice_spacing(std::size_t ring);
 
 }  // namespace braggd

@@ -9,6 +9,7 @@ int run_serve(const Options& options);
 int run_process(const Options& options);
 int run_replay(const Options& options);
 int run_simulate(const Options& options);
+int run_index(const Options& options);
 int run_demo(const Options& options);
 int run_bench(const Options& options);
 

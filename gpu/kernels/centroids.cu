@@ -11,7 +11,8 @@ __global__ void centroid_kernel(Batch batch, SpotLists lists) {
   if (counters.nodes > lists.node_room) return;
   for (int node = warp_index(); node < counters.nodes; node += warp_count()) {
     const Component component = lists.nodes[image * lists.node_room + node].component;
-    if (!is_spot(component)) continue;  // as with every node that is not a root: it has no pixels
+    if (!is_worth_measuring(batch.view(image), component))
+      continue;  // as with every node that is not a root: it has no pixels
     const Spot spot = measure_spot<Warp>(batch.view(image), component);
     if (Warp::rank() != 0) continue;
     if (const int place = atomicAdd(&counters.spots, 1); place < lists.spot_room)

@@ -7,7 +7,7 @@
 #include "crystal/spots/threshold.hpp"
 #include "gpu/kernels/batch.hpp"
 #include "gpu/resources.hpp"
-#include "model/direction_search.hpp"
+#include "model/lattice_search.hpp"
 #include "model/renderer.hpp"
 #include "simulate/paint.hpp"
 
@@ -72,6 +72,15 @@ void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors
 
 /// Reads the rows once.
 void launch_peaks(const DirectionRows& work, DirectionPeak* peaks, const Stream& stream);
+
+/// Both go through every spot for each direction or step, and read next to nothing.
+void launch_direction_scores(std::span<const Vec3> scattering_vectors, const Vec3* directions, float length,
+                             int* scores, const Stream& stream);
+void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, int steps,
+                   Twist* twists, const Stream& stream);
+
+/// Reads the image once.
+void launch_background_bins(const ImageView& image, Sample* bins, const Stream& stream);
 
 struct ReflectionList {
   Reflection* reflections{};

@@ -12,7 +12,7 @@
 
 namespace braggd {
 
-struct CborDocument {
+struct CborDocument {  // NOLINT(bugprone-exception-escape): a null Json is made without throwing
   Json root;
   std::vector<ByteSpan> byte_strings;  // not copied: they point into the message
   std::string fault;                   // why reading stopped early; `root` has what came before

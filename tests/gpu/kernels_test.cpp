@@ -115,8 +115,8 @@ void require_same_peaks(int bins) {
   layout.bins_per_unit *= static_cast<float>(bins) / static_cast<float>(layout.bins);
   layout.bins = bins;
 
-  const auto card = test::lane_on("0").direction_search().search(vectors, layout);
-  const auto host = test::lane_on("cpu").direction_search().search(vectors, layout);
+  const auto card = test::lane_on("0").lattice_search().find_peaks(vectors, layout);
+  const auto host = test::lane_on("cpu").lattice_search().find_peaks(vectors, layout);
   CHECK(std::ranges::max(host, {}, &DirectionPeak::height).height > 200);
   // The histograms are equal, but the two FFTs round differently, which can tip a tie between two peaks.
   int differing = 0;

@@ -23,17 +23,18 @@ class GatedLane final : public Lane {
     if (std::ranges::count(batch, fails_on, &Frame::number) > 0) throw std::runtime_error("out of order");
     return lane().find_spots(batch, snapshot, times);
   }
-  DirectionSearch& direction_search() override { return lane().direction_search(); }
+  LatticeSearch& lattice_search() override { return lane().lattice_search(); }
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     return lane().integrate(image, plan);
   }
+  std::vector<std::uint32_t> background_bins(int image) override { return lane().background_bins(image); }
   std::vector<std::uint8_t> pixels(int image) override { return lane().pixels(image); }
 
   std::mutex gate;
   std::int64_t fails_on = -1;
 
  private:
-  Lane& lane() const { return *worker_.lanes.front(); }
+  [[nodiscard]] Lane& lane() const { return *worker_.lanes.front(); }
   Worker worker_ = cpu::make_worker(1);
 };
 

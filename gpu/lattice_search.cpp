@@ -1,4 +1,4 @@
-#include "gpu/direction_search.hpp"
+#include "gpu/lattice_search.hpp"
 
 #include "crystal/indexing/directions.hpp"
 #include "gpu/kernels/launch.hpp"
@@ -11,7 +11,7 @@ int directions_a_pass(int bins) { return std::min(direction_count, (1 << 23) / b
 
 }  // namespace
 
-CardDirectionSearch::CardDirectionSearch(const Stream& stream) : stream_(stream) {
+CardLatticeSearch::CardLatticeSearch(const Stream& stream) : stream_(stream) {
   stream_.upload(search_directions(), directions_);
   for (const int bins : histogram_lengths) {
     rows_.reserve(static_cast<std::size_t>(directions_a_pass(bins)) * (bins + 2));
@@ -26,8 +26,8 @@ CardDirectionSearch::CardDirectionSearch(const Stream& stream) : stream_(stream)
   stream_.wait();
 }
 
-std::span<const DirectionPeak> CardDirectionSearch::search(std::span<const Vec3> scattering_vectors,
-                                                           const HistogramLayout& layout) {
+std::span<const DirectionPeak> CardLatticeSearch::find_peaks(std::span<const Vec3> scattering_vectors,
+                                                             const HistogramLayout& layout) {
   stream_.select_card();
   const Vec3* vectors = stream_.upload(scattering_vectors, vectors_);
   const int count = directions_a_pass(layout.bins);
@@ -40,6 +40,25 @@ std::span<const DirectionPeak> CardDirectionSearch::search(std::span<const Vec3>
   stream_.copy(peaks_.data(), direction_count, host_peaks_.data());
   stream_.wait();
   return {host_peaks_.data(), direction_count};
+}
+
+std::span<const int> CardLatticeSearch::score_directions(std::span<const Vec3> scattering_vectors,
+                                                         float length) {
+  stream_.select_card();
+  launch_direction_scores({stream_.upload(scattering_vectors, vectors_), scattering_vectors.size()},
+                          directions_.data(), length, scores_.data(), stream_);
+  stream_.wait();
+  return {scores_.data(), direction_count};
+}
+
+std::span<const Twist> CardLatticeSearch::find_twists(std::span<const Vec3> scattering_vectors,
+                                                      std::span<const Mat3> axes, int steps) {
+  stream_.select_card();
+  twists_.reserve(axes.size());
+  launch_twists({stream_.upload(scattering_vectors, vectors_), scattering_vectors.size()},
+                {stream_.upload(axes, axes_), axes.size()}, steps, twists_.data(), stream_);
+  stream_.wait();
+  return {twists_.data(), axes.size()};
 }
 
 }  // namespace braggd::gpu

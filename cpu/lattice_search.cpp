@@ -1,4 +1,4 @@
-#include "cpu/direction_search.hpp"
+#include "cpu/lattice_search.hpp"
 
 #include <fftw3.h>
 
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "crystal/indexing/directions.hpp"
+#include "crystal/indexing/orientation_scores.hpp"
 #include "crystal/vector_columns.hpp"
 
 namespace braggd::cpu {
@@ -42,10 +43,18 @@ BRAGGD_VECTORISED void fill_histogram(const VectorColumns& vectors, Vec3 scaled_
   for (const int bin : bin_of) histogram[bin] += 1;
 }
 
-class FftwSearch final : public DirectionSearch {
+BRAGGD_VECTORISED int score_direction(const VectorColumns& vectors, Vec3 axis) {
+  return axis_score(vectors, vectors.size(), axis);
+}
+
+BRAGGD_VECTORISED Twist find_twist(const VectorColumns& vectors, const Mat3& axes, int steps) {
+  return best_twist<Solo>(vectors, vectors.size(), axes, steps);
+}
+
+class CpuLatticeSearch final : public LatticeSearch {
  public:
-  std::span<const DirectionPeak> search(std::span<const Vec3> scattering_vectors,
-                                        const HistogramLayout& layout) override {
+  std::span<const DirectionPeak> find_peaks(std::span<const Vec3> scattering_vectors,
+                                            const HistogramLayout& layout) override {
     const VectorColumns vectors(scattering_vectors);
     std::vector<int> bin_of(scattering_vectors.size());
     fftwf_plan plan = plans_.at(layout.bins);
@@ -58,7 +67,26 @@ class FftwSearch final : public DirectionSearch {
     return peaks_;
   }
 
+  std::span<const int> score_directions(std::span<const Vec3> scattering_vectors, float length) override {
+    const VectorColumns vectors(scattering_vectors);
+    scores_.resize(direction_count);
+    std::ranges::transform(search_directions(), scores_.begin(),
+                           [&](Vec3 direction) { return score_direction(vectors, direction * length); });
+    return scores_;
+  }
+
+  std::span<const Twist> find_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes,
+                                     int steps) override {
+    const VectorColumns vectors(scattering_vectors);
+    twists_.resize(axes.size());
+    std::ranges::transform(axes, twists_.begin(),
+                           [&](const Mat3& start) { return find_twist(vectors, start, steps); });
+    return twists_;
+  }
+
  private:
+  std::vector<int> scores_;
+  std::vector<Twist> twists_;
   const std::map<int, fftwf_plan>& plans_ = plans();
   AlignedFloats histogram_ = make_row();
   AlignedFloats spectrum_ = make_row();
@@ -67,6 +95,6 @@ class FftwSearch final : public DirectionSearch {
 
 }  // namespace
 
-std::unique_ptr<DirectionSearch> make_direction_search() { return std::make_unique<FftwSearch>(); }
+std::unique_ptr<LatticeSearch> make_lattice_search() { return std::make_unique<CpuLatticeSearch>(); }
 
 }  // namespace braggd::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "model/lattice_search.hpp"
+
+namespace braggd::cpu {
+
+std::unique_ptr<LatticeSearch> make_lattice_search();
+
+}  // namespace braggd::cpu

@@ -1,0 +1,16 @@
+// Finding one lattice with no prior knowledge.
+#pragma once
+
+#include "crystal/indexing/indexer.hpp"
+
+namespace braggd {
+
+/// On a reduced cell.
+std::optional<FoundLattice> index_de_novo(std::span<const Observation> observations, LatticeSearch& search);
+
+/// Refines a basis, then moves to a smaller or a larger cell for as long as that is the likelier one.
+std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const Observation> observations);
+
+FoundLattice classified(LatticeFit fit);
+
+}  // namespace braggd

@@ -1,0 +1,203 @@
+#include "crystal/indexing/geometry_fit.hpp"
+
+#include <Eigen/Cholesky>
+
+#include "crystal/indexing/lattice_symmetry.hpp"
+#include "crystal/indexing/normal_equations.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr int correction_size = std::tuple_size_v<GeometryCorrection>;
+using Equations = NormalEquations<correction_size>;
+
+Vec3 beam_spot_mm(const Geometry& geometry) {
+  // A detector that stands beside the beam is tilted about its middle instead.
+  const Detector& detector = geometry.detector;
+  if (std::fabs(dot(geometry.beam, normal(detector))) > 0.5F)
+    return geometry.beam * path_to_face_mm(detector, geometry.beam);
+  return lab_position_mm(detector,
+                         {static_cast<float>(detector.width) / 2, static_cast<float>(detector.height) / 2});
+}
+
+/// Two directions across the rotation axis. A swing about the axis itself would only change the angles' zero.
+std::array<Vec3, 2> swing_axes(const Goniometer& goniometer) {
+  const Vec3 first =
+      unit(cross(goniometer.axis, std::fabs(goniometer.axis.z) < 0.9F ? Vec3{0, 0, 1} : Vec3{0, 1, 0}));
+  return {first, cross(goniometer.axis, first)};
+}
+
+void turn_about(DetectorPose& pose, const Mat3& turn, Vec3 pivot_mm) {
+  pose = {pivot_mm + turn * (pose.origin_mm - pivot_mm), turn * pose.fast, turn * pose.slow};
+}
+
+/// How far a header is expected to be off.
+Eigen::VectorXd prior_sigmas(const Detector& detector) {
+  const double angle = radians(0.3);
+  return Eigen::Vector<double, correction_size>{15 * detector.pixel_fast_mm,
+                                                15 * detector.pixel_slow_mm,
+                                                0.006 * distance_mm(detector),
+                                                angle,
+                                                angle,
+                                                angle,
+                                                angle};
+}
+
+Eigen::MatrixXd inverse_of(const Eigen::MatrixXd& lower) {
+  return lower.ldlt().solve(Eigen::MatrixXd::Identity(lower.rows(), lower.cols()));
+}
+
+/// A still tells the distance from the cell's size only with the help of what is known of the cell.
+void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations& equations) {
+  if (crystal.rotations.empty()) return;
+  constexpr double given_cell_strain = 0.005;  // its error is the same for all crystals, and must count once
+  const double per_given = crystal.expected ? 1 / (given_cell_strain * std::sqrt(3.0 * static_cast<double>(crystals))) : 0;
+  const Eigen::Matrix3d a = to_eigen(crystal.a_matrix);
+  const Eigen::Matrix3d axes = to_eigen(dual(crystal.a_matrix));
+  const auto strain_of = [&](const Eigen::Matrix3d& metric_change) { return Eigen::Matrix3d(axes * metric_change * axes.transpose() / 2); };
+  const auto symmetric_part = [&](const Eigen::Matrix3d& metric) {
+    Eigen::Matrix3d sum = Eigen::Matrix3d::Zero();
+    for (const Mat3& turn : crystal.rotations) sum += to_eigen(turn) * metric * to_eigen(turn).transpose();
+    return Eigen::Matrix3d(sum / static_cast<double>(crystal.rotations.size()));
+  };
+  // Linear in the metric, so the same function gives the residual and its derivatives.
+  const auto whitened = [&](const Eigen::Matrix3d& metric, const Eigen::Matrix3d& expected) {
+    const Eigen::Matrix3d allowed = symmetric_part(metric);
+    return Eigen::Vector<double, 9>((strain_of(metric - allowed) / slice_strain + strain_of(allowed - symmetric_part(expected)) * per_given).reshaped());
+  };
+
+  Eigen::Matrix<double, 9, 9> jacobian;
+  for (int i = 0; i < 9; ++i) {
+    const Eigen::Matrix3d half = Eigen::Vector3d::Unit(i / 3) * a.row(i % 3);
+    jacobian.col(i) = whitened(half + half.transpose(), Eigen::Matrix3d::Zero());
+  }
+  const Eigen::Matrix3d expected = to_eigen(crystal.expected.value_or(crystal.a_matrix));
+  equations.normal.topLeftCorner<9, 9>() += jacobian.transpose().lazyProduct(jacobian);
+  equations.gradient.head<9>() += jacobian.transpose().lazyProduct(whitened(a.transpose() * a, expected.transpose() * expected));
+}
+
+Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal) {
+  constexpr float outlier_chi_squared = 12;  // where Cauchy's weight has fallen to a half
+  Equations equations;
+  for (const CrystalSpots::Member& member : crystal.members) {
+    const Observation observation = observe(experiment, member.place);
+    const Vec3 residual = crystal.a_matrix * to_vector(member.index) - observation.q;
+    const Mat3 precision = dual(residual_covariance(crystal.spread, observation));
+    const float weight = member.weight / (1 + dot(residual, precision * residual) / outlier_chi_squared);
+    Equations::ChangesOfQ changes;
+    for (int i = 0; const Vec3 change : changes_of_q(experiment, member.place))
+      changes.col(i++) = to_eigen(change);
+    equations.add(to_vector(member.index), changes, residual, precision * weight);
+  }
+  return equations;
+}
+
+/// A crystal's A matrix, solved for in terms of the geometry. This keeps the joint problem 7 x 7.
+struct Eliminated {
+  Eigen::MatrixXd covariance;      // with the geometry held
+  Eigen::MatrixXd per_correction;  // its step for a step of the geometry
+  Eigen::VectorXd step;            // with the geometry held
+};
+
+GeometryFit gauss_newton_step(const Experiment& header, GeometryCorrection correction,
+                              std::span<CrystalSpots> crystals) {
+  Eigen::Map<Eigen::VectorXd> values(correction.data(), correction_size);
+  const Eigen::VectorXd prior = prior_sigmas(header.geometry.detector).array().square().inverse();
+  Eigen::MatrixXd normal = prior.asDiagonal();
+  Eigen::VectorXd gradient = prior.cwiseProduct(values);
+
+  const Experiment experiment = corrected(header, correction);
+  std::vector<Eliminated> parts;
+  for (const CrystalSpots& crystal : crystals) {
+    Equations equations = equations_of(experiment, crystal);
+    restrain_cell(crystal, crystals.size(), equations);
+    const Eigen::MatrixXd mixed = equations.normal.bottomLeftCorner<correction_size, 9>();
+    const Eigen::MatrixXd covariance = inverse_of(equations.normal.topLeftCorner<9, 9>());
+    parts.push_back({covariance, -covariance.lazyProduct(mixed.transpose()),
+                     -covariance.lazyProduct(equations.gradient.head<9>())});
+    normal += equations.normal.bottomRightCorner<correction_size, correction_size>() +
+              mixed.lazyProduct(parts.back().per_correction);
+    gradient += equations.gradient.tail<correction_size>() + mixed.lazyProduct(parts.back().step);
+  }
+
+  const Eigen::MatrixXd covariance = inverse_of(normal);
+  const Eigen::VectorXd step = -covariance.lazyProduct(gradient);
+  if (!step.allFinite()) return {correction};
+  values += step;
+  for (std::size_t i = 0; i < crystals.size(); ++i) {
+    const Eliminated& part = parts[i];
+    crystals[i].a_matrix = crystals[i].a_matrix +
+                           to_mat3(Eigen::VectorXd(part.step + part.per_correction.lazyProduct(step)).data());
+    const Eigen::MatrixXd with_geometry = part.per_correction.lazyProduct(covariance);
+    Eigen::Map<Eigen::MatrixXd>(crystals[i].covariance.data(), 9, 9) =
+        part.covariance + with_geometry.lazyProduct(part.per_correction.transpose());
+  }
+  GeometryFit fit{correction};
+  Eigen::Map<Eigen::VectorXd>(fit.sigmas.data(), correction_size) = covariance.diagonal().cwiseSqrt();
+  return fit;
+}
+
+}  // namespace
+
+Experiment corrected(Experiment header, const GeometryCorrection& correction) {
+  Geometry& geometry = header.geometry;
+  DetectorPose& pose = geometry.detector.pose;
+  const auto part = [&](int i) { return static_cast<float>(correction.at(i)); };
+  pose.origin_mm = pose.origin_mm +
+                   Mat3{pose.fast, pose.slow, normal(geometry.detector)} * Vec3{part(0), part(1), part(2)};
+  turn_about(pose, rotation(pose.fast, part(3)) * rotation(pose.slow, part(4)), beam_spot_mm(geometry));
+  const auto [first, second] = swing_axes(header.goniometer);
+  const Mat3 swing = rotation(first, part(5)) * rotation(second, part(6));
+  turn_about(pose, swing, {});
+  geometry.beam = swing * geometry.beam;
+  return header;
+}
+
+GeometryCorrection shifted_by(GeometryCorrection correction, const Detector& detector,
+                              PixelPosition shift_px) {
+  correction[0] += shift_px.x * detector.pixel_fast_mm;
+  correction[1] += shift_px.y * detector.pixel_slow_mm;
+  return correction;
+}
+
+std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& place) {
+  const Geometry& geometry = experiment.geometry;
+  const DetectorPose& pose = geometry.detector.pose;
+  const Mat3 to_angle_zero = experiment.goniometer.turn_back(place.frame);
+  const Vec3 position = lab_position_mm(geometry.detector, place.centre);
+  const Vec3 lever = position - beam_spot_mm(geometry);
+  const Vec3 q = scattering_vector(geometry, unit(position));
+  const auto moved = [&](Vec3 step_mm) {
+    return to_angle_zero * change_of_q(geometry, place.centre, step_mm);
+  };
+  const auto [first, second] = swing_axes(experiment.goniometer);
+  return {moved(pose.fast),
+          moved(pose.slow),
+          moved(normal(geometry.detector)),
+          moved(cross(pose.fast, lever)),
+          moved(cross(pose.slow, lever)),
+          to_angle_zero * cross(first, q),
+          to_angle_zero * cross(second, q)};
+}
+
+void CrystalSpots::add(const LatticeFit& fit, std::span<const Observation> observations,
+                       std::span<const SpotPlace> places, double sectors) {
+  constexpr double sampled_a_sector = 150;
+  const auto indexed = static_cast<double>(fit.indexed.size());
+  const double stride = std::max(indexed / (sampled_a_sector * sectors), 1.0);
+  const auto weight = static_cast<float>(std::min(1.0, independent_spots * sectors * stride / indexed));
+  if (members.empty()) a_matrix = fit.a_matrix;
+  spread = fit.spread;
+  for (int taken = 0; taken * stride < indexed; ++taken) {
+    const IndexedSpot& spot = fit.indexed[static_cast<std::size_t>(taken * stride)];
+    members.push_back({places[observations[spot.observation].spot], spot.index, weight});
+  }
+}
+
+GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,
+                         std::span<CrystalSpots> crystals) {
+  // The problem is nearly linear, so the second step is mostly for the outliers' weights.
+  return gauss_newton_step(header, gauss_newton_step(header, start, crystals).correction, crystals);
+}
+
+}  // namespace braggd

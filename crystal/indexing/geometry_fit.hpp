@@ -1,0 +1,59 @@
+// Refines the beam and the detector against several crystals, or several parts of a sweep, at once.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "crystal/indexing/lattice_fit.hpp"
+
+namespace braggd {
+
+/// What is added to a header's geometry:
+///   0, 1  the detector's shift along its fast and slow edges, in mm
+///   2     its shift along its normal, in mm
+///   3, 4  its tilt about those edges, through the point where the beam meets it, in radians
+///   5, 6  a swing of beam and detector together against the rotation axis, in radians
+using GeometryCorrection = std::array<double, 7>;
+
+Experiment corrected(Experiment header, const GeometryCorrection& correction);
+
+/// The correction that moves the spots as `shift_px` does.
+GeometryCorrection shifted_by(GeometryCorrection correction, const Detector& detector,
+                              PixelPosition shift_px);
+
+/// The derivatives of a spot's scattering vector at angle 0 by each part of a correction.
+std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& place);
+
+/// Indexed spots that share one A matrix.
+struct CrystalSpots {
+  struct Member {
+    SpotPlace place;
+    Miller index;
+    float weight{};
+  };
+
+  Mat3 a_matrix;
+  std::array<double, 81> covariance{};  // of `a_matrix`, with the geometry's uncertainty; the fit sets it
+  Spread spread;
+  std::vector<Member> members;
+  std::vector<Mat3> rotations;   // that its cell is held to; none leaves it free
+  std::optional<Mat3> expected;  // the A matrix, in any orientation, of a cell that it should be near
+
+  /// Takes an even sample of the spots that a fit indexed. They come from `sectors` stills, or stretches of 5
+  /// degrees.
+  void add(const LatticeFit& fit, std::span<const Observation> observations,
+           std::span<const SpotPlace> places, double sectors = 1);
+};
+
+struct GeometryFit {
+  GeometryCorrection correction{};
+  GeometryCorrection sigmas{};
+};
+
+/// Also refines each crystal's A matrix. The header is trusted as far as the spots cannot say better.
+GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,
+                         std::span<CrystalSpots> crystals);
+
+}  // namespace braggd

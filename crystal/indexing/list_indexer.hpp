@@ -1,0 +1,30 @@
+// Indexes a list of spots whose header may be stale, and refines the experiment against it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "crystal/indexing/geometry_fit.hpp"
+#include "crystal/indexing/indexer.hpp"
+#include "model/snapshot.hpp"
+
+namespace braggd {
+
+/// How an experiment differs from its header.
+struct RefinedExperiment {
+  Experiment stated;  // the header, but with the rotation axis that was found
+  GeometryFit fit;
+
+  [[nodiscard]] Experiment experiment() const { return corrected(stated, fit.correction); }
+};
+
+struct ListSolution {
+  RefinedExperiment refined;
+  std::vector<Observation> observations;  // in the refined experiment, without ice
+  std::vector<FoundLattice> lattices;     // strongest first; never empty
+};
+
+/// The header is trusted first. Other rotation axes and beam centres are taken only if they fit far better.
+std::optional<ListSolution> index_list(const SpotList& list, const Indexer& indexer, IceRings known_ice = {});
+
+}  // namespace braggd

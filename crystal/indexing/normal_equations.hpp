@@ -1,0 +1,39 @@
+// Weighted least squares for an A matrix and some parameters of the experiment.
+#pragma once
+
+#include "crystal/eigen_types.hpp"
+
+namespace braggd {
+
+/// Errors that are not random, such as those of a split crystal, do not average out. However many
+/// spots a still or a few degrees of rotation have, they are trusted as this many.
+constexpr double independent_spots = 40;
+
+/// The parameters are the A matrix by columns, then `Extra` others. A residual is A h - q.
+template <int Extra>
+struct NormalEquations {
+  static constexpr int size = 9 + Extra;
+  using Matrix = Eigen::Matrix<double, size, size>;
+  using Vector = Eigen::Matrix<double, size, 1>;
+  using ChangesOfQ = Eigen::Matrix<double, 3, Extra>;
+
+  Matrix normal = Matrix::Zero();  // the lower triangle
+  Vector gradient = Vector::Zero();
+
+  /// `precision` is the inverse of the residual's covariance, times the spot's weight.
+  void add(Vec3 index, const ChangesOfQ& changes_of_q, Vec3 residual, const Mat3& precision) {
+    const Eigen::Vector3d h = to_eigen(index);
+    const Eigen::Matrix3d weight = to_eigen(precision);
+    const Eigen::Vector3d pull = to_eigen(precision * residual);
+    const Eigen::Matrix<double, Extra, 3> mixed = changes_of_q.transpose().lazyProduct(weight);
+    for (Eigen::Index i = 0; i < 3; ++i) {
+      for (Eigen::Index j = 0; j <= i; ++j) normal.template block<3, 3>(3 * i, 3 * j) += h[i] * h[j] * weight;
+      normal.template block<Extra, 3>(9, 3 * i) -= h[i] * mixed;
+      gradient.template segment<3>(3 * i) += h[i] * pull;
+    }
+    normal.template block<Extra, Extra>(9, 9) += mixed.lazyProduct(changes_of_q);
+    gradient.template tail<Extra>() -= changes_of_q.transpose().lazyProduct(pull);
+  }
+};
+
+}  // namespace braggd

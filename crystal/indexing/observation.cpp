@@ -1,0 +1,55 @@
+#include "crystal/indexing/observation.hpp"
+
+#include <algorithm>
+
+namespace braggd {
+namespace {
+
+Observation observe_turned(const Experiment& experiment, PixelPosition at, const Mat3& to_angle_zero) {
+  const Geometry& geometry = experiment.geometry;
+  const Detector& detector = geometry.detector;
+  const Vec3 ray = ray_to(detector, at);
+  const Vec3 q = to_angle_zero * scattering_vector(geometry, ray);
+  return {q, to_angle_zero * ray, cross(experiment.goniometer.sweep(), q),
+          to_angle_zero * change_of_q(geometry, at, detector.pose.fast * detector.pixel_fast_mm),
+          to_angle_zero * change_of_q(geometry, at, detector.pose.slow * detector.pixel_slow_mm)};
+}
+
+}  // namespace
+
+Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm) {
+  const Vec3 position = lab_position_mm(geometry.detector, at);
+  const float length_squared = dot(position, position);
+  return (step_mm - position * (dot(position, step_mm) / length_squared)) /
+         (geometry.wavelength * std::sqrt(length_squared));
+}
+
+Observation observe(const Experiment& experiment, const SpotPlace& place) {
+  return observe_turned(experiment, place.centre, experiment.goniometer.turn_back(place.frame));
+}
+
+std::vector<Observation> observe_all(const Experiment& experiment, std::span<const SpotPlace> places) {
+  std::vector<Observation> unsorted;
+  std::vector<std::pair<float, int>> order;
+  Mat3 to_angle_zero;
+  for (int i = 0; i < std::ssize(places); ++i) {
+    if (i == 0 || places[i].frame != places[i - 1].frame)
+      to_angle_zero = experiment.goniometer.turn_back(places[i].frame);
+    unsorted.push_back(observe_turned(experiment, places[i].centre, to_angle_zero));
+    unsorted.back().spot = i;
+    // A spot on the beam itself is on every lattice, and has no direction.
+    if (const float length = norm(unsorted.back().q); length > 1e-4F) order.emplace_back(length, i);
+  }
+  std::ranges::sort(order);
+  std::vector<Observation> sorted(order.size());
+  std::ranges::transform(order, sorted.begin(), [&](const auto& entry) { return unsorted[entry.second]; });
+  return sorted;
+}
+
+std::vector<Vec3> scattering_vectors(std::span<const Observation> observations) {
+  std::vector<Vec3> vectors(observations.size());
+  std::ranges::transform(observations, vectors.begin(), &Observation::q);
+  return vectors;
+}
+
+}  // namespace braggd

@@ -1,0 +1,17 @@
+// The search with a known cell.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/lattice.hpp"
+#include "model/lattice_search.hpp"
+
+namespace braggd {
+
+/// Up to `wanted` different orientations of the crystal's axes, the likeliest first.
+/// `scattering_vectors` are sorted by length.
+std::vector<Mat3> find_orientations(std::span<const Vec3> scattering_vectors, const KnownCrystal& crystal,
+                                    std::size_t wanted, LatticeSearch& search);
+
+}  // namespace braggd

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/spot_list.hpp"
+
+namespace braggd {
+
+/// One frame's spots, sorted by y.
+using FrameSpots = std::vector<SpotPlace>;
+
+/// Joins spots that lie at one place on neighbouring frames into one, at their centre of intensity.
+/// `frames` are in order; those with no spots may be left out.
+std::vector<SpotPlace> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer);
+
+}  // namespace braggd

@@ -1,0 +1,178 @@
+// Until a lattice is found in a few degrees, all frames so far are indexed afresh. From then on the sweep is
+// cut into sectors, each of which starts from the orientation of the one before. Sectors are gathered
+// into blocks that share an orientation, and the geometry is refined against the latest blocks.
+#include <algorithm>
+#include <utility>
+
+#include "crystal/cell.hpp"
+#include "crystal/indexing/describe.hpp"
+#include "crystal/indexing/lattice_symmetry.hpp"
+#include "crystal/series/series_indexer.hpp"
+#include "crystal/spots/ice.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr double settled_deg = 3.9;
+constexpr double lock_window_deg = 10;
+constexpr double sector_deg = 5;
+constexpr int sectors_a_block = 6;
+constexpr std::size_t most_blocks = 12;
+constexpr float steady_within = 0.002F;  // a crystal that moves or swells by more starts a new block
+
+class SweepTracker final : public SeriesIndexer {
+ public:
+  explicit SweepTracker(Experiment header) : header_(std::move(header)) {}
+
+  void learn(std::vector<FrameSpots> frames, const Indexer& indexer, IceRings ice, bool last) override {
+    std::erase_if(frames, [](const FrameSpots& frame) { return frame.empty(); });
+    std::ranges::move(frames, std::back_inserter(pending_));
+    ice_ = ice;
+    if (!locked_ && !frames.empty()) try_to_lock(indexer);
+    if (locked_) track(indexer, last);
+    findings_.settled = findings_.refined && (last || sectors_ >= 3);
+  }
+
+ private:
+  /// From the start of one frame to the end of another.
+  [[nodiscard]] double span_deg(const FrameSpots& first, const FrameSpots& last) const {
+    return std::fabs(degrees(header_.goniometer.step_rad)) * (last.front().frame - first.front().frame + 1);
+  }
+
+  void try_to_lock(const Indexer& indexer) {
+    // Screening shots are all indexed together. Of a sweep that began with no crystal in the beam, the latest
+    // frames are.
+    const bool screening = header_.goniometer.wedges.has_value();
+    const auto window = std::ranges::find_if(pending_, [&](const FrameSpots& frame) {
+      return screening || &frame == &pending_.back() || span_deg(frame, pending_.back()) <= lock_window_deg;
+    });
+    if (lock_on(join_spots(std::span(window, pending_.end()), header_.goniometer), indexer)) {
+      locked_ = !screening && span_deg(*window, pending_.back()) >= settled_deg;
+    } else {
+      pending_.erase(pending_.begin(), window);
+    }
+  }
+
+  bool lock_on(std::vector<SpotPlace> spots, const Indexer& indexer) {
+    const std::optional<ListSolution> solution = index_list({header_, std::move(spots)}, indexer, ice_);
+    if (!solution) return false;
+    findings_ = {solution->refined};
+    for (const FoundLattice& lattice : solution->lattices) add_crystal(lattice, solution->observations);
+    symmetry_is_free_ = solution->lattices.front().prior == any_lattice;
+    blocks_.clear();
+    return true;
+  }
+
+  void add_crystal(const FoundLattice& lattice, std::span<const Observation> observations) {
+    findings_.tracked.push_back(lattice.crystal());
+    findings_.lattices.push_back(describe(lattice, observations));
+  }
+
+  void track(const Indexer& indexer, bool last) {
+    auto first = pending_.begin();
+    for (auto frame = first; frame != pending_.end(); ++frame) {
+      if (span_deg(*first, *frame) < sector_deg - 1e-3 && !(last && frame + 1 == pending_.end())) continue;
+      latest_sector_ = join_spots(std::span(first, frame + 1), header_.goniometer);
+      take_sector(indexer);
+      first = frame + 1;
+    }
+    if (first == pending_.begin()) return;
+    pending_.erase(pending_.begin(), first);
+    refine(indexer);
+  }
+
+  [[nodiscard]] std::vector<Observation> observe_sector() const {
+    std::vector<Observation> observations = observe_all(findings_.refined->experiment(), latest_sector_);
+    remove_ice(observations, ice_);
+    return observations;
+  }
+
+  /// Moves the tracked crystals on. Returns those that were seen, the first being the first tracked; none if
+  /// that one was not.
+  std::vector<FoundLattice> follow(const Indexer& indexer, std::span<const Observation> observations) {
+    std::vector<std::optional<FoundLattice>> found = indexer.follow(observations, findings_.tracked);
+    std::vector<FoundLattice> seen;
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      if (!found[i]) continue;
+      findings_.tracked[i].a_matrix = found[i]->fit.a_matrix;
+      if (found.front()) seen.push_back(std::move(*found[i]));
+    }
+    return seen;
+  }
+
+  void take_sector(const Indexer& indexer) {
+    const std::vector<Observation> observations = observe_sector();
+    std::vector<FoundLattice> seen = follow(indexer, observations);
+    const bool time_to_look = ++sectors_ % sectors_a_block == 0;
+    if (seen.empty()) {
+      // The lock may have been wrong, or the beam has moved on to a crystal of another kind.
+      if (++sectors_lost_ == 2 || time_to_look) lock_on(latest_sector_, indexer);
+      return;
+    }
+    sectors_lost_ = 0;
+    add_to_block(seen.front().fit, observations);
+    if (time_to_look) add_newcomers(indexer, observations, std::move(seen));
+  }
+
+  void add_to_block(const LatticeFit& fit, std::span<const Observation> observations) {
+    if (blocks_.empty() || sectors_in_block_ == sectors_a_block ||
+        !is_same_lattice(dual(blocks_.back().a_matrix), dual(fit.a_matrix), steady_within)) {
+      if (blocks_.size() == most_blocks) blocks_.erase(blocks_.begin());
+      blocks_.emplace_back();
+      sectors_in_block_ = 0;
+    }
+    blocks_.back().add(fit, observations, latest_sector_);
+    ++sectors_in_block_;
+  }
+
+  void add_newcomers(const Indexer& indexer, std::span<const Observation> observations,
+                     std::vector<FoundLattice> lattices) {
+    indexer.find_more(observations, lattices);
+    for (const FoundLattice& lattice : lattices) {
+      const auto is_it = [&](const KnownCrystal& each) {
+        return is_same_lattice(dual(each.a_matrix), dual(lattice.fit.a_matrix), same_crystal_rad);
+      };
+      if (std::ranges::none_of(findings_.tracked, is_it)) add_crystal(lattice, observations);
+    }
+  }
+
+  void refine(const Indexer& indexer) {
+    if (blocks_.empty()) return;
+    RefinedExperiment& refined = *findings_.refined;
+    refined.fit = fit_geometry(refined.stated, refined.fit.correction, blocks_);
+    // The geometry has moved under the tracked crystals.
+    if (sectors_lost_ == 0) findings_.tracked.front().a_matrix = blocks_.back().a_matrix;
+    const std::vector<Observation> observations = observe_sector();
+    const std::vector<FoundLattice> seen = follow(indexer, observations);
+
+    const CrystalSpots& best =
+        *std::ranges::max_element(blocks_, {}, [](const CrystalSpots& each) { return each.members.size(); });
+    LatticeClass& symmetry = findings_.tracked.front().symmetry;
+    if (symmetry_is_free_) {
+      // An unchanged lattice keeps its conventional axes, so that indices mean the same all through.
+      if (LatticeClass now = classify(best.a_matrix, best.covariance, sectors_ < 3 ? slice_strain : sweep_strain);
+          now.bravais != symmetry.bravais)
+        symmetry = std::move(now);
+    }
+    const Lattice latest = seen.empty() ? findings_.lattices.front() : describe(seen.front(), observations);
+    Lattice& lattice = findings_.lattices.front() = describe_cell({best.a_matrix, symmetry}, best.covariance);
+    lattice.indexed_spots = latest.indexed_spots;
+    lattice.rmsd_px = latest.rmsd_px;
+  }
+
+  Experiment header_;
+  IceRings ice_;
+  std::vector<FrameSpots> pending_;  // not yet in a sector
+  std::vector<SpotPlace> latest_sector_;
+  std::vector<CrystalSpots> blocks_;  // of the strongest crystal
+  bool locked_{}, symmetry_is_free_{};
+  int sectors_{}, sectors_lost_{}, sectors_in_block_{};
+};
+
+}  // namespace
+
+std::unique_ptr<SeriesIndexer> make_sweep_tracker(const Experiment& header) {
+  return std::make_unique<SweepTracker>(header);
+}
+
+}  // namespace braggd

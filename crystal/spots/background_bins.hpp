@@ -1,0 +1,37 @@
+// An image's background, summed in small squares. It is what a worker returns for learning shadows.
+#pragma once
+
+#include "crystal/spots/image_view.hpp"
+#include "crystal/spots/threshold.hpp"
+
+namespace braggd {
+
+constexpr int bin_width = 4;  // pixels
+
+BRAGGD_HD inline ImageSize bin_grid(ImageSize image) {
+  return {divide_up(image.width, bin_width), divide_up(image.height, bin_width)};
+}
+
+/// Bins are numbered by rows.
+BRAGGD_HD inline PixelBox bin_box(ImageSize image, int bin) {
+  const int x = bin % bin_grid(image).width * bin_width;
+  const int y = bin / bin_grid(image).width * bin_width;
+  return {x, y, std::min(x + bin_width, image.width) - 1, std::min(y + bin_width, image.height) - 1};
+}
+
+BRAGGD_HD inline Sample background_in_bin(const ImageView& image, int bin) {
+  static_assert(word_bits % bin_width == 0, "a bin's row lies in one word");
+  const PixelBox box = bin_box(image.format.size, bin);
+  Sample sum = 0;
+  for (int y = box.y0; y <= box.y1; ++y) {
+    const int word = word_index(image.format.size, box.x0, y);
+    const std::uint32_t unusable = image.invalid.words[word] | image.in_spot.words[word];
+    for (int x = box.x0; x <= box.x1; ++x) {
+      if (((unusable >> (x % word_bits)) & 1U) == 0)
+        sum += valid_sample | std::min(image.value(x, y), 0xFFFFU);
+    }
+  }
+  return sum;
+}
+
+}  // namespace braggd

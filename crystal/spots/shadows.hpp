@@ -1,0 +1,26 @@
+// Finds what the beam stop and its holder hide, from the background of many frames.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "crystal/spots/background_bins.hpp"
+#include "model/geometry.hpp"
+
+namespace braggd {
+
+class ShadowFinder {
+ public:
+  void add(std::span<const Sample> bins);
+  [[nodiscard]] int frames() const { return frames_; }
+
+  /// Sets the pixels that get far less background than others at their resolution.
+  void mark(const Geometry& geometry, Bitmap& masked) const;
+
+ private:
+  std::vector<std::uint32_t> counts_, pixels_;  // by bin; 32 bits hold 4,096 frames
+  int frames_{};
+};
+
+}  // namespace braggd

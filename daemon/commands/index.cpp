@@ -1,0 +1,93 @@
+#include <spdlog/spdlog.h>
+
+#include <atomic>
+#include <future>
+
+#include "crystal/absorption.hpp"
+#include "crystal/indexing/describe.hpp"
+#include "crystal/indexing/given_cell.hpp"
+#include "daemon/commands/commands.hpp"
+#include "daemon/devices.hpp"
+#include "ingest/files/spot_list.hpp"
+#include "model/errors.hpp"
+#include "output/messages.hpp"
+#include "pipeline/warnings.hpp"
+
+namespace braggd {
+namespace {
+
+/// In the spot list's own form.
+Json experiment_json(const Experiment& experiment, const SpotListFile& file) {
+  const Detector& detector = experiment.geometry.detector;
+  const Json fast_mm = tidy(detector.pixel_fast_mm);
+  Json json{{"beam_direction", experiment.geometry.beam}, {"detector", detector.pose}};
+  json["detector"].update({{"size", {detector.width, detector.height}},
+                           {"pixel_mm", detector.pixel_fast_mm == detector.pixel_slow_mm
+                                            ? fast_mm
+                                            : Json{fast_mm, tidy(detector.pixel_slow_mm)}},
+                           {"sensor_material", file.sensor_material},
+                           {"sensor_thickness_mm", tidy(detector.thickness_mm)}});
+  if (const Goniometer& goniometer = experiment.goniometer; file.is_rotation) {
+    json["rotation"] = {{"axis", goniometer.axis},
+                        {"start_deg", tidy(degrees(goniometer.start_rad))},
+                        {"step_deg", tidy(degrees(goniometer.step_rad))}};
+  }
+  return json;
+}
+
+Json index_file(const std::filesystem::path& path, const Indexer& indexer) {
+  SpotListFile file = read_spot_list(path);
+  Geometry& geometry = file.list.experiment.geometry;
+  geometry.detector.attenuation_per_mm = attenuation_per_mm(file.sensor_material, geometry.wavelength);
+  const std::optional<ListSolution> solution = index_list(file.list, indexer);
+
+  Json line{{"file", path.string()}, {"lattices", Json::array()}, {"warnings", Json::array()}};
+  line.update(experiment_json(solution ? solution->refined.experiment() : file.list.experiment, file));
+  if (!solution) return line;
+  for (const FoundLattice& lattice : solution->lattices)
+    line["lattices"].push_back(lattice_fields(describe(lattice, solution->observations)));
+  for (const Advice& warning : header_warnings(file.list.experiment, solution->refined))
+    line["warnings"].push_back(advice_fields(warning));
+  return line;
+}
+
+}  // namespace
+
+int run_index(const Options& options) {
+  const Settings& settings = options.settings;
+  const auto given_cell =
+      settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
+  const std::vector<Worker> workers = make_workers(options.compute);
+
+  std::vector<std::packaged_task<Json(LatticeSearch&)>> tasks;
+  std::vector<std::future<Json>> lines;
+  for (const std::filesystem::path& path : options.files) {
+    lines.push_back(
+        tasks.emplace_back([&](LatticeSearch& search) {
+               return index_file(path, {search, given_cell});
+             })
+            .get_future());
+  }
+  std::atomic<std::size_t> next{};
+  std::vector<std::jthread> threads;
+  for (const Worker& worker : workers) {
+    for (const std::unique_ptr<Lane>& lane : worker.lanes) {
+      threads.emplace_back([&, &search = lane->lattice_search()] {
+        for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i](search);
+      });
+    }
+  }
+
+  int status = 0;
+  for (std::future<Json>& line : lines) {
+    try {
+      fmt::print("{}\n", to_text(line.get()));
+    } catch (const InputError& error) {
+      spdlog::error("{}", error.what());
+      status = 2;
+    }
+  }
+  return status;
+}
+
+}  // namespace braggd

@@ -1,0 +1,20 @@
+// Spot lists in JSON. docs/indexing.md has the format.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "model/spot_list.hpp"
+
+namespace braggd {
+
+struct SpotListFile {
+  SpotList list;  // its detector's attenuation is not filled in
+  std::string sensor_material;
+  bool is_rotation{};
+};
+
+/// Throws InputError, which names the file and the field.
+SpotListFile read_spot_list(const std::filesystem::path& path);
+
+}  // namespace braggd

@@ -1,0 +1,39 @@
+// Checked values out of JSON that a person wrote. Each throws InputError, saying what was expected.
+// Numbers may also be given as text, such as "1028.5, 1100".
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/errors.hpp"
+#include "model/json.hpp"
+
+namespace braggd::json_values {
+
+/// A parser's callback that leaves out what is nested absurdly deep, since copying a tree recurses.
+bool is_shallow(int depth, Json::parse_event_t event, Json& parsed);
+
+std::vector<double> numbers(const Json& value, std::size_t count);
+double number_within(const Json& value, double lowest, double highest);
+int count(const Json& value);
+bool flag(const Json& value);
+std::string text(const Json& value);
+float wavelength(const Json& value);
+Vec3 vector(const Json& value);
+Vec3 direction(const Json& value);
+
+/// From a map with `origin_mm`, `fast` and `slow`.
+DetectorPose pose(const Json& value);
+
+/// Puts the key in front of any error.
+template <class Read>
+auto read_field(const Json& map, const char* key, Read read) {
+  try {
+    if (!map.contains(key)) throw InputError("it is missing");
+    return read(map[key]);
+  } catch (const InputError& error) {
+    throw InputError(key + std::string(": ") + error.what());
+  }
+}
+
+}  // namespace braggd::json_values

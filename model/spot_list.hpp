@@ -1,0 +1,26 @@
+// Spots of one or many frames, with the experiment that they were recorded in.
+#pragma once
+
+#include <vector>
+
+#include "model/geometry.hpp"
+
+namespace braggd {
+
+struct SpotPlace {
+  PixelPosition centre;
+  double frame{};  // 3.5 is the middle of frame 3
+  float intensity{};
+};
+
+struct Experiment {
+  Geometry geometry;
+  Goniometer goniometer;
+};
+
+struct SpotList {
+  Experiment experiment;
+  std::vector<SpotPlace> spots;
+};
+
+}  // namespace braggd

@@ -1,0 +1,114 @@
+#include "pipeline/series_model.hpp"
+
+#include <algorithm>
+
+#include "pipeline/warnings.hpp"
+
+namespace braggd {
+namespace {
+
+// Shadows are judged twice: early, and again with more counts.
+constexpr int frames_for_first_shadows = 16;
+constexpr int frames_for_final_shadows = 32;
+
+}  // namespace
+
+SeriesModel::SeriesModel(const Snapshot& initial, Mode mode) {
+  if (!initial.geometry) return;
+  header_ = {*initial.geometry, initial.goniometer};
+  const bool turns =
+      mode == Mode::rotation && (initial.goniometer.step_rad != 0 || initial.goniometer.wedges);
+  indexer_ = turns ? make_sweep_tracker(*header_) : make_stills_surveyor(*header_);
+}
+
+ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
+  std::erase_if(job.lessons, [](const Lesson& lesson) { return !lesson.analysed; });
+  frames_analysed_ += std::ssize(job.lessons);
+  ModelUpdate update{*job.snapshot};
+  if (!job.lessons.empty()) learn_mask(job, update);
+  learn_ice(job, update);
+  if (indexer_) learn_crystal(job, search, update);
+  count_lattices(job, update);
+  return update;
+}
+
+void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
+  Snapshot& snapshot = update.snapshot;
+  PixelMask mask = *snapshot.mask;
+  for (const Lesson& lesson : job.lessons) {
+    if (lesson.invalid_pixels) {
+      std::ranges::transform(mask.working.words, lesson.invalid_pixels->words, mask.working.words.begin(),
+                             [](std::uint32_t before, std::uint32_t invalid) { return before | ~invalid; });
+    }
+    hot_pixels_.add(lesson.specks);
+    if (snapshot.wants_background) shadows_.add(lesson.background_bins);
+  }
+
+  int newly_hot = 0;
+  for (const auto& [x, y] : hot_pixels_.take_verdict()) {
+    newly_hot += mask.masked.view().at(x, y) ? 0 : 1;
+    mask.masked.set(x, y);
+  }
+  if (newly_hot > 0) warn_once(update, hot_pixels_warning(newly_hot));
+  if (snapshot.wants_background && snapshot.geometry && !job.last &&
+      shadows_.frames() >= frames_for_first_shadows) {
+    shadows_.mark(*snapshot.geometry, mask.masked);
+    snapshot.wants_background = shadows_.frames() < frames_for_final_shadows;
+    if (!snapshot.wants_background) shadows_ = {};
+  }
+  // An unchanged mask is kept, so that cards need not fetch it again.
+  if (mask.masked != snapshot.mask->masked || mask.working != snapshot.mask->working) {
+    snapshot.mask = std::make_shared<const PixelMask>(std::move(mask));
+  }
+}
+
+void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
+  IceRings ever;
+  for (const Lesson& lesson : job.lessons) {
+    ever |= lesson.ice_rings;
+    frames_with_ice_ += lesson.ice_rings.any() ? 1 : 0;
+  }
+  // A ring that many frames show is kept out of the others too, where it may be too faint to recognise.
+  for (std::size_t ring = 0; ring < ever.size() && !job.lessons.empty(); ++ring) {
+    const auto frames =
+        std::ranges::count_if(job.lessons, [&](const Lesson& lesson) { return lesson.ice_rings[ring]; });
+    update.snapshot.ice_rings[ring] = frames >= 2 && 3 * frames >= std::ssize(job.lessons);
+  }
+  const bool repeatedly = frames_with_ice_ >= 3 && 20 * frames_with_ice_ >= frames_analysed_;
+  if (repeatedly || (job.last && 2 * frames_with_ice_ > frames_analysed_))
+    warn_once(update, ice_warning(frames_with_ice_));
+}
+
+void SeriesModel::learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdate& update) {
+  Snapshot& snapshot = update.snapshot;
+  std::vector<FrameSpots> frames;
+  for (Lesson& lesson : job.lessons) frames.push_back(std::move(lesson.spots));
+  indexer_->learn(std::move(frames), {search, snapshot.given_cell}, snapshot.ice_rings, job.last);
+
+  const Findings& findings = indexer_->findings();
+  if (!findings.refined || !header_) return;
+  const Experiment experiment = findings.refined->experiment();
+  snapshot.geometry = experiment.geometry;
+  snapshot.goniometer = experiment.goniometer;
+  snapshot.tracked = findings.tracked;
+  update.lattices = findings.lattices;
+  if (!findings.settled) return;
+  for (Advice& warning : header_warnings(*header_, *findings.refined)) warn_once(update, std::move(warning));
+}
+
+void SeriesModel::count_lattices(const ModelJob& job, ModelUpdate& update) {
+  for (const Lesson& lesson : job.lessons) {
+    frames_indexed_ += lesson.lattices > 0 ? 1 : 0;
+    frames_with_more_lattices_ += lesson.lattices > 1 ? 1 : 0;
+  }
+  const bool often = frames_with_more_lattices_ >= 3 && 4 * frames_with_more_lattices_ >= frames_indexed_;
+  if (often || (job.last && 2 * frames_with_more_lattices_ > frames_indexed_)) {
+    warn_once(update, second_lattice_warning(frames_with_more_lattices_, frames_indexed_));
+  }
+}
+
+void SeriesModel::warn_once(ModelUpdate& update, Advice advice) {
+  if (warned_of_.insert(advice.code).second) update.advice.push_back(std::move(advice));
+}
+
+}  // namespace braggd

@@ -1,0 +1,53 @@
+// What a series learns from its frames: its mask, its ice, its geometry and its lattices, and what to warn
+// of.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "crystal/series/series_indexer.hpp"
+#include "crystal/spots/hot_pixels.hpp"
+#include "crystal/spots/shadows.hpp"
+#include "model/series.hpp"
+#include "pipeline/analysis.hpp"
+
+namespace braggd {
+
+/// The frames from one checkpoint to the next.
+struct ModelJob {
+  std::shared_ptr<const Snapshot> snapshot;  // at the first of the two
+  std::vector<Lesson> lessons;               // in frame order
+  bool last{};                               // the series ends with these
+};
+
+struct ModelUpdate {
+  Snapshot snapshot;
+  std::vector<Advice> advice;
+  std::vector<Lattice> lattices;
+};
+
+/// Jobs come in order and one at a time, but on any lane's thread.
+class SeriesModel {
+ public:
+  SeriesModel(const Snapshot& initial, Mode mode);
+
+  ModelUpdate advance(ModelJob job, LatticeSearch& search);
+
+ private:
+  void learn_mask(const ModelJob& job, ModelUpdate& update);
+  void learn_ice(const ModelJob& job, ModelUpdate& update);
+  void learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdate& update);
+  void count_lattices(const ModelJob& job, ModelUpdate& update);
+  void warn_once(ModelUpdate& update, Advice advice);
+
+  std::optional<Experiment> header_;
+  std::unique_ptr<SeriesIndexer> indexer_;
+  HotPixelFinder hot_pixels_;
+  ShadowFinder shadows_;
+  std::int64_t frames_analysed_{}, frames_with_ice_{}, frames_indexed_{}, frames_with_more_lattices_{};
+  std::set<std::string> warned_of_;
+};
+
+}  // namespace braggd

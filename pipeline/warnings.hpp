@@ -1,0 +1,18 @@
+// The warnings that a series' model raises, in words and figures.
+#pragma once
+
+#include <vector>
+
+#include "crystal/indexing/list_indexer.hpp"
+#include "model/series.hpp"
+
+namespace braggd {
+
+/// Where the data say that the header is stale.
+std::vector<Advice> header_warnings(const Experiment& header, const RefinedExperiment& refined);
+
+Advice hot_pixels_warning(int pixels);
+Advice ice_warning(std::int64_t frames);
+Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames);
+
+}  // namespace braggd
