@@ -4,6 +4,7 @@ add_library(braggd_crystal STATIC
   indexing/basis_choice.cpp
   indexing/beam_search.cpp
   indexing/cell_multiples.cpp
+  indexing/cell_restraint.cpp
   indexing/conventional_cell.cpp
   indexing/de_novo.cpp
   indexing/describe.cpp
@@ -16,6 +17,7 @@ add_library(braggd_crystal STATIC
   indexing/list_indexer.cpp
   indexing/observation.cpp
   indexing/orientations.cpp
+  indexing/plausibility.cpp
   indexing/row_vectors.cpp
   integration/plan.cpp
   series/join_spots.cpp

@@ -69,11 +69,7 @@ std::vector<FoundLattice> lattices_on_frame(std::span<const Observation> observa
                                             const Snapshot& snapshot, LatticeSearch& search) {
   const Indexer indexer{search, snapshot.given_cell};
   std::vector<FoundLattice> lattices;
-  if (!snapshot.tracked.empty()) {
-    for (std::optional<FoundLattice>& found : indexer.follow(observations, snapshot.tracked)) {
-      if (found) lattices.push_back(std::move(*found));
-    }
-  }
+  if (!snapshot.tracked.empty()) lattices = indexer.follow(observations, snapshot.tracked);
   return lattices.empty() ? indexer.find_all(observations) : lattices;
 }
 

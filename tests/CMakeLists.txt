@@ -5,19 +5,24 @@ include(Catch)
 add_executable(braggd_tests
   codec/decode_test.cpp
   cpu/threshold_test.cpp
+  crystal/derivatives_test.cpp
+  crystal/indexing_test.cpp
   crystal/integration_test.cpp
   crystal/spots_test.cpp
   daemon/command_line_test.cpp
   daemon/live_test.cpp
+  daemon/real_indexing_test.cpp
   gpu/kernels_test.cpp
   ingest/files_test.cpp
   ingest/stream2_test.cpp
   output/reporter_test.cpp
   pipeline/bookkeeping_test.cpp
+  pipeline/learning_test.cpp
   pipeline/pipeline_test.cpp
   pipeline/thaumatin_test.cpp
   simulate/simulation_test.cpp
   support/main.cpp
+  support/spot_lists.cpp
   support/support.cpp
 )
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -25,7 +30,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_compile_options(braggd_tests PRIVATE -Og)
 target_link_libraries(braggd_tests PRIVATE
   braggd_codec braggd_cpu braggd_crystal braggd_daemon braggd_gpu braggd_ingest braggd_output braggd_pipeline
-  Boost::headers Catch2::Catch2 hdf5::hdf5_cpp hdf5::hdf5 PkgConfig::LZ4 rapidcheck
+  Boost::headers Catch2::Catch2 Eigen3::Eigen hdf5::hdf5_cpp hdf5::hdf5 PkgConfig::LZ4 rapidcheck
 )
 catch_discover_tests(braggd_tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

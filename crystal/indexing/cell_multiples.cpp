@@ -34,33 +34,43 @@ Mat3 with_point_at(Mat3 axes, const Rule& rule) {
   return {axes.a, axes.b, point};
 }
 
-bool mostly_obey(std::span<const IndexedSpot> spots, const Rule& rule) {
-  // Far fewer exceptions than chance would give; the fit of the smaller cell has the last word.
-  const auto allowed =
-      static_cast<std::size_t>(0.4 * static_cast<double>(spots.size()) * (1 - 1.0 / rule.prime));
-  std::size_t exceptions = 0;
-  for (const IndexedSpot& spot : spots) {
-    const int sum =
-        spot.index.h * rule.weights.h + spot.index.k * rule.weights.k + spot.index.l * rule.weights.l;
-    if (sum % rule.prime != 0 && ++exceptions > allowed) return false;
+struct Regularity {
+  Rule rule;
+  double strength{};  // 0 if as many spots have that remainder as chance gives, 1 if all have
+};
+
+/// The strongest rule that leaves a remainder of 0, or else any other.
+Regularity strongest_regularity(const LatticeFit& fit, bool through_origin) {
+  constexpr int largest_prime = 7;
+  static const std::vector<Rule> rules = rules_for({2, 3, 5, largest_prime});
+  const std::vector<IndexedSpot> sample = even_sample(fit.indexed, 64);
+  Regularity strongest;
+  for (const Rule& rule : rules) {
+    std::array<int, largest_prime> counts{};
+    for (const auto& [observation, index] : sample) {
+      const int sum = index.h * rule.weights.h + index.k * rule.weights.k + index.l * rule.weights.l;
+      ++counts[static_cast<unsigned>(sum + rule.prime * 0x10000) % rule.prime];
+    }
+    const int* commonest = through_origin ? counts.data() : std::max_element(counts.data() + 1, counts.data() + rule.prime);
+    const double strength = (static_cast<double>(*commonest * rule.prime) / static_cast<double>(sample.size()) - 1) / (rule.prime - 1);
+    if (strength > strongest.strength) strongest = {rule, strength};
   }
-  return true;
+  return strongest;
 }
 
 }  // namespace
 
 std::optional<Mat3> smaller_cell(const LatticeFit& fit) {
-  static const std::vector<Rule> rules = rules_for({2, 3, 5, 7});
-  // An even sample tells as much as thousands of spots.
-  constexpr std::size_t sample_size = 64;
-  std::vector<IndexedSpot> sample;
-  for (std::size_t i = 0; i < fit.indexed.size();
-       i += std::max<std::size_t>(fit.indexed.size() / sample_size, 1)) {
-    sample.push_back(fit.indexed[i]);
-  }
-  const auto rule = std::ranges::find_if(rules, [&](const Rule& each) { return mostly_obey(sample, each); });
-  if (rule == rules.end()) return std::nullopt;
-  return with_point_at(dual(fit.a_matrix), *rule);
+  constexpr std::size_t fewest_to_tell = 20;  // fewer obey some rule by chance
+  if (fit.indexed.size() < fewest_to_tell) return std::nullopt;
+  // Two equal twins on a common supercell give a half.
+  const Regularity found = strongest_regularity(fit, true);
+  return found.strength > 0.42 ? std::optional(with_point_at(dual(fit.a_matrix), found.rule)) : std::nullopt;
+}
+
+bool misses_the_origin(const LatticeFit& fit) {
+  const double by_chance = 4 / std::sqrt(fit.indexed.size());
+  return strongest_regularity(fit, false).strength > std::max(0.5, by_chance);
 }
 
 std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const Observation> observations) {

@@ -7,21 +7,21 @@
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/lattice_symmetry.hpp"
+#include "crystal/indexing/plausibility.hpp"
 #include "crystal/indexing/row_vectors.hpp"
 
 namespace braggd {
 namespace {
 
 constexpr float longest_axis = 600;  // angstrom
-constexpr double vaguest_volume = 0.04;
 
-/// Long vectors show only in few spots of low resolution, and weak lattices only in many.
+/// Long vectors show only in few spots of low resolution, and weak lattices only in many. A long axis has
+/// many neighbours of nearly its length, so one of them lies near enough to a direction even beyond the usual reach.
 struct Attempt {
   std::size_t spots{};  // of the lowest resolution
   float most_planes{};  // the longest vector sought, times the largest scattering vector
 };
-constexpr std::array attempts{Attempt{250, usual_planes}, Attempt{80, usual_planes},
-                              Attempt{1000, 2 * usual_planes}};
+constexpr std::array attempts{Attempt{250, usual_planes}, Attempt{80, 2 * usual_planes}, Attempt{1000, 3 * usual_planes}};
 
 std::optional<LatticeFit> fit_reduced(const Mat3& axes, std::span<const Observation> observations) {
   return fit_lattice(dual(niggli_axes(axes)), observations, any_lattice);
@@ -41,7 +41,7 @@ std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const Observat
   };
   while (improves(smaller_cell(best)) || improves(larger_cell(best, observations))) {
   }
-  if (!is_convincing(best) || !(volume_uncertainty(best) < vaguest_volume)) return std::nullopt;
+  if (!is_convincing_de_novo(best, observations)) return std::nullopt;
   return best;
 }
 

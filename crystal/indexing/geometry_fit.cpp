@@ -2,7 +2,7 @@
 
 #include <Eigen/Cholesky>
 
-#include "crystal/indexing/lattice_symmetry.hpp"
+#include "crystal/indexing/cell_restraint.hpp"
 #include "crystal/indexing/normal_equations.hpp"
 
 namespace braggd {
@@ -47,33 +47,13 @@ Eigen::MatrixXd inverse_of(const Eigen::MatrixXd& lower) {
   return lower.ldlt().solve(Eigen::MatrixXd::Identity(lower.rows(), lower.cols()));
 }
 
-/// A still tells the distance from the cell's size only with the help of what is known of the cell.
 void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations& equations) {
   if (crystal.rotations.empty()) return;
-  constexpr double given_cell_strain = 0.005;  // its error is the same for all crystals, and must count once
-  const double per_given = crystal.expected ? 1 / (given_cell_strain * std::sqrt(3.0 * static_cast<double>(crystals))) : 0;
-  const Eigen::Matrix3d a = to_eigen(crystal.a_matrix);
-  const Eigen::Matrix3d axes = to_eigen(dual(crystal.a_matrix));
-  const auto strain_of = [&](const Eigen::Matrix3d& metric_change) { return Eigen::Matrix3d(axes * metric_change * axes.transpose() / 2); };
-  const auto symmetric_part = [&](const Eigen::Matrix3d& metric) {
-    Eigen::Matrix3d sum = Eigen::Matrix3d::Zero();
-    for (const Mat3& turn : crystal.rotations) sum += to_eigen(turn) * metric * to_eigen(turn).transpose();
-    return Eigen::Matrix3d(sum / static_cast<double>(crystal.rotations.size()));
-  };
-  // Linear in the metric, so the same function gives the residual and its derivatives.
-  const auto whitened = [&](const Eigen::Matrix3d& metric, const Eigen::Matrix3d& expected) {
-    const Eigen::Matrix3d allowed = symmetric_part(metric);
-    return Eigen::Vector<double, 9>((strain_of(metric - allowed) / slice_strain + strain_of(allowed - symmetric_part(expected)) * per_given).reshaped());
-  };
-
-  Eigen::Matrix<double, 9, 9> jacobian;
-  for (int i = 0; i < 9; ++i) {
-    const Eigen::Matrix3d half = Eigen::Vector3d::Unit(i / 3) * a.row(i % 3);
-    jacobian.col(i) = whitened(half + half.transpose(), Eigen::Matrix3d::Zero());
-  }
-  const Eigen::Matrix3d expected = to_eigen(crystal.expected.value_or(crystal.a_matrix));
+  // A given cell's error is the same for all crystals, and must count only once.
+  const double given_cell_strain = 0.005 * std::sqrt(crystals);
+  const auto [residual, jacobian] = cell_restraint(crystal.a_matrix, crystal.rotations, crystal.expected, given_cell_strain);
   equations.normal.topLeftCorner<9, 9>() += jacobian.transpose().lazyProduct(jacobian);
-  equations.gradient.head<9>() += jacobian.transpose().lazyProduct(whitened(a.transpose() * a, expected.transpose() * expected));
+  equations.gradient.head<9>() += jacobian.transpose().lazyProduct(residual);
 }
 
 Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal) {
@@ -183,15 +163,11 @@ std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& 
 void CrystalSpots::add(const LatticeFit& fit, std::span<const Observation> observations,
                        std::span<const SpotPlace> places, double sectors) {
   constexpr double sampled_a_sector = 150;
-  const auto indexed = static_cast<double>(fit.indexed.size());
-  const double stride = std::max(indexed / (sampled_a_sector * sectors), 1.0);
-  const auto weight = static_cast<float>(std::min(1.0, independent_spots * sectors * stride / indexed));
+  const std::vector<IndexedSpot> sample = even_sample(fit.indexed, static_cast<std::size_t>(sampled_a_sector * sectors));
+  const auto weight = static_cast<float>(std::min(1.0, independent_spots * sectors / static_cast<double>(sample.size())));
   if (members.empty()) a_matrix = fit.a_matrix;
   spread = fit.spread;
-  for (int taken = 0; taken * stride < indexed; ++taken) {
-    const IndexedSpot& spot = fit.indexed[static_cast<std::size_t>(taken * stride)];
-    members.push_back({places[observations[spot.observation].spot], spot.index, weight});
-  }
+  for (const IndexedSpot& spot : sample) members.push_back({places[observations[spot.observation].spot], spot.index, weight});
 }
 
 GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,

@@ -7,18 +7,19 @@
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/de_novo.hpp"
 #include "crystal/indexing/orientations.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/indexing/plausibility.hpp"
 
 namespace braggd {
 namespace {
 
 constexpr std::size_t fewest_spots = 8;
 constexpr float cell_tolerance = 0.04F;  // of an edge, and in radians
+constexpr float same_crystal_rad = 0.035F;  // closer lattices are one crystal, split or bent
 
 std::optional<FoundLattice> fit_known(const KnownCrystal& crystal, std::span<const Observation> observations,
                                       const FitPrior& prior, const std::optional<Spread>& spread = {}) {
   std::optional<LatticeFit> fit = fit_lattice(crystal.a_matrix, observations, prior, spread);
-  if (!fit || !is_convincing(*fit) ||
+  if (!fit || !is_convincing(*fit, observations) ||
       !is_similar_cell(dual(fit->a_matrix), dual(crystal.a_matrix), cell_tolerance))
     return std::nullopt;
   return FoundLattice{std::move(*fit), crystal.symmetry, prior};
@@ -85,6 +86,18 @@ std::vector<Observation> without(std::span<const Observation> observations,
   return rest;
 }
 
+/// Twins whose lattices meet at some of their points both fit one supercell, and it indexes more spots than
+/// either. A true supercell's weaker spots, unlike a twin's, form no lattice by themselves.
+FoundLattice untwinned(FoundLattice whole, std::span<const Observation> observations, LatticeSearch& search) {
+  const std::optional<Mat3> smaller = smaller_cell(whole.fit);
+  std::optional<LatticeFit> fit = smaller ? fit_lattice(dual(niggli_axes(*smaller)), observations, any_lattice) : std::nullopt;
+  if (!fit || !is_convincing_de_novo(*fit, observations)) return whole;
+  FoundLattice part = classified(std::move(*fit));
+  const std::vector<Observation> rest = without(observations, {&part, 1});
+  const auto twin = rest.size() < fewest_spots ? std::nullopt : search_orientations(part.crystal(), rest, sibling_prior, search);
+  return twin && 10 * (part.fit.indexed.size() + twin->fit.indexed.size()) >= 9 * whole.fit.indexed.size() ? part : whole;
+}
+
 /// Lattices that are related by a twin law have the same points, so they too count as one.
 bool is_among(const FoundLattice& lattice, std::span<const FoundLattice> others) {
   return std::ranges::any_of(others, [&](const FoundLattice& other) {
@@ -108,8 +121,9 @@ bool explains_most(const LatticeFit& fit, std::size_t spots) { return 10 * fit.i
 
 std::optional<FoundLattice> Indexer::find_one(std::span<const Observation> observations) const {
   if (observations.size() < fewest_spots) return std::nullopt;
-  return given_cell ? index_with_cell(*given_cell, observations, search)
-                    : index_de_novo(observations, search);
+  if (given_cell) return index_with_cell(*given_cell, observations, search);
+  std::optional<FoundLattice> found = index_de_novo(observations, search);
+  return found ? std::optional(untwinned(std::move(*found), observations, search)) : std::nullopt;
 }
 
 void Indexer::find_more(std::span<const Observation> observations,
@@ -125,8 +139,8 @@ void Indexer::find_more(std::span<const Observation> observations,
     if (!found) break;
     // Only the spots left over proved it, but it gets back those that it shares with earlier lattices.
     if (!is_among(*found, lattices)) {
-      std::optional<FoundLattice> whole =
-          fit_known(found->crystal(), observations, found->prior, found->fit.spread);
+      const KnownCrystal crystal{nearest_setting(*found, first.a_matrix), found->symmetry};
+ std::optional<FoundLattice> whole = fit_known(crystal, observations, found->prior, found->fit.spread);
       if (whole && !is_among(*whole, lattices)) lattices.push_back(std::move(*whole));
     }
     rest = without(rest, {&*found, 1});
@@ -142,24 +156,24 @@ std::vector<FoundLattice> Indexer::find_all(std::span<const Observation> observa
   return lattices;
 }
 
-std::vector<std::optional<FoundLattice>> Indexer::follow(std::span<const Observation> observations,
-                                                         std::span<const KnownCrystal> crystals) const {
-  std::vector<std::optional<FoundLattice>> found(crystals.size());
-  if (observations.empty()) return found;
+std::vector<FoundLattice> Indexer::follow(std::span<const Observation> observations, std::span<const KnownCrystal> crystals) const {
+  std::vector<FoundLattice> seen;
   std::size_t explained = 0;
-  for (std::size_t i = 0; i < crystals.size(); ++i) {
-    found[i] = fit_known(crystals[i], observations, tracking_prior);
-    explained += found[i] ? found[i]->fit.indexed.size() : 0;
+  for (const KnownCrystal& crystal : crystals) {
+    std::optional<FoundLattice> found = fit_known(crystal, observations, tracking_prior);
+    if (!found || is_among(*found, seen)) continue;
+    explained += found->fit.indexed.size();
+    seen.push_back(std::move(*found));
   }
-  if (observations.size() < fewest_spots || 2 * explained >= observations.size()) return found;
+  if (observations.size() < fewest_spots || 2 * explained >= observations.size()) return seen;
 
-  const std::optional<FoundLattice> slipped =
-      search_orientations(crystals.front(), observations, sibling_prior, search);
-  if (slipped && slipped->fit.indexed.size() > explained + explained / 2) {
-    found.front() = fit_known({nearest_setting(*slipped, crystals.front().a_matrix), slipped->symmetry},
-                              observations, tracking_prior);
+  const std::optional<FoundLattice> slipped = search_orientations(crystals.front(), observations, sibling_prior, search);
+  if (!slipped || slipped->fit.indexed.size() <= explained + explained / 2) return seen;
+  if (auto found = fit_known({nearest_setting(*slipped, crystals.front().a_matrix), slipped->symmetry}, observations, tracking_prior)) {
+    std::erase_if(seen, [&](const FoundLattice& each) { return is_among(each, {&*found, 1}); });
+    seen.insert(seen.begin(), std::move(*found));
   }
-  return found;
+  return seen;
 }
 
 }  // namespace braggd

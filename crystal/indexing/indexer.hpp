@@ -11,9 +11,6 @@
 
 namespace braggd {
 
-/// Lattices that lie closer than this are one crystal, split or bent.
-constexpr float same_crystal_rad = 0.035F;
-
 struct FoundLattice {
   LatticeFit fit;
   LatticeClass symmetry;
@@ -34,10 +31,9 @@ struct Indexer {
 
   [[nodiscard]] std::vector<FoundLattice> find_all(std::span<const Observation> observations) const;
 
-  /// Refines crystals of known orientation on new spots, keeping their indexing. If none fits, the first
-  /// is taken to have slipped, and is searched for. One that is not there leaves an empty place.
-  [[nodiscard]] std::vector<std::optional<FoundLattice>> follow(std::span<const Observation> observations,
-                                                                std::span<const KnownCrystal> crystals) const;
+  /// Refines crystals of known orientation on new spots, keeping their indexing, and returns those that
+  /// are there. If they leave most spots over, the first is taken to have slipped, and is searched for.
+  [[nodiscard]] std::vector<FoundLattice> follow(std::span<const Observation> observations, std::span<const KnownCrystal> crystals) const;
 };
 
 /// Whether there is little left to look for.

@@ -198,6 +198,7 @@ class MixtureFit {
 std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations,
                                       const FitPrior& prior, const std::optional<Spread>& spread) {
   constexpr int most_rounds = 25;
+  if (observations.empty()) return std::nullopt;
   const double negligible_gain = 0.2 + 0.005 * static_cast<double>(observations.size());
   MixtureFit fit(a_matrix, observations, prior, spread);
   std::optional<double> previous;
@@ -208,6 +209,12 @@ std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Obse
     previous = log_likelihood;
   }
   return fit.finish();
+}
+
+std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most) {
+  std::vector<IndexedSpot> sample(std::min(most, spots.size()));
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = spots[i * spots.size() / sample.size()];
+  return sample;
 }
 
 double volume_uncertainty(const LatticeFit& fit) {

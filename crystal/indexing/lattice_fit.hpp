@@ -51,9 +51,8 @@ constexpr FitPrior tracking_prior{0.002F, 0.003F, 0.005F, 0.5F};
 std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations,
                                       const FitPrior& prior, const std::optional<Spread>& spread = {});
 
-constexpr double least_evidence = 20;
-
-inline bool is_convincing(const LatticeFit& fit) { return fit.evidence >= least_evidence; }
+/// No more than `most` of them, from all over the lattice.
+std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most);
 
 /// Of a lattice point less its spot.
 inline Mat3 residual_covariance(const Spread& spread, const Observation& observation) {

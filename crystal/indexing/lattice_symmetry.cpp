@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "crystal/cell.hpp"
-#include "crystal/eigen_types.hpp"
+#include "crystal/indexing/cell_restraint.hpp"
 #include "crystal/indexing/conventional_cell.hpp"
 
 namespace braggd {
@@ -53,13 +53,13 @@ struct SymmetricMetric {
 class MeasuredMetric {
  public:
   MeasuredMetric(const Mat3& a_matrix, const std::array<double, 81>& covariance, double strain)
-      : a_(to_eigen(a_matrix)), metric_(pack(a_.transpose() * a_)) {
+      : a_(to_eigen(a_matrix)), metric_(pack(metric_of(a_))) {
     Matrix9 a_covariance = Eigen::Map<const Matrix9>(covariance.data());
     Eigen::Matrix<double, 6, 9> jacobian;
     for (int i = 0; i < 9; ++i) {
       Eigen::Matrix3d step = Eigen::Matrix3d::Zero();
       step(i % 3, i / 3) = 1;
-      jacobian.col(i) = pack(step.transpose() * a_ + a_.transpose() * step);
+      jacobian.col(i) = pack(metric_derivative(a_, i));
       const Eigen::Matrix<double, 9, 1> strained = (strain * step * a_).reshaped();
       a_covariance += strained.lazyProduct(strained.transpose());
     }
@@ -68,12 +68,8 @@ class MeasuredMetric {
   }
 
   [[nodiscard]] SymmetricMetric constrain(const std::vector<Mat3>& group) const {
-    Matrix6 average = Matrix6::Zero();  // over the group: a projection on the metrics that it allows
-    for (const Mat3& rotation : group) {
-      const Eigen::Matrix3d r = to_eigen(rotation);
-      for (int i = 0; i < 6; ++i) average.col(i) += pack(r * unpack(Metric::Unit(i)) * r.transpose());
-    }
-    average /= static_cast<double>(group.size());
+    Matrix6 average;  // a projection on the metrics that the group allows
+    for (int i = 0; i < 6; ++i) average.col(i) = pack(symmetric_part(unpack(Metric::Unit(i)), group));
     // The second term only fixes the part of the solution that the projection discards.
     const Matrix6 rest = Matrix6::Identity() - average;
     const Matrix6 normal =
@@ -87,7 +83,7 @@ class MeasuredMetric {
   [[nodiscard]] Mat3 a_matrix_with(const Metric& metric) const {
     const Eigen::Matrix<double, 9, 1> step = a_with_metric_.lazyProduct(weight_ * (metric - metric_));
     const Eigen::Matrix3d moved = a_ + step.reshaped(3, 3);
-    const Eigen::Matrix3d present = Eigen::Matrix3d(moved.transpose() * moved).llt().matrixU();
+    const Eigen::Matrix3d present = metric_of(moved).llt().matrixU();
     const Eigen::Matrix3d wanted = unpack(metric).llt().matrixU();
     return to_mat3(Eigen::Matrix3d(moved * present.inverse() * wanted).data());
   }

@@ -5,6 +5,7 @@
 
 #include "crystal/indexing/beam_search.hpp"
 #include "crystal/indexing/lattice_symmetry.hpp"
+#include "crystal/indexing/plausibility.hpp"
 #include "crystal/spots/ice.hpp"
 
 namespace braggd {
@@ -25,39 +26,44 @@ double count_sectors(const SpotList& list, double width_deg) {
   return static_cast<double>(std::set(sectors.begin(), sectors.end()).size());
 }
 
+std::size_t spots_indexed(const ListSolution& solution) {
+  std::set<int> spots;
+  for (const FoundLattice& lattice : solution.lattices) {
+    for (const IndexedSpot& spot : lattice.fit.indexed) spots.insert(spot.observation);
+  }
+  return spots.size();
+}
+
 class ListIndexer {
  public:
   ListIndexer(const SpotList& list, const Indexer& indexer, IceRings known_ice)
       : list_(list), indexer_(indexer), known_ice_(known_ice) {}
 
   std::optional<ListSolution> solve() {
-    const Experiment& header = list_.experiment;
-    attempt({header});
-    std::vector<Experiment> experiments{header};
-    if (!is_satisfying() && count_sectors(list_, 0.15) > 1) {
-      // The spindle may turn the other way, or stand upright.
-      const Vec3 axis = header.goniometer.axis;
-      const Vec3 upright = unit(cross(axis, header.geometry.beam));
-      for (const Vec3 other : {-axis, upright, -upright}) {
-        experiments.push_back(header);
-        experiments.back().goniometer.axis = other;
-        if (!is_satisfying()) attempt({experiments.back()});
-      }
-    }
+    attempt({list_.experiment});
+    std::optional<ListSolution> as_stated = best_;
     // Even a lattice that fits is tested, since a beam centre that is off by one index nearly does.
-    if (is_satisfying()) experiments = {best_->refined.stated};
-    for (const Experiment& experiment : experiments) search_beam(experiment);
-    if (!best_) return std::nullopt;
+    search_beam(list_.experiment);
+    search_axis();
+    if (!best_ || header_is_right_for_another_cell()) return std::nullopt;
 
-    // The symmetry is judged on free cells, and only then helps to refine the geometry.
-    refine(*best_, Cells::free);
-    indexer_.find_more(best_->observations, best_->lattices);
-    refine(*best_, Cells::restrained);
-    return std::move(best_);
+    const bool mended = departs(best_->refined);
+    complete(*best_);
+    // Some patch of the spots fits almost any beam centre. The true one must account for the whole.
+    if (!mended || 2 * spots_indexed(*best_) > best_->observations.size()) return std::move(best_);
+    if (as_stated) complete(*as_stated);
+    return as_stated;
   }
 
  private:
   enum class Cells { free, restrained };
+
+  /// The symmetry is judged on a free cell, and only then helps to refine the geometry.
+  void complete(ListSolution& solution) const {
+    refine(solution, Cells::free);
+    indexer_.find_more(solution.observations, solution.lattices);
+    refine(solution, Cells::restrained);
+  }
 
   [[nodiscard]] bool is_satisfying() const {
     return best_ && explains_most(best_->lattices.front().fit, best_->observations.size());
@@ -69,17 +75,42 @@ class ListIndexer {
     return observations;
   }
 
+  /// A wrong cell, given, can fit some of the spots once the beam is moved to suit it.
+  [[nodiscard]] bool header_is_right_for_another_cell() const {
+    if (!indexer_.given_cell || is_satisfying() || !departs(best_->refined)) return false;
+    const std::optional<FoundLattice> free = Indexer{indexer_.search}.find_one(observe_in({list_.experiment}));
+    return free && free->fit.evidence > best_merit_;
+  }
+
+  [[nodiscard]] bool departs(const RefinedExperiment& guess) const {
+    return guess.stated.goniometer.axis != list_.experiment.goniometer.axis || guess.fit.correction != GeometryCorrection{};
+  }
+
   void attempt(const RefinedExperiment& guess) {
     std::vector<Observation> observations = observe_in(guess);
     std::optional<FoundLattice> found = indexer_.find_one(observations);
     if (!found) return;
     // Every departure from the header is one more chance to fit by luck.
-    const bool departs = guess.stated.goniometer.axis != list_.experiment.goniometer.axis ||
-                         guess.fit.correction != GeometryCorrection{};
-    const double merit = departs ? 0.93 * found->fit.evidence - 20 : found->fit.evidence;
+    const double merit = departs(guess) ? 0.93 * found->fit.evidence - 20 : found->fit.evidence;
     if (merit <= best_merit_) return;
     best_merit_ = merit;
     best_ = {guess, std::move(observations), {std::move(*found)}};
+  }
+
+  /// The spindle may turn the other way, or stand upright. Over a few degrees a wrong axis passes for a huge mosaic spread.
+  void search_axis() {
+    const auto [first, last] = std::ranges::minmax(list_.spots, {}, &SpotPlace::frame);
+    const Goniometer& stated = list_.experiment.goniometer;
+    const double span_rad = std::fabs(stated.angle_rad(last.frame) - stated.angle_rad(first.frame));
+    const auto is_proved = [&] { return is_satisfying() && std::sqrt(best_->lattices.front().fit.spread.mosaic) < span_rad / 20; };
+    const Vec3 upright = unit(cross(stated.axis, list_.experiment.geometry.beam));
+    for (const Vec3 axis : {-stated.axis, upright, -upright}) {
+      if (span_rad < radians(0.15) || !std::isfinite(axis.x) || is_proved()) return;
+      Experiment experiment = list_.experiment;
+      experiment.goniometer.axis = axis;
+      attempt({experiment, best_ ? best_->refined.fit : GeometryFit{}});
+      if (!is_satisfying() || best_->refined.stated.goniometer.axis == axis) search_beam(experiment);
+    }
   }
 
   void search_beam(const Experiment& experiment) {
@@ -124,7 +155,7 @@ class ListIndexer {
     ListSolution refined{{stated, fit_geometry(stated, start, crystals)}};
     refined.observations = observe_in(refined.refined);
 
-    for (std::size_t i = 0; i < crystals.size() && !refined.observations.empty(); ++i) {
+    for (std::size_t i = 0; i < crystals.size() ; ++i) {
       FoundLattice lattice = solution.lattices[i];
       FitPrior prior = lattice.prior;
       prior.shift_px = refined_shift_px;
@@ -137,7 +168,7 @@ class ListIndexer {
       }
       refined.lattices.push_back(std::move(lattice));
     }
-    if (!refined.lattices.empty()) solution = std::move(refined);
+    solution = std::move(refined);
   }
 
   const SpotList& list_;

@@ -59,20 +59,24 @@ std::vector<Mat3> place_first_axis(std::span<const Vec3> vectors, const Mat3& ax
   return starts;
 }
 
-/// One step of least squares on the orientation alone.
+/// One step of least squares on the orientation and, if there are spots enough to tell, the size.
 Mat3 turn_onto_spots(const Mat3& axes, std::span<const Vec3> vectors, float cutoff) {
   const Mat3 a_matrix = dual(axes);
   Mat3 inertia = identity() * 1e-6F;
   Vec3 torque;
+  float excess = 0;
+  float extent = 3 * dot(vectors.back(), vectors.back());  // as a few spots that agree with the cell would
   for (const Vec3 q : vectors) {
     const Vec3 index = project(axes, q);
     const Vec3 miss = index - nearest_whole(index);
     const float weight = nearness(dot(miss, miss), cutoff);
     inertia = inertia + (identity() * dot(q, q) + outer(q, -q)) * weight;
     torque = torque + cross(q, a_matrix * miss) * weight;
+    excess += dot(q, a_matrix * miss) * weight;
+    extent += dot(q, q) * weight;
   }
   const Vec3 turn = dual(inertia) * torque;
-  return norm(turn) > 0 ? rotation(unit(turn), norm(turn)) * axes : axes;
+  return (norm(turn) > 0 ? rotation(unit(turn), norm(turn)) * axes : axes) * (1 - excess / extent);
 }
 
 void keep_best(std::vector<Scored>& list, std::size_t count) {

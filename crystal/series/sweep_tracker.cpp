@@ -57,15 +57,19 @@ class SweepTracker final : public SeriesIndexer {
     const std::optional<ListSolution> solution = index_list({header_, std::move(spots)}, indexer, ice_);
     if (!solution) return false;
     findings_ = {solution->refined};
-    for (const FoundLattice& lattice : solution->lattices) add_crystal(lattice, solution->observations);
+    take_as_tracked(solution->lattices, solution->observations);
     symmetry_is_free_ = solution->lattices.front().prior == any_lattice;
     blocks_.clear();
     return true;
   }
 
-  void add_crystal(const FoundLattice& lattice, std::span<const Observation> observations) {
-    findings_.tracked.push_back(lattice.crystal());
-    findings_.lattices.push_back(describe(lattice, observations));
+  void take_as_tracked(std::span<const FoundLattice> lattices, std::span<const Observation> observations) {
+    findings_.tracked.clear();
+    findings_.lattices.clear();
+    for (const FoundLattice& lattice : lattices) {
+      findings_.tracked.push_back(lattice.crystal());
+      findings_.lattices.push_back(describe(lattice, observations));
+    }
   }
 
   void track(const Indexer& indexer, bool last) {
@@ -87,16 +91,10 @@ class SweepTracker final : public SeriesIndexer {
     return observations;
   }
 
-  /// Moves the tracked crystals on. Returns those that were seen, the first being the first tracked; none if
-  /// that one was not.
+  /// Moves the tracked crystals on, and returns those that were seen. Those that have gone give way to them.
   std::vector<FoundLattice> follow(const Indexer& indexer, std::span<const Observation> observations) {
-    std::vector<std::optional<FoundLattice>> found = indexer.follow(observations, findings_.tracked);
-    std::vector<FoundLattice> seen;
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      if (!found[i]) continue;
-      findings_.tracked[i].a_matrix = found[i]->fit.a_matrix;
-      if (found.front()) seen.push_back(std::move(*found[i]));
-    }
+    std::vector<FoundLattice> seen = indexer.follow(observations, findings_.tracked);
+    if (!seen.empty()) take_as_tracked(seen, observations);
     return seen;
   }
 
@@ -111,7 +109,9 @@ class SweepTracker final : public SeriesIndexer {
     }
     sectors_lost_ = 0;
     add_to_block(seen.front().fit, observations);
-    if (time_to_look) add_newcomers(indexer, observations, std::move(seen));
+    if (!time_to_look) return;
+    indexer.find_more(observations, seen);
+    take_as_tracked(seen, observations);
   }
 
   void add_to_block(const LatticeFit& fit, std::span<const Observation> observations) {
@@ -125,25 +125,13 @@ class SweepTracker final : public SeriesIndexer {
     ++sectors_in_block_;
   }
 
-  void add_newcomers(const Indexer& indexer, std::span<const Observation> observations,
-                     std::vector<FoundLattice> lattices) {
-    indexer.find_more(observations, lattices);
-    for (const FoundLattice& lattice : lattices) {
-      const auto is_it = [&](const KnownCrystal& each) {
-        return is_same_lattice(dual(each.a_matrix), dual(lattice.fit.a_matrix), same_crystal_rad);
-      };
-      if (std::ranges::none_of(findings_.tracked, is_it)) add_crystal(lattice, observations);
-    }
-  }
-
   void refine(const Indexer& indexer) {
     if (blocks_.empty()) return;
     RefinedExperiment& refined = *findings_.refined;
     refined.fit = fit_geometry(refined.stated, refined.fit.correction, blocks_);
     // The geometry has moved under the tracked crystals.
     if (sectors_lost_ == 0) findings_.tracked.front().a_matrix = blocks_.back().a_matrix;
-    const std::vector<Observation> observations = observe_sector();
-    const std::vector<FoundLattice> seen = follow(indexer, observations);
+    follow(indexer, observe_sector());
 
     const CrystalSpots& best =
         *std::ranges::max_element(blocks_, {}, [](const CrystalSpots& each) { return each.members.size(); });
@@ -154,7 +142,7 @@ class SweepTracker final : public SeriesIndexer {
           now.bravais != symmetry.bravais)
         symmetry = std::move(now);
     }
-    const Lattice latest = seen.empty() ? findings_.lattices.front() : describe(seen.front(), observations);
+    const Lattice latest = findings_.lattices.front();
     Lattice& lattice = findings_.lattices.front() = describe_cell({best.a_matrix, symmetry}, best.covariance);
     lattice.indexed_spots = latest.indexed_spots;
     lattice.rmsd_px = latest.rmsd_px;

@@ -26,7 +26,8 @@ double count_in(const std::vector<Observation>& observations, Band band) {
 }
 
 /// Wide enough for the grains, and for a header that is a little off.
-Band band_of(std::size_t ring) { return {1 / ice_spacing(ring), 0.002F + 0.004F / ice_spacing(ring)}; }
+Band band_around(float inverse_d) { return {inverse_d, 0.002F + 0.004F * inverse_d}; }
+Band band_of(std::size_t ring) { return band_around(1 / ice_spacings.at(ring)); }
 
 /// How many more spots a ring holds than the bands on either side lead one to expect.
 struct Excess {
@@ -41,6 +42,20 @@ Excess excess_on(const std::vector<Observation>& observations, Band ring) {
   const double expected =
       (count_in(observations, {ring.centre, widening * ring.half_width}) - inside) / (widening - 1);
   return {inside - expected, expected * widening / (widening - 1)};
+}
+
+constexpr double plain_sigmas = 4.5;
+
+/// A crystal with an axis along the beam has its spots on rings too, but anywhere.
+int rings_elsewhere(const std::vector<Observation>& observations) {
+  int rings = 0;
+  for (Band band = band_around(0.05F); band.centre < norm(observations.back().q); band = band_around(band.centre + band.half_width)) {
+    const auto is_near = [&](float spacing) { return std::fabs(1 / spacing - band.centre) < 2 * band.half_width; };
+    if (std::ranges::any_of(ice_spacings, is_near) || excess_on(observations, band).sigmas() < plain_sigmas) continue;
+    ++rings;
+    band.centre += 2 * band.half_width;
+  }
+  return rings;
 }
 
 IceRings rings_shown_by(const std::vector<Observation>& observations) {
@@ -59,7 +74,9 @@ IceRings rings_shown_by(const std::vector<Observation>& observations) {
     second = std::max(second, excess.sigmas());
   }
   IceRings shown;
-  if (std::max(second, others.sigmas()) < 4.5) return shown;
+  if (std::max(second, others.sigmas()) < plain_sigmas) return shown;
+  const auto plain_rings = std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= plain_sigmas; });
+  if (const int elsewhere = rings_elsewhere(observations); elsewhere > 0 && plain_rings <= elsewhere + 1) return shown;
   for (std::size_t ring = 0; ring < excesses.size(); ++ring) {
     shown[ring] = excesses.at(ring).spots > 2 * std::sqrt(excesses.at(ring).variance);
   }
@@ -67,8 +84,6 @@ IceRings rings_shown_by(const std::vector<Observation>& observations) {
 }
 
 }  // namespace
-
-float ice_spacing(std::size_t ring) { return ice_spacings.at(ring); }
 
 IceRings remove_ice(std::vector<Observation>& observations, IceRings known) {
   const IceRings shown = rings_shown_by(observations);

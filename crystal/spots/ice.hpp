@@ -11,7 +11,4 @@ namespace braggd {
 /// which are returned. `observations` are sorted by resolution.
 IceRings remove_ice(std::vector<Observation>& observations, IceRings known = {});
 
-/// In angstrom.
-float ice_spacing(std::size_t ring);
-
 }  // namespace braggd

@@ -49,6 +49,14 @@ TEST_CASE("process reads what simulate wrote, and options win over the configura
   CHECK(braggd_with({"process", in_folder("data/master.h5"), "--config", in_folder("braggd.toml")}) == 2);
 }
 
+TEST_CASE("index goes on after a file that it cannot read, and then ends with status 2", "[real]") {
+  NEEDS_REAL_DATA();
+  const std::string list = test::real_data() / "spot_lists/lysozyme_local_0.json";
+  CHECK(braggd_with({"index", list, "--cell", "79,79,36.9,90,90,90", "--space-group", "P43212"}) == 0);
+  CHECK(braggd_with({"index", "/no/such.json", list}) == 2);
+  CHECK(braggd_with({"index", list, "--cell", "79,60,36.9,90,90,90", "--space-group", "P43212"}) == 2);
+}
+
 TEST_CASE("the demo and the benchmark run to their ends") {
   CHECK(braggd_with({"demo", "--frames", "3", "--publish", "tcp://127.0.0.1:*", "--http", "127.0.0.1:0"}) ==
         0);

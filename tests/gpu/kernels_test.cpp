@@ -16,6 +16,7 @@ void require_same_spots(const FoundSpots& card, const FoundSpots& host) {
   REQUIRE(card.totals == host.totals);
   REQUIRE((card.invalid == host.invalid));
   REQUIRE(card.spots.size() == host.spots.size());
+  REQUIRE(card.specks.size() == host.specks.size());
   const auto differing = std::ranges::count_if(card.spots, [&](const Spot& a) {
     auto b = std::ranges::lower_bound(host.spots, a.centre.y - 1e-3F, {},
                                       [](const Spot& each) { return each.centre.y; });
@@ -103,14 +104,47 @@ TEST_CASE("label and centroid kernels: lists that outgrow their room lose nothin
   require_same_spots(card, test::find_spots(test::lane_on("cpu"), canvas.frame(), snapshot));
 }
 
-void require_same_peaks(int bins) {
+TEST_CASE("background kernel: the CPU's bins, exactly", "[gpu]") {
+  NEEDS_A_CARD();
+  const test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
+  for (const std::string& device : test::devices()) test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
+  CHECK((test::lane_on("0").background_bins(0) == test::lane_on("cpu").background_bins(0)));
+}
+
+Mat3 searched_axes() { return rotation(unit({1, 2, 3}), 1) * axes_of({50, 60, 70, 90, 100, 90}); }
+
+std::vector<Vec3> lattice_points() {
   std::mt19937 random(2);
-  const Mat3 a_matrix = test::random_rotation(random) * dual(axes_of({50, 60, 70, 90, 100, 90}));
+  const Mat3 a_matrix = dual(searched_axes());
   std::uniform_int_distribution<int> index(-8, 8);
   std::vector<Vec3> vectors(300);
   std::ranges::generate(vectors, [&] {
     return a_matrix * to_vector({index(random), index(random), index(random)});
   });
+  return vectors;
+}
+
+TEST_CASE("direction and twist kernels: the CPU's scores, exactly and to 0.1 %", "[gpu]") {
+  NEEDS_A_CARD();
+  const std::vector<Vec3> vectors = lattice_points();
+  LatticeSearch& card = test::lane_on("0").lattice_search();
+  LatticeSearch& host = test::lane_on("cpu").lattice_search();
+  CHECK(std::ranges::equal(card.score_directions(vectors, 50), host.score_directions(vectors, 50)));
+
+  // sin() and cos() differ in their last bits.
+  std::vector<Mat3> starts;
+  for (int i = 1; i < 38; ++i) starts.push_back(rotation(unit(searched_axes().a), 0.16 * i) * searched_axes());
+  const auto on_card = card.find_twists(vectors, starts, 333);
+  const auto on_host = host.find_twists(vectors, starts, 333);
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    CHECK(on_host[i].angle_rad == Approx(2 * std::numbers::pi - 0.16 * (i + 1)).margin(0.01));
+    CHECK(on_card[i].angle_rad == on_host[i].angle_rad);
+    CHECK(on_card[i].score == Approx(on_host[i].score).epsilon(1e-3));
+  }
+}
+
+void require_same_peaks(int bins) {
+  const std::vector<Vec3> vectors = lattice_points();
   HistogramLayout layout = plan_histogram(vectors, 100);
   layout.bins_per_unit *= static_cast<float>(bins) / static_cast<float>(layout.bins);
   layout.bins = bins;

@@ -25,16 +25,24 @@ TEST_CASE("a frame's checkpoint lies behind it, by no more than the lag and a st
   }));
 }
 
-TEST_CASE("a snapshot holds what frames before its checkpoint taught, in whatever order they finish") {
-  const ImageSize size{32, 1};
-  const auto shows = [&](int pixel) { return Lesson{Bitmap{size, {~(1U << pixel)}}}; };
-  Checkpoints checkpoints(100, test::plain_snapshot(size));
-  for (const int position : {3, 1, 2}) checkpoints.learn(100 + position, shows(position));
+TEST_CASE("jobs take the lessons from one checkpoint to the next in order, however they came") {
+  Checkpoints checkpoints(100, test::plain_snapshot({32, 1}));
+  for (const int position : {3, 1, 4, 2}) checkpoints.learn(100 + position, {.lattices = position});
   CHECK(checkpoints.snapshot_for(101));
-  CHECK(!checkpoints.snapshot_for(104));
-  checkpoints.learn(100, shows(0));
-  CHECK(checkpoints.snapshot_for(104)->mask->working.words[0] == 0b0011);
-  CHECK(checkpoints.snapshot_for(108)->mask->working.words[0] == 0b1111);
+  CHECK(!checkpoints.take_job(false));
+  checkpoints.learn(100, {});
+
+  std::string taken;
+  while (const std::optional<ModelJob> job = checkpoints.take_job(true)) {
+    CHECK(!checkpoints.take_job(true));
+    for (const Lesson& lesson : job->lessons) taken += std::to_string(lesson.lattices);
+    taken += job->last ? "." : " ";
+    checkpoints.publish({.saturation = static_cast<std::uint32_t>(taken.size())});
+  }
+  CHECK(taken == "0 1 23 4.");
+  CHECK(checkpoints.is_finished());
+  CHECK(checkpoints.snapshot_for(107)->saturation == std::string("0 1 ").size());
+  CHECK(checkpoints.snapshot_for(108)->saturation == std::string("0 1 23 ").size());
 }
 
 TEST_CASE("a frame is given up only when every source has passed it by the horizon, or is silent") {

@@ -84,12 +84,7 @@ void check_box_sums(const FrameResult& frame, double least_correlation) {
 
 TEST_CASE("real thaumatin stills give DIALS's spots and box sums, and the right cell", "[real][thaumatin]") {
   NEEDS_REAL_DATA();
-  std::vector<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(test::real_data() / "thaumatin_grid")) {
-    if (entry.path().string().find(".cbf") != std::string::npos) files.push_back(entry.path());
-  }
-  std::ranges::sort(files);
-  const test::Recording series = test::process(*open_series(files), GENERATE(from_range(test::devices())));
+  const test::Recording series = test::process(*open_series(test::real_files("thaumatin_grid")), GENERATE(from_range(test::devices())));
   REQUIRE(series.totals.count(FrameStatus::ok) == 19);
   check_lattices(series);
   check_spots(series);

@@ -20,6 +20,15 @@ std::filesystem::path real_data() {
   return folder != nullptr ? folder : "../shared/data";
 }
 
+std::vector<std::filesystem::path> real_files(const std::string& folder) {
+  std::vector<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(real_data() / folder)) {
+    if (entry.path().stem().extension() == ".cbf") files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
 const std::vector<std::string>& devices() {
   using Names = std::vector<std::string>;
   static const Names names = gpu::find_cards().count > 0 ? Names{"cpu", "0"} : Names{"cpu"};

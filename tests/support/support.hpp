@@ -27,6 +27,9 @@ namespace braggd::test {
 
 std::filesystem::path real_data();
 
+/// The CBF files in one of its folders, in order.
+std::vector<std::filesystem::path> real_files(const std::string& folder);
+
 /// "cpu", then "0" if there is a card.
 const std::vector<std::string>& devices();
 

@@ -1,0 +1,73 @@
+#include "crystal/indexing/plausibility.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+#include "crystal/cell.hpp"
+#include "crystal/indexing/cell_multiples.hpp"
+#include "crystal/indexing/describe.hpp"
+
+namespace braggd {
+namespace {
+
+/// The log odds for the least certain of the three reduced axes. Two true axes put the spots on rods, which
+/// is far better than chance whatever the third; and a powder ring lies in a plane, which flatters one.
+double weakest_axis_evidence(const LatticeFit& fit, std::span<const Observation> observations) {
+  constexpr float blurred = 0.22F;  // of a plane's spacing: such a spot says nothing either way
+  const Mat3 reduced = niggli_axes(dual(fit.a_matrix));
+  const std::array axes{reduced.a, reduced.b, reduced.c};
+  std::array<double, 3> evidence{};
+  for (const IndexedSpot& spot : fit.indexed) {
+    const Observation& observation = observations[spot.observation];
+    const Mat3 covariance = residual_covariance(fit.spread, observation);
+    const Vec3 residual = fit.a_matrix * to_vector(spot.index) - shifted_q(observation, fit.shift_px);
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      const float variance = dot(axes.at(i), covariance * axes.at(i));
+      if (variance > square(blurred)) continue;
+      evidence.at(i) -= (square(dot(axes.at(i), residual)) / variance + std::log(2 * std::numbers::pi_v<float> * variance)) / 2;
+    }
+  }
+  return std::ranges::min(evidence);
+}
+
+/// Whether neighbouring spots miss in the same way, by enough to falsify the cell. A split or mosaic
+/// crystal misses by as much, but at random.
+bool has_patterned_errors(const LatticeFit& fit, std::span<const Observation> observations) {
+  constexpr float tolerable = 0.0025F;  // of the scattering vectors' length
+  std::vector<std::pair<Vec3, Vec3>> misses;  // where, and by how much
+  float lengths = 0;
+  float total = 0;
+  for (const IndexedSpot& spot : even_sample(fit.indexed, 200)) {
+    const Observation& observation = observations[spot.observation];
+    const PixelPosition miss = miss_px(fit, observation, spot.index);
+    misses.emplace_back(observation.q, observation.per_fast_px * miss.x + observation.per_slow_px * miss.y);
+    lengths += dot(observation.q, observation.q);
+    total += dot(misses.back().second, misses.back().second);
+  }
+  if (total < square(tolerable) * lengths) return false;
+
+  float shared = 0;
+  for (const auto& spot : misses) {
+    const auto apart = [&](const auto& other) { return &other == &spot ? std::numeric_limits<float>::max() : norm(other.first - spot.first); };
+    shared += dot(spot.second, std::ranges::min_element(misses, {}, apart)->second);
+  }
+  return shared > square(tolerable) * lengths;
+}
+
+bool passes(const LatticeFit& fit, std::span<const Observation> observations, double least_for_an_axis) {
+  return fit.evidence >= least_evidence && weakest_axis_evidence(fit, observations) >= least_for_an_axis &&
+         !has_patterned_errors(fit, observations);
+}
+
+}  // namespace
+
+bool is_convincing(const LatticeFit& fit, std::span<const Observation> observations) { return passes(fit, observations, 4); }
+
+bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations) {
+  constexpr double vaguest_volume = 0.04;
+  constexpr double freedom_of_an_axis = 16;  // the log of how many vectors a search can tell apart
+  return volume_uncertainty(fit) < vaguest_volume && passes(fit, observations, freedom_of_an_axis) && !misses_the_origin(fit);
+}
+
+}  // namespace braggd

@@ -1,0 +1,17 @@
+// A fit can be far better than chance and still be wrong. These are the ways in which it then shows.
+#pragma once
+
+#include "crystal/indexing/lattice_fit.hpp"
+
+namespace braggd {
+
+constexpr double least_evidence = 20;
+
+/// For a cell that was known. It must beat chance, each of its axes must do so by itself, and its
+/// errors must not follow a pattern across the detector, as those of a wrong geometry do.
+bool is_convincing(const LatticeFit& fit, std::span<const Observation> observations);
+
+/// For a cell that the spots alone must determine.
+bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations);
+
+}  // namespace braggd

@@ -1,0 +1,102 @@
+// Every derivative against finite differences.
+#include "crystal/cell.hpp"
+#include "crystal/indexing/cell_restraint.hpp"
+#include "crystal/indexing/given_cell.hpp"
+#include "crystal/indexing/normal_equations.hpp"
+#include "tests/support/spot_lists.hpp"
+
+namespace braggd {
+namespace {
+
+/// With no parallax, whose own small change the derivatives leave out.
+Experiment tilted_experiment() {
+  Experiment experiment = corrected(test::experiment_to(2, 0.5), {1, -2, 3, 0.3, -0.1, 0, 0});
+  experiment.geometry.detector.thickness_mm = 0;
+  experiment.goniometer.axis = unit({-1, 0.2F, 0.1F});
+  return experiment;
+}
+
+SpotPlace any_place() { return {{GENERATE(35.2F, 1700.9F), GENERATE(410.5F, 2050.1F)}, 77.3, 1}; }
+
+void check_close(Vec3 analytic, Vec3 numeric) { CHECK(norm(analytic - numeric) < 2e-3 * norm(numeric)); }
+
+/// `a_matrix` with one element moved; they count by columns.
+Mat3 nudged(const Mat3& a_matrix, int element, double by) {
+  Eigen::Matrix3d moved = to_eigen(a_matrix);
+  moved.data()[element] += by;
+  return to_mat3(moved.data());
+}
+
+TEST_CASE("derivatives of the scattering vector by the geometry") {
+  const Experiment experiment = tilted_experiment();
+  const SpotPlace place = any_place();
+  for (std::size_t i = 0; i < GeometryCorrection().size(); ++i) {
+    const double step = i < 3 ? 0.5 : 0.005;
+    GeometryCorrection forward{};
+    GeometryCorrection backward{};
+    forward.at(i) = step;
+    backward.at(i) = -step;
+    const Vec3 difference = observe(corrected(experiment, forward), place).q - observe(corrected(experiment, backward), place).q;
+    check_close(changes_of_q(experiment, place).at(i), difference / static_cast<float>(2 * step));
+  }
+}
+
+TEST_CASE("derivatives of the scattering vector by the spot's place") {
+  const Experiment experiment = tilted_experiment();
+  const SpotPlace place = any_place();
+  const auto across = [&](float x, float y, double frames) {
+    const auto q_at = [&](float sign) { return observe(experiment, {{place.centre.x + sign * x, place.centre.y + sign * y}, place.frame + sign * frames}).q; };
+    return q_at(1) - q_at(-1);
+  };
+  const Observation observation = observe(experiment, place);
+  check_close(observation.per_fast_px, across(4, 0, 0) / 8);
+  check_close(observation.per_slow_px, across(0, 4, 0) / 8);
+  check_close(observation.sweep, -across(0, 0, 0.5));
+}
+
+TEST_CASE("the normal equations are the gradient and curvature of half of chi-squared") {
+  using Equations = NormalEquations<2>;
+  const Vec3 index{3, -7, 2};
+  const Vec3 residual{0.3F, -0.2F, 0.5F};
+  const Mat3 precision = identity() + outer({1, 2, -1}, {1, 2, -1});
+  const Equations::ChangesOfQ changes{{1, 0.5}, {-2, 1}, {0.3, 4}};
+  Equations equations;
+  equations.add(index, changes, residual, precision);
+
+  const auto cost = [&](const Equations::Vector& step) {
+    const Eigen::Vector3d moved = to_eigen(residual) + step.head<9>().reshaped(3, 3) * to_eigen(index) - changes * step.tail<2>();
+    return moved.dot(to_eigen(precision) * moved) / 2;
+  };
+  for (int i = 0; i < Equations::size; ++i) {
+    const Equations::Vector u = Equations::Vector::Unit(i);
+    CHECK(equations.gradient[i] == Approx((cost(u) - cost(-u)) / 2).margin(1e-5));
+    for (int j = 0; j <= i; ++j) {
+      const Equations::Vector v = Equations::Vector::Unit(j);
+      CHECK(equations.normal(i, j) == Approx((cost(u + v) - cost(u - v) - cost(v - u) + cost(-u - v)) / 4).margin(1e-5));
+    }
+  }
+}
+
+TEST_CASE("derivatives of the metric, the volume and the cell's restraint by the A matrix") {
+  std::mt19937 random(1);
+  const KnownCrystal crystal = crystal_from({50, 60, 70, 90, 104, 90}, "C2");
+  const Mat3 a_matrix = test::random_rotation(random) * crystal.a_matrix;
+  const int element = GENERATE(range(0, 9));
+  constexpr double step = 2e-5;
+  const Mat3 above = nudged(a_matrix, element, step);
+  const Mat3 below = nudged(a_matrix, element, -step);
+
+  const Eigen::Matrix3d metric = (metric_of(to_eigen(above)) - metric_of(to_eigen(below))) / (2 * step);
+  CHECK((metric_derivative(to_eigen(a_matrix), element) - metric).norm() < 1e-3 * metric.norm());
+
+  LatticeFit fit{a_matrix};
+  fit.covariance.at(10 * element) = 1;
+  CHECK(volume_uncertainty(fit) == Approx(std::fabs(std::log(determinant(above) / determinant(below))) / (2 * step)).margin(0.05));
+
+  const auto restraint = [&](const Mat3& at) { return cell_restraint(at, crystal.symmetry.rotations, crystal.a_matrix, 0.005); };
+  const Eigen::VectorXd residual = (restraint(above).residual - restraint(below).residual) / (2 * step);
+  CHECK((restraint(a_matrix).jacobian.col(element) - residual).norm() < 2e-3 * residual.norm());
+}
+
+}  // namespace
+}  // namespace braggd
