@@ -51,8 +51,11 @@ Regularity strongest_regularity(const LatticeFit& fit, bool through_origin) {
       const int sum = index.h * rule.weights.h + index.k * rule.weights.k + index.l * rule.weights.l;
       ++counts[static_cast<unsigned>(sum + rule.prime * 0x10000) % rule.prime];
     }
-    const int* commonest = through_origin ? counts.data() : std::max_element(counts.data() + 1, counts.data() + rule.prime);
-    const double strength = (static_cast<double>(*commonest * rule.prime) / static_cast<double>(sample.size()) - 1) / (rule.prime - 1);
+    const int* commonest =
+        through_origin ? counts.data() : std::max_element(counts.data() + 1, counts.data() + rule.prime);
+    const double strength =
+        (static_cast<double>(*commonest * rule.prime) / static_cast<double>(sample.size()) - 1) /
+        (rule.prime - 1);
     if (strength > strongest.strength) strongest = {rule, strength};
   }
   return strongest;

@@ -8,7 +8,8 @@
 
 namespace braggd {
 
-/// The axes of a smaller cell, if far more indexed spots than chance would give obey a rule such as "h + k is even".
+/// The axes of a smaller cell, if far more indexed spots than chance would give obey a rule such as "h + k is
+/// even".
 std::optional<Mat3> smaller_cell(const LatticeFit& fit);
 
 /// Whether most obey a rule such as "h + k is odd". A wrong beam centre gives such a cell.

@@ -26,6 +26,7 @@ struct CellRestraint {
 };
 
 /// Holds a cell to its symmetry and, within `expected_strain`, to the cell of `expected`.
-CellRestraint cell_restraint(const Mat3& a_matrix, std::span<const Mat3> rotations, const std::optional<Mat3>& expected, double expected_strain);
+CellRestraint cell_restraint(const Mat3& a_matrix, std::span<const Mat3> rotations,
+                             const std::optional<Mat3>& expected, double expected_strain);
 
 }  // namespace braggd

@@ -16,12 +16,14 @@ namespace {
 constexpr float longest_axis = 600;  // angstrom
 
 /// Long vectors show only in few spots of low resolution, and weak lattices only in many. A long axis has
-/// many neighbours of nearly its length, so one of them lies near enough to a direction even beyond the usual reach.
+/// many neighbours of nearly its length, so one of them lies near enough to a direction even beyond the usual
+/// reach.
 struct Attempt {
   std::size_t spots{};  // of the lowest resolution
   float most_planes{};  // the longest vector sought, times the largest scattering vector
 };
-constexpr std::array attempts{Attempt{250, usual_planes}, Attempt{80, 2 * usual_planes}, Attempt{1000, 3 * usual_planes}};
+constexpr std::array attempts{Attempt{250, usual_planes}, Attempt{80, 2 * usual_planes},
+                              Attempt{1000, 3 * usual_planes}};
 
 std::optional<LatticeFit> fit_reduced(const Mat3& axes, std::span<const Observation> observations) {
   return fit_lattice(dual(niggli_axes(axes)), observations, any_lattice);

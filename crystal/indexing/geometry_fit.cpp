@@ -51,7 +51,8 @@ void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations&
   if (crystal.rotations.empty()) return;
   // A given cell's error is the same for all crystals, and must count only once.
   const double given_cell_strain = 0.005 * std::sqrt(crystals);
-  const auto [residual, jacobian] = cell_restraint(crystal.a_matrix, crystal.rotations, crystal.expected, given_cell_strain);
+  const auto [residual, jacobian] =
+      cell_restraint(crystal.a_matrix, crystal.rotations, crystal.expected, given_cell_strain);
   equations.normal.topLeftCorner<9, 9>() += jacobian.transpose().lazyProduct(jacobian);
   equations.gradient.head<9>() += jacobian.transpose().lazyProduct(residual);
 }
@@ -163,11 +164,14 @@ std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& 
 void CrystalSpots::add(const LatticeFit& fit, std::span<const Observation> observations,
                        std::span<const SpotPlace> places, double sectors) {
   constexpr double sampled_a_sector = 150;
-  const std::vector<IndexedSpot> sample = even_sample(fit.indexed, static_cast<std::size_t>(sampled_a_sector * sectors));
-  const auto weight = static_cast<float>(std::min(1.0, independent_spots * sectors / static_cast<double>(sample.size())));
+  const std::vector<IndexedSpot> sample =
+      even_sample(fit.indexed, static_cast<std::size_t>(sampled_a_sector * sectors));
+  const auto weight =
+      static_cast<float>(std::min(1.0, independent_spots * sectors / static_cast<double>(sample.size())));
   if (members.empty()) a_matrix = fit.a_matrix;
   spread = fit.spread;
-  for (const IndexedSpot& spot : sample) members.push_back({places[observations[spot.observation].spot], spot.index, weight});
+  for (const IndexedSpot& spot : sample)
+    members.push_back({places[observations[spot.observation].spot], spot.index, weight});
 }
 
 GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,

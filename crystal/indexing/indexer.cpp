@@ -13,7 +13,7 @@ namespace braggd {
 namespace {
 
 constexpr std::size_t fewest_spots = 8;
-constexpr float cell_tolerance = 0.04F;  // of an edge, and in radians
+constexpr float cell_tolerance = 0.04F;     // of an edge, and in radians
 constexpr float same_crystal_rad = 0.035F;  // closer lattices are one crystal, split or bent
 
 std::optional<FoundLattice> fit_known(const KnownCrystal& crystal, std::span<const Observation> observations,
@@ -46,24 +46,30 @@ std::size_t spots_shared(const LatticeFit& first, const LatticeFit& second, std:
                                [&](const IndexedSpot& spot) { return in_first[spot.observation] != 0; });
 }
 
+/// A centred cell that is given without its space group is a multiple of the true one.
+std::optional<FoundLattice> true_subcell(const FoundLattice& found,
+                                         std::span<const Observation> observations) {
+  const std::optional<Mat3> smaller = smaller_cell(found.fit);
+  std::optional<LatticeFit> fit = smaller ? settle_cell(*smaller, observations) : std::nullopt;
+  if (!fit || is_same_lattice(dual(fit->a_matrix), dual(found.fit.a_matrix), cell_tolerance))
+    return std::nullopt;
+  const bool indexes_as_many = 10 * fit->indexed.size() >= 9 * found.fit.indexed.size();
+  return indexes_as_many ? std::optional(classified(std::move(*fit))) : std::nullopt;
+}
+
 /// A given cell may be a few percent off, which the de-novo search does not mind. It may also be wrong,
 /// and fit only the spots that it happens to share with the true lattice.
 std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
                                             std::span<const Observation> observations,
                                             LatticeSearch& search) {
   std::optional<FoundLattice> found = search_orientations(given, observations, given_cell_prior, search);
-  if (const std::optional<Mat3> smaller = found ? smaller_cell(found->fit) : std::nullopt) {
-    std::optional<LatticeFit> rival = settle_cell(*smaller, observations);
-    if (rival && !is_same_lattice(dual(rival->a_matrix), dual(found->fit.a_matrix), cell_tolerance) &&
-        rival->evidence + 40 > found->fit.evidence &&
-        10 * rival->indexed.size() >= 9 * found->fit.indexed.size()) {
-      return classified(std::move(*rival));
-    }
-  }
-  if (found && explains_most(found->fit, observations.size())) return found;
+  if (std::optional<FoundLattice> smaller = found ? true_subcell(*found, observations) : std::nullopt)
+    return smaller;
+  if (found && explains_most(found->fit, observations.size()) && is_sharp(found->fit, observations))
+    return found;
 
   const std::optional<FoundLattice> free = index_de_novo(observations, search);
-  if (!free || (found && free->fit.evidence < 1.3 * found->fit.evidence)) return found;
+  if (!free || (found && free->fit.evidence < 1.1 * found->fit.evidence)) return found;
   if (const std::optional<Mat3> axes =
           axes_like(dual(free->fit.a_matrix), dual(given.a_matrix), cell_tolerance)) {
     return fit_known({dual(*axes), given.symmetry}, observations, given_cell_prior);
@@ -90,12 +96,17 @@ std::vector<Observation> without(std::span<const Observation> observations,
 /// either. A true supercell's weaker spots, unlike a twin's, form no lattice by themselves.
 FoundLattice untwinned(FoundLattice whole, std::span<const Observation> observations, LatticeSearch& search) {
   const std::optional<Mat3> smaller = smaller_cell(whole.fit);
-  std::optional<LatticeFit> fit = smaller ? fit_lattice(dual(niggli_axes(*smaller)), observations, any_lattice) : std::nullopt;
+  std::optional<LatticeFit> fit =
+      smaller ? fit_lattice(dual(niggli_axes(*smaller)), observations, any_lattice) : std::nullopt;
   if (!fit || !is_convincing_de_novo(*fit, observations)) return whole;
   FoundLattice part = classified(std::move(*fit));
   const std::vector<Observation> rest = without(observations, {&part, 1});
-  const auto twin = rest.size() < fewest_spots ? std::nullopt : search_orientations(part.crystal(), rest, sibling_prior, search);
-  return twin && 10 * (part.fit.indexed.size() + twin->fit.indexed.size()) >= 9 * whole.fit.indexed.size() ? part : whole;
+  const auto twin = rest.size() < fewest_spots
+                        ? std::nullopt
+                        : search_orientations(part.crystal(), rest, sibling_prior, search);
+  return twin && 10 * (part.fit.indexed.size() + twin->fit.indexed.size()) >= 9 * whole.fit.indexed.size()
+             ? part
+             : whole;
 }
 
 /// Lattices that are related by a twin law have the same points, so they too count as one.
@@ -140,7 +151,7 @@ void Indexer::find_more(std::span<const Observation> observations,
     // Only the spots left over proved it, but it gets back those that it shares with earlier lattices.
     if (!is_among(*found, lattices)) {
       const KnownCrystal crystal{nearest_setting(*found, first.a_matrix), found->symmetry};
- std::optional<FoundLattice> whole = fit_known(crystal, observations, found->prior, found->fit.spread);
+      std::optional<FoundLattice> whole = fit_known(crystal, observations, found->prior, found->fit.spread);
       if (whole && !is_among(*whole, lattices)) lattices.push_back(std::move(*whole));
     }
     rest = without(rest, {&*found, 1});
@@ -156,7 +167,8 @@ std::vector<FoundLattice> Indexer::find_all(std::span<const Observation> observa
   return lattices;
 }
 
-std::vector<FoundLattice> Indexer::follow(std::span<const Observation> observations, std::span<const KnownCrystal> crystals) const {
+std::vector<FoundLattice> Indexer::follow(std::span<const Observation> observations,
+                                          std::span<const KnownCrystal> crystals) const {
   std::vector<FoundLattice> seen;
   std::size_t explained = 0;
   for (const KnownCrystal& crystal : crystals) {
@@ -167,9 +179,11 @@ std::vector<FoundLattice> Indexer::follow(std::span<const Observation> observati
   }
   if (observations.size() < fewest_spots || 2 * explained >= observations.size()) return seen;
 
-  const std::optional<FoundLattice> slipped = search_orientations(crystals.front(), observations, sibling_prior, search);
+  const std::optional<FoundLattice> slipped =
+      search_orientations(crystals.front(), observations, sibling_prior, search);
   if (!slipped || slipped->fit.indexed.size() <= explained + explained / 2) return seen;
-  if (auto found = fit_known({nearest_setting(*slipped, crystals.front().a_matrix), slipped->symmetry}, observations, tracking_prior)) {
+  if (auto found = fit_known({nearest_setting(*slipped, crystals.front().a_matrix), slipped->symmetry},
+                             observations, tracking_prior)) {
     std::erase_if(seen, [&](const FoundLattice& each) { return is_among(each, {&*found, 1}); });
     seen.insert(seen.begin(), std::move(*found));
   }

@@ -33,7 +33,8 @@ struct Indexer {
 
   /// Refines crystals of known orientation on new spots, keeping their indexing, and returns those that
   /// are there. If they leave most spots over, the first is taken to have slipped, and is searched for.
-  [[nodiscard]] std::vector<FoundLattice> follow(std::span<const Observation> observations, std::span<const KnownCrystal> crystals) const;
+  [[nodiscard]] std::vector<FoundLattice> follow(std::span<const Observation> observations,
+                                                 std::span<const KnownCrystal> crystals) const;
 };
 
 /// Whether there is little left to look for.

@@ -78,12 +78,14 @@ class ListIndexer {
   /// A wrong cell, given, can fit some of the spots once the beam is moved to suit it.
   [[nodiscard]] bool header_is_right_for_another_cell() const {
     if (!indexer_.given_cell || is_satisfying() || !departs(best_->refined)) return false;
-    const std::optional<FoundLattice> free = Indexer{indexer_.search}.find_one(observe_in({list_.experiment}));
+    const std::optional<FoundLattice> free =
+        Indexer{indexer_.search}.find_one(observe_in({list_.experiment}));
     return free && free->fit.evidence > best_merit_;
   }
 
   [[nodiscard]] bool departs(const RefinedExperiment& guess) const {
-    return guess.stated.goniometer.axis != list_.experiment.goniometer.axis || guess.fit.correction != GeometryCorrection{};
+    return guess.stated.goniometer.axis != list_.experiment.goniometer.axis ||
+           guess.fit.correction != GeometryCorrection{};
   }
 
   void attempt(const RefinedExperiment& guess) {
@@ -97,12 +99,15 @@ class ListIndexer {
     best_ = {guess, std::move(observations), {std::move(*found)}};
   }
 
-  /// The spindle may turn the other way, or stand upright. Over a few degrees a wrong axis passes for a huge mosaic spread.
+  /// The spindle may turn the other way, or stand upright. Over a few degrees a wrong axis passes for a huge
+  /// mosaic spread.
   void search_axis() {
     const auto [first, last] = std::ranges::minmax(list_.spots, {}, &SpotPlace::frame);
     const Goniometer& stated = list_.experiment.goniometer;
     const double span_rad = std::fabs(stated.angle_rad(last.frame) - stated.angle_rad(first.frame));
-    const auto is_proved = [&] { return is_satisfying() && std::sqrt(best_->lattices.front().fit.spread.mosaic) < span_rad / 20; };
+    const auto is_proved = [&] {
+      return is_satisfying() && std::sqrt(best_->lattices.front().fit.spread.mosaic) < span_rad / 20;
+    };
     const Vec3 upright = unit(cross(stated.axis, list_.experiment.geometry.beam));
     for (const Vec3 axis : {-stated.axis, upright, -upright}) {
       if (span_rad < radians(0.15) || !std::isfinite(axis.x) || is_proved()) return;
@@ -141,7 +146,8 @@ class ListIndexer {
       if (cells == Cells::free) continue;
       crystal.rotations = lattice.symmetry.rotations;
       const std::optional<KnownCrystal>& given = indexer_.given_cell;
-      if (given && lattice.symmetry.rotations == given->symmetry.rotations) crystal.expected = given->a_matrix;
+      if (given && lattice.symmetry.rotations == given->symmetry.rotations)
+        crystal.expected = given->a_matrix;
     }
     return crystals;
   }
@@ -155,7 +161,7 @@ class ListIndexer {
     ListSolution refined{{stated, fit_geometry(stated, start, crystals)}};
     refined.observations = observe_in(refined.refined);
 
-    for (std::size_t i = 0; i < crystals.size() ; ++i) {
+    for (std::size_t i = 0; i < crystals.size(); ++i) {
       FoundLattice lattice = solution.lattices[i];
       FitPrior prior = lattice.prior;
       prior.shift_px = refined_shift_px;
@@ -164,7 +170,8 @@ class ListIndexer {
       if (!fit) return;
       lattice.fit = std::move(*fit);
       if (cells == Cells::free && lattice.prior == any_lattice) {
- lattice.symmetry = classify(lattice.fit.a_matrix, crystals[i].covariance, count_sectors(list_, 5) < 3 ? slice_strain : sweep_strain);
+        lattice.symmetry = classify(lattice.fit.a_matrix, crystals[i].covariance,
+                                    count_sectors(list_, 5) < 3 ? slice_strain : sweep_strain);
       }
       refined.lattices.push_back(std::move(lattice));
     }

@@ -25,7 +25,9 @@ double weakest_axis_evidence(const LatticeFit& fit, std::span<const Observation>
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const float variance = dot(axes.at(i), covariance * axes.at(i));
       if (variance > square(blurred)) continue;
-      evidence.at(i) -= (square(dot(axes.at(i), residual)) / variance + std::log(2 * std::numbers::pi_v<float> * variance)) / 2;
+      evidence.at(i) -= (square(dot(axes.at(i), residual)) / variance +
+                         std::log(2 * std::numbers::pi_v<float> * variance)) /
+                        2;
     }
   }
   return std::ranges::min(evidence);
@@ -34,7 +36,7 @@ double weakest_axis_evidence(const LatticeFit& fit, std::span<const Observation>
 /// Whether neighbouring spots miss in the same way, by enough to falsify the cell. A split or mosaic
 /// crystal misses by as much, but at random.
 bool has_patterned_errors(const LatticeFit& fit, std::span<const Observation> observations) {
-  constexpr float tolerable = 0.0025F;  // of the scattering vectors' length
+  constexpr float tolerable = 0.0025F;        // of the scattering vectors' length
   std::vector<std::pair<Vec3, Vec3>> misses;  // where, and by how much
   float lengths = 0;
   float total = 0;
@@ -49,7 +51,9 @@ bool has_patterned_errors(const LatticeFit& fit, std::span<const Observation> ob
 
   float shared = 0;
   for (const auto& spot : misses) {
-    const auto apart = [&](const auto& other) { return &other == &spot ? std::numeric_limits<float>::max() : norm(other.first - spot.first); };
+    const auto apart = [&](const auto& other) {
+      return &other == &spot ? std::numeric_limits<float>::max() : norm(other.first - spot.first);
+    };
     shared += dot(spot.second, std::ranges::min_element(misses, {}, apart)->second);
   }
   return shared > square(tolerable) * lengths;
@@ -62,12 +66,20 @@ bool passes(const LatticeFit& fit, std::span<const Observation> observations, do
 
 }  // namespace
 
-bool is_convincing(const LatticeFit& fit, std::span<const Observation> observations) { return passes(fit, observations, 4); }
+bool is_convincing(const LatticeFit& fit, std::span<const Observation> observations) {
+  return passes(fit, observations, 4);
+}
 
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations) {
   constexpr double vaguest_volume = 0.04;
   constexpr double freedom_of_an_axis = 16;  // the log of how many vectors a search can tell apart
-  return volume_uncertainty(fit) < vaguest_volume && passes(fit, observations, freedom_of_an_axis) && !misses_the_origin(fit);
+  return volume_uncertainty(fit) < vaguest_volume && passes(fit, observations, freedom_of_an_axis) &&
+         !misses_the_origin(fit);
+}
+
+bool is_sharp(const LatticeFit& fit, std::span<const Observation> observations) {
+  constexpr double evidence_a_spot = 0.7;  // that of misses of an eighth of the planes' spacing
+  return weakest_axis_evidence(fit, observations) > evidence_a_spot * static_cast<double>(fit.indexed.size());
 }
 
 }  // namespace braggd

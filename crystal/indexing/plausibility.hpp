@@ -14,4 +14,7 @@ bool is_convincing(const LatticeFit& fit, std::span<const Observation> observati
 /// For a cell that the spots alone must determine.
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations);
 
+/// Whether the spots lie so near the planes of every axis that no other cell could fit them much better.
+bool is_sharp(const LatticeFit& fit, std::span<const Observation> observations);
+
 }  // namespace braggd

@@ -138,7 +138,8 @@ class SweepTracker final : public SeriesIndexer {
     LatticeClass& symmetry = findings_.tracked.front().symmetry;
     if (symmetry_is_free_) {
       // An unchanged lattice keeps its conventional axes, so that indices mean the same all through.
-      if (LatticeClass now = classify(best.a_matrix, best.covariance, sectors_ < 3 ? slice_strain : sweep_strain);
+      if (LatticeClass now =
+              classify(best.a_matrix, best.covariance, sectors_ < 3 ? slice_strain : sweep_strain);
           now.bravais != symmetry.bravais)
         symmetry = std::move(now);
     }

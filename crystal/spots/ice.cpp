@@ -49,9 +49,13 @@ constexpr double plain_sigmas = 4.5;
 /// A crystal with an axis along the beam has its spots on rings too, but anywhere.
 int rings_elsewhere(const std::vector<Observation>& observations) {
   int rings = 0;
-  for (Band band = band_around(0.05F); band.centre < norm(observations.back().q); band = band_around(band.centre + band.half_width)) {
-    const auto is_near = [&](float spacing) { return std::fabs(1 / spacing - band.centre) < 2 * band.half_width; };
-    if (std::ranges::any_of(ice_spacings, is_near) || excess_on(observations, band).sigmas() < plain_sigmas) continue;
+  for (Band band = band_around(0.05F); band.centre < norm(observations.back().q);
+       band = band_around(band.centre + band.half_width)) {
+    const auto is_near = [&](float spacing) {
+      return std::fabs(1 / spacing - band.centre) < 2 * band.half_width;
+    };
+    if (std::ranges::any_of(ice_spacings, is_near) || excess_on(observations, band).sigmas() < plain_sigmas)
+      continue;
     ++rings;
     band.centre += 2 * band.half_width;
   }
@@ -75,8 +79,10 @@ IceRings rings_shown_by(const std::vector<Observation>& observations) {
   }
   IceRings shown;
   if (std::max(second, others.sigmas()) < plain_sigmas) return shown;
-  const auto plain_rings = std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= plain_sigmas; });
-  if (const int elsewhere = rings_elsewhere(observations); elsewhere > 0 && plain_rings <= elsewhere + 1) return shown;
+  const auto plain_rings =
+      std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= plain_sigmas; });
+  if (const int elsewhere = rings_elsewhere(observations); elsewhere > 0 && plain_rings <= elsewhere + 1)
+    return shown;
   for (std::size_t ring = 0; ring < excesses.size(); ++ring) {
     shown[ring] = excesses.at(ring).spots > 2 * std::sqrt(excesses.at(ring).variance);
   }

@@ -36,7 +36,8 @@ TEST_CASE("derivatives of the scattering vector by the geometry") {
     GeometryCorrection backward{};
     forward.at(i) = step;
     backward.at(i) = -step;
-    const Vec3 difference = observe(corrected(experiment, forward), place).q - observe(corrected(experiment, backward), place).q;
+    const Vec3 difference =
+        observe(corrected(experiment, forward), place).q - observe(corrected(experiment, backward), place).q;
     check_close(changes_of_q(experiment, place).at(i), difference / static_cast<float>(2 * step));
   }
 }
@@ -45,7 +46,11 @@ TEST_CASE("derivatives of the scattering vector by the spot's place") {
   const Experiment experiment = tilted_experiment();
   const SpotPlace place = any_place();
   const auto across = [&](float x, float y, double frames) {
-    const auto q_at = [&](float sign) { return observe(experiment, {{place.centre.x + sign * x, place.centre.y + sign * y}, place.frame + sign * frames}).q; };
+    const auto q_at = [&](float sign) {
+      return observe(experiment,
+                     {{place.centre.x + sign * x, place.centre.y + sign * y}, place.frame + sign * frames})
+          .q;
+    };
     return q_at(1) - q_at(-1);
   };
   const Observation observation = observe(experiment, place);
@@ -64,7 +69,8 @@ TEST_CASE("the normal equations are the gradient and curvature of half of chi-sq
   equations.add(index, changes, residual, precision);
 
   const auto cost = [&](const Equations::Vector& step) {
-    const Eigen::Vector3d moved = to_eigen(residual) + step.head<9>().reshaped(3, 3) * to_eigen(index) - changes * step.tail<2>();
+    const Eigen::Vector3d moved =
+        to_eigen(residual) + step.head<9>().reshaped(3, 3) * to_eigen(index) - changes * step.tail<2>();
     return moved.dot(to_eigen(precision) * moved) / 2;
   };
   for (int i = 0; i < Equations::size; ++i) {
@@ -72,7 +78,8 @@ TEST_CASE("the normal equations are the gradient and curvature of half of chi-sq
     CHECK(equations.gradient[i] == Approx((cost(u) - cost(-u)) / 2).margin(1e-5));
     for (int j = 0; j <= i; ++j) {
       const Equations::Vector v = Equations::Vector::Unit(j);
-      CHECK(equations.normal(i, j) == Approx((cost(u + v) - cost(u - v) - cost(v - u) + cost(-u - v)) / 4).margin(1e-5));
+      CHECK(equations.normal(i, j) ==
+            Approx((cost(u + v) - cost(u - v) - cost(v - u) + cost(-u - v)) / 4).margin(1e-5));
     }
   }
 }
@@ -91,9 +98,12 @@ TEST_CASE("derivatives of the metric, the volume and the cell's restraint by the
 
   LatticeFit fit{a_matrix};
   fit.covariance.at(10 * element) = 1;
-  CHECK(volume_uncertainty(fit) == Approx(std::fabs(std::log(determinant(above) / determinant(below))) / (2 * step)).margin(0.05));
+  CHECK(volume_uncertainty(fit) ==
+        Approx(std::fabs(std::log(determinant(above) / determinant(below))) / (2 * step)).margin(0.05));
 
-  const auto restraint = [&](const Mat3& at) { return cell_restraint(at, crystal.symmetry.rotations, crystal.a_matrix, 0.005); };
+  const auto restraint = [&](const Mat3& at) {
+    return cell_restraint(at, crystal.symmetry.rotations, crystal.a_matrix, 0.005);
+  };
   const Eigen::VectorXd residual = (restraint(above).residual - restraint(below).residual) / (2 * step);
   CHECK((restraint(a_matrix).jacobian.col(element) - residual).norm() < 2e-3 * residual.norm());
 }

@@ -12,13 +12,15 @@
 namespace braggd {
 namespace {
 
-std::vector<Lattice> lattices_in(const std::string& name, const std::optional<KnownCrystal>& given, const std::string& device) {
+std::vector<Lattice> lattices_in(const std::string& name, const std::optional<KnownCrystal>& given,
+                                 const std::string& device) {
   SpotListFile file = read_spot_list(test::real_data() / "spot_lists" / (name + ".json"));
   Geometry& geometry = file.list.experiment.geometry;
   geometry.detector.attenuation_per_mm = attenuation_per_mm(file.sensor_material, geometry.wavelength);
   std::vector<Lattice> lattices;
   if (const auto solution = index_list(file.list, {test::lane_on(device).lattice_search(), given})) {
-    for (const FoundLattice& lattice : solution->lattices) lattices.push_back(describe(lattice, solution->observations));
+    for (const FoundLattice& lattice : solution->lattices)
+      lattices.push_back(describe(lattice, solution->observations));
   }
   return lattices;
 }
@@ -33,7 +35,8 @@ void check_same_on_card(const std::vector<Lattice>& card, const std::vector<Latt
   REQUIRE(card.size() == host.size());
   for (const Lattice& lattice : host) {
     CHECK(std::ranges::count_if(card, [&](const Lattice& other) {
-            return other.bravais == lattice.bravais && is_same_lattice(dual(other.a_matrix), dual(lattice.a_matrix), 0.002F);
+            return other.bravais == lattice.bravais &&
+                   is_same_lattice(dual(other.a_matrix), dual(lattice.a_matrix), 0.002F);
           }) == 1);
   }
 }
@@ -49,7 +52,9 @@ TEST_CASE("real spot lists are indexed, alike on every device", "[real][lists]")
   for (const auto& entry : answers.items()) {
     INFO(entry.key());
     const Json& answer = entry.value();
-    const auto given = with_cell ? std::optional(crystal_from(answer["cell"], answer["space_group"].get<std::string>())) : std::nullopt;
+    const auto given =
+        with_cell ? std::optional(crystal_from(answer["cell"], answer["space_group"].get<std::string>()))
+                  : std::nullopt;
     const std::vector<Lattice> lattices = lattices_in(entry.key(), given, "cpu");
     if (!lattices.empty()) ++(is_right(lattices[0], answer["reduced_cell"]) ? right : wrong);
     const int known = answer.value("dials_lattices", entry.key() == "thaumatin_still_many_lattices" ? 2 : 0);
@@ -65,7 +70,8 @@ TEST_CASE("real spot lists are indexed, alike on every device", "[real][lists]")
 
 TEST_CASE("a real wedge of insulin is body-centred cubic", "[real]") {
   NEEDS_REAL_DATA();
-  const test::Recording series = test::process(*open_series(test::real_files("insulin_wedge")), GENERATE(from_range(test::devices())));
+  const test::Recording series =
+      test::process(*open_series(test::real_files("insulin_wedge")), GENERATE(from_range(test::devices())));
   CHECK(series.totals.indexed == 10);
   CHECK(series.totals.bravais == Bravais::cI);
   CHECK(test::has_edges(series.totals.cell.value_or(Cell{}), {77.6, 77.6, 77.6}, 0.02));
@@ -75,13 +81,13 @@ TEST_CASE("a malformed spot list gets a message that names the file and the fiel
   const Json good = Json::parse(R"({"wavelength": 1, "beam_direction": [0, 0, 1], "spots": [[1, 2, 0.5, 9]],
       "rotation": {"axis": [1, 0, 0], "start_deg": 0, "step_deg": 1},
       "detector": {"size": [9, 9], "pixel_mm": 0.1, "origin_mm": [1, 1, 99], "fast": [-1, 0, 0], "slow": [0, -1, 0]}})");
-  const auto [pointer, value, message] = GENERATE(table<std::string, std::string, std::string>({
-      {"/wavelength", "0", "wavelength: expected a number from"},
-      {"/detector/fast", "[0, 0, 0]", "detector: fast: a direction cannot be zero"},
-      {"/detector/size", "[-1, 9]", "detector: size: "},
-      {"/rotation", "{}", "rotation: axis: it is missing"},
-      {"/spots/0", "[1, null, 0.5, 9]", "spots: row 0: "},
-      {"", "[]", "wavelength: it is missing"}}));
+  const auto [pointer, value, message] = GENERATE(table<std::string, std::string, std::string>(
+      {{"/wavelength", "0", "wavelength: expected a number from"},
+       {"/detector/fast", "[0, 0, 0]", "detector: fast: a direction cannot be zero"},
+       {"/detector/size", "[-1, 9]", "detector: size: "},
+       {"/rotation", "{}", "rotation: axis: it is missing"},
+       {"/spots/0", "[1, null, 0.5, 9]", "spots: row 0: "},
+       {"", "[]", "wavelength: it is missing"}}));
   const test::TemporaryFolder folder;
   const std::filesystem::path path = folder.path / "list.json";
   std::ofstream(path) << "\xEF\xBB\xBF" << good;

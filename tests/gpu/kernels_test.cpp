@@ -107,7 +107,8 @@ TEST_CASE("label and centroid kernels: lists that outgrow their room lose nothin
 TEST_CASE("background kernel: the CPU's bins, exactly", "[gpu]") {
   NEEDS_A_CARD();
   const test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
-  for (const std::string& device : test::devices()) test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
+  for (const std::string& device : test::devices())
+    test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
   CHECK((test::lane_on("0").background_bins(0) == test::lane_on("cpu").background_bins(0)));
 }
 
@@ -133,7 +134,8 @@ TEST_CASE("direction and twist kernels: the CPU's scores, exactly and to 0.1 %",
 
   // sin() and cos() differ in their last bits.
   std::vector<Mat3> starts;
-  for (int i = 1; i < 38; ++i) starts.push_back(rotation(unit(searched_axes().a), 0.16 * i) * searched_axes());
+  for (int i = 1; i < 38; ++i)
+    starts.push_back(rotation(unit(searched_axes().a), 0.16 * i) * searched_axes());
   const auto on_card = card.find_twists(vectors, starts, 333);
   const auto on_host = host.find_twists(vectors, starts, 333);
   for (std::size_t i = 0; i < starts.size(); ++i) {

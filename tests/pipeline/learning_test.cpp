@@ -11,7 +11,8 @@ using Codes = std::vector<std::string>;
 /// A simulated series in which a test chooses each frame's spots, and may draw on its pixels.
 class Scripted final : public StoredSeries {
  public:
-  Scripted(std::int64_t frames, double oscillation_deg) : simulation(test::simulate(recipe(frames, oscillation_deg))), stated(simulation.header()) {}
+  Scripted(std::int64_t frames, double oscillation_deg)
+      : simulation(test::simulate(recipe(frames, oscillation_deg))), stated(simulation.header()) {}
 
   [[nodiscard]] const SeriesHeader& header() const override { return stated; }
 
@@ -20,18 +21,25 @@ class Scripted final : public StoredSeries {
     if (!draw) return frame;
     test::Canvas canvas(frame.format.size, 2, 0);
     const std::vector<std::uint8_t> bytes = decode(frame);
-    std::copy_n(reinterpret_cast<const std::uint16_t*>(bytes.data()), canvas.values.size(), canvas.values.begin());
+    std::copy_n(reinterpret_cast<const std::uint16_t*>(bytes.data()), canvas.values.size(),
+                canvas.values.begin());
     draw(canvas, number);
     return canvas.frame(number);
   }
 
-  [[nodiscard]] test::Recording run(const Settings& settings = {}) const { return test::process(*this, test::devices().back(), settings); }
+  [[nodiscard]] test::Recording run(const Settings& settings = {}) const {
+    return test::process(*this, test::devices().back(), settings);
+  }
   [[nodiscard]] Mat3 crystal() const { return simulation.a_matrix(0).value_or(Mat3{}); }
-  [[nodiscard]] double angle_rad(std::int64_t number) const { return radians(simulation.recipe().oscillation_deg) * static_cast<double>(number); }
+  [[nodiscard]] double angle_rad(std::int64_t number) const {
+    return radians(simulation.recipe().oscillation_deg) * static_cast<double>(number);
+  }
 
   Simulation simulation;
   SeriesHeader stated;
-  std::function<std::vector<TrueSpot>(std::int64_t)> spots = [this](std::int64_t number) { return simulation.spots(number); };
+  std::function<std::vector<TrueSpot>(std::int64_t)> spots = [this](std::int64_t number) {
+    return simulation.spots(number);
+  };
   std::function<void(test::Canvas&, std::int64_t)> draw;
 
  private:
@@ -45,7 +53,9 @@ class Scripted final : public StoredSeries {
 };
 
 bool has_lattice(const FrameResult& frame, const Mat3& a_matrix, float tolerance = 0.005F) {
-  return std::ranges::any_of(frame.crystals, [&](const IndexedCrystal& each) { return is_same_lattice(dual(a_matrix), dual(each.lattice.a_matrix), tolerance); });
+  return std::ranges::any_of(frame.crystals, [&](const IndexedCrystal& each) {
+    return is_same_lattice(dual(a_matrix), dual(each.lattice.a_matrix), tolerance);
+  });
 }
 
 float beam_error_px(const test::Recording& series, const Scripted& script) {
@@ -65,17 +75,20 @@ TEST_CASE("a clean sweep raises nothing, keeps one indexing, and gives its cell"
     CHECK(has_lattice(frame, script.crystal()));
     CHECK(frame.spots_no_ice == std::ssize(frame.spots));
     const Mat3 last = series.frame(39).crystals.at(0).lattice.a_matrix;
-    if (frame.number >= 8) CHECK(norm(frame.crystals.at(0).lattice.a_matrix.b - last.b) < 0.01 * norm(last.b));
+    if (frame.number >= 8)
+      CHECK(norm(frame.crystals.at(0).lattice.a_matrix.b - last.b) < 0.01 * norm(last.b));
   }
 }
 
 TEST_CASE("a sweep with a stale header finds the true geometry, and says so") {
   const Scripted script(24, 1);
   const PixelPosition beam = beam_centre(script.simulation.geometry());
-  const test::Recording series = script.run({.beam_centre = PixelPosition{beam.x + 11, beam.y - 10},
-                                             .distance_mm = 1.02F * distance_mm(script.simulation.geometry().detector),
-                                             .rotation_axis = GENERATE(Vec3{1, 0, 0}, Vec3{0, 1, 0})});
-  CHECK_THAT(series.advice, Catch::UnorderedEquals(Codes{"axis_reversed", "beam_centre_off", "distance_off"}));
+  const test::Recording series =
+      script.run({.beam_centre = PixelPosition{beam.x + 11, beam.y - 10},
+                  .distance_mm = 1.02F * distance_mm(script.simulation.geometry().detector),
+                  .rotation_axis = GENERATE(Vec3{1, 0, 0}, Vec3{0, 1, 0})});
+  CHECK_THAT(series.advice,
+             Catch::UnorderedEquals(Codes{"axis_reversed", "beam_centre_off", "distance_off"}));
   CHECK(beam_error_px(series, script) < 0.3);
   CHECK(has_lattice(series.frame(23), script.crystal()));
 }
@@ -86,20 +99,26 @@ TEST_CASE("stills with a stale beam centre find the true one, and say so") {
   const test::Recording series = script.run({.beam_centre = PixelPosition{beam.x - 13, beam.y + 6}});
   CHECK(series.advice == Codes{"beam_centre_off"});
   CHECK(beam_error_px(series, script) < 0.5);
-  for (int number = 4; number < 12; ++number) CHECK(has_lattice(series.frame(number), script.simulation.a_matrix(number).value_or(Mat3{}), 0.01F));
+  for (int number = 4; number < 12; ++number)
+    CHECK(has_lattice(series.frame(number), script.simulation.a_matrix(number).value_or(Mat3{}), 0.01F));
 }
 
 TEST_CASE("a crystal that comes late, slips and swells is followed") {
   Scripted script(72, 1);
   const auto crystal_at = [&](std::int64_t number) {
-    return rotation(unit({1, 2, 2}), radians(number < 40 ? 0 : 3)) * script.crystal() * (1 - 1e-4F * static_cast<float>(number));
+    return rotation(unit({1, 2, 2}), radians(number < 40 ? 0 : 3)) * script.crystal() *
+           (1 - 1e-4F * static_cast<float>(number));
   };
-  script.spots = [&](std::int64_t number) { return number < 12 ? std::vector<TrueSpot>{} : script.simulation.spots_of(crystal_at(number), script.angle_rad(number)); };
+  script.spots = [&](std::int64_t number) {
+    return number < 12 ? std::vector<TrueSpot>{}
+                       : script.simulation.spots_of(crystal_at(number), script.angle_rad(number));
+  };
   const test::Recording series = script.run();
   CHECK(series.advice.empty());
   CHECK(series.totals.indexed == 60);
   CHECK(beam_error_px(series, script) < 0.2);
-  for (int number = 12; number < 72; ++number) CHECK(has_lattice(series.frame(number), crystal_at(number), 0.003F));
+  for (int number = 12; number < 72; ++number)
+    CHECK(has_lattice(series.frame(number), crystal_at(number), 0.003F));
   REQUIRE(series.totals.lattices.size() == 1);
   const Vec3 before = series.frame(39).crystals.at(0).lattice.a_matrix.a;
   CHECK(norm(series.frame(71).crystals.at(0).lattice.a_matrix.a - before) < 0.07 * norm(before));
@@ -125,8 +144,11 @@ TEST_CASE("ice is counted apart, warned of, and fools neither the resolution nor
   script.spots = [&](std::int64_t number) {
     std::mt19937 random(number);
     std::vector<TrueSpot> spots = number % 2 == 0 ? script.simulation.spots(number) : std::vector<TrueSpot>{};
-    std::erase_if(spots, [](const TrueSpot& each) { return std::hypot(each.painted.centre.x - 531, each.painted.centre.y - 572) > 300; });
-    for (const SpotPlace& ice : test::ice_spots({script.simulation.geometry()}, 300, random)) spots.push_back({{}, {ice.centre, 300}});
+    std::erase_if(spots, [](const TrueSpot& each) {
+      return std::hypot(each.painted.centre.x - 531, each.painted.centre.y - 572) > 300;
+    });
+    for (const SpotPlace& ice : test::ice_spots({script.simulation.geometry()}, 300, random))
+      spots.push_back({{}, {ice.centre, 300}});
     return spots;
   };
   const test::Recording series = script.run();
@@ -160,11 +182,14 @@ TEST_CASE("the beam stop's shadow is learnt, and nothing else is masked") {
   Scripted script(36, 1);
   const PixelPosition beam = beam_centre(script.simulation.geometry());
   const bool with_shadow = GENERATE(false, true);
-  const auto depth_in_shadow = [&](float x, float y) { return std::max(45 - std::hypot(x - beam.x, y - beam.y), y > beam.y ? 15 - std::fabs(x - beam.x) : -99); };
+  const auto depth_in_shadow = [&](float x, float y) {
+    return std::max(45 - std::hypot(x - beam.x, y - beam.y), y > beam.y ? 15 - std::fabs(x - beam.x) : -99);
+  };
   script.draw = [&](test::Canvas& canvas, std::int64_t) {
     for (int y = 500; y < canvas.format.size.height && with_shadow; ++y) {
       for (int x = 450; x < 600; ++x) {
-        if (canvas.at(x, y) != 0xFFFF && depth_in_shadow(static_cast<float>(x), static_cast<float>(y)) > 0) canvas.at(x, y) = 0;
+        if (canvas.at(x, y) != 0xFFFF && depth_in_shadow(static_cast<float>(x), static_cast<float>(y)) > 0)
+          canvas.at(x, y) = 0;
       }
     }
   };
@@ -173,20 +198,24 @@ TEST_CASE("the beam stop's shadow is learnt, and nothing else is masked") {
   for (int number = 32; number < 36; ++number) {
     for (const Reflection& reflection : series.frame(number).crystals.at(0).reflections) {
       const auto [x, y] = reflection.centre;
-      if (std::fabs(y - 531) < 26 || std::min({x, y, 1028 - x, 1062 - y}) < 6) continue;  // the gap and the edges
+      if (std::fabs(y - 531) < 26 || std::min({x, y, 1028 - x, 1062 - y}) < 6)
+        continue;  // the gap and the edges
       const float depth = depth_in_shadow(x, y);
       inside += depth > 0 ? 1 : 0;
-      if (depth > 0 || depth < -10) CHECK((reflection.state == ReflectionState::incomplete) == (with_shadow && depth > 0));
+      if (depth > 0 || depth < -10)
+        CHECK((reflection.state == ReflectionState::incomplete) == (with_shadow && depth > 0));
     }
   }
   CHECK(inside > 5);
 }
 
 TEST_CASE("screening shots are indexed together") {
-  const Wedges wedges = GENERATE(Wedges{1, {0, radians(45), radians(90)}}, Wedges{5, {radians(10), radians(100)}});
+  const Wedges wedges =
+      GENERATE(Wedges{1, {0, radians(45), radians(90)}}, Wedges{5, {radians(10), radians(100)}});
   Scripted script(wedges.frames * std::ssize(wedges.starts_rad), 0.3);
   script.spots = [&](std::int64_t number) {
-    return script.simulation.spots_of(script.crystal(), wedges.starts_rad.at(number / wedges.frames) + script.angle_rad(number % wedges.frames));
+    return script.simulation.spots_of(script.crystal(), wedges.starts_rad.at(number / wedges.frames) +
+                                                            script.angle_rad(number % wedges.frames));
   };
   const test::Recording series = script.run({.wedges = wedges});
   CHECK(series.advice.empty());

@@ -84,7 +84,8 @@ void check_box_sums(const FrameResult& frame, double least_correlation) {
 
 TEST_CASE("real thaumatin stills give DIALS's spots and box sums, and the right cell", "[real][thaumatin]") {
   NEEDS_REAL_DATA();
-  const test::Recording series = test::process(*open_series(test::real_files("thaumatin_grid")), GENERATE(from_range(test::devices())));
+  const test::Recording series =
+      test::process(*open_series(test::real_files("thaumatin_grid")), GENERATE(from_range(test::devices())));
   REQUIRE(series.totals.count(FrameStatus::ok) == 19);
   check_lattices(series);
   check_spots(series);

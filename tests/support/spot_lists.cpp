@@ -8,7 +8,9 @@ namespace {
 /// The moments, in frames, at which a lattice point is on the Ewald sphere. A still takes those near it.
 std::vector<double> crossings(Vec3 q, const Experiment& experiment, int first_frame, int end_frame) {
   const Vec3 incoming = experiment.geometry.beam / experiment.geometry.wavelength;
-  const auto offset = [&](double frame) { return norm(incoming + transposed(experiment.goniometer.turn_back(frame)) * q) - norm(incoming); };
+  const auto offset = [&](double frame) {
+    return norm(incoming + transposed(experiment.goniometer.turn_back(frame)) * q) - norm(incoming);
+  };
   const double step = std::fabs(experiment.goniometer.step_rad);
   std::vector<double> found;
   for (int frame = first_frame; frame < end_frame; ++frame) {
@@ -28,7 +30,11 @@ SpotPlace spot_along(Vec3 ray, const Experiment& experiment, double frame, std::
 
 float edge_inverse_d(const Experiment& experiment) {
   const Detector& detector = experiment.geometry.detector;
-  const auto at_row = [&](int y) { return norm(scattering_vector(experiment.geometry, ray_to(detector, {static_cast<float>(detector.width) / 2, static_cast<float>(y)}))); };
+  const auto at_row = [&](int y) {
+    return norm(
+        scattering_vector(experiment.geometry,
+                          ray_to(detector, {static_cast<float>(detector.width) / 2, static_cast<float>(y)})));
+  };
   return std::max(at_row(0), at_row(detector.height));
 }
 
@@ -37,11 +43,14 @@ float edge_inverse_d(const Experiment& experiment) {
 Experiment experiment_to(float d_min, double step_deg) {
   const float wavelength = std::min(1.0F, 0.7F * d_min);
   const float distance = 77 / std::tan(2 * std::asin(wavelength / (2 * d_min)));
-  return {{wavelength, {0, 0, 1}, {2068, 2162, 0.075F, 0.075F, {{78.1F, 80.3F, distance}}, 0.45F, 4}}, {.step_rad = radians(step_deg)}};
+  return {{wavelength, {0, 0, 1}, {2068, 2162, 0.075F, 0.075F, {{78.1F, 80.3F, distance}}, 0.45F, 4}},
+          {.step_rad = radians(step_deg)}};
 }
 
 Cell random_cell(Bravais bravais, double size, std::mt19937& random) {
-  const auto within = [&](double low, double high) { return std::uniform_real_distribution(low, high)(random); };
+  const auto within = [&](double low, double high) {
+    return std::uniform_real_distribution(low, high)(random);
+  };
   const double a = size * within(0.7, 0.75);
   const double b = size * within(0.9, 0.97);
   const double c = size * within(1.38, 1.48);
@@ -56,7 +65,8 @@ Cell random_cell(Bravais bravais, double size, std::mt19937& random) {
 }
 
 std::string space_group_of(Bravais bravais) {
-  constexpr std::array groups{"P1", "P2", "C2", "P222", "C222", "I222", "F222", "P4", "I4", "P6", "R3", "P23", "I23", "F23"};
+  constexpr std::array groups{"P1", "P2", "C2", "P222", "C222", "I222", "F222",
+                              "P4", "I4", "P6", "R3",   "P23",  "I23",  "F23"};
   return groups.at(static_cast<std::size_t>(bravais));
 }
 
@@ -64,8 +74,8 @@ Mat3 random_crystal(const Cell& cell, Bravais bravais, std::mt19937& random) {
   return random_rotation(random) * dual(niggli_axes(primitive_axes(cell, space_group_of(bravais))));
 }
 
-std::vector<SpotPlace> spots_of(const Mat3& a_matrix, const Experiment& experiment, std::size_t count, std::mt19937& random,
-                                int first_frame, int end_frame) {
+std::vector<SpotPlace> spots_of(const Mat3& a_matrix, const Experiment& experiment, std::size_t count,
+                                std::mt19937& random, int first_frame, int end_frame) {
   const float reach = edge_inverse_d(experiment);
   const Cell cell = cell_of(dual(a_matrix));
   const auto limit = [&](int axis) { return static_cast<int>(reach * cell.at(axis)); };
@@ -73,9 +83,11 @@ std::vector<SpotPlace> spots_of(const Mat3& a_matrix, const Experiment& experime
   std::vector<std::pair<double, SpotPlace>> ranked;
   const auto add = [&](Vec3 q) {
     for (const double frame : crossings(q, experiment, first_frame, end_frame)) {
-      const Vec3 outgoing = experiment.geometry.beam / experiment.geometry.wavelength + transposed(experiment.goniometer.turn_back(frame)) * q;
+      const Vec3 outgoing = experiment.geometry.beam / experiment.geometry.wavelength +
+                            transposed(experiment.goniometer.turn_back(frame)) * q;
       const SpotPlace spot = spot_along(unit(outgoing), experiment, frame, random);
-      const double brightness = std::exponential_distribution()(random) * std::exp(-2 * dot(q, q) / square(reach));
+      const double brightness =
+          std::exponential_distribution()(random) * std::exp(-2 * dot(q, q) / square(reach));
       if (contains(experiment.geometry.detector, spot.centre)) ranked.emplace_back(-brightness, spot);
     }
   };
@@ -110,9 +122,13 @@ std::vector<SpotPlace> ice_spots(const Experiment& experiment, std::size_t count
   std::normal_distribution<double> width(0, std::uniform_real_distribution(1e-5, 1e-3)(random));
   std::vector<SpotPlace> spots;
   while (spots.size() < count) {
-    const double two_theta = 2 * std::asin(experiment.geometry.wavelength * (1 / spacings.at(random() % rings) + width(random)) / 2);
-    const Vec3 ray = rotation({0, 0, 1}, std::uniform_real_distribution(0.0, 6.283)(random)) * (rotation({1, 0, 0}, two_theta) * Vec3{0, 0, 1});
-    if (const SpotPlace spot = spot_along(ray, experiment, 0.5, random); contains(experiment.geometry.detector, spot.centre)) spots.push_back(spot);
+    const double two_theta = 2 * std::asin(experiment.geometry.wavelength *
+                                           (1 / spacings.at(random() % rings) + width(random)) / 2);
+    const Vec3 ray = rotation({0, 0, 1}, std::uniform_real_distribution(0.0, 6.283)(random)) *
+                     (rotation({1, 0, 0}, two_theta) * Vec3{0, 0, 1});
+    if (const SpotPlace spot = spot_along(ray, experiment, 0.5, random);
+        contains(experiment.geometry.detector, spot.centre))
+      spots.push_back(spot);
   }
   return spots;
 }
@@ -124,6 +140,8 @@ Experiment with_errors(Experiment truth, PixelPosition beam_px, float distance_f
   return truth;
 }
 
-bool is_true(const FoundLattice& lattice, const Mat3& a_matrix) { return is_same_lattice(dual(a_matrix), dual(lattice.fit.a_matrix), 0.015F); }
+bool is_true(const FoundLattice& lattice, const Mat3& a_matrix) {
+  return is_same_lattice(dual(a_matrix), dual(lattice.fit.a_matrix), 0.015F);
+}
 
 }  // namespace braggd::test
