@@ -2,6 +2,7 @@ add_library(braggd_cpu STATIC
   components.cpp
   lattice_search.cpp
   renderer.cpp
+  scale_fitter.cpp
   threshold.cpp
   worker.cpp
 )

@@ -12,6 +12,9 @@
 #include "crystal/spots/saturation.hpp"
 #include "model/errors.hpp"
 
+#include "crystal/integration/profile_fit.hpp"
+#include "crystal/integration/shoebox_sums.hpp"
+
 namespace braggd::cpu {
 namespace {
 
@@ -92,6 +95,32 @@ class CpuLane final : public Lane {
     return reflections;
   }
 
+  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                                         const ShoeboxPlan& plan) override {
+    const ShoeboxPlanView view{plan.passages.data(), plan.first_neighbour.data(), plan.neighbours.data()};
+    std::vector<ShoeboxSums> sums(plan.passages.size());
+    for (const Frame& frame : frames) {
+      revisited_.resize(frame.format.bytes());
+      decode(frame, revisited_.data());
+      const RawImageView image{revisited_.data(),
+                               frame.format,
+                               snapshot.mask->masked.view(),
+                               snapshot.mask->working.view(),
+                               value_limits(frame.format, snapshot.saturation).saturation,
+                               static_cast<int>(frame.number)};
+      for (int passage = 0; passage < std::ssize(sums); ++passage)
+        add_slice<Solo>(image, view, passage, sums[passage]);
+    }
+    return sums;
+  }
+
+  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
+                                              const ProfileCorrections& profiles) override {
+    std::vector<ShoeboxIntensity> fitted(sums.size());
+    for (std::size_t i = 0; i < sums.size(); ++i) fitted[i] = fit_shoebox(sums[i], profiles.at(regions[i]));
+    return fitted;
+  }
+
   std::vector<Sample> background_bins(int image) override {
     const ImageView view = images_.at(image).view();
     std::vector<Sample> bins(bin_grid(view.format.size).pixels());
@@ -103,13 +132,14 @@ class CpuLane final : public Lane {
 
  private:
   std::vector<Image> images_;
+  std::vector<std::uint8_t> revisited_;
   std::unique_ptr<LatticeSearch> search_ = make_lattice_search();
 };
 
 }  // namespace
 
 Worker make_worker(int lanes) {
-  Worker worker{.name = "cpu"};
+  Worker worker{.name = "cpu", .make_scale_fitter = make_scale_fitter};
   for (int i = 0; i < lanes; ++i) worker.lanes.push_back(std::make_unique<CpuLane>());
   return worker;
 }

@@ -11,5 +11,6 @@ namespace braggd::cpu {
 Worker make_worker(int lanes);
 
 std::unique_ptr<Renderer> make_renderer();
+std::unique_ptr<ScaleFitter> make_scale_fitter();
 
 }  // namespace braggd::cpu

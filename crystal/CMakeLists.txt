@@ -19,13 +19,38 @@ add_library(braggd_crystal STATIC
   indexing/orientations.cpp
   indexing/plausibility.cpp
   indexing/row_vectors.cpp
+  integration/harvest.cpp
+  integration/neighbours.cpp
+  integration/passages.cpp
   integration/plan.cpp
+  integration/profile_learner.cpp
+  integration/spot_shape.cpp
+  integration/spot_widths.cpp
+  merging/equivalents.cpp
+  merging/merge.cpp
+  merging/merger.cpp
+  merging/orientation.cpp
+  merging/pool.cpp
+  merging/solution.cpp
+  merging/statistics.cpp
+  scaling/error_model.cpp
+  scaling/harmonics.cpp
+  scaling/restraints.cpp
+  scaling/scale_fit.cpp
+  scaling/scale_model.cpp
   series/join_spots.cpp
   series/stills_surveyor.cpp
+  series/sweep_predictor.cpp
   series/sweep_tracker.cpp
   spots/hot_pixels.cpp
   spots/ice.cpp
   spots/shadows.cpp
+  symmetry/laue_group.cpp
+  symmetry/normalise.cpp
+  symmetry/point_groups.cpp
+  symmetry/screw_axes.cpp
+  symmetry/settings.cpp
+  symmetry/twinning.cpp
 )
 target_link_libraries(braggd_crystal
   PUBLIC braggd_model

@@ -4,27 +4,12 @@
 #include <gemmi/cellred.hpp>
 #include <gemmi/twin.hpp>
 
+#include "crystal/gemmi_types.hpp"
 #include "crystal/rounding.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
 namespace {
-
-gemmi::Mat33 to_gemmi(const Mat3& m) {
-  return {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z};
-}
-
-template <class Rows>
-Mat3 from_rows(const Rows& rows, float divisor) {
-  const auto column = [&](int j) {
-    return Vec3{static_cast<float>(rows[0][j]) / divisor, static_cast<float>(rows[1][j]) / divisor,
-                static_cast<float>(rows[2][j]) / divisor};
-  };
-  return {column(0), column(1), column(2)};
-}
-
-Mat3 from_gemmi(const gemmi::Mat33& m) { return from_rows(m.a, 1); }
-Mat3 from_gemmi(const gemmi::Op::Rot& rot) { return from_rows(rot, gemmi::Op::DEN); }
 
 double angle_deg(Vec3 u, Vec3 v) { return degrees(std::atan2(norm(cross(u, v)), dot(u, v))); }
 

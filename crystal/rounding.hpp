@@ -23,6 +23,16 @@ BRAGGD_HD inline Miller nearest_index(Vec3 v) {
   return {static_cast<int>(whole.x), static_cast<int>(whole.y), static_cast<int>(whole.z)};
 }
 
+/// The index of the same reflection on other axes, which are given in terms of the present ones.
+BRAGGD_HD inline Miller reindexed(Miller index, const Mat3& axes) {
+  return nearest_index(project(axes, to_vector(index)));
+}
+
+/// `axes` in terms of `basis`.
+BRAGGD_HD inline Mat3 in_terms_of(const Mat3& basis, const Mat3& axes) {
+  return transposed(dual(basis)) * axes;
+}
+
 /// Whether every component is within `tolerance` of a whole number.
 BRAGGD_HD inline bool is_whole(Vec3 v, float tolerance) {
   const Vec3 miss = v - nearest_whole(v);

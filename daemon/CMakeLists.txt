@@ -4,6 +4,7 @@ add_library(braggd_daemon STATIC
   commands/demo.cpp
   commands/detector.cpp
   commands/index.cpp
+  commands/merge.cpp
   commands/process.cpp
   commands/serve.cpp
   config_file.cpp

@@ -58,13 +58,16 @@ struct Command {
 
   void add_crystal() {
     setting("cell", "A,B,C,ALPHA,BETA,GAMMA", "Look for this cell only", "Known crystal");
-    setting("space_group", "NAME", "It gives the cell's centring", "Known crystal");
+    setting("space_group", "NAME", "It is obeyed, and gives the cell's centring", "Known crystal");
   }
 
   void add_analysis() {
     app->add_option("--config", config_file, "TOML with the same names as the options, which win over it");
     add_workers();
     add_crystal();
+    option("--cache-mb", options.cache_mb, "Room for a series' frames until they are integrated, compressed")
+        ->check(CLI::Range(0, 1 << 24));
+    setting("group", "NAME", "Series that share it are merged together", "Known crystal");
     setting("mode", "stills|grid|rotation", "The kind of series");
     setting("grid", "COLUMNSxROWS", "The series is a grid scan");
     setting("oscillation", "DEG", "Rotation from one frame to the next");
@@ -72,6 +75,8 @@ struct Command {
     setting("beam_centre", "X,Y", "In pixels; the first pixel's centre is 0.5,0.5");
     setting("distance", "MM", "From the sample to the detector's plane");
     setting("rotation_axis", "X,Y,Z", "In the NeXus frame; -1,0,0 if nothing says otherwise");
+    setting("polarisation", "F",
+            "The share of the beam that is horizontally polarised; 0.999 if nothing says otherwise");
   }
 
   void add_listening() {
@@ -130,6 +135,18 @@ void define_index(Command& command) {
   command.add_crystal();
 }
 
+void define_merge(Command& command) {
+  command.app->add_option("files", command.options.files, "Unmerged MTZ files")->required();
+  command.app->add_option("--output", command.options.output, "The folder for the results")->required();
+  command.app
+      ->add_option("--exclude-batches", command.options.excluded_batches,
+                   "Batches and ranges to leave out, such as 7,90-120")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_devices();
+  command.add_crystal();
+}
+
 void define_recipe(Command& command) {
   Recipe& recipe = command.options.recipe;
   command.add_frames("--frames", "How many frames");
@@ -154,6 +171,17 @@ void define_recipe(Command& command) {
   command.option("--spot-sigma", recipe.spot_sigma_px, "Pixels")->check(CLI::Range(0.1, 10.0));
   command.option("--hit-rate", recipe.hit_rate, "Share of stills with a crystal")
       ->check(CLI::Range(0.0, 1.0));
+  command.option("--damage", recipe.damage_b, "The B factor that a rotation gains from start to end")
+      ->check(CLI::NonNegativeNumber);
+  command.option("--absorption", recipe.absorption, "In e-folds, across the crystal's thickest way")
+      ->check(CLI::Range(0.0, 10.0));
+  command
+      .option("--flicker", recipe.flicker, "Of the beam from frame to frame, or of stills' sizes; relative")
+      ->check(CLI::Range(0.0, 2.0));
+  command.option("--twin-fraction", recipe.twin_fraction, "The share of the twin")
+      ->check(CLI::Range(0.0, 0.5));
+  command.option("--twin-law", recipe.twin_law, "Such as k,h,-l");
+  command.option("--mount", recipe.mount, "Another number gives the same crystal in another orientation");
   command.option("--seed", recipe.seed, "The same seed gives the same series");
 }
 
@@ -204,6 +232,8 @@ constexpr std::array definitions{
                "--frames 100 --output simulated", define_simulate, run_simulate},
     Definition{"index", "Index spot lists, and print a line of JSON for each",
                "spots.json --cell 79,79,38,90,90,90", define_index, run_index},
+    Definition{"merge", "Find the space group of unmerged MTZ files, and scale and merge them",
+               "results/unmerged.mtz --space-group P41212 --output again", define_merge, run_merge},
     Definition{"demo", "Stream a simulated series into the daemon, and show the results", "--frames 200",
                define_demo, run_demo},
     Definition{"bench", "Time the live path on simulated stills", "--device 0", define_bench, run_bench}};

@@ -11,6 +11,7 @@
 #include "metrics/metrics.hpp"
 #include "output/publisher.hpp"
 #include "output/reporter.hpp"
+#include "output/scratch_store.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace braggd {
@@ -20,9 +21,12 @@ namespace {
 constexpr Seconds shutdown_grace{5};
 
 PipelineOptions pipeline_options(const Options& options) {
-  return {options.settings, static_cast<int>(options.sources.size()),
-          options.overload == "wait" ? Overload::wait : Overload::shed, options.queue_mb << 20,
-          Seconds(options.idle_timeout_s)};
+  return {options.settings,
+          static_cast<int>(options.sources.size()),
+          options.overload == "wait" ? Overload::wait : Overload::shed,
+          options.queue_mb << 20,
+          Seconds(options.idle_timeout_s),
+          {options.cache_mb << 20, true, make_scratch_store}};
 }
 
 std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers) {

@@ -78,4 +78,9 @@ std::shared_ptr<Renderer> make_renderer(const DeviceOptions& options) {
   return card ? gpu::make_renderer(*card) : cpu::make_renderer();
 }
 
+std::unique_ptr<ScaleFitter> make_scale_fitter(const DeviceOptions& options) {
+  const Device card = chosen_devices(options).front();
+  return card ? gpu::make_scale_fitter(*card) : cpu::make_scale_fitter();
+}
+
 }  // namespace braggd

@@ -30,7 +30,9 @@ struct Options {
   std::string http = "127.0.0.1:5571";
   std::string overload = "shed";
   std::int64_t queue_mb = 2048;
+  std::int64_t cache_mb = 4096;
   double idle_timeout_s = 60;
+  std::vector<std::string> excluded_batches;
 
   std::string bind;
   double rate_hz{};

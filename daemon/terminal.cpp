@@ -10,8 +10,28 @@ std::string lattice_text(Bravais bravais, const Cell& cell) {
   return fmt::format("{} {:.1f}", name(bravais), fmt::join(cell, " "));
 }
 
-std::string or_dash(const std::optional<double>& value) {
-  return value ? fmt::format("{:.2f}", *value) : "-";
+std::string or_dash(const std::optional<double>& value, int decimals = 2) {
+  return value ? fmt::format("{:.{}f}", *value, decimals) : "-";
+}
+
+constexpr std::string_view shell_columns =
+    "{:>14} {:>9} {:>7} {:>6} {:>7} {:>7} {:>7} {:>7} {:>7} {:>6} {:>6}\n";
+
+void print_shell(const ShellStatistics& shell) {
+  fmt::print(shell_columns, fmt::format("{:.2f} -{:5.2f}", shell.d_max, shell.d_min), shell.observations,
+             shell.unique, or_dash(shell.multiplicity, 1), or_dash(100 * shell.completeness, 1),
+             or_dash(shell.i_over_sigma, 1), or_dash(shell.r_merge, 3), or_dash(shell.r_meas, 3),
+             or_dash(shell.r_pim, 3), or_dash(shell.cc_half, 3), or_dash(shell.cc_anomalous, 2));
+}
+
+void print_statistics(const Statistics& statistics) {
+  fmt::print("\n");
+  fmt::print(shell_columns, "resolution, Å", "observed", "unique", "mult.", "compl.%", "I/sigma", "Rmerge",
+             "Rmeas", "Rpim", "CC1/2", "CCano");
+  for (const ShellStatistics& shell : statistics.shells) print_shell(shell);
+  fmt::print("\n");
+  if (statistics.to_resolution.unique < statistics.overall.unique) print_shell(statistics.to_resolution);
+  print_shell(statistics.overall);
 }
 
 }  // namespace
@@ -44,8 +64,32 @@ void print_totals(const SeriesTotals& totals) {
   print_row("Frames", fmt::to_string(fmt::join(counts, ", ")));
   print_row("Hits", with_share(totals.hits));
   print_row("Indexed", with_share(totals.indexed));
-  print_row("Lattice", totals.bravais && totals.cell ? lattice_text(*totals.bravais, *totals.cell) : "-");
-  print_row("Resolution", totals.resolution ? or_dash(totals.resolution) + " Å" : "-");
+  print_lattice(totals.bravais, totals.cell, totals.resolution);
+}
+
+void print_lattice(std::optional<Bravais> bravais, const std::optional<Cell>& cell,
+                   std::optional<double> resolution) {
+  print_row("Lattice", bravais && cell ? lattice_text(*bravais, *cell) : "-");
+  print_row("Resolution", resolution ? or_dash(resolution) + " Å" : "-");
+}
+
+void print_merge(const Reduction& reduction) {
+  if (reduction.frames_left_out > 0)
+    print_row("Left out", fmt::format("{} frames that could not be integrated", reduction.frames_left_out));
+  if (!reduction.merge) return print_row("Not merged", "since " + reduction.why_not_merged);
+  const MergeReport& report = *reduction.merge;
+  print_row("Space group",
+            report.alternatives.empty()
+                ? report.space_group
+                : fmt::format("{}, or {}", report.space_group, fmt::join(report.alternatives, ", or ")));
+  if (report.sweeps_left_out > 0)
+    print_row("Left out", fmt::format("{} sweeps with another cell", report.sweeps_left_out));
+  if (report.twinning) {
+    print_row("Twinning",
+              fmt::format("{} (mean |L| {:.3f})", report.twinning->suspected ? "suspected" : "no sign",
+                          report.twinning->mean_l));
+  }
+  print_statistics(report.statistics);
 }
 
 void print_frame_heading() { fmt::print("frame  spots  resolution  reflections  I/sigma  lattice\n"); }

@@ -25,6 +25,10 @@ class ProgressBar {
 
 void print_row(std::string_view label, std::string_view value);
 void print_totals(const SeriesTotals& totals);
+void print_lattice(std::optional<Bravais> bravais, const std::optional<Cell>& cell,
+                   std::optional<double> resolution);
+/// The space group and the table of statistics, or else why there are none.
+void print_merge(const Reduction& reduction);
 void print_frame_heading();
 void print_frame(const FrameResult& frame);
 

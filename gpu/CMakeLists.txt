@@ -8,6 +8,8 @@ add_library(braggd_gpu STATIC
   cufft.cpp
   lattice_search.cpp
   renderer.cpp
+  scale_fitter.cpp
+  shoeboxes.cpp
   spot_finder.cpp
   upload_slot.cpp
   worker.cpp
@@ -21,7 +23,10 @@ add_library(braggd_gpu STATIC
   kernels/orientations.cu
   kernels/peaks.cu
   kernels/predict.cu
+  kernels/profile_fits.cu
   kernels/render.cu
+  kernels/scaling.cu
+  kernels/shoebox_sums.cu
   kernels/threshold.cu
 )
 target_link_libraries(braggd_gpu

@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 
+#include <vector>
 #include "gpu/check.hpp"
 
 namespace braggd::gpu {
@@ -21,6 +22,7 @@ class Buffer {
   /// Growing loses the contents and stalls the card, so buffers start large enough for real frames.
   void reserve(std::size_t count) {
     if (count <= size_) return;
+    count = std::max(count, size_ + size_ / 2);
     void* memory = nullptr;
     BRAGGD_CUDA(Where == Memory::card ? cudaMalloc(&memory, count * sizeof(T))
                                       : cudaMallocHost(&memory, count * sizeof(T)));
@@ -72,6 +74,15 @@ class Stream {
     to.reserve(values.size());
     copy(values.data(), values.size(), to.data());
     return to.data();
+  }
+
+  /// Waits for all that was queued.
+  template <class T>
+  std::vector<T> download(const T* from, std::size_t count) const {
+    std::vector<T> values(count);
+    copy(from, count, values.data());
+    wait();
+    return values;
   }
 
  private:

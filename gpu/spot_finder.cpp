@@ -23,6 +23,14 @@ std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Sn
   return found;
 }
 
+const Batch& SpotFinder::decode_again(std::span<const Frame> frames, const Snapshot& snapshot) {
+  slot_.fill(frames);
+  lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot.mask);
+  slot_.upload(batch_, stream_);
+  slot_.decode(batch_, stream_);
+  return batch_;
+}
+
 void SpotFinder::lay_out(const ImageFormat& format, int images,
                          const std::shared_ptr<const PixelMask>& mask) {
   constexpr std::size_t alignment = 256;

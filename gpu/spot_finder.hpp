@@ -17,6 +17,8 @@ class SpotFinder {
   explicit SpotFinder(const Stream& stream) : stream_(stream) {}
 
   std::vector<FoundSpots> find(std::span<const Frame> frames, const Snapshot& snapshot, StageTimes& times);
+  /// Only queues the decoding, of frames that are known to be sound.
+  const Batch& decode_again(std::span<const Frame> frames, const Snapshot& snapshot);
 
   [[nodiscard]] const Batch& batch() const { return batch_; }
 

@@ -5,6 +5,8 @@
 #include "gpu/lattice_search.hpp"
 #include "gpu/spot_finder.hpp"
 
+#include "gpu/shoeboxes.hpp"
+
 namespace braggd::gpu {
 namespace {
 
@@ -39,6 +41,16 @@ class CardLane final : public Lane {
     return reflections;
   }
 
+  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                                         const ShoeboxPlan& plan) override {
+    return shoeboxes_.sum(frames, snapshot, plan, spot_finder_);
+  }
+
+  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
+                                              const ProfileCorrections& profiles) override {
+    return shoeboxes_.fit(sums, regions, profiles);
+  }
+
   std::vector<Sample> background_bins(int image) override {
     const std::size_t count = bin_grid(spot_finder_.batch().format.size).pixels();
     bins_.reserve(count);
@@ -48,10 +60,7 @@ class CardLane final : public Lane {
   }
 
   std::vector<std::uint8_t> pixels(int image) override {
-    std::vector<std::uint8_t> bytes(spot_finder_.batch().format.bytes());
-    stream_.copy(spot_finder_.batch().pixels_of(image), bytes.size(), bytes.data());
-    stream_.wait();
-    return bytes;
+    return stream_.download(spot_finder_.batch().pixels_of(image), spot_finder_.batch().format.bytes());
   }
 
  private:
@@ -60,6 +69,7 @@ class CardLane final : public Lane {
   Stream stream_;  // first, since it selects the card on which the others are made
   SpotFinder spot_finder_{stream_};
   CardLatticeSearch lattice_search_{stream_};
+  CardShoeboxes shoeboxes_{stream_};
   CardBuffer<Reflection> predicted_{usual_reflections};
   PinnedBuffer<Reflection> integrated_{usual_reflections};
   PinnedBuffer<Sample> bins_{batch_image_bytes / 60};
@@ -78,6 +88,8 @@ void warm_up(Lane& lane) {
         to_bitshuffle_lz4({.format = format, .data = share(std::vector<std::uint8_t>(format.bytes()))});
     StageTimes times;
     lane.find_spots({&blank, 1}, snapshot, times);
+    const auto sums = lane.sum_shoeboxes({&blank, 1}, snapshot, {{Passage{.sweep = -1}}, {0, 0}});
+    lane.fit_shoeboxes(sums, std::array{0}, {});
   }
   const Vec3 origin;
   lane.lattice_search().find_peaks({&origin, 1}, {.bins = histogram_lengths.front(), .bins_per_unit = 1});
@@ -111,7 +123,9 @@ std::string card_name(int card) {
 Worker make_worker(int card, int lanes) {
   // A lane that waits for the card must not keep a core from the threads that feed it.
   BRAGGD_CUDA(cudaInitDevice(card, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
-  Worker worker{.name = "gpu" + std::to_string(card), .batch_frames = 4};
+  Worker worker{.name = "gpu" + std::to_string(card), .batch_frames = 4, .make_scale_fitter = [card] {
+                  return make_scale_fitter(card);
+                }};
   for (int i = 0; i < lanes; ++i) {
     worker.lanes.push_back(std::make_unique<CardLane>(card));
     warm_up(*worker.lanes.back());

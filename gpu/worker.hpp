@@ -22,5 +22,7 @@ std::string card_name(int card);
 Worker make_worker(int card, int lanes);
 
 std::unique_ptr<Renderer> make_renderer(int card);
+/// It has a stream of its own, so no frame waits for it.
+std::unique_ptr<ScaleFitter> make_scale_fitter(int card);
 
 }  // namespace braggd::gpu

@@ -9,6 +9,7 @@ add_library(braggd_ingest STATIC
   files/open_series.cpp
   files/read_file.cpp
   files/spot_list.cpp
+  files/unmerged_mtz.cpp
   json_values.cpp
   player.cpp
   settings_reader.cpp

@@ -61,7 +61,7 @@ PixelPosition position(const Json& value) {
 
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 13> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 15> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(v); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
@@ -74,6 +74,8 @@ constexpr std::array<std::pair<std::string_view, Setter>, 13> setters{{
     {"beam_centre", [](Settings& s, const Json& v) { s.beam_centre = position(v); }},
     {"distance", [](Settings& s, const Json& v) { s.distance_mm = number_within(v, 1, 100000); }},
     {"rotation_axis", [](Settings& s, const Json& v) { s.rotation_axis = direction(v); }},
+    {"polarisation", [](Settings& s, const Json& v) { s.polarisation = number_within(v, 0, 1); }},
+    {"group", [](Settings& s, const Json& v) { s.group = text(v); }},
     {"folder", [](Settings& s, const Json& v) { s.folder = text(v); }},
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};

@@ -10,7 +10,9 @@
 
 #include "model/frame_result.hpp"
 #include "model/interface.hpp"
+#include "model/merged.hpp"
 #include "model/settings.hpp"
+#include "model/shoebox.hpp"
 
 namespace braggd {
 
@@ -39,6 +41,14 @@ constexpr std::string_view name(EndReason reason) {
   return names.at(static_cast<std::size_t>(reason));
 }
 
+/// How far a rotation's reduction has come.
+struct Reduction {
+  std::int64_t frames_integrated{};
+  std::int64_t frames_left_out{};  // analysed, but with no lattice near them, or pushed out of the cache
+  std::optional<MergeReport> merge;
+  std::string why_not_merged;  // empty while there is hope
+};
+
 struct SeriesTotals {
   std::array<std::int64_t, frame_status_names.size()> frames{};  // by status
   std::int64_t not_sent{};  // expected after the last one received; 0 until the series ends
@@ -50,6 +60,7 @@ struct SeriesTotals {
   std::optional<double> resolution;  // angstrom: the median over the hits
   std::optional<Geometry> geometry;  // refined
   std::vector<Lattice> lattices;     // a rotation's, from many frames together
+  std::optional<Reduction> reduction;
   std::optional<EndReason> end_reason;
 
   [[nodiscard]] std::int64_t count(FrameStatus status) const {
@@ -59,10 +70,19 @@ struct SeriesTotals {
 
 struct SeriesStarted {};
 
+using SweepReflections = std::shared_ptr<const std::vector<SweepReflection>>;
+
+/// A rotation's own sweeps, and the merge in which they are the last dataset, if there is one.
+struct SeriesReduced {
+  std::vector<Sweep> sweeps;
+  std::shared_ptr<const MergedData> merged;
+  int dataset{};
+};
+
 /// Frames come as they are finished, so not in order. Totals with an `end_reason` come last.
 struct SeriesEvent {
   std::shared_ptr<const SeriesInfo> series;
-  std::variant<SeriesStarted, FrameResult, Advice, SeriesTotals> content;
+  std::variant<SeriesStarted, FrameResult, Advice, SweepReflections, SeriesReduced, SeriesTotals> content;
 };
 
 /// Calls come from one thread at a time, and hold no frame up.
@@ -71,8 +91,13 @@ class SeriesObserver : public Interface {
   virtual void on_start(const SeriesInfo& /*series*/) {}
   virtual void on_frame(const SeriesInfo& /*series*/, const FrameResult& /*frame*/) {}
   virtual void on_advice(const SeriesInfo& /*series*/, const Advice& /*advice*/) {}
+  virtual void on_reflections(const SeriesInfo& /*series*/, const SweepReflections& /*reflections*/) {}
+  virtual void on_reduced(const SeriesInfo& /*series*/, const SeriesReduced& /*reduced*/) {}
   virtual void on_progress(const SeriesInfo& /*series*/, const SeriesTotals& /*totals*/) {}
   virtual void on_end(const SeriesInfo& /*series*/, const SeriesTotals& /*totals*/) {}
+
+  /// Returns once whatever the calls so far set going is done.
+  virtual void flush() {}
 };
 
 }  // namespace braggd

@@ -17,6 +17,8 @@ inline constexpr std::array mode_names{"stills", "grid", "rotation"};
 
 constexpr std::string_view name(Mode mode) { return mode_names.at(static_cast<std::size_t>(mode)); }
 
+constexpr float synchrotron_polarisation = 0.999F;
+
 struct Grid {
   int columns{}, rows{};
   bool snake{}, vertical{};
@@ -34,6 +36,8 @@ struct Settings {
   std::optional<PixelPosition> beam_centre;  // moves the pose, as does the distance
   std::optional<float> distance_mm;
   std::optional<Vec3> rotation_axis;
+  std::optional<float> polarisation;  // the share that is horizontal
+  std::optional<std::string> group;
   std::optional<std::string> folder;
   std::optional<std::string> tag;
 };
@@ -50,7 +54,8 @@ inline Settings overlay(Settings lower, const Settings& upper) {
   };
   take(&Settings::mode, &Settings::grid, &Settings::wedges, &Settings::cell, &Settings::space_group,
        &Settings::oscillation_rad, &Settings::wavelength, &Settings::detector_pose, &Settings::beam_centre,
-       &Settings::distance_mm, &Settings::rotation_axis, &Settings::folder, &Settings::tag);
+       &Settings::distance_mm, &Settings::rotation_axis, &Settings::polarisation, &Settings::group,
+       &Settings::folder, &Settings::tag);
   return lower;
 }
 

@@ -1,6 +1,7 @@
 // What a back end offers the pipeline.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -9,6 +10,8 @@
 #include "model/frame.hpp"
 #include "model/lattice_search.hpp"
 #include "model/reflection.hpp"
+#include "model/scale_fitter.hpp"
+#include "model/shoebox.hpp"
 #include "model/snapshot.hpp"
 #include "model/spot.hpp"
 #include "model/stage_times.hpp"
@@ -29,6 +32,15 @@ class Lane : public Interface {
   /// Predicts and integrates on the batch's image number `image`. Sorted by index.
   virtual std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) = 0;
 
+  /// Decodes frames again, and sums their pixels for each of the plan's passages, in the order of the frames.
+  virtual std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                                                 const ShoeboxPlan& plan) = 0;
+
+  /// Fits shoeboxes whose frames have all been summed, each with the profile of its region.
+  virtual std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums,
+                                                      std::span<const int> regions,
+                                                      const ProfileCorrections& profiles) = 0;
+
   /// The image's background in bins, as crystal/spots/background_bins.hpp lays them out.
   virtual std::vector<std::uint32_t> background_bins(int image) = 0;
 
@@ -41,6 +53,7 @@ struct Worker {
   std::string name;
   std::vector<std::unique_ptr<Lane>> lanes;
   int batch_frames = 1;  // the most that a lane takes at once
+  std::function<std::unique_ptr<ScaleFitter>()> make_scale_fitter;
 };
 
 /// A batch's decoded images fit in this, unless it is a single frame: one 16M image of 32 bits.

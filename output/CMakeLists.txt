@@ -1,10 +1,16 @@
 add_library(braggd_output STATIC
   messages.cpp
+  mtz_files.cpp
   publisher.cpp
   reporter.cpp
+  results_file.cpp
+  scratch_store.cpp
   series_files.cpp
+  table.cpp
 )
 target_link_libraries(braggd_output
-  PUBLIC braggd_model PkgConfig::ZMQ
-  PRIVATE spdlog::spdlog
+  PUBLIC braggd_model Boost::headers PkgConfig::ZMQ
+  PRIVATE braggd_crystal gemmi hdf5::hdf5_cpp hdf5::hdf5 spdlog::spdlog
 )
+# gemmi's writer must be compiled exactly once, and says with #warning that it uses the system's stb.
+set_source_files_properties(mtz_files.cpp PROPERTIES COMPILE_OPTIONS -Wno-cpp)

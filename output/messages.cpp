@@ -45,6 +45,8 @@ Json settings_json(const SeriesInfo& series) {
   }
   if (settings.cell) json["cell"] = *settings.cell;
   if (settings.space_group) json["space_group"] = *settings.space_group;
+  if (settings.polarisation) json["polarisation"] = tidy(*settings.polarisation);
+  if (settings.group) json["group"] = *settings.group;
   if (settings.folder) json["folder"] = *settings.folder;
   if (settings.tag) json["tag"] = *settings.tag;
   return json;
@@ -64,18 +66,68 @@ Json frame_counts(const SeriesInfo& series, const SeriesTotals& totals) {
   return counts;
 }
 
+Json shell_json(const ShellStatistics& shell) {
+  return {{"d_max", tidy(shell.d_max, 4)},
+          {"d_min", tidy(shell.d_min, 4)},
+          {"observations", shell.observations},
+          {"unique", shell.unique},
+          {"completeness", tidy(shell.completeness, 4)},
+          {"multiplicity", rounded(shell.multiplicity, 2)},
+          {"i_over_sigma", rounded(shell.i_over_sigma, 2)},
+          {"r_merge", rounded(shell.r_merge, 4)},
+          {"r_meas", rounded(shell.r_meas, 4)},
+          {"r_pim", rounded(shell.r_pim, 4)},
+          {"cc_half", rounded(shell.cc_half, 4)},
+          {"cc_anomalous", rounded(shell.cc_anomalous, 4)}};
+}
+
+Json statistics_json(const Statistics& statistics) {
+  Json json{{"overall", shell_json(statistics.overall)},
+            {"to_resolution", shell_json(statistics.to_resolution)}};
+  for (const ShellStatistics& shell : statistics.shells) json["shells"].push_back(shell_json(shell));
+  return json;
+}
+
+Json merging_json(const MergeReport& report) {
+  const std::optional<Twinning>& twinning = report.twinning;
+  return {{"laue_group_settled", report.laue_group_settled},
+          {"sweeps", report.sweeps},
+          {"sweeps_left_out", report.sweeps_left_out},
+          {"outliers", report.rejected},
+          {"share_sampled", tidy(report.share)},
+          {"error_model",
+           {{"a", tidy(std::sqrt(report.errors.poisson), 3)},
+            {"b", tidy(std::sqrt(report.errors.systematic), 4)}}},
+          {"twinning", twinning ? Json{{"mean_l", tidy(twinning->mean_l, 3)},
+                                       {"fraction", twinning->fraction},
+                                       {"suspected", twinning->suspected}}
+                                : Json()}};
+}
+
 }  // namespace
 
+std::string time_text(std::chrono::system_clock::time_point time) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
+}
+
+Json merge_fields(const std::optional<MergeReport>& report, const std::string& why_not_merged) {
+  Json json{{"space_group", report ? Json(report->space_group) : Json()},
+            {"space_group_alternatives", report ? Json(report->alternatives) : Json()},
+            {"statistics", report ? statistics_json(report->statistics) : Json()},
+            {"merging", report ? merging_json(*report) : Json()},
+            {"not_merged", why_not_merged.empty() ? Json() : Json(why_not_merged)}};
+  if (report)
+    json.update({{"bravais", name(report->bravais)},
+                 {"cell", cell_json(report->cell)},
+                 {"resolution", tidy(report->resolution, 2)}});
+  return json;
+}
+
 Json start_fields(const SeriesInfo& series, const std::optional<std::string>& folder) {
-  return {{"mode", name(series.mode)},
-          {"frames_expected", or_null(series.frames_expected)},
-          {"first_frame", series.first_frame},
-          {"detector_series_id", or_null(series.detector_series_id)},
-          {"acquisition_id", nullptr},
-          {"start_time",
-           fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(series.start_time)))},
-          {"folder", or_null(folder)},
-          {"settings", settings_json(series)}};
+  return {{"mode", name(series.mode)},         {"frames_expected", or_null(series.frames_expected)},
+          {"first_frame", series.first_frame}, {"detector_series_id", or_null(series.detector_series_id)},
+          {"acquisition_id", nullptr},         {"start_time", time_text(series.start_time)},
+          {"folder", or_null(folder)},         {"settings", settings_json(series)}};
 }
 
 Json lattice_fields(const Lattice& lattice) {
@@ -123,22 +175,25 @@ Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
   for (const Lattice& lattice : totals.lattices) lattices.push_back(lattice_fields(lattice));
   Json warning_list = Json::array();
   for (const Advice& warning : warnings) warning_list.push_back(advice_fields(warning));
-  return {{"complete", totals.end_reason.has_value()},
-          {"end_reason", name_or_null(totals.end_reason)},
-          {"frames", frame_counts(series, totals)},
-          {"frames_dropped", totals.dropped},
-          {"geometry", geometry_json(totals.geometry)},
-          {"hits", totals.hits},
-          {"indexed", totals.indexed},
-          {"bravais", name_or_null(totals.bravais)},
-          {"cell", totals.cell ? cell_json(*totals.cell) : Json()},
-          {"lattices", std::move(lattices)},
-          {"space_group", nullptr},
-          {"space_group_alternatives", nullptr},
-          {"resolution", rounded(totals.resolution, 2)},
-          {"statistics", nullptr},
-          {"warnings", std::move(warning_list)},
-          {"decisions", Json::array()}};
+  const Reduction reduction = totals.reduction.value_or(Reduction{});
+  Json json{{"complete", totals.end_reason.has_value()},
+            {"end_reason", name_or_null(totals.end_reason)},
+            {"frames", frame_counts(series, totals)},
+            {"frames_dropped", totals.dropped},
+            {"geometry", geometry_json(totals.geometry)},
+            {"hits", totals.hits},
+            {"indexed", totals.indexed},
+            {"bravais", name_or_null(totals.bravais)},
+            {"cell", totals.cell ? cell_json(*totals.cell) : Json()},
+            {"lattices", std::move(lattices)},
+            {"resolution", rounded(totals.resolution, 2)},
+            {"integration", totals.reduction ? Json{{"frames", reduction.frames_integrated},
+                                                    {"frames_left_out", reduction.frames_left_out}}
+                                             : Json()}};
+  json.update(merge_fields(reduction.merge, reduction.why_not_merged));
+  json["warnings"] = std::move(warning_list);
+  json["decisions"] = Json::array();
+  return json;
 }
 
 }  // namespace braggd

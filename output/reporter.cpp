@@ -6,87 +6,112 @@
 
 namespace braggd {
 
-Json Reporter::message(const SeriesInfo& series, std::string_view type, const Json& fields) const {
+Json Reporter::message(const Record& record, std::string_view type, const Json& fields) {
   Json json{{"type", type},
             {"format_version", format_version},
-            {"series", series.id},
-            {"sequence", records_.at(series.id).sequence}};
-  if (series.settings.tag) json["tag"] = *series.settings.tag;
+            {"series", record.series.id},
+            {"sequence", record.sequence}};
+  if (record.series.settings.tag) json["tag"] = *record.series.settings.tag;
   json.update(fields);
   return json;
 }
 
-Json Reporter::summary(const SeriesInfo& series, const SeriesTotals& totals) const {
-  const Record& record = records_.at(series.id);
-  Json fields = start_fields(series, record.folder);
-  fields.update(summary_fields(series, totals, record.warnings));
+Json Reporter::summary(const Record& record, const SeriesTotals& totals) const {
+  const std::scoped_lock lock(mutex_);
+  Json fields = start_fields(record.series, record.folder);
+  fields.update(summary_fields(record.series, totals, record.warnings));
   return fields;
 }
 
-std::string Reporter::send(const SeriesInfo& series, std::string_view type, const Json& fields) {
-  std::string text = to_text(message(series, type, fields));
-  ++records_.at(series.id).sequence;
+std::string Reporter::send(Record& record, std::string_view type, const Json& fields) {
+  const std::scoped_lock lock(mutex_);
+  std::string text = to_text(message(record, type, fields));
+  ++record.sequence;
   if (publish_) publish_(type, text);
   return text;
 }
 
-void Reporter::write(const SeriesInfo& series, const std::function<void(SeriesFiles&)>& action) try {
-  if (std::optional<SeriesFiles>& files = records_.at(series.id).files) action(*files);
-} catch (const std::ios::failure&) {
-  give_up_files(series, std::generic_category().message(errno));
-} catch (const std::system_error& error) {
-  give_up_files(series, error.what());
+void Reporter::warn(Record& record, const Advice& advice) {
+  spdlog::warn("series {}: {}: {}", record.series.id, advice.code, advice.text);
+  send(record, "advice", advice_fields(advice));
+  const std::scoped_lock lock(mutex_);
+  record.warnings.push_back(advice);
 }
 
-void Reporter::give_up_files(const SeriesInfo& series, const std::string& why) {
-  records_.at(series.id).files.reset();
+void Reporter::write_now(Record& record, const std::function<void()>& action) {
+  const std::string failure = failure_of(action);
+  if (failure.empty()) return;
+  record.files.reset();
   files_failed_ = true;
-  on_advice(series,
-            {"files_failed", "The series' files cannot be written (" + why + "). Its messages go on."});
+  warn(record,
+       {"files_failed", "The series' files cannot be written (" + failure + "). Its messages go on."});
+}
+
+void Reporter::write_later(const SeriesInfo& series, std::function<void(SeriesFiles&)> action) {
+  writer_.post([this, record = records_.at(series.id), action = std::move(action)] {
+    if (record->files) write_now(*record, [&] { action(*record->files); });
+  });
 }
 
 void Reporter::on_start(const SeriesInfo& series) {
-  Record& record = records_[series.id];
-  std::string failure;
-  try {
-    if (!options_.folder.empty()) {
-      const auto folder =
-          options_.folder_for_each_series ? make_series_folder(options_.folder, series) : options_.folder;
-      record.files.emplace(folder, series.first_frame);
-      record.folder = std::filesystem::absolute(folder);
-    }
-  } catch (const std::system_error& error) {
-    failure = error.what();
-  }
+  const std::shared_ptr<Record> record = records_[series.id] = std::make_shared<Record>();
+  record->series = series;
+  const std::string failure = failure_of([&] {
+    if (options_.folder.empty()) return;
+    record->folder = std::filesystem::absolute(
+        options_.folder_for_each_series ? make_series_folder(options_.folder, series) : options_.folder);
+  });
   spdlog::info("series {} starts: {}", series.id, name(series.mode));
-  send(series, "start", start_fields(series, record.folder));
-  if (!failure.empty()) give_up_files(series, failure);
+  send(*record, "start", start_fields(series, record->folder));
+  writer_.post([this, record, failure] {
+    write_now(*record, [&] {
+      if (!failure.empty()) throw std::runtime_error(failure);
+      if (record->folder) record->files.emplace(*record->folder, record->series);
+    });
+  });
 }
 
 void Reporter::on_frame(const SeriesInfo& series, const FrameResult& frame) {
-  std::string line = send(series, "frame", frame_fields(frame, Clock::now()));
-  write(series, [&](SeriesFiles& files) { files.add_frame(frame.number, std::move(line)); });
+  Record& record = *records_.at(series.id);
+  std::string line = send(record, "frame", frame_fields(frame, Clock::now()));
+  if (!record.folder) return;
+  write_later(series, [copy = frame, line = std::move(line)](SeriesFiles& files) mutable {
+    files.add_frame(std::move(copy), std::move(line));
+  });
 }
 
 void Reporter::on_advice(const SeriesInfo& series, const Advice& advice) {
-  spdlog::warn("series {}: {}: {}", series.id, advice.code, advice.text);
-  records_.at(series.id).warnings.push_back(advice);
-  send(series, "advice", advice_fields(advice));
+  warn(*records_.at(series.id), advice);
+}
+
+void Reporter::on_reflections(const SeriesInfo& series, const SweepReflections& reflections) {
+  write_later(series, [reflections](SeriesFiles& files) { files.add_reflections(*reflections); });
+}
+
+void Reporter::on_reduced(const SeriesInfo& series, const SeriesReduced& reduced) {
+  write_later(series, [reduced](SeriesFiles& files) { files.add_reduced(reduced); });
 }
 
 void Reporter::on_progress(const SeriesInfo& series, const SeriesTotals& totals) {
-  send(series, "progress", summary(series, totals));
-  write(series, &SeriesFiles::flush);
+  Record& record = *records_.at(series.id);
+  send(record, "progress", summary(record, totals));
+  write_later(series, &SeriesFiles::flush);
 }
 
 void Reporter::on_end(const SeriesInfo& series, const SeriesTotals& totals) {
-  write(series, [&](SeriesFiles& files) {
-    files.finish(to_text(message(series, "end", summary(series, totals)), 2));
+  writer_.post([this, record = records_.extract(series.id).mapped(), totals] { end(*record, totals); });
+}
+
+void Reporter::end(Record& record, const SeriesTotals& totals) {
+  write_now(record, [&] {
+    if (!record.files) return;
+    record.files->finish(totals);
+    write_summary(to_text(message(record, "end", summary(record, totals)), 2), *record.folder);
   });
-  send(series, "end", summary(series, totals));
-  spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed", series.id,
+  record.files.reset();
+  send(record, "end", summary(record, totals));
+  spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed", record.series.id,
                totals.count(FrameStatus::ok), totals.hits, totals.indexed);
-  records_.erase(series.id);
 }
 
 }  // namespace braggd

@@ -1,15 +1,12 @@
-// Turns what the pipeline says into numbered messages, and files them.
+// Turns what the pipeline says into numbered messages, and files them on a thread of its own, so that no
+// message but a series' `end` waits for the disk.
 #pragma once
 
 #include <atomic>
-#include <filesystem>
-#include <functional>
-#include <map>
+#include <mutex>
 #include <nlohmann/json_fwd.hpp>
-#include <optional>
-#include <string>
-#include <vector>
 
+#include "model/errand_thread.hpp"
 #include "output/series_files.hpp"
 
 namespace braggd {
@@ -21,6 +18,7 @@ struct OutputOptions {
 
 class Reporter final : public SeriesObserver {
  public:
+  /// Called from one thread at a time.
   using Publish = std::function<void(std::string_view type, std::string_view json)>;
 
   Reporter(OutputOptions options, Publish publish)
@@ -29,30 +27,38 @@ class Reporter final : public SeriesObserver {
   void on_start(const SeriesInfo& series) override;
   void on_frame(const SeriesInfo& series, const FrameResult& frame) override;
   void on_advice(const SeriesInfo& series, const Advice& advice) override;
+  void on_reflections(const SeriesInfo& series, const SweepReflections& reflections) override;
+  void on_reduced(const SeriesInfo& series, const SeriesReduced& reduced) override;
   void on_progress(const SeriesInfo& series, const SeriesTotals& totals) override;
   void on_end(const SeriesInfo& series, const SeriesTotals& totals) override;
+  void flush() override { writer_.flush(); }
 
   [[nodiscard]] bool files_failed() const { return files_failed_; }
 
  private:
   struct Record {
-    std::int64_t sequence{};
+    SeriesInfo series;
     std::optional<std::string> folder;
-    std::optional<SeriesFiles> files;
+    std::optional<SeriesFiles> files;  // the writer's alone
+    std::int64_t sequence{};           // these two are under the mutex
     std::vector<Advice> warnings;
   };
 
-  [[nodiscard]] nlohmann::ordered_json message(const SeriesInfo& series, std::string_view type,
-                                               const nlohmann::ordered_json& fields) const;
-  [[nodiscard]] nlohmann::ordered_json summary(const SeriesInfo& series, const SeriesTotals& totals) const;
-  std::string send(const SeriesInfo& series, std::string_view type, const nlohmann::ordered_json& fields);
-  void write(const SeriesInfo& series, const std::function<void(SeriesFiles&)>& action);
-  void give_up_files(const SeriesInfo& series, const std::string& why);
+  [[nodiscard]] static nlohmann::ordered_json message(const Record& record, std::string_view type,
+                                                      const nlohmann::ordered_json& fields);
+  [[nodiscard]] nlohmann::ordered_json summary(const Record& record, const SeriesTotals& totals) const;
+  std::string send(Record& record, std::string_view type, const nlohmann::ordered_json& fields);
+  void warn(Record& record, const Advice& advice);
+  void write_later(const SeriesInfo& series, std::function<void(SeriesFiles&)> action);
+  void write_now(Record& record, const std::function<void()>& action);
+  void end(Record& record, const SeriesTotals& totals);
 
   OutputOptions options_;
   Publish publish_;
-  std::map<std::string, Record> records_;  // by series id
+  mutable std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Record>> records_;  // by series id
   std::atomic<bool> files_failed_{};
+  ErrandThread writer_;  // last, so that it finishes first
 };
 
 }  // namespace braggd

@@ -1,6 +1,9 @@
 #include "output/series_files.hpp"
 
 #include <algorithm>
+#include "output/mtz_files.hpp"
+#include "output/results_file.hpp"
+#include "output/whole_file.hpp"
 
 namespace braggd {
 namespace {
@@ -8,19 +11,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* summary_name = "summary.json";
+constexpr const char* results_name = "results.h5";
+constexpr const char* merged_name = "merged.mtz";
+constexpr const char* unmerged_name = "unmerged.mtz";
 
 bool is_safe(const std::string& name) {
   constexpr std::size_t longest = 200;
   const fs::path path = fs::path(name).lexically_normal();
   return !name.empty() && name.size() <= longest && path.is_relative() && *path.begin() != ".." &&
          path != "." && std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
-}
-
-std::ofstream open_for_writing(const fs::path& path) {
-  std::ofstream file(path);
-  if (!file) throw std::system_error(errno, std::generic_category(), path.string());
-  file.exceptions(std::ios::failbit | std::ios::badbit);
-  return file;
 }
 
 }  // namespace
@@ -36,28 +35,61 @@ fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
   return folder;
 }
 
-SeriesFiles::SeriesFiles(fs::path folder, std::int64_t first_frame)
-    : folder_(std::move(folder)), next_frame_(first_frame) {
-  fs::create_directories(folder_);
-  fs::remove(folder_ / summary_name);  // an earlier run's must not pass for this one's
-  frames_ = open_for_writing(folder_ / "frames.jsonl");
+void clear_results(const fs::path& folder) {
+  fs::create_directories(folder);
+  for (const char* name : {summary_name, results_name, merged_name, unmerged_name}) fs::remove(folder / name);
 }
 
-void SeriesFiles::add_frame(std::int64_t frame, std::string line) {
-  early_lines_.emplace(frame, std::move(line));
-  while (const auto next = early_lines_.extract(next_frame_)) {
-    frames_ << next.mapped() << '\n';
+void write_merged_files(const MergedData& data, const fs::path& folder) {
+  write_merged_mtz(data, folder / merged_name);
+  if (data.observations.count > 0) write_unmerged_mtz(data, folder / unmerged_name);
+}
+
+void write_summary(const std::string& summary, const fs::path& folder) {
+  write_whole(folder / summary_name, [&](std::ofstream& file) { file << summary << '\n'; });
+}
+
+SeriesFiles::SeriesFiles(fs::path folder, const SeriesInfo& series)
+    : folder_(std::move(folder)), next_frame_(series.first_frame) {
+  clear_results(folder_);
+  frames_ = open_for_writing(folder_ / "frames.jsonl");
+  results_ = std::make_unique<ResultsFile>(partial_path(folder_ / results_name), series);
+}
+
+SeriesFiles::~SeriesFiles() = default;
+
+void SeriesFiles::add_frame(FrameResult frame, std::string line) {
+  const std::int64_t number = frame.number;
+  early_frames_.try_emplace(number, std::move(frame), std::move(line));
+  while (const auto next = early_frames_.extract(next_frame_)) {
+    frames_ << next.mapped().second << '\n';
+    results_->add_frame(std::move(next.mapped().first));
     ++next_frame_;
   }
 }
 
-void SeriesFiles::finish(const std::string& summary) {
+void SeriesFiles::add_reflections(std::span<const SweepReflection> reflections) {
+  results_->add_reflections(reflections);
+}
+
+void SeriesFiles::finish(const SeriesTotals& totals) {
   frames_.close();
-  const fs::path partial = folder_ / "summary.json.partial";
-  std::ofstream file = open_for_writing(partial);
-  file << summary << '\n';
-  file.close();
-  fs::rename(partial, folder_ / summary_name);
+  if (reduced_.merged) write_merged_files(*reduced_.merged, folder_);
+  results_->finish(totals, reduced_);
+  results_.reset();
+  fs::rename(partial_path(folder_ / results_name), folder_ / results_name);
+}
+
+std::string failure_of(const std::function<void()>& action) try {
+  H5::Exception::dontPrint();  // each thread must ask
+  action();
+  return "";
+} catch (const std::ios::failure&) {
+  return std::generic_category().message(errno);
+} catch (const std::exception& error) {
+  return error.what();
+} catch (const H5::Exception& error) {
+  return std::string(results_name) + ": " + error.getDetailMsg();
 }
 
 }  // namespace braggd

@@ -1,36 +1,51 @@
 // The files of one series. Every call throws if the disk does not take them.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <string>
 
 #include "model/series.hpp"
 
 namespace braggd {
 
+class ResultsFile;
+
 /// Makes a new folder inside `root`: the one that the settings name, or else one named after the series.
 /// A name that would leave `root` is not used, and one that is taken gets a number.
 std::filesystem::path make_series_folder(const std::filesystem::path& root, const SeriesInfo& series);
 
+/// Makes the folder if need be, and removes an earlier run's files, which must not pass for this one's.
+void clear_results(const std::filesystem::path& folder);
+/// merged.mtz and, if there are observations, unmerged.mtz.
+void write_merged_files(const MergedData& data, const std::filesystem::path& folder);
+void write_summary(const std::string& summary, const std::filesystem::path& folder);
+
 class SeriesFiles {
  public:
-  SeriesFiles(std::filesystem::path folder, std::int64_t first_frame);
+  SeriesFiles(std::filesystem::path folder, const SeriesInfo& series);
+  SeriesFiles(const SeriesFiles&) = delete;
+  SeriesFiles& operator=(const SeriesFiles&) = delete;
+  ~SeriesFiles();
 
-  /// Lines may come in any order, and are written in frame order.
-  void add_frame(std::int64_t frame, std::string line);
+  /// Frames may come in any order, and are written in frame order.
+  void add_frame(FrameResult frame, std::string line);
+  void add_reflections(std::span<const SweepReflection> reflections);
+  void add_reduced(SeriesReduced reduced) { reduced_ = std::move(reduced); }
   void flush() { frames_.flush(); }
-
-  /// summary.json appears under its name only when it is whole, and after frames.jsonl is.
-  void finish(const std::string& summary);
+  /// All but the summary, which comes last.
+  void finish(const SeriesTotals& totals);
 
  private:
   std::filesystem::path folder_;
   std::ofstream frames_;
+  std::unique_ptr<ResultsFile> results_;
   std::int64_t next_frame_;
-  std::map<std::int64_t, std::string> early_lines_;
+  std::map<std::int64_t, std::pair<FrameResult, std::string>> early_frames_;
+  SeriesReduced reduced_;
 };
+
+/// Runs `action`, and returns why its files failed; empty if they did not.
+std::string failure_of(const std::function<void()>& action);
 
 }  // namespace braggd

@@ -4,14 +4,18 @@ add_library(braggd_pipeline STATIC
   event_relay.cpp
   experiment.cpp
   frame_ledger.cpp
+  groups.cpp
   pipeline.cpp
   series.cpp
   series_model.cpp
   series_table.cpp
+  sweep_integrator.cpp
+  sweep_planner.cpp
+  sweep_reducer.cpp
   tally.cpp
   warnings.cpp
 )
 target_link_libraries(braggd_pipeline
-  PUBLIC braggd_model braggd_crystal Threads::Threads
-  PRIVATE Boost::headers spdlog::spdlog
+  PUBLIC braggd_model braggd_crystal Boost::headers Threads::Threads
+  PRIVATE spdlog::spdlog
 )

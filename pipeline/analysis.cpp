@@ -124,6 +124,10 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
   result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
   lesson.specks = unexplained_specks(std::move(found.specks), result.crystals);
   if (snapshot.wants_background) lesson.background_bins = lane.background_bins(image);
+  if (snapshot.goniometer.step_rad != 0) {
+    lesson.frame = frame;
+    lesson.shaped_spots = result.spots;
+  }
   return analysis;
 }
 

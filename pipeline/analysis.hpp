@@ -20,6 +20,8 @@ struct Lesson {
   std::vector<SpotPlace> spots;
   IceRings ice_rings;
   int lattices{};
+  Frame frame;  // these two are for integrating a rotation
+  std::vector<Spot> shaped_spots;
 };
 
 struct Analysis {

@@ -17,7 +17,10 @@ constexpr std::int64_t checkpoint_lag = 256;
 
 /// The checkpoint for the frame at this position in its series. At first the lag is shorter (half the
 /// position), so that a series of a few frames learns too.
-std::int64_t checkpoint_for(std::int64_t position);
+std::int64_t checkpoint_for(std::int64_t position, std::int64_t spacing);
+
+/// In frames: a power of two up to 64, and no more than a few degrees of a rotation.
+std::int64_t checkpoint_spacing(double step_rad);
 
 class Checkpoints {
  public:
@@ -45,6 +48,7 @@ class Checkpoints {
 
  private:
   std::int64_t first_frame_;
+  std::int64_t spacing_;
   std::int64_t learnt_{};                   // lessons handed in without a gap
   std::int64_t taken_{};                    // of those, given to jobs
   std::map<std::int64_t, Lesson> lessons_;  // the others, by position

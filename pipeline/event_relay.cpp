@@ -2,10 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
-#include <future>
-
 namespace braggd {
 namespace {
 
@@ -13,6 +9,10 @@ void tell(SeriesObserver& observer, const SeriesEvent& event) try {
   const SeriesInfo& series = *event.series;
   if (const auto* frame = std::get_if<FrameResult>(&event.content)) return observer.on_frame(series, *frame);
   if (const auto* advice = std::get_if<Advice>(&event.content)) return observer.on_advice(series, *advice);
+  if (const auto* reflections = std::get_if<SweepReflections>(&event.content))
+    return observer.on_reflections(series, *reflections);
+  if (const auto* reduced = std::get_if<SeriesReduced>(&event.content))
+    return observer.on_reduced(series, *reduced);
   if (const auto* totals = std::get_if<SeriesTotals>(&event.content)) {
     return totals->end_reason ? observer.on_end(series, *totals) : observer.on_progress(series, *totals);
   }
@@ -23,22 +23,15 @@ void tell(SeriesObserver& observer, const SeriesEvent& event) try {
 
 }  // namespace
 
-EventRelay::EventRelay(std::vector<SeriesObserver*> observers)
-    : observers_(std::move(observers)), thread_(std::make_unique<boost::asio::thread_pool>(1)) {}
-
-EventRelay::~EventRelay() { thread_->join(); }
-
 void EventRelay::post(SeriesEvent event) {
-  boost::asio::post(*thread_, [this, event = std::move(event)] {
+  thread_.post([this, event = std::move(event)] {
     for (SeriesObserver* observer : observers_) tell(*observer, event);
   });
 }
 
 void EventRelay::flush() {
-  std::promise<void> reached;
-  const std::future<void> done = reached.get_future();
-  boost::asio::post(*thread_, [reached = std::move(reached)]() mutable { reached.set_value(); });
-  done.wait();
+  thread_.flush();
+  for (SeriesObserver* observer : observers_) observer->flush();
 }
 
 }  // namespace braggd

@@ -3,30 +3,24 @@
 #include <memory>
 #include <vector>
 
+#include "model/errand_thread.hpp"
 #include "model/series.hpp"
-
-namespace boost::asio {
-class thread_pool;
-}
 
 namespace braggd {
 
 /// Tells the observers of each event, in order, on a thread of its own, so that no worker waits for them.
 class EventRelay {
  public:
-  explicit EventRelay(std::vector<SeriesObserver*> observers);
-  EventRelay(const EventRelay&) = delete;
-  EventRelay& operator=(const EventRelay&) = delete;
-  ~EventRelay();
+  explicit EventRelay(std::vector<SeriesObserver*> observers) : observers_(std::move(observers)) {}
 
   void post(SeriesEvent event);
 
-  /// Returns once all that was posted before has been told.
+  /// Returns once all that was posted before has been told, and the observers have acted on it.
   void flush();
 
  private:
   std::vector<SeriesObserver*> observers_;
-  std::unique_ptr<boost::asio::thread_pool> thread_;
+  ErrandThread thread_;
 };
 
 }  // namespace braggd

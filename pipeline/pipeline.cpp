@@ -8,8 +8,8 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
                    std::vector<SeriesObserver*> observers)
     : options_(options),
       relay_(std::move(observers)),
-      table_(options.settings, options.sources,
-             [this](SeriesEvent event) { relay_.post(std::move(event)); }) {
+      table_({options.settings, options.sources, options.reduction,
+              [this](SeriesEvent event) { relay_.post(std::move(event)); }}) {
   for (const Worker& worker : workers) {
     status_.workers.push_back({worker.name, static_cast<int>(worker.lanes.size())});
     lane_count_ += status_.workers.back().lanes;
@@ -20,6 +20,11 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
                             workers[i].batch_frames, std::ref(status_.workers[i]));
     }
   }
+  // Two, so that one series' final merge does not hold up the next one's live figures. Both are on one
+  // worker, since a card and the CPU round differently.
+  for (int i = 0; i < 2; ++i)
+    threads_.emplace_back(std::bind_front(&Pipeline::run_merger, this),
+                          std::shared_ptr(workers.front().make_scale_fitter()));
   threads_.emplace_back(std::bind_front(&Pipeline::keep_time, this));
 }
 
@@ -85,9 +90,14 @@ void Pipeline::advance(const std::shared_ptr<Series>& series) {
     ready_.push_back({series, std::move(work)});
     work_ready_.notify_one();
   }
-  if (std::optional<ModelJob> job = series->take_model_job()) {
-    model_jobs_.emplace_back(series, std::move(*job));
+  Tasks tasks = series->take_tasks();
+  for (Task<Lane>& task : tasks.for_lanes) {
+    lane_tasks_.emplace_back(series, std::move(task));
     work_ready_.notify_one();
+  }
+  for (Task<ScaleFitter>& task : tasks.for_mergers) {
+    merge_tasks_.emplace_back(series, std::move(task));
+    merge_ready_.notify_one();
   }
   progress_.notify_all();
 }
@@ -110,29 +120,38 @@ Pipeline::Batch Pipeline::take_batch(int most_frames) {
   return batch;
 }
 
+template <class Tool>
+void Pipeline::run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool) {
+  auto [series, task] = std::move(queue.front());
+  queue.pop_front();
+  lock.unlock();
+  const Completion complete = std::exchange(task, {})(tool);
+  lock.lock();
+  complete();
+  series->note_news();
+  advance(series);
+}
+
 void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker) {
   while (true) {
     Lock lock(mutex_);
-    if (!work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !model_jobs_.empty(); })) return;
-    // Models go first, since later frames wait for them.
-    if (!model_jobs_.empty()) {
-      run_model_job(lock, lane, worker);
-    } else {
+    if (!work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !lane_tasks_.empty(); })) return;
+    // Tasks go first: later frames wait for the model, and earlier ones hold memory until they are
+    // integrated.
+    if (lane_tasks_.empty()) {
       run_batch(lock, take_batch(batch_frames), lane, worker);
+    } else {
+      Stopwatch stopwatch;
+      run_task(lock, lane_tasks_, lane);
+      worker.busy_seconds += stopwatch.lap();
     }
   }
 }
 
-void Pipeline::run_model_job(Lock& lock, Lane& lane, WorkerStatus& worker) {
-  auto [series, job] = std::move(model_jobs_.front());
-  model_jobs_.pop_front();
-  lock.unlock();
-  Stopwatch stopwatch;
-  ModelUpdate update = series->run(std::move(job), lane.lattice_search());
-  lock.lock();
-  worker.busy_seconds += stopwatch.lap();
-  series->publish(std::move(update));
-  advance(series);
+void Pipeline::run_merger(const std::stop_token& stop, const std::shared_ptr<ScaleFitter>& fitter) {
+  Lock lock(mutex_);
+  while (merge_ready_.wait(lock, stop, [&] { return !merge_tasks_.empty(); }))
+    run_task(lock, merge_tasks_, *fitter);
 }
 
 void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker) {

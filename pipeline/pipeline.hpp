@@ -23,6 +23,7 @@ struct PipelineOptions {
   Overload overload = Overload::wait;
   std::int64_t queue_bytes = std::int64_t{2048} << 20;
   std::optional<Seconds> idle_timeout;
+  ReductionOptions reduction;
 };
 
 class Pipeline {
@@ -58,6 +59,8 @@ class Pipeline {
     std::shared_ptr<const Snapshot> snapshot;
     std::vector<Frame> frames;
   };
+  template <class Tool>
+  using TaskQueue = std::deque<std::pair<std::shared_ptr<Series>, Task<Tool>>>;
 
   void accept_frame(Lock& lock, int source, const std::string& key, Frame frame);
   [[nodiscard]] bool has_room_for(const Series& series, const Frame& frame) const;
@@ -66,7 +69,9 @@ class Pipeline {
   void advance_all();
   Batch take_batch(int most_frames);
   void run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker);
-  void run_model_job(Lock& lock, Lane& lane, WorkerStatus& worker);
+  void run_merger(const std::stop_token& stop, const std::shared_ptr<ScaleFitter>& fitter);
+  template <class Tool>
+  void run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool);
   void run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker);
   void keep_time(const std::stop_token& stop);
 
@@ -75,11 +80,12 @@ class Pipeline {
   int lane_count_{};
 
   mutable std::mutex mutex_;  // guards all below
-  std::condition_variable_any work_ready_;
+  std::condition_variable_any work_ready_, merge_ready_;
   std::condition_variable_any progress_;  // room in the queue, or a series that opened or ended
   SeriesTable table_;
   std::deque<Job> ready_;
-  std::deque<std::pair<std::shared_ptr<Series>, ModelJob>> model_jobs_;
+  TaskQueue<Lane> lane_tasks_;
+  TaskQueue<ScaleFitter> merge_tasks_;
   PipelineStatus status_;
   bool accepting_ = true;
   bool abandoning_{};

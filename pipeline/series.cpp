@@ -8,13 +8,14 @@
 
 namespace braggd {
 
-Series::Series(SeriesHeader header, const Settings& options, std::int64_t first_frame, int sources, Emit emit)
+Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context)
     : header_(std::move(header)),
-      info_(std::make_shared<const SeriesInfo>(describe_series(header_, options, first_frame))),
-      emit_(std::move(emit)),
-      ledger_(first_frame, sources),
+      info_(std::make_shared<const SeriesInfo>(describe_series(header_, context.options, first_frame))),
+      emit_(context.emit),
+      ledger_(first_frame, context.sources),
       checkpoints_(first_frame, initial_snapshot(header_, *info_)),
-      model_(*checkpoints_.snapshot_for(first_frame), info_->mode),
+      model_(std::in_place, *checkpoints_.snapshot_for(first_frame), *info_, context.reduction.cache_bytes),
+      reducer_(info_->mode == Mode::rotation ? make_sweep_reducer(info_, context) : nullptr),
       refined_geometry_(info_->geometry) {
   emit_({info_, SeriesStarted{}});
   for (const std::string& problem : bad_settings(header_, info_->settings))
@@ -81,26 +82,33 @@ std::vector<ReadyFrame> Series::take_ready() {
   return ready;
 }
 
-std::optional<ModelJob> Series::take_model_job() {
-  return checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole());
+Tasks Series::take_tasks() {
+  Tasks tasks;
+  if (std::optional<ModelJob> job =
+          checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole()))
+    tasks.for_lanes.emplace_back(
+        [this, job = std::move(*job)](Lane& lane) mutable { return learn(std::move(job), lane); });
+  const SeriesPhase unlearnt = end_reason_ ? SeriesPhase::closed : SeriesPhase::open;
+  if (reducer_) reducer_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : unlearnt);
+  return tasks;
 }
 
-ModelUpdate Series::run(ModelJob job, LatticeSearch& search) {
-  const std::shared_ptr<const Snapshot> before = job.snapshot;
+Completion Series::learn(ModelJob job, Lane& lane) {
+  ModelUpdate update{*job.snapshot};
   try {
-    return model_.advance(std::move(job), search);
+    update = model_->advance(std::move(job), lane.lattice_search());
   } catch (const std::exception& error) {
     spdlog::error("series {}: its model stays as it was, since learning failed: {}", info_->id, error.what());
-    return {*before};
   }
+  return [this, update = std::move(update)]() mutable { publish(std::move(update)); };
 }
 
 void Series::publish(ModelUpdate update) {
+  if (reducer_) reducer_->take(update);
   refined_geometry_ = update.snapshot.geometry;
   if (!update.lattices.empty()) lattices_ = std::move(update.lattices);
   checkpoints_.publish(std::move(update.snapshot));
   for (Advice& advice : update.advice) warn(std::move(advice));
-  has_news_ = true;
 }
 
 SeriesTotals Series::totals() const {
@@ -110,6 +118,13 @@ SeriesTotals Series::totals() const {
   if (!lattices_.empty()) {
     totals.bravais = lattices_.front().bravais;
     totals.cell = lattices_.front().cell;
+  }
+  if (reducer_) totals.reduction = reducer_->reduction();
+  if (totals.reduction && totals.reduction->merge) {
+    const MergeReport& merge = *totals.reduction->merge;
+    totals.bravais = merge.bravais;
+    totals.cell = merge.cell;
+    totals.resolution = merge.resolution;
   }
   return totals;
 }
@@ -130,7 +145,7 @@ void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout)
       close(EndReason::timeout);
     }
   }
-  if (end_reason_ && !ended_ && checkpoints_.is_finished()) end();
+  if (end_reason_ && !ended_ && checkpoints_.is_finished() && (!reducer_ || reducer_->is_finished())) end();
 }
 
 void Series::close(EndReason reason) {
@@ -156,6 +171,8 @@ void Series::end() {
           {{"frames", analysed}}});
   }
   ended_ = true;
+  model_.reset();
+  reducer_.reset();
   emit_({info_, totals});
 }
 

@@ -11,6 +11,7 @@
 #include "model/series.hpp"
 #include "pipeline/checkpoints.hpp"
 #include "pipeline/frame_ledger.hpp"
+#include "pipeline/reducer.hpp"
 #include "pipeline/tally.hpp"
 
 namespace braggd {
@@ -22,9 +23,8 @@ struct ReadyFrame {
 
 class Series {
  public:
-  using Emit = std::function<void(SeriesEvent)>;
-
-  Series(SeriesHeader header, const Settings& options, std::int64_t first_frame, int sources, Emit emit);
+  /// The context must outlive it.
+  Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context);
 
   [[nodiscard]] const SeriesHeader& header() const { return header_; }
   [[nodiscard]] FrameLedger& ledger() { return ledger_; }
@@ -46,14 +46,14 @@ class Series {
   /// The admitted frames whose checkpoints have been reached.
   std::vector<ReadyFrame> take_ready();
 
-  /// The model's next job, if its lessons are in. `run` needs no lock: it touches nothing else of the series.
-  std::optional<ModelJob> take_model_job();
-  ModelUpdate run(ModelJob job, LatticeSearch& search);
-  void publish(ModelUpdate update);
+  /// The work on its model and its reduction that can now be done. The series must outlive it.
+  Tasks take_tasks();
 
   /// Reports frames that are now missing, and closes or ends the series if its time has come.
   void advance(Clock::time_point now, std::optional<Seconds> idle_timeout);
   void report_progress();
+  /// After a task of its own has completed.
+  void note_news() { has_news_ = true; }
 
   /// No more frames are taken. The series ends when those that it has are finished.
   void close(EndReason reason);
@@ -63,6 +63,8 @@ class Series {
 
  private:
   [[nodiscard]] std::string fault_of(const Frame& frame);
+  Completion learn(ModelJob job, Lane& lane);
+  void publish(ModelUpdate update);
   void report_missing(Clock::time_point now, bool all);
   [[nodiscard]] SeriesTotals totals() const;
   void warn(Advice advice);
@@ -70,10 +72,11 @@ class Series {
 
   SeriesHeader header_;
   std::shared_ptr<const SeriesInfo> info_;
-  Emit emit_;
+  std::function<void(SeriesEvent)> emit_;
   FrameLedger ledger_;
   Checkpoints checkpoints_;
-  SeriesModel model_;
+  std::optional<SeriesModel> model_;  // these two go when the series ends
+  std::unique_ptr<Reducer> reducer_;
   std::optional<Geometry> refined_geometry_;
   std::vector<Lattice> lattices_;
   Tally tally_;

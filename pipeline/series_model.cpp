@@ -13,12 +13,15 @@ constexpr int frames_for_final_shadows = 32;
 
 }  // namespace
 
-SeriesModel::SeriesModel(const Snapshot& initial, Mode mode) {
+SeriesModel::SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::int64_t cache_bytes) {
   if (!initial.geometry) return;
-  header_ = {*initial.geometry, initial.goniometer};
-  const bool turns =
-      mode == Mode::rotation && (initial.goniometer.step_rad != 0 || initial.goniometer.wedges);
+  const Goniometer& goniometer = initial.goniometer;
+  header_ = {*initial.geometry, goniometer};
+  const bool turns = info.mode == Mode::rotation && (goniometer.step_rad != 0 || goniometer.wedges);
   indexer_ = turns ? make_sweep_tracker(*header_) : make_stills_surveyor(*header_);
+  if (turns && !goniometer.wedges)
+    planner_.emplace(goniometer.step_rad, info.settings.polarisation.value_or(synchrotron_polarisation),
+                     cache_bytes);
 }
 
 ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
@@ -28,6 +31,7 @@ ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
   if (!job.lessons.empty()) learn_mask(job, update);
   learn_ice(job, update);
   if (indexer_) learn_crystal(job, search, update);
+  if (planner_) plan_sweep(job, update);
   count_lattices(job, update);
   return update;
 }
@@ -50,8 +54,8 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
     mask.masked.set(x, y);
   }
   if (newly_hot > 0) warn_once(update, hot_pixels_warning(newly_hot));
-  if (snapshot.wants_background && snapshot.geometry && !job.last &&
-      shadows_.frames() >= frames_for_first_shadows) {
+  if (snapshot.wants_background && snapshot.geometry &&
+      (job.last ? planner_.has_value() : shadows_.frames() >= frames_for_first_shadows)) {
     shadows_.mark(*snapshot.geometry, mask.masked);
     snapshot.wants_background = shadows_.frames() < frames_for_final_shadows;
     if (!snapshot.wants_background) shadows_ = {};
@@ -94,6 +98,12 @@ void SeriesModel::learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdat
   update.lattices = findings.lattices;
   if (!findings.settled) return;
   for (Advice& warning : header_warnings(*header_, *findings.refined)) warn_once(update, std::move(warning));
+}
+
+void SeriesModel::plan_sweep(ModelJob& job, ModelUpdate& update) {
+  for (Lesson& lesson : job.lessons) planner_->keep(lesson);
+  planner_->predict(*indexer_);
+  update.sweep_plan = planner_->release(frames_analysed_ < frames_for_first_shadows, job.last);
 }
 
 void SeriesModel::count_lattices(const ModelJob& job, ModelUpdate& update) {

@@ -12,6 +12,7 @@
 #include "crystal/spots/shadows.hpp"
 #include "model/series.hpp"
 #include "pipeline/analysis.hpp"
+#include "pipeline/sweep_planner.hpp"
 
 namespace braggd {
 
@@ -26,12 +27,13 @@ struct ModelUpdate {
   Snapshot snapshot;
   std::vector<Advice> advice;
   std::vector<Lattice> lattices;
+  std::optional<SweepPlan> sweep_plan;
 };
 
 /// Jobs come in order and one at a time, but on any lane's thread.
 class SeriesModel {
  public:
-  SeriesModel(const Snapshot& initial, Mode mode);
+  SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::int64_t cache_bytes);
 
   ModelUpdate advance(ModelJob job, LatticeSearch& search);
 
@@ -40,10 +42,12 @@ class SeriesModel {
   void learn_ice(const ModelJob& job, ModelUpdate& update);
   void learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdate& update);
   void count_lattices(const ModelJob& job, ModelUpdate& update);
+  void plan_sweep(ModelJob& job, ModelUpdate& update);
   void warn_once(ModelUpdate& update, Advice advice);
 
   std::optional<Experiment> header_;
   std::unique_ptr<SeriesIndexer> indexer_;
+  std::optional<SweepPlanner> planner_;
   HotPixelFinder hot_pixels_;
   ShadowFinder shadows_;
   std::int64_t frames_analysed_{}, frames_with_ice_{}, frames_indexed_{}, frames_with_more_lattices_{};

@@ -31,7 +31,7 @@ std::shared_ptr<Series> SeriesTable::find_or_open(const std::string& key, std::i
   if (series && !continues) return series;
   series = open(key, continues ? series->header() : SeriesHeader{}, frame);
   // A start that comes now begins a new series: this one cannot take it up.
-  for (int source = 0; source < sources_; ++source) series->hear_start(source);
+  for (int source = 0; source < context_.sources; ++source) series->hear_start(source);
   return series;
 }
 
@@ -51,8 +51,7 @@ std::shared_ptr<Series> SeriesTable::open(const std::string& key, SeriesHeader h
     entries_.erase(std::ranges::find_if(entries_, has_ended));
   if (std::ranges::count_if(entries_, is_open) >= most_open)
     std::ranges::find_if(entries_, is_open)->second->close(EndReason::timeout);
-  return entries_
-      .emplace_back(key, std::make_shared<Series>(std::move(header), options_, first_frame, sources_, emit_))
+  return entries_.emplace_back(key, std::make_shared<Series>(std::move(header), first_frame, context_))
       .second;
 }
 

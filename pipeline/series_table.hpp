@@ -11,8 +11,7 @@ namespace braggd {
 
 class SeriesTable {
  public:
-  SeriesTable(Settings options, int sources, Series::Emit emit)
-      : options_(std::move(options)), sources_(sources), emit_(std::move(emit)) {}
+  explicit SeriesTable(SeriesContext context) : context_(std::move(context)) {}
 
   /// Opens a series, unless this start is another source's copy of one that is open.
   void start(int source, const std::string& key, SeriesHeader header);
@@ -32,9 +31,7 @@ class SeriesTable {
  private:
   std::shared_ptr<Series> open(const std::string& key, SeriesHeader header, std::int64_t first_frame);
 
-  Settings options_;
-  int sources_;
-  Series::Emit emit_;
+  SeriesContext context_;
   std::vector<std::pair<std::string, std::shared_ptr<Series>>> entries_;  // oldest first
 };
 

@@ -71,4 +71,13 @@ Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames) 
           {{"frames", frames}, {"indexed_frames", indexed_frames}}};
 }
 
+Advice twinning_warning(const Twinning& twinning) {
+  return {
+      "twinning",
+      fmt::format("The crystal looks twinned, by about {:.0f} %: the mean |L| is {:.3f}, where 0.5 is usual. "
+                  "Its true space group may be lower than the one reported.",
+                  100 * twinning.fraction, twinning.mean_l),
+      {{"mean_l", twinning.mean_l}, {"fraction", twinning.fraction}}};
+}
+
 }  // namespace braggd

@@ -1,4 +1,4 @@
-// The warnings that a series' model raises, in words and figures.
+// The warnings that a series' model and its merge raise, in words and figures.
 #pragma once
 
 #include <vector>
@@ -14,5 +14,6 @@ std::vector<Advice> header_warnings(const Experiment& header, const RefinedExper
 Advice hot_pixels_warning(int pixels);
 Advice ice_warning(std::int64_t frames);
 Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames);
+Advice twinning_warning(const Twinning& twinning);
 
 }  // namespace braggd

@@ -6,6 +6,7 @@
 #include <gemmi/reciproc.hpp>
 
 #include "crystal/absorption.hpp"
+#include "model/errors.hpp"
 #include "simulate/atoms.hpp"
 
 namespace braggd {
@@ -46,6 +47,24 @@ double reference_intensity(std::span<const LatticePoint> points, std::span<const
   return sum / weights;
 }
 
+void add_twin(std::vector<TrueReflection>& reflections, const Recipe& recipe) try {
+  const gemmi::Op law = gemmi::parse_triplet(recipe.twin_law);
+  const std::vector<TrueReflection> single = reflections;
+  for (TrueReflection& each : reflections) {
+    const auto row = [&](int i) {
+      return (law.rot.at(i)[0] * each.index.h + law.rot.at(i)[1] * each.index.k +
+              law.rot.at(i)[2] * each.index.l) /
+             gemmi::Op::DEN;
+    };
+    const auto mates =
+        std::ranges::equal_range(single, Miller{row(0), row(1), row(2)}, {}, &TrueReflection::index);
+    if (!mates.empty())
+      each.intensity = std::lerp(each.intensity, mates.front().intensity, recipe.twin_fraction);
+  }
+} catch (const std::runtime_error& error) {
+  throw InputError(std::string("the twin law: ") + error.what());
+}
+
 }  // namespace
 
 TrueCrystal make_crystal(const Recipe& recipe, float d_min, Renderer& renderer) {
@@ -72,6 +91,7 @@ TrueCrystal make_crystal(const Recipe& recipe, float d_min, Renderer& renderer) 
   std::ranges::stable_sort(crystal.reflections, {}, &TrueReflection::index);
   const auto repeats = std::ranges::unique(crystal.reflections, {}, &TrueReflection::index);
   crystal.reflections.erase(repeats.begin(), repeats.end());
+  if (recipe.twin_fraction > 0) add_twin(crystal.reflections, recipe);
   return crystal;
 }
 

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "crystal/spots/image_view.hpp"
+#include "model/random_bits.hpp"
 #include "model/renderer.hpp"
 
 namespace braggd {
@@ -31,14 +32,6 @@ BRAGGD_HD void paint_spot(const Scene& scene, const PaintedSpot& spot, Deposit d
         const float counts = spot.counts * share(px, spot.centre.x) * share(py, spot.centre.y);
         deposit(py * size.width + px, static_cast<SpotCounts>(std::rint(counts * spot_count_steps)));
       });
-}
-
-/// SplitMix64's mixer: random bits that depend on the seed and the counter alone, on any processor.
-BRAGGD_HD inline std::uint64_t random_bits(std::uint64_t seed, std::uint64_t counter) {
-  std::uint64_t bits = seed + counter * 0x9E3779B97F4A7C15ULL;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL;
-  return bits ^ (bits >> 31);
 }
 
 BRAGGD_HD inline float poisson(float mean, std::uint64_t bits) {

@@ -26,9 +26,16 @@ struct Recipe {
   float counts = 6000;         // mean of a reflection at 4 to 6 angstrom that lies on the Ewald sphere
   double hit_rate = 1;         // stills: the share of frames with a crystal
 
+  float damage_b{};    // square angstrom, gained over a rotation
+  float absorption{};  // e-folds, the thickest way through a crystal that is shaped like a plate
+  float flicker{};     // one sigma of the logarithm of each frame's intensities
+  float twin_fraction{};
+  std::string twin_law = "k,h,-l";
+
   float background = 0.5F;  // counts a pixel
   float spot_sigma_px = 0.8F;
   std::uint64_t seed = 1;
+  std::uint64_t mount{};  // changes the orientation and the noise, and not the crystal
 };
 
 }  // namespace braggd

@@ -97,7 +97,7 @@ Simulation::Simulation(Recipe recipe, std::shared_ptr<Renderer> renderer)
 
 std::optional<Mat3> Simulation::a_matrix(std::int64_t number) const {
   const bool stills = recipe_.oscillation_deg == 0;
-  std::mt19937_64 random(random_bits(~recipe_.seed, stills ? number : 0));
+  std::mt19937_64 random(random_bits(~recipe_.seed, (recipe_.mount << 32) + (stills ? number : 0)));
   if (stills && !std::bernoulli_distribution(recipe_.hit_rate)(random)) return std::nullopt;
   return random_rotation(random) * dual(axes_of(crystal_.cell));
 }
@@ -105,7 +105,25 @@ std::optional<Mat3> Simulation::a_matrix(std::int64_t number) const {
 std::vector<TrueSpot> Simulation::spots(std::int64_t number) const {
   const std::optional<Mat3> at_zero = a_matrix(number);
   if (!at_zero) return {};
-  return spots_of(*at_zero, static_cast<double>(number) * radians(recipe_.oscillation_deg));
+  std::vector<TrueSpot> spots =
+      spots_of(*at_zero, static_cast<double>(number) * radians(recipe_.oscillation_deg));
+  weaken(spots, *at_zero, number);
+  return spots;
+}
+
+void Simulation::weaken(std::span<TrueSpot> spots, const Mat3& a_matrix, std::int64_t number) const {
+  std::mt19937_64 random(random_bits(recipe_.seed + recipe_.mount, ~number));
+  const float log_flux = recipe_.flicker * std::normal_distribution<float>()(random);
+  const float b_factor = recipe_.damage_b * static_cast<float>(number) / static_cast<float>(recipe_.frames);
+  const Mat3 now = rotation(recipe_.rotation_axis,
+                            (static_cast<double>(number) + 0.5) * radians(recipe_.oscillation_deg)) *
+                   a_matrix;
+  const auto path = [&](Vec3 ray) { return 1 - square(dot(ray, unit(now.c))); };
+  for (TrueSpot& spot : spots) {
+    const Vec3 q = now * to_vector(spot.index);
+    const float paths = path(geometry_.beam) + path(unit(geometry_.beam + q * geometry_.wavelength));
+    spot.painted.counts *= std::exp(log_flux - b_factor * dot(q, q) / 2 - recipe_.absorption * paths / 2);
+  }
 }
 
 std::vector<TrueSpot> Simulation::spots_of(const Mat3& a_matrix, double start_rad) const {
@@ -140,7 +158,7 @@ Frame Simulation::expose(std::int64_t number, std::span<const TrueSpot> spots) c
   std::vector<PaintedSpot> painted;
   for (const TrueSpot& spot : spots) painted.push_back(spot.painted);
   Scene scene = scene_;
-  scene.seed = random_bits(recipe_.seed, number + 1);
+  scene.seed = random_bits(recipe_.seed, (recipe_.mount << 32) + number + 1);
   return {
       .number = number,
       .format = scene.format,

@@ -40,6 +40,9 @@ class Simulation final : public StoredSeries {
   [[nodiscard]] Frame expose(std::int64_t number, std::span<const TrueSpot> spots) const;
 
  private:
+  /// By the beam's flicker, radiation damage and absorption.
+  void weaken(std::span<TrueSpot> spots, const Mat3& a_matrix, std::int64_t number) const;
+
   Recipe recipe_;
   std::shared_ptr<Renderer> renderer_;
   Scene scene_;

@@ -1,30 +1,17 @@
 #include "crystal/indexing/conventional_cell.hpp"
 
 #include <algorithm>
-#include <numeric>
+
 #include <vector>
 
 #include "crystal/cell.hpp"
 #include "crystal/rounding.hpp"
+#include "crystal/symmetry/point_groups.hpp"
 
 namespace braggd {
 namespace {
 
 // Vectors here are whole numbers of reduced axes, which floats hold exactly.
-
-int order_of(const Mat3& rotation) {
-  constexpr std::array order_by_trace{2, 3, 4, 6, 1};
-  return order_by_trace.at(std::lround(rotation.a.x + rotation.b.y + rotation.c.z) + 1);
-}
-
-/// The shortest lattice vector along a rotation's axis.
-Vec3 axis_of(const Mat3& rotation) {
-  Mat3 sum = identity();
-  for (Mat3 power = rotation; power != identity(); power = power * rotation) sum = sum + power;
-  const Miller along =
-      nearest_index(std::max({sum.a, sum.b, sum.c}, [](Vec3 u, Vec3 v) { return norm(u) < norm(v); }));
-  return nearest_whole(to_vector(along) / static_cast<float>(std::gcd(along.h, std::gcd(along.k, along.l))));
-}
 
 int lattice_points_in(const Mat3& axes) {
   return static_cast<int>(std::lround(std::fabs(determinant(axes))));

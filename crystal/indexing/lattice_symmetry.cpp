@@ -9,6 +9,7 @@
 #include "crystal/cell.hpp"
 #include "crystal/indexing/cell_restraint.hpp"
 #include "crystal/indexing/conventional_cell.hpp"
+#include "crystal/symmetry/point_groups.hpp"
 
 namespace braggd {
 namespace {
@@ -18,25 +19,11 @@ using Matrix6 = Eigen::Matrix<double, 6, 6>;
 using Matrix9 = Eigen::Matrix<double, 9, 9>;
 
 constexpr double widest_obliquity_deg = 4;
-constexpr std::size_t cubic_order = 24;
 
 Metric pack(const Eigen::Matrix3d& m) { return {m(0, 0), m(1, 1), m(2, 2), m(1, 2), m(0, 2), m(0, 1)}; }
 
 Eigen::Matrix3d unpack(const Metric& g) {
   return Eigen::Matrix3d{{g[0], g[5], g[4]}, {g[5], g[1], g[3]}, {g[4], g[3], g[2]}};
-}
-
-/// The group that the generators make; empty if it is larger than any lattice's.
-std::vector<Mat3> closure(const std::vector<Mat3>& generators) {
-  std::vector<Mat3> group{identity()};
-  for (std::size_t i = 0; i < group.size(); ++i) {
-    for (const Mat3& generator : generators) {
-      const Mat3 product = group[i] * generator;
-      if (std::ranges::find(group, product) == group.end()) group.push_back(product);
-    }
-    if (group.size() > cubic_order) return {};
-  }
-  return group;
 }
 
 struct SymmetricMetric {

@@ -2,54 +2,14 @@
 // (Leslie 1999, doi:10.1107/S090744499900846X, for the variance).
 #pragma once
 
-#include "crystal/spots/image_view.hpp"
-#include "model/reflection.hpp"
+#include "crystal/integration/spot_ellipse.hpp"
 
 namespace braggd {
-
-// In standard deviations of the spot.
-constexpr float signal_radius = 3.3F;
-constexpr float ring_inner_radius = 3.8F;
-constexpr float ring_outer_radius = 7;
-
-constexpr int fewest_background_pixels = 12;
-
-/// A reflection's own ellipse, worked out once for all its pixels.
-class SpotEllipse {
- public:
-  BRAGGD_HD SpotEllipse(const SpotShape& shape, PixelPosition centre) : centre_(centre) {
-    const float dx = centre.x - shape.centre.x;
-    const float dy = centre.y - shape.centre.y;
-    covariance_ = {shape.core.xx + shape.radial * dx * dx, shape.core.xy + shape.radial * dx * dy,
-                   shape.core.yy + shape.radial * dy * dy};
-    per_determinant_ = 1 / (covariance_.xx * covariance_.yy - square(covariance_.xy));
-  }
-
-  [[nodiscard]] BRAGGD_HD float sigmas_squared(int x, int y) const {
-    const float dx = static_cast<float>(x) + 0.5F - centre_.x;
-    const float dy = static_cast<float>(y) + 0.5F - centre_.y;
-    return (covariance_.yy * dx * dx - 2 * covariance_.xy * dx * dy + covariance_.xx * dy * dy) *
-           per_determinant_;
-  }
-
-  [[nodiscard]] BRAGGD_HD PixelBox box(float sigmas) const {
-    const float half_x = sigmas * std::sqrt(covariance_.xx);
-    const float half_y = sigmas * std::sqrt(covariance_.yy);
-    const auto pixel = [](float position) { return static_cast<int>(std::floor(position)); };
-    return {pixel(centre_.x - half_x), pixel(centre_.y - half_y), pixel(centre_.x + half_x),
-            pixel(centre_.y + half_y)};
-  }
-
- private:
-  PixelPosition centre_;
-  Covariance covariance_;
-  float per_determinant_{};
-};
 
 /// Returns the predicted `reflection` with its intensity, sigma, background and state.
 template <class Team>
 BRAGGD_HD Reflection box_sum(const ImageView& image, const SpotShape& shape, Reflection reflection) {
-  const SpotEllipse ellipse(shape, reflection.centre);
+  const SpotEllipse ellipse(shape_at(shape, reflection.centre), reflection.centre);
   const LocalBackground background =
       local_background<Team>(image, ellipse.box(ring_outer_radius), [&](int x, int y) {
         const float distance = ellipse.sigmas_squared(x, y);

@@ -4,62 +4,10 @@
 #include <vector>
 
 #include "crystal/indexing/describe.hpp"
+#include "crystal/integration/spot_shape.hpp"
 #include "crystal/quantile.hpp"
 
 namespace braggd {
-namespace {
-
-/// A covariance as a vector whose length is the matrix's Frobenius norm.
-Vec3 flatten(Covariance c) { return {c.xx, c.xy * std::numbers::sqrt2_v<float>, c.yy}; }
-Covariance unflatten(Vec3 v) { return {v.x, v.y / std::numbers::sqrt2_v<float>, v.z}; }
-Vec3 flat_outer(float x, float y) { return flatten({x * x, x * y, y * y}); }
-
-struct ShapeSample {
-  Vec3 shape;   // about the predicted position, so that the ellipse allows for errors of prediction
-  Vec3 radial;  // the outer product of its offset from the beam
-  float intensity{};
-};
-
-/// The brighter half, whose moments are least noisy, without those that are really two spots.
-void keep_reliable(std::vector<ShapeSample>& samples) {
-  const float faintest = quantile(samples, 0.5, [](const ShapeSample& each) { return each.intensity; });
-  std::erase_if(samples, [&](const ShapeSample& each) { return each.intensity < faintest; });
-  const auto size = [](const ShapeSample& each) { return std::fabs(each.shape.x + each.shape.z); };
-  const float largest = 3 * quantile(samples, 0.5, size);
-  std::erase_if(samples, [&](const ShapeSample& each) { return size(each) > largest; });
-}
-
-/// Keeps the ellipse at least two pixels across, and not a line.
-Covariance well_formed(Covariance c) {
-  constexpr float least_variance = 0.25F;
-  c.xx = std::max(c.xx, least_variance);
-  c.yy = std::max(c.yy, least_variance);
-  const float most_skew = 0.8F * std::sqrt(c.xx * c.yy);
-  c.xy = std::clamp(c.xy, -most_skew, most_skew);
-  return c;
-}
-
-/// A straight line through the shapes against their radial terms.
-SpotShape fit_shape(std::vector<ShapeSample> samples, PixelPosition centre) {
-  keep_reliable(samples);
-  const float share = 1 / static_cast<float>(samples.size());
-  Vec3 mean_shape;
-  Vec3 mean_radial;
-  for (const ShapeSample& sample : samples) {
-    mean_shape = mean_shape + sample.shape * share;
-    mean_radial = mean_radial + sample.radial * share;
-  }
-  float together = 0;
-  float alone = 1;
-  for (const ShapeSample& sample : samples) {
-    together += dot(sample.shape - mean_shape, sample.radial - mean_radial);
-    alone += square(norm(sample.radial - mean_radial));
-  }
-  const float radial = std::max(together / alone, 0.0F);
-  return {well_formed(unflatten(mean_shape - mean_radial * radial)), radial, centre};
-}
-
-}  // namespace
 
 IntegrationPlan plan_integration(const FoundLattice& lattice, std::span<const Observation> observations,
                                  std::span<const Spot> spots, const Experiment& experiment,
@@ -82,11 +30,8 @@ IntegrationPlan plan_integration(const FoundLattice& lattice, std::span<const Ob
   std::vector<ShapeSample> samples;
   for (const IndexedSpot& indexed : fit.indexed) {
     const Observation& observation = observations[indexed.observation];
-    const Spot& spot = spots[observation.spot];
-    const PixelPosition miss = miss_px(fit, observation, indexed.index);
-    samples.push_back({flatten(spot.shape) + flat_outer(miss.x, miss.y),
-                       flat_outer(spot.centre.x - centre.x, spot.centre.y - centre.y),
-                       spot.saturated ? 0 : spot.intensity});
+    samples.push_back(
+        shape_sample(spots[observation.spot], miss_px(fit, observation, indexed.index), centre));
   }
   plan.shape = fit_shape(std::move(samples), centre);
   return plan;

@@ -51,16 +51,17 @@ BRAGGD_HD inline bool predict(const IntegrationPlan& plan, Vec3 index, Reflectio
   return contains(plan.geometry.detector, reflection.centre);
 }
 
-/// Calls `found(reflection)` for each prediction in one row. Only the few l near the sphere are tried.
-template <class Found>
-BRAGGD_HD void predict_row(const IntegrationPlan& plan, const PredictionRange& range, int row, Found found) {
+/// Calls `visit(index)` for the few points of one row that lie within the range's margin of the sphere.
+template <class Visit>
+BRAGGD_HD void for_each_near_sphere(const Geometry& geometry, const Mat3& a_matrix,
+                                    const PredictionRange& range, int row, Visit visit) {
   const int h = row / (2 * range.max_k + 1) - range.max_h;
   const int k = row % (2 * range.max_k + 1) - range.max_k;
-  const float radius = 1 / plan.geometry.wavelength;
-  const Vec3 start = plan.geometry.beam * radius + plan.a_matrix * to_vector({h, k, 0});
-  const float per_step_squared = 1 / dot(plan.a_matrix.c, plan.a_matrix.c);
-  const float nearest_l = -dot(start, plan.a_matrix.c) * per_step_squared;
-  const Vec3 nearest = start + plan.a_matrix.c * nearest_l;
+  const float radius = 1 / geometry.wavelength;
+  const Vec3 start = geometry.beam * radius + a_matrix * to_vector({h, k, 0});
+  const float per_step_squared = 1 / dot(a_matrix.c, a_matrix.c);
+  const float nearest_l = -dot(start, a_matrix.c) * per_step_squared;
+  const Vec3 nearest = start + a_matrix.c * nearest_l;
   const auto half_chord = [&](float sphere) {
     return std::sqrt(std::max(square(sphere) - dot(nearest, nearest), 0.0F) * per_step_squared);
   };
@@ -69,13 +70,20 @@ BRAGGD_HD void predict_row(const IntegrationPlan& plan, const PredictionRange& r
 
   for (int l = static_cast<int>(std::ceil(nearest_l - outside)); static_cast<float>(l) <= nearest_l + outside;
        ++l) {
-    Reflection reflection;
     if (std::fabs(static_cast<float>(l) - nearest_l) < inside) {
       l = std::max(l, static_cast<int>(std::floor(nearest_l + inside)) - 1);
-    } else if (predict(plan, to_vector({h, k, l}), reflection)) {
-      found(reflection);
+    } else {
+      visit(Miller{h, k, l});
     }
   }
+}
+
+/// Calls `found(reflection)` for each prediction in one row.
+template <class Found>
+BRAGGD_HD void predict_row(const IntegrationPlan& plan, const PredictionRange& range, int row, Found found) {
+  for_each_near_sphere(plan.geometry, plan.a_matrix, range, row, [&](Miller index) {
+    if (Reflection reflection; predict(plan, to_vector(index), reflection)) found(reflection);
+  });
 }
 
 inline void sort_by_index(std::vector<Reflection>& reflections) {

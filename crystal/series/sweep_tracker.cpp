@@ -29,6 +29,7 @@ class SweepTracker final : public SeriesIndexer {
     std::ranges::move(frames, std::back_inserter(pending_));
     ice_ = ice;
     if (!locked_ && !frames.empty()) try_to_lock(indexer);
+    locked_ |= last && findings_.refined && !header_.goniometer.wedges;
     if (locked_) track(indexer, last);
     findings_.settled = findings_.refined && (last || sectors_ >= 3);
   }
@@ -48,9 +49,11 @@ class SweepTracker final : public SeriesIndexer {
     });
     if (lock_on(join_spots(std::span(window, pending_.end()), header_.goniometer), indexer)) {
       locked_ = !screening && span_deg(*window, pending_.back()) >= settled_deg;
-    } else {
-      pending_.erase(pending_.begin(), window);
     }
+    if (screening) return;
+    std::erase_if(pending_, [&, latest = pending_.back()](const FrameSpots& frame) {
+      return span_deg(frame, latest) > look_back_deg;
+    });
   }
 
   bool lock_on(std::vector<SpotPlace> spots, const Indexer& indexer) {
@@ -77,7 +80,11 @@ class SweepTracker final : public SeriesIndexer {
     for (auto frame = first; frame != pending_.end(); ++frame) {
       if (span_deg(*first, *frame) < sector_deg - 1e-3 && !(last && frame + 1 == pending_.end())) continue;
       latest_sector_ = join_spots(std::span(first, frame + 1), header_.goniometer);
-      take_sector(indexer);
+      new_sectors_.push_back({static_cast<std::int64_t>(first->front().frame),
+                              static_cast<std::int64_t>(frame->front().frame) + 1,
+                              findings_.refined->experiment()});
+      for (const FoundLattice& lattice : take_sector(indexer))
+        new_sectors_.back().crystals.push_back({lattice.fit.a_matrix, lattice.fit.shift_px});
       first = frame + 1;
     }
     if (first == pending_.begin()) return;
@@ -98,20 +105,23 @@ class SweepTracker final : public SeriesIndexer {
     return seen;
   }
 
-  void take_sector(const Indexer& indexer) {
+  /// Returns the crystals that were seen.
+  std::vector<FoundLattice> take_sector(const Indexer& indexer) {
     const std::vector<Observation> observations = observe_sector();
     std::vector<FoundLattice> seen = follow(indexer, observations);
     const bool time_to_look = ++sectors_ % sectors_a_block == 0;
     if (seen.empty()) {
       // The lock may have been wrong, or the beam has moved on to a crystal of another kind.
       if (++sectors_lost_ == 2 || time_to_look) lock_on(latest_sector_, indexer);
-      return;
+      return seen;
     }
     sectors_lost_ = 0;
     add_to_block(seen.front().fit, observations);
-    if (!time_to_look) return;
-    indexer.find_more(observations, seen);
-    take_as_tracked(seen, observations);
+    if (time_to_look) {
+      indexer.find_more(observations, seen);
+      take_as_tracked(seen, observations);
+    }
+    return seen;
   }
 
   void add_to_block(const LatticeFit& fit, std::span<const Observation> observations) {
@@ -135,6 +145,7 @@ class SweepTracker final : public SeriesIndexer {
 
     const CrystalSpots& best =
         *std::ranges::max_element(blocks_, {}, [](const CrystalSpots& each) { return each.members.size(); });
+    findings_.best_a_matrix = best.a_matrix;
     LatticeClass& symmetry = findings_.tracked.front().symmetry;
     if (symmetry_is_free_) {
       // An unchanged lattice keeps its conventional axes, so that indices mean the same all through.

@@ -91,6 +91,13 @@ IceRings rings_shown_by(const std::vector<Observation>& observations) {
 
 }  // namespace
 
+bool touches_ice_ring(float inverse_d, float reach) {
+  return std::ranges::any_of(ice_spacings, [&](float spacing) {
+    const Band band = band_around(1 / spacing);
+    return std::fabs(inverse_d - band.centre) < band.half_width + reach;
+  });
+}
+
 IceRings remove_ice(std::vector<Observation>& observations, IceRings known) {
   const IceRings shown = rings_shown_by(observations);
   for (std::size_t ring = 0; ring < shown.size(); ++ring) {

@@ -11,4 +11,7 @@ namespace braggd {
 /// which are returned. `observations` are sorted by resolution.
 IceRings remove_ice(std::vector<Observation>& observations, IceRings known = {});
 
+/// Whether a reflection that reaches `reach` either way from `inverse_d` touches any of the rings.
+bool touches_ice_ring(float inverse_d, float reach);
+
 }  // namespace braggd

@@ -32,20 +32,30 @@ BRAGGD_HD void for_each_pixel(const PixelBox& box, Visit visit) {
   }
 }
 
+BRAGGD_HD inline bool is_inside(ImageSize size, int x, int y) {
+  return x >= 0 && y >= 0 && x < size.width && y < size.height;
+}
+
+BRAGGD_HD inline std::uint32_t pixel_value(const void* pixels, const ImageFormat& format, int x, int y) {
+  const int i = y * format.size.width + x;
+  if (format.pixel_bytes == 1) return static_cast<const std::uint8_t*>(pixels)[i];
+  if (format.pixel_bytes == 2) return static_cast<const std::uint16_t*>(pixels)[i];
+  return static_cast<const std::uint32_t*>(pixels)[i];
+}
+
 struct ImageView {
   const void* pixels{};
   ImageFormat format;
   BitmapView invalid, in_spot;
 
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
-    return x >= 0 && y >= 0 && x < format.size.width && y < format.size.height && !invalid.at(x, y);
+    return is_inside(format.size, x, y) && !invalid.at(x, y);
   }
-
+  [[nodiscard]] BRAGGD_HD bool may_be_background(int x, int y) const {
+    return is_valid(x, y) && !in_spot.at(x, y);
+  }
   [[nodiscard]] BRAGGD_HD std::uint32_t value(int x, int y) const {
-    const int i = y * format.size.width + x;
-    if (format.pixel_bytes == 1) return static_cast<const std::uint8_t*>(pixels)[i];
-    if (format.pixel_bytes == 2) return static_cast<const std::uint16_t*>(pixels)[i];
-    return static_cast<const std::uint32_t*>(pixels)[i];
+    return pixel_value(pixels, format, x, y);
   }
 };
 
@@ -54,10 +64,10 @@ struct LocalBackground {
   int pixels{};
 };
 
-/// The mean of the box's valid pixels that pass `in_ring(x, y)` and belong to no spot. Outliers are
+/// The mean of the box's pixels that pass `in_ring(x, y)` and may be background. Outliers are
 /// clipped so far out in the Poisson tail that even very low counts keep their mean.
-template <class Team, class InRing>
-BRAGGD_HD LocalBackground local_background(const ImageView& image, const PixelBox& box, InRing in_ring) {
+template <class Team, class Image, class InRing>
+BRAGGD_HD LocalBackground local_background(const Image& image, const PixelBox& box, InRing in_ring) {
   constexpr int most_rounds = 6;
   LocalBackground background;
   std::uint32_t ceiling = 0xFFFFFFFFU;
@@ -66,7 +76,7 @@ BRAGGD_HD LocalBackground local_background(const ImageView& image, const PixelBo
     std::uint32_t highest = 0;
     int pixels = 0;
     for_each_pixel<Team>(box, [&](int x, int y) {
-      if (!in_ring(x, y) || !image.is_valid(x, y) || image.in_spot.at(x, y)) return;
+      if (!in_ring(x, y) || !image.may_be_background(x, y)) return;
       const std::uint32_t value = image.value(x, y);
       if (value > ceiling) return;
       counts += value;

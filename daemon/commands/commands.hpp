@@ -10,6 +10,7 @@ int run_process(const Options& options);
 int run_replay(const Options& options);
 int run_simulate(const Options& options);
 int run_index(const Options& options);
+int run_merge(const Options& options);
 int run_demo(const Options& options);
 int run_bench(const Options& options);
 

@@ -6,6 +6,7 @@
 #include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"
 #include "output/reporter.hpp"
+#include "output/scratch_store.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace braggd {
@@ -17,13 +18,11 @@ class TerminalReport final : public SeriesObserver {
 
   void on_frame(const SeriesInfo& /*series*/, const FrameResult& /*frame*/) override { bar_.step(); }
 
-  void on_end(const SeriesInfo& /*series*/, const SeriesTotals& totals) override {
-    analysed_any = totals.count(FrameStatus::ok) > 0;
-    print_totals(totals);
-    print_row("Time", fmt::format("{:.1f} s", bar_.seconds()));
-  }
+  void on_end(const SeriesInfo& /*series*/, const SeriesTotals& ended) override { totals = ended; }
 
-  bool analysed_any{};
+  [[nodiscard]] double seconds() const { return bar_.seconds(); }
+
+  SeriesTotals totals;
 
  private:
   ProgressBar bar_;
@@ -36,13 +35,18 @@ int run_process(const Options& options) {
   std::vector<Worker> workers = make_workers(options.compute);
   Reporter reporter({options.output}, nullptr);
   TerminalReport terminal(series->header().frames_expected.value_or(0));
-  Pipeline pipeline({.settings = options.settings, .queue_bytes = options.queue_mb << 20}, workers,
-                    {&reporter, &terminal});
+  Pipeline pipeline({.settings = options.settings,
+                     .queue_bytes = options.queue_mb << 20,
+                     .reduction = {options.cache_mb << 20, false, make_scratch_store}},
+                    workers, {&reporter, &terminal});
   play(*series, {options.compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
   pipeline.wait_until_idle();
+  print_totals(terminal.totals);
+  print_row("Time", fmt::format("{:.1f} s", terminal.seconds()));
+  if (!options.output.empty() && !reporter.files_failed()) print_row("Results", options.output.string());
+  if (terminal.totals.reduction) print_merge(*terminal.totals.reduction);
   if (reporter.files_failed()) return 1;
-  if (!options.output.empty()) print_row("Results", options.output.string());
-  return terminal.analysed_any ? 0 : 2;
+  return terminal.totals.count(FrameStatus::ok) > 0 ? 0 : 2;
 }
 
 }  // namespace braggd

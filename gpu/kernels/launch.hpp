@@ -3,6 +3,8 @@
 
 #include "codec/chunk.hpp"
 #include "crystal/integration/prediction.hpp"
+#include "crystal/integration/shoebox_sums.hpp"
+#include "crystal/scaling/scale_terms.hpp"
 #include "crystal/spots/centroid.hpp"
 #include "crystal/spots/threshold.hpp"
 #include "gpu/kernels/batch.hpp"
@@ -91,6 +93,30 @@ struct ReflectionList {
 void launch_predict(const IntegrationPlan& plan, const ReflectionList& predicted, const Stream& stream);
 void launch_box_sums(const ImageView& image, const SpotShape& shape, const ReflectionList& predicted,
                      Reflection* integrated, const Stream& stream);
+
+struct ShoeboxWork {
+  ShoeboxPlanView plan;
+  int passages{};
+  const int* frames{};  // the number of each of the batch's images
+  std::uint32_t saturation{};
+  ShoeboxSums* sums{};  // added to
+};
+
+/// Reads some 150 pixels for each passage on each image.
+void launch_shoebox_sums(const ShoeboxWork& work, const Batch& batch, const Stream& stream);
+/// Reads the sums once.
+void launch_profile_fits(std::span<const ShoeboxSums> sums, const int* regions,
+                         const ProfileCorrection* profiles, ShoeboxIntensity* fitted, const Stream& stream);
+
+struct ScalingWork {
+  ScalingView view;
+  int observations{}, reflections{}, frames{};
+};
+
+/// Reads the observations three times and their harmonics twice; with `reweigh`, the observations ten times
+/// more.
+void launch_scaling(const ScalingWork& work, const ErrorModel* reweigh, FrameSums* sums,
+                    const Stream& stream);
 
 void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums,
                      const Stream& stream);

@@ -15,6 +15,11 @@ struct Warp {
   __device__ static int rank() { return static_cast<int>(threadIdx.x) % size; }
   __device__ static void sync() { __syncwarp(); }
 
+  __device__ static int any_bits(int bits) {
+    for (int step = size / 2; step > 0; step /= 2) bits |= __shfl_xor_sync(whole_warp, bits, step);
+    return bits;
+  }
+
   template <class T>
   __device__ static T sum(T value) {
     for (int step = size / 2; step > 0; step /= 2) value += __shfl_xor_sync(whole_warp, value, step);

@@ -63,6 +63,7 @@ Settings read_geometry(const HeaderLines& lines) {
   Settings stated{.oscillation_rad = radians(lines.number("angle_increment"))};
   if (lines.number("wavelength") > 0) stated.wavelength = lines.number("wavelength");
   if (lines.word("oscillation_axis", 2) == "+slow") stated.rotation_axis = Vec3{0, 1, 0};
+  if (const double share = lines.number("polarization"); share > 0 && share <= 1) stated.polarisation = share;
   // A miniCBF header does not say which way a two-theta arm swings, so it places no such detector.
   if (std::fabs(lines.number("detector_2theta")) > 0.01) return stated;
   if (lines.number("detector_distance") > 0) stated.distance_mm = lines.millimetres("detector_distance");

@@ -43,6 +43,7 @@ void add_geometry(Json& start, const SeriesHeader& header, Settings settings) {
   if (settings.rotation_axis && settings.rotation_axis != default_rotation_axis) {
     start["user_data"]["braggd"]["rotation_axis"] = *settings.rotation_axis;
   }
+  if (settings.polarisation) start["user_data"]["braggd"]["polarisation"] = *settings.polarisation;
   const PixelPosition centre = settings.beam_centre.value_or(PixelPosition{});
   start["beam_center_x"] = centre.x;
   start["beam_center_y"] = centre.y;

@@ -1,0 +1,34 @@
+// Joins the sums of reflections that span blocks of frames, and makes intensities of those that are whole.
+#pragma once
+
+#include <map>
+
+#include "crystal/integration/profile_learner.hpp"
+#include "model/measurement.hpp"
+#include "model/worker.hpp"
+
+namespace braggd {
+
+/// What a few consecutive frames hold of the passages on them.
+struct SummedBlock {
+  std::int64_t end_frame{};       // later blocks start here, or beyond
+  std::vector<std::int64_t> ids;  // a passage has the same one in every block
+  std::vector<Passage> passages;
+  std::vector<ShoeboxSums> sums;
+};
+
+class Harvest {
+ public:
+  /// Blocks come in order. Returns the reflections that end in this one.
+  std::vector<SweepReflection> take(const SummedBlock& block, Lane& lane);
+
+ private:
+  std::map<std::int64_t, std::pair<Passage, ShoeboxSums>> open_;  // by id
+  ProfileLearner profiles_;
+  std::size_t since_fading_{};  // reflections
+};
+
+/// Corrected, and scaled up to the whole reflection. Those of which too little was seen are left out.
+std::vector<Measurement> measurements_of(std::span<const SweepReflection> reflections);
+
+}  // namespace braggd

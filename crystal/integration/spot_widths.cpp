@@ -1,0 +1,113 @@
+#include "crystal/integration/spot_widths.hpp"
+
+#include <map>
+
+#include "crystal/integration/shoebox_sums.hpp"
+#include "crystal/rounding.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr std::size_t pooled_sectors = 3;
+constexpr std::size_t curves_a_sector = 100;
+
+/// The crossing that a spot belongs to, if any does.
+const Crossing* crossing_of(Miller index, const Spot& spot, std::span<const Crossing> crossings) {
+  const float furthest_px = 2 + std::sqrt(std::max(spot.shape.xx + spot.shape.yy, 0.0F));
+  for (const Crossing& crossing : std::ranges::equal_range(crossings, index, {}, &Crossing::index)) {
+    if (std::hypot(crossing.centre.x - spot.centre.x, crossing.centre.y - spot.centre.y) < furthest_px)
+      return &crossing;
+  }
+  return nullptr;
+}
+
+/// The threshold cuts the tails off a weak spot, so only the strongest of each resolution are kept.
+std::vector<RockingCurve> strongest_curves(std::vector<RockingCurve> curves) {
+  constexpr std::size_t fewest_kept = 20;
+  std::ranges::stable_sort(curves, {}, [](const RockingCurve& each) { return each.crossing.inverse_d; });
+  const std::size_t stride =
+      curves.size() < 2 * fewest_kept ? 1 : std::max<std::size_t>(4, curves.size() / curves_a_sector);
+  std::vector<RockingCurve> kept;
+  for (std::size_t first = 0; first + stride <= curves.size(); first += stride)
+    kept.push_back(std::ranges::max(std::span(curves).subspan(first, stride), {}, &RockingCurve::total));
+  return kept;
+}
+
+/// How likely the frames are on which the counts fell.
+double rocking_likelihood(std::span<const RockingCurve> curves, const SpotWidths& widths) {
+  constexpr float stray_share = 0.002F;
+  double sum = 0;
+  for (const RockingCurve& curve : curves) {
+    const float sigma = widths.sigma_frames(curve.crossing.inverse_d, curve.crossing.speed);
+    for (const auto& [frame, counts] : curve.counts) {
+      sum += counts / curve.total *
+             std::log(share_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + stray_share);
+    }
+  }
+  return sum;
+}
+
+/// Climbs in ever smaller steps, by factors.
+void fit_rocking_widths(std::span<const RockingCurve> curves, SpotWidths& widths) {
+  constexpr int most_steps = 4;
+  double best = rocking_likelihood(curves, widths);
+  const auto climb = [&](float SpotWidths::*width, float factor, float least, float most) {
+    for (int step = 0; step < most_steps; ++step) {
+      SpotWidths trial = widths;
+      trial.*width = std::clamp(widths.*width * factor, least, most);
+      const double likelihood = rocking_likelihood(curves, trial);
+      if (likelihood <= best) return;
+      widths = trial;
+      best = likelihood;
+    }
+  };
+  for (const float factor : {2.0F, 0.5F, 1.3F, 1 / 1.3F, 1.1F, 1 / 1.1F, 1.03F, 1 / 1.03F}) {
+    climb(&SpotWidths::mosaic_rad, factor, 1e-4F, 0.05F);
+    climb(&SpotWidths::size, square(factor), 1e-5F, 0.005F);
+  }
+}
+
+}  // namespace
+
+void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix,
+                              std::span<const Crossing> crossings, std::span<const SpotsOnFrame> frames) {
+  const Geometry& geometry = experiment.geometry;
+  const PixelPosition beam = beam_centre(geometry);
+  std::map<const Crossing*, RockingCurve> curves;
+  std::map<const Crossing*, const Spot*> fullest;
+  for (const auto& [frame, spots] : frames) {
+    const Mat3 to_index =
+        transposed(dual(a_matrix)) * experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5);
+    for (const Spot& spot : spots) {
+      const Vec3 q = scattering_vector(geometry, ray_to(geometry.detector, spot.centre));
+      const Crossing* crossing = crossing_of(nearest_index(to_index * q), spot, crossings);
+      if (crossing == nullptr || spot.saturated) continue;
+      RockingCurve& curve = curves.try_emplace(crossing, RockingCurve{*crossing}).first->second;
+      curve.counts.emplace_back(frame, spot.intensity);
+      curve.total += spot.intensity;
+      if (const Spot*& best = fullest[crossing]; best == nullptr || spot.intensity > best->intensity)
+        best = &spot;
+    }
+  }
+  if (curves.empty()) return;
+
+  std::vector<RockingCurve> found;
+  for (auto& [crossing, curve] : curves) found.push_back(std::move(curve));
+  Samples& samples = sectors_.emplace_back(Samples{{}, strongest_curves(std::move(found))});
+  for (const auto& [crossing, spot] : fullest) {
+    samples.shapes.push_back(shape_sample(
+        *spot, {spot->centre.x - crossing->centre.x, spot->centre.y - crossing->centre.y}, beam));
+  }
+  if (sectors_.size() > pooled_sectors) sectors_.pop_front();
+
+  Samples pooled;
+  for (const Samples& sector : sectors_) {
+    pooled.shapes.insert(pooled.shapes.end(), sector.shapes.begin(), sector.shapes.end());
+    pooled.curves.insert(pooled.curves.end(), sector.curves.begin(), sector.curves.end());
+  }
+  if (!widths_) widths_ = SpotWidths{.size = 1e-4F, .mosaic_rad = 0.002F};
+  widths_->shape = fit_shape(std::move(pooled.shapes), beam);
+  fit_rocking_widths(pooled.curves, *widths_);
+}
+
+}  // namespace braggd

@@ -1,0 +1,59 @@
+#include "crystal/merging/equivalents.hpp"
+
+#include "crystal/quantile.hpp"
+#include "crystal/scaling/consensus.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr double outlier_sigmas = 5;
+
+/// A mean that neither a shadowed observation, with its small sigma, nor a badly scaled one can take over.
+float rough_mean(std::span<const Equivalent> equivalents) {
+  WeightedSum all;
+  for (const Equivalent& each : equivalents)
+    all.add(each.measurement.intensity, 1 / square(each.measurement.scale));
+  return static_cast<float>(all.mean());
+}
+
+/// Takes out the worst, and among many also those nearly as bad. False if there was none.
+bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
+  constexpr std::size_t many = 16;
+  const float rough = rough_mean(equivalents);
+  const auto variance_of = [&](const Equivalent& each) {
+    return total_variance(errors, square(each.measurement.sigma), rough);
+  };
+  // Some mates differ by far more than is typical.
+  Consensus consensus{.mate_variance = (4 * errors.anomalous + 0.0025) * square(rough)};
+  for (const Equivalent& each : equivalents)
+    consensus.hands.at(each.hand).add(each.measurement.intensity, 1.0 / variance_of(each));
+  const auto deviation = [&](const Equivalent& each) {
+    return consensus.deviation_squared(each.hand, each.measurement.intensity, variance_of(each),
+                                       1.0 / variance_of(each));
+  };
+  const auto worst = std::ranges::max_element(equivalents, {}, deviation);
+  if (!(deviation(*worst) > square(outlier_sigmas))) return false;
+  if (equivalents.size() < many) {
+    equivalents.erase(worst);
+  } else {
+    const double middling = quantile(equivalents, 0.5, deviation);
+    const double limit = std::max({square(outlier_sigmas), deviation(*worst) / 2, middling});
+    return std::erase_if(equivalents, [&](const Equivalent& each) { return deviation(each) > limit; }) > 0;
+  }
+  return true;
+}
+
+}  // namespace
+
+int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
+  int rejected = static_cast<int>(equivalents.size());
+  // Of two that disagree, nothing says which is wrong.
+  while (equivalents.size() > 2 && reject_worst(equivalents, errors)) continue;
+  rejected -= static_cast<int>(equivalents.size());
+  const float rough = rough_mean(equivalents);
+  for (Equivalent& each : equivalents)
+    each.measurement.sigma = std::sqrt(total_variance(errors, square(each.measurement.sigma), rough));
+  return rejected;
+}
+
+}  // namespace braggd

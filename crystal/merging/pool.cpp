@@ -1,0 +1,112 @@
+#include "crystal/merging/pool.hpp"
+
+#include "crystal/cell.hpp"
+#include "crystal/rounding.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr float isomorphous_within = 0.03F;  // of an edge, and in radians
+
+const Sweep& longest_sweep(std::span<const Dataset> datasets) {
+  const Sweep* longest = nullptr;
+  for (const Dataset& dataset : datasets) {
+    for (const Sweep& sweep : dataset.sweeps) {
+      if (sweep.frames > (longest == nullptr ? 0 : longest->frames)) longest = &sweep;
+    }
+  }
+  if (longest == nullptr) throw NotMerged("no lattice was followed through the rotation");
+  return *longest;
+}
+
+/// The axes like `reduced`, in terms of the sweep's own. `usual` are tried first, so that sweeps that are
+/// already indexed alike stay so.
+std::optional<Mat3> common_axes(const Sweep& sweep, const Mat3& reduced, const Mat3& usual) {
+  const Mat3 own = dual(sweep.a_matrix);
+  if (is_similar_cell(own * usual, reduced, isomorphous_within)) return usual;
+  const std::optional<Mat3> alike = axes_like(niggli_axes(own), reduced, isomorphous_within);
+  return alike ? std::optional(nearest_whole(in_terms_of(own, *alike))) : std::nullopt;
+}
+
+/// Batches count from 1. A dataset that would clash with those before it starts after the next hundred.
+std::int64_t batch_offset_of(const Dataset& dataset, std::int64_t& last_batch) {
+  if (dataset.sweeps.empty()) return 1;
+  const std::int64_t offset =
+      dataset.sweeps.front().first_frame >= last_batch ? 1 : (last_batch / 100 + 1) * 100 + 1;
+  last_batch = dataset.sweeps.back().first_frame + dataset.sweeps.back().frames - 1 + offset;
+  return offset;
+}
+
+}  // namespace
+
+Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
+    : excluded_(options.excluded_batches) {
+  // A space group that is given is allowed a cell that fits it less well.
+  const double widest_obliquity_deg = options.space_group ? 4 : 2;
+  const Mat3 reference = dual(longest_sweep(datasets).a_matrix);
+  const Mat3 reduced = niggli_axes(reference);
+  lattice_ = lattice_group(reduced, widest_obliquity_deg);
+  std::int64_t last_batch = 0;
+  for (int dataset = 0; dataset < std::ssize(datasets); ++dataset) {
+    const std::int64_t batch_offset = batch_offset_of(datasets[dataset], last_batch);
+    std::vector<int>& member_of = member_of_.emplace_back();
+    for (const Sweep& sweep : datasets[dataset].sweeps) {
+      const auto axes = sweep.frames > 0
+                            ? common_axes(sweep, reduced, nearest_whole(in_terms_of(reference, reduced)))
+                            : std::nullopt;
+      if (axes) members_.push_back({sweep, dataset, static_cast<int>(member_of.size()), *axes, batch_offset});
+      member_of.push_back(axes ? static_cast<int>(members_.size()) - 1 : -1);
+      left_out_ += axes ? 0 : 1;
+    }
+  }
+  refresh(datasets);
+}
+
+void Pool::refresh(std::span<const Dataset> datasets) {
+  for (Member& member : members_) {
+    member.sweep = datasets[member.dataset].sweeps.at(member.place);
+    member.sweep.a_matrix = dual(dual(member.sweep.a_matrix) * member.axes);
+  }
+}
+
+void Pool::turn(int member, const Mat3& rotation) {
+  Member& turned = members_.at(member);
+  turned.axes = turned.axes * rotation;
+  turned.sweep.a_matrix = dual(dual(turned.sweep.a_matrix) * rotation);
+}
+
+std::vector<Measurement> Pool::pooled(int dataset, std::vector<Measurement> measurements) const {
+  for (Measurement& each : measurements) {
+    each.sweep = member_of_[dataset].at(each.sweep);
+    if (each.sweep < 0) continue;
+    const Member& member = members_[each.sweep];
+    each.index = reindexed(each.index, member.axes);
+    const std::int64_t batch =
+        member.sweep.first_frame + member.sweep.place_of(each.frame) + member.batch_offset;
+    if (std::ranges::any_of(excluded_,
+                            [&](BatchRange range) { return batch >= range.first && batch <= range.last; }))
+      each.sweep = -1;
+  }
+  std::erase_if(measurements, [](const Measurement& each) { return each.sweep < 0; });
+  return measurements;
+}
+
+std::vector<Sweep> Pool::sweeps() const {
+  std::vector<Sweep> sweeps(members_.size());
+  std::ranges::transform(members_, sweeps.begin(), &Member::sweep);
+  return sweeps;
+}
+
+Mat3 Pool::axes() const {
+  Cell mean{};
+  double frames = 0;
+  for (const Member& member : members_) {
+    const Cell cell = cell_of(dual(member.sweep.a_matrix));
+    const auto weight = static_cast<double>(member.sweep.frames);
+    frames += weight;
+    for (std::size_t i = 0; i < mean.size(); ++i) mean.at(i) += (cell.at(i) - mean.at(i)) * weight / frames;
+  }
+  return axes_of(mean);
+}
+
+}  // namespace braggd

@@ -1,0 +1,27 @@
+// The symmetry and the scales, found together: each needs the other.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "crystal/merging/pool.hpp"
+#include "crystal/scaling/scale_model.hpp"
+#include "crystal/symmetry/settings.hpp"
+
+namespace braggd {
+
+struct MergeSolution {
+  Pool pool;                        // with its sweeps indexed consistently
+  std::vector<Measurement> sample;  // likewise; not scaled
+  PointGroup rotations;
+  GroupSetting setting;
+  std::vector<std::string> alternatives;
+  bool laue_group_settled{};
+  ScaleModel scales;
+};
+
+/// Throws NotMerged.
+MergeSolution solve_merge(Pool pool, std::vector<Measurement> sample, const MergeOptions& options,
+                          ScalingEffort effort, ScaleFitter& fitter);
+
+}  // namespace braggd

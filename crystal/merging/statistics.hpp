@@ -1,0 +1,50 @@
+// The table of merging statistics, and the resolution that it shows.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "crystal/merging/equivalents.hpp"
+
+namespace braggd {
+
+class StatisticsTable {
+ public:
+  /// `equivalents` are those that were merged into `mean`.
+  void add(float inverse_d, std::span<const Equivalent> equivalents, Intensity mean, bool centric);
+
+  /// Call once all are added, with the 1/d of every reflection that could have been.
+  void finish(std::vector<float> possible);
+
+  [[nodiscard]] bool empty() const { return reflections_.empty(); }
+  [[nodiscard]] float reach() const { return reach_; }
+
+  /// In angstrom: as far as CC1/2 stays above 0.3, or I/sigma above 1 where too few are measured twice.
+  [[nodiscard]] double resolution() const;
+
+  /// In angstrom: as far as I/sigma stays above `sigmas`.
+  [[nodiscard]] double resolution_at(double sigmas) const;
+
+  [[nodiscard]] Statistics statistics() const;
+
+ private:
+  struct Unique {
+    float inverse_d{};
+    int observations{};
+    float i_over_sigma{};
+    float deviations{}, intensities{};  // summed over the observations
+    std::array<float, 2> halves{};
+    std::optional<std::array<float, 2>> anomalous_halves;
+  };
+
+  /// Those with 1/d above `from`, up to `to`.
+  [[nodiscard]] ShellStatistics shell(double from, double to) const;
+  template <class HasSignal>
+  [[nodiscard]] double last_with_signal(HasSignal has_signal) const;
+
+  std::vector<Unique> reflections_;  // once finished, by resolution
+  std::vector<float> possible_;
+  float reach_{};
+};
+
+}  // namespace braggd

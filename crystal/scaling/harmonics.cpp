@@ -1,0 +1,48 @@
+#include "crystal/scaling/harmonics.hpp"
+
+namespace braggd {
+namespace {
+
+/// The recurrence of the normalised associated Legendre functions, with the powers of the sine left out.
+struct Recurrence {
+  std::array<float, surface_order + 1> first{};                                // by m: the value at l = m
+  std::array<std::array<float, surface_order + 1>, surface_order + 1> rise{};  // by m and l
+
+  Recurrence() {
+    double value = 1;
+    for (int m = 0; m <= surface_order; ++m) {
+      if (m > 0) value *= std::sqrt((2 * m + 1.0) / (m == 1 ? 1 : 2 * m));
+      first[m] = static_cast<float>(value);
+      for (int l = m + 1; l <= surface_order; ++l)
+        rise[m][l] = static_cast<float>(std::sqrt((4.0 * l * l - 1) / (l * l - m * m)));
+    }
+  }
+};
+
+}  // namespace
+
+Surface harmonics_of(Vec3 direction) {
+  static const Recurrence recurrence;
+  Surface harmonics{};
+  float cosine = 1;  // the real and imaginary parts of (x + i y)^m
+  float sine = 0;
+  for (int m = 0; m <= surface_order; ++m) {
+    float legendre = recurrence.first[m];
+    float lower = 0;
+    for (int l = m; l <= surface_order; ++l) {
+      if (l > m) {
+        const float next = recurrence.rise[m][l] * (direction.z * legendre - lower);
+        lower = legendre / recurrence.rise[m][l];
+        legendre = next;
+      }
+      if (l > 0) harmonics[l * l + l - 1 + m] = legendre * cosine;
+      if (m > 0) harmonics[l * l + l - 1 - m] = legendre * sine;
+    }
+    const float next_cosine = cosine * direction.x - sine * direction.y;
+    sine = sine * direction.x + cosine * direction.y;
+    cosine = next_cosine;
+  }
+  return harmonics;
+}
+
+}  // namespace braggd

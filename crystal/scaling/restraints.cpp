@@ -1,0 +1,85 @@
+#include "crystal/scaling/restraints.hpp"
+
+#include <Eigen/LU>
+
+namespace braggd {
+
+/// Nothing in the data fixes the overall scale and B factor, so a very weak spring holds them at 0.
+Eigen::Vector2d FrameRestraint::anchor() const {
+  return Eigen::Vector2d{0.1, 1e-4} / static_cast<double>(curvatures_.size());
+}
+
+FrameRestraint::Solved FrameRestraint::solve(const Values& pull, const Eigen::Vector2d& stiffness) const {
+  const Eigen::Index frames = std::ssize(curvatures_);
+  const Eigen::Matrix2d link = stiffness.asDiagonal();
+  Solved solved{pull};
+  std::vector<Eigen::Matrix2d> inverses(frames);
+  Eigen::Matrix2d carried = Eigen::Matrix2d::Zero();  // what the frames before know of this one
+  for (Eigen::Index i = 0; i < frames; ++i) {
+    const Eigen::Matrix2d known = curvatures_[i] + carried + Eigen::Matrix2d(anchor().asDiagonal());
+    const Eigen::Matrix2d pivot = i + 1 < frames ? Eigen::Matrix2d(known + link) : known;
+    solved.log_determinant += std::log(pivot.determinant());
+    inverses[i] = pivot.inverse();
+    carried = link * inverses[i] * known;
+    if (i + 1 < frames)
+      solved.step.segment<2>(2 * i + 2) += link * inverses[i] * solved.step.segment<2>(2 * i);
+  }
+  Eigen::Vector2d later = Eigen::Vector2d::Zero();
+  for (Eigen::Index i = frames - 1; i >= 0; --i) {
+    later = inverses[i] * (solved.step.segment<2>(2 * i) + link * later);
+    solved.step.segment<2>(2 * i) = later;
+  }
+  return solved;
+}
+
+void FrameRestraint::adapt(std::span<const FrameSums> sums, const Values& values) {
+  curvatures_.clear();
+  Eigen::VectorXd wanted(values.size());  // each frame's own best values, times its curvature
+  for (Eigen::Index i = 0; const FrameSums& frame : sums) {
+    // Rounding must not leave the curvature of a frame with one observation below singular.
+    constexpr double firmer = 1 + 1e-5;
+    curvatures_.push_back(
+        Eigen::Matrix2d{{frame.scale_scale * firmer, frame.scale_b}, {frame.scale_b, frame.b_b * firmer}});
+    wanted.segment<2>(i) = curvatures_.back() * values.segment<2>(i) +
+                           Eigen::Vector2d{frame.pull.log_scale, frame.pull.b_factor};
+    i += 2;
+  }
+  const auto evidence = [&](const Eigen::Vector2d& stiffness) {
+    const Solved solved = solve(wanted, stiffness);
+    return wanted.dot(solved.step) - solved.log_determinant +
+           static_cast<double>(sums.size() - 1) * std::log(stiffness.prod());
+  };
+  constexpr int trials = 14;
+  const Eigen::Vector2d loosest{25, 1};
+  double best = evidence(stiffness_);
+  for (const Eigen::Index which : {0, 1}) {
+    Eigen::Vector2d trial = stiffness_;
+    for (int i = 0; i < trials; ++i) {
+      trial[which] = loosest[which] * std::pow(3.0, i);
+      if (const double found = evidence(trial); found > best) {
+        best = found;
+        stiffness_ = trial;
+      }
+    }
+  }
+}
+
+Eigen::VectorXd FrameRestraint::gradient(const Values& values) const {
+  Eigen::VectorXd gradient = anchor().replicate(std::ssize(curvatures_), 1).cwiseProduct(values);
+  for (Eigen::Index i = 2; i < values.size(); i += 2) {
+    const Eigen::Vector2d force = stiffness_.cwiseProduct(values.segment<2>(i) - values.segment<2>(i - 2));
+    gradient.segment<2>(i) += force;
+    gradient.segment<2>(i - 2) -= force;
+  }
+  return gradient;
+}
+
+void SurfaceRestraint::adapt(const Eigen::MatrixXd& curvature, const Values& values) {
+  // MacKay's update: the number of coefficients that the data determine, over their squares.
+  if (const double squares = values.squaredNorm(); squares > 0)
+    stiffness_ = std::clamp((surface_terms - stiffness_ * inverse_.trace()) / squares, 100.0, 1e7);
+  const Eigen::MatrixXd unit = Eigen::MatrixXd::Identity(surface_terms, surface_terms);
+  inverse_ = Eigen::MatrixXd(curvature + stiffness_ * unit).ldlt().solve(unit);
+}
+
+}  // namespace braggd

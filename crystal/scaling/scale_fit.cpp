@@ -1,0 +1,179 @@
+// Fitting each frame against the merge and merging again converges slowly where few reflections link the
+// frames. So that step only preconditions a quasi-Newton search (L-BFGS), in which the merge always follows.
+#include "crystal/scaling/scale_fit.hpp"
+
+#include "crystal/scaling/error_model.hpp"
+#include "crystal/scaling/restraints.hpp"
+
+namespace braggd {
+namespace {
+
+struct SearchPoint {
+  Eigen::VectorXd values, pull;
+  double misfit{};
+};
+
+/// What one step of the search showed of the curvature.
+struct SearchStep {
+  Eigen::VectorXd moved, slackened;
+};
+
+class ScaleSearch {
+ public:
+  ScaleSearch(const ScalingProblem& problem, std::span<const int> frame_counts, ScaleFitter& fitter)
+      : problem_(problem), fitter_(fitter) {
+    Eigen::Index frames = 0;
+    for (const int count : frame_counts) {
+      sweeps_.push_back({frames, count, 2 * frames + surface_terms * std::ssize(sweeps_)});
+      frames += count;
+    }
+    point_.values = Eigen::VectorXd::Zero(2 * frames + surface_terms * std::ssize(sweeps_));
+    fitter_.load(problem);
+  }
+
+  void run_round(const ErrorModel& errors) {
+    constexpr int most_steps = 15;
+    const std::span<const FrameSums> sums = fitter_.evaluate(parameters(point_.values), &errors);
+    for (SweepPart& sweep : sweeps_)
+      sweep.walk.adapt(sums.subspan(sweep.first_frame, sweep.frames), sweep.frame_values(point_.values));
+    point_ = point_from(point_.values, sums);
+    if (!problem_.harmonics.empty()) adapt_surfaces();
+    history_.clear();
+    for (int step = 0; step < most_steps && take_step();) ++step;
+  }
+
+  [[nodiscard]] ScaleParameters parameters() const { return parameters(point_.values); }
+
+ private:
+  /// Its values are its frames', and then its surface's.
+  struct SweepPart {
+    Eigen::Index first_frame{}, frames{}, start{};
+    FrameRestraint walk;
+    SurfaceRestraint surface;
+
+    template <class Vector>
+    auto frame_values(Vector& all) const -> decltype(all.segment(0, 0)) {
+      return all.segment(start, 2 * frames);
+    }
+    template <class Vector>
+    auto surface_values(Vector& all) const -> decltype(all.segment(0, 0)) {
+      return all.segment(start + 2 * frames, surface_terms);
+    }
+  };
+
+  [[nodiscard]] ScaleParameters parameters(const Eigen::VectorXd& values) const {
+    ScaleParameters parameters;
+    for (const SweepPart& sweep : sweeps_) {
+      const Eigen::VectorXf own = sweep.frame_values(values).cast<float>();
+      for (Eigen::Index i = 0; i < own.size(); i += 2) parameters.frames.push_back({own[i], own[i + 1]});
+      Eigen::Map<Eigen::VectorXf>(parameters.surfaces.emplace_back().data(), surface_terms) =
+          sweep.surface_values(values).cast<float>();
+    }
+    return parameters;
+  }
+
+  [[nodiscard]] SearchPoint point_from(const Eigen::VectorXd& values, std::span<const FrameSums> sums) const {
+    SearchPoint point{values, Eigen::VectorXd(values.size())};
+    for (const SweepPart& sweep : sweeps_) {
+      sweep.frame_values(point.pull) = -sweep.walk.gradient(sweep.frame_values(values));
+      sweep.surface_values(point.pull) = -sweep.surface.gradient(sweep.surface_values(values));
+    }
+    point.misfit = -point.pull.dot(values) / 2;
+    for (const SweepPart& sweep : sweeps_) {
+      for (Eigen::Index i = 0; i < sweep.frames; ++i) {
+        const FrameSums& frame = sums[sweep.first_frame + i];
+        point.misfit += frame.misfit;
+        point.pull.segment<2>(sweep.start + 2 * i) +=
+            Eigen::Vector2d{frame.pull.log_scale, frame.pull.b_factor};
+        sweep.surface_values(point.pull) +=
+            Eigen::Map<const Eigen::VectorXf>(frame.surface_pull.data(), surface_terms).cast<double>();
+      }
+    }
+    return point;
+  }
+
+  /// A surface's curvature only steers the search, so a sample of the observations is enough for it.
+  void adapt_surfaces() {
+    constexpr int sampled = 3000;
+    const std::span<const ObservationTerm> terms = fitter_.terms();
+    for (SweepPart& sweep : sweeps_) {
+      const int first = problem_.frame_starts[sweep.first_frame];
+      const int end = problem_.frame_starts[sweep.first_frame + sweep.frames];
+      const int stride = (end - first) / sampled + 1;
+      Eigen::MatrixXd curvature = Eigen::MatrixXd::Zero(surface_terms, surface_terms);
+      for (int place = first; place < end; place += stride) {
+        const int i = problem_.by_frame[place];
+        const Eigen::VectorXd harmonics =
+            Eigen::Map<const Eigen::VectorXf>(problem_.harmonics[i].data(), surface_terms).cast<double>();
+        curvature.noalias() +=
+            (static_cast<double>(stride) * terms[i].curvature * harmonics) * harmonics.transpose();
+      }
+      sweep.surface.adapt(curvature, sweep.surface_values(point_.values));
+    }
+    point_ = evaluate(point_.values);
+  }
+
+  SearchPoint evaluate(const Eigen::VectorXd& values) {
+    return point_from(values, fitter_.evaluate(parameters(values), nullptr));
+  }
+
+  [[nodiscard]] Eigen::VectorXd direction() const {
+    Eigen::VectorXd pull = point_.pull;
+    std::vector<double> shares;
+    for (auto each = history_.rbegin(); each != history_.rend(); ++each) {
+      shares.push_back(each->moved.dot(pull) / each->moved.dot(each->slackened));
+      pull -= shares.back() * each->slackened;
+    }
+    Eigen::VectorXd step(pull.size());
+    for (const SweepPart& sweep : sweeps_) {
+      sweep.frame_values(step) = sweep.walk.step_for(sweep.frame_values(pull));
+      sweep.surface_values(step) = sweep.surface.step_for(sweep.surface_values(pull));
+    }
+    for (const SearchStep& each : history_) {
+      step += (shares.back() - each.slackened.dot(step) / each.moved.dot(each.slackened)) * each.moved;
+      shares.pop_back();
+    }
+    return step;
+  }
+
+  /// False once there is nothing more to gain.
+  bool take_step() {
+    constexpr int most_halvings = 5;
+    const double negligible = 0.5 + 2e-5 * point_.misfit;
+    Eigen::VectorXd step = direction();
+    for (int halving = 0; halving < most_halvings && step.dot(point_.pull) > negligible;
+         ++halving, step /= 2) {
+      SearchPoint next = evaluate(point_.values + step);
+      if (!(next.misfit < point_.misfit)) continue;
+      if (SearchStep taken{step, point_.pull - next.pull}; taken.moved.dot(taken.slackened) > 0)
+        history_.push_back(std::move(taken));
+      point_ = std::move(next);
+      return true;
+    }
+    return false;
+  }
+
+  const ScalingProblem& problem_;
+  ScaleFitter& fitter_;
+  std::vector<SweepPart> sweeps_;
+  SearchPoint point_;
+  std::vector<SearchStep> history_;
+};
+
+}  // namespace
+
+ScaleFit fit_scales(const ScalingProblem& problem, std::span<const int> frame_counts, int rounds,
+                    ScaleFitter& fitter) {
+  constexpr ErrorModel before_scaling{.systematic = 0.04F};
+  ScaleSearch search(problem, frame_counts, fitter);
+  if (problem.observations.empty()) return {search.parameters()};
+  ErrorModel errors;
+  for (int round = 0; round < rounds; ++round) {
+    search.run_round(round == 0 ? before_scaling : errors);
+    fitter.evaluate(search.parameters(), nullptr);  // the last step that was tried may not have been taken
+    errors = fit_error_model(problem, fitter.terms(), errors);
+  }
+  return {search.parameters(), errors};
+}
+
+}  // namespace braggd

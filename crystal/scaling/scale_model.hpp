@@ -1,0 +1,45 @@
+// What every observation of some sweeps must be divided by: a scale and a B factor for each frame, and for
+// each sweep an absorption surface over the directions in which rays leave the crystal.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "crystal/scaling/scale_fit.hpp"
+#include "crystal/symmetry/point_groups.hpp"
+
+namespace braggd {
+
+struct ScalingEffort {
+  int rounds{};
+  bool surfaces{};
+};
+
+class ScaleModel {
+ public:
+  /// The sweeps' A matrices, the measurements' indices and `rotations` are all on the same axes.
+  ScaleModel(std::vector<Sweep> sweeps, std::span<const Measurement> measurements,
+             const PointGroup& rotations, ScalingEffort effort, ScaleFitter& fitter);
+
+  /// Its sigma is scaled too, but is still that of counting alone.
+  [[nodiscard]] Measurement scaled(Measurement measurement) const;
+
+  [[nodiscard]] const ErrorModel& errors() const { return fit_.errors; }
+  [[nodiscard]] std::vector<FrameScale> scales_of(int sweep) const;
+
+ private:
+  [[nodiscard]] int frame_of(const Measurement& measurement) const;
+  [[nodiscard]] float falloff_of(const Measurement& measurement) const;
+  [[nodiscard]] Surface harmonics_for(const Measurement& measurement) const;
+  [[nodiscard]] ScalingProblem pose(std::span<const Measurement> measurements,
+                                    const PointGroup& rotations) const;
+  void refer_to_best_frames();
+
+  std::vector<Sweep> sweeps_;
+  bool surfaces_;
+  std::vector<int> first_frames_;  // of each sweep, counted through all, and then the end
+  std::vector<Vec3> beams_;        // for each frame, in the crystal's own frame
+  ScaleFit fit_;
+};
+
+}  // namespace braggd

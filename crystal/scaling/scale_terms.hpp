@@ -1,0 +1,143 @@
+// One step of iteratively reweighted least squares against the running merge: what is done for one
+// observation, one unique reflection and one frame.
+#pragma once
+
+#include "crystal/scaling/consensus.hpp"
+#include "model/scale_fitter.hpp"
+
+namespace braggd {
+
+/// A ScalingProblem and its parameters, in host or card memory.
+struct ScalingView {
+  const ScalingObservation* observations{};
+  const Surface* harmonics{};  // null without surfaces
+  const int* reflection_starts{};
+  const int* by_frame{};
+  const int* frame_starts{};
+  const int* sweep_of_frame{};
+  const FrameParameters* frames{};
+  const Surface* surfaces{};
+  ObservationTerm* terms{};
+  float*
+      mate_variances{};  // for each reflection, times its whole weight, so that no overall scale changes it
+};
+
+/// In eight running sums, which vectorise without changing the order of additions.
+BRAGGD_HD inline float surface_height(const Surface& surface, const Surface& harmonics) {
+  constexpr int width = 8;
+  static_assert(surface_terms % width == 0);
+  std::array<float, width> sums{};
+  for (int first = 0; first < surface_terms; first += width) {
+    for (int i = 0; i < width; ++i) sums[i] += surface[first + i] * harmonics[first + i];
+  }
+  return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+}
+
+/// A frame with no crystal in the beam must still have a scale that can be divided by.
+BRAGGD_HD inline float scale_from(FrameParameters frame, float falloff, float surface) {
+  return std::exp(std::clamp(frame.log_scale - frame.b_factor * falloff + surface, -12.0F, 12.0F));
+}
+
+BRAGGD_HD inline void update_scale(const ScalingView& view, int i) {
+  const ScalingObservation& observation = view.observations[i];
+  const float surface =
+      view.harmonics == nullptr
+          ? 0
+          : surface_height(view.surfaces[view.sweep_of_frame[observation.frame]], view.harmonics[i]);
+  view.terms[i].scale = scale_from(view.frames[observation.frame], observation.falloff, surface);
+}
+
+/// Its mates' variance is left at 0.
+BRAGGD_HD inline Consensus consensus_of(const ScalingView& view, int reflection) {
+  WeightedSum plus;
+  WeightedSum minus;
+  for (int i = view.reflection_starts[reflection]; i < view.reflection_starts[reflection + 1]; ++i) {
+    const double weighted_scale = static_cast<double>(view.terms[i].weight) * view.terms[i].scale;
+    WeightedSum& hand = view.observations[i].hand == 0 ? plus : minus;
+    hand.weight += weighted_scale * view.terms[i].scale;
+    hand.sum += weighted_scale * view.observations[i].intensity;
+  }
+  return {{plus, minus}};
+}
+
+/// Cauchy's weights, on each observation's deviation from the others.
+BRAGGD_HD inline void reweigh_reflection(const ScalingView& view, const ErrorModel& errors, int reflection) {
+  constexpr int robust_rounds = 3;
+  constexpr double halving_sigmas = 4;
+  const int first = view.reflection_starts[reflection];
+  const int end = view.reflection_starts[reflection + 1];
+  for (int i = first; i < end; ++i) view.terms[i].weight = 1;
+  const auto rough = static_cast<float>(consensus_of(view, reflection).of(0).mean());
+  const auto variance_of = [&](int i) {
+    return total_variance(errors, view.observations[i].variance, view.terms[i].scale * rough);
+  };
+  for (int i = first; i < end; ++i) view.terms[i].weight = 1 / variance_of(i);
+
+  const double mate_variance = errors.anomalous * square(rough);
+  for (int round = 0; round < robust_rounds; ++round) {
+    Consensus consensus = consensus_of(view, reflection);
+    consensus.mate_variance = mate_variance;
+    for (int i = first; i < end; ++i) {
+      const double scale = view.terms[i].scale;
+      const double deviation =
+          consensus.deviation_squared(view.observations[i].hand, view.observations[i].intensity / scale,
+                                      variance_of(i) / square(scale), view.terms[i].weight * square(scale));
+      view.terms[i].weight =
+          static_cast<float>(1 / (variance_of(i) * (1 + deviation / square(halving_sigmas))));
+    }
+  }
+  view.mate_variances[reflection] =
+      static_cast<float>(mate_variance * consensus_of(view, reflection).of(0).weight);
+}
+
+BRAGGD_HD inline void compare_with_merge(const ScalingView& view, int reflection) {
+  const int first = view.reflection_starts[reflection];
+  const int end = view.reflection_starts[reflection + 1];
+  Consensus consensus = consensus_of(view, reflection);
+  const double whole_weight = consensus.hands[0].weight + consensus.hands[1].weight;
+  consensus.mate_variance = view.mate_variances[reflection] / whole_weight;
+  const WeightedSum plus = consensus.of(0);
+  const WeightedSum minus = consensus.of(1);
+  const double mates_misfit =
+      consensus.mate_variance > 0 ? square(plus.mean() - minus.mean()) / consensus.mate_variance : 0;
+  for (int i = first; i < end; ++i) {
+    ObservationTerm& term = view.terms[i];
+    const WeightedSum& merged = view.observations[i].hand == 0 ? plus : minus;
+    const double expected = term.scale * merged.mean();
+    const double residual = view.observations[i].intensity - expected;
+    const double weight = static_cast<double>(term.weight) * term.scale * term.scale;
+    const double share_of_mates = mates_misfit * weight / whole_weight;
+    term.misfit = static_cast<float>((term.weight * square(residual) + share_of_mates) / 2);
+    term.pull = static_cast<float>(term.weight * residual * expected - share_of_mates);
+    term.curvature =
+        static_cast<float>(term.weight * square(expected) * std::max(1 - weight / merged.weight, 0.0));
+  }
+}
+
+/// Every member of the team gets the whole sums.
+template <class Team>
+BRAGGD_HD FrameSums sum_frame(const ScalingView& view, int frame) {
+  FrameSums sums;
+  for (int place = view.frame_starts[frame] + Team::rank(); place < view.frame_starts[frame + 1];
+       place += Team::size) {
+    const int i = view.by_frame[place];
+    const ObservationTerm term = view.terms[i];
+    const float by_b = -view.observations[i].falloff;
+    sums.misfit += term.misfit;
+    sums.pull = {sums.pull.log_scale + term.pull, sums.pull.b_factor + term.pull * by_b};
+    sums.scale_scale += term.curvature;
+    sums.scale_b += term.curvature * by_b;
+    sums.b_b += term.curvature * by_b * by_b;
+    if (view.harmonics == nullptr) continue;
+    for (int j = 0; j < surface_terms; ++j) sums.surface_pull[j] += term.pull * view.harmonics[i][j];
+  }
+  sums.misfit = Team::sum(sums.misfit);
+  sums.pull = {Team::sum(sums.pull.log_scale), Team::sum(sums.pull.b_factor)};
+  sums.scale_scale = Team::sum(sums.scale_scale);
+  sums.scale_b = Team::sum(sums.scale_b);
+  sums.b_b = Team::sum(sums.b_b);
+  for (int j = 0; j < surface_terms; ++j) sums.surface_pull[j] = Team::sum(sums.surface_pull[j]);
+  return sums;
+}
+
+}  // namespace braggd

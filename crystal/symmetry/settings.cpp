@@ -1,0 +1,129 @@
+#include "crystal/symmetry/settings.hpp"
+
+#include <algorithm>
+
+#include "crystal/cell.hpp"
+#include "crystal/indexing/conventional_cell.hpp"
+#include "crystal/rounding.hpp"
+
+namespace braggd {
+namespace {
+
+/// Empty unless the setting's lattice points are just those of the reduced cell.
+PointGroup rotations_on_reduced(const GroupSetting& setting) {
+  const auto is_lattice_vector = [&](const gemmi::Op::Tran& shift) {
+    return is_whole(setting.axes * to_vector({shift[0], shift[1], shift[2]}) / gemmi::Op::DEN, 0.01F);
+  };
+  if (std::lround(determinant(setting.axes)) != std::ssize(setting.operations.cen_ops) ||
+      !std::ranges::all_of(setting.operations.cen_ops, is_lattice_vector))
+    return {};
+  PointGroup rotations;
+  for (const gemmi::Op& op : setting.operations.sym_ops)
+    rotations.push_back(nearest_whole(setting.axes * from_gemmi(op.rot) * transposed(dual(setting.axes))));
+  return rotations;
+}
+
+/// A screw axis shows within three orders of a row, and a reduced cell's symmetry axes are short rows.
+bool has_same_absences(const GroupSetting& first, const GroupSetting& second) {
+  constexpr int width = 5;
+  for (int row = 0; row < width * width * width; ++row) {
+    for (int order = 1; order <= 3; ++order) {
+      const Miller index{order * (row / (width * width) - 2), order * (row / width % width - 2),
+                         order * (row % width - 2)};
+      if (first.is_absent(index) != second.is_absent(index)) return false;
+    }
+  }
+  return true;
+}
+
+/// `axes`, and for a primitive orthorhombic cell also those that put each of the others last.
+std::vector<Mat3> choices_of_axes(const ConventionalSetting& conventional) {
+  const auto [a, b, c] = conventional.axes;
+  if (conventional.bravais != Bravais::oP) return {conventional.axes};
+  return {conventional.axes, {a, c, -b}, {b, c, a}};
+}
+
+}  // namespace
+
+bool GroupSetting::is_absent(Miller index) const {
+  return operations.is_systematically_absent(to_gemmi(reindexed(index, axes)));
+}
+
+Bravais GroupSetting::bravais() const {
+  const char centring = group->hm[0];
+  const auto by_centring = [&](Bravais primitive, Bravais body, Bravais faces, Bravais side) {
+    if (centring == 'P') return primitive;
+    if (centring == 'I') return body;
+    return centring == 'F' ? faces : side;
+  };
+  switch (group->crystal_system()) {
+    case gemmi::CrystalSystem::Triclinic: return Bravais::aP;
+    case gemmi::CrystalSystem::Monoclinic: return centring == 'P' ? Bravais::mP : Bravais::mC;
+    case gemmi::CrystalSystem::Orthorhombic:
+      return by_centring(Bravais::oP, Bravais::oI, Bravais::oF, Bravais::oC);
+    case gemmi::CrystalSystem::Tetragonal:
+      return by_centring(Bravais::tP, Bravais::tI, Bravais::tI, Bravais::tP);
+    case gemmi::CrystalSystem::Cubic: return by_centring(Bravais::cP, Bravais::cI, Bravais::cF, Bravais::cP);
+    default: return centring == 'R' ? Bravais::hR : Bravais::hP;
+  }
+}
+
+std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGroup& lattice,
+                                      const Mat3& reduced_axes) {
+  static const std::vector<GroupSetting> sohncke_groups = [] {
+    std::vector<GroupSetting> groups;
+    for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {
+      if (group.is_sohncke() && group.is_reference_setting()) groups.push_back({&group});
+    }
+    return groups;
+  }();
+  std::vector<GroupSetting> settings;
+  for (const Mat3& axes :
+       choices_of_axes(conventional_setting(reduced_axes, demanded_symmetry(crystal, lattice)))) {
+    for (GroupSetting setting : sohncke_groups) {
+      setting.axes = axes;
+      const auto repeats = [&](const GroupSetting& other) {
+        return other.group == setting.group && has_same_absences(other, setting);
+      };
+      if (is_same_group(rotations_on_reduced(setting), crystal) && std::ranges::none_of(settings, repeats))
+        settings.push_back(std::move(setting));
+    }
+  }
+  return settings;
+}
+
+std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axes) {
+  constexpr float typed_tolerance = 0.05F;
+  const Mat3 typed = axes_of(cell);
+  for (const char centring : std::string_view("PCIFRAB")) {
+    const Mat3 reduced = niggli_axes(typed * from_gemmi(gemmi::centred_to_primitive(centring)));
+    if (const std::optional<Mat3> alike = axes_like(reduced_axes, reduced, typed_tolerance))
+      return nearest_whole(in_terms_of(reduced_axes, *alike) * in_terms_of(reduced, typed));
+  }
+  return std::nullopt;
+}
+
+GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& given_axes,
+                      const gemmi::SpaceGroup* given_group, const PointGroup& lattice) {
+  std::vector<Mat3> choices;
+  if (given_axes) {
+    for (const Mat3& rotation : lattice) choices.push_back(rotation * *given_axes);
+  }
+  if (given_group != nullptr) {
+    const gemmi::Op change = given_group->basisop();
+    for (const gemmi::Op& way : {change, change.inverse()})
+      choices.push_back(nearest_whole(setting.axes * from_gemmi(way.rot)));
+  }
+  for (const Mat3& axes : choices) {
+    for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {
+      if (given_group != nullptr ? &group != given_group : group.number != setting.group->number) continue;
+      if (GroupSetting other{&group, axes};
+          is_same_group(rotations_on_reduced(other), rotations_on_reduced(setting)) &&
+          has_same_absences(other, setting))
+        return other;
+    }
+  }
+  return setting;
+}
+
+}  // namespace braggd

@@ -1,0 +1,60 @@
+#include "crystal/symmetry/twinning.hpp"
+
+#include <algorithm>
+
+#include "crystal/rounding.hpp"
+
+namespace braggd {
+namespace {
+
+double expected_mean_l(double fraction) {
+  const double mixed = fraction * (1 - fraction);
+  const double contrast = square(1 - 2 * fraction);
+  return (contrast * (1 - 6 * mixed) - 8 * square(mixed) * std::log(4 * mixed)) / (2 * square(contrast));
+}
+
+double fraction_for(double mean_l) {
+  int percent = 0;
+  while (percent < 50 && expected_mean_l((percent + 0.5) / 100) > mean_l) ++percent;
+  return percent / 100.0;
+}
+
+}  // namespace
+
+std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflections,
+                                      const GroupSetting& setting, const Mat3& a_matrix, double d_min) {
+  constexpr int fewest_pairs = 300;
+  constexpr std::size_t most_tried = 20000;
+  constexpr double lowest_untwinned = 0.45;
+  constexpr double l_sigma = 0.29;
+  const gemmi::ReciprocalAsu asu(setting.group);
+  const auto is_plain = [&](Miller index) {
+    return !setting.operations.is_reflection_centric(to_gemmi(index)) &&
+           norm(a_matrix * to_vector(index)) * d_min < 1 &&
+           setting.operations.epsilon_factor_without_centering(to_gemmi(index)) == 1;
+  };
+  double sum = 0;
+  int pairs = 0;
+  for (std::size_t i = 0; i < reflections.size(); i += reflections.size() / most_tried + 1) {
+    const MergedReflection& own = reflections[i];
+    if (!is_plain(own.index)) continue;
+    // Even steps keep to one class of reflections, if a translation that is not symmetry has made two.
+    for (const Miller along : {Miller{2, 0, 0}, {0, 2, 0}, {0, 0, 2}}) {
+      const Miller step = reindexed(along, setting.axes);
+      const Miller index = from_gemmi(
+          asu.to_asu({own.index.h + step.h, own.index.k + step.k, own.index.l + step.l}, setting.operations)
+              .first);
+      const auto other = std::ranges::lower_bound(reflections, index, {}, &MergedReflection::index);
+      if (other == reflections.end() || other->index != index || index == own.index || !is_plain(index))
+        continue;
+      const double together = own.mean.value + other->mean.value;
+      sum += together > 0 ? std::min(std::fabs(own.mean.value - other->mean.value) / together, 1.0) : 1;
+      ++pairs;
+    }
+  }
+  if (pairs < fewest_pairs) return std::nullopt;
+  const double mean_l = sum / pairs;
+  return Twinning{mean_l, fraction_for(mean_l), mean_l + 2 * l_sigma / std::sqrt(pairs) < lowest_untwinned};
+}
+
+}  // namespace braggd

@@ -1,0 +1,93 @@
+#include "crystal/merging/merge.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <sstream>
+#include "crystal/merging/orientation.hpp"
+#include "daemon/commands/commands.hpp"
+#include "daemon/devices.hpp"
+#include "daemon/terminal.hpp"
+#include "ingest/files/unmerged_mtz.hpp"
+#include "model/errors.hpp"
+#include "output/messages.hpp"
+#include "output/scratch_store.hpp"
+#include "output/series_files.hpp"
+#include "pipeline/warnings.hpp"
+
+namespace braggd {
+namespace {
+
+BatchRange batch_range(const std::string& text) {
+  BatchRange range;
+  char dash = '-';
+  std::istringstream stream(text);
+  const bool has_first = static_cast<bool>(stream >> range.first);
+  range.last = range.first;
+  if (!has_first || (stream >> dash && !(stream >> range.last)) || dash != '-' || !stream.eof() ||
+      range.last < range.first)
+    throw InputError("--exclude-batches takes batches and ranges such as 7,90-120, not '" + text + "'");
+  return range;
+}
+
+Dataset read_dataset(const std::filesystem::path& path) {
+  UnmergedFile file = read_unmerged_mtz(path, make_scratch_store);
+  recover_orientations(file.dataset);
+  spdlog::info("{}: {} observations, and {} rows that cannot be used", path.string(),
+               file.dataset.measurements.count, file.unusable_rows);
+  if (!std::ranges::all_of(file.dataset.sweeps, &Sweep::oriented))
+    spdlog::warn("{}: batches whose headers give no angles that fit are scaled without an absorption surface",
+                 path.string());
+  return std::move(file.dataset);
+}
+
+Json merge_summary(const Options& options, const std::optional<MergeReport>& report,
+                   const std::string& why_not_merged) {
+  Json summary{{"format_version", format_version},
+               {"files", options.files},
+               {"bravais", nullptr},
+               {"cell", nullptr},
+               {"resolution", nullptr}};
+  summary.update(merge_fields(report, why_not_merged));
+  summary["warnings"] = Json::array();
+  if (report && report->twinning && report->twinning->suspected)
+    summary["warnings"].push_back(advice_fields(twinning_warning(*report->twinning)));
+  return summary;
+}
+
+}  // namespace
+
+int run_merge(const Options& options) {
+  MergeOptions merging{options.settings.space_group, options.settings.cell};
+  std::ranges::transform(options.excluded_batches, std::back_inserter(merging.excluded_batches), batch_range);
+  std::vector<Dataset> datasets;
+  for (const std::filesystem::path& path : options.files) {
+    if (std::filesystem::weakly_canonical(path) ==
+        std::filesystem::weakly_canonical(options.output / "unmerged.mtz"))
+      throw InputError(path.string() + " would be overwritten; choose another --output");
+    datasets.push_back(read_dataset(path));
+  }
+  clear_results(options.output);
+  Reduction reduction;
+  try {
+    const MergedData data =
+        merge_datasets(datasets, merging, *make_scale_fitter(options.compute), make_scratch_store);
+    write_merged_files(data, options.output);
+    reduction.merge = data.report;
+    for (const ScaledSweep& each : data.sweeps) {
+      const std::int64_t first = each.sweep.first_frame + each.batch_offset;
+      spdlog::info("batches {}-{} are from {}", first, first + each.sweep.frames - 1,
+                   options.files.at(each.dataset).string());
+    }
+  } catch (const NotMerged& error) {
+    reduction.why_not_merged = error.what();
+  }
+  write_summary(to_text(merge_summary(options, reduction.merge, reduction.why_not_merged), 2),
+                options.output);
+  if (reduction.merge)
+    print_lattice(reduction.merge->bravais, reduction.merge->cell, reduction.merge->resolution);
+  print_row("Results", options.output.string());
+  print_merge(reduction);
+  return 0;
+}
+
+}  // namespace braggd

@@ -1,0 +1,78 @@
+#include "gpu/worker.hpp"
+
+#include "gpu/kernels/launch.hpp"
+
+namespace braggd::gpu {
+namespace {
+
+class CardScaleFitter final : public ScaleFitter {
+ public:
+  explicit CardScaleFitter(int card) : stream_(card) {}
+
+  void load(const ScalingProblem& problem) override {
+    stream_.select_card();
+    terms_.reserve(problem.observations.size());
+    mate_variances_.reserve(problem.reflection_starts.size());
+    sums_.reserve(problem.sweep_of_frame.size());
+    host_sums_.resize(problem.sweep_of_frame.size());
+    work_ = {{.observations = stream_.upload<ScalingObservation>(problem.observations, observations_),
+              .harmonics = problem.harmonics.empty() ? nullptr
+                                                     : stream_.upload<Surface>(problem.harmonics, harmonics_),
+              .reflection_starts = stream_.upload<int>(problem.reflection_starts, reflection_starts_),
+              .by_frame = stream_.upload<int>(problem.by_frame, by_frame_),
+              .frame_starts = stream_.upload<int>(problem.frame_starts, frame_starts_),
+              .sweep_of_frame = stream_.upload<int>(problem.sweep_of_frame, sweep_of_frame_),
+              .terms = terms_.data(),
+              .mate_variances = mate_variances_.data()},
+             static_cast<int>(problem.observations.size()),
+             static_cast<int>(problem.reflection_starts.size()) - 1,
+             static_cast<int>(problem.sweep_of_frame.size())};
+    stream_.wait();
+  }
+
+  std::span<const FrameSums> evaluate(const ScaleParameters& parameters, const ErrorModel* reweigh) override {
+    work_.view.frames = stream_.upload<FrameParameters>(parameters.frames, frames_);
+    work_.view.surfaces = stream_.upload<Surface>(parameters.surfaces, surfaces_);
+    launch_scaling(work_, reweigh, sums_.data(), stream_);
+    stream_.copy(sums_.data(), host_sums_.size(), host_sums_.data());
+    stream_.wait();
+    return host_sums_;
+  }
+
+  std::span<const ObservationTerm> terms() override {
+    host_terms_.resize(work_.observations);
+    stream_.copy(terms_.data(), host_terms_.size(), host_terms_.data());
+    stream_.wait();
+    return host_terms_;
+  }
+
+ private:
+  static constexpr std::size_t usual_observations = 1 << 20;
+  static constexpr std::size_t usual_frames = 1 << 16;
+
+  Stream stream_;  // first, since it selects the card on which the others are made
+  ScalingWork work_;
+  CardBuffer<ScalingObservation> observations_{usual_observations};
+  CardBuffer<Surface> harmonics_{usual_observations}, surfaces_{64};
+  CardBuffer<int> reflection_starts_{usual_observations / 2}, by_frame_{usual_observations};
+  CardBuffer<int> frame_starts_{usual_frames}, sweep_of_frame_{usual_frames};
+  CardBuffer<FrameParameters> frames_{usual_frames};
+  CardBuffer<ObservationTerm> terms_{usual_observations};
+  CardBuffer<float> mate_variances_{usual_observations / 2};
+  CardBuffer<FrameSums> sums_{usual_frames};
+  std::vector<FrameSums> host_sums_;
+  std::vector<ObservationTerm> host_terms_;
+};
+
+}  // namespace
+
+std::unique_ptr<ScaleFitter> make_scale_fitter(int card) {
+  auto fitter = std::make_unique<CardScaleFitter>(card);
+  // CUDA loads a kernel when it is first launched.
+  const ErrorModel errors;
+  fitter->load({.reflection_starts = {0}, .frame_starts = {0}});
+  fitter->evaluate({}, &errors);
+  return fitter;
+}
+
+}  // namespace braggd::gpu

@@ -1,0 +1,190 @@
+#include "ingest/files/unmerged_mtz.hpp"
+
+#include <gemmi/mtz.hpp>
+#include <map>
+#include <numeric>
+
+#include "ingest/files/read_file.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+/// A row's value in a column that the file may not have.
+class MtzColumn {
+ public:
+  MtzColumn(const gemmi::Mtz& mtz, const std::string& label) : column_(mtz.column_with_label(label)) {}
+  explicit operator bool() const { return column_ != nullptr; }
+  [[nodiscard]] float at(int row, float otherwise = NAN) const {
+    return column_ != nullptr && std::isfinite((*column_)[row]) ? (*column_)[row] : otherwise;
+  }
+
+ private:
+  const gemmi::Mtz::Column* column_;
+};
+
+struct MtzRow {
+  Measurement measurement;  // on the file's own axes
+  int batch{};
+  float angle_deg{};
+  bool is_part{};  // to be added to its neighbours, as MOSFLM writes them
+};
+
+std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
+  const MtzColumn flag(mtz, "M/ISYM"), batch(mtz, "BATCH"), angle(mtz, "ROT"), fraction(mtz, "FRACTIONCALC");
+  const MtzColumn summed(mtz, "I"), summed_sigma(mtz, "SIGI"), fitted(mtz, "IPR"),
+      fitted_sigma(mtz, "SIGIPR");
+  const MtzColumn x(mtz, "XDET"), y(mtz, "YDET"), correction(mtz, "LP");
+  if (!batch || !((summed && summed_sigma) || (fitted && fitted_sigma)))
+    throw InputError("it needs the columns BATCH, and I and SIGI or IPR and SIGIPR");
+  constexpr float most_batches = 1e6;
+  std::vector<MtzRow> rows;
+  for (int row = 0; row < mtz.nreflections; ++row) {
+    const bool has_fit = fitted_sigma.at(row) > 0;
+    const float intensity = (has_fit ? fitted : summed).at(row);
+    const float sigma = (has_fit ? fitted_sigma : summed_sigma).at(row);
+    const auto [h, k, l] = mtz.get_hkl(row * mtz.columns.size());
+    if (std::isnan(intensity) || !(sigma > 0) || !(std::fabs(batch.at(row)) < most_batches) ||
+        (h == 0 && k == 0 && l == 0))
+      continue;
+    rows.push_back({{.index = {h, k, l},
+                     .intensity = intensity,
+                     .sigma = sigma,
+                     .centre = {x.at(row, 0), y.at(row, 0)},
+                     .recorded = fraction.at(row, 0) > 0 ? fraction.at(row) : 1,
+                     .correction = correction.at(row, 1)},
+                    static_cast<int>(batch.at(row)),
+                    angle.at(row),
+                    flag.at(row) >= 256});
+  }
+  return rows;
+}
+
+/// Returns how many rows were parts of reflections that are not all there.
+std::int64_t add_up_parts(std::vector<MtzRow>& rows) {
+  const auto parts = std::ranges::stable_partition(rows, [](const MtzRow& row) { return !row.is_part; });
+  std::ranges::stable_sort(parts, {},
+                           [](const MtzRow& row) { return std::pair(row.measurement.index, row.batch); });
+  std::int64_t unusable = 0;
+  auto kept = parts.begin();
+  for (auto first = parts.begin(), next = first; first != parts.end(); first = next) {
+    MtzRow whole = *first;
+    Measurement& sum = whole.measurement;
+    for (++next;
+         next != parts.end() && next->measurement.index == sum.index && next->batch == next[-1].batch + 1;
+         ++next) {
+      sum.intensity += next->measurement.intensity;
+      sum.sigma = std::hypot(sum.sigma, next->measurement.sigma);
+      sum.recorded += next->measurement.recorded;
+    }
+    whole.batch += static_cast<int>(next - first) / 2;
+    if (sum.recorded >= 0.95F) {
+      *kept++ = whole;
+    } else {
+      unusable += next - first;
+    }
+  }
+  rows.erase(kept, rows.end());
+  return unusable;
+}
+
+/// Batches belong to one sweep while their angles run on. Without angles, a gap in their numbers parts them.
+std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows, const Sweep& blank) {
+  constexpr int widest_gap = 50;
+  std::map<int, const gemmi::Mtz::Batch*> headers;
+  for (const gemmi::Mtz::Batch& header : mtz.batches) headers[header.number] = &header;
+  std::map<int, Goniometer> batches;
+  for (const MtzRow& row : rows) batches.try_emplace(row.batch);
+  std::vector<Sweep> sweeps;
+  for (auto [batch, goniometer] : batches) {
+    const int frame = batch - 1;
+    if (const auto header = headers.find(batch); header != headers.end()) {
+      goniometer.step_rad = radians(header->second->phi_end() - header->second->phi_start());
+      goniometer.start_rad = radians(header->second->phi_start()) - frame * goniometer.step_rad;
+    }
+    const auto continues = [&](const Sweep& sweep) {
+      if (goniometer.step_rad == 0) return frame - (sweep.first_frame + sweep.frames) < widest_gap;
+      const double jump = std::remainder(sweep.goniometer.angle_rad(frame) - goniometer.angle_rad(frame),
+                                         2 * std::numbers::pi);
+      return std::fabs(jump) < std::fabs(goniometer.step_rad) / 2 &&
+             frame - (sweep.first_frame + sweep.frames) < 10 * widest_gap;
+    };
+    if (sweeps.empty() || !continues(sweeps.back())) {
+      sweeps.push_back(blank);
+      sweeps.back().goniometer = goniometer;
+      sweeps.back().first_frame = frame;
+    }
+    Sweep& sweep = sweeps.back();
+    sweep.frames = frame + 1 - sweep.first_frame;
+    // Angles are stored in single precision, so a long sweep's step is taken from its two ends.
+    const double first_rad = sweep.goniometer.angle_rad(static_cast<double>(sweep.first_frame));
+    sweep.goniometer.step_rad +=
+        std::remainder(goniometer.angle_rad(batch) - sweep.goniometer.angle_rad(batch),
+                       2 * std::numbers::pi) /
+        static_cast<double>(sweep.frames);
+    sweep.goniometer.start_rad =
+        first_rad - static_cast<double>(sweep.first_frame) * sweep.goniometer.step_rad;
+  }
+  return sweeps;
+}
+
+Mat3 columns_of(const gemmi::Mat33& matrix) {
+  const auto column = [&](int i) {
+    return Vec3{static_cast<float>(matrix[0][i]), static_cast<float>(matrix[1][i]),
+                static_cast<float>(matrix[2][i])};
+  };
+  return {column(0), column(1), column(2)};
+}
+
+Measurement placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3& primitive_axes) {
+  Measurement measurement = row.measurement;
+  const Vec3 index = project(primitive_axes, to_vector(measurement.index));
+  const auto whole = [](float value) { return static_cast<int>(std::lround(value)); };
+  measurement.index = {whole(index.x), whole(index.y), whole(index.z)};
+  const Sweep& sweep = std::ranges::upper_bound(sweeps, row.batch - 1, {}, &Sweep::first_frame)[-1];
+  measurement.sweep = static_cast<int>(&sweep - sweeps.data());
+  measurement.frame = static_cast<float>(row.batch) - 0.5F;
+  const double off_middle =
+      (radians(row.angle_deg) - sweep.goniometer.angle_rad(measurement.frame)) / sweep.goniometer.step_rad;
+  if (std::fabs(off_middle) < 0.49) measurement.frame += static_cast<float>(off_middle);
+  return measurement;
+}
+
+UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
+  if (!mtz.switch_to_original_hkl()) throw InputError("it has no M/ISYM column, so it is already merged");
+  const gemmi::Mtz::Dataset& described = mtz.dataset(mtz.column_with_label("M/ISYM")->dataset_id);
+  const gemmi::UnitCell& cell = mtz.get_cell(described.id);
+  if (mtz.spacegroup == nullptr || !cell.is_crystal() || !(cell.volume > 1))
+    throw InputError("it has no cell or no space group");
+  std::vector<MtzRow> rows = usable_rows(mtz);
+  UnmergedFile file{{.measurements = {make_store()}}, mtz.nreflections - std::ssize(rows)};
+  file.unusable_rows += add_up_parts(rows);
+  const Mat3 primitive_axes = columns_of(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));
+  const double wavelength = std::ranges::max(mtz.datasets, {}, &gemmi::Mtz::Dataset::wavelength).wavelength;
+  file.dataset.sweeps = sweeps_of(mtz, rows,
+                                  {.a_matrix = dual(columns_of(cell.orth.mat) * primitive_axes),
+                                   .geometry = {static_cast<float>(wavelength)},
+                                   .oriented = false});
+  std::vector<Measurement> measurements(rows.size());
+  std::ranges::transform(rows, measurements.begin(),
+                         [&](const MtzRow& row) { return placed(row, file.dataset.sweeps, primitive_axes); });
+  file.dataset.measurements.append(measurements);
+  return file;
+}
+
+}  // namespace
+
+UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store) try {
+  gemmi::Mtz mtz;
+  {
+    const std::vector<std::uint8_t> bytes = read_file(path);
+    mtz.read_stream(gemmi::MemoryStream(reinterpret_cast<const char*>(bytes.data()), bytes.size()), true);
+  }
+  return unmerged_from(mtz, make_store);
+} catch (const std::system_error&) {
+  throw;
+} catch (const std::exception& error) {
+  throw InputError(path.string() + ": " + error.what());
+}
+
+}  // namespace braggd

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/measurement.hpp"
+
+namespace braggd {
+
+struct UnmergedFile {
+  Dataset dataset;  // its sweeps are not oriented, and its frames are the batches less one
+  std::int64_t
+      unusable_rows{};  // with no intensity or no sigma, or part of a reflection that is not all there
+};
+
+/// Takes profile-fitted intensities where there are any. Throws InputError.
+UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store);
+
+}  // namespace braggd

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <future>
+
+namespace braggd {
+
+/// Does what it is handed, in order, and finishes it all before it goes.
+class ErrandThread {
+ public:
+  ErrandThread() = default;
+  ErrandThread(const ErrandThread&) = delete;
+  ErrandThread& operator=(const ErrandThread&) = delete;
+  ~ErrandThread() { thread_.join(); }
+
+  template <class Errand>
+  void post(Errand errand) {
+    boost::asio::post(thread_, std::move(errand));
+  }
+
+  /// Returns once all that was posted before is done.
+  void flush() {
+    std::promise<void> reached;
+    const std::future<void> done = reached.get_future();
+    post([reached = std::move(reached)]() mutable { reached.set_value(); });
+    done.wait();
+  }
+
+ private:
+  boost::asio::thread_pool thread_{1};
+};
+
+}  // namespace braggd

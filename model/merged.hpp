@@ -1,0 +1,88 @@
+// What scaling and merging make of some datasets.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/measurement.hpp"
+
+namespace braggd {
+
+/// Friedel mates count as one reflection, except in `cc_anomalous`. Systematic absences are left out.
+struct ShellStatistics {
+  double d_max{}, d_min{};  // angstrom
+  std::int64_t observations{}, unique{};
+  double completeness{};  // 0 to 1
+  std::optional<double> multiplicity, i_over_sigma, r_merge, r_meas, r_pim, cc_half, cc_anomalous;
+};
+
+struct Statistics {
+  ShellStatistics overall;
+  ShellStatistics to_resolution;  // as far as the resolution estimate
+  std::vector<ShellStatistics> shells;
+};
+
+/// An observation's variance is `poisson` times its counting variance, plus `systematic` times its
+/// intensity squared. Friedel mates differ with a variance of `anomalous` times that square.
+struct ErrorModel {
+  float poisson = 1;
+  float systematic = 0.0025F;
+  float anomalous = 0.0025F;
+};
+
+struct Twinning {
+  double mean_l{};  // 0.5 if untwinned, 0.375 for a perfect twin
+  double fraction{};
+  bool suspected{};
+};
+
+struct MergeReport {
+  std::string space_group;
+  std::vector<std::string> alternatives;
+  bool laue_group_settled{};  // no other Laue group comes near
+  Bravais bravais{};
+  Cell cell{};
+  double resolution{};  // angstrom, where CC1/2 falls to 0.3
+  Statistics statistics;
+  ErrorModel errors;
+  std::optional<Twinning> twinning;
+  int sweeps{};
+  int sweeps_left_out{};  // since their cells differ
+  std::int64_t rejected{};
+  double share = 1;  // of the reflections that these figures are from; under 1 only while a series runs
+};
+
+struct Intensity {
+  float value{}, sigma{};  // a sigma of 0: not measured
+};
+
+struct MergedReflection {
+  Miller index;
+  Intensity mean, plus, minus;
+  int free_flag{};
+};
+
+/// A frame's intensities are `scale * exp(-b_factor / (2 d^2))` times the merged ones.
+struct FrameScale {
+  float scale = 1;
+  float b_factor{};  // square angstrom
+};
+
+struct ScaledSweep {
+  Sweep sweep;                  // its `a_matrix` is that of the merged indices
+  int dataset{}, place{};       // which dataset's, and which of its sweeps
+  Mat3 merged_axes;             // in terms of its own in that dataset
+  std::int64_t batch_offset{};  // a frame's batch number is its own, plus this
+  std::vector<FrameScale> scales;
+};
+
+struct MergedData {
+  MergeReport report;
+  float wavelength{};  // angstrom
+  std::vector<ScaledSweep> sweeps;
+  std::vector<MergedReflection> reflections;  // by index, in the asymmetric unit
+  StoredMeasurements observations;  // scaled, without outliers, in the merged indices but not reduced
+};
+
+}  // namespace braggd

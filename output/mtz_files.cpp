@@ -1,0 +1,231 @@
+#include "output/mtz_files.hpp"
+
+#include <fmt/format.h>
+
+#define GEMMI_WRITE_IMPLEMENTATION
+#include <gemmi/mtz.hpp>
+
+#include "crystal/gemmi_types.hpp"
+#include "output/whole_file.hpp"
+
+namespace braggd {
+namespace {
+
+struct ColumnName {
+  const char* label;
+  char type;
+};
+
+/// With the columns H, K and L before these.
+gemmi::Mtz empty_mtz(const MergedData& data, std::initializer_list<ColumnName> columns) {
+  gemmi::Mtz mtz(true);
+  mtz.title = "From braggd";
+  mtz.spacegroup = gemmi::find_spacegroup_by_name(data.report.space_group);
+  mtz.add_dataset("braggd").wavelength = data.wavelength;
+  mtz.set_cell_for_all(gemmi::UnitCell(data.report.cell));
+  for (const auto& [label, type] : columns) mtz.add_column(label, type, -1, -1, false);
+  return mtz;
+}
+
+/// Its x is along the beam, and its z along the spindle.
+Mat3 to_cambridge_frame(const Sweep& sweep) {
+  const Vec3 y = unit(cross(sweep.goniometer.axis, sweep.geometry.beam));
+  return transposed({cross(y, sweep.goniometer.axis), y, sweep.goniometer.axis});
+}
+
+/// The turn that takes Busing and Levy's frame, with x along a* and b* in the xy plane, to that of
+/// `a_matrix`.
+Mat3 u_matrix(const Mat3& a_matrix) {
+  const Vec3 z = unit(cross(a_matrix.a, a_matrix.b));
+  return {unit(a_matrix.a), cross(z, unit(a_matrix.a)), z};
+}
+
+/// What all the batches of a sweep share. The places are those of CCP4's orientation block.
+gemmi::Mtz::Batch batch_header(const Sweep& sweep, const gemmi::UnitCell& cell) {
+  gemmi::Mtz::Batch batch;
+  const auto put = [&](int place, std::initializer_list<float> values) {
+    std::ranges::copy(values, batch.floats.begin() + place);
+  };
+  for (const int place : {12, 15, 17, 19}) batch.ints[place] = 1;  // crystal, scan axis, axes, detectors
+  batch.ints[14] = 2;                                              // three-dimensional data
+  batch.axes = {"AXIS"};
+  batch.set_dataset_id(1);
+  batch.set_cell(cell);
+  batch.set_wavelength(sweep.geometry.wavelength);
+  const Mat3 to_cambridge = to_cambridge_frame(sweep);
+  const Mat3 u = sweep.oriented ? u_matrix(to_cambridge * sweep.a_matrix) : identity();
+  const Vec3 source = -(to_cambridge * sweep.geometry.beam);
+  const Detector& detector = sweep.geometry.detector;
+  put(6, {u.a.x, u.a.y, u.a.z, u.b.x, u.b.y, u.b.z, u.c.x, u.c.y, u.c.z});
+  put(21, {static_cast<float>(degrees(sweep.mosaicity_rad))});
+  put(38, {0, 0, 1});
+  put(47, {static_cast<float>(degrees(sweep.goniometer.step_rad))});
+  put(59, {0, 0, 1});
+  put(80, {-1, 0, 0, source.x, source.y, source.z});
+  put(111, {distance_mm(detector), 0, 0, static_cast<float>(detector.width), 0,
+            static_cast<float>(detector.height)});
+  return batch;
+}
+
+void add_batches(const MergedData& data, gemmi::Mtz& mtz) {
+  for (const ScaledSweep& scaled : data.sweeps) {
+    const Sweep& sweep = scaled.sweep;
+    gemmi::Mtz::Batch batch = batch_header(sweep, mtz.cell);
+    for (std::int64_t frame = sweep.first_frame; frame < sweep.first_frame + sweep.frames; ++frame) {
+      batch.number = static_cast<int>(frame + scaled.batch_offset);
+      batch.title = fmt::format("Batch {}", batch.number);
+      for (const int edge : {0, 1})
+        batch.floats[36 + edge] =
+            static_cast<float>(degrees(sweep.goniometer.angle_rad(static_cast<double>(frame + edge))));
+      mtz.batches.push_back(batch);
+    }
+  }
+}
+
+using UnmergedRow = std::array<float, 13>;
+
+/// Takes the observations, in the order of their unique indices.
+class RowWriter {
+ public:
+  RowWriter(const MergedData& data, const gemmi::SpaceGroup* group, std::ofstream& file)
+      : data_(data), asu_(group), operations_(group->operations()), file_(file) {
+    extremes_[0].fill(std::numeric_limits<float>::max());
+    extremes_[1].fill(std::numeric_limits<float>::lowest());
+  }
+
+  void add(const Measurement& each) {
+    const ScaledSweep& scaled = data_.sweeps[each.sweep];
+    const auto [index, isym] = asu_.to_asu(to_gemmi(each.index), operations_);
+    if (index != index_) flush();
+    index_ = index;
+    const Vec3 hkl = to_vector(from_gemmi(index));
+    rows_.push_back({hkl.x, hkl.y, hkl.z, static_cast<float>(isym),
+                     static_cast<float>(scaled.sweep.first_frame + scaled.sweep.place_of(each.frame) +
+                                        scaled.batch_offset),
+                     each.intensity, each.sigma, each.scale, each.recorded, each.centre.x, each.centre.y,
+                     static_cast<float>(degrees(scaled.sweep.goniometer.angle_rad(each.frame))),
+                     each.correction});
+  }
+
+  void flush() {
+    std::ranges::sort(rows_);
+    for (const UnmergedRow& row : rows_) {
+      for (std::size_t i = 0; i < row.size(); ++i) {
+        extremes_[0][i] = std::min(extremes_[0][i], row[i]);
+        extremes_[1][i] = std::max(extremes_[1][i], row[i]);
+      }
+    }
+    file_.write(reinterpret_cast<const char*>(rows_.data()),
+                std::ssize(rows_) * std::ptrdiff_t{sizeof(UnmergedRow)});
+    rows_.clear();
+  }
+
+  /// Each column's least, and then its greatest.
+  [[nodiscard]] const std::array<UnmergedRow, 2>& extremes() const { return extremes_; }
+
+ private:
+  const MergedData& data_;
+  gemmi::ReciprocalAsu asu_;
+  gemmi::GroupOps operations_;
+  std::ofstream& file_;
+  gemmi::Op::Miller index_{};
+  std::vector<UnmergedRow> rows_;  // of that index
+  std::array<UnmergedRow, 2> extremes_{};
+};
+
+constexpr std::size_t record_bytes = 80;
+
+/// gemmi writes only what it holds. So it gets two rows that span the columns' ranges, and the records that
+/// depend on the rest are put right, as are its lists of batches, which always count from 1.
+std::string header_records(gemmi::Mtz& mtz, const std::array<UnmergedRow, 2>& extremes,
+                           const MergedData& data) {
+  mtz.set_data(extremes.front().data(), 2 * extremes.front().size());
+  std::string written;
+  mtz.write_to_string(written);
+  std::string header;
+  const auto add = [&](const std::string& record) { header += fmt::format("{:80}", record); };
+  const ShellStatistics& range = data.report.statistics.overall;
+  std::string_view rest = std::string_view(written).substr(record_bytes + sizeof(extremes));
+  for (; !rest.starts_with("END"); rest.remove_prefix(record_bytes)) {
+    if (rest.starts_with("NCOL")) {
+      add(fmt::format("NCOL {:8} {:12} {:8}", mtz.columns.size(), data.observations.count,
+                      mtz.batches.size()));
+    } else if (rest.starts_with("RESO")) {
+      add(fmt::format("RESO {:<20.12f} {:<20.12f}", 1 / square(range.d_max), 1 / square(range.d_min)));
+    } else if (!rest.starts_with("BATCH")) {
+      header += rest.substr(0, record_bytes);
+    }
+  }
+  constexpr std::size_t a_record = 12;
+  for (std::size_t first = 0; first < mtz.batches.size(); first += a_record) {
+    std::string record = "BATCH ";
+    for (std::size_t i = first; i < std::min(first + a_record, mtz.batches.size()); ++i)
+      record += fmt::format("{:6}", mtz.batches[i].number);
+    add(record);
+  }
+  return header += rest;
+}
+
+/// The file's first record says in which word its header starts, in 32 bits or else in 64.
+void write_opening(std::int64_t values, std::ofstream& file) {
+  const std::int64_t header_word = 21 + values;
+  const bool is_small = header_word <= std::numeric_limits<std::int32_t>::max();
+  struct {
+    std::array<char, 4> magic{'M', 'T', 'Z', ' '};
+    std::int32_t header_word{};
+    std::int32_t little_endian = 0x4144;
+    std::array<char, record_bytes - 12> large_header_word{};
+  } opening{.header_word = is_small ? static_cast<std::int32_t>(header_word) : -1};
+  if (!is_small) std::memcpy(opening.large_header_word.data(), &header_word, sizeof(header_word));
+  file.write(reinterpret_cast<const char*>(&opening), sizeof(opening));
+}
+
+}  // namespace
+
+void write_merged_mtz(const MergedData& data, const std::filesystem::path& path) {
+  gemmi::Mtz mtz = empty_mtz(data, {{"IMEAN", 'J'},
+                                    {"SIGIMEAN", 'Q'},
+                                    {"I(+)", 'K'},
+                                    {"SIGI(+)", 'M'},
+                                    {"I(-)", 'K'},
+                                    {"SIGI(-)", 'M'},
+                                    {"FreeR_flag", 'I'}});
+  mtz.sort_order = {1, 2, 3};
+  mtz.nreflections = static_cast<int>(data.reflections.size());
+  for (const MergedReflection& each : data.reflections) {
+    const Vec3 hkl = to_vector(each.index);
+    mtz.data.insert(mtz.data.end(), {hkl.x, hkl.y, hkl.z});
+    for (const auto [value, sigma] : {each.mean, each.plus, each.minus})
+      mtz.data.insert(mtz.data.end(), {sigma > 0 ? value : NAN, sigma > 0 ? sigma : NAN});
+    mtz.data.push_back(static_cast<float>(each.free_flag));
+  }
+  std::string bytes;
+  mtz.write_to_string(bytes);
+  write_whole(path, [&](std::ofstream& file) { file << bytes; });
+}
+
+void write_unmerged_mtz(const MergedData& data, const std::filesystem::path& path) {
+  gemmi::Mtz mtz = empty_mtz(data, {{"M/ISYM", 'Y'},
+                                    {"BATCH", 'B'},
+                                    {"I", 'J'},
+                                    {"SIGI", 'Q'},
+                                    {"SCALEUSED", 'R'},
+                                    {"FRACTIONCALC", 'R'},
+                                    {"XDET", 'R'},
+                                    {"YDET", 'R'},
+                                    {"ROT", 'R'},
+                                    {"LP", 'R'}});
+  mtz.sort_order = {1, 2, 3, 4, 5};
+  add_batches(data, mtz);
+  write_whole(path, [&](std::ofstream& file) {
+    write_opening(data.observations.count * std::ssize(mtz.columns), file);
+    RowWriter rows(data, mtz.spacegroup, file);
+    data.observations.for_each_block([&](std::span<const Measurement> block) {
+      for (const Measurement& each : block) rows.add(each);
+    });
+    rows.flush();
+    file << header_records(mtz, rows.extremes(), data);
+  });
+}
+
+}  // namespace braggd

@@ -1,0 +1,231 @@
+#include "output/results_file.hpp"
+
+#include "crystal/rounding.hpp"
+#include "output/messages.hpp"
+
+namespace braggd {
+namespace {
+
+using namespace nexus;
+
+constexpr std::size_t frames_a_write = 256;
+constexpr std::size_t reflections_a_write = 1 << 16;
+
+float or_nan(const std::optional<double>& value) { return value ? static_cast<float>(*value) : NAN; }
+std::vector<double> numbers_of(Vec3 v) { return {v.x, v.y, v.z}; }
+
+std::array<float, 9> by_rows(const Mat3& m) {
+  return {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z};
+}
+
+void write_instrument(const H5::Group& instrument, const Geometry& geometry) {
+  const H5::Group beam = add_group(instrument, "beam", "NXbeam");
+  add_numbers(beam, "incident_wavelength", {geometry.wavelength}, "angstrom");
+  add_numbers(beam, "direction", numbers_of(geometry.beam), nullptr);
+  const Detector& detector = geometry.detector;
+  const H5::Group group = add_group(instrument, "detector", "NXdetector");
+  add_numbers(group, "distance", {distance_mm(detector)}, "mm");
+  add_numbers(group, "beam_center_x", {beam_centre(geometry).x}, "pixel");
+  add_numbers(group, "beam_center_y", {beam_centre(geometry).y}, "pixel");
+  add_numbers(group, "x_pixel_size", {detector.pixel_fast_mm}, "mm");
+  add_numbers(group, "y_pixel_size", {detector.pixel_slow_mm}, "mm");
+  add_numbers(group, "sensor_thickness", {detector.thickness_mm}, "mm");
+  add_integers(group, "size", {static_cast<double>(detector.width), static_cast<double>(detector.height)});
+  add_numbers(group, "origin", numbers_of(detector.pose.origin_mm), "mm");
+  add_numbers(group, "fast_direction", numbers_of(detector.pose.fast), nullptr);
+  add_numbers(group, "slow_direction", numbers_of(detector.pose.slow), nullptr);
+}
+
+void write_sample(const H5::Group& sample, const SeriesTotals& totals) {
+  if (totals.cell) add_numbers(sample, "unit_cell", {totals.cell->begin(), totals.cell->end()}, nullptr);
+  if (totals.reduction && totals.reduction->merge)
+    add_text(sample, "space_group", totals.reduction->merge->space_group);
+}
+
+ShoeboxIntensity intensity_of(const Reflection& reflection) {
+  constexpr std::array<int, 4> flags_by_state{0, has_masked_pixels, has_saturated_pixels, lacks_background};
+  return {reflection.intensity,
+          reflection.sigma,
+          NAN,
+          NAN,
+          reflection.background,
+          NAN,
+          NAN,
+          flags_by_state.at(static_cast<std::size_t>(reflection.state))};
+}
+
+}  // namespace
+
+ResultsFile::ResultsFile(const std::filesystem::path& path, SeriesInfo series)
+    : series_(std::move(series)),
+      file_(path, H5F_ACC_TRUNC),
+      entry_(add_group(file_, "entry", "NXentry")),
+      frames_(entry_, "frames", "NXcollection"),
+      spots_(entry_, "spots", "NXcollection"),
+      lattices_(entry_, "lattices", "NXcollection"),
+      reflections_(entry_, "reflections", "NXreflections") {
+  file_.createAttribute("format_version", H5::PredType::NATIVE_INT, H5::DataSpace())
+      .write(H5::PredType::NATIVE_INT, &format_version);
+  add_text(entry_, "program_name", "braggd");
+  add_text(entry_, "entry_identifier", series_.id);
+  add_text(entry_, "start_time", time_text(series_.start_time));
+  add_text(entry_, "mode", std::string(name(series_.mode)));
+}
+
+void ResultsFile::add_frame(FrameResult frame) {
+  for (IndexedCrystal& crystal : frame.crystals) {
+    const std::vector<Reflection> reflections = std::move(crystal.reflections);
+    const int id = lattice_count_++;
+    if (series_.mode == Mode::rotation) continue;  // its reflections come whole, later
+    for (const Reflection& each : reflections)
+      waiting_reflections_.push_back(
+          {each.index, id, static_cast<float>(frame.number) + 0.5F, each.centre, NAN, intensity_of(each)});
+  }
+  waiting_frames_.push_back(std::move(frame));
+  if (waiting_frames_.size() >= frames_a_write) write_frames();
+  if (waiting_reflections_.size() >= reflections_a_write) write_reflections();
+}
+
+void ResultsFile::add_reflections(std::span<const SweepReflection> reflections) {
+  for (const auto& [passage, intensity] : reflections)
+    waiting_reflections_.push_back(
+        {passage.index, passage.sweep, passage.frame, passage.centre, passage.correction, intensity});
+  if (waiting_reflections_.size() >= reflections_a_write) write_reflections();
+}
+
+void ResultsFile::write_frames() {
+  const auto column = [&](const char* name, const char* units, auto value) {
+    frames_.append(name, units, waiting_frames_, value);
+  };
+  using Row = const FrameResult&;
+  column("frame", nullptr, &FrameResult::number);
+  column("status", nullptr, [](Row row) { return static_cast<std::uint8_t>(row.status); });
+  column("angle", "deg", [](Row row) {
+    return row.status == FrameStatus::ok ? static_cast<float>(degrees(row.angle_rad)) : NAN;
+  });
+  column("spots", nullptr, [](Row row) { return static_cast<int>(row.spots.size()); });
+  column("spots_no_ice", nullptr, &FrameResult::spots_no_ice);
+  column("spot_intensity", "counts", [](Row row) { return static_cast<float>(row.spot_intensity); });
+  column("resolution", "angstrom", [](Row row) { return or_nan(row.resolution); });
+  column("background", "counts", [](Row row) { return or_nan(row.background); });
+  column("saturated_pixels", nullptr, [](Row row) { return static_cast<int>(row.saturated_pixels); });
+  column("hit", nullptr, [](Row row) { return static_cast<std::uint8_t>(row.hit); });
+  column("lattices", nullptr, [](Row row) { return static_cast<int>(row.crystals.size()); });
+  column("i_over_sigma", nullptr, [](Row row) { return or_nan(row.i_over_sigma); });
+  write_spots();
+  write_lattices();
+  waiting_frames_.clear();
+}
+
+void ResultsFile::write_spots() {
+  using Row = std::pair<int, const Spot*>;
+  std::vector<Row> rows;
+  for (const FrameResult& frame : waiting_frames_) {
+    for (const Spot& spot : frame.spots) rows.emplace_back(frame.number, &spot);
+  }
+  spots_.append("frame", nullptr, rows, &Row::first);
+  spots_.append("x", "pixel", rows, [](Row row) { return row.second->centre.x; });
+  spots_.append("y", "pixel", rows, [](Row row) { return row.second->centre.y; });
+  spots_.append("intensity", "counts", rows, [](Row row) { return row.second->intensity; });
+  spots_.append("pixels", nullptr, rows, [](Row row) { return row.second->pixels; });
+  spots_.append("saturated", nullptr, rows,
+                [](Row row) { return static_cast<std::uint8_t>(row.second->saturated); });
+}
+
+void ResultsFile::write_lattices() {
+  using Row = std::pair<int, const Lattice*>;
+  std::vector<Row> rows;
+  for (const FrameResult& frame : waiting_frames_) {
+    for (const IndexedCrystal& crystal : frame.crystals) rows.emplace_back(frame.number, &crystal.lattice);
+  }
+  lattices_.append("frame", nullptr, rows, &Row::first);
+  lattices_.append("bravais", nullptr, rows,
+                   [](Row row) { return static_cast<std::uint8_t>(row.second->bravais); });
+  lattices_.append("cell", nullptr, rows, [](Row row) {
+    std::array<float, 6> cell{};
+    std::ranges::copy(row.second->cell, cell.begin());
+    return cell;
+  });
+  lattices_.append("a_matrix", "1/angstrom", rows, [](Row row) { return by_rows(row.second->a_matrix); });
+  lattices_.append("indexed_spots", nullptr, rows, [](Row row) { return row.second->indexed_spots; });
+  lattices_.append("rmsd", "pixel", rows, [](Row row) { return static_cast<float>(row.second->rmsd_px); });
+}
+
+void ResultsFile::write_reflections() {
+  const auto column = [&](const char* name, const char* units, auto value) {
+    reflections_.append(name, units, waiting_reflections_, value);
+  };
+  using Row = const ReflectionRow&;
+  column("h", nullptr, [](Row row) { return row.index.h; });
+  column("k", nullptr, [](Row row) { return row.index.k; });
+  column("l", nullptr, [](Row row) { return row.index.l; });
+  column("id", nullptr, &ReflectionRow::id);
+  column("predicted_frame", nullptr, &ReflectionRow::frame);
+  column("predicted_px_x", "pixel", [](Row row) { return row.centre.x; });
+  column("predicted_px_y", "pixel", [](Row row) { return row.centre.y; });
+  column("int_sum", "counts", [](Row row) { return row.intensity.box_sum; });
+  column("int_sum_errors", "counts", [](Row row) { return row.intensity.box_sigma; });
+  column("int_prf", "counts", [](Row row) { return row.intensity.fitted; });
+  column("int_prf_errors", "counts", [](Row row) { return row.intensity.fitted_sigma; });
+  column("background_mean", "counts", [](Row row) { return row.intensity.background; });
+  column("partiality", nullptr, [](Row row) { return row.intensity.partiality; });
+  column("recorded", nullptr, [](Row row) { return row.intensity.recorded; });
+  column("lp", nullptr, &ReflectionRow::correction);
+  column("flags", nullptr, [](Row row) { return static_cast<std::uint8_t>(row.intensity.flags); });
+  waiting_reflections_.clear();
+}
+
+void ResultsFile::reindex_reflections(std::span<const Mat3> axes) {
+  for (hsize_t first = 0; first < reflections_.rows(); first += reflections_a_write) {
+    const hsize_t count = std::min<hsize_t>(reflections_a_write, reflections_.rows() - first);
+    const std::vector<int> ids = reflections_.read<int>("id", first, count);
+    std::vector<int> h = reflections_.read<int>("h", first, count);
+    std::vector<int> k = reflections_.read<int>("k", first, count);
+    std::vector<int> l = reflections_.read<int>("l", first, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const Miller index = reindexed({h[i], k[i], l[i]}, axes[ids[i]]);
+      std::tie(h[i], k[i], l[i]) = std::tie(index.h, index.k, index.l);
+    }
+    reflections_.write("h", first, h);
+    reflections_.write("k", first, k);
+    reflections_.write("l", first, l);
+  }
+}
+
+void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
+  std::vector<Sweep> sweeps = reduced.sweeps;
+  std::vector<Mat3> axes(sweeps.size(), identity());
+  std::vector<FrameScale> scales(frames_.rows(), {NAN, NAN});
+  for (const ScaledSweep& scaled :
+       reduced.merged ? std::span(reduced.merged->sweeps) : std::span<const ScaledSweep>()) {
+    if (scaled.dataset != reduced.dataset) continue;
+    sweeps.at(scaled.place) = scaled.sweep;
+    axes.at(scaled.place) = scaled.merged_axes;
+    for (std::int64_t row = scaled.sweep.first_frame - series_.first_frame;
+         const FrameScale scale : scaled.scales)
+      scales.at(row++) = scale;
+  }
+  frames_.append("scale", nullptr, scales, &FrameScale::scale);
+  frames_.append("b_factor", "angstrom^2", scales, &FrameScale::b_factor);
+  if (reduced.merged) reindex_reflections(axes);
+  Table table(entry_, "sweeps", "NXcollection");
+  table.append("first_frame", nullptr, sweeps, &Sweep::first_frame);
+  table.append("frames", nullptr, sweeps, &Sweep::frames);
+  table.append("a_matrix", "1/angstrom", sweeps, [](const Sweep& each) { return by_rows(each.a_matrix); });
+  table.append("rotation_axis", nullptr, sweeps, [](const Sweep& each) {
+    return std::array{each.goniometer.axis.x, each.goniometer.axis.y, each.goniometer.axis.z};
+  });
+  table.append("mosaicity", "deg", sweeps,
+               [](const Sweep& each) { return static_cast<float>(degrees(each.mosaicity_rad)); });
+}
+
+void ResultsFile::finish(const SeriesTotals& totals, const SeriesReduced& reduced) {
+  write_frames();
+  write_reflections();
+  if (series_.mode == Mode::rotation) write_sweeps(reduced);
+  if (totals.geometry) write_instrument(add_group(entry_, "instrument", "NXinstrument"), *totals.geometry);
+  write_sample(add_group(entry_, "sample", "NXsample"), totals);
+  file_.flush(H5F_SCOPE_LOCAL);
+}
+
+}  // namespace braggd

@@ -1,0 +1,32 @@
+// Series of one crystal, which are merged together.
+#pragma once
+
+#include <list>
+#include <string>
+
+#include "model/measurement.hpp"
+
+namespace braggd {
+
+/// What one series offers those after it.
+struct GroupMember {
+  Dataset dataset;
+  bool closed{};    // it takes no more frames
+  bool complete{};  // and all are integrated
+};
+
+using GroupMembers = std::vector<std::shared_ptr<GroupMember>>;
+
+/// Only the groups that were used last are remembered, since each holds its measurements' stores.
+class Groups {
+ public:
+  static constexpr std::size_t most_remembered = 16;
+
+  /// The group's members, of which the last is the new one.
+  GroupMembers join(const std::optional<std::string>& name);
+
+ private:
+  std::list<std::pair<std::string, GroupMembers>> groups_;  // latest first
+};
+
+}  // namespace braggd

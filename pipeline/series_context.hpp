@@ -1,0 +1,23 @@
+// What all the series of a pipeline share.
+#pragma once
+
+#include "model/series.hpp"
+#include "pipeline/groups.hpp"
+
+namespace braggd {
+
+struct ReductionOptions {
+  std::int64_t cache_bytes = std::int64_t{4096} << 20;  // for a series' frames that wait to be integrated
+  bool live = true;                                     // merge while frames arrive, and not only at the end
+  MakeStore make_store = make_memory_store;
+};
+
+struct SeriesContext {
+  Settings options;
+  int sources = 1;
+  ReductionOptions reduction;
+  std::function<void(SeriesEvent)> emit = [](const SeriesEvent&) {};
+  Groups groups;
+};
+
+}  // namespace braggd

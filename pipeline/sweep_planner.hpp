@@ -1,0 +1,55 @@
+// Keeps a rotation's frames until the model of their own few degrees is known, and then hands them on in
+// blocks, with the passages that are on them. Frame numbers and sizes alone decide what goes when.
+#pragma once
+
+#include <deque>
+
+#include "crystal/series/sweep_predictor.hpp"
+#include "pipeline/analysis.hpp"
+
+namespace braggd {
+
+struct PlannedBlock {
+  std::vector<Frame> frames;
+  std::int64_t end_frame{};
+  std::vector<std::int64_t> ids;  // one for each passage
+  std::vector<Passage> passages;
+};
+
+struct SweepPlan {
+  std::vector<PlannedBlock> blocks;
+  std::vector<Sweep> sweeps;
+  std::int64_t frames_left_out{};
+};
+
+class SweepPlanner {
+ public:
+  SweepPlanner(double step_rad, float polarisation, std::int64_t cache_bytes);
+
+  /// Takes the frame and the spots out of the next lesson.
+  void keep(Lesson& lesson);
+  void predict(SeriesIndexer& tracker);
+  /// While `mask_is_rough`, only what no longer fits the cache goes. With `last`, everything does.
+  SweepPlan release(bool mask_is_rough, bool last);
+
+ private:
+  struct Kept {
+    Frame frame;
+    std::vector<Spot> spots;
+    bool predicted{};
+  };
+
+  void add_passages(std::span<const Passage> passages, std::int64_t from, std::int64_t to);
+  [[nodiscard]] std::int64_t end_of_first_block() const;
+  void release_first_block(SweepPlan& plan);
+
+  SweepPredictor predictor_;
+  double step_deg_;
+  std::int64_t room_bytes_;  // left in the cache
+  std::deque<Kept> kept_;
+  std::vector<std::pair<std::int64_t, Passage>> passages_;  // with their ids; those that are not yet over
+  std::int64_t next_id_{};
+  bool icy_{};
+};
+
+}  // namespace braggd
