@@ -46,6 +46,7 @@ struct Reduction {
   std::int64_t frames_integrated{};
   std::int64_t frames_left_out{};  // analysed, but with no lattice near them, or pushed out of the cache
   std::optional<MergeReport> merge;
+  std::int64_t frames_merged{};  // those that were integrated when that merge began
   std::string why_not_merged;  // empty while there is hope
 };
 

@@ -191,6 +191,7 @@ Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
                                                     {"frames_left_out", reduction.frames_left_out}}
                                              : Json()}};
   json.update(merge_fields(reduction.merge, reduction.why_not_merged));
+  if (reduction.merge) json["merging"]["frames"] = reduction.frames_merged;
   json["warnings"] = std::move(warning_list);
   json["decisions"] = Json::array();
   return json;

@@ -9,6 +9,7 @@
 #include "crystal/absorption.hpp"
 #include "crystal/indexing/given_cell.hpp"
 #include "model/errors.hpp"
+#include "crystal/rounding.hpp"
 
 namespace braggd {
 namespace {
@@ -35,6 +36,21 @@ Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
     origin = lab_position_mm(detector, {now.x - settings.beam_centre->x, now.y - settings.beam_centre->y});
   }
   return geometry;
+}
+
+/// A file and a stream state the same experiment in different terms, which round differently. On a grid far
+/// finer than any header is right to, they are the same to the bit, and so are their results.
+void put_on_grid(Snapshot& snapshot) {
+  const auto on_grid = [](Vec3 v, float steps) { return nearest_whole(v * steps) / steps; };
+  const auto whole_microdegrees = [](double angle_rad) { return radians(std::round(degrees(angle_rad) * 1e6) / 1e6); };
+  constexpr float steps_a_unit = 16384;
+  constexpr float steps_a_mm = 512;
+  Goniometer& goniometer = snapshot.goniometer;
+  goniometer = {unit(on_grid(goniometer.axis, steps_a_unit)), whole_microdegrees(goniometer.start_rad),
+                whole_microdegrees(goniometer.step_rad), goniometer.wedges};
+  if (!snapshot.geometry) return;
+  DetectorPose& pose = snapshot.geometry->detector.pose;
+  pose = {on_grid(pose.origin_mm, steps_a_mm), unit(on_grid(pose.fast, steps_a_unit)), unit(on_grid(pose.slow, steps_a_unit))};
 }
 
 Mode mode_of(const Settings& settings) {
@@ -98,6 +114,7 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info) {
       .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
                      info.settings.oscillation_rad.value_or(0), info.settings.wedges},
       .wants_background = info.geometry.has_value()};
+  put_on_grid(snapshot);
   std::vector<std::string> reported_elsewhere;
   snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
   if (header.saturation) snapshot.saturation = *header.saturation;

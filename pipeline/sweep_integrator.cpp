@@ -32,14 +32,13 @@ Completion SweepIntegrator::sum(std::int64_t place, PlannedBlock block, const Sn
   try {
     ShoeboxPlan plan = with_neighbours(std::move(block.passages));
     std::vector<ShoeboxSums> sums = lane.sum_shoeboxes(block.frames, snapshot, plan);
-    summed = {block.end_frame, std::move(block.ids), std::move(plan.passages), std::move(sums)};
+    summed = {block.end_frame, std::ssize(block.frames), std::move(block.ids), std::move(plan.passages), std::move(sums)};
   } catch (const std::exception& error) {
     failed = std::ssize(block.frames);
     spdlog::error("{} frames before frame {} are left out, since the worker failed: {}", failed,
                   block.end_frame, error.what());
   }
-  return [this, place, failed, frames = std::ssize(block.frames), summed = std::move(summed)]() mutable {
-    reduction_.frames_integrated += frames - failed;
+  return [this, place, failed, summed = std::move(summed)]() mutable {
     reduction_.frames_left_out += failed;
     summed_.emplace(place, std::move(summed));
   };
@@ -49,8 +48,9 @@ Completion SweepIntegrator::harvest(const SummedBlock& block, StoredMeasurements
   auto reflections = std::make_shared<const std::vector<SweepReflection>>(harvest_.take(block, lane));
   if (!stored.store) stored.store = make_store_();
   stored.append(measurements_of(*reflections));
-  return [this, reflections, stored] {
-    ++harvested_;
+  return [this, reflections, stored, frames = block.frames] {
+ ++harvested_;
+ reduction_.frames_integrated += frames;
     dataset_.measurements = stored;
     if (!reflections->empty()) tell_(reflections);
   };

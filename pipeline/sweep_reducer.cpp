@@ -58,6 +58,7 @@ class SweepReducer final : public Reducer {
   [[nodiscard]] Reduction reduction() const override {
     Reduction reduction = integrator_.reduction();
     reduction.merge = report_;
+    reduction.frames_merged = final_done_ ? reduction.frames_integrated : live_frames_;
     if (final_done_) reduction.why_not_merged = why_not_merged_;
     return reduction;
   }
@@ -74,13 +75,15 @@ class SweepReducer final : public Reducer {
   Task<ScaleFitter> live_merge() {
     live_running_ = true;
     live_count_ = group_.back()->dataset.measurements.count;
-    return [this, datasets = datasets()](ScaleFitter& fitter) -> Completion {
-      constexpr std::chrono::milliseconds pause{200};
+    return [this, datasets = datasets(), frames = integrator_.reduction().frames_integrated](ScaleFitter& fitter) -> Completion {
+ constexpr std::chrono::milliseconds pause{200};
       const MergeOutcome outcome = attempt([&] { return live_.update(datasets, fitter); });
-      return [this, outcome, due = Clock::now() + pause] {
+      return [this, outcome, frames, due = Clock::now() + pause] {
         live_running_ = false;
         live_due_ = due;
-        if (outcome.merged && !final_done_) report_ = outcome.merged->report;
+        if (!outcome.merged || final_done_) return;
+ report_ = outcome.merged->report;
+ live_frames_ = frames;
       };
     };
   }
@@ -116,6 +119,7 @@ class SweepReducer final : public Reducer {
   SweepIntegrator integrator_;
   LiveMerge live_{options_};
   std::int64_t live_count_{};  // the measurements that it has been given
+  std::int64_t live_frames_{};  // that its latest report is from
   Clock::time_point live_due_;
   bool live_running_{}, final_begun_{}, final_done_{};
   std::optional<MergeReport> report_;

@@ -8,20 +8,25 @@ add_executable(braggd_tests
   crystal/derivatives_test.cpp
   crystal/indexing_test.cpp
   crystal/integration_test.cpp
+  crystal/merging_test.cpp
   crystal/spots_test.cpp
   daemon/command_line_test.cpp
+  daemon/files_test.cpp
   daemon/live_test.cpp
   daemon/real_indexing_test.cpp
   gpu/kernels_test.cpp
   ingest/files_test.cpp
   ingest/stream2_test.cpp
   output/reporter_test.cpp
+  pipeline/battery_test.cpp
   pipeline/bookkeeping_test.cpp
   pipeline/learning_test.cpp
   pipeline/pipeline_test.cpp
+  pipeline/reduction_test.cpp
   pipeline/thaumatin_test.cpp
   simulate/simulation_test.cpp
   support/main.cpp
+  support/reduction.cpp
   support/spot_lists.cpp
   support/support.cpp
 )
@@ -30,7 +35,7 @@ set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_compile_options(braggd_tests PRIVATE -Og)
 target_link_libraries(braggd_tests PRIVATE
   braggd_codec braggd_cpu braggd_crystal braggd_daemon braggd_gpu braggd_ingest braggd_output braggd_pipeline
-  Boost::headers Catch2::Catch2 Eigen3::Eigen hdf5::hdf5_cpp hdf5::hdf5 PkgConfig::LZ4 rapidcheck
+  Boost::headers Catch2::Catch2 Eigen3::Eigen fmt::fmt gemmi hdf5::hdf5_cpp hdf5::hdf5 PkgConfig::LZ4 rapidcheck
 )
 catch_discover_tests(braggd_tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

@@ -57,28 +57,6 @@ std::optional<FoundLattice> true_subcell(const FoundLattice& found,
   return indexes_as_many ? std::optional(classified(std::move(*fit))) : std::nullopt;
 }
 
-/// A given cell may be a few percent off, which the de-novo search does not mind. It may also be wrong,
-/// and fit only the spots that it happens to share with the true lattice.
-std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
-                                            std::span<const Observation> observations,
-                                            LatticeSearch& search) {
-  std::optional<FoundLattice> found = search_orientations(given, observations, given_cell_prior, search);
-  if (std::optional<FoundLattice> smaller = found ? true_subcell(*found, observations) : std::nullopt)
-    return smaller;
-  if (found && explains_most(found->fit, observations.size()) && is_sharp(found->fit, observations))
-    return found;
-
-  const std::optional<FoundLattice> free = index_de_novo(observations, search);
-  if (!free || (found && free->fit.evidence < 1.1 * found->fit.evidence)) return found;
-  if (const std::optional<Mat3> axes =
-          axes_like(dual(free->fit.a_matrix), dual(given.a_matrix), cell_tolerance)) {
-    return fit_known({dual(*axes), given.symmetry}, observations, given_cell_prior);
-  }
-  if (found && 2 * spots_shared(free->fit, found->fit, observations.size()) > found->fit.indexed.size())
-    return std::nullopt;
-  return found;
-}
-
 std::vector<Observation> without(std::span<const Observation> observations,
                                  std::span<const FoundLattice> lattices) {
   std::vector<char> taken(observations.size());
@@ -109,6 +87,33 @@ FoundLattice untwinned(FoundLattice whole, std::span<const Observation> observat
              : whole;
 }
 
+std::optional<FoundLattice> index_freely(std::span<const Observation> observations, LatticeSearch& search) {
+  std::optional<FoundLattice> found = index_de_novo(observations, search);
+  return found ? std::optional(untwinned(std::move(*found), observations, search)) : std::nullopt;
+}
+
+/// A given cell may be a few percent off, which the de-novo search does not mind. It may also be wrong,
+/// and fit only the spots that it happens to share with the true lattice.
+std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
+                                            std::span<const Observation> observations,
+                                            LatticeSearch& search) {
+  std::optional<FoundLattice> found = search_orientations(given, observations, given_cell_prior, search);
+  if (std::optional<FoundLattice> smaller = found ? true_subcell(*found, observations) : std::nullopt)
+    return smaller;
+  if (found && explains_most(found->fit, observations.size()) && is_sharp(found->fit, observations))
+    return found;
+
+  const std::optional<FoundLattice> free = index_freely(observations, search);
+  if (!free || (found && free->fit.evidence < 1.1 * found->fit.evidence)) return found;
+  if (const std::optional<Mat3> axes =
+          axes_like(dual(free->fit.a_matrix), dual(given.a_matrix), cell_tolerance)) {
+    return fit_known({dual(*axes), given.symmetry}, observations, given_cell_prior);
+  }
+  if (found && 2 * spots_shared(free->fit, found->fit, observations.size()) > found->fit.indexed.size())
+    return std::nullopt;
+  return found;
+}
+
 /// Lattices that are related by a twin law have the same points, so they too count as one.
 bool is_among(const FoundLattice& lattice, std::span<const FoundLattice> others) {
   return std::ranges::any_of(others, [&](const FoundLattice& other) {
@@ -132,9 +137,7 @@ bool explains_most(const LatticeFit& fit, std::size_t spots) { return 10 * fit.i
 
 std::optional<FoundLattice> Indexer::find_one(std::span<const Observation> observations) const {
   if (observations.size() < fewest_spots) return std::nullopt;
-  if (given_cell) return index_with_cell(*given_cell, observations, search);
-  std::optional<FoundLattice> found = index_de_novo(observations, search);
-  return found ? std::optional(untwinned(std::move(*found), observations, search)) : std::nullopt;
+  return given_cell ? index_with_cell(*given_cell, observations, search) : index_freely(observations, search);
 }
 
 void Indexer::find_more(std::span<const Observation> observations,

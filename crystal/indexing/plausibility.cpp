@@ -7,6 +7,7 @@
 #include "crystal/cell.hpp"
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/describe.hpp"
+#include "crystal/quantile.hpp"
 
 namespace braggd {
 namespace {
@@ -59,9 +60,15 @@ bool has_patterned_errors(const LatticeFit& fit, std::span<const Observation> ob
   return shared > square(tolerable) * lengths;
 }
 
+/// A powder's spots crowd on a ring or two, where some lattice always has many points nearby.
+bool lies_on_one_shell(const LatticeFit& fit, std::span<const Observation> observations) {
+  const auto length = [&](const IndexedSpot& each) { return norm(observations[each.observation].q); };
+  return quantile(fit.indexed, 0.1, length) > 0.85F * quantile(fit.indexed, 0.9, length);
+}
+
 bool passes(const LatticeFit& fit, std::span<const Observation> observations, double least_for_an_axis) {
   return fit.evidence >= least_evidence && weakest_axis_evidence(fit, observations) >= least_for_an_axis &&
-         !has_patterned_errors(fit, observations);
+         !has_patterned_errors(fit, observations) && !lies_on_one_shell(fit, observations);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace braggd {
 ShoeboxPlan with_neighbours(std::vector<Passage> passages) {
   float widest = 0;
   for (const Passage& passage : passages) widest = std::max({widest, passage.shape.xx, passage.shape.yy});
-  const float reach_px = (ring_outer_radius + ring_inner_radius) * std::sqrt(widest);
+  const float reach_px = (fitted_ring_outer_radius + ring_inner_radius) * std::sqrt(widest);
 
   // Sorted into bands of rows, and along each band, a passage's neighbours are in three short runs.
   using Place = std::tuple<int, float, int>;

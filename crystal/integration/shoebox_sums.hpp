@@ -154,9 +154,9 @@ BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan,
                        [&](int x, int y) { add_signal_pixel(image, slice, x, y, sums); });
   if (!slice.is_flank()) {
     const LocalBackground ring =
-        local_background<Team>(image, ellipse.box(ring_outer_radius), [&](int x, int y) {
+        local_background<Team>(image, ellipse.box(fitted_ring_outer_radius), [&](int x, int y) {
           const float distance = ellipse.sigmas_squared(x, y);
-          return distance > square(ring_inner_radius) && distance <= square(ring_outer_radius) &&
+          return distance > square(ring_inner_radius) && distance <= square(fitted_ring_outer_radius) &&
                  slice.others_at(x, y) <= negligible_profile;
         });
     if (Team::rank() == 0) {

@@ -10,6 +10,8 @@ namespace braggd {
 constexpr float signal_radius = 3.3F;
 constexpr float ring_inner_radius = 3.8F;
 constexpr float ring_outer_radius = 7;
+/// The error of the ring's mean adds a twentieth to a weak reflection's fitted variance, and an eighth at 7.
+constexpr float fitted_ring_outer_radius = 10;
 
 constexpr int fewest_background_pixels = 12;
 

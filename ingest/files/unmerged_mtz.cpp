@@ -6,6 +6,7 @@
 
 #include "ingest/files/read_file.hpp"
 #include "model/errors.hpp"
+#include "model/merged.hpp"
 
 namespace braggd {
 namespace {
@@ -30,6 +31,16 @@ struct MtzRow {
   bool is_part{};  // to be added to its neighbours, as MOSFLM writes them
 };
 
+/// Another program's profile fit is the better estimate of a weak reflection, and its sum of a strong one.
+Intensity blend(Intensity summed, Intensity fitted) {
+  constexpr float even_sigmas = 20;
+  const auto is_measured = [](Intensity each) { return !std::isnan(each.value) && each.sigma > 0; };
+  if (!is_measured(fitted)) return is_measured(summed) ? summed : Intensity{};
+  if (!is_measured(summed)) return fitted;
+  const float share = 1 / (1 + std::pow(std::max(fitted.value / fitted.sigma, 0.0F) / even_sigmas, 3.0F));
+  return {std::lerp(summed.value, fitted.value, share), std::lerp(summed.sigma, fitted.sigma, share)};
+}
+
 std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
   const MtzColumn flag(mtz, "M/ISYM"), batch(mtz, "BATCH"), angle(mtz, "ROT"), fraction(mtz, "FRACTIONCALC");
   const MtzColumn summed(mtz, "I"), summed_sigma(mtz, "SIGI"), fitted(mtz, "IPR"),
@@ -40,11 +51,9 @@ std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
   constexpr float most_batches = 1e6;
   std::vector<MtzRow> rows;
   for (int row = 0; row < mtz.nreflections; ++row) {
-    const bool has_fit = fitted_sigma.at(row) > 0;
-    const float intensity = (has_fit ? fitted : summed).at(row);
-    const float sigma = (has_fit ? fitted_sigma : summed_sigma).at(row);
+    const auto [intensity, sigma] = blend({summed.at(row), summed_sigma.at(row)}, {fitted.at(row), fitted_sigma.at(row)});
     const auto [h, k, l] = mtz.get_hkl(row * mtz.columns.size());
-    if (std::isnan(intensity) || !(sigma > 0) || !(std::fabs(batch.at(row)) < most_batches) ||
+    if (sigma == 0 || !(std::fabs(batch.at(row)) < most_batches) ||
         (h == 0 && k == 0 && l == 0))
       continue;
     rows.push_back({{.index = {h, k, l},
@@ -146,7 +155,7 @@ Measurement placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3&
   measurement.frame = static_cast<float>(row.batch) - 0.5F;
   const double off_middle =
       (radians(row.angle_deg) - sweep.goniometer.angle_rad(measurement.frame)) / sweep.goniometer.step_rad;
-  if (std::fabs(off_middle) < 0.49) measurement.frame += static_cast<float>(off_middle);
+  if (std::fabs(off_middle) < 1) measurement.frame += static_cast<float>(std::clamp(off_middle, -0.49, 0.49));
   return measurement;
 }
 

@@ -12,7 +12,7 @@ struct UnmergedFile {
       unusable_rows{};  // with no intensity or no sigma, or part of a reflection that is not all there
 };
 
-/// Takes profile-fitted intensities where there are any. Throws InputError.
+/// Throws InputError.
 UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store);
 
 }  // namespace braggd

@@ -1,4 +1,4 @@
-#include "daemon/command_line.hpp"
+
 
 #include <fstream>
 
@@ -7,11 +7,7 @@
 namespace braggd {
 namespace {
 
-int braggd_with(const std::vector<std::string>& arguments) {
-  std::vector<const char*> argv{"braggd"};
-  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
-  return run_command_line(static_cast<int>(argv.size()), argv.data());
-}
+using test::braggd_with;
 
 TEST_CASE("wrong usage and unreadable input end with status 2") {
   CHECK(braggd_with({}) == 2);
@@ -21,6 +17,7 @@ TEST_CASE("wrong usage and unreadable input end with status 2") {
   CHECK(braggd_with({"bench", "--device", "99"}) == 2);
   CHECK(braggd_with({"simulate", "--output", "/no/such", "--space-group", "P6"}) == 2);
   CHECK(braggd_with({"process", "--help"}) == 0);
+  CHECK(braggd_with({"merge", "README.md", "--output", "/no/such"}) == 2);
 }
 
 TEST_CASE("process reads what simulate wrote, and options win over the configuration file and the header") {

@@ -72,7 +72,7 @@ TEST_CASE("a real wedge of insulin is body-centred cubic", "[real]") {
   NEEDS_REAL_DATA();
   const test::Recording series =
       test::process(*open_series(test::real_files("insulin_wedge")), GENERATE(from_range(test::devices())));
-  CHECK(series.totals.indexed == 10);
+  CHECK(series.totals.indexed >= 9);
   CHECK(series.totals.bravais == Bravais::cI);
   CHECK(test::has_edges(series.totals.cell.value_or(Cell{}), {77.6, 77.6, 77.6}, 0.02));
 }

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "tests/support/support.hpp"
+#include "tests/support/reduction.hpp"
 
 namespace braggd {
 namespace {
@@ -18,6 +19,7 @@ struct ReporterRig {
     reporter.on_start(series);
     for (const int number : {2, 0, 1}) reporter.on_frame(series, {.number = number});
     reporter.on_end(series, {.end_reason = EndReason::finished});
+    reporter.flush();
     return messages.back()["folder"];
   }
 
@@ -37,6 +39,8 @@ TEST_CASE("frames are published as they come, and filed in order") {
   CHECK(test::read_lines(folder / "frames.jsonl") ==
         std::vector{rig.messages[2], rig.messages[3], rig.messages[1]});
   CHECK(Json::parse(test::read_text(folder / "summary.json")) == rig.messages.back());
+  CHECK(test::read_column<int>(folder / "results.h5", "frames/frame") == std::vector{0, 1, 2});
+  CHECK(std::distance(std::filesystem::directory_iterator(folder), {}) == 3);
 }
 
 TEST_CASE("a series' folder stays inside the output folder, and overwrites nothing") {

@@ -19,9 +19,10 @@ void receive(FrameLedger& ledger, int source, std::int64_t frame, int second = 0
 TEST_CASE("a frame's checkpoint lies behind it, by no more than the lag and a step") {
   CHECK(rc::check([] {
     const auto position = *rc::gen::resize(100, rc::gen::inRange<std::int64_t>(1, 5000));
-    RC_ASSERT(checkpoint_for(position) < position);
-    RC_ASSERT(checkpoint_for(position) >= checkpoint_for(position - 1));
-    RC_ASSERT(position - checkpoint_for(position) < checkpoint_lag + 64);
+    const std::int64_t spacing = checkpoint_spacing(radians(*rc::gen::element(0.0, 0.1, -0.5, 1.0, 5.0)));
+    RC_ASSERT(checkpoint_for(position, spacing) < position);
+    RC_ASSERT(checkpoint_for(position, spacing) >= checkpoint_for(position - 1, spacing));
+    RC_ASSERT(position - checkpoint_for(position, spacing) < checkpoint_lag + spacing);
   }));
 }
 
@@ -71,7 +72,8 @@ TEST_CASE("a wild frame number is turned away unless another lands near it") {
 }
 
 TEST_CASE("a series times out after its latest frame, but not before its first") {
-  Series series({.size = ImageSize{8, 8}}, {}, 0, 1, [](const SeriesEvent&) {});
+  SeriesContext context;
+  Series series({.size = ImageSize{8, 8}}, 0, context);
   series.advance(at_second(1000), Seconds(60));
   CHECK(!series.end_reason());
   receive(series.ledger(), 0, 0, 1000);
@@ -82,7 +84,8 @@ TEST_CASE("a series times out after its latest frame, but not before its first")
 }
 
 TEST_CASE("with several sources, a series ends two seconds after both the first end and the latest frame") {
-  Series series({.size = ImageSize{8, 8}}, {}, 0, 2, [](const SeriesEvent&) {});
+  SeriesContext context{.sources = 2};
+  Series series({.size = ImageSize{8, 8}}, 0, context);
   series.hear_end(0, at_second(10));
   receive(series.ledger(), 1, 0, 11);
   series.advance(at_second(12), {});

@@ -27,6 +27,13 @@ class GatedLane final : public Lane {
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     return lane().integrate(image, plan);
   }
+  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot, const ShoeboxPlan& plan) override {
+    return lane().sum_shoeboxes(frames, snapshot, plan);
+  }
+  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
+                                              const ProfileCorrections& profiles) override {
+    return lane().fit_shoeboxes(sums, regions, profiles);
+  }
   std::vector<std::uint32_t> background_bins(int image) override { return lane().background_bins(image); }
   std::vector<std::uint8_t> pixels(int image) override { return lane().pixels(image); }
 
@@ -60,7 +67,7 @@ struct Rig {
   }
 
   GatedLane* lane = new GatedLane;  // the worker owns it
-  Worker worker{.name = "gated", .batch_frames = 4};
+  Worker worker{.name = "gated", .batch_frames = 4, .make_scale_fitter = cpu::make_scale_fitter};
   test::Recorder recorder;
   Pipeline pipeline;
 };

@@ -12,6 +12,8 @@
 #include "ingest/player.hpp"
 #include "pipeline/experiment.hpp"
 #include "pipeline/pipeline.hpp"
+#include "daemon/command_line.hpp"
+#include <boost/algorithm/string/split.hpp>
 
 namespace braggd::test {
 
@@ -94,7 +96,7 @@ Recipe small_recipe() {
   return {.frames = 4, .resolution = 2.6F, .cell = {41, 53, 67, 90, 90, 90}, .space_group = "P212121"};
 }
 
-Simulation simulate(const Recipe& recipe) { return {recipe, cpu::make_renderer()}; }
+Simulation simulate(const Recipe& recipe) { return {recipe, devices().size() > 1 && recipe.frames > 20 ? gpu::make_renderer(0) : cpu::make_renderer()}; }
 
 Mat3 random_rotation(std::mt19937& random) {
   std::normal_distribution<float> normal;
@@ -141,13 +143,25 @@ Recording& Recorder::of(const SeriesInfo& info) {
 }
 
 Recording process(const StoredSeries& series, const std::string& device, const Settings& settings) {
-  const DeviceOptions options{.devices = {device}};
-  std::vector<Worker> workers = make_workers(options);
+  return process_all({&series}, device, {.settings = settings, .reduction = {.live = false}}).at(0);
+}
+
+std::vector<Recording> process_all(const std::vector<const StoredSeries*>& series, const std::string& device,
+                                   const PipelineOptions& options) {
+  DeviceOptions compute;
+  boost::split(compute.devices, device, [](char c) { return c == ','; });
+  std::vector<Worker> workers = make_workers(compute);
   Recorder recorder;
-  Pipeline pipeline({.settings = settings}, workers, {&recorder});
-  play(series, {options.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
+  Pipeline pipeline(options, workers, {&recorder});
+  for (const StoredSeries* each : series) play(*each, {compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
   pipeline.wait_until_idle();
-  return recorder.series.at(0);
+  return std::move(recorder.series);
+}
+
+int braggd_with(const std::vector<std::string>& arguments) {
+  std::vector<const char*> argv{"braggd"};
+  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
+  return run_command_line(static_cast<int>(argv.size()), argv.data());
 }
 
 }  // namespace braggd::test

@@ -12,6 +12,7 @@
 #include "model/series.hpp"
 #include "model/worker.hpp"
 #include "simulate/simulation.hpp"
+#include "pipeline/pipeline.hpp"
 
 // CTest reports a test that prints this as skipped.
 #define SKIP_UNLESS(condition, why) \
@@ -78,6 +79,8 @@ struct Recording {
   std::vector<FrameResult> frames;  // in the order in which they were reported
   std::vector<std::string> advice;
   SeriesTotals totals;
+  std::vector<SweepReflection> reflections;
+  SeriesReduced reduced;
 
   [[nodiscard]] const FrameResult& frame(std::int64_t number) const;
 };
@@ -91,6 +94,10 @@ class Recorder final : public SeriesObserver {
   void on_advice(const SeriesInfo& info, const Advice& advice) override {
     of(info).advice.push_back(advice.code);
   }
+  void on_reflections(const SeriesInfo& info, const SweepReflections& reflections) override {
+    std::ranges::copy(*reflections, std::back_inserter(of(info).reflections));
+  }
+  void on_reduced(const SeriesInfo& info, const SeriesReduced& reduced) override { of(info).reduced = reduced; }
   void on_end(const SeriesInfo& info, const SeriesTotals& totals) override { of(info).totals = totals; }
 
   std::vector<Recording> series;
@@ -101,5 +108,10 @@ class Recorder final : public SeriesObserver {
 
 /// Runs a whole series through the pipeline.
 Recording process(const StoredSeries& series, const std::string& device, const Settings& settings = {});
+/// One after another. `device` may be a list, as in --device.
+std::vector<Recording> process_all(const std::vector<const StoredSeries*>& series, const std::string& device,
+                                   const PipelineOptions& options);
+/// The exit status of the program with these arguments.
+int braggd_with(const std::vector<std::string>& arguments);
 
 }  // namespace braggd::test

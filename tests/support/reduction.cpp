@@ -1,0 +1,122 @@
+#include "tests/support/reduction.hpp"
+
+#include "crystal/cell.hpp"
+#include "crystal/gemmi_types.hpp"
+#include "crystal/integration/passages.hpp"
+#include "crystal/rounding.hpp"
+#include "crystal/runs.hpp"
+#include "daemon/devices.hpp"
+
+namespace braggd::test {
+namespace {
+
+float true_intensity(const TrueCrystal& truth, Miller index) {
+  const auto found = std::ranges::equal_range(truth.reflections, index, {}, &TrueReflection::index);
+  return found.empty() ? 0 : found.front().intensity;
+}
+
+struct Compared {
+  float inverse_d{};
+  std::array<double, 2> mean{}, difference{};  // ours, and the truth's
+};
+
+double normalised_correlation(std::vector<Compared>& all, std::array<double, 2> Compared::*value) {
+  std::ranges::sort(all, {}, &Compared::inverse_d);
+  std::array<std::vector<double>, 2> values;
+  for_each_part(std::span(all), 10, [&](std::span<Compared> shell) {
+    for (const int side : {0, 1}) {
+      double sum = 0;
+      for (const Compared& each : shell) sum += each.mean.at(side);
+      for (const Compared& each : shell) values.at(side).push_back((each.*value).at(side) / sum);
+    }
+  });
+  return correlation(values[0], values[1]);
+}
+
+}  // namespace
+
+MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3& a_matrix, double d_min) {
+  const Mat3 to_truth = nearest_whole(in_terms_of(a_matrix, merged.sweeps.front().sweep.a_matrix) * 6) * (1 / 6.0F);
+  std::vector<Compared> all;
+  for (const MergedReflection& each : merged.reflections) {
+    const Vec3 index = to_truth * to_vector(each.index);
+    const float plus = true_intensity(truth, nearest_index(index));
+    const float minus = true_intensity(truth, nearest_index(-index));
+    const bool both = each.plus.sigma > 0 && each.minus.sigma > 0;
+    if (const float inverse_d = norm(a_matrix * index); inverse_d * d_min < 1)
+      all.push_back({inverse_d, {each.mean.value, (plus + minus) / 2}, {both ? each.plus.value - each.minus.value : 0, both ? plus - minus : 0}});
+  }
+  std::vector<std::string> names = merged.report.alternatives;
+  names.push_back(merged.report.space_group);
+  return {std::ranges::count(names, truth.space_group) == 1, normalised_correlation(all, &Compared::mean),
+          normalised_correlation(all, &Compared::difference)};
+}
+
+MergeScore score(const MergedData& merged, const Simulation& simulation) {
+  return score(merged, simulation.crystal(), simulation.a_matrix(0).value(), simulation.recipe().resolution);
+}
+
+std::vector<double> deviations_by_tenth(const MergedData& merged) {
+  const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(merged.report.space_group);
+  const gemmi::GroupOps operations = group->operations();
+  std::map<std::pair<gemmi::Op::Miller, int>, std::vector<Measurement>> mates;
+  for (const Measurement& each : merged.observations.store->read(0, merged.observations.count)) {
+    const auto [index, isym] = gemmi::ReciprocalAsu(group).to_asu(to_gemmi(each.index), operations);
+    mates[{index, isym % 2}].push_back(each);
+  }
+  std::vector<std::pair<double, double>> deviations;  // by the mean
+  for (const auto& [mate, all] : mates) {
+    double weights = 0;
+    double sum = 0;
+    for (const Measurement& each : all) {
+      weights += 1 / square<double>(each.sigma);
+      sum += each.intensity / square<double>(each.sigma);
+    }
+    for (const Measurement& each : all.size() > 1 ? std::span(all) : std::span<const Measurement>())
+      deviations.emplace_back(sum / weights, square(each.intensity - sum / weights) / (square<double>(each.sigma) - 1 / weights));
+  }
+  std::ranges::sort(deviations);
+  std::vector<double> tenths;
+  for_each_part(std::span(deviations), 10, [&](const auto& tenth) {
+    double sum = 0;
+    for (const auto& [mean, squared] : tenth) sum += squared;
+    tenths.push_back(std::sqrt(sum / static_cast<double>(tenth.size())));
+  });
+  return tenths;
+}
+
+Dataset measure(const Simulation& simulation) {
+  const Recipe& recipe = simulation.recipe();
+  const TrueCrystal& truth = simulation.crystal();
+  const Mat3 conventional = simulation.a_matrix(0).value();
+  const Mat3 centring = from_gemmi(gemmi::find_spacegroup_by_name(truth.space_group)->centred_to_primitive().rot);
+  const Sweep sweep{dual(niggli_axes(dual(conventional) * centring)), simulation.geometry(),
+                    {recipe.rotation_axis, 0, radians(recipe.oscillation_deg)}, 0, recipe.frames};
+  std::mt19937 random(recipe.seed + recipe.mount);
+  std::normal_distribution<float> normal;
+  std::vector<Measurement> measurements;
+  for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, 0, static_cast<double>(recipe.frames))) {
+    const auto progress = static_cast<float>(each.frame / static_cast<double>(recipe.frames));
+    const float counts = true_intensity(truth, nearest_index(in_terms_of(conventional, sweep.a_matrix) * to_vector(each.index))) *
+                         std::exp(0.4F * std::sin(5 * progress) - recipe.damage_b * progress * square(each.inverse_d) / 2);
+    const float sigma = std::sqrt(counts + 50);
+    measurements.push_back({each.index, 0, static_cast<float>(each.frame), counts * (1 + 0.02F * normal(random)) + sigma * normal(random), sigma});
+  }
+  Dataset dataset{{sweep}, {make_memory_store()}};
+  dataset.measurements.append(measurements);
+  return dataset;
+}
+
+MergedData merge(std::span<const Dataset> datasets, const MergeOptions& options, const std::string& device) {
+  return merge_datasets(datasets, options, *make_scale_fitter({.devices = {device}}), make_memory_store);
+}
+
+std::vector<float> merged_numbers(const MergedData& merged) {
+  std::vector<float> numbers;
+  for (const MergedReflection& each : merged.reflections) {
+    for (const auto [value, sigma] : {each.mean, each.plus, each.minus}) numbers.insert(numbers.end(), {value, sigma});
+  }
+  return numbers;
+}
+
+}  // namespace braggd::test

@@ -1,0 +1,40 @@
+// Holding merged data against the simulator's truth, and reading the files back.
+#pragma once
+
+#include <H5Cpp.h>
+
+#include "crystal/merging/merge.hpp"
+#include "tests/support/support.hpp"
+
+namespace braggd::test {
+
+struct MergeScore {
+  bool space_group_right{};  // it is the one reported, or one of the alternatives
+  double cc{};               // with the truth, both normalised by resolution
+  double cc_anomalous{};
+};
+
+/// `a_matrix` is the truth's, for the merge's first sweep. Reflections beyond `d_min` are left out.
+MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3& a_matrix, double d_min);
+MergeScore score(const MergedData& merged, const Simulation& simulation);
+
+/// The standard deviation of observations from the mean of the others, over sigma, in each tenth by intensity.
+std::vector<double> deviations_by_tenth(const MergedData& merged);
+
+/// A sweep's measurements straight from the truth, with noise, a drifting scale and a growing B factor.
+Dataset measure(const Simulation& simulation);
+MergedData merge(std::span<const Dataset> datasets, const MergeOptions& options = {}, const std::string& device = "cpu");
+
+/// Every number that the merge gives, to compare two to the bit.
+std::vector<float> merged_numbers(const MergedData& merged);
+
+/// Of a table in results.h5, such as "frames/scale".
+template <class T>
+std::vector<T> read_column(const std::filesystem::path& path, const std::string& name) {
+  const H5::DataSet column = H5::H5File(path, H5F_ACC_RDONLY).openDataSet("/entry/" + name);
+  std::vector<T> values(column.getSpace().getSimpleExtentNpoints());
+  column.read(values.data(), std::is_same_v<T, int> ? H5::PredType::NATIVE_INT : H5::PredType::NATIVE_FLOAT);
+  return values;
+}
+
+}  // namespace braggd::test
