@@ -4,6 +4,7 @@
 
 #include "crystal/integration/shoebox_sums.hpp"
 #include "crystal/rounding.hpp"
+#include "crystal/quantile.hpp"
 
 namespace braggd {
 namespace {
@@ -33,18 +34,34 @@ std::vector<RockingCurve> strongest_curves(std::vector<RockingCurve> curves) {
   return kept;
 }
 
-/// How likely the frames are on which the counts fell.
+/// How likely the counts on each frame are, with every curve weighing the same. A frame on which no spot was
+/// found had up to a faint spot's counts: taking that for none would make weak data seem sharp.
 double rocking_likelihood(std::span<const RockingCurve> curves, const SpotWidths& widths) {
   constexpr float stray_share = 0.002F;
   double sum = 0;
   for (const RockingCurve& curve : curves) {
     const float sigma = widths.sigma_frames(curve.crossing.inverse_d, curve.crossing.speed);
-    for (const auto& [frame, counts] : curve.counts) {
-      sum += counts / curve.total *
-             std::log(share_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + stray_share);
+    const auto share = [&](int frame) { return share_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + stray_share; };
+    double seen = 0;
+    for (const auto& [frame, counts] : curve.counts) seen += share(frame);
+    for (const auto& [frame, counts] : curve.counts) sum += counts / curve.total * std::log(share(frame) / seen);
+    for (const int frame : curve.blank_frames) {
+      const double faint = curve.faint_counts / curve.total;
+      if (const double expected = share(frame) / seen; expected > faint) sum -= std::log(1 + expected - faint);
     }
   }
   return sum;
+}
+
+/// Notes where each curve was looked for in vain.
+void add_blanks(std::span<RockingCurve> curves, std::span<const SpotsOnFrame> frames) {
+  const float faint_counts = quantile(curves, 0.25, [](const RockingCurve& each) { return each.total; });
+  for (RockingCurve& curve : curves) {
+    curve.faint_counts = faint_counts;
+    for (const int frame : {curve.counts.front().first - 1, curve.counts.back().first + 1}) {
+      if (std::ranges::binary_search(frames, frame, {}, &SpotsOnFrame::frame)) curve.blank_frames.push_back(frame);
+    }
+  }
 }
 
 /// Climbs in ever smaller steps, by factors.
@@ -83,8 +100,8 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
       const Crossing* crossing = crossing_of(nearest_index(to_index * q), spot, crossings);
       if (crossing == nullptr || spot.saturated) continue;
       RockingCurve& curve = curves.try_emplace(crossing, RockingCurve{*crossing}).first->second;
-      curve.counts.emplace_back(frame, spot.intensity);
-      curve.total += spot.intensity;
+      curve.counts.emplace_back(frame, spot.intensity + std::max(spot.halo, 0.0F));
+ curve.total += curve.counts.back().second;
       if (const Spot*& best = fullest[crossing]; best == nullptr || spot.intensity > best->intensity)
         best = &spot;
     }
@@ -93,6 +110,7 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
 
   std::vector<RockingCurve> found;
   for (auto& [crossing, curve] : curves) found.push_back(std::move(curve));
+  add_blanks(found, frames);
   Samples& samples = sectors_.emplace_back(Samples{{}, strongest_curves(std::move(found))});
   for (const auto& [crossing, spot] : fullest) {
     samples.shapes.push_back(shape_sample(

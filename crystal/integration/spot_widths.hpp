@@ -31,6 +31,8 @@ struct RockingCurve {
   Crossing crossing;
   std::vector<std::pair<int, float>> counts;  // frame, counts
   float total{};
+  std::vector<int> blank_frames;  // on either side of those, where it was too faint to be found
+  float faint_counts{};           // as few as that
 };
 
 /// Pools the latest few sectors, since one alone may have few strong spots.
