@@ -40,6 +40,7 @@ struct Measurement {
   float recorded = 1;    // the share that was measured; the intensity is the whole reflection's
   float correction = 1;  // what its counts were multiplied by
   float scale = 1;       // what scaling multiplied it by
+  float one_count{};  // the intensity that a count stands for; 0 if its sigma is not from counting alone
 };
 
 /// Room for any number of measurements. One thread may write while others read what is already there.

@@ -45,7 +45,7 @@ std::vector<Measurement> measurements_of(std::span<const SweepReflection> reflec
     const float factor = passage.correction / seen.recorded;
     const float sigma = std::hypot(seen.fitted_sigma, error_of_the_rest * (1 - seen.recorded) * seen.fitted);
     measurements.push_back({passage.index, passage.sweep, passage.frame, seen.fitted * factor, sigma * factor,
-                            passage.centre, seen.recorded, passage.correction});
+                            passage.centre, seen.recorded, passage.correction, 1, factor});
   }
   return measurements;
 }

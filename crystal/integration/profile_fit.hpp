@@ -7,6 +7,12 @@
 
 namespace braggd {
 
+BRAGGD_HD inline ProfileCorrection gaussian_profile() {
+  ProfileCorrection none{};
+  for (float& level : none) level = 1;
+  return none;
+}
+
 /// One level of a shoebox, less its background.
 struct NetLevel {
   float counts{};

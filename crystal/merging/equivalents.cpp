@@ -16,6 +16,13 @@ float rough_mean(std::span<const Equivalent> equivalents) {
   return static_cast<float>(all.mean());
 }
 
+/// Weighed by their own counts, observations that fell low would count for more, and pull weak means down.
+float expected_variance(const Measurement& measurement, float mean) {
+  const float variance = square(measurement.sigma);
+  const float of_the_rest = std::max(variance - measurement.one_count * std::max(measurement.intensity, 0.0F), 0.0F);
+  return std::max(of_the_rest + measurement.one_count * std::max(mean, 0.0F), variance / 8);
+}
+
 /// Takes out the worst, and among many also those nearly as bad. False if there was none.
 bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
   constexpr std::size_t many = 16;
@@ -52,7 +59,7 @@ int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& err
   rejected -= static_cast<int>(equivalents.size());
   const float rough = rough_mean(equivalents);
   for (Equivalent& each : equivalents)
-    each.measurement.sigma = std::sqrt(total_variance(errors, square(each.measurement.sigma), rough));
+    each.measurement.sigma = std::sqrt(total_variance(errors, expected_variance(each.measurement, rough), rough));
   return rejected;
 }
 

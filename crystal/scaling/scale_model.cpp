@@ -104,6 +104,7 @@ Measurement ScaleModel::scaled(Measurement measurement) const {
   measurement.intensity *= factor;
   measurement.sigma *= factor;
   measurement.scale *= factor;
+  measurement.one_count *= factor;
   return measurement;
 }
 
