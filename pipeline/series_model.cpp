@@ -66,6 +66,8 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   }
 }
 
+bool SeriesModel::is_icy() const { return frames_with_ice_ >= 3 && 20 * frames_with_ice_ >= frames_analysed_; }
+
 void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
   IceRings ever;
   for (const Lesson& lesson : job.lessons) {
@@ -78,8 +80,7 @@ void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
         std::ranges::count_if(job.lessons, [&](const Lesson& lesson) { return lesson.ice_rings[ring]; });
     update.snapshot.ice_rings[ring] = frames >= 2 && 3 * frames >= std::ssize(job.lessons);
   }
-  const bool repeatedly = frames_with_ice_ >= 3 && 20 * frames_with_ice_ >= frames_analysed_;
-  if (repeatedly || (job.last && 2 * frames_with_ice_ > frames_analysed_))
+  if (is_icy() || (job.last && 2 * frames_with_ice_ > frames_analysed_))
     warn_once(update, ice_warning(frames_with_ice_));
 }
 
@@ -102,7 +103,7 @@ void SeriesModel::learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdat
 
 void SeriesModel::plan_sweep(ModelJob& job, ModelUpdate& update) {
   for (Lesson& lesson : job.lessons) planner_->keep(lesson);
-  planner_->predict(*indexer_);
+  planner_->predict(*indexer_, is_icy());
   update.sweep_plan = planner_->release(frames_analysed_ < frames_for_first_shadows, job.last);
 }
 

@@ -39,6 +39,7 @@ class SeriesModel {
 
  private:
   void learn_mask(const ModelJob& job, ModelUpdate& update);
+  [[nodiscard]] bool is_icy() const;
   void learn_ice(const ModelJob& job, ModelUpdate& update);
   void learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdate& update);
   void count_lattices(const ModelJob& job, ModelUpdate& update);

@@ -8,12 +8,13 @@ SweepPlanner::SweepPlanner(double step_rad, float polarisation, std::int64_t cac
     : predictor_(step_rad, polarisation), step_deg_(std::fabs(degrees(step_rad))), room_bytes_(cache_bytes) {}
 
 void SweepPlanner::keep(Lesson& lesson) {
-  icy_ |= lesson.ice_rings.any();
+  
   room_bytes_ -= std::ssize(lesson.frame.data.span);
   kept_.push_back({std::move(lesson.frame), std::move(lesson.shaped_spots)});
 }
 
-void SweepPlanner::predict(SeriesIndexer& tracker) {
+void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
+  icy_ = icy;
   for (const Sector& sector : tracker.take_sectors()) {
     std::vector<SpotsOnFrame> frames;
     for (const Kept& each : kept_) {
