@@ -1,6 +1,7 @@
 #include "cpu/worker.hpp"
 
 #include "crystal/scaling/scale_terms.hpp"
+#include "crystal/serial/crystal_fit.hpp"
 
 namespace braggd::cpu {
 namespace {
@@ -11,6 +12,12 @@ BRAGGD_VECTORISED void update_scales(const ScalingView& view, int observations) 
 
 BRAGGD_VECTORISED void sum_frames(const ScalingView& view, std::span<FrameSums> sums) {
   for (int frame = 0; frame < std::ssize(sums); ++frame) sums[frame] = sum_frame<Solo>(view, frame);
+}
+
+BRAGGD_VECTORISED void fit_each_crystal(const CrystalBatch& batch, std::span<CrystalFit> fits) {
+  for (std::size_t i = 0; i < fits.size(); ++i)
+    fits[i] = fit_crystal<Solo>(batch.observations.data() + batch.starts[i],
+                                batch.starts[i + 1] - batch.starts[i], batch.typical);
 }
 
 class CpuScaleFitter final : public ScaleFitter {
@@ -42,6 +49,12 @@ class CpuScaleFitter final : public ScaleFitter {
   }
 
   std::span<const ObservationTerm> terms() override { return terms_; }
+
+  std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
+    std::vector<CrystalFit> fits(batch.starts.size() - 1);
+    fit_each_crystal(batch, fits);
+    return fits;
+  }
 
  private:
   ScalingView view_;

@@ -26,6 +26,7 @@ add_library(braggd_crystal STATIC
   integration/profile_learner.cpp
   integration/spot_shape.cpp
   integration/spot_widths.cpp
+  merging/collator.cpp
   merging/equivalents.cpp
   merging/merge.cpp
   merging/merger.cpp
@@ -38,6 +39,12 @@ add_library(braggd_crystal STATIC
   scaling/restraints.cpp
   scaling/scale_fit.cpp
   scaling/scale_model.cpp
+  serial/ambiguity.cpp
+  serial/cell_learner.cpp
+  serial/forms.cpp
+  serial/running_merge.cpp
+  serial/stills_merge.cpp
+  serial/stills_solution.cpp
   series/join_spots.cpp
   series/stills_surveyor.cpp
   series/sweep_predictor.cpp
@@ -45,6 +52,7 @@ add_library(braggd_crystal STATIC
   spots/hot_pixels.cpp
   spots/ice.cpp
   spots/shadows.cpp
+  symmetry/choices.cpp
   symmetry/laue_group.cpp
   symmetry/normalise.cpp
   symmetry/point_groups.cpp
@@ -54,5 +62,5 @@ add_library(braggd_crystal STATIC
 )
 target_link_libraries(braggd_crystal
   PUBLIC braggd_model
-  PRIVATE Eigen3::Eigen gemmi
+  PRIVATE Boost::headers Eigen3::Eigen gemmi
 )

@@ -189,6 +189,11 @@ void define_simulate(Command& command) {
   command.app->add_option("--output", command.options.output,
                           "The folder for the truth and, without --bind, the NXmx files");
   command.app->add_option("--bind", command.options.bind, "Stream the frames from this endpoint");
+  command
+      .option("--repeat", command.options.repeat,
+              "Keep the frames in memory, and stream them this many times over")
+      ->check(CLI::Range(1, 1000000))
+      ->needs("--bind");
   command.add_rate();
   command.add_devices();
   define_recipe(command);

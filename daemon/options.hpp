@@ -36,6 +36,7 @@ struct Options {
 
   std::string bind;
   double rate_hz{};
+  std::int64_t repeat = 1;
   Recipe recipe;
 
   std::int64_t bench_frames{};  // 0: as many as suit the device

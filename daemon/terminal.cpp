@@ -17,18 +17,19 @@ std::string or_dash(const std::optional<double>& value, int decimals = 2) {
 constexpr std::string_view shell_columns =
     "{:>14} {:>9} {:>7} {:>6} {:>7} {:>7} {:>7} {:>7} {:>7} {:>6} {:>6}\n";
 
-void print_shell(const ShellStatistics& shell) {
-  fmt::print(shell_columns, fmt::format("{:.2f} -{:5.2f}", shell.d_max, shell.d_min), shell.observations,
-             shell.unique, or_dash(shell.multiplicity, 1), or_dash(100 * shell.completeness, 1),
-             or_dash(shell.i_over_sigma, 1), or_dash(shell.r_merge, 3), or_dash(shell.r_meas, 3),
-             or_dash(shell.r_pim, 3), or_dash(shell.cc_half, 3), or_dash(shell.cc_anomalous, 2));
-}
-
-void print_statistics(const Statistics& statistics) {
+/// A serial run is judged by Rsplit and CC*, where a rotation is by Rmerge and Rpim.
+void print_statistics(const Statistics& statistics, bool serial) {
+  const auto print_shell = [&](const ShellStatistics& shell) {
+    fmt::print(shell_columns, fmt::format("{:.2f} -{:5.2f}", shell.d_max, shell.d_min), shell.observations,
+               shell.unique, or_dash(shell.multiplicity, 1), or_dash(100 * shell.completeness, 1),
+               or_dash(shell.i_over_sigma, 1), or_dash(serial ? shell.r_split : shell.r_merge, 3),
+               or_dash(shell.r_meas, 3), or_dash(serial ? shell.cc_star : shell.r_pim, 3),
+               or_dash(shell.cc_half, 3), or_dash(shell.cc_anomalous, 2));
+  };
   fmt::print("\n");
-  fmt::print(shell_columns, "resolution, Å", "observed", "unique", "mult.", "compl.%", "I/sigma", "Rmerge",
-             "Rmeas", "Rpim", "CC1/2", "CCano");
-  for (const ShellStatistics& shell : statistics.shells) print_shell(shell);
+  fmt::print(shell_columns, "resolution, Å", "observed", "unique", "mult.", "compl.%", "I/sigma",
+             serial ? "Rsplit" : "Rmerge", "Rmeas", serial ? "CC*" : "Rpim", "CC1/2", "CCano");
+  std::ranges::for_each(statistics.shells, print_shell);
   fmt::print("\n");
   if (statistics.to_resolution.unique < statistics.overall.unique) print_shell(statistics.to_resolution);
   print_shell(statistics.overall);
@@ -76,6 +77,11 @@ void print_lattice(std::optional<Bravais> bravais, const std::optional<Cell>& ce
 void print_merge(const Reduction& reduction) {
   if (reduction.frames_left_out > 0)
     print_row("Left out", fmt::format("{} frames that could not be integrated", reduction.frames_left_out));
+  for (std::size_t i = 1; i < reduction.forms.size(); ++i) {
+    const CrystalForm& form = reduction.forms[i];
+    print_row("Other form",
+              fmt::format("{}, {} crystals", lattice_text(form.bravais, form.cell), form.crystals));
+  }
   if (!reduction.merge) return print_row("Not merged", "since " + reduction.why_not_merged);
   const MergeReport& report = *reduction.merge;
   print_row("Space group",
@@ -89,7 +95,10 @@ void print_merge(const Reduction& reduction) {
               fmt::format("{} (mean |L| {:.3f})", report.twinning->suspected ? "suspected" : "no sign",
                           report.twinning->mean_l));
   }
-  print_statistics(report.statistics);
+  if (report.serial)
+    print_row("Crystals",
+              fmt::format("{} merged, {} rejected", report.serial->crystals, report.serial->rejected));
+  print_statistics(report.statistics, report.serial.has_value());
 }
 
 void print_frame_heading() { fmt::print("frame  spots  resolution  reflections  I/sigma  lattice\n"); }

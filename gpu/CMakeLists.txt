@@ -17,6 +17,7 @@ add_library(braggd_gpu STATIC
   kernels/background_bins.cu
   kernels/box_sums.cu
   kernels/centroids.cu
+  kernels/crystal_fits.cu
   kernels/decode.cu
   kernels/histograms.cu
   kernels/label.cu

@@ -46,6 +46,15 @@ class CardScaleFitter final : public ScaleFitter {
     return host_terms_;
   }
 
+  std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
+    stream_.select_card();
+    fits_.reserve(batch.starts.size());
+    launch_crystal_fits(stream_.upload<PartialObservation>(batch.observations, partials_),
+                        {stream_.upload<int>(batch.starts, crystal_starts_), batch.starts.size()},
+                        batch.typical, fits_.data(), stream_);
+    return stream_.download(fits_.data(), batch.starts.size() - 1);
+  }
+
  private:
   static constexpr std::size_t usual_observations = 1 << 20;
   static constexpr std::size_t usual_frames = 1 << 16;
@@ -60,6 +69,9 @@ class CardScaleFitter final : public ScaleFitter {
   CardBuffer<ObservationTerm> terms_{usual_observations};
   CardBuffer<float> mate_variances_{usual_observations / 2};
   CardBuffer<FrameSums> sums_{usual_frames};
+  CardBuffer<PartialObservation> partials_{usual_observations};
+  CardBuffer<int> crystal_starts_{usual_frames};
+  CardBuffer<CrystalFit> fits_{usual_frames};
   std::vector<FrameSums> host_sums_;
   std::vector<ObservationTerm> host_terms_;
 };
@@ -72,6 +84,7 @@ std::unique_ptr<ScaleFitter> make_scale_fitter(int card) {
   const ErrorModel errors;
   fitter->load({.reflection_starts = {0}, .frame_starts = {0}});
   fitter->evaluate({}, &errors);
+  fitter->fit_crystals({});
   return fitter;
 }
 

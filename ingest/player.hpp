@@ -13,4 +13,18 @@ struct Playback {
 /// Gives `sink` a series as a detector would send it: a start, each frame in order, and an end.
 void play(const StoredSeries& series, const Playback& playback, const MessageSink& sink);
 
+/// A series that is read or simulated once, and can then be played any number of times in a row.
+class KeptSeries final : public StoredSeries {
+ public:
+  KeptSeries(const StoredSeries& series, int threads, std::int64_t times = 1);
+
+  [[nodiscard]] const SeriesHeader& header() const override { return header_; }
+  [[nodiscard]] Frame frame(std::int64_t number) const override;
+
+  std::vector<Frame> frames;
+
+ private:
+  SeriesHeader header_;
+};
+
 }  // namespace braggd

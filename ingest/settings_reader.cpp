@@ -61,7 +61,7 @@ PixelPosition position(const Json& value) {
 
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 15> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 16> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(v); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
@@ -77,6 +77,7 @@ constexpr std::array<std::pair<std::string_view, Setter>, 15> setters{{
     {"polarisation", [](Settings& s, const Json& v) { s.polarisation = number_within(v, 0, 1); }},
     {"group", [](Settings& s, const Json& v) { s.group = text(v); }},
     {"folder", [](Settings& s, const Json& v) { s.folder = text(v); }},
+    {"image_file", [](Settings& s, const Json& v) { s.image_file = text(v); }},
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <future>
@@ -16,7 +17,17 @@ class ErrandThread {
 
   template <class Errand>
   void post(Errand errand) {
-    boost::asio::post(thread_, std::move(errand));
+    ++backlog_;
+    boost::asio::post(thread_, [this, errand = std::move(errand)]() mutable {
+      errand();
+      --backlog_;
+      backlog_.notify_all();
+    });
+  }
+
+  [[nodiscard]] int backlog() const { return backlog_; }
+  void wait_for_backlog_under(int most) const {
+    for (int now = backlog_; now >= most; now = backlog_) backlog_.wait(now);
   }
 
   /// Returns once all that was posted before is done.
@@ -28,6 +39,7 @@ class ErrandThread {
   }
 
  private:
+  std::atomic<int> backlog_{};
   boost::asio::thread_pool thread_{1};
 };
 

@@ -14,7 +14,8 @@ struct ShellStatistics {
   double d_max{}, d_min{};  // angstrom
   std::int64_t observations{}, unique{};
   double completeness{};  // 0 to 1
-  std::optional<double> multiplicity, i_over_sigma, r_merge, r_meas, r_pim, cc_half, cc_anomalous;
+  std::optional<double> multiplicity, i_over_sigma, r_merge, r_meas, r_pim, r_split, cc_half, cc_star,
+      cc_anomalous;
 };
 
 struct Statistics {
@@ -37,6 +38,11 @@ struct Twinning {
   bool suspected{};
 };
 
+struct SerialReport {
+  std::int64_t crystals{}, rejected{};   // merged, and left out since they do not fit
+  std::vector<std::string> ambiguities;  // the other ways of indexing, as operators on the merged indices
+};
+
 struct MergeReport {
   std::string space_group;
   std::vector<std::string> alternatives;
@@ -50,6 +56,7 @@ struct MergeReport {
   int sweeps{};
   int sweeps_left_out{};  // since their cells differ
   std::int64_t rejected{};
+  std::optional<SerialReport> serial;
   double share = 1;  // of the reflections that these figures are from; under 1 only while a series runs
 };
 
@@ -82,7 +89,7 @@ struct MergedData {
   float wavelength{};  // angstrom
   std::vector<ScaledSweep> sweeps;
   std::vector<MergedReflection> reflections;  // by index, in the asymmetric unit
-  StoredMeasurements observations;  // scaled, without outliers, in the merged indices but not reduced
+  Stored<Measurement> observations;  // scaled, without outliers, in the merged indices but not reduced
 };
 
 }  // namespace braggd

@@ -43,7 +43,8 @@ struct Reflection {
   float ewald_offset{};  // 1/angstrom, positive outside the sphere
   float intensity{};     // counts above the background, uncorrected
   float sigma{};
-  float background{};  // counts a pixel
+  float fitted{}, fitted_sigma{};  // the same, by fitting the profile
+  float background{};              // counts a pixel
   ReflectionState state{};
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/merged.hpp"
+#include "model/still.hpp"
 
 namespace braggd {
 
@@ -69,6 +70,9 @@ class ScaleFitter : public Interface {
 
   /// As of the latest evaluation.
   virtual std::span<const ObservationTerm> terms() = 0;
+
+  /// Scales and post-refines each still crystal against the running merge. It needs no problem to be loaded.
+  virtual std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) = 0;
 };
 
 }  // namespace braggd

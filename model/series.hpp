@@ -13,6 +13,7 @@
 #include "model/merged.hpp"
 #include "model/settings.hpp"
 #include "model/shoebox.hpp"
+#include "model/still.hpp"
 
 namespace braggd {
 
@@ -32,6 +33,7 @@ struct Advice {
   std::string code;
   std::string text;
   std::map<std::string, double> figures;
+  std::vector<std::string> operators;
 };
 
 enum class EndReason { finished, stopped, timeout, shutdown };
@@ -41,13 +43,27 @@ constexpr std::string_view name(EndReason reason) {
   return names.at(static_cast<std::size_t>(reason));
 }
 
-/// How far a rotation's reduction has come.
+/// How far a series' reduction has come.
 struct Reduction {
   std::int64_t frames_integrated{};
   std::int64_t frames_left_out{};  // analysed, but with no lattice near them, or pushed out of the cache
+  std::int64_t frames_redone{};    // stills that were analysed again, once the cell and geometry were known
+  std::vector<CrystalForm> forms;  // of stills
   std::optional<MergeReport> merge;
   std::int64_t frames_merged{};  // those that were integrated when that merge began
-  std::string why_not_merged;  // empty while there is hope
+  std::string why_not_merged;    // empty while there is hope
+};
+
+/// Of the frames that were analysed.
+struct Rates {
+  double hit{}, indexed{};
+};
+
+/// One cell parameter over many crystals.
+struct Distribution {
+  double lower_quartile{}, median{}, upper_quartile{};
+  double first_edge{}, bin_width{};
+  std::vector<std::int64_t> counts;
 };
 
 struct SeriesTotals {
@@ -56,6 +72,8 @@ struct SeriesTotals {
   std::int64_t dropped{};   // repeated, too late, or far out of sequence
   std::int64_t hits{};
   std::int64_t indexed{};
+  std::optional<Rates> recent;                  // over the latest thousand frames or so
+  std::vector<Distribution> cell_distribution;  // of the frames' commonest lattice
   std::optional<Bravais> bravais;    // a rotation's strongest lattice, or else the frames' commonest
   std::optional<Cell> cell;          // its cell; the median, if it is from the frames
   std::optional<double> resolution;  // angstrom: the median over the hits
@@ -73,11 +91,12 @@ struct SeriesStarted {};
 
 using SweepReflections = std::shared_ptr<const std::vector<SweepReflection>>;
 
-/// A rotation's own sweeps, and the merge in which they are the last dataset, if there is one.
+/// A series' own sweeps or stills, and the merge in which they are the last dataset, if there is one.
 struct SeriesReduced {
-  std::vector<Sweep> sweeps;
   std::shared_ptr<const MergedData> merged;
+  std::vector<Sweep> sweeps;
   int dataset{};
+  std::optional<PlacedStills> stills;
 };
 
 /// Frames come as they are finished, so not in order. Totals with an `end_reason` come last.

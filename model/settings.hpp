@@ -39,6 +39,7 @@ struct Settings {
   std::optional<float> polarisation;  // the share that is horizontal
   std::optional<std::string> group;
   std::optional<std::string> folder;
+  std::optional<std::string> image_file;
   std::optional<std::string> tag;
 };
 
@@ -55,7 +56,7 @@ inline Settings overlay(Settings lower, const Settings& upper) {
   take(&Settings::mode, &Settings::grid, &Settings::wedges, &Settings::cell, &Settings::space_group,
        &Settings::oscillation_rad, &Settings::wavelength, &Settings::detector_pose, &Settings::beam_centre,
        &Settings::distance_mm, &Settings::rotation_axis, &Settings::polarisation, &Settings::group,
-       &Settings::folder, &Settings::tag);
+       &Settings::folder, &Settings::image_file, &Settings::tag);
   return lower;
 }
 

@@ -30,8 +30,12 @@ struct Snapshot {
   std::shared_ptr<const PixelMask> mask;
   IceRings ice_rings;
   std::optional<KnownCrystal> given_cell;  // its orientation means nothing
-  std::vector<KnownCrystal> tracked;       // a rotation's crystals as last seen, strongest first
-  bool wants_background{};                 // the model is still learning shadows
+  std::vector<KnownCrystal> learnt_cells;  // likewise; those that stills have shown, commonest first
+  bool provisional{};          // stills will be analysed again, once their cell and geometry are settled
+  bool wants_crystal_spots{};  // the model is still refining the geometry
+  bool files_stills{};         // each crystal is kept, to be merged or filed
+  std::vector<KnownCrystal> tracked;  // a rotation's crystals as last seen, strongest first
+  bool wants_background{};            // the model is still learning shadows
 };
 
 }  // namespace braggd

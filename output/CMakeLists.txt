@@ -1,4 +1,5 @@
 add_library(braggd_output STATIC
+  crystfel_stream.cpp
   messages.cpp
   mtz_files.cpp
   publisher.cpp

@@ -47,6 +47,7 @@ Json settings_json(const SeriesInfo& series) {
   if (settings.space_group) json["space_group"] = *settings.space_group;
   if (settings.polarisation) json["polarisation"] = tidy(*settings.polarisation);
   if (settings.group) json["group"] = *settings.group;
+  if (settings.image_file) json["image_file"] = *settings.image_file;
   if (settings.folder) json["folder"] = *settings.folder;
   if (settings.tag) json["tag"] = *settings.tag;
   return json;
@@ -77,7 +78,9 @@ Json shell_json(const ShellStatistics& shell) {
           {"r_merge", rounded(shell.r_merge, 4)},
           {"r_meas", rounded(shell.r_meas, 4)},
           {"r_pim", rounded(shell.r_pim, 4)},
+          {"r_split", rounded(shell.r_split, 4)},
           {"cc_half", rounded(shell.cc_half, 4)},
+          {"cc_star", rounded(shell.cc_star, 4)},
           {"cc_anomalous", rounded(shell.cc_anomalous, 4)}};
 }
 
@@ -89,19 +92,61 @@ Json statistics_json(const Statistics& statistics) {
 }
 
 Json merging_json(const MergeReport& report) {
-  const std::optional<Twinning>& twinning = report.twinning;
-  return {{"laue_group_settled", report.laue_group_settled},
-          {"sweeps", report.sweeps},
-          {"sweeps_left_out", report.sweeps_left_out},
-          {"outliers", report.rejected},
-          {"share_sampled", tidy(report.share)},
-          {"error_model",
-           {{"a", tidy(std::sqrt(report.errors.poisson), 3)},
-            {"b", tidy(std::sqrt(report.errors.systematic), 4)}}},
-          {"twinning", twinning ? Json{{"mean_l", tidy(twinning->mean_l, 3)},
-                                       {"fraction", twinning->fraction},
-                                       {"suspected", twinning->suspected}}
-                                : Json()}};
+  Json json{{"laue_group_settled", report.laue_group_settled}, {"twinning", nullptr}};
+  if (const auto& twinning = report.twinning)
+    json["twinning"] = {{"mean_l", tidy(twinning->mean_l, 3)},
+                        {"fraction", twinning->fraction},
+                        {"suspected", twinning->suspected}};
+  if (const auto& serial = report.serial) {
+    json.update({{"crystals", serial->crystals},
+                 {"crystals_rejected", serial->rejected},
+                 {"ambiguities", serial->ambiguities}});
+  } else {
+    json.update({{"sweeps", report.sweeps},
+                 {"sweeps_left_out", report.sweeps_left_out},
+                 {"outliers", report.rejected},
+                 {"share_sampled", tidy(report.share)},
+                 {"error_model",
+                  {{"a", tidy(std::sqrt(report.errors.poisson), 3)},
+                   {"b", tidy(std::sqrt(report.errors.systematic), 4)}}}});
+  }
+  return json;
+}
+
+/// The indexing rate is of the hits.
+Json rates_json(const std::optional<Rates>& rates) {
+  if (!rates) return nullptr;
+  return {{"hit", tidy(rates->hit, 4)},
+          {"indexing", rates->hit > 0 ? Json(tidy(rates->indexed / rates->hit, 4)) : Json()}};
+}
+
+Json rates_json(const SeriesTotals& totals) {
+  const auto frames = static_cast<double>(totals.count(FrameStatus::ok));
+  const Rates overall{static_cast<double>(totals.hits) / frames,
+                      static_cast<double>(totals.indexed) / frames};
+  return {{"overall", rates_json(frames > 0 ? std::optional(overall) : std::nullopt)},
+          {"recent", rates_json(totals.recent)}};
+}
+
+Json distribution_json(std::span<const Distribution> cell) {
+  constexpr std::array names{"a", "b", "c", "alpha", "beta", "gamma"};
+  Json json;
+  for (std::size_t i = 0; i < cell.size(); ++i) {
+    const Distribution& each = cell[i];
+    json[names.at(i)] = {{"quartiles", {each.lower_quartile, each.median, each.upper_quartile}},
+                         {"first_edge", tidy(each.first_edge)},
+                         {"bin_width", each.bin_width},
+                         {"counts", each.counts}};
+  }
+  return json;
+}
+
+Json forms_json(std::span<const CrystalForm> forms) {
+  Json json = Json::array();
+  for (const CrystalForm& form : forms)
+    json.push_back(
+        {{"bravais", name(form.bravais)}, {"cell", cell_json(form.cell)}, {"crystals", form.crystals}});
+  return json;
 }
 
 }  // namespace
@@ -110,12 +155,13 @@ std::string time_text(std::chrono::system_clock::time_point time) {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
 }
 
-Json merge_fields(const std::optional<MergeReport>& report, const std::string& why_not_merged) {
+Json merge_fields(const Reduction& reduction) {
+  const std::optional<MergeReport>& report = reduction.merge;
   Json json{{"space_group", report ? Json(report->space_group) : Json()},
             {"space_group_alternatives", report ? Json(report->alternatives) : Json()},
             {"statistics", report ? statistics_json(report->statistics) : Json()},
             {"merging", report ? merging_json(*report) : Json()},
-            {"not_merged", why_not_merged.empty() ? Json() : Json(why_not_merged)}};
+            {"not_merged", reduction.why_not_merged.empty() ? Json() : Json(reduction.why_not_merged)}};
   if (report)
     json.update({{"bravais", name(report->bravais)},
                  {"cell", cell_json(report->cell)},
@@ -164,6 +210,7 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now) {
 
 Json advice_fields(const Advice& advice) {
   Json json{{"code", advice.code}, {"text", advice.text}};
+  if (!advice.operators.empty()) json["operators"] = advice.operators;
   for (const auto& [figure, value] : advice.figures)
     json[figure] = value == std::round(value) ? Json(std::llround(value)) : Json(tidy(value, 3));
   return json;
@@ -183,14 +230,18 @@ Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
             {"geometry", geometry_json(totals.geometry)},
             {"hits", totals.hits},
             {"indexed", totals.indexed},
+            {"rates", rates_json(totals)},
             {"bravais", name_or_null(totals.bravais)},
             {"cell", totals.cell ? cell_json(*totals.cell) : Json()},
             {"lattices", std::move(lattices)},
+            {"cell_distribution", distribution_json(totals.cell_distribution)},
+            {"crystal_forms", forms_json(reduction.forms)},
             {"resolution", rounded(totals.resolution, 2)},
             {"integration", totals.reduction ? Json{{"frames", reduction.frames_integrated},
-                                                    {"frames_left_out", reduction.frames_left_out}}
+                                                    {"frames_left_out", reduction.frames_left_out},
+                                                    {"frames_redone", reduction.frames_redone}}
                                              : Json()}};
-  json.update(merge_fields(reduction.merge, reduction.why_not_merged));
+  json.update(merge_fields(reduction));
   if (reduction.merge) json["merging"]["frames"] = reduction.frames_merged;
   json["warnings"] = std::move(warning_list);
   json["decisions"] = Json::array();

@@ -13,7 +13,7 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now);
 Json advice_fields(const Advice& advice);
 Json lattice_fields(const Lattice& lattice);
 /// The summary's fields that merging gives.
-Json merge_fields(const std::optional<MergeReport>& report, const std::string& why_not_merged);
+Json merge_fields(const Reduction& reduction);
 std::string time_text(std::chrono::system_clock::time_point time);
 
 /// What the summary adds to `start_fields`.

@@ -6,6 +6,16 @@
 
 namespace braggd {
 
+namespace {
+
+/// The files get their reflections from the series' reduction.
+FrameResult without_reflections(FrameResult frame) {
+  for (IndexedCrystal& crystal : frame.crystals) crystal.reflections = std::vector<Reflection>();
+  return frame;
+}
+
+}  // namespace
+
 Json Reporter::message(const Record& record, std::string_view type, const Json& fields) {
   Json json{{"type", type},
             {"format_version", format_version},
@@ -48,6 +58,8 @@ void Reporter::write_now(Record& record, const std::function<void()>& action) {
 }
 
 void Reporter::write_later(const SeriesInfo& series, std::function<void(SeriesFiles&)> action) {
+  constexpr int most_waiting = 2048;
+  writer_.wait_for_backlog_under(most_waiting);
   writer_.post([this, record = records_.at(series.id), action = std::move(action)] {
     if (record->files) write_now(*record, [&] { action(*record->files); });
   });
@@ -75,9 +87,8 @@ void Reporter::on_frame(const SeriesInfo& series, const FrameResult& frame) {
   Record& record = *records_.at(series.id);
   std::string line = send(record, "frame", frame_fields(frame, Clock::now()));
   if (!record.folder) return;
-  write_later(series, [copy = frame, line = std::move(line)](SeriesFiles& files) mutable {
-    files.add_frame(std::move(copy), std::move(line));
-  });
+  write_later(series, [copy = without_reflections(frame), line = std::move(line)](
+                          SeriesFiles& files) mutable { files.add_frame(std::move(copy), std::move(line)); });
 }
 
 void Reporter::on_advice(const SeriesInfo& series, const Advice& advice) {
@@ -99,7 +110,14 @@ void Reporter::on_progress(const SeriesInfo& series, const SeriesTotals& totals)
 }
 
 void Reporter::on_end(const SeriesInfo& series, const SeriesTotals& totals) {
-  writer_.post([this, record = records_.extract(series.id).mapped(), totals] { end(*record, totals); });
+  writer_.post([this, record = records_.extract(series.id).mapped(), totals] {
+    finisher_.post([this, record, totals] { end(*record, totals); });
+  });
+}
+
+void Reporter::flush() {
+  writer_.flush();
+  finisher_.flush();
 }
 
 void Reporter::end(Record& record, const SeriesTotals& totals) {

@@ -1,5 +1,5 @@
-// Turns what the pipeline says into numbered messages, and files them on a thread of its own, so that no
-// message but a series' `end` waits for the disk.
+// Turns what the pipeline says into numbered messages, and files them on threads of its own. Only a series'
+// `end` waits for the disk, unless that falls far behind.
 #pragma once
 
 #include <atomic>
@@ -31,7 +31,7 @@ class Reporter final : public SeriesObserver {
   void on_reduced(const SeriesInfo& series, const SeriesReduced& reduced) override;
   void on_progress(const SeriesInfo& series, const SeriesTotals& totals) override;
   void on_end(const SeriesInfo& series, const SeriesTotals& totals) override;
-  void flush() override { writer_.flush(); }
+  void flush() override;
 
   [[nodiscard]] bool files_failed() const { return files_failed_; }
 
@@ -39,7 +39,7 @@ class Reporter final : public SeriesObserver {
   struct Record {
     SeriesInfo series;
     std::optional<std::string> folder;
-    std::optional<SeriesFiles> files;  // the writer's alone
+    std::optional<SeriesFiles> files;  // the writer's alone, and then the finisher's
     std::int64_t sequence{};           // these two are under the mutex
     std::vector<Advice> warnings;
   };
@@ -58,7 +58,9 @@ class Reporter final : public SeriesObserver {
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Record>> records_;  // by series id
   std::atomic<bool> files_failed_{};
-  ErrandThread writer_;  // last, so that it finishes first
+  // Last, so that they finish first. A long series' last files take a while, and must not hold up the next
+  // one's.
+  ErrandThread finisher_, writer_;
 };
 
 }  // namespace braggd

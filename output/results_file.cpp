@@ -1,6 +1,8 @@
 #include "output/results_file.hpp"
 
+#include "crystal/integration/passages.hpp"
 #include "crystal/rounding.hpp"
+#include "output/filed_still.hpp"
 #include "output/messages.hpp"
 
 namespace braggd {
@@ -42,16 +44,32 @@ void write_sample(const H5::Group& sample, const SeriesTotals& totals) {
     add_text(sample, "space_group", totals.reduction->merge->space_group);
 }
 
-ShoeboxIntensity intensity_of(const Reflection& reflection) {
-  constexpr std::array<int, 4> flags_by_state{0, has_masked_pixels, has_saturated_pixels, lacks_background};
-  return {reflection.intensity,
-          reflection.sigma,
-          NAN,
-          NAN,
-          reflection.background,
-          NAN,
-          NAN,
-          flags_by_state.at(static_cast<std::size_t>(reflection.state))};
+Lattice lattice_of(const FiledStill& crystal) {
+  const Mat3 a_matrix = crystal.a_matrix();
+  return {crystal.bravais, cell_of(dual(a_matrix)),     {},
+          a_matrix,        crystal.still.indexed_spots, crystal.still.rmsd_px};
+}
+
+FrameScale scale_of(const Placement& placement) {
+  return placement.merged ? FrameScale{std::exp(placement.fit.log_scale), placement.fit.b_factor}
+                          : FrameScale{NAN, NAN};
+}
+
+/// The columns that only a still's lattice has.
+void append_fits(Table& lattices, std::span<const FiledStill> crystals) {
+  using Row = const FiledStill&;
+  lattices.append("form", nullptr, crystals, [](Row row) { return row.placement.form; });
+  lattices.append("merged", nullptr, crystals,
+                  [](Row row) { return static_cast<std::uint8_t>(row.placement.merged); });
+  lattices.append("scale", nullptr, crystals, [](Row row) { return scale_of(row.placement).scale; });
+  lattices.append("b_factor", "angstrom^2", crystals,
+                  [](Row row) { return scale_of(row.placement).b_factor; });
+  lattices.append("mosaicity", "deg", crystals, [](Row row) {
+    return static_cast<float>(degrees(std::exp(row.placement.fit.log_mosaic)));
+  });
+  lattices.append("point_width", "1/angstrom", crystals,
+                  [](Row row) { return std::exp(row.placement.fit.log_size); });
+  lattices.append("resolution", "angstrom", crystals, [](Row row) { return row.still.resolution; });
 }
 
 }  // namespace
@@ -73,17 +91,8 @@ ResultsFile::ResultsFile(const std::filesystem::path& path, SeriesInfo series)
 }
 
 void ResultsFile::add_frame(FrameResult frame) {
-  for (IndexedCrystal& crystal : frame.crystals) {
-    const std::vector<Reflection> reflections = std::move(crystal.reflections);
-    const int id = lattice_count_++;
-    if (series_.mode == Mode::rotation) continue;  // its reflections come whole, later
-    for (const Reflection& each : reflections)
-      waiting_reflections_.push_back(
-          {each.index, id, static_cast<float>(frame.number) + 0.5F, each.centre, NAN, intensity_of(each)});
-  }
   waiting_frames_.push_back(std::move(frame));
   if (waiting_frames_.size() >= frames_a_write) write_frames();
-  if (waiting_reflections_.size() >= reflections_a_write) write_reflections();
 }
 
 void ResultsFile::add_reflections(std::span<const SweepReflection> reflections) {
@@ -113,7 +122,15 @@ void ResultsFile::write_frames() {
   column("lattices", nullptr, [](Row row) { return static_cast<int>(row.crystals.size()); });
   column("i_over_sigma", nullptr, [](Row row) { return or_nan(row.i_over_sigma); });
   write_spots();
-  write_lattices();
+  // Those of stills come at the end, when their indices are settled.
+  if (series_.mode == Mode::rotation) {
+    std::vector<std::pair<int, Lattice>> lattices;
+    for (const FrameResult& frame : waiting_frames_) {
+      for (const IndexedCrystal& crystal : frame.crystals)
+        lattices.emplace_back(frame.number, crystal.lattice);
+    }
+    append_lattices(lattices);
+  }
   waiting_frames_.clear();
 }
 
@@ -132,23 +149,19 @@ void ResultsFile::write_spots() {
                 [](Row row) { return static_cast<std::uint8_t>(row.second->saturated); });
 }
 
-void ResultsFile::write_lattices() {
-  using Row = std::pair<int, const Lattice*>;
-  std::vector<Row> rows;
-  for (const FrameResult& frame : waiting_frames_) {
-    for (const IndexedCrystal& crystal : frame.crystals) rows.emplace_back(frame.number, &crystal.lattice);
-  }
-  lattices_.append("frame", nullptr, rows, &Row::first);
+void ResultsFile::append_lattices(std::span<const std::pair<int, Lattice>> rows) {
+  using Row = const std::pair<int, Lattice>&;
+  lattices_.append("frame", nullptr, rows, [](Row row) { return row.first; });
   lattices_.append("bravais", nullptr, rows,
-                   [](Row row) { return static_cast<std::uint8_t>(row.second->bravais); });
+                   [](Row row) { return static_cast<std::uint8_t>(row.second.bravais); });
   lattices_.append("cell", nullptr, rows, [](Row row) {
     std::array<float, 6> cell{};
-    std::ranges::copy(row.second->cell, cell.begin());
+    std::ranges::copy(row.second.cell, cell.begin());
     return cell;
   });
-  lattices_.append("a_matrix", "1/angstrom", rows, [](Row row) { return by_rows(row.second->a_matrix); });
-  lattices_.append("indexed_spots", nullptr, rows, [](Row row) { return row.second->indexed_spots; });
-  lattices_.append("rmsd", "pixel", rows, [](Row row) { return static_cast<float>(row.second->rmsd_px); });
+  lattices_.append("a_matrix", "1/angstrom", rows, [](Row row) { return by_rows(row.second.a_matrix); });
+  lattices_.append("indexed_spots", nullptr, rows, [](Row row) { return row.second.indexed_spots; });
+  lattices_.append("rmsd", "pixel", rows, [](Row row) { return static_cast<float>(row.second.rmsd_px); });
 }
 
 void ResultsFile::write_reflections() {
@@ -192,6 +205,42 @@ void ResultsFile::reindex_reflections(std::span<const Mat3> axes) {
   }
 }
 
+void ResultsFile::write_scales(std::span<const FrameScale> scales) {
+  frames_.append("scale", nullptr, scales, &FrameScale::scale);
+  frames_.append("b_factor", "angstrom^2", scales, &FrameScale::b_factor);
+}
+
+void ResultsFile::write_stills(const PlacedStills& placed) {
+  const Geometry& geometry = placed.run.geometry;
+  std::vector<FrameScale> scales(frames_.rows(), {NAN, NAN});
+  for_each_filed(placed, [&](std::span<const FiledStill> crystals) {
+    std::vector<std::pair<int, Lattice>> lattices;
+    for (const FiledStill& crystal : crystals) {
+      const Still& still = crystal.still;
+      const PartialityModel model(crystal.placement.fit);
+      for (const Reflection& each : crystal.reflections) {
+        const Vec3 q = still.a_matrix * to_vector(each.index);
+        const float partiality = model.of(q, each.ewald_offset).partiality;
+        waiting_reflections_.push_back({crystal.index_of(each),
+                                        static_cast<int>(lattices_.rows() + lattices.size()),
+                                        static_cast<float>(still.frame) + 0.5F,
+                                        each.centre,
+                                        1 / detected_share(geometry, placed.run.polarisation,
+                                                           unit(geometry.beam + q * geometry.wavelength)),
+                                        {each.intensity, each.sigma, each.fitted, each.fitted_sigma,
+                                         each.background, partiality, partiality}});
+      }
+      lattices.emplace_back(still.frame, lattice_of(crystal));
+      if (FrameScale& scale = scales.at(still.frame - series_.first_frame); std::isnan(scale.scale))
+        scale = scale_of(crystal.placement);
+    }
+    append_lattices(lattices);
+    append_fits(lattices_, crystals);
+    write_reflections();
+  });
+  write_scales(scales);
+}
+
 void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
   std::vector<Sweep> sweeps = reduced.sweeps;
   std::vector<Mat3> axes(sweeps.size(), identity());
@@ -205,8 +254,7 @@ void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
          const FrameScale scale : scaled.scales)
       scales.at(row++) = scale;
   }
-  frames_.append("scale", nullptr, scales, &FrameScale::scale);
-  frames_.append("b_factor", "angstrom^2", scales, &FrameScale::b_factor);
+  write_scales(scales);
   if (reduced.merged) reindex_reflections(axes);
   Table table(entry_, "sweeps", "NXcollection");
   table.append("first_frame", nullptr, sweeps, &Sweep::first_frame);
@@ -221,6 +269,8 @@ void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
 
 void ResultsFile::finish(const SeriesTotals& totals, const SeriesReduced& reduced) {
   write_frames();
+  if (reduced.stills) write_stills(*reduced.stills);
+  append_lattices({});  // so that even an empty table has its columns
   write_reflections();
   if (series_.mode == Mode::rotation) write_sweeps(reduced);
   if (totals.geometry) write_instrument(add_group(entry_, "instrument", "NXinstrument"), *totals.geometry);

@@ -29,8 +29,10 @@ class ResultsFile {
 
   void write_frames();
   void write_spots();
-  void write_lattices();
+  void append_lattices(std::span<const std::pair<int, Lattice>> rows);
   void write_reflections();
+  void write_stills(const PlacedStills& placed);
+  void write_scales(std::span<const FrameScale> scales);
   void write_sweeps(const SeriesReduced& reduced);
   /// `axes` has the new ones for each id, in terms of the present ones.
   void reindex_reflections(std::span<const Mat3> axes);
@@ -41,7 +43,6 @@ class ResultsFile {
   Table frames_, spots_, lattices_, reflections_;
   std::vector<FrameResult> waiting_frames_;  // these two are written many at a time
   std::vector<ReflectionRow> waiting_reflections_;
-  int lattice_count_{};
 };
 
 }  // namespace braggd

@@ -8,7 +8,7 @@
 namespace braggd {
 namespace {
 
-class ScratchStore final : public MeasurementStore {
+class ScratchStore final : public Store {
  public:
   ScratchStore() {
     std::string path = std::filesystem::temp_directory_path() / "braggd-XXXXXX";
@@ -19,25 +19,19 @@ class ScratchStore final : public MeasurementStore {
     std::filesystem::remove(path);
   }
 
-  void write(std::int64_t place, std::span<const Measurement> measurements) override {
+  void write(std::int64_t offset, std::span<const std::byte> bytes) override {
     const std::scoped_lock lock(mutex_);
-    file_.seekp(place * row_bytes)
-        .write(reinterpret_cast<const char*>(measurements.data()), std::ssize(measurements) * row_bytes)
-        .flush();
+    file_.seekp(offset).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush();
     check();
   }
 
-  [[nodiscard]] std::vector<Measurement> read(std::int64_t place, std::int64_t count) const override {
-    std::vector<Measurement> measurements(count);
+  void read(std::int64_t offset, std::span<std::byte> bytes) const override {
     const std::scoped_lock lock(mutex_);
-    file_.seekg(place * row_bytes).read(reinterpret_cast<char*>(measurements.data()), count * row_bytes);
+    file_.seekg(offset).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
     check();
-    return measurements;
   }
 
  private:
-  static constexpr std::int64_t row_bytes = sizeof(Measurement);
-
   void check() const {
     if (!file_) throw std::system_error(errno, std::generic_category(), "a scratch file in TMPDIR");
   }
@@ -48,6 +42,6 @@ class ScratchStore final : public MeasurementStore {
 
 }  // namespace
 
-std::shared_ptr<MeasurementStore> make_scratch_store() { return std::make_shared<ScratchStore>(); }
+std::shared_ptr<Store> make_scratch_store() { return std::make_shared<ScratchStore>(); }
 
 }  // namespace braggd

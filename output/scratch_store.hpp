@@ -1,10 +1,10 @@
 #pragma once
 
-#include "model/measurement.hpp"
+#include "model/store.hpp"
 
 namespace braggd {
 
 /// A file in the temporary folder that has no name, and so goes with the process. Throws std::system_error.
-std::shared_ptr<MeasurementStore> make_scratch_store();
+std::shared_ptr<Store> make_scratch_store();
 
 }  // namespace braggd

@@ -1,6 +1,8 @@
 #include "output/series_files.hpp"
 
 #include <algorithm>
+#include <regex>
+#include "output/crystfel_stream.hpp"
 #include "output/mtz_files.hpp"
 #include "output/results_file.hpp"
 #include "output/whole_file.hpp"
@@ -38,6 +40,10 @@ fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
 void clear_results(const fs::path& folder) {
   fs::create_directories(folder);
   for (const char* name : {summary_name, results_name, merged_name, unmerged_name}) fs::remove(folder / name);
+  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+    if (std::regex_match(path.filename().string(), std::regex(R"(crystals(-\d+|-stray)?\.stream)")))
+      fs::remove(path);
+  }
 }
 
 void write_merged_files(const MergedData& data, const fs::path& folder) {
@@ -50,7 +56,7 @@ void write_summary(const std::string& summary, const fs::path& folder) {
 }
 
 SeriesFiles::SeriesFiles(fs::path folder, const SeriesInfo& series)
-    : folder_(std::move(folder)), next_frame_(series.first_frame) {
+    : folder_(std::move(folder)), series_(series), next_frame_(series.first_frame) {
   clear_results(folder_);
   frames_ = open_for_writing(folder_ / "frames.jsonl");
   results_ = std::make_unique<ResultsFile>(partial_path(folder_ / results_name), series);
@@ -75,6 +81,7 @@ void SeriesFiles::add_reflections(std::span<const SweepReflection> reflections) 
 void SeriesFiles::finish(const SeriesTotals& totals) {
   frames_.close();
   if (reduced_.merged) write_merged_files(*reduced_.merged, folder_);
+  if (reduced_.stills) write_crystfel_streams(*reduced_.stills, series_, folder_);
   results_->finish(totals, reduced_);
   results_.reset();
   fs::rename(partial_path(folder_ / results_name), folder_ / results_name);

@@ -38,6 +38,7 @@ class SeriesFiles {
 
  private:
   std::filesystem::path folder_;
+  SeriesInfo series_;
   std::ofstream frames_;
   std::unique_ptr<ResultsFile> results_;
   std::int64_t next_frame_;

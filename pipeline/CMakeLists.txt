@@ -6,12 +6,14 @@ add_library(braggd_pipeline STATIC
   frame_ledger.cpp
   groups.cpp
   pipeline.cpp
+  reducer.cpp
   series.cpp
   series_model.cpp
   series_table.cpp
-  sweep_integrator.cpp
+  stills_collector.cpp
+  stills_planner.cpp
+  sweep_collector.cpp
   sweep_planner.cpp
-  sweep_reducer.cpp
   tally.cpp
   warnings.cpp
 )

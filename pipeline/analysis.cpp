@@ -4,6 +4,7 @@
 #include "crystal/indexing/indexer.hpp"
 #include "crystal/integration/plan.hpp"
 #include "crystal/quantile.hpp"
+#include "crystal/rounding.hpp"
 #include "crystal/spots/hot_pixels.hpp"
 #include "crystal/spots/ice.hpp"
 
@@ -67,7 +68,7 @@ void count_reflections(FrameResult& result) {
 /// Once a rotation has locked on, its frames only refine the crystals that it tracks.
 std::vector<FoundLattice> lattices_on_frame(std::span<const Observation> observations,
                                             const Snapshot& snapshot, LatticeSearch& search) {
-  const Indexer indexer{search, snapshot.given_cell};
+  const Indexer indexer{search, snapshot.given_cell, snapshot.learnt_cells};
   std::vector<FoundLattice> lattices;
   if (!snapshot.tracked.empty()) lattices = indexer.follow(observations, snapshot.tracked);
   return lattices.empty() ? indexer.find_all(observations) : lattices;
@@ -80,6 +81,30 @@ double resolution_of(std::span<const Observation> observations, std::span<const 
     return 1 / quantile(observations, within, [](const Observation& each) { return norm(each.q); });
   return 1 / quantile(lattices.front().fit.indexed, within,
                       [&](const IndexedSpot& each) { return norm(observations[each.observation].q); });
+}
+
+FiledCrystals filed(std::int64_t frame, const IndexedCrystal& crystal, const IntegrationPlan& plan) {
+  const Mat3 conventional_axes = transposed(plan.to_conventional);
+  const Mat3 to_primitive = dual(plan.to_conventional);
+  FiledCrystals filed;
+  for (Reflection reflection : crystal.reflections) {
+    reflection.index = reindexed(reflection.index, to_primitive);
+    if (reflection.state == ReflectionState::integrated && reflection.fitted_sigma > 0)
+      filed.reflections.push_back(reflection);
+  }
+  filed.stills = {{frame, plan.a_matrix, plan.spread, crystal.lattice.bravais, conventional_axes,
+                   crystal.lattice.indexed_spots, static_cast<float>(crystal.lattice.rmsd_px),
+                   1 / plan.max_inverse_d, 0, std::ssize(filed.reflections)}};
+  return filed;
+}
+
+CrystalSpots spots_of(const FoundLattice& lattice, std::span<const Observation> observations,
+                      std::span<const SpotPlace> places, const Snapshot& snapshot) {
+  CrystalSpots crystal{.rotations = lattice.symmetry.rotations};
+  crystal.add(lattice.fit, observations, places);
+  if (snapshot.given_cell && lattice.prior == given_cell_prior)
+    crystal.expected = snapshot.given_cell->a_matrix;
+  return crystal;
 }
 
 void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot, Lane& lane, int image,
@@ -104,7 +129,11 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
     std::vector<Reflection> reflections = lane.integrate(image, plan);
     result.times[Stage::integrate] += integrating.lap();
     result.crystals.push_back({describe(lattice, observations), std::move(reflections)});
+    if (snapshot.files_stills) lesson.crystals.append(filed(result.number, result.crystals.back(), plan));
   }
+  if (snapshot.wants_crystal_spots && !lattices.empty())
+    lesson.strongest = {spots_of(lattices.front(), observations, lesson.spots, snapshot),
+                        beam_centre(experiment.geometry)};
   count_reflections(result);
   lesson.lattices = static_cast<int>(lattices.size());
   result.times[Stage::refine] =
@@ -124,10 +153,10 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
   result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
   lesson.specks = unexplained_specks(std::move(found.specks), result.crystals);
   if (snapshot.wants_background) lesson.background_bins = lane.background_bins(image);
-  if (snapshot.goniometer.step_rad != 0) {
-    lesson.frame = frame;
-    lesson.shaped_spots = result.spots;
-  }
+  const bool turns = snapshot.goniometer.step_rad != 0 && !snapshot.files_stills;
+  lesson.provisional = snapshot.provisional;
+  if (turns) lesson.shaped_spots = result.spots;
+  if (turns || (snapshot.provisional && result.hit)) lesson.frame = frame;
   return analysis;
 }
 
@@ -136,6 +165,14 @@ Analysis failed(const Frame& frame, const std::exception& error) {
 }
 
 }  // namespace
+
+void FiledCrystals::append(const FiledCrystals& more) {
+  for (Still still : more.stills) {
+    still.first_reflection += std::ssize(reflections);
+    stills.push_back(still);
+  }
+  reflections.insert(reflections.end(), more.reflections.begin(), more.reflections.end());
+}
 
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
              const std::function<void(Analysis)>& done) {

@@ -5,11 +5,21 @@
 #include <optional>
 #include <span>
 
+#include "crystal/indexing/geometry_fit.hpp"
 #include "model/frame_result.hpp"
 #include "model/spot_list.hpp"
+#include "model/still.hpp"
 #include "model/worker.hpp"
 
 namespace braggd {
+
+/// As they are stored, but with `first_reflection` counted from these.
+struct FiledCrystals {
+  std::vector<Still> stills;
+  std::vector<Reflection> reflections;
+
+  void append(const FiledCrystals& more);
+};
 
 /// What a frame adds to its series' model.
 struct Lesson {
@@ -20,8 +30,12 @@ struct Lesson {
   std::vector<SpotPlace> spots;
   IceRings ice_rings;
   int lattices{};
-  Frame frame;  // these two are for integrating a rotation
-  std::vector<Spot> shaped_spots;
+  Frame frame;                     // if it is a rotation's, or a hit that is to be analysed again
+  std::vector<Spot> shaped_spots;  // a rotation's
+  FiledCrystals crystals;          // a still's
+  std::optional<std::pair<CrystalSpots, PixelPosition>>
+      strongest;  // its spots, and the beam centre that it had
+  bool provisional{};
 };
 
 struct Analysis {

@@ -17,6 +17,8 @@ class EventRelay {
 
   /// Returns once all that was posted before has been told, and the observers have acted on it.
   void flush();
+  /// Whether the observers are so far behind that no more frames should be taken on.
+  [[nodiscard]] bool is_behind() const { return thread_.backlog() > 4096; }
 
  private:
   std::vector<SeriesObserver*> observers_;

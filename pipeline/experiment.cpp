@@ -8,8 +8,8 @@
 
 #include "crystal/absorption.hpp"
 #include "crystal/indexing/given_cell.hpp"
-#include "model/errors.hpp"
 #include "crystal/rounding.hpp"
+#include "model/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -42,7 +42,9 @@ Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
 /// finer than any header is right to, they are the same to the bit, and so are their results.
 void put_on_grid(Snapshot& snapshot) {
   const auto on_grid = [](Vec3 v, float steps) { return nearest_whole(v * steps) / steps; };
-  const auto whole_microdegrees = [](double angle_rad) { return radians(std::round(degrees(angle_rad) * 1e6) / 1e6); };
+  const auto whole_microdegrees = [](double angle_rad) {
+    return radians(std::round(degrees(angle_rad) * 1e6) / 1e6);
+  };
   constexpr float steps_a_unit = 16384;
   constexpr float steps_a_mm = 512;
   Goniometer& goniometer = snapshot.goniometer;
@@ -50,7 +52,8 @@ void put_on_grid(Snapshot& snapshot) {
                 whole_microdegrees(goniometer.step_rad), goniometer.wedges};
   if (!snapshot.geometry) return;
   DetectorPose& pose = snapshot.geometry->detector.pose;
-  pose = {on_grid(pose.origin_mm, steps_a_mm), unit(on_grid(pose.fast, steps_a_unit)), unit(on_grid(pose.slow, steps_a_unit))};
+  pose = {on_grid(pose.origin_mm, steps_a_mm), unit(on_grid(pose.fast, steps_a_unit)),
+          unit(on_grid(pose.slow, steps_a_unit))};
 }
 
 Mode mode_of(const Settings& settings) {
@@ -108,12 +111,14 @@ SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, 
   return info;
 }
 
-Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info) {
+Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bool reduce_stills) {
   Snapshot snapshot{
       .geometry = info.geometry,
       .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
                      info.settings.oscillation_rad.value_or(0), info.settings.wedges},
       .wants_background = info.geometry.has_value()};
+  snapshot.files_stills = snapshot.provisional = snapshot.wants_crystal_spots =
+      reduce_stills && info.geometry && info.mode != Mode::rotation;
   put_on_grid(snapshot);
   std::vector<std::string> reported_elsewhere;
   snapshot.given_cell = given_cell(info.settings, reported_elsewhere);

@@ -13,7 +13,7 @@ namespace braggd {
 SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, std::int64_t first_frame);
 
 /// Its mask is null if the header has no image size.
-Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info);
+Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bool reduce_stills);
 
 /// A detector's own mask tells bad pixels from saturated ones at once. Without one of the right size
 /// that marks something, no pixel is known to work until a frame shows it.

@@ -1,16 +1,25 @@
-// Series of one crystal, which are merged together.
+// Series of one crystal or one serial sample, which are merged together.
 #pragma once
 
 #include <list>
 #include <string>
 
 #include "model/measurement.hpp"
+#include "model/still.hpp"
 
 namespace braggd {
 
+/// A series fills one of the two.
+struct Collected {
+  Dataset dataset;
+  StillsRun stills;
+
+  [[nodiscard]] std::int64_t count() const { return dataset.measurements.count + stills.reflections.count; }
+};
+
 /// What one series offers those after it.
 struct GroupMember {
-  Dataset dataset;
+  Collected collected;
   bool closed{};    // it takes no more frames
   bool complete{};  // and all are integrated
 };

@@ -55,14 +55,14 @@ void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Fram
   const std::shared_ptr<Series> series = table_.find_or_open(key, frame.number);
   FrameLedger& ledger = series->ledger();
   const bool plausible = !series->end_reason() && ledger.hear(source, frame.number, Clock::now());
-  if (plausible && options_.overload == Overload::wait && !has_room_for(*series, frame)) {
+  bool has_room = has_room_for(*series, frame);
+  if (plausible && options_.overload == Overload::wait && !has_room) {
     ledger.set_held(source, true, Clock::now());
     advance(series);
-    progress_.wait(lock, [&] { return has_room_for(*series, frame) || series->end_reason(); });
+    progress_.wait(lock, [&] { return (has_room = has_room_for(*series, frame)) || series->end_reason(); });
     ledger.set_held(source, false, Clock::now());
   }
 
-  const bool has_room = has_room_for(*series, frame);
   if (!plausible || series->end_reason() || !ledger.claim(frame.number)) {
     series->count_dropped();
     ++status_.dropped_frames;
@@ -75,7 +75,10 @@ void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Fram
 }
 
 bool Pipeline::has_room_for(const Series& series, const Frame& frame) const {
-  return status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes ||
+  // With nothing queued, the next frame is always one that the series waits for.
+  if (relay_.is_behind() && status_.queued_frames == 0) return false;
+  return (status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes &&
+          !relay_.is_behind()) ||
          series.is_waiting_for(frame.number);
 }
 

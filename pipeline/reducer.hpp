@@ -1,27 +1,43 @@
-// What makes merged data of a series' frames. It is called under the pipeline's lock, and does its work in
-// tasks.
+// Merges a series again and again while it runs, and once more from the start when it is over. It is called
+// under the pipeline's lock, and does its work in tasks.
 #pragma once
 
-#include "pipeline/series_context.hpp"
-#include "pipeline/series_model.hpp"
-#include "pipeline/task.hpp"
+#include <set>
+
+#include "pipeline/collector.hpp"
 
 namespace braggd {
 
 enum class SeriesPhase { open, closed, learnt };
 
-class Reducer : public Interface {
+class Reducer {
  public:
-  /// Takes its part of each of the model's updates.
-  virtual void take(ModelUpdate& update) = 0;
-  /// Once the series is `learnt`, no more updates come.
-  virtual void take_tasks(Tasks& tasks, SeriesPhase phase) = 0;
-  [[nodiscard]] virtual Reduction reduction() const = 0;
-  [[nodiscard]] virtual bool is_finished() const = 0;
-};
+  /// The context must outlive it.
+  Reducer(std::shared_ptr<const SeriesInfo> info, SeriesContext& context);
 
-/// The context must outlive it.
-std::unique_ptr<Reducer> make_sweep_reducer(const std::shared_ptr<const SeriesInfo>& info,
-                                            SeriesContext& context);
+  /// Takes its part of each of the model's updates.
+  void take(ModelUpdate& update) { collector_->take(update); }
+  /// Once the series is `learnt`, no more updates come.
+  void take_tasks(Tasks& tasks, SeriesPhase phase);
+
+  [[nodiscard]] Reduction reduction() const;
+  [[nodiscard]] bool is_finished() const { return final_done_ && !live_running_; }
+
+ private:
+  [[nodiscard]] std::vector<Collected> collected_by_group() const;
+  Task<ScaleFitter> live_merge();
+  Task<ScaleFitter> final_merge();
+  void take_outcome(const MergeOutcome& outcome, std::int64_t frames);
+
+  std::shared_ptr<const SeriesInfo> info_;
+  SeriesContext& context_;
+  GroupMembers group_;
+  std::unique_ptr<Collector> collector_;
+  Reduction merged_;           // the fields that merging gives
+  std::int64_t live_count_{};  // the intensities that the latest live merge was given
+  Clock::time_point live_due_;
+  bool live_running_{}, final_begun_{}, final_done_{};
+  std::set<std::string> warned_of_;
+};
 
 }  // namespace braggd

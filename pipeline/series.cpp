@@ -13,9 +13,11 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
       info_(std::make_shared<const SeriesInfo>(describe_series(header_, context.options, first_frame))),
       emit_(context.emit),
       ledger_(first_frame, context.sources),
-      checkpoints_(first_frame, initial_snapshot(header_, *info_)),
+      checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills)),
       model_(std::in_place, *checkpoints_.snapshot_for(first_frame), *info_, context.reduction.cache_bytes),
-      reducer_(info_->mode == Mode::rotation ? make_sweep_reducer(info_, context) : nullptr),
+      reducer_(info_->mode == Mode::rotation || context.reduction.stills
+                   ? std::make_unique<Reducer>(info_, context)
+                   : nullptr),
       refined_geometry_(info_->geometry) {
   emit_({info_, SeriesStarted{}});
   for (const std::string& problem : bad_settings(header_, info_->settings))

@@ -10,6 +10,7 @@ struct ReductionOptions {
   std::int64_t cache_bytes = std::int64_t{4096} << 20;  // for a series' frames that wait to be integrated
   bool live = true;                                     // merge while frames arrive, and not only at the end
   MakeStore make_store = make_memory_store;
+  bool stills = true;  // or else each is indexed by itself, and none is kept
 };
 
 struct SeriesContext {

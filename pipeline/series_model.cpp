@@ -11,6 +11,12 @@ namespace {
 constexpr int frames_for_first_shadows = 16;
 constexpr int frames_for_final_shadows = 32;
 
+void take_geometry(const RefinedExperiment& refined, Snapshot& snapshot) {
+  const Experiment experiment = refined.experiment();
+  snapshot.geometry = experiment.geometry;
+  snapshot.goniometer = experiment.goniometer;
+}
+
 }  // namespace
 
 SeriesModel::SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::int64_t cache_bytes) {
@@ -22,6 +28,9 @@ SeriesModel::SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::i
   if (turns && !goniometer.wedges)
     planner_.emplace(goniometer.step_rad, info.settings.polarisation.value_or(synchrotron_polarisation),
                      cache_bytes);
+  if (!initial.files_stills) return;
+  cell_learner_.emplace(*header_);
+  stills_planner_.emplace(cache_bytes);
 }
 
 ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
@@ -30,7 +39,8 @@ ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
   ModelUpdate update{*job.snapshot};
   if (!job.lessons.empty()) learn_mask(job, update);
   learn_ice(job, update);
-  if (indexer_) learn_crystal(job, search, update);
+  if (indexer_ && !(cell_learner_ && cell_learner_->is_settled())) learn_crystal(job, search, update);
+  if (cell_learner_) learn_from_stills(job, update);
   if (planner_) plan_sweep(job, update);
   count_lattices(job, update);
   return update;
@@ -55,7 +65,7 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   }
   if (newly_hot > 0) warn_once(update, hot_pixels_warning(newly_hot));
   if (snapshot.wants_background && snapshot.geometry &&
-      (job.last ? planner_.has_value() : shadows_.frames() >= frames_for_first_shadows)) {
+      (job.last ? planner_ || stills_planner_ : shadows_.frames() >= frames_for_first_shadows)) {
     shadows_.mark(*snapshot.geometry, mask.masked);
     snapshot.wants_background = shadows_.frames() < frames_for_final_shadows;
     if (!snapshot.wants_background) shadows_ = {};
@@ -66,7 +76,9 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   }
 }
 
-bool SeriesModel::is_icy() const { return frames_with_ice_ >= 3 && 20 * frames_with_ice_ >= frames_analysed_; }
+bool SeriesModel::is_icy() const {
+  return frames_with_ice_ >= 3 && 20 * frames_with_ice_ >= frames_analysed_;
+}
 
 void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
   IceRings ever;
@@ -91,14 +103,37 @@ void SeriesModel::learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdat
   indexer_->learn(std::move(frames), {search, snapshot.given_cell}, snapshot.ice_rings, job.last);
 
   const Findings& findings = indexer_->findings();
-  if (!findings.refined || !header_) return;
-  const Experiment experiment = findings.refined->experiment();
-  snapshot.geometry = experiment.geometry;
-  snapshot.goniometer = experiment.goniometer;
+  if (!findings.refined) return;
+  take_geometry(*findings.refined, snapshot);
   snapshot.tracked = findings.tracked;
   update.lattices = findings.lattices;
-  if (!findings.settled) return;
-  for (Advice& warning : header_warnings(*header_, *findings.refined)) warn_once(update, std::move(warning));
+  if (cell_learner_) cell_learner_->start_from(*findings.refined);
+  if (findings.settled) warn_of_header(*findings.refined, update);
+}
+
+void SeriesModel::warn_of_header(const RefinedExperiment& refined, ModelUpdate& update) {
+  for (Advice& warning : header_warnings(*header_, refined)) warn_once(update, std::move(warning));
+}
+
+void SeriesModel::learn_from_stills(ModelJob& job, ModelUpdate& update) {
+  CellLearner& learner = *cell_learner_;
+  for (Lesson& lesson : job.lessons) {
+    if (lesson.strongest) learner.add_spots(std::move(lesson.strongest->first), lesson.strongest->second);
+    if (!lesson.provisional) {
+      for (const Still& still : lesson.crystals.stills) learner.add_cell(still.a_matrix);
+    }
+    stills_planner_->keep(lesson);
+  }
+  learner.refine(job.last);
+  Snapshot& snapshot = update.snapshot;
+  if (learner.is_settled()) {
+    take_geometry(learner.refined(), snapshot);
+    warn_of_header(learner.refined(), update);
+    if (!snapshot.given_cell) snapshot.learnt_cells = learner.cells();
+  }
+  snapshot.provisional = !learner.is_settled();
+  snapshot.wants_crystal_spots = learner.wants_spots();
+  update.stills_plan = stills_planner_->release(learner.is_settled(), job.last);
 }
 
 void SeriesModel::plan_sweep(ModelJob& job, ModelUpdate& update) {

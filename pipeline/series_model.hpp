@@ -7,11 +7,13 @@
 #include <set>
 #include <vector>
 
+#include "crystal/serial/cell_learner.hpp"
 #include "crystal/series/series_indexer.hpp"
 #include "crystal/spots/hot_pixels.hpp"
 #include "crystal/spots/shadows.hpp"
 #include "model/series.hpp"
 #include "pipeline/analysis.hpp"
+#include "pipeline/stills_planner.hpp"
 #include "pipeline/sweep_planner.hpp"
 
 namespace braggd {
@@ -28,6 +30,7 @@ struct ModelUpdate {
   std::vector<Advice> advice;
   std::vector<Lattice> lattices;
   std::optional<SweepPlan> sweep_plan;
+  std::vector<PlannedStills> stills_plan;
 };
 
 /// Jobs come in order and one at a time, but on any lane's thread.
@@ -44,11 +47,16 @@ class SeriesModel {
   void learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdate& update);
   void count_lattices(const ModelJob& job, ModelUpdate& update);
   void plan_sweep(ModelJob& job, ModelUpdate& update);
+  void learn_from_stills(ModelJob& job, ModelUpdate& update);
+
+  void warn_of_header(const RefinedExperiment& refined, ModelUpdate& update);
   void warn_once(ModelUpdate& update, Advice advice);
 
   std::optional<Experiment> header_;
   std::unique_ptr<SeriesIndexer> indexer_;
   std::optional<SweepPlanner> planner_;
+  std::optional<CellLearner> cell_learner_;  // these two are for stills
+  std::optional<StillsPlanner> stills_planner_;
   HotPixelFinder hot_pixels_;
   ShadowFinder shadows_;
   std::int64_t frames_analysed_{}, frames_with_ice_{}, frames_indexed_{}, frames_with_more_lattices_{};

@@ -8,7 +8,6 @@ SweepPlanner::SweepPlanner(double step_rad, float polarisation, std::int64_t cac
     : predictor_(step_rad, polarisation), step_deg_(std::fabs(degrees(step_rad))), room_bytes_(cache_bytes) {}
 
 void SweepPlanner::keep(Lesson& lesson) {
-  
   room_bytes_ -= std::ssize(lesson.frame.data.span);
   kept_.push_back({std::move(lesson.frame), std::move(lesson.shaped_spots)});
 }

@@ -28,7 +28,8 @@ class SweepPlanner {
 
   /// Takes the frame and the spots out of the next lesson.
   void keep(Lesson& lesson);
-  /// If `icy`, reflections on ice rings take their background from the frames on either side, which is noisier.
+  /// If `icy`, reflections on ice rings take their background from the frames on either side, which is
+  /// noisier.
   void predict(SeriesIndexer& tracker, bool icy);
   /// While `mask_is_rough`, only what no longer fits the cache goes. With `last`, everything does.
   SweepPlan release(bool mask_is_rough, bool last);

@@ -8,12 +8,13 @@
 
 namespace braggd {
 
-/// A median to a hundredth, in memory that does not grow with the number of values.
-class RunningMedian {
+/// Quantiles to a hundredth, in memory that does not grow with the number of values.
+class RunningQuantiles {
  public:
   void add(double value);
   [[nodiscard]] std::int64_t count() const { return count_; }
-  [[nodiscard]] double value() const;
+  [[nodiscard]] double quantile(double share) const;
+  [[nodiscard]] Distribution distribution() const;
 
  private:
   std::map<std::int64_t, std::int64_t> hundredths_;
@@ -27,9 +28,16 @@ class Tally {
   [[nodiscard]] SeriesTotals totals() const;
 
  private:
+  struct Counts {
+    double frames{}, hits{}, indexed{};
+  };
+
+  void add_recent(const FrameResult& frame);
+
   SeriesTotals totals_;
-  RunningMedian resolution_;
-  std::map<Bravais, std::array<RunningMedian, 6>> cells_;
+  std::map<std::int64_t, Counts> recent_;  // by hundreds of frames
+  RunningQuantiles resolution_;
+  std::map<Bravais, std::array<RunningQuantiles, 6>> cells_;
 };
 
 }  // namespace braggd

@@ -1,6 +1,7 @@
 #include "pipeline/warnings.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 namespace braggd {
 namespace {
@@ -16,6 +17,34 @@ Advice axis_warning(Vec3 stated, Vec3 found) {
                       dot(stated, found) < -0.5F ? "reversed" : "at right angles to the stated one",
                       found.x + 0.0F, found.y + 0.0F, found.z + 0.0F),
           {{"axis_x", found.x}, {"axis_y", found.y}, {"axis_z", found.z}}};
+}
+
+Advice twinning_warning(const Twinning& twinning) {
+  return {
+      "twinning",
+      fmt::format("The crystal looks twinned, by about {:.0f} %: the mean |L| is {:.3f}, where 0.5 is usual. "
+                  "Its true space group may be lower than the one reported.",
+                  100 * twinning.fraction, twinning.mean_l),
+      {{"mean_l", twinning.mean_l}, {"fraction", twinning.fraction}}};
+}
+
+Advice ambiguity_warning(const MergeReport& report) {
+  const std::vector<std::string>& operators = report.serial->ambiguities;
+  return {
+      "indexing_ambiguity",
+      fmt::format(
+          "The lattice has more symmetry than {}, so each crystal's intensities decide between h,k,l and {}.",
+          report.space_group, fmt::join(operators, " and ")),
+      {},
+      operators};
+}
+
+Advice second_form_warning(std::span<const CrystalForm> forms) {
+  return {"second_crystal_form",
+          fmt::format(
+              "{} crystals have another cell, {} {:.1f}, and are kept apart from the {} of the commonest.",
+              forms[1].crystals, name(forms[1].bravais), fmt::join(forms[1].cell, " "), forms[0].crystals),
+          {{"forms", forms.size()}, {"crystals", forms[1].crystals}}};
 }
 
 }  // namespace
@@ -71,13 +100,16 @@ Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames) 
           {{"frames", frames}, {"indexed_frames", indexed_frames}}};
 }
 
-Advice twinning_warning(const Twinning& twinning) {
-  return {
-      "twinning",
-      fmt::format("The crystal looks twinned, by about {:.0f} %: the mean |L| is {:.3f}, where 0.5 is usual. "
-                  "Its true space group may be lower than the one reported.",
-                  100 * twinning.fraction, twinning.mean_l),
-      {{"mean_l", twinning.mean_l}, {"fraction", twinning.fraction}}};
+std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final) {
+  std::vector<Advice> warnings;
+  if (reduction.forms.size() > 1) warnings.push_back(second_form_warning(reduction.forms));
+  if (!reduction.merge) return warnings;
+  const MergeReport& report = *reduction.merge;
+  if (report.serial && !report.serial->ambiguities.empty() && (is_final || report.laue_group_settled))
+    warnings.push_back(ambiguity_warning(report));
+  if (is_final && report.twinning && report.twinning->suspected)
+    warnings.push_back(twinning_warning(*report.twinning));
+  return warnings;
 }
 
 }  // namespace braggd

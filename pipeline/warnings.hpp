@@ -14,6 +14,8 @@ std::vector<Advice> header_warnings(const Experiment& header, const RefinedExper
 Advice hot_pixels_warning(int pixels);
 Advice ice_warning(std::int64_t frames);
 Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames);
-Advice twinning_warning(const Twinning& twinning);
+
+/// Until the merge `is_final`, only those that more data will not take back.
+std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final);
 
 }  // namespace braggd

@@ -92,6 +92,21 @@ std::optional<FoundLattice> index_freely(std::span<const Observation> observatio
   return found ? std::optional(untwinned(std::move(*found), observations, search)) : std::nullopt;
 }
 
+bool is_beyond_doubt(const FoundLattice& found, std::span<const Observation> observations) {
+  return explains_most(found.fit, observations.size()) && is_sharp(found.fit, observations);
+}
+
+bool is_clearly_better(const FoundLattice& first, const FoundLattice& second) {
+  return first.fit.evidence >= 1.1 * second.fit.evidence;
+}
+
+/// A lattice that was found with no cell, held to a known one, if it is like it.
+std::optional<FoundLattice> refit_as(const KnownCrystal& known, const FoundLattice& free,
+                                     std::span<const Observation> observations) {
+  const std::optional<Mat3> axes = axes_like(dual(free.fit.a_matrix), dual(known.a_matrix), cell_tolerance);
+  return axes ? fit_known({dual(*axes), known.symmetry}, observations, given_cell_prior) : std::nullopt;
+}
+
 /// A given cell may be a few percent off, which the de-novo search does not mind. It may also be wrong,
 /// and fit only the spots that it happens to share with the true lattice.
 std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
@@ -100,18 +115,32 @@ std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
   std::optional<FoundLattice> found = search_orientations(given, observations, given_cell_prior, search);
   if (std::optional<FoundLattice> smaller = found ? true_subcell(*found, observations) : std::nullopt)
     return smaller;
-  if (found && explains_most(found->fit, observations.size()) && is_sharp(found->fit, observations))
-    return found;
-
+  if (found && is_beyond_doubt(*found, observations)) return found;
   const std::optional<FoundLattice> free = index_freely(observations, search);
-  if (!free || (found && free->fit.evidence < 1.1 * found->fit.evidence)) return found;
-  if (const std::optional<Mat3> axes =
-          axes_like(dual(free->fit.a_matrix), dual(given.a_matrix), cell_tolerance)) {
-    return fit_known({dual(*axes), given.symmetry}, observations, given_cell_prior);
-  }
+  if (!free || (found && !is_clearly_better(*free, *found))) return found;
+  if (std::optional<FoundLattice> known = refit_as(given, *free, observations)) return known;
   if (found && 2 * spots_shared(free->fit, found->fit, observations.size()) > found->fit.indexed.size())
     return std::nullopt;
   return found;
+}
+
+std::optional<FoundLattice> index_with_likely_cells(std::span<const KnownCrystal> cells,
+                                                    std::span<const Observation> observations,
+                                                    LatticeSearch& search) {
+  std::optional<FoundLattice> best;
+  for (const KnownCrystal& cell : cells) {
+    std::optional<FoundLattice> found = search_orientations(cell, observations, given_cell_prior, search);
+    if (found && is_beyond_doubt(*found, observations)) return found;
+    if (found && (!best || found->fit.evidence > best->fit.evidence)) best = std::move(found);
+  }
+  std::optional<FoundLattice> free = index_freely(observations, search);
+  if (!free || (best && !is_clearly_better(*free, *best))) return best;
+  for (const KnownCrystal& cell : cells) {
+    if (std::optional<FoundLattice> known = refit_as(cell, *free, observations);
+        known && !is_clearly_better(*free, *known))
+      return known;
+  }
+  return free;
 }
 
 /// Lattices that are related by a twin law have the same points, so they too count as one.
@@ -137,7 +166,8 @@ bool explains_most(const LatticeFit& fit, std::size_t spots) { return 10 * fit.i
 
 std::optional<FoundLattice> Indexer::find_one(std::span<const Observation> observations) const {
   if (observations.size() < fewest_spots) return std::nullopt;
-  return given_cell ? index_with_cell(*given_cell, observations, search) : index_freely(observations, search);
+  return given_cell ? index_with_cell(*given_cell, observations, search)
+                    : index_with_likely_cells(learnt_cells, observations, search);
 }
 
 void Indexer::find_more(std::span<const Observation> observations,

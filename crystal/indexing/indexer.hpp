@@ -22,6 +22,7 @@ struct FoundLattice {
 struct Indexer {
   LatticeSearch& search;
   std::optional<KnownCrystal> given_cell;
+  std::span<const KnownCrystal> learnt_cells{};  // tried first; unlike a given one, they rule no other out
 
   /// The strongest lattice.
   [[nodiscard]] std::optional<FoundLattice> find_one(std::span<const Observation> observations) const;

@@ -2,11 +2,32 @@
 // (Leslie 1999, doi:10.1107/S090744499900846X, for the variance).
 #pragma once
 
-#include "crystal/integration/spot_ellipse.hpp"
+#include "crystal/integration/profile_fit.hpp"
+#include "crystal/integration/shoebox_sums.hpp"
 
 namespace braggd {
 
-/// Returns the predicted `reflection` with its intensity, sigma, background and state.
+/// The same pixels, fitted with the ellipse's Gaussian. Only the team's first member gets the result.
+template <class Team>
+BRAGGD_HD ShoeboxIntensity fit_on_frame(const ImageView& image, const SpotEllipse& ellipse,
+                                        LocalBackground background) {
+  ShoeboxSums own;
+  for_each_pixel<Team>(ellipse.box(signal_radius), [&](int x, int y) {
+    const float distance = ellipse.sigmas_squared(x, y);
+    if (distance > square(signal_radius) || !image.is_valid(x, y)) return;
+    ProfileLevel& level = own.levels[profile_level(distance / 2)];
+    level.counts += static_cast<float>(image.value(x, y));
+    level.pixels += 1;
+    level.profile += std::exp(-distance / 2);
+  });
+  const auto ring_pixels = static_cast<float>(background.pixels);
+  ShoeboxSums whole{
+      .ring_counts = background.mean * ring_pixels, .ring_pixels = ring_pixels, .whole_profile = 1};
+  add_sums<Team>(whole, own);
+  return fit_shoebox(whole, gaussian_profile());
+}
+
+/// Returns the predicted `reflection` with its intensities, background and state, to the team's first member.
 template <class Team>
 BRAGGD_HD Reflection box_sum(const ImageView& image, const SpotShape& shape, Reflection reflection) {
   const SpotEllipse ellipse(shape_at(shape, reflection.centre), reflection.centre);
@@ -37,6 +58,9 @@ BRAGGD_HD Reflection box_sum(const ImageView& image, const SpotShape& shape, Ref
   reflection.intensity = total - area * background.mean;
   // An empty box is still uncertain by about a count.
   reflection.sigma = std::sqrt(std::max(total + square(area) * background.mean / ring, 1.0F));
+  const ShoeboxIntensity fit = fit_on_frame<Team>(image, ellipse, background);
+  reflection.fitted = fit.fitted;
+  reflection.fitted_sigma = fit.fitted_sigma;
   reflection.state = ReflectionState::integrated;
   if (background.pixels < fewest_background_pixels) reflection.state = ReflectionState::no_background;
   if (Team::sum(lost) > 0) reflection.state = ReflectionState::incomplete;

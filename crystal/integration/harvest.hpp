@@ -11,11 +11,12 @@ namespace braggd {
 
 /// What a few consecutive frames hold of the passages on them.
 struct SummedBlock {
-  std::int64_t end_frame{};       // later blocks start here, or beyond
+  std::int64_t end_frame{};  // later blocks start here, or beyond
   std::int64_t frames{};
   std::vector<std::int64_t> ids;  // a passage has the same one in every block
   std::vector<Passage> passages;
   std::vector<ShoeboxSums> sums;
+  bool failed{};  // so it has no sums
 };
 
 class Harvest {

@@ -78,8 +78,7 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
   return crossings;
 }
 
-float intensity_correction(const Experiment& experiment, float polarisation, Vec3 ray) {
-  const Geometry& geometry = experiment.geometry;
+float detected_share(const Geometry& geometry, float polarisation, Vec3 ray) {
   const Detector& detector = geometry.detector;
   const Vec3 horizontal = unit(cross({0, 1, 0}, geometry.beam));
   const float polarised = polarisation * (1 - square(dot(ray, horizontal))) +
@@ -87,7 +86,12 @@ float intensity_correction(const Experiment& experiment, float polarisation, Vec
   const float absorption = detector.attenuation_per_mm * detector.thickness_mm;
   const float efficiency =
       absorption > 0 ? 1 - std::exp(-absorption / std::fabs(dot(ray, normal(detector)))) : 1;
-  return std::fabs(dot(ray, cross(experiment.goniometer.axis, geometry.beam))) / (polarised * efficiency);
+  return polarised * efficiency;
+}
+
+float intensity_correction(const Experiment& experiment, float polarisation, Vec3 ray) {
+  return std::fabs(dot(ray, cross(experiment.goniometer.axis, experiment.geometry.beam))) /
+         detected_share(experiment.geometry, polarisation, ray);
 }
 
 }  // namespace braggd

@@ -25,8 +25,10 @@ float reach_of(const Geometry& geometry);
 std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a_matrix, double from,
                                      double to);
 
-/// Counts times this are proportional to the squared structure factor: the Lorentz factor, over the
-/// polarisation and the sensor's efficiency. `polarisation` is the share that is horizontal.
+/// The polarisation factor times the sensor's efficiency. `polarisation` is the share that is horizontal.
+float detected_share(const Geometry& geometry, float polarisation, Vec3 ray);
+
+/// Counts times this are proportional to the squared structure factor: the Lorentz factor, over that share.
 float intensity_correction(const Experiment& experiment, float polarisation, Vec3 ray);
 
 }  // namespace braggd

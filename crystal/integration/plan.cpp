@@ -12,7 +12,7 @@ namespace braggd {
 IntegrationPlan plan_integration(const FoundLattice& lattice, std::span<const Observation> observations,
                                  std::span<const Spot> spots, const Experiment& experiment,
                                  std::int64_t frame) {
-  constexpr float beyond_the_spots = 1.15F;  // reflections too weak to be found as spots still carry signal
+  constexpr float beyond_the_spots = 1.3F;  // reflections too weak to be found as spots still carry signal
   const LatticeFit& fit = lattice.fit;
   IntegrationPlan plan{
       .geometry = experiment.geometry,

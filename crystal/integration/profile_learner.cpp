@@ -28,15 +28,18 @@ ProfileCorrection ProfileLearner::Shares::leaning_on(const ProfileCorrection& wi
 void ProfileLearner::add(const ShoeboxSums& sums, int region) {
   constexpr float faintest_sigmas = 6;
   constexpr float full_weight_sigmas = 15;
-  // Chosen by their box sums, those with lucky noise in their wings would be preferred, and widen the profile.
+  // Chosen by their box sums, those with lucky noise in their wings would be preferred, and widen the
+  // profile.
   const ShoeboxIntensity seen = fit_shoebox(sums, gaussian_profile());
-  if (seen.flags != 0 || seen.recorded < 0.95F || !(seen.fitted > faintest_sigmas * seen.fitted_sigma)) return;
+  if (seen.flags != 0 || seen.recorded < 0.95F || !(seen.fitted > faintest_sigmas * seen.fitted_sigma))
+    return;
   Shares shares;
   for (int i = 0; i < profile_levels; ++i) {
     shares.seen.at(i) = net_level(sums, i).counts / seen.fitted;
     shares.expected.at(i) = sums.levels.at(i).profile / sums.whole_profile;
   }
-  regions_.at(region).add(shares, std::min(square(seen.fitted / seen.fitted_sigma / full_weight_sigmas), 1.0F));
+  regions_.at(region).add(shares,
+                          std::min(square(seen.fitted / seen.fitted_sigma / full_weight_sigmas), 1.0F));
 }
 
 ProfileCorrections ProfileLearner::corrections() const {

@@ -43,6 +43,12 @@ BRAGGD_HD inline float share_on_frame(float centre_frame, float sigma_frames, in
   return (std::erf((start + 1) * per_frame) - std::erf(start * per_frame)) / 2;
 }
 
+/// For a pixel at which the profile lies this many e-folds below its peak.
+BRAGGD_HD inline int profile_level(float depth) {
+  constexpr float levels_an_e_fold = 1 / 0.6F;
+  return std::clamp(static_cast<int>(depth * levels_an_e_fold), 0, profile_levels - 1);
+}
+
 /// A passage as one frame sees it.
 class Slice {
  public:
@@ -65,9 +71,7 @@ class Slice {
   [[nodiscard]] BRAGGD_HD bool is_flank() const { return frame_ < own_.first || frame_ > own_.last; }
 
   [[nodiscard]] BRAGGD_HD int level(float sigmas_squared) const {
-    constexpr float levels_an_e_fold = 1 / 0.6F;
-    return std::clamp(static_cast<int>((sigmas_squared / 2 + depth_) * levels_an_e_fold), 0,
-                      profile_levels - 1);
+    return profile_level(sigmas_squared / 2 + depth_);
   }
 
   /// The neighbours' profiles at a pixel, if each were as strong as this reflection.

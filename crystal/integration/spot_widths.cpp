@@ -3,8 +3,8 @@
 #include <map>
 
 #include "crystal/integration/shoebox_sums.hpp"
-#include "crystal/rounding.hpp"
 #include "crystal/quantile.hpp"
+#include "crystal/rounding.hpp"
 
 namespace braggd {
 namespace {
@@ -41,13 +41,17 @@ double rocking_likelihood(std::span<const RockingCurve> curves, const SpotWidths
   double sum = 0;
   for (const RockingCurve& curve : curves) {
     const float sigma = widths.sigma_frames(curve.crossing.inverse_d, curve.crossing.speed);
-    const auto share = [&](int frame) { return share_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + stray_share; };
+    const auto share = [&](int frame) {
+      return share_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + stray_share;
+    };
     double seen = 0;
     for (const auto& [frame, counts] : curve.counts) seen += share(frame);
-    for (const auto& [frame, counts] : curve.counts) sum += counts / curve.total * std::log(share(frame) / seen);
+    for (const auto& [frame, counts] : curve.counts)
+      sum += counts / curve.total * std::log(share(frame) / seen);
     for (const int frame : curve.blank_frames) {
       const double faint = curve.faint_counts / curve.total;
-      if (const double expected = share(frame) / seen; expected > faint) sum -= std::log(1 + expected - faint);
+      if (const double expected = share(frame) / seen; expected > faint)
+        sum -= std::log(1 + expected - faint);
     }
   }
   return sum;
@@ -59,7 +63,8 @@ void add_blanks(std::span<RockingCurve> curves, std::span<const SpotsOnFrame> fr
   for (RockingCurve& curve : curves) {
     curve.faint_counts = faint_counts;
     for (const int frame : {curve.counts.front().first - 1, curve.counts.back().first + 1}) {
-      if (std::ranges::binary_search(frames, frame, {}, &SpotsOnFrame::frame)) curve.blank_frames.push_back(frame);
+      if (std::ranges::binary_search(frames, frame, {}, &SpotsOnFrame::frame))
+        curve.blank_frames.push_back(frame);
     }
   }
 }
@@ -101,7 +106,7 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
       if (crossing == nullptr || spot.saturated) continue;
       RockingCurve& curve = curves.try_emplace(crossing, RockingCurve{*crossing}).first->second;
       curve.counts.emplace_back(frame, spot.intensity + std::max(spot.halo, 0.0F));
- curve.total += curve.counts.back().second;
+      curve.total += curve.counts.back().second;
       if (const Spot*& best = fullest[crossing]; best == nullptr || spot.intensity > best->intensity)
         best = &spot;
     }

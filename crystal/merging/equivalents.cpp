@@ -2,6 +2,7 @@
 
 #include "crystal/quantile.hpp"
 #include "crystal/scaling/consensus.hpp"
+#include "model/random_bits.hpp"
 
 namespace braggd {
 namespace {
@@ -19,7 +20,8 @@ float rough_mean(std::span<const Equivalent> equivalents) {
 /// Weighed by their own counts, observations that fell low would count for more, and pull weak means down.
 float expected_variance(const Measurement& measurement, float mean) {
   const float variance = square(measurement.sigma);
-  const float of_the_rest = std::max(variance - measurement.one_count * std::max(measurement.intensity, 0.0F), 0.0F);
+  const float of_the_rest =
+      std::max(variance - measurement.one_count * std::max(measurement.intensity, 0.0F), 0.0F);
   return std::max(of_the_rest + measurement.one_count * std::max(mean, 0.0F), variance / 8);
 }
 
@@ -50,6 +52,24 @@ bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors
   return true;
 }
 
+/// The means of two equal halves, drawn at random, of those of one hand or, with -1, of all.
+std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equivalents, int hand,
+                                              std::uint64_t seed) {
+  const auto belongs = [&](const Equivalent& each) { return hand < 0 || each.hand == hand; };
+  auto left = static_cast<std::uint64_t>(std::ranges::count_if(equivalents, belongs));
+  if (left < 2) return std::nullopt;
+  std::uint64_t wanted = (left + random_bits(seed, 0) % 2) / 2;
+  std::array<WeightedSum, 2> halves{};
+  for (const Equivalent& each : equivalents) {
+    if (!belongs(each)) continue;
+    const bool first = random_bits(seed, left) % left < wanted;
+    --left;
+    wanted -= first ? 1 : 0;
+    halves.at(first ? 0 : 1).add(each.measurement.intensity, 1 / square(each.measurement.sigma));
+  }
+  return std::array{static_cast<float>(halves[0].mean()), static_cast<float>(halves[1].mean())};
+}
+
 }  // namespace
 
 int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
@@ -59,8 +79,22 @@ int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& err
   rejected -= static_cast<int>(equivalents.size());
   const float rough = rough_mean(equivalents);
   for (Equivalent& each : equivalents)
-    each.measurement.sigma = std::sqrt(total_variance(errors, expected_variance(each.measurement, rough), rough));
+    each.measurement.sigma =
+        std::sqrt(total_variance(errors, expected_variance(each.measurement, rough), rough));
   return rejected;
+}
+
+Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, Miller index) {
+  const std::uint64_t seed = random_bits(random_bits(index.h, index.k), index.l);
+  Agreement agreement{.observations = std::ssize(equivalents), .halves = halves_of(equivalents, -1, seed)};
+  for (const Equivalent& each : equivalents) {
+    agreement.deviations += std::fabs(each.measurement.intensity - mean.value);
+    agreement.intensities += each.measurement.intensity;
+  }
+  const auto plus = halves_of(equivalents, 0, seed + 1);
+  const auto minus = halves_of(equivalents, 1, seed + 2);
+  if (plus && minus) agreement.anomalous_halves = {(*plus)[0] - (*minus)[0], (*plus)[1] - (*minus)[1]};
+  return agreement;
 }
 
 }  // namespace braggd

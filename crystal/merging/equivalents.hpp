@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "model/merged.hpp"
+#include "crystal/merging/statistics.hpp"
 
 namespace braggd {
 
@@ -15,6 +15,9 @@ struct Equivalent {
 
 /// Gives each its sigma by the error model, and takes the outliers out. Returns how many those were.
 int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors);
+
+/// `index` seeds the drawing of the halves.
+Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, Miller index);
 
 /// The weighted mean of those that pass `takes`.
 template <class Takes>

@@ -24,7 +24,7 @@ void for_each_pooled(std::span<const Dataset> datasets, const Pool& pool, Visit 
 /// fits in memory, and calls `visit` with each run in turn.
 template <class Visit>
 void for_each_sorted_run(std::span<const Dataset> datasets, const Pool& pool, const Merger& merger,
-                         std::size_t most_in_memory, MeasurementStore& store, Visit visit) {
+                         std::size_t most_in_memory, const Stored<Measurement>& store, Visit visit) {
   const auto row_of = [&](const Measurement& each) {
     const Miller index = merger.unique_index(each);
     return Miller{index.h, index.k, 0};
@@ -71,12 +71,12 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
       solve_merge(pool, std::move(sample).measurements(), options, final_effort, fitter);
 
   Merger merger(solution);
-  StoredMeasurements observations{make_store()};
+  Stored<Measurement> observations{make_store()};
   const auto merge = [&](std::span<const Measurement> run) { observations.append(merger.merge(run)); };
   if (whole) {
     merge(solution.sample);
   } else {
-    for_each_sorted_run(datasets, solution.pool, merger, options.most_in_memory, *make_store(), merge);
+    for_each_sorted_run(datasets, solution.pool, merger, options.most_in_memory, {make_store()}, merge);
   }
   MergedData data = std::move(merger).finish([](Miller) { return true; });
   data.observations = std::move(observations);

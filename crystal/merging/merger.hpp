@@ -4,17 +4,19 @@
 #include <functional>
 #include <vector>
 
+#include "crystal/merging/collator.hpp"
 #include "crystal/merging/solution.hpp"
-#include "crystal/merging/statistics.hpp"
 
 namespace braggd {
 
 class Merger {
  public:
-  explicit Merger(const MergeSolution& solution);
+  explicit Merger(const MergeSolution& solution) : solution_(solution), collator_(solution.symmetry) {}
 
   /// The unique reflection of a pooled measurement, in the merged indices.
-  [[nodiscard]] Miller unique_index(const Measurement& measurement) const;
+  [[nodiscard]] Miller unique_index(const Measurement& measurement) const {
+    return collator_.unique_index(measurement.index);
+  }
 
   /// Takes all pooled measurements of some reflections, which follow those before in the order of
   /// `unique_index`. Returns those that were merged, in that order, and the systematic absences.
@@ -25,18 +27,11 @@ class Merger {
 
  private:
   void merge_reflection(Miller index, std::vector<Equivalent>& equivalents);
-  [[nodiscard]] std::vector<float> possible_reflections(const std::function<bool(Miller)>& was_sought) const;
   [[nodiscard]] std::vector<ScaledSweep> scaled_sweeps() const;
-  [[nodiscard]] int free_flag(Miller index) const;
 
   const MergeSolution& solution_;
-  const GroupSetting& setting_;
-  gemmi::ReciprocalAsu asu_;
-  Mat3 axes_, a_matrix_;  // of the merged indices
-  Mat3 to_lattice_;       // the axes of the lattice's own conventional cell, in terms of those
-  Orbits lattice_orbits_;
-  StatisticsTable table_;
-  MergedData data_;
+  Collator collator_;
+  std::int64_t rejected_{};
 };
 
 }  // namespace braggd

@@ -2,6 +2,7 @@
 
 #include "crystal/cell.hpp"
 #include "crystal/rounding.hpp"
+#include "crystal/symmetry/choices.hpp"
 
 namespace braggd {
 namespace {
@@ -41,11 +42,9 @@ std::int64_t batch_offset_of(const Dataset& dataset, std::int64_t& last_batch) {
 
 Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
     : excluded_(options.excluded_batches) {
-  // A space group that is given is allowed a cell that fits it less well.
-  const double widest_obliquity_deg = options.space_group ? 4 : 2;
   const Mat3 reference = dual(longest_sweep(datasets).a_matrix);
   const Mat3 reduced = niggli_axes(reference);
-  lattice_ = lattice_group(reduced, widest_obliquity_deg);
+  lattice_ = lattice_to_try(reduced, options);
   std::int64_t last_batch = 0;
   for (int dataset = 0; dataset < std::ssize(datasets); ++dataset) {
     const std::int64_t batch_offset = batch_offset_of(datasets[dataset], last_batch);

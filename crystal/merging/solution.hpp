@@ -6,17 +6,14 @@
 
 #include "crystal/merging/pool.hpp"
 #include "crystal/scaling/scale_model.hpp"
-#include "crystal/symmetry/settings.hpp"
+#include "crystal/symmetry/choices.hpp"
 
 namespace braggd {
 
 struct MergeSolution {
   Pool pool;                        // with its sweeps indexed consistently
   std::vector<Measurement> sample;  // likewise; not scaled
-  PointGroup rotations;
-  GroupSetting setting;
-  std::vector<std::string> alternatives;
-  bool laue_group_settled{};
+  FoundSymmetry symmetry;
   ScaleModel scales;
 };
 

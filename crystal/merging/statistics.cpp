@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "crystal/scaling/consensus.hpp"
-#include "model/random_bits.hpp"
-
 namespace braggd {
 namespace {
 
@@ -34,41 +31,11 @@ class Correlation {
   double count_{}, x_{}, y_{}, xx_{}, xy_{}, yy_{};
 };
 
-/// The means of two equal halves, drawn at random, of those of one hand or, with -1, of all.
-std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equivalents, int hand,
-                                              std::uint64_t seed) {
-  const auto belongs = [&](const Equivalent& each) { return hand < 0 || each.hand == hand; };
-  auto left = static_cast<std::uint64_t>(std::ranges::count_if(equivalents, belongs));
-  if (left < 2) return std::nullopt;
-  std::uint64_t wanted = (left + random_bits(seed, 0) % 2) / 2;
-  std::array<WeightedSum, 2> halves{};
-  for (const Equivalent& each : equivalents) {
-    if (!belongs(each)) continue;
-    const bool first = random_bits(seed, left) % left < wanted;
-    --left;
-    wanted -= first ? 1 : 0;
-    halves.at(first ? 0 : 1).add(each.measurement.intensity, 1 / square(each.measurement.sigma));
-  }
-  return std::array{static_cast<float>(halves[0].mean()), static_cast<float>(halves[1].mean())};
-}
-
 }  // namespace
 
-void StatisticsTable::add(float inverse_d, std::span<const Equivalent> equivalents, Intensity mean,
-                          bool centric) {
-  const std::uint64_t seed = random_bits(2, reflections_.size());
-  Unique& unique = reflections_.emplace_back(
-      Unique{inverse_d, static_cast<int>(equivalents.size()), mean.value / mean.sigma});
+void StatisticsTable::add(float inverse_d, Intensity mean, const Agreement& agreement) {
+  reflections_.push_back({agreement, inverse_d, mean.value / mean.sigma});
   reach_ = std::max(reach_, inverse_d);
-  for (const Equivalent& each : equivalents) {
-    unique.deviations += std::fabs(each.measurement.intensity - mean.value);
-    unique.intensities += each.measurement.intensity;
-  }
-  unique.halves = halves_of(equivalents, -1, seed).value_or(unique.halves);
-  if (centric) return;
-  const auto plus = halves_of(equivalents, 0, seed + 1);
-  const auto minus = halves_of(equivalents, 1, seed + 2);
-  if (plus && minus) unique.anomalous_halves = {(*plus)[0] - (*minus)[0], (*plus)[1] - (*minus)[1]};
 }
 
 void StatisticsTable::finish(std::vector<float> possible) {
@@ -84,16 +51,20 @@ ShellStatistics StatisticsTable::shell(double from, double to) const {
   if (reflections.empty()) return shell;
   Correlation halves;
   Correlation anomalous;
-  double sigmas = 0, intensities = 0, merge = 0, meas = 0, pim = 0;
+  double sigmas = 0, intensities = 0, merge = 0, meas = 0, pim = 0, split = 0, both_halves = 0;
   for (const Unique& unique : reflections) {
     shell.observations += unique.observations;
     sigmas += unique.i_over_sigma;
     if (unique.observations < 2) continue;
     intensities += unique.intensities;
     merge += unique.deviations;
-    meas += unique.deviations * std::sqrt(unique.observations / (unique.observations - 1.0));
-    pim += unique.deviations / std::sqrt(unique.observations - 1.0);
-    halves.add(unique.halves);
+    const auto observations = static_cast<double>(unique.observations);
+    meas += unique.deviations * std::sqrt(observations / (observations - 1));
+    pim += unique.deviations / std::sqrt(observations - 1);
+    if (!unique.halves) continue;
+    halves.add(*unique.halves);
+    split += std::fabs(unique.halves->front() - unique.halves->back());
+    both_halves += unique.halves->front() + unique.halves->back();
     if (unique.anomalous_halves) anomalous.add(*unique.anomalous_halves);
   }
   const auto count = static_cast<double>(shell.unique);
@@ -107,6 +78,8 @@ ShellStatistics StatisticsTable::shell(double from, double to) const {
     shell.r_pim = pim / intensities;
   }
   shell.cc_half = halves.value();
+  if (both_halves > 0) shell.r_split = std::numbers::sqrt2 * split / both_halves;
+  if (shell.cc_half > 0) shell.cc_star = std::sqrt(2 * *shell.cc_half / (1 + *shell.cc_half));
   shell.cc_anomalous = anomalous.value();
   return shell;
 }

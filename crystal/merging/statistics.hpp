@@ -4,15 +4,21 @@
 #include <span>
 #include <vector>
 
-#include "crystal/merging/equivalents.hpp"
+#include "model/merged.hpp"
 
 namespace braggd {
 
+/// How well the observations of one unique reflection agree.
+struct Agreement {
+  std::int64_t observations{};
+  float deviations{}, intensities{};  // summed over them
+  std::optional<std::array<float, 2>> halves,
+      anomalous_halves;  // of a random half of them, and of the others
+};
+
 class StatisticsTable {
  public:
-  /// `equivalents` are those that were merged into `mean`.
-  void add(float inverse_d, std::span<const Equivalent> equivalents, Intensity mean, bool centric);
-
+  void add(float inverse_d, Intensity mean, const Agreement& agreement);
   /// Call once all are added, with the 1/d of every reflection that could have been.
   void finish(std::vector<float> possible);
 
@@ -28,13 +34,9 @@ class StatisticsTable {
   [[nodiscard]] Statistics statistics() const;
 
  private:
-  struct Unique {
+  struct Unique : Agreement {
     float inverse_d{};
-    int observations{};
     float i_over_sigma{};
-    float deviations{}, intensities{};  // summed over the observations
-    std::array<float, 2> halves{};
-    std::optional<std::array<float, 2>> anomalous_halves;
   };
 
   /// Those with 1/d above `from`, up to `to`.

@@ -60,19 +60,11 @@ class Judge final : public SeriesObserver {
   double frames_{}, right_{}, spots_{}, reflections_{};
 };
 
-std::vector<Frame> simulate_frames(const Simulation& simulation, int threads) {
-  std::vector<Frame> frames;
-  play(simulation, {threads}, [&](DetectorMessage message) {
-    if (auto* frame = std::get_if<Frame>(&message.content)) frames.push_back(std::move(*frame));
-  });
-  return frames;
-}
-
 /// Sends `count` frames, going round `frames`. With no queue, only one is ever in the pipeline.
 Json run_series(const Simulation& simulation, std::span<const Frame> frames, std::int64_t count,
                 std::span<Worker> workers, std::int64_t queue_bytes) {
   Judge judge(simulation);
-  Pipeline pipeline({.queue_bytes = queue_bytes}, workers, {&judge});
+  Pipeline pipeline({.queue_bytes = queue_bytes, .reduction = {.stills = false}}, workers, {&judge});
   Stopwatch stopwatch;
   pipeline.accept(0, {"bench", simulation.header()});
   for (std::int64_t number = 0; number < count; ++number) {
@@ -108,7 +100,7 @@ int run_bench(const Options& options) {
   constexpr std::int64_t rounds_on_a_card = 80;
   std::vector<Worker> workers = make_workers(options.compute);
   const Simulation simulation(options.recipe, make_renderer(options.compute));
-  const std::vector<Frame> frames = simulate_frames(simulation, options.compute.threads);
+  const std::vector<Frame> frames = KeptSeries(simulation, options.compute.threads).frames;
   double bytes = 0;
   for (const Frame& frame : frames) bytes += static_cast<double>(frame.data.span.size());
 

@@ -54,7 +54,11 @@ int run_simulate(const Options& options) {
   const Simulation simulation(recipe, make_renderer(options.compute));
   if (!options.output.empty()) write_truth(simulation, options.output);
   if (!options.bind.empty()) {
-    stream(simulation, options);
+    if (options.repeat == 1) {
+      stream(simulation, options);
+    } else {
+      stream(KeptSeries(simulation, options.compute.threads, options.repeat), options);
+    }
     return 0;
   }
   ProgressBar bar(options.recipe.frames);

@@ -40,17 +40,16 @@ Dataset read_dataset(const std::filesystem::path& path) {
   return std::move(file.dataset);
 }
 
-Json merge_summary(const Options& options, const std::optional<MergeReport>& report,
-                   const std::string& why_not_merged) {
+Json merge_summary(const Options& options, const Reduction& reduction) {
   Json summary{{"format_version", format_version},
                {"files", options.files},
                {"bravais", nullptr},
                {"cell", nullptr},
                {"resolution", nullptr}};
-  summary.update(merge_fields(report, why_not_merged));
+  summary.update(merge_fields(reduction));
   summary["warnings"] = Json::array();
-  if (report && report->twinning && report->twinning->suspected)
-    summary["warnings"].push_back(advice_fields(twinning_warning(*report->twinning)));
+  for (const Advice& warning : merge_warnings(reduction, true))
+    summary["warnings"].push_back(advice_fields(warning));
   return summary;
 }
 
@@ -81,8 +80,7 @@ int run_merge(const Options& options) {
   } catch (const NotMerged& error) {
     reduction.why_not_merged = error.what();
   }
-  write_summary(to_text(merge_summary(options, reduction.merge, reduction.why_not_merged), 2),
-                options.output);
+  write_summary(to_text(merge_summary(options, reduction), 2), options.output);
   if (reduction.merge)
     print_lattice(reduction.merge->bravais, reduction.merge->cell, reduction.merge->resolution);
   print_row("Results", options.output.string());

@@ -35,7 +35,9 @@ int run_process(const Options& options) {
   std::vector<Worker> workers = make_workers(options.compute);
   Reporter reporter({options.output}, nullptr);
   TerminalReport terminal(series->header().frames_expected.value_or(0));
-  Pipeline pipeline({.settings = options.settings,
+  Settings settings = options.settings;
+  if (options.files.size() == 1) settings.image_file = std::filesystem::absolute(options.files.front());
+  Pipeline pipeline({.settings = settings,
                      .queue_bytes = options.queue_mb << 20,
                      .reduction = {options.cache_mb << 20, false, make_scratch_store}},
                     workers, {&reporter, &terminal});

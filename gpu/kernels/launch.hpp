@@ -118,6 +118,10 @@ struct ScalingWork {
 void launch_scaling(const ScalingWork& work, const ErrorModel* reweigh, FrameSums* sums,
                     const Stream& stream);
 
+/// `starts` has one more than there are crystals. Reads the observations eight times.
+void launch_crystal_fits(const PartialObservation* observations, std::span<const int> starts,
+                         const CrystalFit& typical, CrystalFit* fits, const Stream& stream);
+
 void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums,
                      const Stream& stream);
 

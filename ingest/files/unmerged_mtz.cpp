@@ -51,11 +51,10 @@ std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
   constexpr float most_batches = 1e6;
   std::vector<MtzRow> rows;
   for (int row = 0; row < mtz.nreflections; ++row) {
-    const auto [intensity, sigma] = blend({summed.at(row), summed_sigma.at(row)}, {fitted.at(row), fitted_sigma.at(row)});
+    const auto [intensity, sigma] =
+        blend({summed.at(row), summed_sigma.at(row)}, {fitted.at(row), fitted_sigma.at(row)});
     const auto [h, k, l] = mtz.get_hkl(row * mtz.columns.size());
-    if (sigma == 0 || !(std::fabs(batch.at(row)) < most_batches) ||
-        (h == 0 && k == 0 && l == 0))
-      continue;
+    if (sigma == 0 || !(std::fabs(batch.at(row)) < most_batches) || (h == 0 && k == 0 && l == 0)) continue;
     rows.push_back({{.index = {h, k, l},
                      .intensity = intensity,
                      .sigma = sigma,

@@ -7,7 +7,12 @@ namespace braggd {
 namespace {
 
 Recipe sweep_of(const std::string& space_group, const Cell& cell) {
-  return {.frames = 90, .oscillation_deg = 2, .resolution = 3, .cell = cell, .space_group = space_group, .damage_b = 8};
+  return {.frames = 90,
+          .oscillation_deg = 2,
+          .resolution = 3,
+          .cell = cell,
+          .space_group = space_group,
+          .damage_b = 8};
 }
 
 Cell cell_for(const gemmi::SpaceGroup& group) {
@@ -21,7 +26,8 @@ Cell cell_for(const gemmi::SpaceGroup& group) {
   }
 }
 
-TEST_CASE("each of the 65 Sohncke groups is found, with no alternative but one that intensities cannot tell") {
+TEST_CASE(
+    "each of the 65 Sohncke groups is found, with no alternative but one that intensities cannot tell") {
   int groups = 0;
   for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {
     if (!group.is_sohncke() || !group.is_reference_setting()) continue;
@@ -44,15 +50,17 @@ TEST_CASE("a cell with more symmetry than its crystal does not fool the Laue gro
                                                                 {"P212121", {50, 50.1, 61, 90, 90, 90}},
                                                                 {"C2221", {45, 78, 52, 90, 90, 90}}}));
   const Simulation simulation = test::simulate(sweep_of(group, cell));
-  CHECK(test::merge(std::array{test::measure(simulation)}).report.space_group == simulation.crystal().space_group);
+  CHECK(test::merge(std::array{test::measure(simulation)}).report.space_group ==
+        simulation.crystal().space_group);
 }
 
 TEST_CASE("a screw axis that was never measured is reported as an alternative") {
   const Simulation simulation = test::simulate(sweep_of("P21", {53, 37, 44, 90, 106, 90}));
   Dataset dataset = test::measure(simulation);
-  std::vector<Measurement> all = dataset.measurements.store->read(0, std::exchange(dataset.measurements.count, 0));
+  std::vector<Measurement> all = dataset.measurements.read(0, std::exchange(dataset.measurements.count, 0));
   std::erase_if(all, [&](const Measurement& each) {
-    return norm(cross(unit(dataset.sweeps[0].a_matrix * to_vector(each.index)), unit(simulation.a_matrix(0)->b))) < 0.01F;
+    return norm(cross(unit(dataset.sweeps[0].a_matrix * to_vector(each.index)),
+                      unit(simulation.a_matrix(0)->b))) < 0.01F;
   });
   dataset.measurements.append(all);
   const MergeReport report = test::merge({&dataset, 1}).report;
@@ -87,9 +95,9 @@ TEST_CASE("scales and B factors are recovered, outliers go, and sigmas are hones
   Dataset dataset = test::measure(simulation);
   constexpr int zingers = 100;
   for (int i = 0; i < zingers; ++i) {
-    std::vector<Measurement> one = dataset.measurements.store->read(dataset.measurements.count * i / zingers, 1);
+    std::vector<Measurement> one = dataset.measurements.read(dataset.measurements.count * i / zingers, 1);
     one[0].intensity = 5 * one[0].intensity + 2000;
-    dataset.measurements.store->write(dataset.measurements.count * i / zingers, one);
+    dataset.measurements.write(dataset.measurements.count * i / zingers, one);
   }
   const MergedData merged = test::merge({&dataset, 1}, {}, GENERATE(from_range(test::devices())));
   const std::vector<FrameScale>& scales = merged.sweeps.at(0).scales;
@@ -103,10 +111,13 @@ TEST_CASE("scales and B factors are recovered, outliers go, and sigmas are hones
 TEST_CASE("measurements that do not fit in memory are all merged") {
   const std::array datasets{test::measure(test::simulate(sweep_of("P21", {53, 37, 44, 90, 106, 90})))};
   const MergedData whole = test::merge(datasets);
-  const MergedData sorted = test::merge(datasets, {.most_in_memory = static_cast<std::size_t>(datasets[0].measurements.count / 3)});
+  const MergedData sorted =
+      test::merge(datasets, {.most_in_memory = static_cast<std::size_t>(datasets[0].measurements.count / 3)});
   CHECK(static_cast<double>(sorted.observations.count) == Approx(whole.observations.count).epsilon(0.001));
-  CHECK(std::ranges::equal(sorted.reflections, whole.reflections, {}, &MergedReflection::index, &MergedReflection::index));
-  CHECK(sorted.report.statistics.overall.r_meas.value() == Approx(whole.report.statistics.overall.r_meas.value()).epsilon(0.1));
+  CHECK(std::ranges::equal(sorted.reflections, whole.reflections, {}, &MergedReflection::index,
+                           &MergedReflection::index));
+  CHECK(sorted.report.statistics.overall.r_meas.value() ==
+        Approx(whole.report.statistics.overall.r_meas.value()).epsilon(0.1));
 }
 
 TEST_CASE("a sweep's orientation is recovered from its angles") {

@@ -6,13 +6,17 @@
 namespace braggd {
 namespace {
 
-Json summary_in(const std::filesystem::path& folder) { return Json::parse(test::read_text(folder / "summary.json")); }
+Json summary_in(const std::filesystem::path& folder) {
+  return Json::parse(test::read_text(folder / "summary.json"));
+}
 
 using MtzIndex = gemmi::Miller;
 
 void check_unmerged_gives_merged(const std::filesystem::path& folder) {
   const gemmi::Mtz unmerged = gemmi::read_mtz_file(folder / "unmerged.mtz");
-  const auto value = [](const gemmi::Mtz& mtz, const char* label, int row) -> double { return mtz.get_column_with_label(label)[row]; };
+  const auto value = [](const gemmi::Mtz& mtz, const char* label, int row) -> double {
+    return mtz.get_column_with_label(label)[row];
+  };
   std::map<MtzIndex, std::pair<double, double>> sums;
   for (int row = 0; row < unmerged.nreflections; ++row) {
     auto& [weights, sum] = sums[unmerged.get_hkl(row * unmerged.columns.size())];
@@ -36,9 +40,11 @@ void check_batch_headers(const std::filesystem::path& folder) {
   gemmi::Mtz mtz = gemmi::read_mtz_file(folder / "unmerged.mtz");
   REQUIRE(mtz.switch_to_original_hkl());
   for (int row = 0; row < mtz.nreflections; row += 97) {
-    const gemmi::Mtz::Batch& batch = mtz.batches.at(static_cast<std::size_t>(mtz.get_column_with_label("BATCH")[row]) - 1);
+    const gemmi::Mtz::Batch& batch =
+        mtz.batches.at(static_cast<std::size_t>(mtz.get_column_with_label("BATCH")[row]) - 1);
     const auto [h, k, l] = mtz.get_hkl(row * mtz.columns.size());
-    const gemmi::Vec3 q = batch.matrix_U().multiply(gemmi::Vec3(h * mtz.cell.ar, k * mtz.cell.br, l * mtz.cell.cr));
+    const gemmi::Vec3 q =
+        batch.matrix_U().multiply(gemmi::Vec3(h * mtz.cell.ar, k * mtz.cell.br, l * mtz.cell.cr));
     const double angle = radians(mtz.get_column_with_label("ROT")[row]);
     const double along_beam = q.x * std::cos(angle) - q.y * std::sin(angle);
     REQUIRE(along_beam == Approx(-q.length_sq() * batch.wavelength() / 2).margin(5e-4));
@@ -54,14 +60,16 @@ void check_results_file(const std::filesystem::path& path, const Json& summary) 
   // The indices are the merged ones: the lattice is centred.
   const std::vector<int> h = test::read_column<int>(path, "reflections/h");
   CHECK(h.size() > summary["statistics"]["overall"]["observations"]);
-  CHECK(std::ranges::equal(h, test::read_column<int>(path, "reflections/k"), [](int a, int b) { return (a + b) % 2 == 0; }));
+  CHECK(std::ranges::equal(h, test::read_column<int>(path, "reflections/k"),
+                           [](int a, int b) { return (a + b) % 2 == 0; }));
 }
 
 TEST_CASE("a rotation's files agree with each other, and can be merged again") {
   const test::TemporaryFolder folder;
   const auto in = [&](const char* name) { return (folder.path / name).string(); };
-  REQUIRE(test::braggd_with({"simulate", "--output", in("data"), "--frames", "60", "--oscillation", "1", "--resolution", "2.6",
-                             "--cell", "60,92,68,90,90,90", "--space-group", "C2221"}) == 0);
+  REQUIRE(test::braggd_with({"simulate", "--output", in("data"), "--frames", "60", "--oscillation", "1",
+                             "--resolution", "2.6", "--cell", "60,92,68,90,90,90", "--space-group",
+                             "C2221"}) == 0);
   REQUIRE(test::braggd_with({"process", in("data/master.h5"), "--output", in("out")}) == 0);
   const Json first = summary_in(in("out"));
   CHECK(first["space_group"] == "C 2 2 21");
@@ -75,27 +83,33 @@ TEST_CASE("a rotation's files agree with each other, and can be merged again") {
   CHECK(again["statistics"]["overall"]["unique"] == first["statistics"]["overall"]["unique"]);
   check_batch_headers(in("again"));
 
-  REQUIRE(test::braggd_with({"merge", in("out/unmerged.mtz"), "--output", in("part"), "--space-group", "P21", "--exclude-batches", "1,32-60"}) == 0);
+  REQUIRE(test::braggd_with({"merge", in("out/unmerged.mtz"), "--output", in("part"), "--space-group", "P21",
+                             "--exclude-batches", "1,32-60"}) == 0);
   const Json part = summary_in(in("part"));
   CHECK(part["space_group"] == "P 1 21 1");
   CHECK(part["statistics"]["overall"]["observations"].get<double>() ==
         Approx(first["statistics"]["overall"]["observations"].get<double>() / 2).epsilon(0.05));
   CHECK(test::braggd_with({"merge", in("out/merged.mtz"), "--output", in("part")}) == 2);
-  CHECK(test::braggd_with({"merge", in("out/unmerged.mtz"), "--output", in("part"), "--exclude-batches", "9-"}) == 2);
+  CHECK(test::braggd_with(
+            {"merge", in("out/unmerged.mtz"), "--output", in("part"), "--exclude-batches", "9-"}) == 2);
   CHECK(test::braggd_with({"merge", in("out/unmerged.mtz"), "--output", in("out")}) == 2);
 }
 
 TEST_CASE("real intensities are merged as well as their authors did", "[real]") {
   NEEDS_REAL_DATA();
-  const Json answer = Json::parse(test::read_text(test::real_data() / "unmerged/answers.json"))[GENERATE("insulin", "cysteine")];
+  const Json answer = Json::parse(
+      test::read_text(test::real_data() / "unmerged/answers.json"))[GENERATE("insulin", "cysteine")];
   const test::TemporaryFolder folder;
   std::vector<std::string> arguments{"merge", "--output", folder.path};
   int rows = 0;
   for (const Json& name : answer["files"])
-    rows += gemmi::read_mtz_file(arguments.emplace_back(test::real_data() / "unmerged" / name.get<std::string>())).nreflections;
+    rows +=
+        gemmi::read_mtz_file(arguments.emplace_back(test::real_data() / "unmerged" / name.get<std::string>()))
+            .nreflections;
   REQUIRE(test::braggd_with(arguments) == 0);
   const Json summary = summary_in(folder.path);
-  CHECK((summary["space_group"] == answer["space_group"] || summary["space_group_alternatives"] == Json{answer["space_group"]}));
+  CHECK((summary["space_group"] == answer["space_group"] ||
+         summary["space_group_alternatives"] == Json{answer["space_group"]}));
   CHECK(summary["statistics"]["overall"]["r_meas"] < answer["r_meas_authors"].get<double>() + 0.005);
   CHECK(summary["statistics"]["overall"]["observations"] > 0.97 * rows);
 }

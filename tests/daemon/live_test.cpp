@@ -6,11 +6,11 @@
 
 #include "crystal/rounding.hpp"
 #include "daemon/daemon.hpp"
+#include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"
 #include "ingest/stream/sender.hpp"
 #include "ingest/stream/stream2.hpp"
 #include "tests/support/support.hpp"
-#include "ingest/files/open_series.hpp"
 
 namespace braggd {
 namespace {
@@ -64,7 +64,7 @@ class LiveDaemon {
     return reply.str();
   }
 
- Json next() {
+  Json next() {
     zmq::message_t topic;
     zmq::message_t body;
     if (!subscriber_.recv(topic) || !subscriber_.recv(body)) return nullptr;
@@ -73,7 +73,7 @@ class LiveDaemon {
     return message;
   }
 
-  private:
+ private:
   Daemon daemon_;
   std::jthread running_{[this] { daemon_.run(); }};
   zmq::context_t context_;
@@ -213,17 +213,20 @@ TEST_CASE("serve reports statistics as a rotation runs, and writes the same MTZ 
   const std::string device = GENERATE(from_range(test::devices()));
   const test::TemporaryFolder folder;
   const std::filesystem::path master = folder.path / "master.h5";
-  REQUIRE(test::braggd_with({"simulate", "--output", folder.path, "--frames", "40", "--oscillation", "1", "--resolution", "3"}) == 0);
+  REQUIRE(test::braggd_with({"simulate", "--output", folder.path, "--frames", "40", "--oscillation", "1",
+                             "--resolution", "3"}) == 0);
   REQUIRE(test::braggd_with({"process", master, "--device", device, "--output", folder.path}) == 0);
 
   Sender detector(any_port);
-  LiveDaemon daemon({.compute = {.devices = {device, device}}, .output = folder.path, .sources = {detector.endpoint()}},
-                    std::bind_front(&Sender::send, &detector));
+  LiveDaemon daemon(
+      {.compute = {.devices = {device, device}}, .output = folder.path, .sources = {detector.endpoint()}},
+      std::bind_front(&Sender::send, &detector));
   Json live;
   play(*open_series({master}), {2}, [&](const DetectorMessage& message) {
     // The detector pauses at 35 degrees, until the figures have come within 15 of it.
     const auto* frame = std::get_if<Frame>(&message.content);
-    while (frame != nullptr && frame->number == 35 && field(field(live, "merging"), "frames") < 20) live = daemon.next();
+    while (frame != nullptr && frame->number == 35 && field(field(live, "merging"), "frames") < 20)
+      live = daemon.next();
     detector.send(message);
   });
   CHECK(live["type"] == "progress");
@@ -232,7 +235,8 @@ TEST_CASE("serve reports statistics as a rotation runs, and writes the same MTZ 
   while (live["type"] != "end") live = daemon.next();
   for (const char* name : {"merged.mtz", "unmerged.mtz"}) {
     const std::string processed = test::read_text(folder.path / name);
-    CHECK((!processed.empty() && processed == test::read_text(std::filesystem::path(live["folder"].get<std::string>()) / name)));
+    CHECK((!processed.empty() &&
+           processed == test::read_text(std::filesystem::path(live["folder"].get<std::string>()) / name)));
   }
 }
 

@@ -4,11 +4,11 @@
 #include "cpu/worker.hpp"
 #include "crystal/cell.hpp"
 #include "crystal/indexing/directions.hpp"
-#include "gpu/worker.hpp"
-#include "tests/support/support.hpp"
 #include "crystal/integration/neighbours.hpp"
 #include "crystal/integration/profile_fit.hpp"
+#include "gpu/worker.hpp"
 #include "tests/support/reduction.hpp"
+#include "tests/support/support.hpp"
 
 namespace braggd {
 namespace {
@@ -227,8 +227,12 @@ TEST_CASE("shoebox and profile-fit kernels: the CPU's intensities, to 0.01 sigma
   std::vector<Passage> passages(600);
   std::ranges::generate(passages, [&] {
     const int first = static_cast<int>(random() % 5);
-    return Passage{.centre = {uniform(random) * size.width, uniform(random) * size.height}, .shape = {1 + uniform(random), 0.3F, 0.8F},
-                   .frame = static_cast<float>(first) + 2 * uniform(random), .sigma_frames = 0.5F, .first = first, .last = first + 1,
+    return Passage{.centre = {uniform(random) * size.width, uniform(random) * size.height},
+                   .shape = {1 + uniform(random), 0.3F, 0.8F},
+                   .frame = static_cast<float>(first) + 2 * uniform(random),
+                   .sigma_frames = 0.5F,
+                   .first = first,
+                   .last = first + 1,
                    .flank = first % 2};
   });
   const ShoeboxPlan plan = with_neighbours(passages);
@@ -236,11 +240,13 @@ TEST_CASE("shoebox and profile-fit kernels: the CPU's intensities, to 0.01 sigma
   profiles.fill(gaussian_profile());
   const auto fitted_on = [&](const std::string& device) {
     Lane& lane = test::lane_on(device);
-    return lane.fit_shoeboxes(lane.sum_shoeboxes(frames, test::plain_snapshot(size), plan), std::vector<int>(passages.size()), profiles);
+    return lane.fit_shoeboxes(lane.sum_shoeboxes(frames, test::plain_snapshot(size), plan),
+                              std::vector<int>(passages.size()), profiles);
   };
   const std::vector<ShoeboxIntensity> card = fitted_on("0");
   const std::vector<ShoeboxIntensity> host = fitted_on("cpu");
-  CHECK(std::ranges::count_if(host, [](const ShoeboxIntensity& each) { return each.fitted > 10 * each.fitted_sigma; }) > 5);
+  CHECK(std::ranges::count_if(
+            host, [](const ShoeboxIntensity& each) { return each.fitted > 10 * each.fitted_sigma; }) > 5);
   for (std::size_t i = 0; i < host.size(); ++i) {
     REQUIRE(card[i].flags == host[i].flags);
     REQUIRE(card[i].fitted == Approx(host[i].fitted).margin(0.01 * host[i].fitted_sigma));
@@ -256,9 +262,10 @@ TEST_CASE("scaling kernels: the CPU's merged intensities, to 0.05 sigma", "[gpu]
   const std::array datasets{test::measure(test::simulate(recipe))};
   const MergedData card = test::merge(datasets, {}, "0");
   const MergedData host = test::merge(datasets, {}, "cpu");
-  CHECK(std::ranges::equal(card.reflections, host.reflections, [](const MergedReflection& a, const MergedReflection& b) {
-    return a.index == b.index && std::fabs(a.mean.value - b.mean.value) < 0.05 * b.mean.sigma;
-  }));
+  CHECK(std::ranges::equal(
+      card.reflections, host.reflections, [](const MergedReflection& a, const MergedReflection& b) {
+        return a.index == b.index && std::fabs(a.mean.value - b.mean.value) < 0.05 * b.mean.sigma;
+      }));
 }
 
 TEST_CASE("atom-sum kernel: the CPU's amplitudes, to 0.001 of an atom", "[gpu]") {

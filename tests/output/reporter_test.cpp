@@ -2,8 +2,8 @@
 
 #include <fstream>
 
-#include "tests/support/support.hpp"
 #include "tests/support/reduction.hpp"
+#include "tests/support/support.hpp"
 
 namespace braggd {
 namespace {

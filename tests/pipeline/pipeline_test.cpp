@@ -27,7 +27,8 @@ class GatedLane final : public Lane {
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     return lane().integrate(image, plan);
   }
-  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot, const ShoeboxPlan& plan) override {
+  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                                         const ShoeboxPlan& plan) override {
     return lane().sum_shoeboxes(frames, snapshot, plan);
   }
   std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,

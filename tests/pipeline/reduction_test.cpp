@@ -1,38 +1,31 @@
 // Rotations from images to merged intensities.
-#include "ingest/files/open_series.hpp"
 #include "tests/support/reduction.hpp"
-#include "daemon/devices.hpp"
 #include <list>
+#include "daemon/devices.hpp"
+#include "ingest/files/open_series.hpp"
+#include "ingest/player.hpp"
 
 namespace braggd {
 namespace {
 
 Recipe short_sweep(const std::string& space_group = "P41", std::int64_t frames = 40) {
-  return {.frames = frames, .oscillation_deg = 1, .resolution = 2.6F, .cell = {55, 55, 72, 90, 90, 90}, .space_group = space_group, .counts = 2000};
+  return {.frames = frames,
+          .oscillation_deg = 1,
+          .resolution = 2.6F,
+          .cell = {55, 55, 72, 90, 90, 90},
+          .space_group = space_group,
+          .counts = 2000};
 }
 
-/// Simulated once, to be sent many times.
-class KeptSeries final : public StoredSeries {
- public:
-  explicit KeptSeries(const Simulation& simulation) : header_(simulation.header()) {
-    for (std::int64_t i = 0; i < simulation.recipe().frames; ++i) frames.push_back(simulation.frame(i));
-  }
-  [[nodiscard]] const SeriesHeader& header() const override { return header_; }
-  [[nodiscard]] Frame frame(std::int64_t number) const override { return frames.at(number); }
-
-  std::vector<Frame> frames;
-
- private:
-  SeriesHeader header_;
-};
-
-TEST_CASE("merged numbers are the same to the bit on one worker or two, and close on a card and the CPU", "[gpu]") {
+TEST_CASE("merged numbers are the same to the bit on one worker or two, and close on a card and the CPU",
+          "[gpu]") {
   const Simulation simulation = test::simulate(short_sweep());
-  const KeptSeries series(simulation);
+  const KeptSeries series(simulation, 2);
   std::vector<std::shared_ptr<const MergedData>> by_device;
   for (const std::string& device : test::devices()) {
     const auto one = by_device.emplace_back(test::process(series, device).reduced.merged);
-    const auto two = test::process_all({&series}, device + "," + device, {.queue_bytes = 0}).at(0).reduced.merged;
+    const auto two =
+        test::process_all({&series}, device + "," + device, {.queue_bytes = 0}).at(0).reduced.merged;
     REQUIRE((one && two));
     CHECK((test::merged_numbers(*one) == test::merged_numbers(*two)));
     CHECK(test::score(*one, simulation).cc > 0.99);
@@ -42,10 +35,12 @@ TEST_CASE("merged numbers are the same to the bit on one worker or two, and clos
   std::vector<float> apart;  // in sigmas
   for (const MergedReflection& each : by_device[1]->reflections) {
     const auto same = std::ranges::equal_range(host, each.index, {}, &MergedReflection::index);
-    apart.push_back(same.empty() ? 1 : std::fabs(each.mean.value - same.front().mean.value) / each.mean.sigma);
+    apart.push_back(same.empty() ? 1
+                                 : std::fabs(each.mean.value - same.front().mean.value) / each.mean.sigma);
   }
   std::ranges::sort(apart);
-  WARN("card against CPU, in sigmas: median " << apart[apart.size() / 2] << ", 99 % within " << apart[apart.size() * 99 / 100]);
+  WARN("card against CPU, in sigmas: median " << apart[apart.size() / 2] << ", 99 % within "
+                                              << apart[apart.size() * 99 / 100]);
   CHECK(apart[apart.size() * 99 / 100] < 0.2);
 }
 
@@ -64,13 +59,15 @@ TEST_CASE("absorption is corrected, and the sigmas are honest") {
   CHECK(score.cc > 0.997);
   CHECK(score.cc_anomalous > 0.75);
   CHECK(merged.report.errors.systematic < square(0.02));  // absorption alone would give 0.07 squared
-  for (const double deviation : test::deviations_by_tenth(merged)) CHECK(deviation == Approx(1.025).margin(0.175));
+  for (const double deviation : test::deviations_by_tenth(merged))
+    CHECK(deviation == Approx(1.025).margin(0.175));
 }
 
 TEST_CASE("a twinned crystal raises a warning") {
   Recipe recipe = short_sweep();
   recipe.twin_fraction = 0.3F;
-  CHECK(test::process(test::simulate(recipe), test::devices().back()).advice == std::vector<std::string>{"twinning"});
+  CHECK(test::process(test::simulate(recipe), test::devices().back()).advice ==
+        std::vector<std::string>{"twinning"});
 }
 
 TEST_CASE("sweeps of one group are indexed alike and merged together") {
@@ -79,7 +76,8 @@ TEST_CASE("sweeps of one group are indexed alike and merged together") {
   std::vector<const StoredSeries*> series;
   for (recipe.mount = 0; recipe.mount < 4; ++recipe.mount)
     series.push_back(&simulations.emplace_back(recipe, make_renderer({})));
-  const auto recordings = test::process_all(series, test::devices().back(), {.settings = {.group = "one crystal"}});
+  const auto recordings =
+      test::process_all(series, test::devices().back(), {.settings = {.group = "one crystal"}});
   const MergedData& first = *recordings.front().reduced.merged;
   const MergedData& last = *recordings.back().reduced.merged;
   CHECK(first.report.sweeps == 1);
@@ -91,14 +89,15 @@ TEST_CASE("sweeps of one group are indexed alike and merged together") {
 
 TEST_CASE("lost frames and a full cache cost only their own reflections") {
   const Simulation simulation = test::simulate(short_sweep());
-  KeptSeries series(simulation);
+  KeptSeries series(simulation, 2);
   for (const int frame : {0, 20, 21}) series.frames[frame].fault = "torn";
   const test::Recording torn = test::process(series, "cpu");
   CHECK(torn.totals.reduction->frames_integrated == 37);
   CHECK(test::score(*torn.reduced.merged, simulation).cc > 0.99);
 
   const auto cache_bytes = 2 * std::ssize(series.frames[1].data.span);
-  const Reduction starved = *test::process_all({&series}, "cpu", {.reduction = {cache_bytes}}).at(0).totals.reduction;
+  const Reduction starved =
+      *test::process_all({&series}, "cpu", {.reduction = {cache_bytes}}).at(0).totals.reduction;
   CHECK(starved.frames_left_out > 0);
   CHECK(starved.frames_left_out + starved.frames_integrated == 37);
 }
@@ -111,14 +110,18 @@ TEST_CASE("a rotation that cannot be merged says why, and keeps its frames") {
   CHECK(series.totals.reduction->why_not_merged == "no lattice was followed through the rotation");
 
   const Simulation simulation = test::simulate(short_sweep("P41", 6));
-  const MakeStore full_disk = []() -> std::shared_ptr<MeasurementStore> { throw std::runtime_error("no room"); };
-  CHECK_THAT(test::process_all({&simulation}, "cpu", {.reduction = {.make_store = full_disk}}).at(0).totals.reduction->why_not_merged,
+  const MakeStore full_disk = []() -> std::shared_ptr<Store> { throw std::runtime_error("no room"); };
+  CHECK_THAT(test::process_all({&simulation}, "cpu", {.reduction = {.make_store = full_disk}})
+                 .at(0)
+                 .totals.reduction->why_not_merged,
              Catch::Contains("no room"));
 }
 
-TEST_CASE("a real wedge, in which every reflection is partial, is integrated with its partialities", "[real]") {
+TEST_CASE("a real wedge, in which every reflection is partial, is integrated with its partialities",
+          "[real]") {
   NEEDS_REAL_DATA();
-  const test::Recording series = test::process(*open_series(test::real_files("insulin_wedge")), GENERATE(from_range(test::devices())));
+  const test::Recording series =
+      test::process(*open_series(test::real_files("insulin_wedge")), GENERATE(from_range(test::devices())));
   std::vector<double> summed;
   std::vector<double> fitted;
   for (const auto& [passage, intensity] : series.reflections) {

@@ -36,7 +36,8 @@ double normalised_correlation(std::vector<Compared>& all, std::array<double, 2> 
 }  // namespace
 
 MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3& a_matrix, double d_min) {
-  const Mat3 to_truth = nearest_whole(in_terms_of(a_matrix, merged.sweeps.front().sweep.a_matrix) * 6) * (1 / 6.0F);
+  const Mat3 to_truth =
+      nearest_whole(in_terms_of(a_matrix, merged.sweeps.front().sweep.a_matrix) * 6) * (1 / 6.0F);
   std::vector<Compared> all;
   for (const MergedReflection& each : merged.reflections) {
     const Vec3 index = to_truth * to_vector(each.index);
@@ -44,7 +45,9 @@ MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3&
     const float minus = true_intensity(truth, nearest_index(-index));
     const bool both = each.plus.sigma > 0 && each.minus.sigma > 0;
     if (const float inverse_d = norm(a_matrix * index); inverse_d * d_min < 1)
-      all.push_back({inverse_d, {each.mean.value, (plus + minus) / 2}, {both ? each.plus.value - each.minus.value : 0, both ? plus - minus : 0}});
+      all.push_back({inverse_d,
+                     {each.mean.value, (plus + minus) / 2},
+                     {both ? each.plus.value - each.minus.value : 0, both ? plus - minus : 0}});
   }
   std::vector<std::string> names = merged.report.alternatives;
   names.push_back(merged.report.space_group);
@@ -60,7 +63,7 @@ std::vector<double> deviations_by_tenth(const MergedData& merged) {
   const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(merged.report.space_group);
   const gemmi::GroupOps operations = group->operations();
   std::map<std::pair<gemmi::Op::Miller, int>, std::vector<Measurement>> mates;
-  for (const Measurement& each : merged.observations.store->read(0, merged.observations.count)) {
+  for (const Measurement& each : merged.observations.read(0, merged.observations.count)) {
     const auto [index, isym] = gemmi::ReciprocalAsu(group).to_asu(to_gemmi(each.index), operations);
     mates[{index, isym % 2}].push_back(each);
   }
@@ -73,7 +76,8 @@ std::vector<double> deviations_by_tenth(const MergedData& merged) {
       sum += each.intensity / square<double>(each.sigma);
     }
     for (const Measurement& each : all.size() > 1 ? std::span(all) : std::span<const Measurement>())
-      deviations.emplace_back(sum / weights, square(each.intensity - sum / weights) / (square<double>(each.sigma) - 1 / weights));
+      deviations.emplace_back(
+          sum / weights, square(each.intensity - sum / weights) / (square<double>(each.sigma) - 1 / weights));
   }
   std::ranges::sort(deviations);
   std::vector<double> tenths;
@@ -89,18 +93,26 @@ Dataset measure(const Simulation& simulation) {
   const Recipe& recipe = simulation.recipe();
   const TrueCrystal& truth = simulation.crystal();
   const Mat3 conventional = simulation.a_matrix(0).value();
-  const Mat3 centring = from_gemmi(gemmi::find_spacegroup_by_name(truth.space_group)->centred_to_primitive().rot);
-  const Sweep sweep{dual(niggli_axes(dual(conventional) * centring)), simulation.geometry(),
-                    {recipe.rotation_axis, 0, radians(recipe.oscillation_deg)}, 0, recipe.frames};
+  const Mat3 centring =
+      from_gemmi(gemmi::find_spacegroup_by_name(truth.space_group)->centred_to_primitive().rot);
+  const Sweep sweep{dual(niggli_axes(dual(conventional) * centring)),
+                    simulation.geometry(),
+                    {recipe.rotation_axis, 0, radians(recipe.oscillation_deg)},
+                    0,
+                    recipe.frames};
   std::mt19937 random(recipe.seed + recipe.mount);
   std::normal_distribution<float> normal;
   std::vector<Measurement> measurements;
-  for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, 0, static_cast<double>(recipe.frames))) {
+  for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, 0,
+                                             static_cast<double>(recipe.frames))) {
     const auto progress = static_cast<float>(each.frame / static_cast<double>(recipe.frames));
-    const float counts = true_intensity(truth, nearest_index(in_terms_of(conventional, sweep.a_matrix) * to_vector(each.index))) *
-                         std::exp(0.4F * std::sin(5 * progress) - recipe.damage_b * progress * square(each.inverse_d) / 2);
+    const float counts =
+        true_intensity(truth,
+                       nearest_index(in_terms_of(conventional, sweep.a_matrix) * to_vector(each.index))) *
+        std::exp(0.4F * std::sin(5 * progress) - recipe.damage_b * progress * square(each.inverse_d) / 2);
     const float sigma = std::sqrt(counts + 50);
-    measurements.push_back({each.index, 0, static_cast<float>(each.frame), counts * (1 + 0.02F * normal(random)) + sigma * normal(random), sigma});
+    measurements.push_back({each.index, 0, static_cast<float>(each.frame),
+                            counts * (1 + 0.02F * normal(random)) + sigma * normal(random), sigma});
   }
   Dataset dataset{{sweep}, {make_memory_store()}};
   dataset.measurements.append(measurements);
@@ -114,7 +126,8 @@ MergedData merge(std::span<const Dataset> datasets, const MergeOptions& options,
 std::vector<float> merged_numbers(const MergedData& merged) {
   std::vector<float> numbers;
   for (const MergedReflection& each : merged.reflections) {
-    for (const auto [value, sigma] : {each.mean, each.plus, each.minus}) numbers.insert(numbers.end(), {value, sigma});
+    for (const auto [value, sigma] : {each.mean, each.plus, each.minus})
+      numbers.insert(numbers.end(), {value, sigma});
   }
   return numbers;
 }

@@ -18,12 +18,14 @@ struct MergeScore {
 MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3& a_matrix, double d_min);
 MergeScore score(const MergedData& merged, const Simulation& simulation);
 
-/// The standard deviation of observations from the mean of the others, over sigma, in each tenth by intensity.
+/// The standard deviation of observations from the mean of the others, over sigma, in each tenth by
+/// intensity.
 std::vector<double> deviations_by_tenth(const MergedData& merged);
 
 /// A sweep's measurements straight from the truth, with noise, a drifting scale and a growing B factor.
 Dataset measure(const Simulation& simulation);
-MergedData merge(std::span<const Dataset> datasets, const MergeOptions& options = {}, const std::string& device = "cpu");
+MergedData merge(std::span<const Dataset> datasets, const MergeOptions& options = {},
+                 const std::string& device = "cpu");
 
 /// Every number that the merge gives, to compare two to the bit.
 std::vector<float> merged_numbers(const MergedData& merged);

@@ -4,16 +4,16 @@
 #include <fstream>
 #include <numeric>
 
+#include <boost/algorithm/string/split.hpp>
 #include "codec/decode.hpp"
 #include "cpu/worker.hpp"
 #include "crystal/spots/image_view.hpp"
+#include "daemon/command_line.hpp"
 #include "daemon/devices.hpp"
 #include "gpu/worker.hpp"
 #include "ingest/player.hpp"
 #include "pipeline/experiment.hpp"
 #include "pipeline/pipeline.hpp"
-#include "daemon/command_line.hpp"
-#include <boost/algorithm/string/split.hpp>
 
 namespace braggd::test {
 
@@ -96,7 +96,9 @@ Recipe small_recipe() {
   return {.frames = 4, .resolution = 2.6F, .cell = {41, 53, 67, 90, 90, 90}, .space_group = "P212121"};
 }
 
-Simulation simulate(const Recipe& recipe) { return {recipe, devices().size() > 1 && recipe.frames > 20 ? gpu::make_renderer(0) : cpu::make_renderer()}; }
+Simulation simulate(const Recipe& recipe) {
+  return {recipe, devices().size() > 1 && recipe.frames > 20 ? gpu::make_renderer(0) : cpu::make_renderer()};
+}
 
 Mat3 random_rotation(std::mt19937& random) {
   std::normal_distribution<float> normal;
@@ -153,7 +155,8 @@ std::vector<Recording> process_all(const std::vector<const StoredSeries*>& serie
   std::vector<Worker> workers = make_workers(compute);
   Recorder recorder;
   Pipeline pipeline(options, workers, {&recorder});
-  for (const StoredSeries* each : series) play(*each, {compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
+  for (const StoredSeries* each : series)
+    play(*each, {compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
   pipeline.wait_until_idle();
   return std::move(recorder.series);
 }

@@ -11,8 +11,8 @@
 #include "model/json.hpp"
 #include "model/series.hpp"
 #include "model/worker.hpp"
-#include "simulate/simulation.hpp"
 #include "pipeline/pipeline.hpp"
+#include "simulate/simulation.hpp"
 
 // CTest reports a test that prints this as skipped.
 #define SKIP_UNLESS(condition, why) \
@@ -97,7 +97,9 @@ class Recorder final : public SeriesObserver {
   void on_reflections(const SeriesInfo& info, const SweepReflections& reflections) override {
     std::ranges::copy(*reflections, std::back_inserter(of(info).reflections));
   }
-  void on_reduced(const SeriesInfo& info, const SeriesReduced& reduced) override { of(info).reduced = reduced; }
+  void on_reduced(const SeriesInfo& info, const SeriesReduced& reduced) override {
+    of(info).reduced = reduced;
+  }
   void on_end(const SeriesInfo& info, const SeriesTotals& totals) override { of(info).totals = totals; }
 
   std::vector<Recording> series;

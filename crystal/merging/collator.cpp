@@ -1,0 +1,85 @@
+#include "crystal/merging/collator.hpp"
+
+#include "crystal/cell.hpp"
+#include "crystal/indexing/conventional_cell.hpp"
+#include "crystal/symmetry/twinning.hpp"
+#include "model/random_bits.hpp"
+
+namespace braggd {
+namespace {
+
+/// The lattice's own conventional axes, which no choice of space group changes.
+Mat3 lattice_axes(const FoundSymmetry& symmetry) {
+  return conventional_setting(symmetry.reduced_axes, symmetry.lattice).axes;
+}
+
+PointGroup on_axes(PointGroup group, const Mat3& axes) {
+  for (Mat3& rotation : group) rotation = nearest_whole(in_terms_of(axes, rotation * axes));
+  return group;
+}
+
+}  // namespace
+
+Collator::Collator(const FoundSymmetry& symmetry)
+    : symmetry_(symmetry),
+      setting_(symmetry.setting),
+      asu_(setting_.group),
+      axes_(with_symmetry(symmetry.reduced_axes, symmetry.rotations) * setting_.axes),
+      a_matrix_(dual(axes_)),
+      to_reduced_(transposed(dual(setting_.axes))),
+      to_lattice_(in_terms_of(setting_.axes, lattice_axes(symmetry))),
+      lattice_orbits_(on_axes(symmetry.lattice, lattice_axes(symmetry))) {}
+
+Miller Collator::unique_index(Miller index) const {
+  return from_gemmi(asu_.to_asu(to_gemmi(reindexed(index, setting_.axes)), setting_.operations).first);
+}
+
+void Collator::add(MergedReflection reflection, Agreement agreement) {
+  constexpr int free_sets = 20;
+  const Miller index = reflection.index;
+  if (setting_.operations.is_systematically_absent(to_gemmi(index))) return;
+  if (setting_.operations.is_reflection_centric(to_gemmi(index))) {
+    reflection.plus = reflection.minus = reflection.mean;
+    agreement.anomalous_halves.reset();
+  }
+  reflection.free_flag =
+      static_cast<int>(random_bits(0, lattice_orbits_.of(reindexed(index, to_lattice_)).key) % free_sets);
+  reflections_.push_back(reflection);
+  table_.add(norm(a_matrix_ * to_vector(index)), reflection.mean, agreement);
+}
+
+std::vector<float> Collator::possible_reflections(const std::function<bool(Miller)>& was_sought) const {
+  const auto most = [&](Vec3 axis) { return static_cast<int>(table_.reach() * norm(axis)) + 1; };
+  const Miller last{most(axes_.a), most(axes_.b), most(axes_.c)};
+  std::vector<float> possible;
+  for (int h = -last.h; h <= last.h; ++h) {
+    for (int k = -last.k; k <= last.k; ++k) {
+      for (int l = -last.l; l <= last.l; ++l) {
+        if (!asu_.is_in({h, k, l})) continue;
+        const float inverse_d = norm(a_matrix_ * to_vector({h, k, l}));
+        if (inverse_d <= table_.reach() && !setting_.operations.is_systematically_absent({h, k, l}) &&
+            was_sought(reindexed({h, k, l}, to_reduced_)))
+          possible.push_back(inverse_d);
+      }
+    }
+  }
+  return possible;
+}
+
+MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
+  constexpr double sigmas_for_twinning = 5;
+  if (table_.empty()) throw NotMerged("no reflection is left to merge");
+  table_.finish(possible_reflections(was_sought));
+  return {.report = {.space_group = setting_.group->xhm(),
+                     .alternatives = symmetry_.alternatives,
+                     .laue_group_settled = symmetry_.laue_group_settled,
+                     .bravais = setting_.bravais(),
+                     .cell = cell_of(axes_),
+                     .resolution = table_.resolution(),
+                     .statistics = table_.statistics(),
+                     .twinning = test_twinning(reflections_, setting_, a_matrix_,
+                                               table_.resolution_at(sigmas_for_twinning))},
+          .reflections = std::move(reflections_)};
+}
+
+}  // namespace braggd

@@ -1,0 +1,192 @@
+#include "crystal/serial/ambiguity.hpp"
+
+#include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include "crystal/rounding.hpp"
+#include "crystal/scaling/consensus.hpp"
+#include "model/random_bits.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr double decisive_sigmas = 3;
+
+/// The crystals, merged in one point group, each indexed in the way that agrees best with all the others.
+class Sorting {
+ public:
+  Sorting(std::span<const Sightings> crystals, const PointGroup& group, std::vector<Mat3> choices)
+      : crystals_(crystals), choices_(std::move(choices)), chosen_(crystals.size()) {
+    const Orbits orbits(group);
+    boost::unordered_flat_map<std::int64_t, int> slot_of;
+    for (const Sightings& crystal : crystals) {
+      for (const Mat3& choice : choices_) {
+        std::vector<int>& slots = slots_.emplace_back();
+        for (const Sighting& each : crystal)
+          slots.push_back(slot_of.try_emplace(orbits.of(reindexed(each.index, choice)).key, slot_of.size())
+                              .first->second);
+      }
+    }
+    sums_.resize(slot_of.size());
+    for (std::size_t crystal = 0; crystal < crystals.size(); ++crystal) count(crystal, 1);
+  }
+
+  /// By the sightings that pass `sorts`.
+  template <class Sorts>
+  void sort(Sorts sorts) {
+    constexpr int most_rounds = 15;
+    for (int round = 0; round < most_rounds; ++round) {
+      std::size_t changes = 0;
+      for (std::size_t crystal = 0; crystal < crystals_.size(); ++crystal)
+        changes += choose_again(crystal, sorts) ? 1 : 0;
+      if (200 * changes <= crystals_.size()) return;
+    }
+  }
+
+  /// For each crystal, how badly the others foretell its sightings that pass `judges`.
+  template <class Judges>
+  std::vector<double> misfits(Judges judges) {
+    std::vector<double> misfits(crystals_.size());
+    for (std::size_t crystal = 0; crystal < crystals_.size(); ++crystal) {
+      count(crystal, -1);
+      misfits[crystal] = misfit(crystal, chosen_[crystal], judges);
+      count(crystal, 1);
+    }
+    return misfits;
+  }
+
+  [[nodiscard]] const Mat3& turn_of(std::size_t crystal) const { return choices_[chosen_[crystal]]; }
+
+ private:
+  [[nodiscard]] const std::vector<int>& slots(std::size_t crystal, std::size_t choice) const {
+    return slots_[crystal * choices_.size() + choice];
+  }
+
+  void count(std::size_t crystal, double times) {
+    const Sightings& own = crystals_[crystal];
+    for (std::size_t i = 0; i < own.size(); ++i)
+      sums_[slots(crystal, chosen_[crystal])[i]].add(own[i].value, times * own[i].weight);
+  }
+
+  template <class Takes>
+  [[nodiscard]] double misfit(std::size_t crystal, std::size_t choice, Takes takes) const {
+    const Sightings& own = crystals_[crystal];
+    double sum = 0;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      // Wilson's distribution, with a mean and a variance of 1, counts as one more sighting.
+      const WeightedSum& others = sums_[slots(crystal, choice)[i]];
+      if (takes(own[i])) sum += own[i].weight * square(own[i].value - (others.sum + 1) / (others.weight + 1));
+    }
+    return sum;
+  }
+
+  template <class Sorts>
+  bool choose_again(std::size_t crystal, Sorts sorts) {
+    count(crystal, -1);
+    std::vector<double> misfits(choices_.size());
+    for (std::size_t choice = 0; choice < choices_.size(); ++choice)
+      misfits[choice] = misfit(crystal, choice, sorts);
+    const std::size_t before =
+        std::exchange(chosen_[crystal], std::ranges::min_element(misfits) - misfits.begin());
+    count(crystal, 1);
+    return before != chosen_[crystal];
+  }
+
+  std::span<const Sightings> crystals_;
+  std::vector<Mat3> choices_;
+  std::vector<std::size_t> chosen_;
+  std::vector<std::vector<int>> slots_;  // by crystal and choice: each sighting's place in `sums_`
+  std::vector<WeightedSum> sums_;
+};
+
+bool is_subgroup(const PointGroup& part, const PointGroup& whole) {
+  return std::ranges::all_of(part, [&](const Mat3& rotation) { return holds(whole, rotation); });
+}
+
+/// The largest proper subgroups from which an allowed one can be reached.
+std::vector<PointGroup> steps_down(const PointGroup& group, std::span<const PointGroup> allowed) {
+  std::vector<PointGroup> all = subgroups(group);
+  all.pop_back();
+  std::vector<PointGroup> steps;
+  for (const PointGroup& each : all) {
+    const auto lies_above = [&](const PointGroup& other) {
+      return other.size() > each.size() && is_subgroup(each, other);
+    };
+    const auto lies_below = [&](const PointGroup& other) { return is_subgroup(other, each); };
+    if (std::ranges::none_of(all, lies_above) && std::ranges::any_of(allowed, lies_below))
+      steps.push_back(each);
+  }
+  return steps;
+}
+
+struct TriedStep {
+  PointGroup group;
+  double gain{}, sigmas{};
+};
+
+/// Best first.
+std::vector<TriedStep> try_steps(std::span<const Sightings> crystals, const PointGroup& group,
+                                 std::span<const PointGroup> steps) {
+  const auto sorts = [](const Sighting& each) { return each.sorts; };
+  const std::vector<double> before = Sorting(crystals, group, {identity()}).misfits(std::not_fn(sorts));
+  std::vector<TriedStep> tried;
+  for (const PointGroup& step : steps) {
+    Sorting sorting(crystals, step, indexing_choices(group, step));
+    sorting.sort(sorts);
+    const std::vector<double> after = sorting.misfits(std::not_fn(sorts));
+    double gain = 0;
+    double variance = 1e-9;
+    for (std::size_t i = 0; i < after.size(); ++i) {
+      gain += before[i] - after[i];
+      variance += square(before[i] - after[i]);
+    }
+    tried.push_back({step, gain, gain / std::sqrt(variance)});
+  }
+  std::ranges::stable_sort(tried, std::greater{}, &TriedStep::gain);
+  return tried;
+}
+
+}  // namespace
+
+std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& subgroup) {
+  PointGroup simplest_first = group;
+  std::ranges::stable_sort(simplest_first, {}, order_of);
+  std::vector<Mat3> choices;
+  PointGroup covered;
+  for (const Mat3& rotation : simplest_first) {
+    if (holds(covered, rotation)) continue;
+    choices.push_back(rotation);
+    for (const Mat3& member : subgroup) covered.push_back(rotation * member);
+  }
+  return choices;
+}
+
+Resolved resolve_ambiguity(std::vector<Sightings> crystals, const PointGroup& lattice,
+                           std::span<const PointGroup> allowed) {
+  const Orbits orbits(lattice);
+  for (Sightings& crystal : crystals) {
+    for (Sighting& each : crystal) each.sorts = random_bits(3, orbits.of(each.index).key) % 2 == 0;
+  }
+  Resolved resolved{{lattice}, std::vector(crystals.size(), identity())};
+  while (true) {
+    PointGroup& group = resolved.likeliest.front();
+    const std::vector<TriedStep> tried = try_steps(crystals, group, steps_down(group, allowed));
+    const bool may_stop =
+        std::ranges::any_of(allowed, [&](const PointGroup& each) { return is_same_group(each, group); });
+    if (may_stop && (tried.empty() || tried.front().sigmas < decisive_sigmas)) {
+      for (const TriedStep& step : tried) {
+        if (step.sigmas > -decisive_sigmas / 2) resolved.likeliest.push_back(step.group);
+      }
+      return resolved;
+    }
+    Sorting sorting(crystals, tried.at(0).group, indexing_choices(group, tried.front().group));
+    sorting.sort([](const Sighting&) { return true; });
+    for (std::size_t i = 0; i < crystals.size(); ++i) {
+      resolved.turns[i] = resolved.turns[i] * sorting.turn_of(i);
+      for (Sighting& each : crystals[i]) each.index = reindexed(each.index, sorting.turn_of(i));
+    }
+    group = tried.front().group;
+  }
+}
+
+}  // namespace braggd

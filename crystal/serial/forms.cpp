@@ -1,0 +1,58 @@
+#include "crystal/serial/forms.hpp"
+
+#include <algorithm>
+
+#include "crystal/cell.hpp"
+#include "crystal/indexing/lattice_symmetry.hpp"
+#include "crystal/rounding.hpp"
+#include "crystal/symmetry/point_groups.hpp"
+
+namespace braggd {
+
+std::optional<Mat3> CellCluster::axes_in(const Mat3& a_matrix) const {
+  constexpr float same_form_within = 0.025F;  // of an edge, and in radians
+  const Mat3 own = dual(a_matrix);
+  const Mat3 model = axes_of(mean);
+  if (std::fabs(determinant(own) / determinant(model) - 1) > 3 * same_form_within) return std::nullopt;
+  const std::optional<Mat3> alike = axes_like(own, model, same_form_within);
+  return alike ? std::optional(nearest_whole(in_terms_of(own, *alike))) : std::nullopt;
+}
+
+KnownCrystal CellCluster::crystal() const {
+  LatticeClass symmetry = classify(dual(axes_of(mean)), {}, header_strain);
+  return {dual(with_symmetry(axes_of(mean), symmetry.rotations)), std::move(symmetry)};
+}
+
+void CellClusters::add(const Mat3& a_matrix) {
+  constexpr std::size_t most_clusters = 32;
+  for (auto cluster = clusters_.begin(); cluster != clusters_.end(); ++cluster) {
+    const std::optional<Mat3> axes = cluster->axes_in(a_matrix);
+    if (!axes) continue;
+    const Cell cell = cell_of(dual(a_matrix) * *axes);
+    const auto crystals = static_cast<double>(++cluster->crystals);
+    for (std::size_t i = 0; i < cell.size(); ++i)
+      cluster->mean.at(i) += (cell.at(i) - cluster->mean.at(i)) / crystals;
+    for (; cluster != clusters_.begin() && cluster[-1].crystals < cluster->crystals; --cluster)
+      std::iter_swap(cluster - 1, cluster);
+    return;
+  }
+  // The oldest of the rarest makes room.
+  if (clusters_.size() == most_clusters)
+    clusters_.erase(std::ranges::min_element(clusters_, {}, &CellCluster::crystals));
+  clusters_.push_back({cell_of(niggli_axes(dual(a_matrix))), 1});
+}
+
+std::vector<CellCluster> CellClusters::forms(std::int64_t fewest) const {
+  constexpr std::int64_t fewest_of_another = 8;
+  constexpr std::int64_t rarest = 25;  // one for this many of the commonest
+  std::vector<CellCluster> forms;
+  for (const CellCluster& cluster : clusters_) {
+    if (cluster.crystals <
+        (forms.empty() ? fewest : std::max(fewest_of_another, forms.front().crystals / rarest)))
+      break;
+    forms.push_back(cluster);
+  }
+  return forms;
+}
+
+}  // namespace braggd

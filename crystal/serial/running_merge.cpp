@@ -1,0 +1,160 @@
+#include "crystal/serial/running_merge.hpp"
+
+namespace braggd {
+namespace {
+
+/// The tails say little about an intensity, and are the first to go wrong when the model does.
+constexpr float least_partiality = 0.1F;
+
+std::size_t shell_of(float inverse_d) { return static_cast<std::size_t>(inverse_d * 50); }
+
+WeightedSum together(WeightedSum first, const WeightedSum& second) {
+  return {first.weight + second.weight, first.sum + second.sum};
+}
+
+}  // namespace
+
+void Partials::turn(const Mat3& rotation) {
+  if (rotation == identity()) return;
+  a_matrix = dual(dual(a_matrix) * rotation);
+  for (Miller& index : indices) index = reindexed(index, rotation);
+}
+
+/// Its sigma is from the weights, and from the observations' own scatter as they become many.
+Intensity RunningMerge::Sums::mean(int hand) const {
+  constexpr double weights_count_as = 2;  // observations
+  WeightedSum all;
+  double scatter = 0;
+  double freedom = 0;
+  for (const int each : {0, 1}) {
+    if (observations.at(each) == 0 || (hand >= 0 && each != hand)) continue;
+    const WeightedSum mate = together(halves.at(each)[0], halves.at(each)[1]);
+    all = together(all, mate);
+    scatter += std::max(squares.at(each) - mate.sum * mate.mean(), 0.0);
+    freedom += static_cast<double>(observations.at(each) - 1);
+  }
+  if (!(all.weight > 0)) return {};
+  return {static_cast<float>(all.mean()),
+          static_cast<float>(
+              std::sqrt((scatter + weights_count_as) / (freedom + weights_count_as) / all.weight))};
+}
+
+Agreement RunningMerge::Sums::agreement(int plus) const {
+  const std::int64_t count = observations[0] + observations[1];
+  Agreement agreement{count, static_cast<float>(static_cast<double>(count) * deviations / factors),
+                      static_cast<float>(count) * mean(-1).value};
+  const std::array both{together(halves[0][0], halves[1][0]), together(halves[0][1], halves[1][1])};
+  if (both[0].weight > 0 && both[1].weight > 0)
+    agreement.halves = {static_cast<float>(both[0].mean()), static_cast<float>(both[1].mean())};
+  const auto difference = [&](int half) {
+    return static_cast<float>(halves.at(plus).at(half).mean() - halves.at(1 - plus).at(half).mean());
+  };
+  if (std::min({halves[0][0].weight, halves[0][1].weight, halves[1][0].weight, halves[1][1].weight}) > 0)
+    agreement.anomalous_halves = {difference(0), difference(1)};
+  return agreement;
+}
+
+Intensity RunningMerge::reference_of(Miller index) const {
+  const auto place = places_.find(orbits_.of(index).key);
+  return place == places_.end() ? Intensity{} : uniques_[place->second].reference;
+}
+
+void RunningMerge::look_up(Partials& crystal) const {
+  for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
+    const auto [value, sigma] = reference_of(crystal.indices[i]);
+    crystal.observations[i].reference = value;
+    crystal.observations[i].reference_variance = square(sigma);
+  }
+}
+
+float RunningMerge::mean_at(Vec3 q) const {
+  const std::size_t shell = shell_of(norm(q));
+  return shell < shells_.size() ? std::max(static_cast<float>(shells_[shell].mean()), 0.0F) : 0;
+}
+
+float RunningMerge::correlation(const Partials& crystal, const Mat3& rotation, const CrystalFit& fit) const {
+  constexpr float well_seen = 0.3F;
+  constexpr float strongest = 6;
+  const PartialityModel model(fit);
+  double weights = 1e-9, seen = 0, known = 0, seen_seen = 0, seen_known = 0, known_known = 0;
+  for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
+    const PartialObservation& each = crystal.observations[i];
+    const Partial partial = model.of(each.q, each.ewald_offset);
+    const float mean = mean_at(each.q);
+    if (partial.partiality < well_seen || square(mean * partial.factor()) < each.variance / 2) continue;
+    const Intensity reference = reference_of(reindexed(crystal.indices[i], rotation));
+    if (reference.sigma == 0) continue;
+    const double weight =
+        1 / (0.3 + each.variance / square(mean * partial.factor()) + square(reference.sigma / mean));
+    const double x = std::min(each.intensity / (mean * partial.factor()), strongest);
+    const double y = std::min(reference.value / mean, strongest);
+    weights += weight;
+    seen += weight * x;
+    known += weight * y;
+    seen_seen += weight * x * x;
+    seen_known += weight * x * y;
+    known_known += weight * y * y;
+  }
+  const double spreads = (seen_seen - square(seen) / weights) * (known_known - square(known) / weights);
+  return spreads > 1e-6 ? static_cast<float>((seen_known - seen * known / weights) / std::sqrt(spreads)) : 0;
+}
+
+void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half) {
+  const PartialityModel model(fit);
+  for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
+    const PartialObservation& each = crystal.observations[i];
+    const Partial partial = model.of(each.q, each.ewald_offset);
+    if (!(partial.partiality >= least_partiality)) continue;
+    const Orbit orbit = orbits_.of(crystal.indices[i]);
+    const auto [place, is_new] = places_.try_emplace(orbit.key, uniques_.size());
+    if (is_new) uniques_.push_back({crystal.indices[i], norm(each.q)});
+    Sums& sums = uniques_[place->second].sums;
+    const float factor = partial.factor();
+    const float whole = each.intensity / factor;
+    // With no reference yet, all observations of a reflection must be weighed alike, whatever they read.
+    const bool has_reference = each.reference_variance > 0;
+    const float expected = has_reference ? std::max(each.reference, 0.0F) : mean_at(each.q);
+    const float counting =
+        each.variance - each.one_count * std::max(each.intensity, 0.0F) + each.one_count * expected * factor;
+    const float variance =
+        (std::max(counting, each.variance / 8) + partial.model_variance(fit.error, expected)) /
+        square(factor);
+    const float miss = has_reference ? whole - each.reference : 0;
+    const double weight = 1 / (variance * std::max(1.0F, square(miss) / (variance + each.reference_variance) /
+                                                             halving_chi_squared));
+    sums.halves.at(orbit.hand).at(half).add(whole, weight);
+    sums.squares.at(orbit.hand) += weight * square<double>(whole);
+    ++sums.observations.at(orbit.hand);
+    sums.deviations += std::fabs(miss) * factor;
+    sums.factors += factor;
+  }
+}
+
+void RunningMerge::take_as_reference() {
+  shells_.clear();
+  for (Unique& unique : uniques_) {
+    if (const Intensity mean = unique.sums.mean(-1); mean.sigma > 0) unique.reference = mean;
+    shells_.resize(std::max(shells_.size(), shell_of(unique.inverse_d) + 1));
+    shells_[shell_of(unique.inverse_d)].add(unique.reference.value, 1);
+  }
+}
+
+void RunningMerge::clear_sums() {
+  for (Unique& unique : uniques_) unique.sums = {};
+}
+
+MergedData RunningMerge::collate(const FoundSymmetry& symmetry) const {
+  Collator collator(symmetry);
+  std::vector<std::pair<Miller, const Sums*>> sorted;
+  for (const Unique& unique : uniques_) {
+    if (unique.sums.factors > 0) sorted.emplace_back(collator.unique_index(unique.index), &unique.sums);
+  }
+  std::ranges::sort(sorted);
+  for (const auto& [index, sums] : sorted) {
+    const int plus = collator.plus_hand(index, orbits_);
+    collator.add({index, sums->mean(-1), sums->mean(plus), sums->mean(1 - plus)}, sums->agreement(plus));
+  }
+  return std::move(collator).finish([](Miller) { return true; });
+}
+
+}  // namespace braggd

@@ -1,0 +1,196 @@
+#include "crystal/serial/stills_merge.hpp"
+
+#include "crystal/cell.hpp"
+#include "crystal/integration/passages.hpp"
+#include "crystal/quantile.hpp"
+#include "crystal/serial/forms.hpp"
+#include "crystal/serial/stills_solution.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr std::int64_t fewest_to_merge = 20;
+
+/// `axes` are those that it is to be indexed on, in terms of its own.
+Partials partials_of(const StillsRun& run, const Still& still, const Mat3& axes,
+                     std::span<const Reflection> reflections) {
+  Partials crystal{dual(dual(still.a_matrix) * axes)};
+  for (const Reflection& each : reflections) {
+    const Vec3 q = still.a_matrix * to_vector(each.index);
+    const float one_count = 1 / detected_share(run.geometry, run.polarisation,
+                                               unit(run.geometry.beam + q * run.geometry.wavelength));
+    crystal.indices.push_back(reindexed(each.index, axes));
+    crystal.observations.push_back(
+        {q, each.ewald_offset, each.fitted * one_count, square(each.fitted_sigma * one_count), one_count});
+  }
+  return crystal;
+}
+
+/// As far as its spots alone can say.
+CrystalFit widths_of(const Still& still) {
+  constexpr float least_size = 5e-5F;
+  constexpr float least_mosaic = 2e-4F;
+  return {.log_size = std::log(still.spread.size + square(least_size)) / 2,
+          .log_mosaic = std::log(still.spread.mosaic + square(least_mosaic)) / 2,
+          .error = 0.5F};
+}
+
+/// Evenly from all the runs, with about `most_observations`.
+StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& form,
+                            std::int64_t most_observations, const MergeOptions& options, int cycles,
+                            ScaleFitter& fitter) {
+  if (form.crystals < fewest_to_merge)
+    throw NotMerged("fewer than " + std::to_string(fewest_to_merge) + " crystals share a cell");
+  std::int64_t observations = 0;
+  for (const StillsRun& run : runs) observations += run.reflections.count;
+  const double share =
+      std::max(static_cast<double>(most_observations) / static_cast<double>(observations + 1),
+               10.0 * fewest_to_merge / static_cast<double>(form.crystals));
+  double owed = 0;
+  std::vector<Partials> sample;
+  std::vector<CrystalFit> widths;
+  for (const StillsRun& run : runs) {
+    run.stills.for_each_block([&](std::span<const Still> stills) {
+      for (const Still& still : stills) {
+        if ((owed += share) < 1) continue;
+        owed -= 1;
+        if (const std::optional<Mat3> axes = form.axes_in(still.a_matrix)) {
+          sample.push_back(partials_of(run, still, *axes,
+                                       run.reflections.read(still.first_reflection, still.reflections)));
+          widths.push_back(widths_of(still));
+        }
+      }
+    });
+  }
+  if (sample.empty()) throw NotMerged("too few crystals share a cell");
+  CrystalFit typical = widths.front();
+  typical.log_size = quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_size; });
+  typical.log_mosaic = quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_mosaic; });
+  return {std::move(sample), typical, options, cycles, fitter};
+}
+
+}  // namespace
+
+/// A form, and how its crystals are indexed in the files.
+struct IndexedForm {
+  CellCluster cluster;
+  Bravais bravais{};
+  PointGroup rotations;
+  Mat3 conventional_axes;
+  Mat3 latest;  // the axes of its latest crystal
+  std::int64_t added{};
+
+  /// Of the settings that mean the same, the one nearest to the crystal before, so that neighbouring frames
+  /// of one crystal have the same indices.
+  Mat3 final_axes(const Mat3& a_matrix, const Mat3& common) {
+    const Mat3 axes = dual(a_matrix) * common;
+    const Mat3 nearest = std::ranges::max(rotations, {}, [&](const Mat3& turn) {
+      const Mat3 turned = axes * turn;
+      return dot(turned.a, latest.a) + dot(turned.b, latest.b) + dot(turned.c, latest.c);
+    });
+    latest = axes * nearest;
+    ++added;
+    return common * nearest * conventional_axes;
+  }
+};
+
+struct StillsMerge::State {
+  std::vector<IndexedForm> forms;
+  std::optional<StillsSolution> solution;
+  std::string why_not_merged = "no crystal was indexed";
+  float wavelength{};
+
+  /// With `axes` those of its form.
+  [[nodiscard]] Placement sorted(const Still& still) const {
+    for (int form = 0; form < std::ssize(forms); ++form) {
+      if (const std::optional<Mat3> axes = forms[form].cluster.axes_in(still.a_matrix))
+        return {form, *axes, false, widths_of(still)};
+    }
+    return {-1, still.conventional_axes, false, widths_of(still)};
+  }
+
+  std::vector<Placement> place(const StillsRun& run, std::span<const Still> stills,
+                               std::span<const Reflection> reflections, ScaleFitter& fitter) {
+    std::vector<Placement> placements;
+    std::vector<Partials> to_merge;
+    for (const Still& still : stills) {
+      const Placement& placement = placements.emplace_back(sorted(still));
+      if (placement.form == 0 && solution)
+        to_merge.push_back(partials_of(run, still, placement.axes,
+                                       reflections.subspan(still.first_reflection, still.reflections)));
+    }
+    const std::vector<FittedStill> fitted =
+        solution ? solution->merge(to_merge, fitter) : std::vector<FittedStill>{};
+    for (std::size_t i = 0, next = 0; i < stills.size(); ++i) {
+      Placement& placement = placements[i];
+      if (placement.form == 0 && solution) {
+        const FittedStill& own = fitted[next++];
+        placement = {0, placement.axes * own.turn, own.fits, own.fits ? own.fit : placement.fit};
+      }
+      if (placement.form >= 0)
+        placement.axes = forms[placement.form].final_axes(stills[i].a_matrix, placement.axes);
+    }
+    return placements;
+  }
+};
+
+StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& options, Effort effort,
+                         ScaleFitter& fitter)
+    : state_(std::make_unique<State>()) {
+  CellClusters clusters;
+  for (const StillsRun& run : runs) {
+    run.stills.for_each_block([&](std::span<const Still> stills) {
+      for (const Still& still : stills) clusters.add(still.a_matrix);
+    });
+  }
+  for (const CellCluster& cluster : clusters.forms(1)) {
+    const LatticeClass symmetry = cluster.crystal().symmetry;
+    state_->forms.push_back({cluster, symmetry.bravais, symmetry.rotations, symmetry.conventional_axes});
+  }
+  if (state_->forms.empty()) return;
+  state_->wavelength = runs.back().geometry.wavelength;
+  IndexedForm& commonest = state_->forms.front();
+  try {
+    if (effort == Effort::sort_only) throw NotMerged("they are a grid scan's");
+    const bool is_final = effort == Effort::final;
+    const auto most_observations = static_cast<std::int64_t>(options.most_in_memory) * (is_final ? 3 : 1);
+    const FoundSymmetry& symmetry = state_->solution
+                                        .emplace(solve_sample(runs, commonest.cluster, most_observations,
+                                                              options, is_final ? 4 : 2, fitter))
+                                        .symmetry();
+    commonest = {commonest.cluster, symmetry.setting.bravais(), symmetry.rotations, symmetry.setting.axes};
+  } catch (const NotMerged& error) {
+    state_->why_not_merged = error.what();
+  }
+}
+
+StillsMerge::~StillsMerge() = default;
+
+void StillsMerge::add(const StillsRun& run, std::int64_t first, ScaleFitter& fitter,
+                      Stored<Placement>* placements) {
+  const auto add_block = [&](std::span<const Still> stills, std::span<const Reflection> reflections) {
+    const std::vector<Placement> placed = state_->place(run, stills, reflections, fitter);
+    if (placements != nullptr) placements->append(placed);
+  };
+  run.for_each_block(add_block, first);
+}
+
+std::vector<CrystalForm> StillsMerge::forms() const {
+  std::vector<CrystalForm> forms;
+  for (const IndexedForm& form : state_->forms) {
+    const Mat3 axes = forms.empty() && state_->solution ? state_->solution->symmetry().reduced_axes
+                                                        : axes_of(form.cluster.mean);
+    forms.push_back(
+        {form.bravais, cell_of(with_symmetry(axes, form.rotations) * form.conventional_axes), form.added});
+  }
+  return forms;
+}
+
+MergedData StillsMerge::merged() const {
+  if (!state_->solution) throw NotMerged(state_->why_not_merged);
+  MergedData data = state_->solution->merged();
+  data.wavelength = state_->wavelength;
+  return data;
+}
+
+}  // namespace braggd

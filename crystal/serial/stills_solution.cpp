@@ -1,0 +1,177 @@
+#include "crystal/serial/stills_solution.hpp"
+
+#include "crystal/cell.hpp"
+#include "crystal/quantile.hpp"
+#include "crystal/serial/ambiguity.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr std::size_t most_for_symmetry_search = 1500;  // crystals
+
+Mat3 mean_axes(std::span<const Partials> sample) {
+  Cell mean{};
+  for (const Partials& crystal : sample) {
+    const Cell cell = cell_of(dual(crystal.a_matrix));
+    for (std::size_t i = 0; i < cell.size(); ++i)
+      mean.at(i) += cell.at(i) / static_cast<double>(sample.size());
+  }
+  return axes_of(mean);
+}
+
+/// Its most telling reflections.
+Sightings sightings_of(const Partials& crystal, const CrystalFit& fit, const RunningMerge& merge) {
+  constexpr std::size_t most = 300;
+  constexpr float least_weight = 0.5F;
+  const PartialityModel model(fit);
+  Sightings sightings;
+  for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
+    const PartialObservation& each = crystal.observations[i];
+    const Partial partial = model.of(each.q, each.ewald_offset);
+    const float mean = merge.mean_at(each.q) * partial.factor();
+    // The variance is that of a mean intensity, so that a reflection's own does not choose it.
+    const float variance =
+        std::max(each.variance + each.one_count * (mean - std::max(each.intensity, 0.0F)), 0.0F);
+    const float weight = 1 / (variance / square(mean) + 0.3F + 0.15F * partial.sigmas_squared);
+    if (weight > least_weight && partial.sigmas_squared < 4)
+      sightings.push_back({crystal.indices[i], std::min(each.intensity / mean, 6.0F), weight});
+  }
+  std::ranges::stable_sort(sightings, std::greater{}, &Sighting::weight);
+  sightings.resize(std::min(sightings.size(), most));
+  return sightings;
+}
+
+/// The reflections that lie near the sphere, as the search for screw axes takes them.
+std::vector<Normalised> whole_intensities(std::span<const Partials> sample,
+                                          std::span<const FittedStill> fitted, const RunningMerge& merge,
+                                          const PointGroup& lattice) {
+  const Orbits orbits(lattice);
+  std::vector<Normalised> intensities;
+  for (std::size_t crystal = 0; crystal < sample.size(); ++crystal) {
+    const PartialityModel model(fitted[crystal].fit);
+    for (std::size_t i = 0; i < sample[crystal].indices.size() && fitted[crystal].fits; ++i) {
+      const Miller index = sample[crystal].indices[i];
+      if (orbits.of(index).epsilon == 1) continue;
+      const PartialObservation& each = sample[crystal].observations[i];
+      const Partial partial = model.of(each.q, each.ewald_offset);
+      if (const float mean = merge.mean_at(each.q) * partial.factor(); mean > 0 && partial.partiality > 0.4F)
+        intensities.push_back(
+            {.index = index, .value = each.intensity / mean, .variance = each.variance / square(mean)});
+    }
+  }
+  return intensities;
+}
+
+std::string operator_text(const Mat3& turn, const Mat3& axes) {
+  const Mat3 on_axes = in_terms_of(axes, turn * axes) * gemmi::Op::DEN;
+  const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
+  return gemmi::Op{{row(on_axes.a), row(on_axes.b), row(on_axes.c)}, {}}.triplet('h');
+}
+
+}  // namespace
+
+StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& typical,
+                               const MergeOptions& options, int cycles, ScaleFitter& fitter)
+    : typical_(typical), in_reference_(std::ssize(sample)) {
+  const PointGroup lattice = lattice_to_try(mean_axes(sample), options);
+  const Choices allowed(lattice, mean_axes(sample), options);
+  // The first crystals, merged as if they had all the lattice's symmetry, are scaled well enough to sort
+  // them.
+  const std::span first = std::span(sample).first(std::min(sample.size(), most_for_symmetry_search));
+  start_reference(first, std::vector(first.size(), FittedStill{.fit = typical_}), lattice);
+  std::vector<FittedStill> fitted = post_refine(first, 2, fitter);
+  std::vector<Sightings> sightings;
+  for (std::size_t i = 0; i < first.size(); ++i)
+    sightings.push_back(sightings_of(first[i], fitted[i].fit, *merge_));
+  const Resolved resolved = resolve_ambiguity(std::move(sightings), lattice, allowed.point_groups());
+  for (std::size_t i = 0; i < first.size(); ++i) first[i].turn(resolved.turns[i]);
+
+  choices_ = indexing_choices(lattice, resolved.likeliest.front());
+  start_reference(first, fitted, resolved.likeliest.front());
+  fitted = post_refine(sample, cycles, fitter);
+  symmetry_ = Choices(lattice, mean_axes(sample), options)
+                  .choose(resolved.likeliest, whole_intensities(sample, fitted, *merge_, lattice));
+  merge_->clear_sums();
+  // A cell that only nearly has a rotation is indexed one way without any help.
+  if (10 * std::ranges::count(resolved.turns, identity()) > 9 * std::ssize(resolved.turns)) return;
+  for (const Mat3& turn : std::span(choices_).subspan(1))
+    report_.ambiguities.push_back(operator_text(turn, symmetry_->setting.axes));
+}
+
+void StillsSolution::start_reference(std::span<Partials> sample, std::span<const FittedStill> fitted,
+                                     const PointGroup& group) {
+  merge_.emplace(group);
+  // The second time, the weights have a reference to go by.
+  for (int time = 0; time < 2; ++time) {
+    merge_->clear_sums();
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      merge_->look_up(sample[i]);
+      merge_->add(sample[i], fitted[i].fit, 0);
+    }
+    merge_->take_as_reference();
+  }
+}
+
+std::vector<FittedStill> StillsSolution::fit(std::span<Partials> crystals, ScaleFitter& fitter) const {
+  std::vector<FittedStill> fitted(crystals.size());
+  CrystalBatch batch{.typical = typical_};
+  for (std::size_t i = 0; i < crystals.size(); ++i) {
+    Partials& crystal = crystals[i];
+    if (choices_.size() > 1) {
+      std::vector<float> correlations;
+      for (const Mat3& turn : choices_) correlations.push_back(merge_->correlation(crystal, turn, typical_));
+      crystal.turn(fitted[i].turn = choices_[std::ranges::max_element(correlations) - correlations.begin()]);
+    }
+    merge_->look_up(crystal);
+    batch.observations.insert(batch.observations.end(), crystal.observations.begin(),
+                              crystal.observations.end());
+    batch.starts.push_back(static_cast<int>(batch.observations.size()));
+  }
+  const std::vector<CrystalFit> fits = fitter.fit_crystals(batch);
+  for (std::size_t i = 0; i < crystals.size(); ++i) {
+    fitted[i].fit = fits[i];
+    fitted[i].correlation = merge_->correlation(crystals[i], identity(), fits[i]);
+    fitted[i].fits = std::isfinite(fits[i].log_scale) && fitted[i].correlation >= least_correlation_;
+  }
+  return fitted;
+}
+
+std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample, int cycles,
+                                                     ScaleFitter& fitter) {
+  std::vector<FittedStill> fitted;
+  for (int cycle = 0; cycle < cycles; ++cycle) {
+    fitted = fit(sample, fitter);
+    const auto median = [&](auto measure) { return quantile(fitted, 0.5, measure); };
+    typical_.log_size = median([](const FittedStill& each) { return each.fit.log_size; });
+    typical_.log_mosaic = median([](const FittedStill& each) { return each.fit.log_mosaic; });
+    // Noise alone gives a weak crystal a low correlation, and it is then worth little anyway.
+    least_correlation_ = 0.35F * median([](const FittedStill& each) { return each.correlation; });
+    merge_->clear_sums();
+    for (std::size_t i = 0; i < sample.size(); ++i) {
+      if (fitted[i].fits) merge_->add(sample[i], fitted[i].fit, 0);
+    }
+    merge_->take_as_reference();
+  }
+  return fitted;
+}
+
+std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, ScaleFitter& fitter) {
+  std::vector<FittedStill> fitted = fit(crystals, fitter);
+  for (std::size_t i = 0; i < crystals.size(); ++i) {
+    if (fitted[i].fits) merge_->add(crystals[i], fitted[i].fit, static_cast<int>(report_.crystals % 2));
+    ++(fitted[i].fits ? report_.crystals : report_.rejected);
+  }
+  if (report_.crystals >= 2 * in_reference_) {
+    merge_->take_as_reference();
+    in_reference_ = report_.crystals;
+  }
+  return fitted;
+}
+
+MergedData StillsSolution::merged() const {
+  MergedData data = merge_->collate(*symmetry_);
+  data.report.serial = report_;
+  return data;
+}
+
+}  // namespace braggd
