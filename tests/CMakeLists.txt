@@ -9,6 +9,7 @@ add_executable(braggd_tests
   crystal/indexing_test.cpp
   crystal/integration_test.cpp
   crystal/merging_test.cpp
+  crystal/serial_merging_test.cpp
   crystal/spots_test.cpp
   daemon/command_line_test.cpp
   daemon/files_test.cpp
@@ -23,6 +24,7 @@ add_executable(braggd_tests
   pipeline/learning_test.cpp
   pipeline/pipeline_test.cpp
   pipeline/reduction_test.cpp
+  pipeline/serial_test.cpp
   pipeline/thaumatin_test.cpp
   simulate/simulation_test.cpp
   support/main.cpp

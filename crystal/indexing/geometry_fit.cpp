@@ -59,6 +59,11 @@ void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations&
 
 Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal) {
   constexpr float outlier_chi_squared = 12;  // where Cauchy's weight has fallen to a half
+  // At a single angle a swing is just a turn of the crystal, and only rounding would choose one.
+  const auto [first, last] =
+      std::ranges::minmax(crystal.members, {}, [](const auto& each) { return each.place.frame; });
+  const bool turns =
+      experiment.goniometer.angle_rad(first.place.frame) != experiment.goniometer.angle_rad(last.place.frame);
   Equations equations;
   for (const CrystalSpots::Member& member : crystal.members) {
     const Observation observation = observe(experiment, member.place);
@@ -68,6 +73,7 @@ Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal
     Equations::ChangesOfQ changes;
     for (int i = 0; const Vec3 change : changes_of_q(experiment, member.place))
       changes.col(i++) = to_eigen(change);
+    if (!turns) changes.rightCols<2>().setZero();
     equations.add(to_vector(member.index), changes, residual, precision * weight);
   }
   return equations;

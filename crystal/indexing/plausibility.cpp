@@ -7,7 +7,6 @@
 #include "crystal/cell.hpp"
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/describe.hpp"
-#include "crystal/quantile.hpp"
 
 namespace braggd {
 namespace {
@@ -60,15 +59,16 @@ bool has_patterned_errors(const LatticeFit& fit, std::span<const Observation> ob
   return shared > square(tolerable) * lengths;
 }
 
-/// A powder's spots crowd on a ring or two, where some lattice always has many points nearby.
-bool lies_on_one_shell(const LatticeFit& fit, std::span<const Observation> observations) {
-  const auto length = [&](const IndexedSpot& each) { return norm(observations[each.observation].q); };
-  return quantile(fit.indexed, 0.1, length) > 0.85F * quantile(fit.indexed, 0.9, length);
+/// Spots that are this uncertain could not be told apart. Near the beam, where the sphere is flat and lies
+/// along a layer of the lattice, such a blur fits any scatter.
+bool is_blurred(const LatticeFit& fit) {
+  constexpr float widest = 0.15F;  // of the closest planes' spacing
+  return std::sqrt(fit.spread.position) * norm(niggli_axes(dual(fit.a_matrix)).c) > widest;
 }
 
 bool passes(const LatticeFit& fit, std::span<const Observation> observations, double least_for_an_axis) {
   return fit.evidence >= least_evidence && weakest_axis_evidence(fit, observations) >= least_for_an_axis &&
-         !has_patterned_errors(fit, observations) && !lies_on_one_shell(fit, observations);
+         !is_blurred(fit) && !has_patterned_errors(fit, observations);
 }
 
 }  // namespace

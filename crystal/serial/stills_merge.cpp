@@ -9,8 +9,6 @@
 namespace braggd {
 namespace {
 
-constexpr std::int64_t fewest_to_merge = 20;
-
 /// `axes` are those that it is to be indexed on, in terms of its own.
 Partials partials_of(const StillsRun& run, const Still& still, const Mat3& axes,
                      std::span<const Reflection> reflections) {
@@ -39,13 +37,13 @@ CrystalFit widths_of(const Still& still) {
 StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& form,
                             std::int64_t most_observations, const MergeOptions& options, int cycles,
                             ScaleFitter& fitter) {
-  if (form.crystals < fewest_to_merge)
-    throw NotMerged("fewer than " + std::to_string(fewest_to_merge) + " crystals share a cell");
+  if (form.crystals < fewest_crystals_to_merge)
+    throw NotMerged("fewer than " + std::to_string(fewest_crystals_to_merge) + " crystals share a cell");
   std::int64_t observations = 0;
   for (const StillsRun& run : runs) observations += run.reflections.count;
   const double share =
       std::max(static_cast<double>(most_observations) / static_cast<double>(observations + 1),
-               10.0 * fewest_to_merge / static_cast<double>(form.crystals));
+               10.0 * fewest_crystals_to_merge / static_cast<double>(form.crystals));
   double owed = 0;
   std::vector<Partials> sample;
   std::vector<CrystalFit> widths;

@@ -7,7 +7,24 @@
 namespace braggd {
 namespace {
 
-constexpr std::size_t most_for_symmetry_search = 1500;  // crystals
+/// Moves some that all differ in orientation to the front, and returns them. Several shots of one crystal
+/// agree better than any symmetry mates, and would make every rotation look false.
+std::span<Partials> for_symmetry_search(std::span<Partials> sample) {
+  constexpr std::size_t most = 1500;
+  constexpr float same_crystal_rad = 0.01F;
+  std::vector<Mat3> seen;
+  for (std::size_t i = 0; i < sample.size() && seen.size() < most; ++i) {
+    const Mat3 axes = dual(sample[i].a_matrix);
+    if (std::ranges::any_of(
+            seen, [&](const Mat3& other) { return is_same_lattice(axes, other, same_crystal_rad); }))
+      continue;
+    std::swap(sample[seen.size()], sample[i]);
+    seen.push_back(axes);
+  }
+  if (std::ssize(seen) < fewest_crystals_to_merge / 2)
+    throw NotMerged("the frames show only a few crystals, over and over");
+  return sample.first(seen.size());
+}
 
 Mat3 mean_axes(std::span<const Partials> sample) {
   Cell mean{};
@@ -77,7 +94,7 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
   const Choices allowed(lattice, mean_axes(sample), options);
   // The first crystals, merged as if they had all the lattice's symmetry, are scaled well enough to sort
   // them.
-  const std::span first = std::span(sample).first(std::min(sample.size(), most_for_symmetry_search));
+  const std::span first = for_symmetry_search(sample);
   start_reference(first, std::vector(first.size(), FittedStill{.fit = typical_}), lattice);
   std::vector<FittedStill> fitted = post_refine(first, 2, fitter);
   std::vector<Sightings> sightings;

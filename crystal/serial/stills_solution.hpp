@@ -13,6 +13,9 @@ struct FittedStill {
   bool fits{};
 };
 
+/// With fewer, the symmetry is not looked for.
+constexpr std::int64_t fewest_crystals_to_merge = 20;
+
 class StillsSolution {
  public:
   /// The sample is on one nearly reduced cell. More `cycles` of post-refinement give a better reference.

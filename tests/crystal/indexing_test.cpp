@@ -246,9 +246,9 @@ TEST_CASE("ice is recognised and kept out, and a clean crystal loses no spot") {
 }
 
 /// How many of `trials` lists of random spots, and as many of ice, give a lattice.
-int lattices_in_noise(int trials, const std::optional<KnownCrystal>& given) {
+int lattices_in_noise(int trials, const std::optional<KnownCrystal>& given, int first_trial = 0) {
   int found = 0;
-  for (int trial = 0; trial < trials; ++trial) {
+  for (int trial = first_trial; trial < first_trial + trials; ++trial) {
     std::mt19937 random(trial);
     const Experiment experiment =
         test::experiment_to(std::uniform_real_distribution(1.5F, 3.0F)(random), trial % 4 == 0 ? 1 : 0);
@@ -268,6 +268,11 @@ int lattices_in_noise(int trials, const std::optional<KnownCrystal>& given) {
 TEST_CASE("random spots and ice give no lattice") {
   CHECK(lattices_in_noise(25, {}) == 0);
   CHECK(lattices_in_noise(25, crystal_from(lysozyme, {})) == 0);
+}
+
+TEST_CASE("scatter around the beam does not pass for a layer of a given cell") {
+  for (const int trial : {459, 695, 696, 720, 821})
+    CHECK(lattices_in_noise(1, crystal_from(lysozyme, {}), trial) == 0);
 }
 
 TEST_CASE("1,000 lists of random spots and 1,000 of ice give no lattice", "[.thorough]") {

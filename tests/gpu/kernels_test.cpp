@@ -260,12 +260,7 @@ TEST_CASE("scaling kernels: the CPU's merged intensities, to 0.05 sigma", "[gpu]
   recipe.frames = 20;
   recipe.oscillation_deg = 4;
   const std::array datasets{test::measure(test::simulate(recipe))};
-  const MergedData card = test::merge(datasets, {}, "0");
-  const MergedData host = test::merge(datasets, {}, "cpu");
-  CHECK(std::ranges::equal(
-      card.reflections, host.reflections, [](const MergedReflection& a, const MergedReflection& b) {
-        return a.index == b.index && std::fabs(a.mean.value - b.mean.value) < 0.05 * b.mean.sigma;
-      }));
+  CHECK(test::share_within(test::merge(datasets, {}, "0"), test::merge(datasets), 0.05) == 1);
 }
 
 TEST_CASE("atom-sum kernel: the CPU's amplitudes, to 0.001 of an atom", "[gpu]") {

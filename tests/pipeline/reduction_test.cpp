@@ -30,18 +30,7 @@ TEST_CASE("merged numbers are the same to the bit on one worker or two, and clos
     CHECK((test::merged_numbers(*one) == test::merged_numbers(*two)));
     CHECK(test::score(*one, simulation).cc > 0.99);
   }
-  if (by_device.size() == 1) return;
-  const std::vector<MergedReflection>& host = by_device[0]->reflections;
-  std::vector<float> apart;  // in sigmas
-  for (const MergedReflection& each : by_device[1]->reflections) {
-    const auto same = std::ranges::equal_range(host, each.index, {}, &MergedReflection::index);
-    apart.push_back(same.empty() ? 1
-                                 : std::fabs(each.mean.value - same.front().mean.value) / each.mean.sigma);
-  }
-  std::ranges::sort(apart);
-  WARN("card against CPU, in sigmas: median " << apart[apart.size() / 2] << ", 99 % within "
-                                              << apart[apart.size() * 99 / 100]);
-  CHECK(apart[apart.size() * 99 / 100] < 0.2);
+  if (by_device.size() > 1) CHECK(test::share_within(*by_device[0], *by_device[1], 0.05) > 0.99);
 }
 
 TEST_CASE("absorption is corrected, and the sigmas are honest") {

@@ -5,6 +5,8 @@
 #include "crystal/integration/passages.hpp"
 #include "crystal/rounding.hpp"
 #include "crystal/runs.hpp"
+#include "crystal/symmetry/point_groups.hpp"
+#include "crystal/symmetry/settings.hpp"
 #include "daemon/devices.hpp"
 
 namespace braggd::test {
@@ -33,11 +35,12 @@ double normalised_correlation(std::vector<Compared>& all, std::array<double, 2> 
   return correlation(values[0], values[1]);
 }
 
-}  // namespace
-
-MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3& a_matrix, double d_min) {
-  const Mat3 to_truth =
-      nearest_whole(in_terms_of(a_matrix, merged.sweeps.front().sweep.a_matrix) * 6) * (1 / 6.0F);
+/// `oriented` is the A matrix of the merged indices for the truth's first crystal.
+MergeScore score_as(const MergedData& merged, const Simulation& simulation, const Mat3& oriented) {
+  const TrueCrystal& truth = simulation.crystal();
+  const Mat3 a_matrix = simulation.a_matrix(0).value();
+  const double d_min = simulation.recipe().resolution;
+  const Mat3 to_truth = nearest_whole(in_terms_of(a_matrix, oriented) * 6) * (1 / 6.0F);
   std::vector<Compared> all;
   for (const MergedReflection& each : merged.reflections) {
     const Vec3 index = to_truth * to_vector(each.index);
@@ -55,8 +58,28 @@ MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3&
           normalised_correlation(all, &Compared::difference)};
 }
 
+Mat3 reduced_axes(const Simulation& simulation, const Mat3& a_matrix) {
+  return niggli_axes(
+      dual(a_matrix) *
+      from_gemmi(
+          gemmi::find_spacegroup_by_name(simulation.crystal().space_group)->centred_to_primitive().rot));
+}
+
+}  // namespace
+
 MergeScore score(const MergedData& merged, const Simulation& simulation) {
-  return score(merged, simulation.crystal(), simulation.a_matrix(0).value(), simulation.recipe().resolution);
+  return score_as(merged, simulation, merged.sweeps.front().sweep.a_matrix);
+}
+
+MergeScore score_serial(const MergedData& merged, const Simulation& simulation) {
+  const Mat3 reduced = reduced_axes(simulation, simulation.a_matrix(0).value());
+  const Mat3 axes = axes_of_typed_cell(merged.report.cell, reduced).value();
+  MergeScore best;
+  for (const Mat3& turn : lattice_group(reduced, 1)) {
+    if (const MergeScore each = score_as(merged, simulation, dual(reduced * turn * axes)); each.cc > best.cc)
+      best = each;
+  }
+  return best;
 }
 
 std::vector<double> deviations_by_tenth(const MergedData& merged) {
@@ -93,9 +116,7 @@ Dataset measure(const Simulation& simulation) {
   const Recipe& recipe = simulation.recipe();
   const TrueCrystal& truth = simulation.crystal();
   const Mat3 conventional = simulation.a_matrix(0).value();
-  const Mat3 centring =
-      from_gemmi(gemmi::find_spacegroup_by_name(truth.space_group)->centred_to_primitive().rot);
-  const Sweep sweep{dual(niggli_axes(dual(conventional) * centring)),
+  const Sweep sweep{dual(reduced_axes(simulation, conventional)),
                     simulation.geometry(),
                     {recipe.rotation_axis, 0, radians(recipe.oscillation_deg)},
                     0,
@@ -119,8 +140,48 @@ Dataset measure(const Simulation& simulation) {
   return dataset;
 }
 
+StillsRun measure_stills(const Simulation& simulation) {
+  const Geometry& geometry = simulation.geometry();
+  StillsRun run{geometry, 1, {make_memory_store()}, {make_memory_store()}};
+  std::mt19937 random(simulation.recipe().seed);
+  std::normal_distribution<float> normal;
+  for (std::int64_t frame = 0; frame < simulation.recipe().frames; ++frame) {
+    const Mat3 conventional = simulation.a_matrix(frame).value();
+    const Mat3 reduced = reduced_axes(simulation, conventional);
+    const PointGroup lattice = lattice_group(reduced, 1);
+    const Mat3 exact = dual(reduced * lattice[random() % lattice.size()]);
+    const Mat3 a_matrix = rotation({1, 0, 0}, 3e-4 * normal(random)) * exact;
+    std::vector<Reflection> reflections;
+    for (const TrueSpot& spot : simulation.spots(frame)) {
+      const Miller index = nearest_index(in_terms_of(exact, conventional) * to_vector(spot.index));
+      const float sigma = std::sqrt(spot.painted.counts + 20);
+      reflections.push_back(
+          {.index = index,
+           .ewald_offset = norm(geometry.beam / geometry.wavelength + a_matrix * to_vector(index)) -
+                           1 / geometry.wavelength,
+           .fitted = spot.painted.counts + sigma * normal(random),
+           .fitted_sigma = sigma});
+    }
+    run.stills.append(std::array{Still{.frame = frame,
+                                       .a_matrix = a_matrix,
+                                       .spread = {.size = 1e-7F, .mosaic = 1e-6F},
+                                       .first_reflection = run.reflections.count,
+                                       .reflections = std::ssize(reflections)}});
+    run.reflections.append(reflections);
+  }
+  return run;
+}
+
 MergedData merge(std::span<const Dataset> datasets, const MergeOptions& options, const std::string& device) {
   return merge_datasets(datasets, options, *make_scale_fitter({.devices = {device}}), make_memory_store);
+}
+
+double share_within(const MergedData& first, const MergedData& second, double sigmas) {
+  const auto within = std::ranges::count_if(first.reflections, [&](const MergedReflection& each) {
+    const auto same = std::ranges::equal_range(second.reflections, each.index, {}, &MergedReflection::index);
+    return !same.empty() && std::fabs(each.mean.value - same.front().mean.value) < sigmas * each.mean.sigma;
+  });
+  return static_cast<double>(within) / static_cast<double>(first.reflections.size());
 }
 
 std::vector<float> merged_numbers(const MergedData& merged) {

@@ -14,9 +14,10 @@ struct MergeScore {
   double cc_anomalous{};
 };
 
-/// `a_matrix` is the truth's, for the merge's first sweep. Reflections beyond `d_min` are left out.
-MergeScore score(const MergedData& merged, const TrueCrystal& truth, const Mat3& a_matrix, double d_min);
+/// The simulation is that of the merge's first sweep. Reflections beyond the detector's edge are left out.
 MergeScore score(const MergedData& merged, const Simulation& simulation);
+/// For stills, by whichever way of indexing the lattice fits best.
+MergeScore score_serial(const MergedData& merged, const Simulation& simulation);
 
 /// The standard deviation of observations from the mean of the others, over sigma, in each tenth by
 /// intensity.
@@ -24,11 +25,17 @@ std::vector<double> deviations_by_tenth(const MergedData& merged);
 
 /// A sweep's measurements straight from the truth, with noise, a drifting scale and a growing B factor.
 Dataset measure(const Simulation& simulation);
+/// Likewise for stills, which differ in scale, and are each indexed in any of the ways that their lattice
+/// allows.
+StillsRun measure_stills(const Simulation& simulation);
 MergedData merge(std::span<const Dataset> datasets, const MergeOptions& options = {},
                  const std::string& device = "cpu");
 
 /// Every number that the merge gives, to compare two to the bit.
 std::vector<float> merged_numbers(const MergedData& merged);
+
+/// The share of the reflections whose two means are within that many sigmas.
+double share_within(const MergedData& first, const MergedData& second, double sigmas);
 
 /// Of a table in results.h5, such as "frames/scale".
 template <class T>
