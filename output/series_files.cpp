@@ -66,7 +66,7 @@ SeriesFiles::~SeriesFiles() = default;
 
 void SeriesFiles::add_frame(FrameResult frame, std::string line) {
   const std::int64_t number = frame.number;
-  early_frames_.try_emplace(number, std::move(frame), std::move(line));
+  early_frames_[number] = {std::move(frame), std::move(line)};
   while (const auto next = early_frames_.extract(next_frame_)) {
     frames_ << next.mapped().second << '\n';
     results_->add_frame(std::move(next.mapped().first));

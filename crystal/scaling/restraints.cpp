@@ -38,8 +38,8 @@ void FrameRestraint::adapt(std::span<const FrameSums> sums, const Values& values
   for (Eigen::Index i = 0; const FrameSums& frame : sums) {
     // Rounding must not leave the curvature of a frame with one observation below singular.
     constexpr double firmer = 1 + 1e-5;
-    curvatures_.push_back(
-        Eigen::Matrix2d{{frame.scale_scale * firmer, frame.scale_b}, {frame.scale_b, frame.b_b * firmer}});
+    curvatures_.emplace_back() << frame.scale_scale * firmer, frame.scale_b, frame.scale_b,
+        frame.b_b * firmer;
     wanted.segment<2>(i) = curvatures_.back() * values.segment<2>(i) +
                            Eigen::Vector2d{frame.pull.log_scale, frame.pull.b_factor};
     i += 2;

@@ -52,11 +52,11 @@ class ScaleSearch {
     SurfaceRestraint surface;
 
     template <class Vector>
-    auto frame_values(Vector& all) const -> decltype(all.segment(0, 0)) {
+    [[nodiscard]] auto frame_values(Vector& all) const -> decltype(all.segment(0, 0)) {
       return all.segment(start, 2 * frames);
     }
     template <class Vector>
-    auto surface_values(Vector& all) const -> decltype(all.segment(0, 0)) {
+    [[nodiscard]] auto surface_values(Vector& all) const -> decltype(all.segment(0, 0)) {
       return all.segment(start + 2 * frames, surface_terms);
     }
   };
@@ -120,9 +120,10 @@ class ScaleSearch {
   [[nodiscard]] Eigen::VectorXd direction() const {
     Eigen::VectorXd pull = point_.pull;
     std::vector<double> shares;
-    for (auto each = history_.rbegin(); each != history_.rend(); ++each) {
-      shares.push_back(each->moved.dot(pull) / each->moved.dot(each->slackened));
-      pull -= shares.back() * each->slackened;
+    for (std::size_t i = history_.size(); i > 0; --i) {
+      const SearchStep& each = history_[i - 1];
+      shares.push_back(each.moved.dot(pull) / each.moved.dot(each.slackened));
+      pull -= shares.back() * each.slackened;
     }
     Eigen::VectorXd step(pull.size());
     for (const SweepPart& sweep : sweeps_) {

@@ -50,7 +50,8 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
   for (const StillsRun& run : runs) {
     run.stills.for_each_block([&](std::span<const Still> stills) {
       for (const Still& still : stills) {
-        if ((owed += share) < 1) continue;
+        owed += share;
+        if (owed < 1) continue;
         owed -= 1;
         if (const std::optional<Mat3> axes = form.axes_in(still.a_matrix)) {
           sample.push_back(partials_of(run, still, *axes,

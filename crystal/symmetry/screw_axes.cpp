@@ -40,7 +40,8 @@ std::vector<Axial> axial_reflections(std::span<const Normalised> intensities, co
     if (const Orbit orbit = orbits.of(each.index); orbit.epsilon > 1) observed[orbit.key].push_back(each);
   }
   std::vector<Axial> reflections;
-  for (const auto& [key, all] : observed) {
+  for (const auto& entry : observed) {
+    const std::vector<Normalised>& all = entry.second;
     const auto middle = [&](auto measure) {
       return (quantile(all, 0.5, measure) -
               quantile(all, 0.5, [&](const Normalised& each) { return -measure(each); })) /

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include <set>
 #include "ingest/files/read_file.hpp"
 #include "model/errors.hpp"
 #include "model/merged.hpp"
@@ -101,10 +102,11 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   constexpr int widest_gap = 50;
   std::map<int, const gemmi::Mtz::Batch*> headers;
   for (const gemmi::Mtz::Batch& header : mtz.batches) headers[header.number] = &header;
-  std::map<int, Goniometer> batches;
-  for (const MtzRow& row : rows) batches.try_emplace(row.batch);
+  std::set<int> batches;
+  for (const MtzRow& row : rows) batches.insert(row.batch);
   std::vector<Sweep> sweeps;
-  for (auto [batch, goniometer] : batches) {
+  for (const int batch : batches) {
+    Goniometer goniometer;
     const int frame = batch - 1;
     if (const auto header = headers.find(batch); header != headers.end()) {
       goniometer.step_rad = radians(header->second->phi_end() - header->second->phi_start());

@@ -25,7 +25,9 @@ TEST_CASE("merged numbers are the same to the bit on one worker or two, and clos
   for (const std::string& device : test::devices()) {
     const auto one = by_device.emplace_back(test::process(series, device).reduced.merged);
     const auto two =
-        test::process_all({&series}, device + "," + device, {.queue_bytes = 0}).at(0).reduced.merged;
+        test::process_all({&series}, std::string(device).append(",").append(device), {.queue_bytes = 0})
+            .at(0)
+            .reduced.merged;
     REQUIRE((one && two));
     CHECK((test::merged_numbers(*one) == test::merged_numbers(*two)));
     CHECK(test::score(*one, simulation).cc > 0.99);
