@@ -28,6 +28,7 @@ add_library(braggd_crystal STATIC
   integration/spot_widths.cpp
   merging/collator.cpp
   merging/equivalents.cpp
+  merging/forecast.cpp
   merging/merge.cpp
   merging/merger.cpp
   merging/orientation.cpp
@@ -45,12 +46,14 @@ add_library(braggd_crystal STATIC
   serial/running_merge.cpp
   serial/stills_merge.cpp
   serial/stills_solution.cpp
+  series/grid_crystals.cpp
   series/join_spots.cpp
   series/stills_surveyor.cpp
   series/sweep_predictor.cpp
   series/sweep_tracker.cpp
   spots/hot_pixels.cpp
   spots/ice.cpp
+  spots/overloads.cpp
   spots/shadows.cpp
   symmetry/choices.cpp
   symmetry/laue_group.cpp

@@ -10,15 +10,37 @@ add_library(braggd_daemon STATIC
   config_file.cpp
   daemon.cpp
   devices.cpp
-  http_server.cpp
+  http/api.cpp
+  http/event_hub.cpp
+  http/previews.cpp
+  http/server.cpp
+  http/web_files.cpp
   terminal.cpp
 )
 target_link_libraries(braggd_daemon
   PUBLIC braggd_model braggd_simulate
-  PRIVATE braggd_cpu braggd_gpu braggd_ingest braggd_metrics braggd_output braggd_pipeline
+  PRIVATE braggd_codec braggd_cpu braggd_gpu braggd_ingest braggd_metrics braggd_output braggd_pipeline
           Boost::headers CLI11::CLI11 spdlog::spdlog tomlplusplus::tomlplusplus
 )
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS BRAGGD_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(command_line.cpp http/api.cpp PROPERTIES COMPILE_DEFINITIONS BRAGGD_VERSION="${PROJECT_VERSION}")
+# The first is hot. Beast is slow to compile, and seldom changes.
+set_source_files_properties(http/previews.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(http/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The web page goes into the program, as string literals.
+find_path(DYGRAPHS_DIR dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
+file(GLOB web_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/openapi.json)
+set(literals "")
+foreach(path ${web_files} ${DYGRAPHS_DIR}/dygraph.min.js ${DYGRAPHS_DIR}/dygraph.css)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND literals "{\"${name}\", R\"embedded(${text})embedded\"sv},\n")
+endforeach()
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/web_files.new "${literals}")
+configure_file(${CMAKE_CURRENT_BINARY_DIR}/web_files.new embedded/web_files.inc COPYONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${web_files})
+target_include_directories(braggd_daemon SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+set_source_files_properties(http/web_files.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
 add_executable(braggd main.cpp)
 target_link_libraries(braggd PRIVATE braggd_daemon spdlog::spdlog)

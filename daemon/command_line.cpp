@@ -27,7 +27,7 @@ struct Command {
   }
 
   /// An option that the user data can also set, under the same name with underscores.
-  void setting(const std::string& key, const char* form, const char* help,
+  void setting(const std::string& key, const std::string& form, const char* help,
                const char* group = "Overrides of the header") {
     const auto apply = [this, key](const std::string& text) { apply_setting(options.settings, key, text); };
     app->add_option_function<std::string>("--" + CLI::detail::find_and_replace(key, "_", "-"), apply, help)
@@ -77,11 +77,19 @@ struct Command {
     setting("rotation_axis", "X,Y,Z", "In the NeXus frame; -1,0,0 if nothing says otherwise");
     setting("polarisation", "F",
             "The share of the beam that is horizontally polarised; 0.999 if nothing says otherwise");
+    for (const ThresholdKey& key : threshold_keys)
+      setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : "A", key.help, "Decisions");
+    app->add_flag_function(
+           "--anomalous", [this](std::int64_t count) { options.settings.anomalous = count > 0; },
+           "enough_data needs both Friedel mates")
+        ->group("Decisions");
   }
 
   void add_listening() {
     option("--publish", options.publish, "Where to bind the PUB socket for results");
-    option("--http", options.http, "HOST:PORT for health and metrics");
+    option("--http", options.http, "HOST:PORT for the web page, the API and metrics");
+    app->add_option("--token", options.token, "What requests that change anything must bear")
+        ->envname("BRAGGD_TOKEN");
     app->add_option("--output", options.output, "Each series gets a folder in this one");
   }
 
@@ -182,6 +190,9 @@ void define_recipe(Command& command) {
       ->check(CLI::Range(0.0, 0.5));
   command.option("--twin-law", recipe.twin_law, "Such as k,h,-l");
   command.option("--mount", recipe.mount, "Another number gives the same crystal in another orientation");
+  command.setting("grid", "COLUMNSxROWS", "A grid scan of two crystals and a patch of ice", "Options");
+  command.app->add_flag("--paired", command.options.paired, "Then a second one, at right angles")
+      ->needs("--grid");
   command.option("--seed", recipe.seed, "The same seed gives the same series");
 }
 
@@ -200,9 +211,11 @@ void define_simulate(Command& command) {
 }
 
 void define_demo(Command& command) {
-  command.options.recipe.frames = 50;
-  command.options.rate_hz = 10;
-  command.add_frames("--frames", "How many frames");
+  command.options.recipe.frames = 120;
+  command.options.rate_hz = 20;
+  command.add_frames("--frames", "How many frames the rotation and the serial run each have");
+  command.app->add_flag("--stay", command.options.stay,
+                        "Go on serving the page afterwards, as it does on a terminal");
   command.add_rate();
   command.add_listening();
   command.add_workers();
@@ -239,8 +252,8 @@ constexpr std::array definitions{
                "spots.json --cell 79,79,38,90,90,90", define_index, run_index},
     Definition{"merge", "Find the space group of unmerged MTZ files, and scale and merge them",
                "results/unmerged.mtz --space-group P41212 --output again", define_merge, run_merge},
-    Definition{"demo", "Stream a simulated series into the daemon, and show the results", "--frames 200",
-               define_demo, run_demo},
+    Definition{"demo", "Stream a simulated grid scan, rotation and serial run into the daemon",
+               "--frames 200", define_demo, run_demo},
     Definition{"bench", "Time the live path on simulated stills", "--device 0", define_bench, run_bench}};
 
 /// `serve` knows every name, so one file can also serve the commands that use only some.

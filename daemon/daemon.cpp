@@ -5,8 +5,9 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 
+#include <sys/resource.h>
 #include "daemon/devices.hpp"
-#include "daemon/http_server.hpp"
+#include "daemon/http/api.hpp"
 #include "ingest/stream/receiver.hpp"
 #include "metrics/metrics.hpp"
 #include "output/publisher.hpp"
@@ -29,6 +30,14 @@ PipelineOptions pipeline_options(const Options& options) {
           {options.cache_mb << 20, true, make_scratch_store}};
 }
 
+/// Every series of a group, and of the history, holds a scratch file open.
+void allow_all_open_files() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers) {
   std::erase(observers, nullptr);
   return observers;
@@ -40,39 +49,51 @@ std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers
 struct Daemon::Parts {
   Parts(const Options& options, SeriesObserver* also_tell)
       : publisher(options.publish),
-        http_address(serve_http(io, options.http, routes())),
-        reporter({options.output, true}, std::bind_front(&Publisher::publish, &publisher)),
+        reporter({options.output, true}, std::bind_front(&Parts::publish, this)),
         workers(make_workers(options.compute)),
         // The metrics come first, so that they already count whatever a subscriber has heard of.
-        pipeline(pipeline_options(options), workers, without_null({&metrics, &reporter, also_tell})),
+        pipeline(pipeline_options(options), workers,
+                 without_null({&metrics, &reporter, &history, also_tell})),
+        api(
+            pipeline, history, events,
+            [this] { return metrics.render(pipeline.status(), receiver.unreadable_messages()); },
+            options.token),
+        http(io, options.http, std::bind_front(&Api::answer, &api)),
         receiver(options.sources, options.subscribe, std::bind_front(&Pipeline::accept, &pipeline)) {}
 
-  HttpRoutes routes() {
-    return {{"/healthz", [] { return HttpReply{.body = "ok\n"}; }},
-            {"/metrics", [this] {
-               return HttpReply{.content_type = "text/plain; version=0.0.4; charset=utf-8",
-                                .body = metrics.render(pipeline.status(), receiver.unreadable_messages())};
-             }}};
+  /// So does the history, so that a subscriber can ask about what it has heard.
+  void publish(const Message& message) {
+    history.add(message);
+    publisher.publish(message.type, message.json);
+    events.publish(message.type, message.json);
   }
 
   boost::asio::io_context io;
   boost::asio::signal_set signals{io, SIGTERM, SIGINT};
   Publisher publisher;
-  std::string http_address;
+  EventHub events;
+  History history{make_scratch_store};
   Metrics metrics;
   Reporter reporter;
   std::vector<Worker> workers;
   Pipeline pipeline;
+  Api api;
+  HttpServer http;
   Receiver receiver;
 };
 
 Daemon::Daemon(const Options& options, SeriesObserver* also_tell)
     : parts_(std::make_unique<Parts>(options, also_tell)) {
-  spdlog::info("ready: results on {}, metrics on http://{}/metrics", publish_endpoint(), http_address());
+  allow_all_open_files();
+  spdlog::info("ready: results on {}, web page and metrics on http://{}/", publish_endpoint(),
+               http_address());
 }
 
 // A source that waits for room in the queue must be let go before its thread can be joined.
-Daemon::~Daemon() { parts_->pipeline.shut_down(Seconds(0)); }
+Daemon::~Daemon() {
+  parts_->pipeline.shut_down(Seconds(0));
+  parts_->http.finish();
+}
 
 void Daemon::run() {
   parts_->signals.async_wait([this](const boost::system::error_code&, int) { stop(); });
@@ -80,8 +101,12 @@ void Daemon::run() {
   parts_->pipeline.shut_down(shutdown_grace);
 }
 
+void Daemon::set_next_series(const Settings& settings) {
+  parts_->pipeline.set_next_series({settings}, next_series_lifetime);
+}
+
 void Daemon::stop() { parts_->io.stop(); }
 const std::string& Daemon::publish_endpoint() const { return parts_->publisher.endpoint(); }
-const std::string& Daemon::http_address() const { return parts_->http_address; }
+const std::string& Daemon::http_address() const { return parts_->http.address(); }
 
 }  // namespace braggd

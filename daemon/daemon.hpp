@@ -23,6 +23,9 @@ class Daemon {
   /// Safe from any thread.
   void stop();
 
+  /// As PUT /api/v1/next-series does.
+  void set_next_series(const Settings& settings);
+
   [[nodiscard]] const std::string& publish_endpoint() const;
   [[nodiscard]] const std::string& http_address() const;
 

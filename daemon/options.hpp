@@ -28,6 +28,7 @@ struct Options {
   bool subscribe{};
   std::string publish = "tcp://127.0.0.1:5570";
   std::string http = "127.0.0.1:5571";
+  std::string token;
   std::string overload = "shed";
   std::int64_t queue_mb = 2048;
   std::int64_t cache_mb = 4096;
@@ -37,6 +38,7 @@ struct Options {
   std::string bind;
   double rate_hz{};
   std::int64_t repeat = 1;
+  bool paired{}, stay{};
   Recipe recipe;
 
   std::int64_t bench_frames{};  // 0: as many as suit the device

@@ -18,14 +18,40 @@ Mode mode(const Json& value) {
   return static_cast<Mode>(found - mode_names.begin());
 }
 
+std::vector<double> coordinates(const Json& value) { return numbers(value, value.size() == 3 ? 3 : 2); }
+
 Grid grid(const Json& value) {
-  if (!value.is_object()) {
+  constexpr std::int64_t most_boxes = 1000000;
+  Grid read;
+  if (value.is_object()) {
+    read = {read_field(value, "columns", count), read_field(value, "rows", count)};
+    const auto take = [&](const char* key, auto& to, auto reader) {
+      if (!field(value, key).is_null()) to = read_field(value, key, reader);
+    };
+    take("snake", read.snake, flag);
+    take("vertical", read.vertical, flag);
+    take("step_um", read.step_um, [](const Json& v) {
+      return v.is_number() ? coordinates({v, v}) : coordinates(v);
+    });
+    take("origin_um", read.origin_um, coordinates);
+    take("omega", read.omega_deg, [](const Json& v) { return numbers(v, 1)[0]; });
+    take("pair_with", read.pair_with,
+         [](const Json& v) { return v.is_number_integer() ? v.dump() : text(v); });
+  } else {
     const std::vector<double> size = numbers(value, 2);
-    return {count(size[0]), count(size[1])};
+    read = {count(size[0]), count(size[1])};
   }
-  const auto is_set = [&](const char* key) { return value.contains(key) && read_field(value, key, flag); };
-  return {read_field(value, "columns", count), read_field(value, "rows", count), is_set("snake"),
-          is_set("vertical")};
+  if (read.boxes() > most_boxes) throw InputError(fmt::format("expected at most {} boxes", most_boxes));
+  return read;
+}
+
+Grids grids(const Json& value) {
+  constexpr std::size_t most_grids = 64;
+  if (!element(value, 0).is_object()) return {grid(value)};
+  if (value.size() > most_grids) throw InputError(fmt::format("expected at most {} grids", most_grids));
+  Grids all(value.size());
+  std::ranges::transform(value, all.begin(), grid);
+  return all;
 }
 
 Wedges wedges(const Json& value) {
@@ -61,12 +87,12 @@ PixelPosition position(const Json& value) {
 
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 16> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 17> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(v); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
     {"mode", [](Settings& s, const Json& v) { s.mode = mode(v); }},
-    {"grid", [](Settings& s, const Json& v) { s.grid = grid(v); }},
+    {"grid", [](Settings& s, const Json& v) { s.grid = grids(v); }},
     {"oscillation",
      [](Settings& s, const Json& v) { s.oscillation_rad = radians(number_within(v, -180, 180)); }},
     {"wavelength", [](Settings& s, const Json& v) { s.wavelength = wavelength(v); }},
@@ -78,6 +104,10 @@ constexpr std::array<std::pair<std::string_view, Setter>, 16> setters{{
     {"group", [](Settings& s, const Json& v) { s.group = text(v); }},
     {"folder", [](Settings& s, const Json& v) { s.folder = text(v); }},
     {"image_file", [](Settings& s, const Json& v) { s.image_file = text(v); }},
+    {"anomalous",
+     [](Settings& s, const Json& v) {
+       s.anomalous = flag(v == "true" || v == "false" ? Json(v == "true") : v);
+     }},
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};
 
@@ -91,29 +121,34 @@ Json parse_text(const Json& text) {
 
 void apply_setting(Settings& settings, std::string_view key, const Json& value) {
   const auto* setter = std::ranges::find(setters, key, &std::pair<std::string_view, Setter>::first);
-  if (setter == setters.end()) throw InputError(fmt::format("{}: there is no such setting", key));
+  const auto* threshold = std::ranges::find(threshold_keys, key, &ThresholdKey::name);
   try {
-    setter->second(settings, value);
+    if (setter != setters.end()) return setter->second(settings, value);
+    if (threshold == threshold_keys.end()) throw InputError("there is no such setting");
+    settings.thresholds[static_cast<Threshold>(threshold - threshold_keys.begin())] =
+        number_within(value, threshold->least, threshold->most);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", key, error.what()));
   }
 }
 
-void read_user_data(const Json& user_data, SeriesHeader& header) {
-  const Json map = user_data.is_string() ? parse_text(user_data) : user_data;
-  if (!map.contains("braggd")) return;
-  const Json ours = map["braggd"].is_string() ? parse_text(map["braggd"]) : map["braggd"];
-  if (!ours.is_object()) {
-    header.bad_settings.emplace_back("braggd: expected a map of settings");
-    return;
-  }
-  for (const auto& item : ours.items()) {
+UserSettings read_settings(const Json& map) {
+  UserSettings user;
+  if (!map.is_object()) return {.left_out = {"braggd: expected a map of settings"}};
+  for (const auto& item : map.items()) {
     try {
-      apply_setting(header.user, item.key(), item.value());
+      apply_setting(user.settings, item.key(), item.value());
     } catch (const InputError& error) {
-      header.bad_settings.emplace_back(error.what());
+      user.left_out.emplace_back(error.what());
     }
   }
+  return user;
+}
+
+void read_user_data(const Json& user_data, SeriesHeader& header) {
+  const Json map = user_data.is_string() ? parse_text(user_data) : user_data;
+  if (map.contains("braggd"))
+    header.take(read_settings(map["braggd"].is_string() ? parse_text(map["braggd"]) : map["braggd"]));
 }
 
 }  // namespace braggd

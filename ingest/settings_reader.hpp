@@ -13,6 +13,8 @@ namespace braggd {
 /// Numbers may be given as JSON or as text, such as "1028.5, 1100". Throws InputError.
 void apply_setting(Settings& settings, std::string_view key, const Json& value);
 
+UserSettings read_settings(const Json& map);
+
 /// Reads what is under the key `braggd` of a map, or of JSON text, into `header.user`. What cannot be
 /// used is listed in `header.bad_settings`.
 void read_user_data(const Json& user_data, SeriesHeader& header);

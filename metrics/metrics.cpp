@@ -25,6 +25,29 @@ prometheus::Histogram::BucketBoundaries time_buckets() {
           0.025, 0.05,  0.1,  0.25,   0.5,  1,    2.5,    10};
 }
 
+/// A figure of the latest series.
+struct Quality {
+  const char* name;
+  const char* help;
+  std::optional<double> (*of)(const SeriesTotals&);
+};
+
+template <auto Member>
+std::optional<double> merged(const SeriesTotals& totals) {
+  if (!totals.reduction || !totals.reduction->merge) return std::nullopt;
+  return totals.reduction->merge->statistics.to_resolution.*Member;
+}
+
+constexpr std::array qualities{
+    Quality{"braggd_resolution_angstroms", "The latest series' resolution.",
+            [](const SeriesTotals& totals) { return totals.resolution; }},
+    Quality{"braggd_completeness_ratio", "Its completeness, to that resolution.",
+            merged<&ShellStatistics::completeness>},
+    Quality{"braggd_multiplicity", "Its multiplicity.", merged<&ShellStatistics::multiplicity>},
+    Quality{"braggd_i_over_sigma", "Its merged I over sigma.", merged<&ShellStatistics::i_over_sigma>},
+    Quality{"braggd_r_meas_ratio", "Its Rmeas.", merged<&ShellStatistics::r_meas>},
+    Quality{"braggd_cc_half_ratio", "Its CC1/2.", merged<&ShellStatistics::cc_half>}};
+
 /// What the pipeline keeps count of itself is read afresh for each scrape.
 void add_status(Registry& registry, const PipelineStatus& status, std::int64_t unreadable_messages) {
   const auto add = [](auto& family, auto value, const prometheus::Labels& labels = {}) {
@@ -61,7 +84,14 @@ Metrics::Metrics()
       hits_(counter(registry_, "braggd_hits_total", "Frames that show diffraction.").Add({})),
       indexed_(counter(registry_, "braggd_indexed_total", "Frames with at least one lattice.").Add({})),
       latency_(histogram(registry_, "braggd_frame_latency_seconds", "From a frame's arrival to its result.")
-                   .Add({}, time_buckets())) {
+                   .Add({}, time_buckets())),
+      spots_(histogram(registry_, "braggd_frame_spots", "Spots on a frame, ice aside.")
+                 .Add({}, prometheus::Histogram::BucketBoundaries{3, 10, 30, 100, 300, 1000, 3000})),
+      advice_(counter(registry_, "braggd_advice_total", "Warnings and decisions, by code.")) {
+  for (const char* code : warning_codes) advice_.Add({{"code", code}});
+  for (const char* code : decision_codes) advice_.Add({{"code", code}});
+  for (const Quality& each : qualities)
+    qualities_.emplace_back(&gauge(registry_, each.name, each.help).Add({}))->Set(NAN);
   auto& frames = counter(registry_, "braggd_frames_total", "Frames reported, by status.");
   for (std::size_t i = 0; i < frames_.size(); ++i)
     frames_.at(i) = &frames.Add({{"status", frame_status_names.at(i)}});
@@ -71,11 +101,25 @@ Metrics::Metrics()
     stages_.at(i) = &stages.Add({{"stage", stage_names.at(i)}}, time_buckets());
 }
 
-void Metrics::on_start(const SeriesInfo& /*series*/) { series_.Increment(); }
+void Metrics::on_start(const SeriesInfo& series) {
+  if (!series.revised) series_.Increment();
+}
+
+void Metrics::on_advice(const SeriesInfo& /*series*/, const Advice& advice) {
+  advice_.Add({{"code", advice.code}}).Increment();
+}
+
+void Metrics::on_progress(const SeriesInfo& series, const SeriesTotals& totals) {
+  if (totals.count(FrameStatus::ok) == 0 || series.start_time < latest_start_) return;
+  latest_start_ = series.start_time;
+  for (std::size_t i = 0; i < qualities.size(); ++i)
+    qualities_[i]->Set(qualities.at(i).of(totals).value_or(NAN));
+}
 
 void Metrics::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {
   frames_.at(static_cast<std::size_t>(frame.status))->Increment();
   if (frame.status != FrameStatus::ok) return;
+  spots_.Observe(frame.spots_no_ice);
   if (frame.hit) hits_.Increment();
   if (!frame.crystals.empty()) indexed_.Increment();
   latency_.Observe(Seconds(Clock::now() - frame.arrival).count());

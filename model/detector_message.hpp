@@ -21,6 +21,12 @@ struct Sensor {
   std::string material;
 };
 
+/// From the user data, or over HTTP.
+struct UserSettings {
+  Settings settings;
+  std::vector<std::string> left_out;  // why each that could not be used was
+};
+
 struct SeriesHeader {
   std::optional<std::int64_t> detector_series_id;
   std::optional<std::int64_t> frames_expected;
@@ -32,6 +38,12 @@ struct SeriesHeader {
   Settings stated;                        // by the header itself; options win over these
   Settings user;                          // from the user data; these win over options
   std::vector<std::string> bad_settings;  // what was left out of `user`, and why
+
+  /// They win over those that it has.
+  void take(const UserSettings& more) {
+    user = overlay(user, more.settings);
+    bad_settings.insert(bad_settings.end(), more.left_out.begin(), more.left_out.end());
+  }
 };
 
 struct SeriesEnd {};

@@ -36,6 +36,7 @@ struct FrameResult {
   double angle_rad{};  // at the start of the exposure
   std::vector<Spot> spots;
   int spots_no_ice{};
+  bool shows_ice{};
   double spot_intensity{};
   std::optional<double> resolution;  // angstrom
   std::optional<double> background;  // counts a pixel
@@ -44,6 +45,11 @@ struct FrameResult {
   std::vector<IndexedCrystal> crystals;  // strongest first
   int reflections{};                     // how many were integrated
   std::optional<double> i_over_sigma;
+
+  /// What a grid's box counts. Spots that stray from their rings, where there is little but ice, are ice too.
+  [[nodiscard]] int crystal_spots() const {
+    return shows_ice && crystals.empty() && 2 * spots_no_ice < std::ssize(spots) ? 0 : spots_no_ice;
+  }
 };
 
 }  // namespace braggd

@@ -38,6 +38,16 @@ struct Twinning {
   bool suspected{};
 };
 
+/// How far the data go towards the targets. If they are anomalous, the mates count apart.
+struct Coverage {
+  double resolution{};  // angstrom: the target's, or else as far as the data go, up to the detector's edge
+  std::int64_t possible{};
+  double completeness{}, multiplicity{};
+  bool enough{};
+  std::optional<std::int64_t>
+      frame;  // of a rotation: the one with which they are enough. It may be yet to come
+};
+
 struct SerialReport {
   std::int64_t crystals{}, rejected{};   // merged, and left out since they do not fit
   std::vector<std::string> ambiguities;  // the other ways of indexing, as operators on the merged indices
@@ -57,6 +67,7 @@ struct MergeReport {
   int sweeps_left_out{};  // since their cells differ
   std::int64_t rejected{};
   std::optional<SerialReport> serial;
+  Coverage coverage;
   double share = 1;  // of the reflections that these figures are from; under 1 only while a series runs
 };
 
@@ -90,6 +101,18 @@ struct MergedData {
   std::vector<ScaledSweep> sweeps;
   std::vector<MergedReflection> reflections;  // by index, in the asymmetric unit
   Stored<Measurement> observations;  // scaled, without outliers, in the merged indices but not reduced
+
+  /// Of one dataset's frames, from `first_frame` to the end of its last sweep. A frame with none has a scale
+  /// of 0.
+  [[nodiscard]] std::vector<FrameScale> scales_of(int dataset, std::int64_t first_frame) const {
+    std::vector<FrameScale> scales;
+    for (const ScaledSweep& each : sweeps) {
+      if (each.dataset != dataset) continue;
+      scales.resize(each.sweep.first_frame - first_frame, {0, 0});
+      scales.insert(scales.end(), each.scales.begin(), each.scales.end());
+    }
+    return scales;
+  }
 };
 
 }  // namespace braggd

@@ -20,6 +20,7 @@ struct PipelineStatus {
   std::int64_t queued_frames{};  // waiting or being analysed
   std::int64_t queued_bytes{};
   std::int64_t open_series{};
+  double latency_seconds{};  // from arrival to result, summed over the workers' frames
   std::vector<WorkerStatus> workers;
 };
 

@@ -8,11 +8,13 @@
 #include <string>
 #include <variant>
 
+#include <algorithm>
 #include "model/frame_result.hpp"
 #include "model/interface.hpp"
 #include "model/merged.hpp"
 #include "model/settings.hpp"
 #include "model/shoebox.hpp"
+#include "model/snapshot.hpp"
 #include "model/still.hpp"
 
 namespace braggd {
@@ -26,14 +28,29 @@ struct SeriesInfo {
   std::chrono::system_clock::time_point start_time;
   Settings settings;  // those in force
   std::optional<Geometry> geometry;
+  bool revised{};  // it has started before, with other settings
 };
 
-/// A warning for the beamline.
+inline constexpr std::array warning_codes{
+    "no_geometry",      "bad_settings",    "no_diffraction",     "frames_lost",
+    "files_failed",     "ice_rings",       "second_lattice",     "overloads",
+    "hot_pixels",       "beam_centre_off", "distance_off",       "axis_reversed",
+    "radiation_damage", "twinning",        "indexing_ambiguity", "second_crystal_form"};
+inline constexpr std::array decision_codes{"centre_here", "no_crystal",      "inconclusive",
+                                           "enough_data", "stop_for_damage", "lower_transmission"};
+
+/// A warning or a decision for the beamline.
 struct Advice {
   std::string code;
   std::string text;
   std::map<std::string, double> figures;
   std::vector<std::string> operators;
+  std::optional<std::string> space_group;
+  std::optional<std::vector<GridCrystal>> crystals;  // best first
+
+  [[nodiscard]] bool is_decision() const {
+    return std::ranges::find(decision_codes, code) != decision_codes.end();
+  }
 };
 
 enum class EndReason { finished, stopped, timeout, shutdown };
@@ -50,6 +67,8 @@ struct Reduction {
   std::int64_t frames_redone{};    // stills that were analysed again, once the cell and geometry were known
   std::vector<CrystalForm> forms;  // of stills
   std::optional<MergeReport> merge;
+  std::shared_ptr<const std::vector<FrameScale>>
+      scales;                    // a rotation's, from its first frame on; 0 where there is none
   std::int64_t frames_merged{};  // those that were integrated when that merge began
   std::string why_not_merged;    // empty while there is hope
 };
@@ -102,7 +121,17 @@ struct SeriesReduced {
 /// Frames come as they are finished, so not in order. Totals with an `end_reason` come last.
 struct SeriesEvent {
   std::shared_ptr<const SeriesInfo> series;
-  std::variant<SeriesStarted, FrameResult, Advice, SweepReflections, SeriesReduced, SeriesTotals> content;
+  std::variant<SeriesStarted, std::shared_ptr<const FrameResult>, Advice, SweepReflections, SeriesReduced,
+               SeriesTotals>
+      content;
+};
+
+/// A frame, with what was made of it, for people to look at.
+struct Preview {
+  std::shared_ptr<const SeriesInfo> series;
+  Frame frame;
+  std::shared_ptr<const FrameResult> result;
+  std::shared_ptr<const Snapshot> snapshot;
 };
 
 /// Calls come from one thread at a time, and hold no frame up.

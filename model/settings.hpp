@@ -6,7 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include <map>
 #include "model/geometry.hpp"
+#include "model/grid.hpp"
 #include "model/lattice.hpp"
 
 namespace braggd {
@@ -19,14 +21,40 @@ constexpr std::string_view name(Mode mode) { return mode_names.at(static_cast<st
 
 constexpr float synchrotron_polarisation = 0.999F;
 
-struct Grid {
-  int columns{}, rows{};
-  bool snake{}, vertical{};
+/// The thresholds of the decisions.
+enum class Threshold {
+  target_resolution,  // angstrom; 0: as far as the data go, up to the detector's edge
+  target_completeness,
+  target_multiplicity,
+  damage_warning,  // these two are the share of the intensity that is lost at that resolution
+  damage_stop,
+  overload_warning,  // these two are the share of the spots that are saturated
+  overload_limit,
+  grid_min_spots,  // in a crystal's best box
+  grid_share,      // of its best box's spots, in the others that belong to it
 };
+
+struct ThresholdKey {
+  const char* name;
+  double usual, least, most;
+  const char* help;
+};
+
+inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
+    {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
+    {"target_completeness", 0.95, 0, 1, "For enough_data"},
+    {"target_multiplicity", 3, 0, 1e6, "For enough_data"},
+    {"damage_warning", 0.5, 0, 1, "The share of intensity lost at that resolution, for radiation_damage"},
+    {"damage_stop", 0.85, 0, 1, "The same, for stop_for_damage"},
+    {"overload_warning", 0.001, 1e-6, 1, "The share of saturated spots, for overloads"},
+    {"overload_limit", 0.005, 1e-6, 1, "The same, for lower_transmission"},
+    {"grid_min_spots", 10, 1, 1e6, "The fewest spots in a crystal's best box"},
+    {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
+}};
 
 struct Settings {
   std::optional<Mode> mode;
-  std::optional<Grid> grid;
+  std::optional<Grids> grid;
   std::optional<Wedges> wedges;
   std::optional<Cell> cell;
   std::optional<std::string> space_group;
@@ -41,6 +69,13 @@ struct Settings {
   std::optional<std::string> folder;
   std::optional<std::string> image_file;
   std::optional<std::string> tag;
+  std::optional<bool> anomalous;  // enough_data needs both Friedel mates
+  std::map<Threshold, double> thresholds;
+
+  [[nodiscard]] double threshold(Threshold which) const {
+    return thresholds.contains(which) ? thresholds.at(which)
+                                      : threshold_keys.at(static_cast<std::size_t>(which)).usual;
+  }
 };
 
 /// `lower`, with whatever `upper` sets put in its place.
@@ -56,7 +91,8 @@ inline Settings overlay(Settings lower, const Settings& upper) {
   take(&Settings::mode, &Settings::grid, &Settings::wedges, &Settings::cell, &Settings::space_group,
        &Settings::oscillation_rad, &Settings::wavelength, &Settings::detector_pose, &Settings::beam_centre,
        &Settings::distance_mm, &Settings::rotation_axis, &Settings::polarisation, &Settings::group,
-       &Settings::folder, &Settings::image_file, &Settings::tag);
+       &Settings::folder, &Settings::image_file, &Settings::tag, &Settings::anomalous);
+  for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
   return lower;
 }
 

@@ -1,5 +1,6 @@
 add_library(braggd_output STATIC
   crystfel_stream.cpp
+  history.cpp
   messages.cpp
   mtz_files.cpp
   publisher.cpp

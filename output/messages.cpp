@@ -20,6 +20,31 @@ Json name_or_null(const std::optional<Enum>& value) {
   return value ? Json(name(*value)) : Json();
 }
 
+Json grid_json(const Grid& grid) {
+  Json json{
+      {"columns", grid.columns}, {"rows", grid.rows}, {"snake", grid.snake}, {"vertical", grid.vertical}};
+  if (!grid.step_um.empty()) json["step_um"] = grid.step_um;
+  if (!grid.origin_um.empty()) json["origin_um"] = grid.origin_um;
+  if (grid.omega_deg) json["omega"] = *grid.omega_deg;
+  if (grid.pair_with) json["pair_with"] = *grid.pair_with;
+  return json;
+}
+
+Json crystal_json(const GridCrystal& crystal) {
+  const auto to_a_thousandth = [](std::vector<double> values) {
+    for (double& value : values) value = tidy(value, 3);
+    return values;
+  };
+  Json json{{"centre_of_mass", to_a_thousandth(crystal.centre_of_mass)},
+            {"max_voxel", crystal.max_voxel},
+            {"max_count", std::llround(crystal.max_count)},
+            {"n_voxels", crystal.voxels},
+            {"total_count", std::llround(crystal.total_count)},
+            {"bounding_box", Json::array({crystal.lowest, crystal.beyond})}};
+  if (!crystal.centre_um.empty()) json["centre_um"] = to_a_thousandth(crystal.centre_um);
+  return json;
+}
+
 /// Under the keys that set them.
 Json settings_json(const SeriesInfo& series) {
   const Settings& settings = series.settings;
@@ -32,12 +57,13 @@ Json settings_json(const SeriesInfo& series) {
       {"distance",
        rounded(series.geometry ? distance_mm(series.geometry->detector) : settings.distance_mm, 3)}};
   if (series.geometry) json["detector_pose"] = series.geometry->detector.pose;
-  if (const auto& grid = settings.grid) {
-    json["grid"] = {{"columns", grid->columns},
-                    {"rows", grid->rows},
-                    {"snake", grid->snake},
-                    {"vertical", grid->vertical}};
+  if (settings.grid) {
+    for (const Grid& grid : *settings.grid) json["grid"].push_back(grid_json(grid));
+    if (settings.grid->size() == 1) json["grid"] = grid_json(settings.grid->front());
   }
+  if (settings.anomalous) json["anomalous"] = *settings.anomalous;
+  for (const auto& [which, value] : settings.thresholds)
+    json[threshold_keys.at(static_cast<std::size_t>(which)).name] = value;
   if (const auto& wedges = settings.wedges) {
     json["wedges"]["frames"] = wedges->frames;
     for (const double start : wedges->starts_rad)
@@ -211,17 +237,26 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now) {
 Json advice_fields(const Advice& advice) {
   Json json{{"code", advice.code}, {"text", advice.text}};
   if (!advice.operators.empty()) json["operators"] = advice.operators;
+  if (advice.space_group) json["space_group"] = *advice.space_group;
+  if (advice.crystals)
+    std::ranges::transform(*advice.crystals, std::back_inserter(json["crystals"] = Json::array()),
+                           crystal_json);
   for (const auto& [figure, value] : advice.figures)
-    json[figure] = value == std::round(value) ? Json(std::llround(value)) : Json(tidy(value, 3));
+    json[figure] = value == std::round(value) ? Json(std::llround(value)) : Json(tidy(value, 4));
   return json;
 }
 
-Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
-                    const std::vector<Advice>& warnings) {
+void add_advice(Json& summary, const Json& advice) {
+  summary[Advice{advice["code"]}.is_decision() ? "decisions" : "warnings"].push_back(advice);
+  for (Json crystal : field(advice, "crystals")) {
+    crystal["grid_index"] = advice["grid_index"];
+    summary["crystals"].push_back(std::move(crystal));
+  }
+}
+
+Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, std::span<const Advice> advice) {
   Json lattices = Json::array();
   for (const Lattice& lattice : totals.lattices) lattices.push_back(lattice_fields(lattice));
-  Json warning_list = Json::array();
-  for (const Advice& warning : warnings) warning_list.push_back(advice_fields(warning));
   const Reduction reduction = totals.reduction.value_or(Reduction{});
   Json json{{"complete", totals.end_reason.has_value()},
             {"end_reason", name_or_null(totals.end_reason)},
@@ -243,8 +278,10 @@ Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
                                              : Json()}};
   json.update(merge_fields(reduction));
   if (reduction.merge) json["merging"]["frames"] = reduction.frames_merged;
-  json["warnings"] = std::move(warning_list);
-  json["decisions"] = Json::array();
+  json.update({{"warnings", Json::array()},
+               {"decisions", Json::array()},
+               {"crystals", series.mode == Mode::grid ? Json::array() : Json()}});
+  for (const Advice& each : advice) add_advice(json, advice_fields(each));
   return json;
 }
 

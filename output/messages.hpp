@@ -16,8 +16,10 @@ Json lattice_fields(const Lattice& lattice);
 Json merge_fields(const Reduction& reduction);
 std::string time_text(std::chrono::system_clock::time_point time);
 
+/// Lists the fields of a warning or a decision in a summary.
+void add_advice(Json& summary, const Json& advice);
+
 /// What the summary adds to `start_fields`.
-Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals,
-                    const std::vector<Advice>& warnings);
+Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, std::span<const Advice> advice);
 
 }  // namespace braggd

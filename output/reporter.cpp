@@ -29,32 +29,35 @@ Json Reporter::message(const Record& record, std::string_view type, const Json& 
 Json Reporter::summary(const Record& record, const SeriesTotals& totals) const {
   const std::scoped_lock lock(mutex_);
   Json fields = start_fields(record.series, record.folder);
-  fields.update(summary_fields(record.series, totals, record.warnings));
+  fields.update(summary_fields(record.series, totals, record.advice));
   return fields;
 }
 
-std::string Reporter::send(Record& record, std::string_view type, const Json& fields) {
+std::string Reporter::send(Record& record, std::string_view type, const Json& fields,
+                           const FrameResult* frame) {
   const std::scoped_lock lock(mutex_);
   std::string text = to_text(message(record, type, fields));
   ++record.sequence;
-  if (publish_) publish_(type, text);
+  if (publish_) publish_({type, text, record.series, frame});
   return text;
 }
 
-void Reporter::warn(Record& record, const Advice& advice) {
-  spdlog::warn("series {}: {}: {}", record.series.id, advice.code, advice.text);
+void Reporter::advise(Record& record, const Advice& advice) {
+  if (advice.code == "files_failed") files_failed_ = true;
   send(record, "advice", advice_fields(advice));
+  spdlog::log(advice.is_decision() ? spdlog::level::info : spdlog::level::warn, "series {}: {}: {}",
+              record.series.id, advice.code, advice.text);
   const std::scoped_lock lock(mutex_);
-  record.warnings.push_back(advice);
+  record.advice.push_back(advice);
 }
 
 void Reporter::write_now(Record& record, const std::function<void()>& action) {
   const std::string failure = failure_of(action);
   if (failure.empty()) return;
   record.files.reset();
-  files_failed_ = true;
-  warn(record,
-       {"files_failed", "The series' files cannot be written (" + failure + "). Its messages go on."});
+
+  advise(record,
+         {"files_failed", "The series' files cannot be written (" + failure + "). Its messages go on."});
 }
 
 void Reporter::write_later(const SeriesInfo& series, std::function<void(SeriesFiles&)> action) {
@@ -65,8 +68,19 @@ void Reporter::write_later(const SeriesInfo& series, std::function<void(SeriesFi
   });
 }
 
+/// The earlier start's files hold no frame. Its folder goes too, so that the new settings can name another.
+void Reporter::forget_first_start(const SeriesInfo& series, Record& revised) {
+  writer_.flush();
+  Record& earlier = *records_.at(series.id);
+  revised.sequence = earlier.sequence;
+  revised.advice = earlier.advice;
+  if (earlier.files) earlier.files->discard();
+}
+
 void Reporter::on_start(const SeriesInfo& series) {
-  const std::shared_ptr<Record> record = records_[series.id] = std::make_shared<Record>();
+  const auto record = std::make_shared<Record>();
+  if (series.revised) forget_first_start(series, *record);
+  records_[series.id] = record;
   record->series = series;
   const std::string failure = failure_of([&] {
     if (options_.folder.empty()) return;
@@ -85,14 +99,14 @@ void Reporter::on_start(const SeriesInfo& series) {
 
 void Reporter::on_frame(const SeriesInfo& series, const FrameResult& frame) {
   Record& record = *records_.at(series.id);
-  std::string line = send(record, "frame", frame_fields(frame, Clock::now()));
+  std::string line = send(record, "frame", frame_fields(frame, Clock::now()), &frame);
   if (!record.folder) return;
   write_later(series, [copy = without_reflections(frame), line = std::move(line)](
                           SeriesFiles& files) mutable { files.add_frame(std::move(copy), std::move(line)); });
 }
 
 void Reporter::on_advice(const SeriesInfo& series, const Advice& advice) {
-  warn(*records_.at(series.id), advice);
+  advise(*records_.at(series.id), advice);
 }
 
 void Reporter::on_reflections(const SeriesInfo& series, const SweepReflections& reflections) {

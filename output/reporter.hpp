@@ -16,10 +16,17 @@ struct OutputOptions {
   bool folder_for_each_series{};
 };
 
+/// It lasts only for the call that it is passed to.
+struct Message {
+  std::string_view type, json;
+  const SeriesInfo& series;
+  const FrameResult* frame{};  // if it is a frame's
+};
+
 class Reporter final : public SeriesObserver {
  public:
   /// Called from one thread at a time.
-  using Publish = std::function<void(std::string_view type, std::string_view json)>;
+  using Publish = std::function<void(const Message&)>;
 
   Reporter(OutputOptions options, Publish publish)
       : options_(std::move(options)), publish_(std::move(publish)) {}
@@ -41,14 +48,16 @@ class Reporter final : public SeriesObserver {
     std::optional<std::string> folder;
     std::optional<SeriesFiles> files;  // the writer's alone, and then the finisher's
     std::int64_t sequence{};           // these two are under the mutex
-    std::vector<Advice> warnings;
+    std::vector<Advice> advice;
   };
 
   [[nodiscard]] static nlohmann::ordered_json message(const Record& record, std::string_view type,
                                                       const nlohmann::ordered_json& fields);
   [[nodiscard]] nlohmann::ordered_json summary(const Record& record, const SeriesTotals& totals) const;
-  std::string send(Record& record, std::string_view type, const nlohmann::ordered_json& fields);
-  void warn(Record& record, const Advice& advice);
+  std::string send(Record& record, std::string_view type, const nlohmann::ordered_json& fields,
+                   const FrameResult* frame = nullptr);
+  void forget_first_start(const SeriesInfo& series, Record& revised);
+  void advise(Record& record, const Advice& advice);
   void write_later(const SeriesInfo& series, std::function<void(SeriesFiles&)> action);
   void write_now(Record& record, const std::function<void()>& action);
   void end(Record& record, const SeriesTotals& totals);

@@ -12,6 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* frames_name = "frames.jsonl";
 constexpr const char* summary_name = "summary.json";
 constexpr const char* results_name = "results.h5";
 constexpr const char* merged_name = "merged.mtz";
@@ -58,7 +59,7 @@ void write_summary(const std::string& summary, const fs::path& folder) {
 SeriesFiles::SeriesFiles(fs::path folder, const SeriesInfo& series)
     : folder_(std::move(folder)), series_(series), next_frame_(series.first_frame) {
   clear_results(folder_);
-  frames_ = open_for_writing(folder_ / "frames.jsonl");
+  frames_ = open_for_writing(folder_ / frames_name);
   results_ = std::make_unique<ResultsFile>(partial_path(folder_ / results_name), series);
 }
 
@@ -85,6 +86,13 @@ void SeriesFiles::finish(const SeriesTotals& totals) {
   results_->finish(totals, reduced_);
   results_.reset();
   fs::rename(partial_path(folder_ / results_name), folder_ / results_name);
+}
+
+void SeriesFiles::discard() {
+  results_.reset();
+  std::error_code stays;
+  for (const fs::path& path : {folder_ / frames_name, partial_path(folder_ / results_name), folder_})
+    fs::remove(path, stays);
 }
 
 std::string failure_of(const std::function<void()>& action) try {

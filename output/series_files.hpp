@@ -35,6 +35,8 @@ class SeriesFiles {
   void flush() { frames_.flush(); }
   /// All but the summary, which comes last.
   void finish(const SeriesTotals& totals);
+  /// Removes its files, and the folder if that is then empty. It does not throw.
+  void discard();
 
  private:
   std::filesystem::path folder_;

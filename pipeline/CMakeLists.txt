@@ -1,9 +1,11 @@
 add_library(braggd_pipeline STATIC
   analysis.cpp
   checkpoints.cpp
+  decisions.cpp
   event_relay.cpp
   experiment.cpp
   frame_ledger.cpp
+  grid_watcher.cpp
   groups.cpp
   pipeline.cpp
   reducer.cpp

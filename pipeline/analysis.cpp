@@ -116,6 +116,7 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
   std::vector<Observation> observations = observe_all(experiment, lesson.spots);
   const std::size_t with_ice = observations.size();
   lesson.ice_rings = remove_ice(observations, snapshot.ice_rings);
+  result.shows_ice = lesson.ice_rings.any();
   result.spots_no_ice -= static_cast<int>(with_ice - observations.size());
 
   TimedSearch search(lane.lattice_search(), result.times[Stage::search]);
@@ -148,6 +149,7 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
   auto& [result, lesson] = analysis;
   result.angle_rad = snapshot.goniometer.angle_rad(static_cast<double>(result.number));
   count_spots(found, result);
+  lesson.overloads = count_overloads(result.spots, std::min(snapshot.saturation, frame.format.all_ones()));
   if (snapshot.geometry)
     index_and_integrate({*snapshot.geometry, snapshot.goniometer}, snapshot, lane, image, analysis);
   result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "crystal/indexing/geometry_fit.hpp"
+#include "crystal/spots/overloads.hpp"
 #include "model/frame_result.hpp"
 #include "model/spot_list.hpp"
 #include "model/still.hpp"
@@ -30,6 +31,7 @@ struct Lesson {
   std::vector<SpotPlace> spots;
   IceRings ice_rings;
   int lattices{};
+  OverloadCounts overloads;
   Frame frame;                     // if it is a rotation's, or a hit that is to be analysed again
   std::vector<Spot> shaped_spots;  // a rotation's
   FiledCrystals crystals;          // a still's

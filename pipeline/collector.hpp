@@ -13,6 +13,7 @@ struct MergeOutcome {
   SeriesReduced reduced;
   std::vector<CrystalForm> forms;
   std::string why_not_merged;
+  bool failed{};  // and not for want of data
 
   /// Takes what `merge` returns, or why it threw.
   template <class Merge>
@@ -22,6 +23,7 @@ struct MergeOutcome {
     why_not_merged = error.what();
   } catch (const std::exception& error) {
     why_not_merged = std::string("merging failed (") + error.what() + ")";
+    failed = true;
   }
 };
 

@@ -7,7 +7,8 @@ namespace {
 
 void tell(SeriesObserver& observer, const SeriesEvent& event) try {
   const SeriesInfo& series = *event.series;
-  if (const auto* frame = std::get_if<FrameResult>(&event.content)) return observer.on_frame(series, *frame);
+  if (const auto* frame = std::get_if<std::shared_ptr<const FrameResult>>(&event.content))
+    return observer.on_frame(series, **frame);
   if (const auto* advice = std::get_if<Advice>(&event.content)) return observer.on_advice(series, *advice);
   if (const auto* reflections = std::get_if<SweepReflections>(&event.content))
     return observer.on_reflections(series, *reflections);

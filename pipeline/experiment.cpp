@@ -95,7 +95,8 @@ std::string missing_geometry(const SeriesHeader& header, const Settings& setting
   return fmt::to_string(fmt::join(missing, ", "));
 }
 
-SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, std::int64_t first_frame) {
+SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, std::int64_t first_frame,
+                           const SeriesInfo* revises) {
   const auto now = std::chrono::system_clock::now();
   const Settings settings = overlay(overlay(header.stated, options), header.user);
   SeriesInfo info{
@@ -107,6 +108,8 @@ SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, 
       .detector_series_id = header.detector_series_id,
       .start_time = now,
       .settings = settings};
+  if (revises != nullptr)
+    std::tie(info.id, info.start_time, info.revised) = std::tuple(revises->id, revises->start_time, true);
   if (missing_geometry(header, settings).empty()) info.geometry = place_detector(header, settings);
   return info;
 }

@@ -9,8 +9,10 @@
 
 namespace braggd {
 
-/// Gives the series a new id. User data win over `options`, which win over the header.
-SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, std::int64_t first_frame);
+/// Gives the series a new id, unless it `revises` one. User data win over `options`, which win over the
+/// header.
+SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, std::int64_t first_frame,
+                           const SeriesInfo* revises = nullptr);
 
 /// Its mask is null if the header has no image size.
 Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bool reduce_stills);

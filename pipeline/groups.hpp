@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/measurement.hpp"
+#include "model/snapshot.hpp"
 #include "model/still.hpp"
 
 namespace braggd {
@@ -13,6 +14,7 @@ namespace braggd {
 struct Collected {
   Dataset dataset;
   StillsRun stills;
+  std::shared_ptr<const PixelMask> mask;  // a rotation's, to foresee what its next frames will add
 
   [[nodiscard]] std::int64_t count() const { return dataset.measurements.count + stills.reflections.count; }
 };
@@ -20,8 +22,8 @@ struct Collected {
 /// What one series offers those after it.
 struct GroupMember {
   Collected collected;
-  bool closed{};    // it takes no more frames
-  bool complete{};  // and all are integrated
+  bool under_way{};  // it has had a frame, or is closed
+  bool complete{};   // all its frames are integrated
 };
 
 using GroupMembers = std::vector<std::shared_ptr<GroupMember>>;

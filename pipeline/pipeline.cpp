@@ -166,8 +166,12 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
     const std::scoped_lock finishing(mutex_);
     ++worker.frames;
     worker.busy_seconds += stopwatch.lap();
-    count_queued(*frame++, -1);
-    batch.series->finish(std::move(analysis));
+    status_.latency_seconds += Seconds(Clock::now() - frame->arrival).count();
+    count_queued(*frame, -1);
+    const Preview preview{batch.series->info(), *frame++, batch.series->finish(std::move(analysis)),
+                          batch.snapshot};
+    if (preview.result->status == FrameStatus::ok) latest_frame_ = preview;
+    if (preview.result->hit) latest_hit_ = preview;
     advance(batch.series);
   };
   if (!abandon) return analyse(batch.frames, *batch.snapshot, lane, finish);
@@ -202,6 +206,21 @@ void Pipeline::shut_down(Seconds grace) {
   abandoning_ = true;
   lock.unlock();
   wait_until_idle();
+}
+
+void Pipeline::set_next_series(UserSettings settings, Seconds lifetime) {
+  const std::scoped_lock lock(mutex_);
+  table_.set_next(std::move(settings), Clock::now() + std::chrono::duration_cast<Clock::duration>(lifetime));
+}
+
+Revision Pipeline::revise_series(const std::string& id, const UserSettings& settings) {
+  const std::scoped_lock lock(mutex_);
+  return table_.revise(id, settings);
+}
+
+std::optional<Preview> Pipeline::preview(bool of_a_hit) const {
+  const std::scoped_lock lock(mutex_);
+  return of_a_hit ? latest_hit_ : latest_frame_;
 }
 
 PipelineStatus Pipeline::status() const {

@@ -44,6 +44,12 @@ class Pipeline {
   /// skipped.
   void shut_down(Seconds grace);
 
+  /// For the next series that starts within `lifetime`. They replace any that are waiting.
+  void set_next_series(UserSettings settings, Seconds lifetime);
+  Revision revise_series(const std::string& id, const UserSettings& settings);
+
+  /// The frame that was analysed last, or the hit that was.
+  [[nodiscard]] std::optional<Preview> preview(bool of_a_hit) const;
   [[nodiscard]] PipelineStatus status() const;
 
  private:
@@ -87,6 +93,7 @@ class Pipeline {
   TaskQueue<Lane> lane_tasks_;
   TaskQueue<ScaleFitter> merge_tasks_;
   PipelineStatus status_;
+  std::optional<Preview> latest_frame_, latest_hit_;
   bool accepting_ = true;
   bool abandoning_{};
 

@@ -17,17 +17,21 @@ class Reducer {
 
   /// Takes its part of each of the model's updates.
   void take(ModelUpdate& update) { collector_->take(update); }
-  /// Once the series is `learnt`, no more updates come.
-  void take_tasks(Tasks& tasks, SeriesPhase phase);
+  /// Once the series is `learnt`, no more updates come. `reached` is the first frame that has not been
+  /// analysed.
+  void take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t reached);
 
   [[nodiscard]] Reduction reduction() const;
   [[nodiscard]] bool is_finished() const { return final_done_ && !live_running_; }
 
  private:
   [[nodiscard]] std::vector<Collected> collected_by_group() const;
+
   Task<ScaleFitter> live_merge();
   Task<ScaleFitter> final_merge();
   void take_outcome(const MergeOutcome& outcome, std::int64_t frames);
+  void advise_once(Advice advice);
+  void advise_if_enough();
 
   std::shared_ptr<const SeriesInfo> info_;
   SeriesContext& context_;
@@ -35,9 +39,10 @@ class Reducer {
   std::unique_ptr<Collector> collector_;
   Reduction merged_;           // the fields that merging gives
   std::int64_t live_count_{};  // the intensities that the latest live merge was given
+  std::int64_t reached_{};
   Clock::time_point live_due_;
   bool live_running_{}, final_begun_{}, final_done_{};
-  std::set<std::string> warned_of_;
+  std::set<std::string> advised_;
 };
 
 }  // namespace braggd

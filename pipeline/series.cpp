@@ -8,9 +8,10 @@
 
 namespace braggd {
 
-Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context)
+Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context, const Series* revises)
     : header_(std::move(header)),
-      info_(std::make_shared<const SeriesInfo>(describe_series(header_, context.options, first_frame))),
+      info_(std::make_shared<const SeriesInfo>(describe_series(
+          header_, context.options, first_frame, revises != nullptr ? revises->info_.get() : nullptr))),
       emit_(context.emit),
       ledger_(first_frame, context.sources),
       checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills)),
@@ -20,11 +21,19 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
                    : nullptr),
       refined_geometry_(info_->geometry) {
   emit_({info_, SeriesStarted{}});
-  for (const std::string& problem : bad_settings(header_, info_->settings))
-    warn({"bad_settings", "A setting was left out. " + problem});
-  if (!info_->geometry) {
-    warn({"no_geometry", "Spots are counted but not indexed, since these are not known: " +
-                             missing_geometry(header_, info_->settings) + "."});
+  std::vector<std::string> problems = bad_settings(header_, info_->settings);
+  if (info_->mode == Mode::grid)
+    std::ranges::copy(grids_.emplace(*info_, context.grids).problems(), std::back_inserter(problems));
+  for (const std::string& problem : problems) advise({"bad_settings", "A setting was left out. " + problem});
+  header_.bad_settings.clear();
+  if (revises != nullptr) {
+    ledger_ = revises->ledger_;
+    started_by_ = revises->started_by_;
+    first_end_ = revises->first_end_;
+  }
+  if (!info_->geometry && (revises == nullptr || revises->info_->geometry)) {
+    advise({"no_geometry", "Spots are counted but not indexed, since these are not known: " +
+                               missing_geometry(header_, info_->settings) + "."});
   }
 }
 
@@ -55,29 +64,37 @@ bool Series::admit(Frame frame) {
     finish(not_analysed(frame, FrameStatus::corrupt, std::move(fault)));
     return false;
   }
+  if (grids_) grids_->expect(frame.number);
   waiting_.emplace(frame.number, std::move(frame));
   return true;
 }
 
-void Series::finish(Analysis analysis) {
+std::shared_ptr<const FrameResult> Series::finish(Analysis analysis) {
   const std::int64_t number = analysis.result.number;
   const FrameStatus status = analysis.result.status;
   const std::string why = analysis.result.fault.empty() ? "" : ": " + analysis.result.fault;
   tally_.add(analysis.result);
   has_news_ = true;
   checkpoints_.learn(number, std::move(analysis.lesson));
-  emit_({info_, std::move(analysis.result)});
+  auto result = std::make_shared<const FrameResult>(std::move(analysis.result));
+  emit_({info_, result});
+  if (grids_) grids_->add(*result);
+  if (status == FrameStatus::ok) reached_ = std::max(reached_, number + 1);
   if (status != FrameStatus::ok && !std::exchange(warned_of_loss_, true)) {
-    warn({"frames_lost",
-          fmt::format("Frame {} is {}{}. The summary counts any others.", number, name(status), why),
-          {{"frame", number}}});
+    advise({"frames_lost",
+            fmt::format("Frame {} is {}{}. The summary counts any others.", number, name(status), why),
+            {{"frame", number}}});
   }
+  return result;
 }
 
 std::vector<ReadyFrame> Series::take_ready() {
   std::vector<ReadyFrame> ready;
   while (!waiting_.empty()) {
-    std::shared_ptr<const Snapshot> snapshot = checkpoints_.snapshot_for(waiting_.begin()->first);
+    const std::int64_t first = waiting_.begin()->first;
+    std::shared_ptr<const Snapshot> snapshot = checkpoints_.snapshot_for(first);
+    if (!snapshot && grids_ && grids_->is_awaited(first))
+      snapshot = checkpoints_.snapshot_despite(first, ledger_.next_hole());
     if (!snapshot) break;
     ready.push_back({std::move(waiting_.extract(waiting_.begin()).mapped()), std::move(snapshot)});
   }
@@ -91,7 +108,8 @@ Tasks Series::take_tasks() {
     tasks.for_lanes.emplace_back(
         [this, job = std::move(*job)](Lane& lane) mutable { return learn(std::move(job), lane); });
   const SeriesPhase unlearnt = end_reason_ ? SeriesPhase::closed : SeriesPhase::open;
-  if (reducer_) reducer_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : unlearnt);
+  if (reducer_)
+    reducer_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : unlearnt, reached_);
   return tasks;
 }
 
@@ -110,7 +128,7 @@ void Series::publish(ModelUpdate update) {
   refined_geometry_ = update.snapshot.geometry;
   if (!update.lattices.empty()) lattices_ = std::move(update.lattices);
   checkpoints_.publish(std::move(update.snapshot));
-  for (Advice& advice : update.advice) warn(std::move(advice));
+  for (Advice& advice : update.advice) advise(std::move(advice));
 }
 
 SeriesTotals Series::totals() const {
@@ -147,7 +165,13 @@ void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout)
       close(EndReason::timeout);
     }
   }
+  if (grids_) decide_grids(ledger_.silence(now) >= source_silence);
   if (end_reason_ && !ended_ && checkpoints_.is_finished() && (!reducer_ || reducer_->is_finished())) end();
+}
+
+void Series::decide_grids(bool silent) {
+  for (Advice& decision : grids_->take_decisions(silent, end_reason_.has_value()))
+    advise(std::move(decision));
 }
 
 void Series::close(EndReason reason) {
@@ -161,16 +185,16 @@ void Series::report_progress() {
   if (std::exchange(has_news_, false) && !ended_) emit_({info_, totals()});
 }
 
-void Series::warn(Advice advice) { emit_({info_, std::move(advice)}); }
+void Series::advise(Advice advice) { emit_({info_, std::move(advice)}); }
 
 void Series::end() {
   SeriesTotals totals = this->totals();
   totals.not_sent = std::max<std::int64_t>(header_.frames_expected.value_or(0) - ledger_.next_hole(), 0);
   totals.end_reason = end_reason_;
   if (const std::int64_t analysed = totals.count(FrameStatus::ok); analysed > 0 && totals.hits == 0) {
-    warn({"no_diffraction",
-          fmt::format("None of the {} frames has {} spots.", analysed, spots_for_a_hit),
-          {{"frames", analysed}}});
+    advise({"no_diffraction",
+            fmt::format("None of the {} frames has {} spots.", analysed, spots_for_a_hit),
+            {{"frames", analysed}}});
   }
   ended_ = true;
   model_.reset();

@@ -23,8 +23,12 @@ struct ReadyFrame {
 
 class Series {
  public:
-  /// The context must outlive it.
-  Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context);
+  /// The context must outlive it. It may take the place of a series that has had no frame, with other
+  /// settings.
+  Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context,
+         const Series* revises = nullptr);
+
+  [[nodiscard]] const std::shared_ptr<const SeriesInfo>& info() const { return info_; }
 
   [[nodiscard]] const SeriesHeader& header() const { return header_; }
   [[nodiscard]] FrameLedger& ledger() { return ledger_; }
@@ -39,7 +43,7 @@ class Series {
   /// These take a frame that the ledger has let be claimed. `admit` is true if the frame now waits for a
   /// worker.
   bool admit(Frame frame);
-  void finish(Analysis analysis);
+  std::shared_ptr<const FrameResult> finish(Analysis analysis);
 
   void count_dropped() { tally_.add_dropped(); }
 
@@ -67,7 +71,8 @@ class Series {
   void publish(ModelUpdate update);
   void report_missing(Clock::time_point now, bool all);
   [[nodiscard]] SeriesTotals totals() const;
-  void warn(Advice advice);
+  void decide_grids(bool silent);
+  void advise(Advice advice);
   void end();
 
   SeriesHeader header_;
@@ -77,6 +82,7 @@ class Series {
   Checkpoints checkpoints_;
   std::optional<SeriesModel> model_;  // these two go when the series ends
   std::unique_ptr<Reducer> reducer_;
+  std::optional<GridWatcher> grids_;
   std::optional<Geometry> refined_geometry_;
   std::vector<Lattice> lattices_;
   Tally tally_;
@@ -84,6 +90,7 @@ class Series {
   std::set<int> started_by_;
   std::optional<Clock::time_point> first_end_;
   std::optional<EndReason> end_reason_;
+  std::int64_t reached_{};  // one beyond the latest frame that was analysed
   bool warned_of_loss_{}, has_news_{}, ended_{};
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/series.hpp"
+#include "pipeline/grid_watcher.hpp"
 #include "pipeline/groups.hpp"
 
 namespace braggd {
@@ -19,6 +20,7 @@ struct SeriesContext {
   ReductionOptions reduction;
   std::function<void(SeriesEvent)> emit = [](const SeriesEvent&) {};
   Groups groups;
+  RecentGrids grids;
 };
 
 }  // namespace braggd

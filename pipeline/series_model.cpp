@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pipeline/decisions.hpp"
 #include "pipeline/warnings.hpp"
 
 namespace braggd {
@@ -19,7 +20,8 @@ void take_geometry(const RefinedExperiment& refined, Snapshot& snapshot) {
 
 }  // namespace
 
-SeriesModel::SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::int64_t cache_bytes) {
+SeriesModel::SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::int64_t cache_bytes)
+    : settings_(info.settings) {
   if (!initial.geometry) return;
   const Goniometer& goniometer = initial.goniometer;
   header_ = {*initial.geometry, goniometer};
@@ -43,6 +45,7 @@ ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
   if (cell_learner_) learn_from_stills(job, update);
   if (planner_) plan_sweep(job, update);
   count_lattices(job, update);
+  count_overloads(job, update);
   return update;
 }
 
@@ -151,6 +154,11 @@ void SeriesModel::count_lattices(const ModelJob& job, ModelUpdate& update) {
   if (often || (job.last && 2 * frames_with_more_lattices_ > frames_indexed_)) {
     warn_once(update, second_lattice_warning(frames_with_more_lattices_, frames_indexed_));
   }
+}
+
+void SeriesModel::count_overloads(const ModelJob& job, ModelUpdate& update) {
+  for (const Lesson& lesson : job.lessons) overloads_.add(lesson.overloads);
+  for (Advice& advice : overload_advice(overloads_, settings_)) warn_once(update, std::move(advice));
 }
 
 void SeriesModel::warn_once(ModelUpdate& update, Advice advice) {

@@ -50,8 +50,11 @@ class SeriesModel {
   void learn_from_stills(ModelJob& job, ModelUpdate& update);
 
   void warn_of_header(const RefinedExperiment& refined, ModelUpdate& update);
+  void count_overloads(const ModelJob& job, ModelUpdate& update);
   void warn_once(ModelUpdate& update, Advice advice);
 
+  Settings settings_;
+  OverloadCounts overloads_;
   std::optional<Experiment> header_;
   std::unique_ptr<SeriesIndexer> indexer_;
   std::optional<SweepPlanner> planner_;

@@ -15,7 +15,21 @@ void SeriesTable::start(int source, const std::string& key, SeriesHeader header)
     if (series->hear_start(source)) return;
     series->close(EndReason::stopped);
   }
+  if (const auto next = std::exchange(next_, std::nullopt); next && Clock::now() < next->second)
+    header.take(next->first);
   open(key, std::move(header), 0)->hear_start(source);
+}
+
+Revision SeriesTable::revise(const std::string& id, const UserSettings& settings) {
+  const auto entry =
+      std::ranges::find(entries_, id, [](const auto& each) { return each.second->info()->id; });
+  if (entry == entries_.end()) return Revision::unknown_series;
+  std::shared_ptr<Series>& series = entry->second;
+  if (series->end_reason() || series->ledger().silence(Clock::now())) return Revision::too_late;
+  SeriesHeader header = series->header();
+  header.take(settings);
+  series = std::make_shared<Series>(std::move(header), series->info()->first_frame, context_, series.get());
+  return Revision::done;
 }
 
 std::shared_ptr<Series> SeriesTable::find(const std::string& key) const {

@@ -9,12 +9,19 @@
 
 namespace braggd {
 
+enum class Revision { done, too_late, unknown_series };
+
 class SeriesTable {
  public:
   explicit SeriesTable(SeriesContext context) : context_(std::move(context)) {}
 
   /// Opens a series, unless this start is another source's copy of one that is open.
   void start(int source, const std::string& key, SeriesHeader header);
+
+  /// For the next series that starts, unless that is after they expire.
+  void set_next(UserSettings settings, Clock::time_point expiry) { next_ = {std::move(settings), expiry}; }
+  /// Until its first frame.
+  Revision revise(const std::string& id, const UserSettings& settings);
 
   [[nodiscard]] bool knows(const std::string& key) const { return find(key) != nullptr; }
 
@@ -32,6 +39,7 @@ class SeriesTable {
   std::shared_ptr<Series> open(const std::string& key, SeriesHeader header, std::int64_t first_frame);
 
   SeriesContext context_;
+  std::optional<std::pair<UserSettings, Clock::time_point>> next_;
   std::vector<std::pair<std::string, std::shared_ptr<Series>>> entries_;  // oldest first
 };
 

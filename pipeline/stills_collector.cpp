@@ -1,6 +1,7 @@
 // Has a run's first hits analysed again, and stores all its crystals.
 #include "crystal/serial/stills_merge.hpp"
 #include "pipeline/collector.hpp"
+#include "pipeline/decisions.hpp"
 #include "pipeline/ordered_work.hpp"
 
 namespace braggd {
@@ -25,7 +26,7 @@ class StillsCollector final : public Collector {
  public:
   StillsCollector(const SeriesInfo& info, const SeriesContext& context)
       : make_store_(context.reduction.make_store),
-        options_{info.settings.space_group, info.settings.cell},
+        options_(merge_options(info)),
         is_grid_(info.mode == Mode::grid) {
     collected_.stills.polarisation = info.settings.polarisation.value_or(synchrotron_polarisation);
   }

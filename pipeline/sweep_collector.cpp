@@ -5,6 +5,7 @@
 #include "crystal/integration/neighbours.hpp"
 #include "crystal/merging/merge.hpp"
 #include "pipeline/collector.hpp"
+#include "pipeline/decisions.hpp"
 #include "pipeline/ordered_work.hpp"
 
 namespace braggd {
@@ -35,13 +36,12 @@ std::vector<Dataset> datasets_of(std::span<const Collected> group) {
 class SweepCollector final : public Collector {
  public:
   SweepCollector(std::shared_ptr<const SeriesInfo> info, const SeriesContext& context)
-      : info_(std::move(info)),
-        context_(context),
-        options_{info_->settings.space_group, info_->settings.cell} {}
+      : info_(std::move(info)), context_(context), options_(merge_options(*info_)) {}
 
   void take(ModelUpdate& update) override {
     if (!update.sweep_plan) return;
     collected_.dataset.sweeps = std::move(update.sweep_plan->sweeps);
+    collected_.mask = update.snapshot.mask;
     reduction_.frames_left_out += update.sweep_plan->frames_left_out;
     const auto snapshot = std::make_shared<const Snapshot>(update.snapshot);
     for (PlannedBlock& block : update.sweep_plan->blocks)
@@ -60,8 +60,11 @@ class SweepCollector final : public Collector {
   [[nodiscard]] bool is_idle() const override { return blocks_.is_idle(); }
 
   MergeOutcome merge_live(std::span<const Collected> group, ScaleFitter& fitter) override {
-    MergeOutcome outcome;
-    outcome.attempt([&] { return live_.update(datasets_of(group), fitter); });
+    MergeOutcome outcome{{.dataset = static_cast<int>(group.size()) - 1}};
+    outcome.attempt([&] {
+      return live_.update(datasets_of(group), group.back().mask ? &group.back().mask->masked : nullptr,
+                          fitter);
+    });
     return outcome;
   }
 
@@ -78,18 +81,24 @@ class SweepCollector final : public Collector {
   }
 
  private:
-  Completion harvest(const SummedBlock& block, Stored<Measurement> stored, Lane& lane) try {
-    auto reflections = std::make_shared<const std::vector<SweepReflection>>(harvest_.take(block, lane));
-    if (!stored.store) stored.store = context_.reduction.make_store();
-    stored.append(measurements_of(*reflections));
-    return [this, reflections, stored, frames = block.frames, failed = block.failed] {
+  Completion harvest(const SummedBlock& block, Stored<Measurement> stored, Lane& lane) {
+    const auto reflections = std::make_shared<std::vector<SweepReflection>>();
+    const Completion pass_on = [this, reflections, frames = block.frames, failed = block.failed] {
       blocks_.note_gathered();
       (failed ? reduction_.frames_left_out : reduction_.frames_integrated) += frames;
-      collected_.dataset.measurements = stored;
-      if (!reflections->empty()) context_.emit({info_, reflections});
+      if (!reflections->empty()) context_.emit({info_, SweepReflections(reflections)});
     };
-  } catch (const std::exception& error) {
-    return note_loss(error, [this] { blocks_.note_gathered(); });
+    try {
+      *reflections = harvest_.take(block, lane);
+      if (!stored.store) stored.store = context_.reduction.make_store();
+      stored.append(measurements_of(*reflections));
+    } catch (const std::exception& error) {
+      return note_loss(error, pass_on);
+    }
+    return [this, stored, pass_on] {
+      collected_.dataset.measurements = stored;
+      pass_on();
+    };
   }
 
   std::shared_ptr<const SeriesInfo> info_;

@@ -1,6 +1,7 @@
 #include "pipeline/sweep_planner.hpp"
 
 #include <algorithm>
+#include "crystal/quantile.hpp"
 
 namespace braggd {
 
@@ -20,6 +21,8 @@ void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
       if (each.frame.number >= sector.first_frame && each.frame.number < sector.end_frame)
         frames.push_back({each.frame.number, each.spots});
     }
+    if (!sector.crystals.empty() && !frames.empty())
+      usual_spots_ = quantile(frames, 0.75, [](const SpotsOnFrame& each) { return each.spots.size(); });
     add_passages(predictor_.predict(sector, frames, icy_), sector.first_frame - predictor_.reach_frames(),
                  sector.end_frame);
   }
@@ -30,7 +33,11 @@ void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
 void SweepPlanner::add_passages(std::span<const Passage> passages, std::int64_t from, std::int64_t to) {
   if (passages.empty()) return;
   for (const Passage& passage : passages) passages_.emplace_back(next_id_++, passage);
-  for (Kept& each : kept_) each.predicted |= each.frame.number >= from && each.frame.number < to;
+  // With the shutter closed or the crystal out of the beam, a frame measures nothing, rather than zeros.
+  constexpr std::size_t blank_share = 12;
+  for (Kept& each : kept_)
+    each.predicted |= each.frame.number >= from && each.frame.number < to &&
+                      each.spots.size() >= usual_spots_ / blank_share;
 }
 
 std::int64_t SweepPlanner::end_of_first_block() const {

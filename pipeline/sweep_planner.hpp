@@ -51,6 +51,7 @@ class SweepPlanner {
   std::deque<Kept> kept_;
   std::vector<std::pair<std::int64_t, Passage>> passages_;  // with their ids; those that are not yet over
   std::int64_t next_id_{};
+  std::size_t usual_spots_{};  // on a frame of the latest sector
   bool icy_{};
 };
 

@@ -100,6 +100,13 @@ Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames) 
           {{"frames", frames}, {"indexed_frames", indexed_frames}}};
 }
 
+Advice strangers_warning(int series) {
+  return {"bad_settings",
+          fmt::format("group: {} of its earlier series have another cell, and are left out of this merge.",
+                      series),
+          {{"series_left_out", series}}};
+}
+
 std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final) {
   std::vector<Advice> warnings;
   if (reduction.forms.size() > 1) warnings.push_back(second_form_warning(reduction.forms));

@@ -5,9 +5,17 @@
 #include <string>
 
 #include "model/geometry.hpp"
+#include "model/grid.hpp"
 #include "model/lattice.hpp"
 
 namespace braggd {
+
+/// Something in a grid scan's loop. Lengths are in boxes.
+struct Lump {
+  Vec3 centre;
+  float radius{};
+  bool is_ice{};
+};
 
 struct Recipe {
   std::string detector = "1M";  // 1M, 4M or 16M
@@ -26,6 +34,9 @@ struct Recipe {
   float counts = 6000;         // mean of a reflection at 4 to 6 angstrom that lies on the Ewald sphere
   double hit_rate = 1;         // stills: the share of frames with a crystal
 
+  Grids grids;  // they set the frames. Every other one is seen from the side
+  std::vector<Lump> lumps;
+
   float damage_b{};    // square angstrom, gained over a rotation
   float absorption{};  // e-folds, the thickest way through a crystal that is shaped like a plate
   float flicker{};     // one sigma of the logarithm of each frame's intensities
@@ -37,5 +48,20 @@ struct Recipe {
   std::uint64_t seed = 1;
   std::uint64_t mount{};  // changes the orientation and the noise, and not the crystal
 };
+
+/// A large crystal, a small one, and a patch of ice.
+inline void scan_usual_loop(Recipe& recipe, Grids grids) {
+  const Vec3 size{static_cast<float>(grids.front().columns), static_cast<float>(grids.front().rows),
+                  static_cast<float>(grids.back().rows)};
+  const auto lump = [&](Vec3 share, float radius, bool is_ice) {
+    return Lump{
+        {share.x * size.x, share.y * size.y, share.z * size.z}, std::max(radius * size.x, 1.1F), is_ice};
+  };
+  recipe.lumps = {lump({0.23F, 0.38F, 0.6F}, 0.17F, false), lump({0.8F, 0.72F, 0.3F}, 0.11F, false),
+                  lump({0.58F, 0.12F, 0.8F}, 0.14F, true)};
+  recipe.frames = 0;
+  for (const Grid& grid : grids) recipe.frames += grid.boxes();
+  recipe.grids = std::move(grids);
+}
 
 }  // namespace braggd

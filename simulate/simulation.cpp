@@ -103,11 +103,52 @@ std::optional<Mat3> Simulation::a_matrix(std::int64_t number) const {
 }
 
 std::vector<TrueSpot> Simulation::spots(std::int64_t number) const {
+  if (!recipe_.grids.empty()) return spots_in_box(number);
   const std::optional<Mat3> at_zero = a_matrix(number);
   if (!at_zero) return {};
   std::vector<TrueSpot> spots =
       spots_of(*at_zero, static_cast<double>(number) * radians(recipe_.oscillation_deg));
   weaken(spots, *at_zero, number);
+  return spots;
+}
+
+std::vector<TrueSpot> Simulation::spots_in_box(std::int64_t number) const {
+  std::int64_t frame = number;
+  std::size_t index = 0;
+  while (frame >= recipe_.grids.at(index).boxes()) frame -= recipe_.grids[index++].boxes();
+  const auto [row, column] = std::ldiv(recipe_.grids[index].box_of(frame), recipe_.grids[index].columns);
+  const bool from_the_side = index % 2 == 1;
+  std::vector<TrueSpot> spots;
+  for (std::int64_t i = 0; i < std::ssize(recipe_.lumps); ++i) {
+    const Lump& lump = recipe_.lumps[i];
+    const float off_centre =
+        std::hypot(static_cast<float>(column) + 0.5F - lump.centre.x,
+                   static_cast<float>(row) + 0.5F - (from_the_side ? lump.centre.z : lump.centre.y));
+    if (off_centre >= lump.radius) continue;
+    for (TrueSpot spot : lump.is_ice
+                             ? ice_spots(number)
+                             : spots_of(a_matrix(i).value_or(identity()), from_the_side ? radians(90) : 0)) {
+      spot.painted.counts *= square(1 - square(off_centre / lump.radius));
+      spots.push_back(spot);
+    }
+  }
+  return spots;
+}
+
+std::vector<TrueSpot> Simulation::ice_spots(std::int64_t number) const {
+  constexpr int grains_a_ring = 80;
+  std::mt19937_64 random(random_bits(recipe_.seed, number));
+  std::vector<TrueSpot> spots;
+  for (const double spacing : {3.897, 3.669, 3.441, 2.671, 2.249}) {
+    const Vec3 ray = rotation({1, 0, 0}, 2 * std::asin(recipe_.wavelength / (2 * spacing))) * geometry_.beam;
+    for (int grain = 0; grain < grains_a_ring; ++grain) {
+      const Mat3 turn =
+          rotation(geometry_.beam, std::uniform_real_distribution(0.0, 2 * std::numbers::pi)(random));
+      const PixelPosition centre = recorded_position(geometry_.detector, turn * ray);
+      if (contains(geometry_.detector, centre))
+        spots.push_back({{}, {centre, recipe_.counts * std::exponential_distribution<float>(2)(random)}});
+    }
+  }
   return spots;
 }
 

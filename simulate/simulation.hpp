@@ -40,6 +40,8 @@ class Simulation final : public StoredSeries {
   [[nodiscard]] Frame expose(std::int64_t number, std::span<const TrueSpot> spots) const;
 
  private:
+  [[nodiscard]] std::vector<TrueSpot> spots_in_box(std::int64_t number) const;
+  [[nodiscard]] std::vector<TrueSpot> ice_spots(std::int64_t number) const;
   /// By the beam's flicker, radiation damage and absorption.
   void weaken(std::span<TrueSpot> spots, const Mat3& a_matrix, std::int64_t number) const;
 

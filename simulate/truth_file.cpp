@@ -18,9 +18,11 @@ void write_truth(const Simulation& simulation, const std::filesystem::path& fold
              {"oscillation_deg", recipe.oscillation_deg},
              {"mosaicity_deg", tidy(recipe.mosaicity_deg)},
              {"a_matrices", Json::array()}};
-  for (std::int64_t frame = 0; frame < recipe.frames; ++frame)
+  for (std::int64_t frame = 0; frame < (recipe.grids.empty() ? recipe.frames : std::ssize(recipe.lumps));
+       ++frame)
     truth["a_matrices"].push_back(or_null(simulation.a_matrix(frame)));
-
+  for (const Lump& lump : recipe.lumps)
+    truth["lumps"].push_back({{"centre", lump.centre}, {"radius", tidy(lump.radius)}, {"ice", lump.is_ice}});
   std::filesystem::create_directories(folder);
   fmt::output_file((folder / "truth.json").string()).print("{}\n", truth.dump());
   auto intensities = fmt::output_file((folder / "truth.hkl").string());

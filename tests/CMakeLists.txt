@@ -21,6 +21,7 @@ add_executable(braggd_tests
   output/reporter_test.cpp
   pipeline/battery_test.cpp
   pipeline/bookkeeping_test.cpp
+  pipeline/decisions_test.cpp
   pipeline/learning_test.cpp
   pipeline/pipeline_test.cpp
   pipeline/reduction_test.cpp
@@ -43,3 +44,10 @@ catch_discover_tests(braggd_tests
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
 )
+
+# These drive the program itself, with Debian's Python, Chromium and Prometheus.
+foreach(part api examples monitoring page)
+  add_test(NAME "outside: ${part}" COMMAND /usr/bin/python3 -m pytest -q tests/outside/test_${part}.py
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 600)
+endforeach()

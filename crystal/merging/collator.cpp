@@ -20,8 +20,9 @@ PointGroup on_axes(PointGroup group, const Mat3& axes) {
 
 }  // namespace
 
-Collator::Collator(const FoundSymmetry& symmetry)
+Collator::Collator(const FoundSymmetry& symmetry, const Targets& targets)
     : symmetry_(symmetry),
+      targets_(targets),
       setting_(symmetry.setting),
       asu_(setting_.group),
       axes_(with_symmetry(symmetry.reduced_axes, symmetry.rotations) * setting_.axes),
@@ -66,6 +67,25 @@ std::vector<float> Collator::possible_reflections(const std::function<bool(Mille
   return possible;
 }
 
+Coverage Collator::coverage() const {
+  constexpr double beyond_the_data = 0.98;
+  Coverage coverage{targets_.resolution > 0 ? targets_.resolution
+                                            : std::max(table_.resolution(), targets_.edge_resolution)};
+  const ShellStatistics within = table_.shell(0, 1 / coverage.resolution);
+  if (within.unique == 0 || table_.reach() * coverage.resolution < beyond_the_data) return coverage;
+  coverage.possible = std::llround(static_cast<double>(within.unique) / within.completeness);
+  const auto with_both = std::ranges::count_if(reflections_, [&](const MergedReflection& each) {
+    return each.plus.sigma > 0 && each.minus.sigma > 0 &&
+           norm(a_matrix_ * to_vector(each.index)) * coverage.resolution <= 1;
+  });
+  coverage.completeness = targets_.anomalous
+                              ? static_cast<double>(with_both) / static_cast<double>(coverage.possible)
+                              : within.completeness;
+  coverage.multiplicity = within.multiplicity.value_or(0) / (targets_.anomalous ? 2 : 1);
+  coverage.enough = targets_.are_met(coverage.completeness, coverage.multiplicity);
+  return coverage;
+}
+
 MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
   constexpr double sigmas_for_twinning = 5;
   if (table_.empty()) throw NotMerged("no reflection is left to merge");
@@ -78,7 +98,8 @@ MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
                      .resolution = table_.resolution(),
                      .statistics = table_.statistics(),
                      .twinning = test_twinning(reflections_, setting_, a_matrix_,
-                                               table_.resolution_at(sigmas_for_twinning))},
+                                               table_.resolution_at(sigmas_for_twinning)),
+                     .coverage = coverage()},
           .reflections = std::move(reflections_)};
 }
 

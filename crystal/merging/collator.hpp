@@ -10,7 +10,7 @@ namespace braggd {
 class Collator {
  public:
   /// The symmetry must outlive it.
-  explicit Collator(const FoundSymmetry& symmetry);
+  Collator(const FoundSymmetry& symmetry, const Targets& targets);
 
   /// From the reduced axes to the merged indices' asymmetric unit.
   [[nodiscard]] Miller unique_index(Miller index) const;
@@ -28,8 +28,10 @@ class Collator {
 
  private:
   [[nodiscard]] std::vector<float> possible_reflections(const std::function<bool(Miller)>& was_sought) const;
+  [[nodiscard]] Coverage coverage() const;
 
   const FoundSymmetry& symmetry_;
+  Targets targets_;
   const GroupSetting& setting_;
   gemmi::ReciprocalAsu asu_;
   Mat3 axes_, a_matrix_;  // of the merged indices

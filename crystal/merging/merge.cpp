@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "crystal/merging/forecast.hpp"
 #include "crystal/merging/merger.hpp"
 #include "crystal/merging/sample.hpp"
 
@@ -67,10 +68,9 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
   MeasurementSample sample(pool.lattice(), options.most_in_memory);
   for_each_pooled(datasets, pool, [&](std::span<const Measurement> block) { sample.add(block); });
   const bool whole = sample.share() == 1;
-  const MergeSolution solution =
-      solve_merge(pool, std::move(sample).measurements(), options, final_effort, fitter);
+  const MergeSolution solution = solve_merge(pool, sample.take(), options, final_effort, fitter);
 
-  Merger merger(solution);
+  Merger merger(solution, options.targets);
   Stored<Measurement> observations{make_store()};
   const auto merge = [&](std::span<const Measurement> run) { observations.append(merger.merge(run)); };
   if (whole) {
@@ -80,6 +80,9 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
   }
   MergedData data = std::move(merger).finish([](Miller) { return true; });
   data.observations = std::move(observations);
+  Coverage drawn = data.report.coverage;
+  drawn.possible = std::llround(static_cast<double>(drawn.possible) * sample.share());
+  if (drawn.enough) data.report.coverage = forecast(drawn, solution, sample, options.targets, nullptr);
   return data;
 }
 
@@ -93,7 +96,7 @@ struct LiveMerge::State {
 LiveMerge::LiveMerge(MergeOptions options) : options_(std::move(options)) {}
 LiveMerge::~LiveMerge() = default;
 
-MergedData LiveMerge::update(std::span<const Dataset> datasets, ScaleFitter& fitter) {
+MergedData LiveMerge::update(std::span<const Dataset> datasets, const Bitmap* masked, ScaleFitter& fitter) {
   // A young sweep's cell is rough, so its lattice is judged afresh for as long as that costs little.
   if (!state_ || state_->sweeps != sweep_count(datasets) || state_->sample.share() == 1)
     state_ = std::make_unique<State>(State{sweep_count(datasets), Pool(datasets, options_)});
@@ -108,10 +111,12 @@ MergedData LiveMerge::update(std::span<const Dataset> datasets, ScaleFitter& fit
   const auto is_drawn = [&](Miller index) { return state_->sample.draws(index); };
   MergeSolution solution = solve_merge(pool, sample.measurements(), options_, live_effort, fitter);
   std::erase_if(solution.sample, [&](const Measurement& each) { return !is_drawn(each.index); });
-  Merger merger(solution);
+  Merger merger(solution, options_.targets);
   merger.merge(solution.sample);
   MergedData data = std::move(merger).finish(is_drawn);
   data.report.share = sample.share();
+  if (masked != nullptr)
+    data.report.coverage = forecast(data.report.coverage, solution, sample, options_.targets, masked);
   return data;
 }
 

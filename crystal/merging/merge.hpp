@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "crystal/merging/options.hpp"
+#include "model/bitmap.hpp"
 #include "model/scale_fitter.hpp"
 
 namespace braggd {
@@ -16,6 +17,9 @@ namespace braggd {
 /// Its result depends on the datasets alone. Throws NotMerged.
 MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions& options, ScaleFitter& fitter,
                           const MakeStore& make_store);
+
+/// False if both have sweeps, and the cells of their longest ones differ too much to be merged.
+bool may_be_merged(const Dataset& first, const Dataset& second);
 
 /// Provisional figures for datasets that grow. They are from a sample of the reflections, so each update
 /// takes about as long however many frames there have been.
@@ -26,8 +30,8 @@ class LiveMerge {
   LiveMerge& operator=(const LiveMerge&) = delete;
   ~LiveMerge();
 
-  /// Has no observations. Throws NotMerged.
-  MergedData update(std::span<const Dataset> datasets, ScaleFitter& fitter);
+  /// Has no observations. With the detector's mask, its coverage looks ahead. Throws NotMerged.
+  MergedData update(std::span<const Dataset> datasets, const Bitmap* masked, ScaleFitter& fitter);
 
  private:
   struct State;

@@ -10,7 +10,9 @@ std::vector<Measurement> Merger::merge(std::span<const Measurement> measurements
   using Entry = std::pair<std::int64_t, int>;  // orbit, measurement
   std::vector<Entry> entries;
   for (int i = 0; i < std::ssize(measurements); ++i)
-    entries.emplace_back(orbits.of(measurements[i].index).key, i);
+    if (!solution_.scales.is_blank(measurements[i]))
+      entries.emplace_back(orbits.of(measurements[i].index).key, i);
+  rejected_ += std::ssize(measurements) - std::ssize(entries);
   std::ranges::sort(entries);
   using Members = std::pair<Miller, std::span<Entry>>;
   std::vector<Members> reflections;

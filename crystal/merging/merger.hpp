@@ -11,7 +11,8 @@ namespace braggd {
 
 class Merger {
  public:
-  explicit Merger(const MergeSolution& solution) : solution_(solution), collator_(solution.symmetry) {}
+  Merger(const MergeSolution& solution, const Targets& targets)
+      : solution_(solution), collator_(solution.symmetry, targets) {}
 
   /// The unique reflection of a pooled measurement, in the merged indices.
   [[nodiscard]] Miller unique_index(const Measurement& measurement) const {

@@ -30,22 +30,32 @@ std::optional<Mat3> common_axes(const Sweep& sweep, const Mat3& reduced, const M
 }
 
 /// Batches count from 1. A dataset that would clash with those before it starts after the next hundred.
-std::int64_t batch_offset_of(const Dataset& dataset, std::int64_t& last_batch) {
+std::int64_t batch_offset_of(const Dataset& dataset, std::optional<std::int64_t>& last_batch) {
   if (dataset.sweeps.empty()) return 1;
-  const std::int64_t offset =
-      dataset.sweeps.front().first_frame >= last_batch ? 1 : (last_batch / 100 + 1) * 100 + 1;
+  const std::int64_t first_frame = dataset.sweeps.front().first_frame;
+  const std::int64_t offset = last_batch > first_frame
+                                  ? (*last_batch / 100 + 1) * 100 + 1 - std::min<std::int64_t>(first_frame, 0)
+                                  : 1;
   last_batch = dataset.sweeps.back().first_frame + dataset.sweeps.back().frames - 1 + offset;
   return offset;
 }
 
 }  // namespace
 
+bool may_be_merged(const Dataset& first, const Dataset& second) {
+  if (first.sweeps.empty() || second.sweeps.empty()) return true;
+  const auto longest = [](const Dataset& dataset) {
+    return std::ranges::max(dataset.sweeps, {}, &Sweep::frames);
+  };
+  return common_axes(longest(first), niggli_axes(dual(longest(second).a_matrix)), identity()).has_value();
+}
+
 Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
     : excluded_(options.excluded_batches) {
   const Mat3 reference = dual(longest_sweep(datasets).a_matrix);
   const Mat3 reduced = niggli_axes(reference);
   lattice_ = lattice_to_try(reduced, options);
-  std::int64_t last_batch = 0;
+  std::optional<std::int64_t> last_batch;
   for (int dataset = 0; dataset < std::ssize(datasets); ++dataset) {
     const std::int64_t batch_offset = batch_offset_of(datasets[dataset], last_batch);
     std::vector<int>& member_of = member_of_.emplace_back();

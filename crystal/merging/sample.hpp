@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <utility>
 #include "crystal/symmetry/point_groups.hpp"
 #include "model/measurement.hpp"
 #include "model/random_bits.hpp"
@@ -30,8 +31,9 @@ class MeasurementSample {
     }
   }
 
-  [[nodiscard]] const std::vector<Measurement>& measurements() const& { return kept_; }
-  [[nodiscard]] std::vector<Measurement> measurements() && { return std::move(kept_); }
+  [[nodiscard]] const std::vector<Measurement>& measurements() const { return kept_; }
+  /// It still knows its draw afterwards.
+  std::vector<Measurement> take() { return std::exchange(kept_, {}); }
 
   /// Whether a reflection is in the fair draw, of which `share()` is the size.
   [[nodiscard]] bool draws(Miller index) const { return is_drawn(orbits_.of(index)); }

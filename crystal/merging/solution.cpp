@@ -13,7 +13,7 @@ constexpr double rival_log_odds = 3;
 std::vector<Measurement> thinned(std::span<const Measurement> measurements, const Pool& pool) {
   MeasurementSample sample(pool.lattice(), most_for_symmetry);
   sample.add(measurements);
-  return std::move(sample).measurements();
+  return sample.take();
 }
 
 /// Also reindexes the sample, and returns its normalised intensities.

@@ -32,6 +32,8 @@ class StatisticsTable {
   [[nodiscard]] double resolution_at(double sigmas) const;
 
   [[nodiscard]] Statistics statistics() const;
+  /// Those with 1/d above `from`, up to `to`.
+  [[nodiscard]] ShellStatistics shell(double from, double to) const;
 
  private:
   struct Unique : Agreement {
@@ -39,8 +41,6 @@ class StatisticsTable {
     float i_over_sigma{};
   };
 
-  /// Those with 1/d above `from`, up to `to`.
-  [[nodiscard]] ShellStatistics shell(double from, double to) const;
   template <class HasSignal>
   [[nodiscard]] double last_with_signal(HasSignal has_signal) const;
 

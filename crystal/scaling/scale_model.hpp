@@ -24,6 +24,11 @@ class ScaleModel {
   /// Its sigma is scaled too, but is still that of counting alone.
   [[nodiscard]] Measurement scaled(Measurement measurement) const;
 
+  /// Whether its frame is so much weaker than the typical one that the crystal cannot have been in the beam.
+  [[nodiscard]] bool is_blank(const Measurement& measurement) const {
+    return fit_.parameters.frames[frame_of(measurement)].log_scale < -3;
+  }
+
   [[nodiscard]] const ErrorModel& errors() const { return fit_.errors; }
   [[nodiscard]] std::vector<FrameScale> scales_of(int sweep) const;
 

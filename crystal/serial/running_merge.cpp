@@ -143,8 +143,8 @@ void RunningMerge::clear_sums() {
   for (Unique& unique : uniques_) unique.sums = {};
 }
 
-MergedData RunningMerge::collate(const FoundSymmetry& symmetry) const {
-  Collator collator(symmetry);
+MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& targets) const {
+  Collator collator(symmetry, targets);
   std::vector<std::pair<Miller, const Sums*>> sorted;
   for (const Unique& unique : uniques_) {
     if (unique.sums.factors > 0) sorted.emplace_back(collator.unique_index(unique.index), &unique.sums);

@@ -38,7 +38,7 @@ class RunningMerge {
   void clear_sums();
 
   /// Throws NotMerged.
-  [[nodiscard]] MergedData collate(const FoundSymmetry& symmetry) const;
+  [[nodiscard]] MergedData collate(const FoundSymmetry& symmetry, const Targets& targets) const;
 
  private:
   struct Sums {

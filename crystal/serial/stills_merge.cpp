@@ -44,15 +44,15 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
   const double share =
       std::max(static_cast<double>(most_observations) / static_cast<double>(observations + 1),
                10.0 * fewest_crystals_to_merge / static_cast<double>(form.crystals));
-  double owed = 0;
+  double owed = 1;  // so that the first is taken
   std::vector<Partials> sample;
   std::vector<CrystalFit> widths;
   for (const StillsRun& run : runs) {
     run.stills.for_each_block([&](std::span<const Still> stills) {
       for (const Still& still : stills) {
-        owed += share;
-        if (owed < 1) continue;
-        owed -= 1;
+        const bool is_taken = owed >= 1;
+        owed += share - (is_taken ? 1 : 0);
+        if (!is_taken) continue;
         if (const std::optional<Mat3> axes = form.axes_in(still.a_matrix)) {
           sample.push_back(partials_of(run, still, *axes,
                                        run.reflections.read(still.first_reflection, still.reflections)));
@@ -132,6 +132,19 @@ struct StillsMerge::State {
     return placements;
   }
 };
+
+bool may_be_merged(const StillsRun& earlier, const StillsRun& later) {
+  constexpr std::int64_t enough_to_tell = 200;
+  if (earlier.stills.count == 0 || later.stills.count == 0) return true;
+  const auto first_of = [&](const StillsRun& run) {
+    return run.stills.read(0, std::min(run.stills.count, std::int64_t{enough_to_tell}));
+  };
+  CellClusters clusters;
+  for (const Still& still : first_of(earlier)) clusters.add(still.a_matrix);
+  return std::ranges::any_of(first_of(later), [form = clusters.forms(1).front()](const Still& still) {
+    return form.axes_in(still.a_matrix).has_value();
+  });
+}
 
 StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& options, Effort effort,
                          ScaleFitter& fitter)

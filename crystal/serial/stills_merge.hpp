@@ -7,6 +7,9 @@
 
 namespace braggd {
 
+/// False if both have crystals, and `later` shows none of the form that is commonest in `earlier`.
+bool may_be_merged(const StillsRun& earlier, const StillsRun& later);
+
 class StillsMerge {
  public:
   enum class Effort { sort_only, live, final };

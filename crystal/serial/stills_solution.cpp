@@ -79,6 +79,23 @@ std::vector<Normalised> whole_intensities(std::span<const Partials> sample,
   return intensities;
 }
 
+/// Which of the equal ways of indexing a run takes is arbitrary. Tying it to how its first crystal lay makes
+/// each later merge of a group take the same one.
+Mat3 anchored_axes(const FoundSymmetry& symmetry, const Mat3& first_a_matrix) {
+  constexpr float same_cell_within = 0.002F;
+  const GroupSetting& setting = symmetry.setting;
+  const auto alignment = [&](const Mat3& turn) {
+    const Mat3 axes = turn * setting.axes;
+    if (!is_same_symmetry({setting.group, axes}, setting) ||
+        !is_similar_cell(symmetry.reduced_axes * axes, symmetry.reduced_axes * setting.axes,
+                         same_cell_within))
+      return -std::numeric_limits<float>::max();
+    const Mat3 lying = dual(first_a_matrix) * axes;
+    return unit(lying.a).x + 0.7F * unit(lying.b).y + 0.4F * unit(lying.c).z;
+  };
+  return std::ranges::max(symmetry.lattice, {}, alignment) * setting.axes;
+}
+
 std::string operator_text(const Mat3& turn, const Mat3& axes) {
   const Mat3 on_axes = in_terms_of(axes, turn * axes) * gemmi::Op::DEN;
   const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
@@ -89,7 +106,7 @@ std::string operator_text(const Mat3& turn, const Mat3& axes) {
 
 StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& typical,
                                const MergeOptions& options, int cycles, ScaleFitter& fitter)
-    : typical_(typical), in_reference_(std::ssize(sample)) {
+    : typical_(typical), targets_(options.targets), in_reference_(std::ssize(sample)) {
   const PointGroup lattice = lattice_to_try(mean_axes(sample), options);
   const Choices allowed(lattice, mean_axes(sample), options);
   // The first crystals, merged as if they had all the lattice's symmetry, are scaled well enough to sort
@@ -111,6 +128,7 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
   merge_->clear_sums();
   // A cell that only nearly has a rotation is indexed one way without any help.
   if (10 * std::ranges::count(resolved.turns, identity()) > 9 * std::ssize(resolved.turns)) return;
+  symmetry_->setting.axes = anchored_axes(*symmetry_, sample.front().a_matrix);
   for (const Mat3& turn : std::span(choices_).subspan(1))
     report_.ambiguities.push_back(operator_text(turn, symmetry_->setting.axes));
 }
@@ -186,7 +204,7 @@ std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, Sca
 }
 
 MergedData StillsSolution::merged() const {
-  MergedData data = merge_->collate(*symmetry_);
+  MergedData data = merge_->collate(*symmetry_, targets_);
   data.report.serial = report_;
   return data;
 }

@@ -38,6 +38,7 @@ class StillsSolution {
                        const PointGroup& group);
 
   CrystalFit typical_;
+  Targets targets_;
   std::vector<Mat3> choices_{identity()};  // of indexing
   std::optional<RunningMerge> merge_;
   std::optional<FoundSymmetry> symmetry_;

@@ -16,14 +16,23 @@ Choices::Choices(PointGroup lattice, const Mat3& reduced_axes, const MergeOption
   if (given_group_ == nullptr || !given_group_->is_sohncke())
     throw NotMerged(*options.space_group +
                     " is not one of the 65 space groups that a chiral molecule can have");
+  // With both given, the cell says along which axes the symmetry lies, unless the name is in another setting.
+  on_given_axes_ = given_axes_.has_value();
+  if (std::ranges::all_of(groups_, [&](const PointGroup& each) { return settings(each).empty(); }))
+    on_given_axes_ = false;
   std::erase_if(groups_, [&](const PointGroup& each) { return settings(each).empty(); });
   if (groups_.empty()) throw NotMerged("the lattice does not allow space group " + given_group_->xhm());
 }
 
 std::vector<GroupSetting> Choices::settings(const PointGroup& rotations) const {
   std::vector<GroupSetting> all = settings_of(rotations, lattice_, axes_);
+  if (given_group_ == nullptr) return all;
   std::erase_if(all, [&](const GroupSetting& each) {
-    return given_group_ != nullptr && each.group->number != given_group_->number;
+    const auto is_given = [&](const Mat3& turn) {
+      return is_same_symmetry({given_group_, turn * *given_axes_}, each);
+    };
+    return each.group->number != given_group_->number ||
+           (on_given_axes_ && std::ranges::none_of(lattice_, is_given));
   });
   return all;
 }
@@ -33,7 +42,7 @@ FoundSymmetry Choices::choose(std::span<const PointGroup> likeliest,
   std::vector<GroupSetting> allowed;
   for (const PointGroup& rotations : likeliest) {
     for (const GroupSetting& setting : allowed_settings(settings(rotations), rotations, intensities))
-      allowed.push_back(restated(setting, given_axes_, given_group_, lattice_));
+      allowed.push_back(restated(setting, given_axes_, given_group_, lattice_, axes_));
   }
   FoundSymmetry found{axes_, lattice_, likeliest.front(), allowed.at(0), {}, likeliest.size() == 1};
   for (const GroupSetting& setting : allowed) {

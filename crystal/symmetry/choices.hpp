@@ -33,6 +33,7 @@ class Choices {
   Mat3 axes_;
   std::optional<Mat3> given_axes_;
   const gemmi::SpaceGroup* given_group_{};
+  bool on_given_axes_{};
   std::vector<PointGroup> groups_;
 };
 

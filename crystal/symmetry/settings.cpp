@@ -36,6 +36,22 @@ bool has_same_absences(const GroupSetting& first, const GroupSetting& second) {
   return true;
 }
 
+/// The cells with the same b and an obtuse beta, least oblique first.
+std::vector<Mat3> monoclinic_choices(const Mat3& axes, const Mat3& reduced_axes) {
+  std::vector<Mat3> choices;
+  for (int code = 0; code < 81; ++code) {
+    const auto digit = [&](int place) { return static_cast<float>(code / place % 3 - 1); };
+    const float area = digit(1) * digit(27) - digit(3) * digit(9);
+    const Mat3 choice = axes * Mat3{{digit(1), 0, digit(3)}, {0, area, 0}, {digit(9), 0, digit(27)}};
+    if (std::fabs(area) == 1 && dot(reduced_axes * choice.a, reduced_axes * choice.c) <= 0)
+      choices.push_back(choice);
+  }
+  std::ranges::stable_sort(choices, {}, [&](const Mat3& each) {
+    return 1.001F * norm(reduced_axes * each.a) + norm(reduced_axes * each.c);
+  });
+  return choices;
+}
+
 /// `axes`, and for a primitive orthorhombic cell also those that put each of the others last.
 std::vector<Mat3> choices_of_axes(const ConventionalSetting& conventional) {
   const auto [a, b, c] = conventional.axes;
@@ -44,6 +60,11 @@ std::vector<Mat3> choices_of_axes(const ConventionalSetting& conventional) {
 }
 
 }  // namespace
+
+bool is_same_symmetry(const GroupSetting& first, const GroupSetting& second) {
+  return is_same_group(rotations_on_reduced(first), rotations_on_reduced(second)) &&
+         has_same_absences(first, second);
+}
 
 bool GroupSetting::is_absent(Miller index) const {
   return operations.is_systematically_absent(to_gemmi(reindexed(index, axes)));
@@ -104,12 +125,15 @@ std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axe
 }
 
 GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& given_axes,
-                      const gemmi::SpaceGroup* given_group, const PointGroup& lattice) {
+                      const gemmi::SpaceGroup* given_group, const PointGroup& lattice,
+                      const Mat3& reduced_axes) {
   std::vector<Mat3> choices;
   if (given_axes) {
     for (const Mat3& rotation : lattice) choices.push_back(rotation * *given_axes);
   }
   if (given_group != nullptr) {
+    if (given_group->crystal_system() == gemmi::CrystalSystem::Monoclinic)
+      std::ranges::copy(monoclinic_choices(setting.axes, reduced_axes), std::back_inserter(choices));
     const gemmi::Op change = given_group->basisop();
     for (const gemmi::Op& way : {change, change.inverse()})
       choices.push_back(nearest_whole(setting.axes * from_gemmi(way.rot)));
@@ -117,10 +141,7 @@ GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& gi
   for (const Mat3& axes : choices) {
     for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {
       if (given_group != nullptr ? &group != given_group : group.number != setting.group->number) continue;
-      if (GroupSetting other{&group, axes};
-          is_same_group(rotations_on_reduced(other), rotations_on_reduced(setting)) &&
-          has_same_absences(other, setting))
-        return other;
+      if (GroupSetting other{&group, axes}; is_same_symmetry(other, setting)) return other;
     }
   }
   return setting;

@@ -21,6 +21,9 @@ struct GroupSetting {
   [[nodiscard]] Bravais bravais() const;
 };
 
+/// Whether two names and choices of axes mean the same rotations and absences on the reduced cell.
+bool is_same_symmetry(const GroupSetting& first, const GroupSetting& second);
+
 /// Every space group with these rotations, in the setting of International Tables, and with each choice of
 /// axes that differs in its absences.
 std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGroup& lattice,
@@ -32,6 +35,7 @@ std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axe
 /// The same symmetry on the axes of a given cell, under a given name, or both. Where it cannot be put so,
 /// the name goes before the cell.
 GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& given_axes,
-                      const gemmi::SpaceGroup* given_group, const PointGroup& lattice);
+                      const gemmi::SpaceGroup* given_group, const PointGroup& lattice,
+                      const Mat3& reduced_axes);
 
 }  // namespace braggd

@@ -51,6 +51,8 @@ int run_simulate(const Options& options) {
     throw InputError("simulate needs --output DIR, --bind ENDPOINT, or both");
   Recipe recipe = options.recipe;
   recipe.rotation_axis = options.settings.rotation_axis.value_or(default_rotation_axis);
+  if (const std::optional<Grids>& grids = options.settings.grid)
+    scan_usual_loop(recipe, Grids(options.paired ? 2 : 1, grids->front()));
   const Simulation simulation(recipe, make_renderer(options.compute));
   if (!options.output.empty()) write_truth(simulation, options.output);
   if (!options.bind.empty()) {
@@ -61,9 +63,9 @@ int run_simulate(const Options& options) {
     }
     return 0;
   }
-  ProgressBar bar(options.recipe.frames);
+  ProgressBar bar(recipe.frames);
   write_nxmx(simulation, options.output, options.compute.threads, [&] { bar.step(); });
-  print_row("Frames", std::to_string(options.recipe.frames));
+  print_row("Frames", std::to_string(recipe.frames));
   print_row("Master", (options.output / "master.h5").string());
   print_row("Truth", (options.output / "truth.json").string());
   return 0;

@@ -69,6 +69,19 @@ std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
   return rows;
 }
 
+/// One wild index would set the resolution of all.
+void remove_wild_indices(std::vector<MtzRow>& rows, const gemmi::UnitCell& cell) {
+  if (rows.empty()) return;
+  const auto falloff = [&](const MtzRow& row) {
+    return cell.calculate_1_d2({row.measurement.index.h, row.measurement.index.k, row.measurement.index.l});
+  };
+  std::vector<double> all(rows.size());
+  std::ranges::transform(rows, all.begin(), falloff);
+  const auto nearly_highest = all.begin() + (std::ssize(all) - 1) * 99 / 100;
+  std::ranges::nth_element(all, nearly_highest);
+  std::erase_if(rows, [&](const MtzRow& row) { return falloff(row) > 4 * *nearly_highest; });
+}
+
 /// Returns how many rows were parts of reflections that are not all there.
 std::int64_t add_up_parts(std::vector<MtzRow>& rows) {
   const auto parts = std::ranges::stable_partition(rows, [](const MtzRow& row) { return !row.is_part; });
@@ -167,6 +180,7 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
   if (mtz.spacegroup == nullptr || !cell.is_crystal() || !(cell.volume > 1))
     throw InputError("it has no cell or no space group");
   std::vector<MtzRow> rows = usable_rows(mtz);
+  remove_wild_indices(rows, cell);
   UnmergedFile file{{.measurements = {make_store()}}, mtz.nreflections - std::ssize(rows)};
   file.unusable_rows += add_up_parts(rows);
   const Mat3 primitive_axes = columns_of(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));

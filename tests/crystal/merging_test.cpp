@@ -84,8 +84,15 @@ TEST_CASE("a given space group and cell are obeyed, and those that cannot be are
   const MergeReport report = test::merge(datasets, {.cell = Cell{67, 46, 52, 90, 90, 90}}).report;
   CHECK(report.cell[0] == Approx(67));
   CHECK(report.cell[1] == Approx(46));
+  for (const char* group : {"P21", "P21212"})
+    CHECK(test::merge(datasets, {group, Cell{52, 67, 46, 90, 90, 90}}).report.cell[1] == Approx(67));
   CHECK_THROWS_AS(test::merge(datasets, {.space_group = "P6"}), NotMerged);
   CHECK_THROWS_AS(test::merge(datasets, {.cell = Cell{80, 46, 52, 90, 90, 90}}), NotMerged);
+}
+
+TEST_CASE("a body-centred monoclinic name gets its least oblique cell") {
+  const std::array datasets{test::measure(test::simulate(sweep_of("I2", {50, 60, 70, 90, 100, 90})))};
+  CHECK(test::merge(datasets, {.space_group = "I2"}).report.cell[4] == Approx(100));
 }
 
 TEST_CASE("scales and B factors are recovered, outliers go, and sigmas are honest") {

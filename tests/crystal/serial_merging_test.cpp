@@ -1,4 +1,5 @@
 // The symmetry, post-refinement and merging of stills, on reflections that are made straight from the truth.
+#include "crystal/rounding.hpp"
 #include "crystal/serial/stills_merge.hpp"
 #include "daemon/devices.hpp"
 #include "tests/support/reduction.hpp"
@@ -84,6 +85,16 @@ TEST_CASE("a run that outgrows the sample is all merged, and a given space group
   const MergedData lower = merge_stills(run, {.space_group = "P1"}).merged;
   CHECK(lower.report.space_group == "P 1");
   CHECK(test::score_serial(lower, simulation).cc > 0.98);
+}
+
+TEST_CASE("an ambiguous run is indexed the same way however many crystals follow its first") {
+  StillsRun run = test::measure_stills(test::simulate(stills_of("P63", {57, 57, 49, 90, 90, 120}, 200)));
+  const Mat3 first = merge_stills(run).placements.at(5).axes;
+  for (const int crystals : {60, 75, 90, 120, 150}) {
+    run.stills.count = crystals;
+    const Mat3 change = in_terms_of(first, merge_stills(run).placements.at(5).axes);
+    CHECK(change.c.z == Approx(1));  // the other way turns c over
+  }
 }
 
 TEST_CASE("crystal-fit kernel: the CPU's merged intensities, to 0.05 sigma", "[gpu]") {

@@ -55,10 +55,21 @@ class LiveDaemon {
     return messages;
   }
 
-  std::string get(const std::string& path) {
+  std::string get(const std::string& path) { return request("GET " + path, ""); }
+  std::string put(const std::string& path, const Json& body) { return request("PUT " + path, body.dump()); }
+
+  /// The next message of this type that the filter takes.
+  template <class Filter>
+  Json next_where(const char* type, Filter takes) {
+    Json message;
+    while (message["type"] != type || !takes(message)) REQUIRE(!(message = next()).is_null());
+    return message;
+  }
+
+  std::string request(const std::string& line, const std::string& body) {
     const std::string& address = daemon_.http_address();
     boost::asio::ip::tcp::iostream stream("127.0.0.1", address.substr(address.find(':') + 1));
-    stream << "GET " << path << " HTTP/1.0\r\n\r\n" << std::flush;
+    stream << line << " HTTP/1.0\r\nContent-Length: " << body.size() << "\r\n\r\n" << body << std::flush;
     std::ostringstream reply;
     reply << stream.rdbuf();
     return reply.str();
@@ -238,6 +249,67 @@ TEST_CASE("serve reports statistics as a rotation runs, and writes the same MTZ 
     CHECK((!processed.empty() &&
            processed == test::read_text(std::filesystem::path(live["folder"].get<std::string>()) / name)));
   }
+}
+
+TEST_CASE("a detector that is armed early gets its two grids over HTTP, and its centre before any end",
+          "[live]") {
+  const test::TemporaryFolder folder;
+  Sender detector(any_port);
+  LiveDaemon daemon({.output = folder.path, .sources = {detector.endpoint()}, .idle_timeout_s = 30},
+                    std::bind_front(&Sender::send, &detector));
+  Recipe recipe{.resolution = 2.6F};
+  scan_usual_loop(recipe, {{10, 5, true}, {10, 5, true}});
+  const Simulation loop = test::simulate(recipe);
+  SeriesHeader header = loop.header();
+  header.frames_expected = 1000000;
+  detector.send({"armed", header});
+  const std::string id =
+      daemon.next_where("start", [](Json& start) { return start["frames_expected"] == 1000000; })["series"];
+  const Json grids = Json::parse(
+      R"([{"columns": 10, "rows": 5, "snake": true, "omega": 0}, {"columns": 10, "rows": 5, "snake": true, "omega": 90}])");
+  CHECK_THAT(daemon.put("/api/v1/series/" + id + "/settings", {{"grid", grids}, {"folder", "pin7"}}),
+             Catch::StartsWith("HTTP/1.0 200"));
+  const Json again = daemon.next_where("start", [&](Json& start) { return start["series"] == id; });
+  CHECK(again["mode"] == "grid");
+  CHECK(again["sequence"] == 1);
+  CHECK(!std::filesystem::exists(folder.path / id));
+
+  const KeptSeries frames(loop, 2);
+  for (const Frame& frame : frames.frames) {
+    if (frame.number != 9) detector.send({"armed", frame});
+  }
+  const Json crystals =
+      daemon.next_where("advice", [](Json& advice) { return advice.contains("crystals"); })["crystals"];
+  REQUIRE(crystals.size() == 2);
+  for (const int i : {0, 1}) {
+    const std::vector<float> centre = crystals[i]["centre_of_mass"];
+    CHECK(norm(Vec3{centre.at(0), centre.at(1), centre.at(2)} - recipe.lumps[i].centre) < 0.5);
+  }
+  CHECK_THAT(daemon.get("/api/v1/series/" + id),
+             Catch::Contains("centre_here") && Catch::Contains(R"("complete":false)"));
+  CHECK_THAT(daemon.put("/api/v1/series/" + id + "/settings", Json::object()),
+             Catch::StartsWith("HTTP/1.0 409"));
+  detector.send({"armed", SeriesEnd{}});
+  CHECK(daemon.next_where("end", [&](Json& end) { return end["series"] == id; })["decisions"].size() == 1);
+}
+
+TEST_CASE("enough_data comes within 5 degrees of when it becomes true", "[live]") {
+  Sender detector(any_port);
+  LiveDaemon daemon({.sources = {detector.endpoint()}}, std::bind_front(&Sender::send, &detector));
+  const Simulation simulation =
+      test::simulate({.frames = 70, .oscillation_deg = 1, .resolution = 2.8F, .mount = 1});
+  const KeptSeries series(simulation, 2);
+  const double truly = test::process(series, "cpu").said("enough_data").figures.at("frame");
+  detector.send({"sweep", series.header()});
+  // The detector stops there, so the advice cannot have waited for any later frame.
+  for (std::int64_t frame = 0; static_cast<double>(frame) < truly + 5; ++frame)
+    detector.send({"sweep", series.frame(frame)});
+  const Json advice = daemon.next_where("advice", [](Json& each) { return each["code"] == "enough_data"; });
+  WARN("enough_data at frame " << advice["frame"] << ", and truly at " << truly);
+  CHECK(advice["frame"].get<double>() == Approx(truly).margin(5));
+  CHECK(advice["space_group"] == "P 41 21 2");
+  CHECK_THAT(daemon.get("/api/v1/series/" + advice["series"].get<std::string>()),
+             Catch::Contains(R"("complete":false)"));
 }
 
 TEST_CASE("a subscribing daemon outlives garbage and a corrupt frame, and counts spots without geometry",

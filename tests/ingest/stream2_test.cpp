@@ -118,7 +118,7 @@ TEST_CASE("user data come as a map or as text, and a bad key costs only itself")
   read_user_data(GENERATE(false, true) ? Json(map.dump()) : map, header);
   CHECK(header.user.beam_centre.value_or(PixelPosition{}).y == 20.5F);
   CHECK(header.user.distance_mm == 150);
-  CHECK(header.user.grid.value_or(Grid{}).snake);
+  CHECK(header.user.grid.value().at(0).snake);
   CHECK(!header.user.wavelength);
   CHECK(header.bad_settings == std::vector<std::string>{"wavelength: expected a number from 0.01 to 20",
                                                         "colour: there is no such setting"});

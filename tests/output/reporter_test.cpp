@@ -11,8 +11,7 @@ namespace {
 struct ReporterRig {
   explicit ReporterRig(const std::filesystem::path& root)
       : reporter({root, true},
-                 [this](std::string_view, std::string_view text) { messages.push_back(Json::parse(text)); }) {
-  }
+                 [this](const Message& message) { messages.push_back(Json::parse(message.json)); }) {}
 
   /// Returns its folder.
   Json run(const SeriesInfo& series) {

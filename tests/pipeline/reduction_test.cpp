@@ -93,6 +93,27 @@ TEST_CASE("lost frames and a full cache cost only their own reflections") {
   CHECK(starved.frames_left_out + starved.frames_integrated == 37);
 }
 
+TEST_CASE("frames with the shutter closed are left out, and not taken for zeros") {
+  Recipe recipe = short_sweep();
+  const Simulation simulation = test::simulate(recipe);
+  KeptSeries series(simulation, 2);
+  for (const int frame : {0, 1, 17, 18, 19, 38, 39}) series.frames[frame] = simulation.expose(frame, {});
+  const test::Recording run = test::process(series, "cpu");
+  CHECK(run.totals.reduction->frames_left_out == 7);
+  CHECK(test::score(*run.reduced.merged, simulation).cc > 0.99);
+}
+
+TEST_CASE("a series is not merged with those of its group that have another cell") {
+  const Simulation first = test::simulate(short_sweep("P41", 20));
+  Recipe recipe = short_sweep("P212121", 10);
+  recipe.cell = {41, 53, 67, 90, 90, 90};
+  const Simulation second = test::simulate(recipe);
+  const test::Recording later =
+      test::process_all({&first, &second}, "cpu", {.settings = {.group = "mixed"}}).at(1);
+  CHECK(later.advice == std::vector<std::string>{"bad_settings"});
+  CHECK(test::has_edges(later.totals.cell.value(), {41, 53, 67}, 0.01));
+}
+
 TEST_CASE("a rotation that cannot be merged says why, and keeps its frames") {
   Recipe blank = short_sweep("P41", 6);
   blank.counts = 0;

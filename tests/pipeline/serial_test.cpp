@@ -95,7 +95,7 @@ TEST_CASE("runs of one group add to one merge, and a grid scan is filed but not 
       test::process_all({&first, &second}, test::devices().back(), {.settings = {.group = "sample"}});
   CHECK(runs[0].totals.reduction->why_not_merged == "fewer than 20 crystals share a cell");
   CHECK(runs[1].totals.reduction->merge.value().serial.value().crystals == 24);
-  const test::Recording grid = test::process(first, "cpu", {.grid = Grid{4, 3}});
+  const test::Recording grid = test::process(first, "cpu", {.grid = Grids{{4, 3}}});
   CHECK(!grid.reduced.merged);
   CHECK(grid.reduced.stills.value().placements.count == 12);
 }

@@ -77,12 +77,14 @@ std::vector<Json> read_lines(const std::filesystem::path& path);
 struct Recording {
   SeriesInfo info;
   std::vector<FrameResult> frames;  // in the order in which they were reported
-  std::vector<std::string> advice;
+  std::vector<std::string> advice;  // the codes
+  std::map<std::string, Advice> advice_by_code;
   SeriesTotals totals;
   std::vector<SweepReflection> reflections;
   SeriesReduced reduced;
 
   [[nodiscard]] const FrameResult& frame(std::int64_t number) const;
+  [[nodiscard]] Advice said(const std::string& code) const { return advice_by_code.at(code); }
 };
 
 class Recorder final : public SeriesObserver {
@@ -93,6 +95,7 @@ class Recorder final : public SeriesObserver {
   }
   void on_advice(const SeriesInfo& info, const Advice& advice) override {
     of(info).advice.push_back(advice.code);
+    of(info).advice_by_code[advice.code] = advice;
   }
   void on_reflections(const SeriesInfo& info, const SweepReflections& reflections) override {
     std::ranges::copy(*reflections, std::back_inserter(of(info).reflections));

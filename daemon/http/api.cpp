@@ -1,0 +1,183 @@
+#include "daemon/http/api.hpp"
+
+#include <boost/algorithm/string.hpp>
+#include <charconv>
+
+#include "daemon/http/web_files.hpp"
+#include "ingest/json_values.hpp"
+#include "ingest/settings_reader.hpp"
+
+namespace braggd {
+namespace {
+
+using Request = const HttpRequest&;
+using Name = const std::string&;
+
+constexpr std::int64_t any_frame = std::int64_t{1} << 53;
+
+HttpReply json_reply(const Json& json, unsigned status = 200) {
+  return {status, "application/json", to_text(json)};
+}
+HttpReply error_reply(unsigned status, const std::string& why) {
+  return json_reply({{"error", why}}, status);
+}
+
+std::string value_of(const std::map<std::string, std::string>& map, const char* key) {
+  return map.contains(key) ? map.at(key) : "";
+}
+
+std::int64_t number_in(Request request, const char* key, std::int64_t otherwise, std::int64_t least,
+                       std::int64_t most) {
+  if (!request.query.contains(key)) return otherwise;
+  const std::string& text = request.query.at(key);
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number < least || number > most)
+    throw InputError(std::string(key) + " must be a whole number from " + std::to_string(least) + " to " +
+                     std::to_string(most));
+  return number;
+}
+
+/// The settings themselves, or under `braggd` as in the user data.
+UserSettings settings_in(Request request) {
+  const Json body = Json::parse(request.body, json_values::is_shallow, false);
+  if (!body.is_object()) throw InputError("the body must be a JSON map of settings");
+  return read_settings(body.contains("braggd") ? body["braggd"] : body);
+}
+
+Json status_json(const PipelineStatus& status) {
+  Json json{{"version", BRAGGD_VERSION},
+            {"open_series", status.open_series},
+            {"queued_frames", status.queued_frames},
+            {"queued_bytes", status.queued_bytes},
+            {"received_bytes", status.received_bytes},
+            {"dropped_frames", status.dropped_frames},
+            {"latency_seconds", tidy(status.latency_seconds)}};
+  for (const WorkerStatus& worker : status.workers)
+    json["workers"].push_back({{"device", worker.name},
+                               {"frames", worker.frames},
+                               {"busy_seconds", tidy(worker.busy_seconds / worker.lanes)}});
+  return json;
+}
+
+/// It takes as long wherever they differ.
+bool is_same_secret(std::string_view given, std::string_view wanted) {
+  std::size_t difference = given.size() ^ wanted.size();
+  for (std::size_t i = 0; i < given.size(); ++i)
+    difference |= static_cast<unsigned char>(given[i] ^ wanted[i % wanted.size()]);
+  return difference == 0;
+}
+
+}  // namespace
+
+Api::Api(Pipeline& pipeline, const History& history, EventHub& events, std::function<std::string()> metrics,
+         std::string token)
+    : pipeline_(pipeline), token_(std::move(token)) {
+  get("/", [](Request, Name) { return web_file("index.html"); });
+  get("/web/(.+)", [](Request, Name name) { return web_file(name); });
+  get("/healthz", [](Request, Name) { return HttpReply{.body = "ok\n"}; });
+  get("/metrics", [metrics = std::move(metrics)](Request, Name) {
+    return HttpReply{200, "text/plain; version=0.0.4; charset=utf-8", metrics()};
+  });
+  get("/api/v1/openapi\\.json", [](Request, Name) { return web_file("openapi.json"); });
+  get("/api/v1/status", [this](Request, Name) { return json_reply(status_json(pipeline_.status())); });
+  get("/api/v1/events", [&events](Request request, Name) {
+    std::set<std::string, std::less<>> types;
+    if (request.query.contains("types"))
+      boost::split(types, request.query.at("types"), boost::is_any_of(","));
+    return events.listen(std::move(types)).value_or(error_reply(503, "too many clients are listening"));
+  });
+  add_series_routes(history);
+  add_preview_routes();
+  add_settings_routes(history);
+}
+
+void Api::get(const std::string& path, Handler handler) {
+  routes_.push_back({"GET", std::regex(path), std::move(handler)});
+}
+
+void Api::add_series_routes(const History& history) {
+  const std::string series = "/api/v1/series/([^/]+)";
+  get("/api/v1/series", [&history](Request, Name) { return json_reply(history.list()); });
+  get(series, [&history](Request, Name id) { return json_reply(history.summary(id)); });
+  get(series + "/grids", [&history](Request, Name id) { return json_reply(history.grids(id)); });
+  get(series + "/frames", [&history](Request request, Name id) {
+    return json_reply(history.frames(id, number_in(request, "from", 0, 0, any_frame),
+                                     number_in(request, "limit", 1000, 1, 10000)));
+  });
+  get(series + "/chart", [&history](Request request, Name id) {
+    return json_reply(history.chart(id, number_in(request, "from", 0, 0, any_frame),
+                                    number_in(request, "to", any_frame, 0, any_frame),
+                                    number_in(request, "points", 1000, 1, 10000)));
+  });
+}
+
+void Api::add_preview_routes() {
+  get("/api/v1/preview", [this](Request request, Name) {
+    const std::optional<Preview> preview = pipeline_.preview(number_in(request, "hit", 0, 0, 1) == 1);
+    return json_reply(preview ? previews_.show(*preview) : Json());
+  });
+  get(R"(/api/v1/preview/(\d{1,15})/pixels)", [this](Request request, Name id) {
+    const auto number = [&](const char* key, int least) {
+      return static_cast<int>(number_in(request, key, least, least, max_image_edge));
+    };
+    const PixelBox box{number("x", 0), number("y", 0), number("x", 0) + number("width", 1) - 1,
+                       number("y", 0) + number("height", 1) - 1};
+    return HttpReply{200, "application/octet-stream",
+                     previews_.pixels(std::stoll(id), box, number("bin", 1))};
+  });
+}
+
+void Api::add_settings_routes(const History& history) {
+  routes_.push_back({"PUT", std::regex("/api/v1/next-series"), [this](Request request, Name) {
+                       const UserSettings user = settings_in(request);
+                       pipeline_.set_next_series(user, next_series_lifetime);
+                       return json_reply({{"bad_settings", user.left_out}});
+                     }});
+  routes_.push_back(
+      {"PUT", std::regex("/api/v1/series/([^/]+)/settings"), [this, &history](Request request, Name id) {
+         const UserSettings user = settings_in(request);
+         const Revision revision = pipeline_.revise_series(id, user);
+         if (revision == Revision::done) return json_reply({{"bad_settings", user.left_out}});
+         if (revision == Revision::too_late || history.knows(id))
+           return error_reply(409, "the series has had a frame, or has ended");
+         return error_reply(404, "there is no such series");
+       }});
+}
+
+std::optional<HttpReply> Api::refusal_to_change(Request request) const {
+  // Another site's name can be made to resolve to loopback, and its page then seems to be ours.
+  static const std::regex local_host(R"((localhost|127\.[\d.]+|\[::1\])(:\d+)?)");
+  const std::string host = value_of(request.headers, "host");
+  const std::string origin = value_of(request.headers, "origin");
+  const std::string site = value_of(request.headers, "sec-fetch-site");
+  const bool is_own_page = (origin == "http://" + host || origin == "https://" + host) && host.size() < 256 &&
+                           (!request.to_loopback || std::regex_match(host, local_host));
+  if ((!origin.empty() && !is_own_page) || site == "cross-site" || site == "same-site")
+    return error_reply(403, "another site's page may not change anything");
+  if (!token_.empty() && !is_same_secret(value_of(request.headers, "authorization"), "Bearer " + token_))
+    return error_reply(401, "this needs the header Authorization: Bearer TOKEN");
+  return std::nullopt;
+}
+
+HttpReply Api::answer(Request request) try {
+  constexpr std::size_t longest_path = 512;
+  for (const Route& route : routes_) {
+    std::smatch match;
+    if (request.path.size() > longest_path || !std::regex_match(request.path, match, route.path)) continue;
+    if (request.method != route.method) return error_reply(405, "this takes only " + route.method);
+    if (const std::optional<HttpReply> refusal =
+            route.method == "GET" ? std::nullopt : refusal_to_change(request))
+      return *refusal;
+    return route.handler(request, match.str(1));
+  }
+  return error_reply(404, "there is no such page");
+} catch (const InputError& error) {
+  return error_reply(400, error.what());
+} catch (const std::out_of_range& error) {
+  return error_reply(404, error.what());
+} catch (const std::exception& error) {
+  return error_reply(500, error.what());
+}
+
+}  // namespace braggd

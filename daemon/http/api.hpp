@@ -1,0 +1,44 @@
+// The daemon's routes, which daemon/web/openapi.json describes.
+#pragma once
+
+#include <regex>
+
+#include "daemon/http/event_hub.hpp"
+#include "daemon/http/previews.hpp"
+#include "output/history.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace braggd {
+
+constexpr Seconds next_series_lifetime{600};
+
+class Api {
+ public:
+  /// With no `token`, none is asked for.
+  Api(Pipeline& pipeline, const History& history, EventHub& events, std::function<std::string()> metrics,
+      std::string token);
+
+  HttpReply answer(const HttpRequest& request);
+
+ private:
+  /// `name` is what the path's one group matched.
+  using Handler = std::function<HttpReply(const HttpRequest& request, const std::string& name)>;
+  struct Route {
+    std::string method;
+    std::regex path;
+    Handler handler;
+  };
+
+  void add_series_routes(const History& history);
+  void add_preview_routes();
+  void add_settings_routes(const History& history);
+  void get(const std::string& path, Handler handler);
+  [[nodiscard]] std::optional<HttpReply> refusal_to_change(const HttpRequest& request) const;
+
+  Pipeline& pipeline_;
+  std::string token_;
+  Previews previews_;
+  std::vector<Route> routes_;
+};
+
+}  // namespace braggd

@@ -1,0 +1,133 @@
+#include "daemon/http/server.hpp"
+
+#include <boost/algorithm/string.hpp>
+#include <boost/asio.hpp>
+#include <boost/beast/core.hpp>
+#include <boost/beast/http.hpp>
+#include <boost/lexical_cast.hpp>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+
+struct HttpServer::Handlers {
+  HttpHandler handler;
+  boost::asio::thread_pool threads{3};
+};
+
+namespace {
+
+namespace asio = boost::asio;
+namespace http = boost::beast::http;
+using Tcp = asio::ip::tcp;
+using SharedHandlers = std::shared_ptr<HttpServer::Handlers>;
+
+constexpr std::chrono::seconds patience{30};
+
+HttpRequest plain_request(const http::request<http::string_body>& request, const Tcp::endpoint& local) {
+  std::vector<std::string> parts;
+  boost::split(parts, std::string(request.target()), boost::is_any_of("?&"));
+  HttpRequest plain{.method = request.method_string(),
+                    .path = parts.front(),
+                    .body = request.body(),
+                    .to_loopback = local.address().is_loopback()};
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const std::size_t equals = parts[i].find('=');
+    plain.query[parts[i].substr(0, equals)] =
+        boost::ireplace_all_copy(parts[i].substr(equals + 1), "%2C", ",");
+  }
+  for (const auto& header : request)
+    plain.headers[boost::to_lower_copy(std::string(header.name_string()))] = header.value();
+  return plain;
+}
+
+http::response<http::string_body> response_to(const HttpReply& reply, unsigned version, bool keep_alive) {
+  http::response<http::string_body> response(static_cast<http::status>(reply.status), version, reply.body);
+  response.set(http::field::content_type, reply.content_type);
+  response.set(http::field::cache_control, "no-cache");
+  response.set("X-Content-Type-Options", "nosniff");
+  response.set("Content-Security-Policy",
+               "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'");
+  if (reply.status == 401) response.set(http::field::www_authenticate, "Bearer");
+  response.keep_alive(keep_alive);
+  if (!reply.stream) response.prepare_payload();
+  return response;
+}
+
+asio::awaitable<HttpReply> handled(const HttpHandler& handler, const HttpRequest& request) {
+  co_return handler(request);
+}
+
+/// A stream has no length: it ends with the connection.
+asio::awaitable<void> send_stream(boost::beast::tcp_stream& stream, const HttpReply& reply) {
+  asio::steady_timer pause(stream.get_executor());
+  for (std::optional<std::string> more = reply.stream(); more; more = reply.stream()) {
+    stream.expires_after(patience);
+    if (!more->empty()) co_await asio::async_write(stream, asio::buffer(*more), asio::use_awaitable);
+    pause.expires_after(std::chrono::milliseconds(5));
+    co_await pause.async_wait(asio::use_awaitable);
+  }
+}
+
+/// Any error, such as a timeout or a client that hangs up, ends the coroutine and its connection.
+asio::awaitable<void> converse(boost::beast::tcp_stream stream, SharedHandlers handlers) {
+  boost::beast::flat_buffer buffer;
+  for (bool keep_alive = true; keep_alive;) {
+    stream.expires_after(patience);
+    http::request_parser<http::string_body> parser;
+    parser.body_limit(most_request_bytes);
+    boost::system::error_code error;
+    co_await http::async_read(stream, buffer, parser, asio::redirect_error(asio::use_awaitable, error));
+    if (error && error != http::error::body_limit) co_return;
+    HttpReply reply{413, "application/json", R"({"error": "a body may have 65536 bytes at most"})"};
+    if (!error) {
+      const HttpRequest request = plain_request(parser.get(), stream.socket().local_endpoint());
+      reply = co_await asio::co_spawn(handlers->threads, handled(handlers->handler, request),
+                                      asio::use_awaitable);
+    }
+    keep_alive = !error && !reply.stream && parser.get().keep_alive();
+    auto response = response_to(reply, parser.get().version(), keep_alive);
+    stream.expires_after(patience);
+    co_await http::async_write(stream, response, asio::use_awaitable);
+    if (reply.stream) co_await send_stream(stream, reply);
+    // Closing with a body unread would reset the connection, and lose the reply.
+    for (std::array<char, 4096> unread{}; error;)
+      co_await stream.async_read_some(asio::buffer(unread), asio::use_awaitable);
+  }
+}
+
+asio::awaitable<void> listen(Tcp::acceptor acceptor, SharedHandlers handlers) {
+  asio::steady_timer pause(acceptor.get_executor());
+  while (true) {
+    try {
+      boost::beast::tcp_stream stream(co_await acceptor.async_accept(asio::use_awaitable));
+      stream.socket().set_option(Tcp::no_delay(true));
+      asio::co_spawn(acceptor.get_executor(), converse(std::move(stream), handlers), asio::detached);
+      continue;
+    } catch (const boost::system::system_error&) {
+      pause.expires_after(std::chrono::milliseconds(100));  // out of file descriptors, most likely
+    }
+    co_await pause.async_wait(asio::use_awaitable);
+  }
+}
+
+}  // namespace
+
+HttpServer::HttpServer(asio::io_context& io, const std::string& address, HttpHandler handler) try
+    : handlers_(std::make_shared<Handlers>()) {
+  handlers_->handler = std::move(handler);
+  const std::size_t colon = address.rfind(':');
+  if (colon == std::string::npos) throw InputError("--http takes HOST:PORT, not '" + address + "'");
+  const auto endpoints =
+      Tcp::resolver(io).resolve(address.substr(0, colon), address.substr(colon + 1), Tcp::resolver::passive);
+  Tcp::acceptor acceptor(io, endpoints.begin()->endpoint());
+  address_ = boost::lexical_cast<std::string>(acceptor.local_endpoint());
+  asio::co_spawn(io, listen(std::move(acceptor), handlers_), asio::detached);
+} catch (const boost::system::system_error& error) {
+  throw std::runtime_error("cannot listen on " + address + ": " + error.code().message() +
+                           "; choose another with --http");
+}
+
+void HttpServer::finish() { handlers_->threads.join(); }
+
+}  // namespace braggd

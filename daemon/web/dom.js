@@ -1,0 +1,59 @@
+// What every part of the page uses. Text only ever goes in as text, since some of it comes from the detector.
+
+/** @param {string} id */
+export const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
+
+/**
+ * @param {string} tag
+ * @param {(string | Node)[]} children
+ * @param {string} className
+ */
+export function element(tag, children = [], className = "") {
+  const made = document.createElement(tag);
+  made.append(...children);
+  made.className = className;
+  return made;
+}
+
+/**
+ * Leaves an element alone if nothing has changed, so that a selection or a click in it is not lost.
+ * @param {string} id
+ * @param {Node[]} children
+ */
+export function fill(id, children) {
+  const old = byId(id).childNodes;
+  if (old.length !== children.length || children.some((child, i) => !child.isEqualNode(old[i]))) {
+    byId(id).replaceChildren(...children);
+  }
+}
+
+/**
+ * @param {string} id
+ * @param {string[]} headings
+ * @param {HTMLElement[]} rows
+ */
+export function fillTable(id, headings, rows) {
+  fill(id, [element("thead", [element("tr", headings.map((each) => element("th", [each])))]), element("tbody", rows)]);
+}
+
+/** @param {(string | Node)[]} cells */
+export const row = (cells, className = "") => element("tr", cells.map((each) => element("td", [each])), className);
+
+/**
+ * @param {Figure} value
+ * @param {number} decimals
+ */
+export const fixed = (value, decimals, unit = "") => (value === null ? "–" : value.toFixed(decimals) + unit);
+
+/** @param {Figure} share */
+export const percent = (share, decimals = 0) => fixed(share === null ? null : 100 * share, decimals, " %");
+
+/** @param {string} path */
+export async function request(path) {
+  const reply = await fetch(`api/v1/${path}`);
+  if (!reply.ok) throw new Error(`${path}: ${reply.status}`);
+  return reply;
+}
+
+/** @param {string} path */
+export const get = async (path) => (await request(path)).json();

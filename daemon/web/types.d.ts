@@ -1,0 +1,61 @@
+// The parts of the API that the page reads. openapi.json describes them in full.
+
+type Figure = number | null;
+
+interface Advice { code: string; text: string }
+interface Shell extends Record<string, Figure> { d_max: number; d_min: number; completeness: number }
+interface Distribution { quartiles: number[]; first_edge: number; bin_width: number; counts: number[] }
+interface Crystal { grid_index: number; centre_of_mass: number[]; bounding_box: number[][] }
+interface Grid { columns: number; rows: number; spots: number[] }
+
+interface Brief {
+  series: string;
+  tag?: string | null;
+  mode: string;
+  start_time: string;
+  complete: boolean;
+  frames: { expected: Figure; ok: number };
+  space_group: string | null;
+  resolution: Figure;
+}
+
+interface Summary extends Brief {
+  sequence: number;
+  end_reason: string | null;
+  rates: Record<string, { hit: number; indexing: Figure } | null>;
+  bravais: string | null;
+  cell: number[] | null;
+  cell_distribution: Record<string, Distribution> | null;
+  space_group_alternatives: string[] | null;
+  statistics: { to_resolution: Shell; shells: Shell[] } | null;
+  not_merged: string | null;
+  warnings: Advice[];
+  decisions: Advice[];
+  crystals: Crystal[] | null;
+}
+
+type Chart = Record<string, Figure[]> & { frames_a_point: number };
+
+interface Status {
+  queued_frames: number;
+  latency_seconds: number;
+  workers: { device: string; frames: number; busy_seconds: number }[];
+}
+
+interface Preview {
+  id: number;
+  series: string;
+  frame: number;
+  width: number;
+  height: number;
+  background: number;
+  spots: number[][];
+  predictions: number[][];
+  rings: { resolution: number; points: (number[] | null)[] }[];
+}
+
+declare class Dygraph {
+  constructor(element: HTMLElement, data: Figure[][], options: object);
+  updateOptions(options: object): void;
+  resize(): void;
+}

@@ -1,0 +1,68 @@
+import json
+import socket
+import urllib.parse
+
+import jsonschema
+
+from conftest import ROOT
+
+
+def test_every_documented_reply_is_what_the_server_gives(daemon):
+    document = daemon.api("openapi.json")
+    assert document == json.loads((ROOT / "daemon/web/openapi.json").read_text())
+    unseen = {(path, status) for path, item in document["paths"].items() for operation in item.values()
+              for status in operation["responses"] if status != "200" or "events" not in path}
+
+    def check(path, status, query="", body=None, headers={}, **names):
+        got, content_type, content = daemon.request(path.format(**names) + query, body, **headers)
+        assert got == status, (path, content)
+        described = document["paths"][path]["put" if body else "get"]["responses"][str(status)]
+        described = document["components"]["responses"][str(status)] if "$ref" in described else described
+        schema = described["content"][content_type]["schema"]
+        if content_type == "application/json":
+            jsonschema.validate(json.loads(content), schema | {"components": document["components"]})
+        unseen.discard((path, str(status)))
+        return content
+
+    check("/api/v1/preview", 200)
+    grid = daemon.collect(daemon.grid, grid="8x5")["series"]
+    rotation = daemon.collect(daemon.rotation)["series"]
+    for path in [path for path, item in document["paths"].items() if "get" in item and "events" not in path]:
+        for series in (grid, rotation):
+            check(path, 200, id=series, preview=daemon.api("preview")["id"])
+        if "{" in path:
+            check(path, 404, id="none", preview=999)
+    for path, query in [("series/{id}/frames", "?from=x"), ("series/{id}/chart", "?points=0"), ("preview", "?hit=2"),
+                        ("preview/{preview}/pixels", "?width=30000")]:
+        check(f"/api/v1/{path}", 400, query, id=grid, preview=1)
+    assert len(check("/api/v1/preview/{preview}/pixels", 200, "?x=5&width=9&height=4&bin=2", preview=1)) == 2 * 5 * 2
+
+    settings = "/api/v1/series/{id}/settings"
+    for path in (settings, "/api/v1/next-series"):
+        check(path, 400, body=b"[", id=grid)
+        check(path, 401, body=b"{}", headers={"Authorization": "Bearer s3cre"}, id=grid)
+        check(path, 403, body=b"{}", headers={"Origin": "http://elsewhere.example"}, id=grid)
+        check(path, 403, body=b"{}", headers={"Origin": "http://rebound.example", "Host": "rebound.example"}, id=grid)
+        check(path, 413, body=b" " * 70000, id=grid)
+    check(settings, 404, body=b"{}", id="none")
+    check(settings, 409, body=b"{}", id=grid)
+    taken = check("/api/v1/next-series", 200, body=b'{"gird": 1}', headers={"Origin": daemon.url})
+    assert json.loads(taken) == {"bad_settings": ["gird: there is no such setting"]}
+
+    # Clients that never read hold nothing up, but only so many may listen.
+    listeners = [socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(daemon.url).port)) for _ in range(64)]
+    for listener in listeners:
+        listener.sendall(b"GET /api/v1/events HTTP/1.1\r\n\r\n")
+        assert b"200" in listener.recv(16)
+    check("/api/v1/events", 503)
+    assert unseen == {(settings, "200")}  # tests/daemon/live_test.cpp arms a detector for that
+
+
+def test_frames_come_in_pages_and_are_those_of_the_file(daemon):
+    summary = daemon.collect(daemon.grid)
+    first = daemon.api(f"series/{summary['series']}/frames?limit=30")
+    rest = daemon.api(f"series/{summary['series']}/frames?from={first['next']}")
+    with open(f"{summary['folder']}/frames.jsonl") as lines:
+        assert first["frames"] + rest["frames"] == [json.loads(line) for line in lines]
+    chart = daemon.api(f"series/{summary['series']}/chart?points=4")
+    assert chart["hit_rate"][1] == sum(frame["hit"] for frame in first["frames"][10:20]) / 10

@@ -1,0 +1,175 @@
+// Each decision, where it must be made and where it must not.
+#include "pipeline/decisions.hpp"
+
+#include "ingest/files/open_series.hpp"
+#include "ingest/player.hpp"
+#include "ingest/settings_reader.hpp"
+#include "tests/support/reduction.hpp"
+
+namespace braggd {
+namespace {
+
+SeriesInfo scan_with(const char* grids, const char* id = "scan") {
+  return {.id = id, .mode = Mode::grid, .settings = read_settings({{"grid", Json::parse(grids)}}).settings};
+}
+
+/// A count of -1 is a frame that never comes.
+void feed(GridWatcher& watcher, const std::vector<int>& counts, std::int64_t frame = 0) {
+  for (const int count : counts) {
+    if (count >= 0) watcher.add({.number = frame, .spots_no_ice = count});
+    ++frame;
+  }
+}
+
+Advice decision_on(const char* grids, const std::vector<int>& counts) {
+  RecentGrids recent;
+  GridWatcher watcher(scan_with(grids), recent);
+  feed(watcher, counts);
+  const std::vector<Advice> decisions = watcher.take_decisions(false, true);
+  REQUIRE(decisions.size() == 1);
+  CHECK(watcher.take_decisions(true, true).empty());
+  return decisions.front();
+}
+
+TEST_CASE("snaked and vertical scans put each frame in its box") {
+  const auto [grid, column, row] = GENERATE(table<const char*, double, double>(
+      {{R"({"columns": 4, "rows": 3})", 0.5, 1.5},
+       {R"({"columns": 4, "rows": 3, "snake": true})", 3.5, 1.5},
+       {R"({"columns": 4, "rows": 3, "vertical": true})", 1.5, 1.5},
+       {R"({"columns": 3, "rows": 4, "vertical": true, "snake": true})", 1.5, 3.5}}));
+  CHECK(decision_on(grid, {0, 0, 0, 0, 90, 0, 0, 0, 0, 0, 0, 0}).crystals.value().at(0).centre_of_mass ==
+        std::vector{column, row});
+}
+
+TEST_CASE("a weak crystal is found beside a strong one, a shoulder is none, and a lost frame splits none") {
+  const auto crystals =
+      decision_on(R"({"columns": 12, "rows": 1, "step_um": [-10, 5], "origin_um": [100, 7]})",
+                  {2, 150, 170, 400, -1, 400, 120, 3, 0, 40, 40, 1})
+          .crystals.value();
+  REQUIRE(crystals.size() == 2);
+  CHECK(crystals[0].centre_um == std::vector<double>{60, 7});
+  CHECK(crystals[0].lowest == std::vector{3, 0});
+  CHECK(crystals[0].beyond == std::vector{6, 1});
+  CHECK(crystals[1].centre_of_mass[0] == 10);
+}
+
+TEST_CASE("an empty grid has no crystal, unless too little of it was seen") {
+  CHECK(decision_on(R"("4x1")", {1, 9, 0, 2}).code == "no_crystal");
+  CHECK(decision_on(R"("4x1")", {1, -1, 0, 2}).code == "inconclusive");
+  CHECK(decision_on("null", {1, 50}).code == "inconclusive");
+  CHECK(decision_on(R"([{"columns": 2, "rows": 1, "omega": 0}, {"columns": 2, "rows": 1, "omega": 90}])",
+                    {80, 0, 0, 80})
+            .code == "inconclusive");
+}
+
+TEST_CASE("a decision waits for the frames that were received, and for no others") {
+  RecentGrids recent;
+  GridWatcher watcher(scan_with(R"([{"columns": 3, "rows": 1}, {"columns": 20, "rows": 1}])"), recent);
+  watcher.expect(1);
+  feed(watcher, {-1, -1, 50});
+  CHECK(watcher.take_decisions(true, false).empty());
+  feed(watcher, {0}, 1);
+  CHECK(watcher.take_decisions(false, false).size() == 1);
+  feed(watcher, std::vector(18, 0), 3);
+  CHECK(watcher.take_decisions(true, false).empty());
+  feed(watcher, {0}, 21);
+  CHECK(watcher.take_decisions(false, false).empty());
+  CHECK(watcher.take_decisions(true, false).at(0).figures.at("grid_index") == 1);
+}
+
+TEST_CASE("a scan that is paired with an earlier series gives three coordinates") {
+  RecentGrids recent;
+  GridWatcher first(scan_with(R"({"columns": 2, "rows": 2, "step_um": 10, "origin_um": [0, 0]})", "first"),
+                    recent);
+  feed(first, {0, 0, 0, 60});
+  CHECK(first.take_decisions(false, false).at(0).crystals->at(0).centre_um == std::vector<double>{10, 10});
+  GridWatcher second(
+      scan_with(R"({"columns": 2, "rows": 3, "step_um": 20, "origin_um": [0, 5], "pair_with": "first"})"),
+      recent);
+  feed(second, {0, 0, 0, 0, 0, 70});
+  CHECK(second.take_decisions(false, false).at(0).crystals->at(0).centre_um ==
+        std::vector<double>{10, 10, 45});
+  CHECK(
+      GridWatcher(scan_with(R"({"columns": 2, "rows": 3, "pair_with": "none"})"), recent).problems().size() ==
+      1);
+}
+
+TEST_CASE("a grid with two crystals and a patch of ice gives just the two") {
+  Recipe recipe{.resolution = 2.4F};
+  const Grids grids{{12, 7, true}};
+  scan_usual_loop(recipe, grids);
+  const auto crystals = test::process(test::simulate(recipe), test::devices().back(), {.grid = grids})
+                            .said("centre_here")
+                            .crystals.value();
+  REQUIRE(crystals.size() == 2);
+  for (const int i : {0, 1})
+    CHECK(std::hypot(crystals[i].centre_of_mass[0] - recipe.lumps[i].centre.x,
+                     crystals[i].centre_of_mass[1] - recipe.lumps[i].centre.y) < 0.5);
+}
+
+TEST_CASE("a real line scan through thaumatin gives one crystal", "[real]") {
+  NEEDS_REAL_DATA();
+  const auto crystals = test::process(*open_series(test::real_files("thaumatin_grid")),
+                                      test::devices().back(), {.grid = Grids{{19, 1}}})
+                            .said("centre_here")
+                            .crystals.value();
+  REQUIRE(crystals.size() == 1);
+  WARN("centred on " << crystals[0].centre_of_mass[0]);
+  CHECK(crystals[0].centre_of_mass[0] == Approx(6).margin(2));
+}
+
+Recipe cubic_sweep(std::int64_t frames) {
+  return {.frames = frames,
+          .oscillation_deg = 1,
+          .resolution = 2.6F,
+          .cell = {62, 62, 62, 90, 90, 90},
+          .space_group = "P213"};
+}
+
+TEST_CASE("damage is warned of, and then stopped for, and only if there is some") {
+  using Codes = std::vector<std::string>;
+  Recipe recipe = cubic_sweep(40);
+  const auto [damage_b, codes] = GENERATE(table<float, Codes>(
+      {{3, {}}, {16, {"radiation_damage"}}, {40, {"radiation_damage", "stop_for_damage"}}}));
+  recipe.damage_b = damage_b;
+  CHECK(test::process(test::simulate(recipe), test::devices().back(),
+                      {.thresholds = {{Threshold::target_multiplicity, 99}}})
+            .advice == codes);
+}
+
+TEST_CASE("enough_data names the frame with which the targets are met, and an anomalous target takes more") {
+  const Simulation simulation = test::simulate(cubic_sweep(60));
+  KeptSeries series(simulation, 2);
+  const auto enough_at = [&](const Settings& settings) {
+    return test::process(series, test::devices().back(), settings).said("enough_data").figures.at("frame");
+  };
+  const double frame = enough_at({});
+  CHECK(enough_at({.anomalous = true}) > frame + 10);
+  for (const int more : {-2, 3}) {
+    Recipe shorter = simulation.recipe();
+    shorter.frames = static_cast<std::int64_t>(frame) + more;
+    CHECK(std::ranges::count(test::process(test::simulate(shorter), test::devices().back()).advice,
+                             "enough_data") == (more > 0 ? 1 : 0));
+  }
+}
+
+TEST_CASE("overloads in a stream with no mask give a factor that cures them") {
+  Recipe recipe = test::small_recipe();
+  recipe.bits = 8;
+  recipe.frames = 16;
+  recipe.counts = 2500;
+  const Simulation bright = test::simulate(recipe);
+  REQUIRE(!bright.header().mask);
+  const test::Recording series = test::process(bright, test::devices().back());
+  CHECK(series.advice == std::vector<std::string>{"overloads", "lower_transmission"});
+  const auto factor = static_cast<float>(series.said("lower_transmission").figures.at("factor"));
+  const auto advice_at = [&](float transmission) {
+    recipe.counts = bright.recipe().counts * transmission;
+    return test::process(test::simulate(recipe), test::devices().back()).advice;
+  };
+  CHECK(std::ranges::count(advice_at(factor), "lower_transmission") == 0);
+  CHECK(std::ranges::count(advice_at(4 * factor), "overloads") == 1);
+}
+
+}  // namespace
+}  // namespace braggd
