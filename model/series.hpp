@@ -47,6 +47,7 @@ struct Advice {
   std::vector<std::string> operators;
   std::optional<std::string> space_group;
   std::optional<std::vector<GridCrystal>> crystals;  // best first
+  std::optional<Clock::time_point> last_arrival;     // of the frames that a grid's decision is about
 
   [[nodiscard]] bool is_decision() const {
     return std::ranges::find(decision_codes, code) != decision_codes.end();

@@ -44,7 +44,10 @@ std::string Reporter::send(Record& record, std::string_view type, const Json& fi
 
 void Reporter::advise(Record& record, const Advice& advice) {
   if (advice.code == "files_failed") files_failed_ = true;
-  send(record, "advice", advice_fields(advice));
+  Json fields = advice_fields(advice);
+  if (advice.last_arrival)
+    fields["latency_ms"] = tidy(1000 * Seconds(Clock::now() - *advice.last_arrival).count(), 3);
+  send(record, "advice", fields);
   spdlog::log(advice.is_decision() ? spdlog::level::info : spdlog::level::warn, "series {}: {}: {}",
               record.series.id, advice.code, advice.text);
   const std::scoped_lock lock(mutex_);

@@ -81,6 +81,7 @@ void GridWatcher::add(const FrameResult& frame) {
   grid->last_box_heard |= frame.number + 1 == end_frame(*grid);
   if (frame.status != FrameStatus::ok) return;
   grid->counts.spots[grid->counts.grid.box_of(frame.number - grid->first_frame)] = frame.crystal_spots();
+  grid->last_arrival = std::max(grid->last_arrival, std::optional(frame.arrival));
   ++grid->analysed;
 }
 
@@ -108,6 +109,7 @@ Advice GridWatcher::answer(const Question& question) const {
   if (question.own.empty()) return advice;
   const WatchedGrid& first = question.earlier ? *question.earlier : *question.own.front();
   const WatchedGrid& second = *question.own.back();
+  advice.last_arrival = second.last_arrival;
   const double analysed = advice.figures["analysed"] =
       std::min(share_analysed(first), share_analysed(second));
   const auto found =

@@ -14,6 +14,7 @@ struct WatchedGrid {
   std::int64_t first_frame{};
   std::int64_t analysed{};
   bool last_box_heard{}, decided{};
+  std::optional<Clock::time_point> last_arrival;
 };
 
 /// The first grids of the latest scans, for later ones to pair with.

@@ -22,8 +22,10 @@ double RunningQuantiles::quantile(double share) const {
 Distribution RunningQuantiles::distribution() const {
   constexpr std::int64_t bins = 25;
   // The few beyond these go into the end bins.
-  const std::int64_t first = std::llround(100 * quantile(0.005));
-  const std::int64_t width = (std::llround(100 * quantile(0.995)) - first) / bins + 1;
+  const std::int64_t least = std::llround(100 * quantile(0.005));
+  const std::int64_t range = std::llround(100 * quantile(0.995)) - least;
+  const std::int64_t width = range / bins + 1;
+  const std::int64_t first = least - (bins * width - range - 1) / 2;
   Distribution distribution{quantile(0.25),
                             quantile(0.5),
                             quantile(0.75),

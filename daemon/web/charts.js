@@ -11,7 +11,7 @@ const BY_FRAME = {
   b_factor: "B factor, Å²",
 };
 const STYLE = { colors: ["#5cb3f5"], gridLineColor: "#2d3846", axisLineColor: "#2d3846", strokeWidth: 1.5, legend: "onmouseover",
-  axes: { y: { axisLabelWidth: 36, pixelsPerLabel: 22 }, x: { pixelsPerLabel: 60 } }, xRangePad: 2, yRangePad: 6 };
+  axes: { y: { axisLabelWidth: 36, pixelsPerLabel: 22 }, x: { pixelsPerLabel: 45 } }, xRangePad: 2, yRangePad: 6 };
 
 /** @type {Map<string, {figure: HTMLElement, graph: Dygraph}>} */
 const plots = new Map();
@@ -42,11 +42,12 @@ function plot(parent, key, caption, points, options) {
 const fitPlots = () => plots.forEach(({ figure, graph }) => figure.offsetWidth > 0 && graph.resize());
 
 /**
- * A rate means little for one frame, so it is taken over a twentieth of those shown.
+ * A rate means little for one frame, so it is taken over a twentieth of those shown, and twenty at least.
  * @param {Figure[]} values
+ * @param {number} framesAPoint
  */
-function smoothed(values) {
-  const width = Math.ceil(values.length / 20);
+function smoothed(values, framesAPoint) {
+  const width = Math.ceil(Math.max(values.length / 20, 20 / framesAPoint));
   return values.map((_, i) => {
     const known = /** @type {number[]} */ (values.slice(Math.max(i + 1 - width, 0), i + 1).filter((each) => each !== null));
     return known.length > 0 ? known.reduce((sum, each) => sum + each) / known.length : null;
@@ -73,13 +74,14 @@ export async function showCharts(summary) {
   const chart = await get(`series/${summary.series}/chart?points=${POINTS}${frames ? `&from=${frames[0]}&to=${frames[1] + 1}` : ""}`);
   const averaged = chart.frames_a_point > 1 ? `${chart.frames_a_point.toLocaleString("en")} frames a point; ` : "";
   byId("chart-note").textContent = averaged + (frames ? "double-click to see all" : "drag to zoom");
-  const scattered = summary.mode === "stills";
+  const scattered = summary.mode !== "rotation";
   for (const [key, caption] of Object.entries(BY_FRAME)) {
     const isRate = key.endsWith("rate");
-    const values = isRate ? smoothed(scattered ? chart[key] : []) : chart[key];
+    const values = isRate ? smoothed(summary.mode === "stills" ? chart[key] : [], chart.frames_a_point) : chart[key];
     const asDots = scattered && !isRate;
     plot("charts", key, caption, values.map((value, i) => [chart.frame[i], value]), {
       labels: ["frame", caption], dateWindow: frames, zoomCallback: zoom, includeZero: key !== "resolution",
+      valueRange: key === "b_factor" && values.every((each) => Math.abs(each || 0) < 1) ? [-1, 1] : null,
       drawPoints: asDots, strokeWidth: asDots ? 0 : STYLE.strokeWidth });
   }
   fitPlots();

@@ -20,7 +20,7 @@ function figuresOf(summary) {
   if (summary.cell) figures.push([`Cell, ${summary.bravais}`, summary.cell.map((each) => each.toFixed(1)).join("  ")]);
   if (statistics) {
     const within = statistics.to_resolution;
-    figures.push(["Complete", percent(within.completeness, 1)], ["Multiplicity", fixed(within.multiplicity, 1)],
+    figures.push([`Complete to ${within.d_min.toFixed(1)} Å`, percent(within.completeness, 1)], ["Multiplicity", fixed(within.multiplicity, 1)],
       ["I/σ", fixed(within.i_over_sigma, 1)], ["CC½", fixed(within.cc_half, 3)]);
   }
   return figures;

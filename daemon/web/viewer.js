@@ -78,6 +78,13 @@ function draw() {
   }
 }
 
+/** @param {Tile} fetched */
+function show(fetched) {
+  tile = fetched;
+  byId("frame-name").textContent = `${tile.preview.frame} of ${tile.preview.series}`;
+  paint();
+}
+
 /** @param {Preview} preview */
 async function fetchTile(preview) {
   const { scale, left, top } = placement(preview);
@@ -88,9 +95,7 @@ async function fetchTile(preview) {
   const query = `preview/${preview.id}/pixels?x=${x}&y=${y}&width=${width}&height=${height}&bin=${bin}`;
   if ((tile && tile.query === query) || width < 1 || height < 1) return;
   const counts = new Uint16Array(await (await request(query)).arrayBuffer());
-  tile = { preview, query, x, y, bin, columns: Math.ceil(width / bin), counts };
-  byId("frame-name").textContent = `${preview.frame} of ${preview.series}`;
-  paint();
+  show({ preview, query, x, y, bin, columns: Math.ceil(width / bin), counts });
 }
 
 export async function showLatestFrame() {
