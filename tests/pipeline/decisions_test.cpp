@@ -144,7 +144,11 @@ TEST_CASE("enough_data names the frame with which the targets are met, and an an
     return test::process(series, test::devices().back(), settings).said("enough_data").figures.at("frame");
   };
   const double frame = enough_at({});
-  CHECK(enough_at({.anomalous = true}) > frame + 10);
+  Settings lenient{.thresholds = {{Threshold::target_completeness, 0.7}, {Threshold::target_multiplicity, 1}}};
+  const double with_either_mate = enough_at(lenient);
+  lenient.anomalous = true;
+  CHECK(with_either_mate < frame);
+  CHECK(enough_at(lenient) > with_either_mate + 5);
   for (const int more : {-2, 3}) {
     Recipe shorter = simulation.recipe();
     shorter.frames = static_cast<std::int64_t>(frame) + more;
