@@ -46,6 +46,7 @@ struct Advice {
   std::map<std::string, double> figures;
   std::vector<std::string> operators;
   std::optional<std::string> space_group;
+  std::vector<std::string> alternatives;             // to that
   std::optional<std::vector<GridCrystal>> crystals;  // best first
   std::optional<Clock::time_point> last_arrival;     // of the frames that a grid's decision is about
 

@@ -237,7 +237,8 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now) {
 Json advice_fields(const Advice& advice) {
   Json json{{"code", advice.code}, {"text", advice.text}};
   if (!advice.operators.empty()) json["operators"] = advice.operators;
-  if (advice.space_group) json["space_group"] = *advice.space_group;
+  if (advice.space_group)
+    json.update({{"space_group", *advice.space_group}, {"space_group_alternatives", advice.alternatives}});
   if (advice.crystals)
     std::ranges::transform(*advice.crystals, std::back_inserter(json["crystals"] = Json::array()),
                            crystal_json);

@@ -104,7 +104,8 @@ std::optional<Advice> enough_data(const MergeReport& report, std::int64_t reache
                   {"completeness", coverage.completeness},
                   {"multiplicity", coverage.multiplicity},
                   {"frame", coverage.frame.value_or(reached - 1)}},
-      .space_group = report.space_group};
+      .space_group = report.space_group,
+      .alternatives = report.alternatives};
 }
 
 }  // namespace braggd

@@ -144,7 +144,8 @@ TEST_CASE("enough_data names the frame with which the targets are met, and an an
     return test::process(series, test::devices().back(), settings).said("enough_data").figures.at("frame");
   };
   const double frame = enough_at({});
-  Settings lenient{.thresholds = {{Threshold::target_completeness, 0.7}, {Threshold::target_multiplicity, 1}}};
+  Settings lenient{
+      .thresholds = {{Threshold::target_completeness, 0.7}, {Threshold::target_multiplicity, 1}}};
   const double with_either_mate = enough_at(lenient);
   lenient.anomalous = true;
   CHECK(with_either_mate < frame);
