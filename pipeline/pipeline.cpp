@@ -133,6 +133,7 @@ void Pipeline::run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool) {
   complete();
   series->note_news();
   advance(series);
+  if (std::is_same_v<Tool, ScaleFitter>) series->report_progress();
 }
 
 void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker) {

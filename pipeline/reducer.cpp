@@ -73,13 +73,13 @@ std::vector<Collected> Reducer::collected_by_group() const {
 
 Task<ScaleFitter> Reducer::live_merge() {
   live_running_ = true;
+  live_due_ = Clock::now() + std::chrono::milliseconds(200);
   live_count_ = group_.back()->collected.count();
   return [this, group = collected_by_group(),
           frames = collector_->reduction().frames_integrated](ScaleFitter& fitter) mutable -> Completion {
     leave_out_strangers(group);
     return [this, frames, outcome = collector_->merge_live(group, fitter)] {
       live_running_ = false;
-      live_due_ = Clock::now() + std::chrono::milliseconds(200);
       if (!final_done_) take_outcome(outcome, frames);
     };
   };

@@ -139,6 +139,13 @@ void RunningMerge::take_as_reference() {
   }
 }
 
+void RunningMerge::rescale(float log_scale, float b_factor) {
+  for (Unique& unique : uniques_) {
+    const float factor = std::exp(log_scale - b_factor * square(unique.inverse_d) / 2);
+    unique.reference = {unique.reference.value * factor, unique.reference.sigma * factor};
+  }
+}
+
 void RunningMerge::clear_sums() {
   for (Unique& unique : uniques_) unique.sums = {};
 }

@@ -35,6 +35,8 @@ class RunningMerge {
   void add(const Partials& crystal, const CrystalFit& fit, int half);
   /// Makes what has been added the reference.
   void take_as_reference();
+  /// Makes the reference what a crystal with this scale and B factor would give.
+  void rescale(float log_scale, float b_factor);
   void clear_sums();
 
   /// Throws NotMerged.
