@@ -181,8 +181,15 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
     typical_.log_mosaic = median([](const FittedStill& each) { return each.fit.log_mosaic; });
     // Noise alone gives a weak crystal a low correlation, and it is then worth little anyway.
     least_correlation_ = 0.35F * median([](const FittedStill& each) { return each.correlation; });
+    // Nothing in the data fixes the overall scale and B factor, so the merge is put on the typical crystal's.
+    const float log_scale = median([](const FittedStill& each) { return each.fit.log_scale; });
+    const float b_factor = median([](const FittedStill& each) { return each.fit.b_factor; });
+    merge_->rescale(log_scale, b_factor);
     merge_->clear_sums();
     for (std::size_t i = 0; i < sample.size(); ++i) {
+      fitted[i].fit.log_scale -= log_scale;
+      fitted[i].fit.b_factor -= b_factor;
+      merge_->look_up(sample[i]);
       if (fitted[i].fits) merge_->add(sample[i], fitted[i].fit, 0);
     }
     merge_->take_as_reference();
