@@ -9,3 +9,15 @@ if(BRAGGD_WERROR)
   list(APPEND cuda_options --Werror=all-warnings)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
+
+if(BRAGGD_SANITIZE)
+  add_compile_options(-fsanitize=${BRAGGD_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${BRAGGD_SANITIZE})
+endif()
+
+# Writes a file in the build folder that includes all the others.
+function(unite name)
+  list(TRANSFORM ARGN REPLACE "(.+)" "#include \"\\1\"" OUTPUT_VARIABLE lines)
+  list(JOIN lines "\n" text)
+  file(CONFIGURE OUTPUT ${name} CONTENT "${text}\n")
+endfunction()

@@ -6,5 +6,5 @@ add_library(braggd_codec STATIC
 )
 target_link_libraries(braggd_codec
   PUBLIC braggd_model
-  PRIVATE Boost::headers fmt::fmt PkgConfig::LZ4
+  PRIVATE Boost::headers fmt::fmt PkgConfig::LZ4 PkgConfig::ZSTD
 )

@@ -41,7 +41,7 @@ std::vector<ChunkBlock> walk_chunk(const Frame& frame) {
   if (const auto stated = reader.read_64(); stated != image_bytes) {
     throw CorruptFrame(fmt::format("the data unpack to {} bytes, but the image has {}", stated, image_bytes));
   }
-  const bool shuffled = frame.encoding == Encoding::bitshuffle_lz4;
+  const bool shuffled = frame.encoding != Encoding::lz4;
   const std::uint32_t granule = shuffled ? 8 * frame.format.pixel_bytes : 1;
   const std::uint32_t block_bytes = reader.read_32();
   if (block_bytes == 0 || block_bytes % granule != 0) {

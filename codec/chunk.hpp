@@ -9,7 +9,7 @@
 
 namespace braggd {
 
-constexpr const char* damaged_block_fault = "an LZ4 block is damaged";
+constexpr const char* damaged_block_fault = "a compressed block is damaged";
 
 struct ChunkBlock {
   std::uint32_t source_offset{}, source_bytes{};  // in the chunk
@@ -17,7 +17,7 @@ struct ChunkBlock {
   bool verbatim{};                                // neither compressed nor shuffled
 };
 
-/// Where each block of a `bitshuffle_lz4` or `lz4` frame lies. The blocks are inside the chunk and
+/// Where each block of a bitshuffled or `lz4` frame lies. The blocks are inside the chunk and
 /// tile the image exactly; otherwise this throws CorruptFrame.
 std::vector<ChunkBlock> walk_chunk(const Frame& frame);
 

@@ -3,24 +3,47 @@
 #include <fmt/core.h>
 #include <lz4.h>
 
+#include <zstd.h>
 #include <algorithm>
+#include <limits>
 
 #include "codec/bitshuffle.hpp"
 #include "codec/byte_offset.hpp"
 #include "codec/chunk.hpp"
+#include "codec/lz4_block.hpp"
+#include "codec/signed_pixels.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
 namespace {
 
-void decompress(ByteSpan source, std::uint8_t* target, std::uint32_t target_bytes) {
-  const int written =
-      LZ4_decompress_safe(reinterpret_cast<const char*>(source.data()), reinterpret_cast<char*>(target),
-                          static_cast<int>(source.size()), static_cast<int>(target_bytes));
-  if (written != static_cast<int>(target_bytes)) throw CorruptFrame(damaged_block_fault);
+/// A team with no member, which follows a block's tokens and copies nothing.
+struct Nobody {
+  static constexpr int size = 1;
+  static int rank() { return std::numeric_limits<int>::max(); }
+  static void sync() {}
+};
+
+/// liblz4 lets some forbidden blocks through, such as one with an offset of 0. The cards' decoder judges
+/// first, so that a frame is corrupt on every device or on none.
+void decompress_lz4(ByteSpan source, std::uint8_t* target, std::size_t target_bytes) {
+  const auto from = static_cast<int>(source.size());
+  const auto to = static_cast<int>(target_bytes);
+  if (!decode_lz4_block<Nobody>(source.data(), from, target, to) ||
+      LZ4_decompress_safe(reinterpret_cast<const char*>(source.data()), reinterpret_cast<char*>(target), from,
+                          to) != to)
+    throw CorruptFrame(damaged_block_fault);
+}
+
+void decompress_zstd(ByteSpan source, std::uint8_t* target, std::size_t target_bytes) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  if (ZSTD_decompressDCtx(context.get(), target, target_bytes, source.data(), source.size()) != target_bytes)
+    throw CorruptFrame(damaged_block_fault);
 }
 
 void decode_chunk(const Frame& frame, std::uint8_t* pixels) {
+  const auto decompress = frame.encoding == Encoding::bitshuffle_zstd ? decompress_zstd : decompress_lz4;
   std::vector<std::uint8_t> planes;
   for (const ChunkBlock& block : walk_chunk(frame)) {
     const ByteSpan source = frame.data.span.subspan(block.source_offset, block.source_bytes);
@@ -45,18 +68,38 @@ void copy_raw(const Frame& frame, std::uint8_t* pixels) {
   std::ranges::copy(frame.data.span, pixels);
 }
 
-}  // namespace
-
-void decode(const Frame& frame, std::uint8_t* pixels) {
-  if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
+void decode_as_stored(const Frame& frame, std::uint8_t* pixels) {
   switch (frame.encoding) {
     case Encoding::raw: return copy_raw(frame, pixels);
     case Encoding::bitshuffle_lz4:
+    case Encoding::bitshuffle_zstd:
     case Encoding::lz4: return decode_chunk(frame, pixels);
+    case Encoding::bare_lz4: return decompress_lz4(frame.data.span, pixels, frame.format.bytes());
     case Encoding::byte_offset:
       return decode_byte_offset(frame.data.span,
                                 {reinterpret_cast<std::uint32_t*>(pixels), frame.format.size.pixels()});
   }
+}
+
+BRAGGD_VECTORISED void remove_signs(const ImageFormat& format, std::uint8_t* pixels) {
+  with_pixel_type(format.pixel_bytes, [&]<class Pixel>(Pixel) {
+    const Negatives negatives = format.negatives;
+    for (Pixel& pixel : std::span(reinterpret_cast<Pixel*>(pixels), format.size.pixels()))
+      pixel = without_sign(pixel, negatives);
+  });
+}
+
+Frame taken_as_unsigned(Frame frame) {
+  frame.format.negatives = Negatives::none;
+  return frame;
+}
+
+}  // namespace
+
+void decode(const Frame& frame, std::uint8_t* pixels) {
+  if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
+  decode_as_stored(frame, pixels);
+  if (frame.format.negatives != Negatives::none) remove_signs(frame.format, pixels);
 }
 
 std::vector<std::uint8_t> decode(const Frame& frame) {
@@ -66,15 +109,18 @@ std::vector<std::uint8_t> decode(const Frame& frame) {
 }
 
 Frame to_bitshuffle_lz4(Frame frame) {
-  if (frame.encoding == Encoding::bitshuffle_lz4) return frame;
-  frame.data = share(compress_bitshuffle_lz4(decode(frame), frame.format.pixel_bytes));
+  const bool has_flags = frame.format.negatives == Negatives::flags;
+  if (frame.encoding == Encoding::bitshuffle_lz4 && !has_flags) return frame;
+  frame.data = share(compress_bitshuffle_lz4(decode(has_flags ? frame : taken_as_unsigned(frame)),
+                                             frame.format.pixel_bytes));
+  if (has_flags) frame.format.negatives = Negatives::none;
   frame.encoding = Encoding::bitshuffle_lz4;
   return frame;
 }
 
 Bitmap decode_mask(const Frame& image) {
   constexpr std::uint32_t rejecting_bits = 0xFFFF;  // the upper ones only inform, as of virtual pixels
-  const std::vector<std::uint8_t> bytes = decode(image);
+  const std::vector<std::uint8_t> bytes = decode(taken_as_unsigned(image));
   return with_pixel_type(image.format.pixel_bytes, [&]<class Pixel>(Pixel) {
     const auto* values = reinterpret_cast<const Pixel*>(bytes.data());
     return Bitmap::where(image.format.size, [&](std::size_t i) { return (values[i] & rejecting_bits) != 0; });

@@ -14,7 +14,7 @@ namespace braggd {
 void decode(const Frame& frame, std::uint8_t* pixels);
 std::vector<std::uint8_t> decode(const Frame& frame);
 
-/// The same frame in bitshuffle-LZ4. Throws CorruptFrame.
+/// The same frame as a stream carries it: in bitshuffle-LZ4, and with no negative flags. Throws CorruptFrame.
 Frame to_bitshuffle_lz4(Frame frame);
 
 /// The pixels that a NeXus or DECTRIS mask image rejects. Throws CorruptFrame.

@@ -40,7 +40,8 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
                            value_limits(image.format, snapshot.saturation), image.strong, image.invalid);
 
   const ThresholdedImage thresholded{image.strong.view(), image.invalid.view(), mask.masked.view(),
-                                     mask.working.view()};
+                                     mask.working.view(), image.format.flags_overflow()};
+
   bool new_pixels = false;
   for (int word = 0; word < word_count(image.format.size); ++word) {
     const std::uint32_t in_spot = image.in_spot.words[word] = spot_pixels(thresholded, word);
@@ -138,9 +139,11 @@ class CpuLane final : public Lane {
 
 }  // namespace
 
+std::unique_ptr<Lane> make_lane() { return std::make_unique<CpuLane>(); }
+
 Worker make_worker(int lanes) {
   Worker worker{.name = "cpu", .make_scale_fitter = make_scale_fitter};
-  for (int i = 0; i < lanes; ++i) worker.lanes.push_back(std::make_unique<CpuLane>());
+  for (int i = 0; i < lanes; ++i) worker.lanes.push_back(make_lane());
   return worker;
 }
 

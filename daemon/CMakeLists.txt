@@ -6,23 +6,26 @@ add_library(braggd_daemon STATIC
   commands/index.cpp
   commands/merge.cpp
   commands/process.cpp
+  commands/relay.cpp
   commands/serve.cpp
   config_file.cpp
   daemon.cpp
   devices.cpp
   http/api.cpp
   http/event_hub.cpp
+  http/health.cpp
   http/previews.cpp
   http/server.cpp
   http/web_files.cpp
   terminal.cpp
+  typed_words.cpp
 )
 target_link_libraries(braggd_daemon
   PUBLIC braggd_model braggd_simulate
   PRIVATE braggd_codec braggd_cpu braggd_gpu braggd_ingest braggd_metrics braggd_output braggd_pipeline
           Boost::headers CLI11::CLI11 spdlog::spdlog tomlplusplus::tomlplusplus
 )
-set_source_files_properties(command_line.cpp http/api.cpp PROPERTIES COMPILE_DEFINITIONS BRAGGD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(braggd_daemon PRIVATE BRAGGD_VERSION="${PROJECT_VERSION}")
 # The first is hot. Beast is slow to compile, and seldom changes.
 set_source_files_properties(http/previews.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(http/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -8,6 +8,9 @@
 #include "crystal/indexing/given_cell.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/config_file.hpp"
+#include "daemon/typed_words.hpp"
+#include "ingest/files/mask_file.hpp"
+#include "ingest/nearest_name.hpp"
 #include "ingest/settings_reader.hpp"
 #include "model/errors.hpp"
 
@@ -52,8 +55,33 @@ struct Command {
     add_devices();
     app->add_option("--batch", options.compute.batch, "The most frames that a lane takes at once")
         ->check(CLI::Range(1, 64));
-    option("--queue-mb", options.queue_mb, "Room for frames that wait, compressed")
-        ->check(CLI::Range(1, 1 << 24));
+    add_megabytes("--queue-mb", options.queue_mb, "Room for frames that wait, compressed");
+  }
+
+  void add_megabytes(const char* name, std::int64_t& value, const char* help) {
+    option(name, value, help)->check(CLI::Range(1, 1 << 24));
+  }
+
+  void add_config() {
+    app->add_option("--config", config_file, "TOML with the same names as the options, which win over it");
+  }
+
+  void add_streams() {
+    app->add_option("--source", options.sources, "A detector stream to connect to; repeatable for serve");
+    app->add_flag("--subscribe", options.subscribe, "Connect with SUB instead of PULL");
+    app->add_option("--forward", options.forward,
+                    "Bind a PUSH socket, and pass every message on to the facility's writer");
+    add_megabytes("--max-message-mb", options.max_message_mb, "A larger message is refused");
+  }
+
+  void add_mask() {
+    const auto apply = [this](const std::string& file) {
+      options.settings.mask = std::make_shared<const Bitmap>(read_mask_file(file));
+    };
+    app->add_option_function<std::string>("--mask", apply,
+                                          "An HDF5 or CBF image; pixels that are not 0 are left out too")
+        ->type_name("FILE")
+        ->group("Overrides of the header");
   }
 
   void add_crystal() {
@@ -62,7 +90,7 @@ struct Command {
   }
 
   void add_analysis() {
-    app->add_option("--config", config_file, "TOML with the same names as the options, which win over it");
+    add_config();
     add_workers();
     add_crystal();
     option("--cache-mb", options.cache_mb, "Room for a series' frames until they are integrated, compressed")
@@ -74,6 +102,8 @@ struct Command {
     setting("wavelength", "A", "Wavelength");
     setting("beam_centre", "X,Y", "In pixels; the first pixel's centre is 0.5,0.5");
     setting("distance", "MM", "From the sample to the detector's plane");
+    setting("pixel_size", "MM", "For a stream whose start has none, or was missed");
+    add_mask();
     setting("rotation_axis", "X,Y,Z", "In the NeXus frame; -1,0,0 if nothing says otherwise");
     setting("polarisation", "F",
             "The share of the beam that is horizontally polarised; 0.999 if nothing says otherwise");
@@ -93,6 +123,11 @@ struct Command {
     app->add_option("--output", options.output, "Each series gets a folder in this one");
   }
 
+  void add_protocol() {
+    option("--protocol", options.protocol, "The stream's protocol")
+        ->check(CLI::IsMember({"stream2", "stream1"}));
+  }
+
   void add_rate() {
     option("--rate", options.rate_hz, "Frames a second; 0 is as fast as they are taken")
         ->check(CLI::NonNegativeNumber);
@@ -110,17 +145,34 @@ struct Command {
 
 void define_serve(Command& command) {
   Options& options = command.options;
-  command.app->add_option("--source", options.sources, "A detector stream to connect to; repeatable");
-  command.app->add_flag("--subscribe", options.subscribe, "Connect with SUB instead of PULL");
+  command.add_streams();
+  command.app->add_option("--channel", options.channel,
+                          "Of a Stream2 with several, such as threshold_2; else the first");
   command.add_listening();
   command
-      .option("--overload", options.overload, "When the queue is full: skip frames, or hold the sender up")
+      .option("--overload", options.overload, "When the queue is full: leave work out, or hold the sender up")
       ->check(CLI::IsMember({"shed", "wait"}));
   command
       .option("--idle-timeout", options.idle_timeout_s,
               "Seconds after its latest frame at which a series ends")
       ->check(CLI::PositiveNumber);
+  command.add_megabytes("--write-queue-mb", options.write_queue_mb,
+                        "How far the disk may fall behind before a series' files are given up");
+  command.option("--disk-timeout", options.disk_timeout_s, "Seconds for which it may stall before they are")
+      ->check(CLI::PositiveNumber);
   command.add_analysis();
+}
+
+void define_relay(Command& command) {
+  Options& options = command.options;
+  options.http = "127.0.0.1:5572";
+  command.add_streams();
+  command.app->add_option("--tee", options.tee,
+                          "Bind a PUB socket for the copy that serve --subscribe reads");
+  command.add_megabytes("--queue-mb", options.queue_mb,
+                        "How far the writer may fall behind; likewise the copy");
+  command.option("--http", options.http, "HOST:PORT for health and metrics");
+  command.add_config();
 }
 
 void define_process(Command& command) {
@@ -133,7 +185,7 @@ void define_replay(Command& command) {
   command.add_files();
   command.app->add_option("--bind", command.options.bind, "Where to bind the PUSH socket")->required();
   command.add_rate();
-  command.app->add_option("--protocol", "The stream's protocol")->check(CLI::IsMember({"stream2"}));
+  command.add_protocol();
   command.add_threads();
 }
 
@@ -168,8 +220,8 @@ void define_recipe(Command& command) {
   command.option("--wavelength", recipe.wavelength, "Angstrom")->check(CLI::Range(0.1, 6.0));
   command.option("--resolution", recipe.resolution, "Angstrom, at the detector's edge")
       ->check(CLI::Range(0.4, 20.0));
-  command.option("--cell", recipe.cell, "a,b,c,alpha,beta,gamma")->delimiter(',');
-  command.option("--space-group", recipe.space_group, "It must suit the cell");
+  command.setting("cell", "A,B,C,ALPHA,BETA,GAMMA", "Lysozyme's, if none is given", "Options");
+  command.setting("space_group", "NAME", "It must suit the cell", "Options");
   command.app->add_option("--pdb", recipe.pdb_file, "Take the cell, space group and atoms from this file");
   command.option("--b-factor", recipe.b_factor, "Of the random atoms")->check(CLI::NonNegativeNumber);
   command.option("--mosaicity", recipe.mosaicity_deg, "Degrees, one sigma")->check(CLI::Range(0.0, 5.0));
@@ -205,6 +257,7 @@ void define_simulate(Command& command) {
               "Keep the frames in memory, and stream them this many times over")
       ->check(CLI::Range(1, 1000000))
       ->needs("--bind");
+  command.add_protocol();
   command.add_rate();
   command.add_devices();
   define_recipe(command);
@@ -242,6 +295,9 @@ struct Definition {
 constexpr std::array definitions{
     Definition{"serve", "Analyse a detector's stream, and publish the results",
                "--source tcp://eiger:31001 --output /data/braggd", define_serve, run_serve},
+    Definition{"relay", "Pass a detector's stream on to its writer, and a copy to the daemon",
+               "--source tcp://eiger:31001 --forward 'tcp://*:31002' --tee tcp://127.0.0.1:31003",
+               define_relay, run_relay},
     Definition{"process", "Analyse one series from files", "master.h5 --output results", define_process,
                run_process},
     Definition{"replay", "Play files as a detector would", "*.cbf --bind tcp://127.0.0.1:31001 --rate 50",
@@ -256,16 +312,50 @@ constexpr std::array definitions{
                "--frames 200", define_demo, run_demo},
     Definition{"bench", "Time the live path on simulated stills", "--device 0", define_bench, run_bench}};
 
-/// `serve` knows every name, so one file can also serve the commands that use only some.
+std::vector<std::string> option_names(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app.get_options())
+    std::ranges::copy(option->get_lnames(), std::back_inserter(names));
+  return names;
+}
+
+/// The names are those of `serve` and the command's own, so that one file can also serve commands that use
+/// only some.
 void apply_config_file(const Command& command, const Command& serve) {
+  std::vector<std::string> known = option_names(*serve.app);
+  std::ranges::copy(option_names(*command.app), std::back_inserter(known));
   for (const auto& [name, values] : read_config_file(command.config_file)) {
-    if (serve.app->get_option_no_throw(name) == nullptr)
-      throw InputError(command.config_file + ": there is no option " + name);
+    if (const std::string key = name.substr(2); std::ranges::count(known, key) == 0) {
+      throw InputError(
+          CLI::detail::find_and_replace(key + ": there is no such key" + suggestion(key, known), "-", "_") +
+          " (" + command.config_file + ")");
+    }
     if (CLI::Option* option = command.app->get_option_no_throw(name); option != nullptr && option->empty()) {
       option->add_result(values);
       option->run_callback();
     }
   }
+}
+
+/// CLI11 lists the words that it did not expect, but suggests nothing.
+void refuse_unknown_option(const CLI::App& app) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    for (const std::string& word : command->remaining()) {
+      if (!word.starts_with("--") || word == "--") continue;
+      const std::string typed = word.substr(0, word.find('='));
+      throw InputError(fmt::format("{} has no option {}; did you mean --{}?", command->get_name(), typed,
+                                   nearest_name(typed.substr(2), option_names(*command))));
+    }
+  }
+}
+
+void parse(CLI::App& app, std::span<const char* const> arguments) try {
+  std::vector<std::string> words = rejoin_values(arguments);
+  std::ranges::reverse(words);  // as CLI11 takes them
+  app.parse(words);
+} catch (const CLI::ParseError& error) {
+  if (error.get_exit_code() != 0) refuse_unknown_option(app);
+  throw;
 }
 
 }  // namespace
@@ -281,7 +371,7 @@ int run_command_line(int argc, const char* const* argv) {
       subcommand->footer(fmt::format("Example: braggd {} {}", each.name, each.example));
       each.define(commands.emplace_back(Command{subcommand, each.run}));
     }
-    app.parse(argc, argv);
+    parse(app, {argv + 1, argv + argc});
     const Command& command =
         *std::ranges::find_if(commands, [](const Command& each) { return each.app->parsed(); });
     if (!command.config_file.empty()) apply_config_file(command, commands.front());

@@ -2,10 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
+#include <malloc.h>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
 
-#include <sys/resource.h>
 #include "daemon/devices.hpp"
 #include "daemon/http/api.hpp"
 #include "ingest/stream/receiver.hpp"
@@ -30,12 +31,18 @@ PipelineOptions pipeline_options(const Options& options) {
           {options.cache_mb << 20, true, make_scratch_store}};
 }
 
-/// Every series of a group, and of the history, holds a scratch file open.
-void allow_all_open_files() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
+ReceiverOptions receiver_options(const Options& options) {
+  return {options.sources,
+          {options.subscribe, options.max_message_mb << 20},
+          options.channel,
+          options.forward,
+          options.queue_mb << 20};
+}
+
+OutputOptions output_options(const Options& options) {
+  return {options.output,
+          true,
+          {options.write_queue_mb << 20, options.overload == "wait", Seconds(options.disk_timeout_s)}};
 }
 
 std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers) {
@@ -47,29 +54,32 @@ std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers
 
 /// In the order in which they start: the sources are read last, when everything is ready for a frame.
 struct Daemon::Parts {
-  Parts(const Options& options, SeriesObserver* also_tell)
-      : publisher(options.publish),
-        reporter({options.output, true}, std::bind_front(&Parts::publish, this)),
-        workers(make_workers(options.compute)),
+  Parts(const Options& options, SeriesObserver* also_tell, std::vector<Worker> given)
+      : forwards(!options.forward.empty()),
+        publisher(options.publish),
+        reporter(output_options(options), std::bind_front(&Parts::publish, this)),
+        workers(given.empty() ? make_workers(options.compute) : std::move(given)),
         // The metrics come first, so that they already count whatever a subscriber has heard of.
         pipeline(pipeline_options(options), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),
-        api(
-            pipeline, history, events,
-            [this] { return metrics.render(pipeline.status(), receiver.unreadable_messages()); },
-            options.token),
+        api(pipeline, history, events, metrics, receiver, options.token),
         http(io, options.http, std::bind_front(&Api::answer, &api)),
-        receiver(options.sources, options.subscribe, std::bind_front(&Pipeline::accept, &pipeline)) {}
+        receiver(receiver_options(options), std::bind_front(&Pipeline::accept, &pipeline)) {}
 
   /// So does the history, so that a subscriber can ask about what it has heard.
   void publish(const Message& message) {
+    if (message.advice != nullptr) metrics.count_advice(*message.advice);
     history.add(message);
     publisher.publish(message.type, message.json);
     events.publish(message.type, message.json);
   }
 
+  bool forwards;
+  std::optional<Clock::time_point> cardless_since;
+  std::int64_t bytes_when_idle{};  // received
   boost::asio::io_context io;
   boost::asio::signal_set signals{io, SIGTERM, SIGINT};
+  boost::asio::steady_timer supervision{io};
   Publisher publisher;
   EventHub events;
   History history{make_scratch_store};
@@ -82,9 +92,8 @@ struct Daemon::Parts {
   Receiver receiver;
 };
 
-Daemon::Daemon(const Options& options, SeriesObserver* also_tell)
-    : parts_(std::make_unique<Parts>(options, also_tell)) {
-  allow_all_open_files();
+Daemon::Daemon(const Options& options, SeriesObserver* also_tell, std::vector<Worker> workers)
+    : parts_(std::make_unique<Parts>(options, also_tell, std::move(workers))) {
   spdlog::info("ready: results on {}, web page and metrics on http://{}/", publish_endpoint(),
                http_address());
 }
@@ -95,10 +104,36 @@ Daemon::~Daemon() {
   parts_->http.finish();
 }
 
-void Daemon::run() {
+/// A restart loses the messages in flight, so it waits for a pause: for a minute, or for ever if they are the
+/// writer's.
+void Daemon::supervise() {
+  const PipelineStatus status = parts_->pipeline.status();
+  if (status.wedged && !parts_->forwards) {
+    spdlog::critical("a card's driver does not let go, so nothing can be finished; exiting, to be restarted");
+    std::quick_exit(1);
+  }
+  if (status.all_retired()) {
+    const Clock::time_point since = *(parts_->cardless_since = parts_->cardless_since.value_or(Clock::now()));
+    if (status.open_series == 0 || (!parts_->forwards && Clock::now() - since > Seconds(60))) {
+      spdlog::critical("no card is left; exiting, to be restarted");
+      return stop();
+    }
+  }
+  // The allocator would otherwise keep the most that each thread has ever needed.
+  if (status.open_series == 0 &&
+      std::exchange(parts_->bytes_when_idle, status.received_bytes) != status.received_bytes)
+    malloc_trim(0);
+  parts_->supervision.expires_after(std::chrono::milliseconds(250));
+  parts_->supervision.async_wait([this](const boost::system::error_code&) { supervise(); });
+}
+
+int Daemon::run() {
   parts_->signals.async_wait([this](const boost::system::error_code&, int) { stop(); });
+  supervise();
   parts_->io.run();
+  parts_->receiver.finish();
   parts_->pipeline.shut_down(shutdown_grace);
+  return parts_->cardless_since ? 1 : 0;
 }
 
 void Daemon::set_next_series(const Settings& settings) {

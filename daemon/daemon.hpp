@@ -6,19 +6,23 @@
 
 #include "daemon/options.hpp"
 #include "model/series.hpp"
+#include "model/worker.hpp"
 
 namespace braggd {
 
 class Daemon {
  public:
   /// Takes frames from the moment that it is made. `also_tell` is an observer beside the daemon's own.
-  explicit Daemon(const Options& options, SeriesObserver* also_tell = nullptr);
+  /// With no `workers`, it makes those that the options name.
+  explicit Daemon(const Options& options, SeriesObserver* also_tell = nullptr,
+                  std::vector<Worker> workers = {});
   Daemon(const Daemon&) = delete;
   Daemon& operator=(const Daemon&) = delete;
   ~Daemon();
 
   /// Answers HTTP until SIGTERM, SIGINT or `stop()`, then ends the open series and finishes their files.
-  void run();
+  /// With no card left it stops by itself, to be restarted. Returns the exit status.
+  int run();
 
   /// Safe from any thread.
   void stop();
@@ -30,6 +34,8 @@ class Daemon {
   [[nodiscard]] const std::string& http_address() const;
 
  private:
+  void supervise();
+
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

@@ -3,12 +3,14 @@
 #include <spdlog/spdlog.h>
 
 #include <charconv>
+#include <map>
 #include <mutex>
 #include <optional>
 
 #include "cpu/worker.hpp"
 #include "gpu/worker.hpp"
 #include "model/errors.hpp"
+#include "pipeline/fail_safe.hpp"
 
 namespace braggd {
 namespace {
@@ -57,15 +59,22 @@ int card_lanes(int threads) {
   return std::clamp(threads, fewest, most);
 }
 
+Worker card_worker(int card, int threads, std::shared_ptr<CardHealth>& health) {
+  if (!health) health = std::make_shared<CardHealth>();
+  return fail_safe(gpu::make_worker(card, card_lanes(threads), card_silence_limit), health,
+                   {cpu::make_lane, cpu::make_scale_fitter});
+}
+
 }  // namespace
 
 std::vector<Worker> make_workers(const DeviceOptions& options) {
   const std::vector<Device> devices = chosen_devices(options);
   const int threads = std::max(options.threads / static_cast<int>(devices.size()), 1);
   std::vector<Worker> workers;
+  std::map<int, std::shared_ptr<CardHealth>> healths;
   for (const Device& card : devices) {
     Worker& worker =
-        workers.emplace_back(card ? gpu::make_worker(*card, card_lanes(threads)) : cpu::make_worker(threads));
+        workers.emplace_back(card ? card_worker(*card, threads, healths[*card]) : cpu::make_worker(threads));
     if (options.batch > 0) worker.batch_frames = options.batch;
     spdlog::info("worker {}: {}, {} lanes", workers.size() - 1, card ? gpu::card_name(*card) : "CPU",
                  worker.lanes.size());

@@ -26,6 +26,8 @@ struct Options {
 
   std::vector<std::string> sources;
   bool subscribe{};
+  std::string channel, forward, tee;
+  std::int64_t max_message_mb = 1024;
   std::string publish = "tcp://127.0.0.1:5570";
   std::string http = "127.0.0.1:5571";
   std::string token;
@@ -33,9 +35,12 @@ struct Options {
   std::int64_t queue_mb = 2048;
   std::int64_t cache_mb = 4096;
   double idle_timeout_s = 60;
+  std::int64_t write_queue_mb = 512;
+  double disk_timeout_s = 15;
   std::vector<std::string> excluded_batches;
 
   std::string bind;
+  std::string protocol = "stream2";
   double rate_hz{};
   std::int64_t repeat = 1;
   bool paired{}, stay{};

@@ -4,6 +4,13 @@ if(NOT BRAGGD_CUDA)
   return()
 endif()
 
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cu)
+# nvcc reads the headers again for every file and architecture, and CMake 3.25 has no unity builds for it.
+if(CMAKE_UNITY_BUILD)
+  unite(kernels.cu ${kernels})
+  set(kernels ${CMAKE_CURRENT_BINARY_DIR}/kernels.cu)
+endif()
+
 add_library(braggd_gpu STATIC
   cufft.cpp
   lattice_search.cpp
@@ -13,22 +20,7 @@ add_library(braggd_gpu STATIC
   spot_finder.cpp
   upload_slot.cpp
   worker.cpp
-  kernels/atom_sum.cu
-  kernels/background_bins.cu
-  kernels/box_sums.cu
-  kernels/centroids.cu
-  kernels/crystal_fits.cu
-  kernels/decode.cu
-  kernels/histograms.cu
-  kernels/label.cu
-  kernels/orientations.cu
-  kernels/peaks.cu
-  kernels/predict.cu
-  kernels/profile_fits.cu
-  kernels/render.cu
-  kernels/scaling.cu
-  kernels/shoebox_sums.cu
-  kernels/threshold.cu
+  ${kernels}
 )
 target_link_libraries(braggd_gpu
   PUBLIC braggd_model

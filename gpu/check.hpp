@@ -5,13 +5,19 @@
 #include <stdexcept>
 #include <string>
 
+#include "model/errors.hpp"
+
 namespace braggd::gpu {
 
 inline void check(cudaError_t status, const char* file, int line) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next launch would be blamed for it
-  throw std::runtime_error(std::string(file) + ":" + std::to_string(line) + ": " +
-                           cudaGetErrorString(status));
+  const std::string what = std::string(file) + ":" + std::to_string(line) + ": " + cudaGetErrorString(status);
+  // These say that one request was too much, and not that the card is broken.
+  if (status == cudaErrorMemoryAllocation || status == cudaErrorInvalidValue ||
+      status == cudaErrorInvalidConfiguration)
+    throw std::runtime_error(what);
+  throw CardFailure(what);
 }
 
 }  // namespace braggd::gpu

@@ -8,6 +8,7 @@
 
 #include <vector>
 #include "gpu/check.hpp"
+#include "model/card_health.hpp"
 
 namespace braggd::gpu {
 
@@ -45,7 +46,8 @@ using PinnedBuffer = Buffer<T, Memory::pinned>;
 
 class Stream {
  public:
-  explicit Stream(int card) : card_(card) {
+  /// A wait that lasts longer than `patience` throws CardFailure.
+  explicit Stream(int card, Seconds patience = Seconds::max()) : card_(card), patience_(patience) {
     select_card();
     cudaStream_t stream = nullptr;
     BRAGGD_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -56,7 +58,14 @@ class Stream {
 
   /// CUDA's current card belongs to the calling thread.
   void select_card() const { BRAGGD_CUDA(cudaSetDevice(card_)); }
-  void wait() const { BRAGGD_CUDA(cudaStreamSynchronize(get())); }
+  void wait() const {
+    const auto is_done = [&] {
+      const cudaError_t status = cudaStreamQuery(get());
+      if (status != cudaErrorNotReady) BRAGGD_CUDA(status);
+      return status == cudaSuccess;
+    };
+    wait_for_card(is_done, patience_);
+  }
 
   template <class T>
   void copy(const T* from, std::size_t count, T* to) const {
@@ -80,6 +89,7 @@ class Stream {
   template <class T>
   std::vector<T> download(const T* from, std::size_t count) const {
     std::vector<T> values(count);
+    wait();  // a copy to unpinned memory would itself wait, with no limit
     copy(from, count, values.data());
     wait();
     return values;
@@ -87,6 +97,7 @@ class Stream {
 
  private:
   int card_;
+  Seconds patience_;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
 };
 

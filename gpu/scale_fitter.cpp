@@ -7,14 +7,13 @@ namespace {
 
 class CardScaleFitter final : public ScaleFitter {
  public:
-  explicit CardScaleFitter(int card) : stream_(card) {}
+  CardScaleFitter(int card, Seconds patience) : stream_(card, patience) {}
 
   void load(const ScalingProblem& problem) override {
     stream_.select_card();
     terms_.reserve(problem.observations.size());
     mate_variances_.reserve(problem.reflection_starts.size());
     sums_.reserve(problem.sweep_of_frame.size());
-    host_sums_.resize(problem.sweep_of_frame.size());
     work_ = {{.observations = stream_.upload<ScalingObservation>(problem.observations, observations_),
               .harmonics = problem.harmonics.empty() ? nullptr
                                                      : stream_.upload<Surface>(problem.harmonics, harmonics_),
@@ -34,16 +33,11 @@ class CardScaleFitter final : public ScaleFitter {
     work_.view.frames = stream_.upload<FrameParameters>(parameters.frames, frames_);
     work_.view.surfaces = stream_.upload<Surface>(parameters.surfaces, surfaces_);
     launch_scaling(work_, reweigh, sums_.data(), stream_);
-    stream_.copy(sums_.data(), host_sums_.size(), host_sums_.data());
-    stream_.wait();
-    return host_sums_;
+    return host_sums_ = stream_.download(sums_.data(), work_.frames);
   }
 
   std::span<const ObservationTerm> terms() override {
-    host_terms_.resize(work_.observations);
-    stream_.copy(terms_.data(), host_terms_.size(), host_terms_.data());
-    stream_.wait();
-    return host_terms_;
+    return host_terms_ = stream_.download(terms_.data(), work_.observations);
   }
 
   std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
@@ -78,8 +72,8 @@ class CardScaleFitter final : public ScaleFitter {
 
 }  // namespace
 
-std::unique_ptr<ScaleFitter> make_scale_fitter(int card) {
-  auto fitter = std::make_unique<CardScaleFitter>(card);
+std::unique_ptr<ScaleFitter> make_scale_fitter(int card, Seconds patience) {
+  auto fitter = std::make_unique<CardScaleFitter>(card, patience);
   // CUDA loads a kernel when it is first launched.
   const ErrorModel errors;
   fitter->load({.reflection_starts = {0}, .frame_starts = {0}});

@@ -9,8 +9,10 @@ constexpr const char* no_cuda = "this build has no CUDA support";
 
 Cards find_cards() { return {0, no_cuda}; }
 std::string card_name(int /*card*/) { throw std::runtime_error(no_cuda); }
-Worker make_worker(int /*card*/, int /*lanes*/) { throw std::runtime_error(no_cuda); }
+Worker make_worker(int /*card*/, int /*lanes*/, Seconds /*patience*/) { throw std::runtime_error(no_cuda); }
 std::unique_ptr<Renderer> make_renderer(int /*card*/) { throw std::runtime_error(no_cuda); }
-std::unique_ptr<ScaleFitter> make_scale_fitter(int /*card*/) { throw std::runtime_error(no_cuda); }
+std::unique_ptr<ScaleFitter> make_scale_fitter(int /*card*/, Seconds /*patience*/) {
+  throw std::runtime_error(no_cuda);
+}
 
 }  // namespace braggd::gpu

@@ -12,7 +12,7 @@ namespace {
 
 class CardLane final : public Lane {
  public:
-  explicit CardLane(int card) : stream_(card) {}
+  CardLane(int card, Seconds patience) : stream_(card, patience) {}
 
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                      StageTimes& times) override {
@@ -120,14 +120,14 @@ std::string card_name(int card) {
   return properties.name;
 }
 
-Worker make_worker(int card, int lanes) {
+Worker make_worker(int card, int lanes, Seconds patience) {
   // A lane that waits for the card must not keep a core from the threads that feed it.
   BRAGGD_CUDA(cudaInitDevice(card, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
-  Worker worker{.name = "gpu" + std::to_string(card), .batch_frames = 4, .make_scale_fitter = [card] {
-                  return make_scale_fitter(card);
+  Worker worker{.name = "gpu" + std::to_string(card), .batch_frames = 4, .make_scale_fitter = [=] {
+                  return make_scale_fitter(card, patience);
                 }};
   for (int i = 0; i < lanes; ++i) {
-    worker.lanes.push_back(std::make_unique<CardLane>(card));
+    worker.lanes.push_back(std::make_unique<CardLane>(card, patience));
     warm_up(*worker.lanes.back());
   }
   return worker;

@@ -18,11 +18,12 @@ Cards find_cards();
 
 std::string card_name(int card);
 
-/// Everything is allocated, planned and run once before this returns.
-Worker make_worker(int card, int lanes);
+/// Everything is allocated, planned and run once before this returns. A card that is silent for longer than
+/// `patience` has failed.
+Worker make_worker(int card, int lanes, Seconds patience = Seconds::max());
 
 std::unique_ptr<Renderer> make_renderer(int card);
 /// It has a stream of its own, so no frame waits for it.
-std::unique_ptr<ScaleFitter> make_scale_fitter(int card);
+std::unique_ptr<ScaleFitter> make_scale_fitter(int card, Seconds patience = Seconds::max());
 
 }  // namespace braggd::gpu

@@ -3,14 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <sstream>
+
+#include "ingest/nearest_name.hpp"
 
 namespace braggd::json_values {
 namespace {
 
 std::vector<double> numbers_in_text(std::string text) {
-  std::ranges::replace_if(
-      text, [](char c) { return c == ',' || c == 'x'; }, ' ');
+  boost::replace_all(text, "\u2212", "-");
+  for (const char* separator :
+       {",", ";", "x", "X", "(", ")", "[", "]", "\u00D7", "\u00A0", "\u00B0", "\u00C5", "\u212B"})
+    boost::replace_all(text, separator, " ");
   std::istringstream stream(text);
   std::vector<double> numbers;
   for (double number = 0; stream >> number;) numbers.push_back(number);
@@ -19,7 +24,38 @@ std::vector<double> numbers_in_text(std::string text) {
 
 }  // namespace
 
-bool is_shallow(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) { return depth < 32; }
+bool is_shallow(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
+  if (depth >= 32) throw InputError("it is nested more than 32 deep");
+  return true;
+}
+
+Json parse_or_null(ByteSpan text) try {
+  constexpr std::size_t longest = 1 << 20;
+  return text.size() > longest ? Json() : Json::parse(text.begin(), text.end(), is_shallow);
+} catch (const std::exception&) {
+  return nullptr;
+}
+
+Json parse_or_null(std::string_view text) {
+  return parse_or_null(ByteSpan(reinterpret_cast<const std::uint8_t*>(text.data()), text.size()));
+}
+
+void allow_only(const Json& map, const std::vector<std::string>& keys) {
+  if (!map.is_object()) return;
+  for (const auto& item : map.items()) {
+    if (std::ranges::count(keys, item.key()) == 0)
+      throw InputError(item.key() + ": there is no such key" + suggestion(item.key(), keys));
+  }
+}
+
+void refuse_slips(const Json& map, const std::vector<std::string>& keys) {
+  if (!map.is_object()) return;
+  for (const auto& item : map.items()) {
+    const std::string nearest = nearest_name(item.key(), keys);
+    if (!map.contains(nearest) && 4 * edit_distance(item.key(), nearest) <= nearest.size())
+      throw InputError(item.key() + ": there is no such key" + suggestion(item.key(), keys));
+  }
+}
 
 std::vector<double> numbers(const Json& value, std::size_t count) {
   std::vector<double> found;

@@ -6,12 +6,24 @@
 #include <vector>
 
 #include "model/errors.hpp"
+#include "model/frame.hpp"
 #include "model/json.hpp"
 
 namespace braggd::json_values {
 
-/// A parser's callback that leaves out what is nested absurdly deep, since copying a tree recurses.
+/// A parser's callback that throws InputError for what is nested absurdly deep, since copying a tree
+/// recurses.
 bool is_shallow(int depth, Json::parse_event_t event, Json& parsed);
+
+/// For text that may be someone else's. Null unless it is JSON, of 1 MiB and 32 levels at most.
+Json parse_or_null(ByteSpan text);
+Json parse_or_null(std::string_view text);
+
+/// Throws for a key that is not one of these, and suggests the nearest.
+void allow_only(const Json& map, const std::vector<std::string>& keys);
+
+/// For a map that may also have other people's keys: throws for one that looks like a slip for one of these.
+void refuse_slips(const Json& map, const std::vector<std::string>& keys);
 
 std::vector<double> numbers(const Json& value, std::size_t count);
 double number_within(const Json& value, double lowest, double highest);

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <gemmi/symmetry.hpp>
 
 #include "ingest/json_values.hpp"
+#include "ingest/nearest_name.hpp"
 
 namespace braggd {
 namespace {
@@ -13,7 +15,7 @@ namespace {
 using namespace json_values;
 
 Mode mode(const Json& value) {
-  const auto* found = std::ranges::find(mode_names, text(value));
+  const auto* found = std::ranges::find(mode_names, boost::to_lower_copy(boost::trim_copy(text(value))));
   if (found == mode_names.end()) throw InputError("expected stills, grid or rotation");
   return static_cast<Mode>(found - mode_names.begin());
 }
@@ -24,6 +26,7 @@ Grid grid(const Json& value) {
   constexpr std::int64_t most_boxes = 1000000;
   Grid read;
   if (value.is_object()) {
+    allow_only(value, {"columns", "rows", "snake", "vertical", "step_um", "origin_um", "omega", "pair_with"});
     read = {read_field(value, "columns", count), read_field(value, "rows", count)};
     const auto take = [&](const char* key, auto& to, auto reader) {
       if (!field(value, key).is_null()) to = read_field(value, key, reader);
@@ -55,6 +58,7 @@ Grids grids(const Json& value) {
 }
 
 Wedges wedges(const Json& value) {
+  allow_only(value, {"frames", "starts_deg"});
   std::vector<double> starts = read_field(
       value, "starts_deg", [](const Json& v) { return numbers(v, std::max<std::size_t>(v.size(), 1)); });
   std::ranges::transform(starts, starts.begin(), radians);
@@ -73,11 +77,17 @@ Cell cell(const Json& value) {
   return read;
 }
 
+/// However it was spelt, as in "P 43 21 2". A rhombohedral group's axes are left to the cell, unless they
+/// were named.
 std::string space_group(const Json& value) {
-  std::string name = value.is_number_integer() ? value.dump() : text(value);
-  if (gemmi::find_spacegroup_by_name(name) == nullptr)
-    throw InputError("'" + name + "' is not a space group");
-  return name;
+  const std::string typed = value.is_number_integer() ? value.dump() : text(value);
+  std::string name = boost::trim_copy(typed);
+  std::erase_if(name, boost::is_any_of("()_"));
+  const bool may_be_one = name.size() < 32 && name.find_first_of("123456789") != std::string::npos;
+  const gemmi::SpaceGroup* group = may_be_one ? gemmi::find_spacegroup_by_name(name) : nullptr;
+  if (group == nullptr)
+    throw InputError("'" + typed + "' is not a space group; give one such as P43212 or 96");
+  return name.find(':') == std::string::npos ? group->hm : group->xhm();
 }
 
 PixelPosition position(const Json& value) {
@@ -87,7 +97,7 @@ PixelPosition position(const Json& value) {
 
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 17> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 18> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(v); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
@@ -99,6 +109,7 @@ constexpr std::array<std::pair<std::string_view, Setter>, 17> setters{{
     {"detector_pose", [](Settings& s, const Json& v) { s.detector_pose = pose(v); }},
     {"beam_centre", [](Settings& s, const Json& v) { s.beam_centre = position(v); }},
     {"distance", [](Settings& s, const Json& v) { s.distance_mm = number_within(v, 1, 100000); }},
+    {"pixel_size", [](Settings& s, const Json& v) { s.pixel_mm = number_within(v, 1e-3, 10); }},
     {"rotation_axis", [](Settings& s, const Json& v) { s.rotation_axis = direction(v); }},
     {"polarisation", [](Settings& s, const Json& v) { s.polarisation = number_within(v, 0, 1); }},
     {"group", [](Settings& s, const Json& v) { s.group = text(v); }},
@@ -111,10 +122,16 @@ constexpr std::array<std::pair<std::string_view, Setter>, 17> setters{{
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};
 
-/// Null unless the text is JSON.
-Json parse_text(const Json& text) {
-  Json parsed = Json::parse(text.get_ref<const std::string&>(), is_shallow, false);
-  return parsed.is_discarded() ? Json() : parsed;
+std::vector<std::string> setting_names() {
+  std::vector<std::string> names;
+  for (const auto& [name, setter] : setters) names.emplace_back(name);
+  for (const ThresholdKey& key : threshold_keys) names.emplace_back(key.name);
+  return names;
+}
+
+/// A map may come as JSON text.
+Json unwrapped(const Json& value) {
+  return value.is_string() ? parse_or_null(value.get_ref<const std::string&>()) : value;
 }
 
 }  // namespace
@@ -124,7 +141,8 @@ void apply_setting(Settings& settings, std::string_view key, const Json& value) 
   const auto* threshold = std::ranges::find(threshold_keys, key, &ThresholdKey::name);
   try {
     if (setter != setters.end()) return setter->second(settings, value);
-    if (threshold == threshold_keys.end()) throw InputError("there is no such setting");
+    if (threshold == threshold_keys.end())
+      throw InputError("there is no such setting" + suggestion(key, setting_names()));
     settings.thresholds[static_cast<Threshold>(threshold - threshold_keys.begin())] =
         number_within(value, threshold->least, threshold->most);
   } catch (const InputError& error) {
@@ -133,8 +151,11 @@ void apply_setting(Settings& settings, std::string_view key, const Json& value) 
 }
 
 UserSettings read_settings(const Json& map) {
+  constexpr std::size_t most_keys = 100;
   UserSettings user;
   if (!map.is_object()) return {.left_out = {"braggd: expected a map of settings"}};
+  if (map.size() > most_keys)
+    return {.left_out = {fmt::format("braggd: expected at most {} settings", most_keys)}};
   for (const auto& item : map.items()) {
     try {
       apply_setting(user.settings, item.key(), item.value());
@@ -145,10 +166,15 @@ UserSettings read_settings(const Json& map) {
   return user;
 }
 
+void read_acquisition_id(const Json& map, SeriesHeader& header) {
+  if (const Json& id = field(map, "acqID"); id.is_string() && !id.get_ref<const std::string&>().empty())
+    header.acquisition_id = id;
+}
+
 void read_user_data(const Json& user_data, SeriesHeader& header) {
-  const Json map = user_data.is_string() ? parse_text(user_data) : user_data;
-  if (map.contains("braggd"))
-    header.take(read_settings(map["braggd"].is_string() ? parse_text(map["braggd"]) : map["braggd"]));
+  const Json map = unwrapped(user_data);
+  read_acquisition_id(map, header);
+  if (map.contains("braggd")) header.take(read_settings(unwrapped(map["braggd"])));
 }
 
 }  // namespace braggd

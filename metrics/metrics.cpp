@@ -48,11 +48,24 @@ constexpr std::array qualities{
     Quality{"braggd_r_meas_ratio", "Its Rmeas.", merged<&ShellStatistics::r_meas>},
     Quality{"braggd_cc_half_ratio", "Its CC1/2.", merged<&ShellStatistics::cc_half>}};
 
+void add(auto& family, auto value, const prometheus::Labels& labels = {}) {
+  family.Add(labels).Increment(static_cast<double>(value));
+}
+
+void add_forwarding(Registry& registry, const ForwardStatus& forward) {
+  add(counter(registry, "braggd_forwarded_messages_total", "Messages handed to the writer's socket."),
+      forward.messages);
+  add(gauge(registry, "braggd_forward_queue_bytes", "Messages that wait for the writer."),
+      forward.queued_bytes);
+  add(gauge(registry, "braggd_forward_blocked", "1 while that queue is full, and holds the source up."),
+      forward.full);
+  add(gauge(registry, "braggd_writers", "Writers that are connected."), forward.writers);
+  add(counter(registry, "braggd_writer_disconnections_total", "Each may have lost the messages in flight."),
+      forward.disconnections);
+}
+
 /// What the pipeline keeps count of itself is read afresh for each scrape.
 void add_status(Registry& registry, const PipelineStatus& status, std::int64_t unreadable_messages) {
-  const auto add = [](auto& family, auto value, const prometheus::Labels& labels = {}) {
-    family.Add(labels).Increment(static_cast<double>(value));
-  };
   add(counter(registry, "braggd_received_bytes_total", "Compressed pixel data received."),
       status.received_bytes);
   add(counter(registry, "braggd_dropped_frames_total",
@@ -69,10 +82,12 @@ void add_status(Registry& registry, const PipelineStatus& status, std::int64_t u
   auto& frames = counter(registry, "braggd_worker_frames_total", "Frames that each worker finished.");
   auto& busy = counter(registry, "braggd_worker_busy_seconds_total",
                        "Busy time, averaged over a worker's lanes: its rate is the load, from 0 to 1.");
+  auto& up = gauge(registry, "braggd_worker_up", "0 once its card has failed.");
   for (std::size_t i = 0; i < status.workers.size(); ++i) {
     const WorkerStatus& worker = status.workers[i];
     const prometheus::Labels labels{{"worker", std::to_string(i)}, {"device", worker.name}};
     add(frames, worker.frames, labels);
+    add(up, worker.why_retired.empty(), labels);
     add(busy, worker.busy_seconds / worker.lanes, labels);
   }
 }
@@ -95,6 +110,9 @@ Metrics::Metrics()
   auto& frames = counter(registry_, "braggd_frames_total", "Frames reported, by status.");
   for (std::size_t i = 0; i < frames_.size(); ++i)
     frames_.at(i) = &frames.Add({{"status", frame_status_names.at(i)}});
+  auto& shed =
+      counter(registry_, "braggd_shed_frames_total", "Frames for which a stage was left out under overload.");
+  for (std::size_t i = 0; i < shed_.size(); ++i) shed_.at(i) = &shed.Add({{"stage", shed_stage_names.at(i)}});
   auto& stages = histogram(registry_, "braggd_stage_seconds",
                            "Time that a frame spent in each stage that it went through.");
   for (std::size_t i = 0; i < stages_.size(); ++i)
@@ -105,9 +123,7 @@ void Metrics::on_start(const SeriesInfo& series) {
   if (!series.revised) series_.Increment();
 }
 
-void Metrics::on_advice(const SeriesInfo& /*series*/, const Advice& advice) {
-  advice_.Add({{"code", advice.code}}).Increment();
-}
+void Metrics::count_advice(const Advice& advice) { advice_.Add({{"code", advice.code}}).Increment(); }
 
 void Metrics::on_progress(const SeriesInfo& series, const SeriesTotals& totals) {
   if (totals.count(FrameStatus::ok) == 0 || series.start_time < latest_start_) return;
@@ -120,6 +136,7 @@ void Metrics::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {
   frames_.at(static_cast<std::size_t>(frame.status))->Increment();
   if (frame.status != FrameStatus::ok) return;
   spots_.Observe(frame.spots_no_ice);
+  for (int i = 0; i < static_cast<int>(frame.shed); ++i) shed_.at(i)->Increment();
   if (frame.hit) hits_.Increment();
   if (!frame.crystals.empty()) indexed_.Increment();
   latency_.Observe(Seconds(Clock::now() - frame.arrival).count());
@@ -128,11 +145,28 @@ void Metrics::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {
   }
 }
 
-std::string Metrics::render(const PipelineStatus& status, std::int64_t unreadable_messages) const {
+std::string Metrics::render(const PipelineStatus& status, const StreamStatus& streams) const {
   Registry now;
-  add_status(now, status, unreadable_messages);
+  add_status(now, status, streams.unreadable_messages);
   const prometheus::TextSerializer serializer;
-  return serializer.Serialize(registry_.Collect()) + serializer.Serialize(now.Collect());
+  return serializer.Serialize(registry_.Collect()) + serializer.Serialize(now.Collect()) +
+         render_stream_metrics(streams);
+}
+
+std::string render_stream_metrics(const StreamStatus& streams) {
+  Registry now;
+  add(counter(now, "braggd_messages_total", "Messages received."), streams.messages);
+  add(gauge(now, "braggd_sources_connected", "Sources that are connected."), streams.connected_sources);
+  add(counter(now, "braggd_source_disconnections_total", "Each may have lost the messages in flight."),
+      streams.disconnections);
+  add(counter(now, "braggd_source_refusals_total",
+              "Connections cut for a message over the limit, or a wrong kind of socket."),
+      streams.refusals);
+  if (streams.forward) add_forwarding(now, *streams.forward);
+  if (streams.copies_shed)
+    add(counter(now, "braggd_tee_shed_total", "Copies that the daemon was too far behind for."),
+        *streams.copies_shed);
+  return prometheus::TextSerializer().Serialize(now.Collect());
 }
 
 }  // namespace braggd

@@ -11,6 +11,7 @@
 #include <prometheus/gauge.h>
 #include "model/pipeline_status.hpp"
 #include "model/series.hpp"
+#include "model/stream_status.hpp"
 
 namespace braggd {
 
@@ -20,12 +21,15 @@ class Metrics final : public SeriesObserver {
 
   void on_start(const SeriesInfo& series) override;
   void on_frame(const SeriesInfo& series, const FrameResult& frame) override;
-  void on_advice(const SeriesInfo& series, const Advice& advice) override;
+
   void on_progress(const SeriesInfo& series, const SeriesTotals& totals) override;
   void on_end(const SeriesInfo& series, const SeriesTotals& totals) override { on_progress(series, totals); }
 
+  /// As it is published, since some advice does not come from the pipeline.
+  void count_advice(const Advice& advice);
+
   /// Prometheus' text format. Safe to call while frames are counted.
-  [[nodiscard]] std::string render(const PipelineStatus& status, std::int64_t unreadable_messages) const;
+  [[nodiscard]] std::string render(const PipelineStatus& status, const StreamStatus& streams) const;
 
  private:
   prometheus::Registry registry_;
@@ -38,7 +42,11 @@ class Metrics final : public SeriesObserver {
   std::vector<prometheus::Gauge*> qualities_;
   std::chrono::system_clock::time_point latest_start_;  // of the series that those are from
   std::array<prometheus::Counter*, frame_status_names.size()> frames_{};
+  std::array<prometheus::Counter*, shed_stage_names.size()> shed_{};
   std::array<prometheus::Histogram*, stage_names.size()> stages_{};
 };
+
+/// The data path's alone, which are all that the relay has.
+std::string render_stream_metrics(const StreamStatus& streams);
 
 }  // namespace braggd

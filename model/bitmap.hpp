@@ -53,6 +53,11 @@ struct Bitmap {
 
   [[nodiscard]] BitmapView view() const { return {words.data(), size}; }
   void set(int x, int y) { words[word_index(size, x, y)] |= 1U << (x % word_bits); }
+
+  /// `other` has the same size.
+  void add(const Bitmap& other) {
+    for (std::size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
+  }
 };
 
 }  // namespace braggd

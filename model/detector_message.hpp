@@ -29,6 +29,7 @@ struct UserSettings {
 
 struct SeriesHeader {
   std::optional<std::int64_t> detector_series_id;
+  std::optional<std::string> acquisition_id;  // Odin's
   std::optional<std::int64_t> frames_expected;
   std::optional<ImageSize> size;
   Sensor sensor;

@@ -14,4 +14,9 @@ struct CorruptFrame : InputError {
   using InputError::InputError;
 };
 
+/// A card that reported an error or stopped answering. It is not used again.
+struct CardFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 }  // namespace braggd

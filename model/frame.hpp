@@ -44,14 +44,28 @@ constexpr bool is_plausible_size(std::int64_t width, std::int64_t height) {
          width * height <= max_image_pixels;
 }
 
-/// Pixels are unsigned, little-endian and in rows.
+/// Frames are numbered below this: 14 hours at 2 kHz.
+constexpr std::int64_t max_series_frames = 100000000;
+
+/// What negative pixels mean. Decoding turns flags into all ones and noise into 0, so that images are
+/// unsigned.
+enum class Negatives {
+  none,
+  flags,  // as from a PILATUS
+  noise,  // as from a JUNGFRAU, whose one flag is the lowest value
+};
+
+/// Pixels are little-endian and in rows.
 struct ImageFormat {
   ImageSize size;
   int pixel_bytes{};  // 1, 2 or 4
+  Negatives negatives{};
   bool operator==(const ImageFormat&) const = default;
 
   [[nodiscard]] BRAGGD_HD std::size_t bytes() const { return size.pixels() * pixel_bytes; }
   [[nodiscard]] BRAGGD_HD std::uint32_t all_ones() const { return 0xFFFFFFFFU >> (32 - 8 * pixel_bytes); }
+  /// Unsigned pixels overflow into the flags. Signed ones stop at their highest value.
+  [[nodiscard]] BRAGGD_HD bool flags_overflow() const { return negatives == Negatives::none; }
 };
 
 /// Calls `function` with a zero of the pixel type.
@@ -62,7 +76,8 @@ decltype(auto) with_pixel_type(int pixel_bytes, Function&& function) {
   return function(std::uint32_t{});
 }
 
-enum class Encoding { raw, bitshuffle_lz4, lz4, byte_offset };
+/// `lz4` has a header and blocks, as the two before it do. Stream1's `bare_lz4` is one block alone.
+enum class Encoding { raw, bitshuffle_lz4, bitshuffle_zstd, lz4, bare_lz4, byte_offset };
 
 struct Frame {
   std::int64_t number{};

@@ -21,6 +21,10 @@ constexpr std::string_view name(FrameStatus status) {
   return frame_status_names.at(static_cast<std::size_t>(status));
 }
 
+/// What is left out under overload, costliest first. A frame's `shed` counts them from the front.
+inline constexpr std::array shed_stage_names{"index", "integrate", "reduce"};
+enum class Shed { nothing = 0, indexing = 2, all_but_spots = 3 };
+
 struct IndexedCrystal {
   Lattice lattice;
   std::vector<Reflection> reflections;  // every prediction, by index
@@ -32,6 +36,7 @@ struct FrameResult {
   std::string fault;  // why it is `corrupt` or `skipped`
   Clock::time_point arrival;
   StageTimes times;
+  Shed shed{};
 
   double angle_rad{};  // at the start of the exposure
   std::vector<Spot> spots;

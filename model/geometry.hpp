@@ -34,6 +34,9 @@ struct Geometry {
   Detector detector;
 };
 
+/// A photon's energy times its wavelength.
+constexpr double electronvolt_angstroms = 12398.4198;
+
 constexpr Vec3 default_rotation_axis{-1, 0, 0};
 
 /// Screening shots: a few frames from each of several angles.

@@ -8,7 +8,8 @@
 #endif
 
 // Compiles a loop for AVX2 as well as for the baseline; the loader picks one.
-#if defined(__x86_64__) && !defined(__clang__)
+// The loader runs before ThreadSanitizer is ready.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define BRAGGD_VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
 #else
 #define BRAGGD_VECTORISED

@@ -25,6 +25,7 @@ struct SeriesInfo {
   std::optional<std::int64_t> frames_expected;
   std::int64_t first_frame{};
   std::optional<std::int64_t> detector_series_id;
+  std::optional<std::string> acquisition_id;
   std::chrono::system_clock::time_point start_time;
   Settings settings;  // those in force
   std::optional<Geometry> geometry;
@@ -32,10 +33,10 @@ struct SeriesInfo {
 };
 
 inline constexpr std::array warning_codes{
-    "no_geometry",      "bad_settings",    "no_diffraction",     "frames_lost",
-    "files_failed",     "ice_rings",       "second_lattice",     "overloads",
-    "hot_pixels",       "beam_centre_off", "distance_off",       "axis_reversed",
-    "radiation_damage", "twinning",        "indexing_ambiguity", "second_crystal_form"};
+    "no_geometry",         "bad_settings",   "no_diffraction",   "frames_lost", "files_failed",
+    "ice_rings",           "second_lattice", "overloads",        "hot_pixels",  "beam_centre_off",
+    "distance_off",        "axis_reversed",  "radiation_damage", "twinning",    "indexing_ambiguity",
+    "second_crystal_form", "work_shed",      "no_frame_cache"};
 inline constexpr std::array decision_codes{"centre_here", "no_crystal",      "inconclusive",
                                            "enough_data", "stop_for_damage", "lower_transmission"};
 
@@ -91,6 +92,7 @@ struct SeriesTotals {
   std::array<std::int64_t, frame_status_names.size()> frames{};  // by status
   std::int64_t not_sent{};  // expected after the last one received; 0 until the series ends
   std::int64_t dropped{};   // repeated, too late, or far out of sequence
+  std::int64_t shed{};      // analysed, but with stages left out
   std::int64_t hits{};
   std::int64_t indexed{};
   std::optional<Rates> recent;                  // over the latest thousand frames or so

@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include <map>
+#include <memory>
+#include "model/bitmap.hpp"
 #include "model/geometry.hpp"
 #include "model/grid.hpp"
 #include "model/lattice.hpp"
@@ -63,6 +65,7 @@ struct Settings {
   std::optional<DetectorPose> detector_pose;
   std::optional<PixelPosition> beam_centre;  // moves the pose, as does the distance
   std::optional<float> distance_mm;
+  std::optional<float> pixel_mm;
   std::optional<Vec3> rotation_axis;
   std::optional<float> polarisation;  // the share that is horizontal
   std::optional<std::string> group;
@@ -71,6 +74,7 @@ struct Settings {
   std::optional<std::string> tag;
   std::optional<bool> anomalous;  // enough_data needs both Friedel mates
   std::map<Threshold, double> thresholds;
+  std::shared_ptr<const Bitmap> mask;  // more pixels to leave out, beside the detector's
 
   [[nodiscard]] double threshold(Threshold which) const {
     return thresholds.contains(which) ? thresholds.at(which)
@@ -91,7 +95,8 @@ inline Settings overlay(Settings lower, const Settings& upper) {
   take(&Settings::mode, &Settings::grid, &Settings::wedges, &Settings::cell, &Settings::space_group,
        &Settings::oscillation_rad, &Settings::wavelength, &Settings::detector_pose, &Settings::beam_centre,
        &Settings::distance_mm, &Settings::rotation_axis, &Settings::polarisation, &Settings::group,
-       &Settings::folder, &Settings::image_file, &Settings::tag, &Settings::anomalous);
+       &Settings::folder, &Settings::image_file, &Settings::tag, &Settings::anomalous, &Settings::pixel_mm,
+       &Settings::mask);
   for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
   return lower;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/card_health.hpp"
 #include "model/frame.hpp"
 #include "model/lattice_search.hpp"
 #include "model/reflection.hpp"
@@ -23,7 +24,7 @@ namespace braggd {
 class Lane : public Interface {
  public:
   /// Decodes frames of one format and finds their spots, sorted by position.
-  /// The images stay in the lane until the next call.
+  /// The images stay in the lane until the next call. The arguments must last while the images are used.
   virtual std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                              StageTimes& times) = 0;
 
@@ -54,6 +55,9 @@ struct Worker {
   std::vector<std::unique_ptr<Lane>> lanes;
   int batch_frames = 1;  // the most that a lane takes at once
   std::function<std::unique_ptr<ScaleFitter>()> make_scale_fitter;
+  std::shared_ptr<CardHealth> health;  // null for the CPU
+
+  [[nodiscard]] bool is_retired() const { return health && health->is_retired(); }
 };
 
 /// A batch's decoded images fit in this, unless it is a single frame: one 16M image of 32 bits.

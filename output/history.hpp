@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "model/json.hpp"
+#include "model/store.hpp"
 #include "output/reporter.hpp"
 
 namespace braggd {

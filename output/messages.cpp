@@ -69,6 +69,7 @@ Json settings_json(const SeriesInfo& series) {
     for (const double start : wedges->starts_rad)
       json["wedges"]["starts_deg"].push_back(tidy(degrees(start)));
   }
+  if (settings.pixel_mm) json["pixel_size"] = tidy(*settings.pixel_mm);
   if (settings.cell) json["cell"] = *settings.cell;
   if (settings.space_group) json["space_group"] = *settings.space_group;
   if (settings.polarisation) json["polarisation"] = tidy(*settings.polarisation);
@@ -196,10 +197,14 @@ Json merge_fields(const Reduction& reduction) {
 }
 
 Json start_fields(const SeriesInfo& series, const std::optional<std::string>& folder) {
-  return {{"mode", name(series.mode)},         {"frames_expected", or_null(series.frames_expected)},
-          {"first_frame", series.first_frame}, {"detector_series_id", or_null(series.detector_series_id)},
-          {"acquisition_id", nullptr},         {"start_time", time_text(series.start_time)},
-          {"folder", or_null(folder)},         {"settings", settings_json(series)}};
+  return {{"mode", name(series.mode)},
+          {"frames_expected", or_null(series.frames_expected)},
+          {"first_frame", series.first_frame},
+          {"detector_series_id", or_null(series.detector_series_id)},
+          {"acquisition_id", or_null(series.acquisition_id)},
+          {"start_time", time_text(series.start_time)},
+          {"folder", or_null(folder)},
+          {"settings", settings_json(series)}};
 }
 
 Json lattice_fields(const Lattice& lattice) {
@@ -230,7 +235,8 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now) {
   json["reflections"] = frame.reflections;
   json["i_over_sigma"] = rounded(frame.i_over_sigma, 2);
   json["latency_ms"] = tidy(1000 * Seconds(now - frame.arrival).count(), 3);
-  json["shed"] = Json::array();
+  json["shed"] =
+      std::vector(shed_stage_names.begin(), shed_stage_names.begin() + static_cast<int>(frame.shed));
   return json;
 }
 
@@ -263,6 +269,7 @@ Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, std::s
             {"end_reason", name_or_null(totals.end_reason)},
             {"frames", frame_counts(series, totals)},
             {"frames_dropped", totals.dropped},
+            {"frames_shed", totals.shed},
             {"geometry", geometry_json(totals.geometry)},
             {"hits", totals.hits},
             {"indexed", totals.indexed},

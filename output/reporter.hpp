@@ -1,26 +1,24 @@
-// Turns what the pipeline says into numbered messages, and files them on threads of its own. Only a series'
-// `end` waits for the disk, unless that falls far behind.
+// Turns what the pipeline says into numbered messages, and has them filed. Only a series' `end` waits for the
+// disk.
 #pragma once
 
 #include <atomic>
+#include <future>
+#include <list>
+#include <map>
 #include <mutex>
 #include <nlohmann/json_fwd.hpp>
 
-#include "model/errand_thread.hpp"
-#include "output/series_files.hpp"
+#include "output/series_writer.hpp"
 
 namespace braggd {
-
-struct OutputOptions {
-  std::filesystem::path folder;  // empty: no files
-  bool folder_for_each_series{};
-};
 
 /// It lasts only for the call that it is passed to.
 struct Message {
   std::string_view type, json;
   const SeriesInfo& series;
-  const FrameResult* frame{};  // if it is a frame's
+  const FrameResult* frame{};  // these two are set if the message is about one
+  const Advice* advice{};
 };
 
 class Reporter final : public SeriesObserver {
@@ -43,33 +41,33 @@ class Reporter final : public SeriesObserver {
   [[nodiscard]] bool files_failed() const { return files_failed_; }
 
  private:
+  /// The observer's thread has it until the series ends, and then a thread of its own.
   struct Record {
     SeriesInfo series;
+    std::unique_ptr<SeriesWriter> writer;  // null with no files, and once they are given up
     std::optional<std::string> folder;
-    std::optional<SeriesFiles> files;  // the writer's alone, and then the finisher's
-    std::int64_t sequence{};           // these two are under the mutex
+    std::int64_t sequence{};
     std::vector<Advice> advice;
   };
 
   [[nodiscard]] static nlohmann::ordered_json message(const Record& record, std::string_view type,
                                                       const nlohmann::ordered_json& fields);
-  [[nodiscard]] nlohmann::ordered_json summary(const Record& record, const SeriesTotals& totals) const;
+  [[nodiscard]] static nlohmann::ordered_json summary(const Record& record, const SeriesTotals& totals);
   std::string send(Record& record, std::string_view type, const nlohmann::ordered_json& fields,
-                   const FrameResult* frame = nullptr);
-  void forget_first_start(const SeriesInfo& series, Record& revised);
+                   const FrameResult* frame = nullptr, const Advice* advice = nullptr);
   void advise(Record& record, const Advice& advice);
-  void write_later(const SeriesInfo& series, std::function<void(SeriesFiles&)> action);
-  void write_now(Record& record, const std::function<void()>& action);
+  template <class Write>
+  void write(Record& record, Write write);
   void end(Record& record, const SeriesTotals& totals);
 
   OutputOptions options_;
   Publish publish_;
-  mutable std::mutex mutex_;
-  std::map<std::string, std::shared_ptr<Record>> records_;  // by series id
+  std::map<std::string, Record> records_;  // by series id
   std::atomic<bool> files_failed_{};
+  std::mutex publishing_, ending_;
   // Last, so that they finish first. A long series' last files take a while, and must not hold up the next
   // one's.
-  ErrandThread finisher_, writer_;
+  std::list<std::future<void>> endings_;
 };
 
 }  // namespace braggd

@@ -1,16 +1,33 @@
 #include "output/scratch_store.hpp"
 
 #include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
+#include <mutex>
+
+#include "output/write_queue.hpp"
 
 namespace braggd {
 namespace {
 
-class ScratchStore final : public Store {
+/// It has no name, so it goes when it is closed, however the process ends.
+class ScratchFile {
  public:
-  ScratchStore() {
+  void write(std::int64_t offset, std::span<const std::byte> bytes) {
+    const std::scoped_lock lock(mutex_);
+    if (!file_.is_open()) open();
+    file_.seekp(offset).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush();
+    check();
+  }
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) {
+    const std::scoped_lock lock(mutex_);
+    file_.seekg(offset).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+    check();
+  }
+
+ private:
+  void open() {
     std::string path = std::filesystem::temp_directory_path() / "braggd-XXXXXX";
     const int descriptor = mkstemp(path.data());
     if (descriptor < 0) throw std::system_error(errno, std::generic_category(), path);
@@ -19,25 +36,40 @@ class ScratchStore final : public Store {
     std::filesystem::remove(path);
   }
 
+  void check() const {
+    if (!file_) throw std::system_error(errno, std::generic_category());
+  }
+
+  std::mutex mutex_;
+  std::fstream file_;
+};
+
+/// Writes are done behind the caller's back, so that a stalled disk holds no lane up. A later call learns of
+/// a failure.
+class ScratchStore final : public Store {
+ public:
   void write(std::int64_t offset, std::span<const std::byte> bytes) override {
-    const std::scoped_lock lock(mutex_);
-    file_.seekp(offset).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush();
+    queue_.post(std::ssize(bytes), [file = file_, offset, copy = std::vector(bytes.begin(), bytes.end())] {
+      file->write(offset, copy);
+    });
     check();
   }
 
   void read(std::int64_t offset, std::span<std::byte> bytes) const override {
-    const std::scoped_lock lock(mutex_);
-    file_.seekg(offset).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+    if (bytes.empty()) return;
+    queue_.wait();
     check();
+    file_->read(offset, bytes);
   }
 
  private:
   void check() const {
-    if (!file_) throw std::system_error(errno, std::generic_category(), "a scratch file in TMPDIR");
+    if (const std::string why = queue_.failure(); !why.empty())
+      throw std::system_error(EIO, std::generic_category(), "a scratch file in TMPDIR (" + why + ")");
   }
 
-  mutable std::mutex mutex_;
-  mutable std::fstream file_;
+  std::shared_ptr<ScratchFile> file_ = std::make_shared<ScratchFile>();
+  WriteQueue queue_{{.queue_bytes = 64 << 20, .stall = Seconds(15)}};
 };
 
 }  // namespace

@@ -18,32 +18,58 @@ constexpr const char* results_name = "results.h5";
 constexpr const char* merged_name = "merged.mtz";
 constexpr const char* unmerged_name = "unmerged.mtz";
 
-bool is_safe(const std::string& name) {
+bool is_result_name(const std::string& name) {
+  static const std::regex stream_name(R"(crystals(-\d+|-stray)?\.stream)");
+  return name == summary_name || name == results_name || name == merged_name || name == unmerged_name ||
+         std::regex_match(name, stream_name);
+}
+
+bool lies_under(const fs::path& path, const fs::path& root) {
+  const fs::path relative = fs::weakly_canonical(path).lexically_relative(fs::weakly_canonical(root));
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+const fs::path& cleared(const fs::path& folder) {
+  clear_results(folder);
+  return folder;
+}
+
+fs::path make_new_folder(const fs::path& wanted) {
+  fs::create_directories(wanted.parent_path());
+  fs::path folder = wanted;
+  for (int number = 2; fs::exists(fs::symlink_status(folder)) || !fs::create_directory(folder); ++number) {
+    folder = wanted.string() + "-" + std::to_string(number);
+  }
+  return folder;
+}
+
+}  // namespace
+
+bool is_safe_folder_name(const std::string& name) {
   constexpr std::size_t longest = 200;
   const fs::path path = fs::path(name).lexically_normal();
   return !name.empty() && name.size() <= longest && path.is_relative() && *path.begin() != ".." &&
          path != "." && std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
 }
 
-}  // namespace
-
 fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
-  const std::string asked = series.settings.folder.value_or("");
-  const fs::path wanted = (root / (is_safe(asked) ? asked : series.id) / "").lexically_normal().parent_path();
-  fs::create_directories(wanted.parent_path());
-  fs::path folder = wanted;
-  for (int number = 2; fs::exists(folder) || !fs::create_directory(folder); ++number) {
-    folder = wanted.string() + "-" + std::to_string(number);
+  fs::create_directories(root);
+  if (const std::string asked = series.settings.folder.value_or(""); is_safe_folder_name(asked)) {
+    const fs::path wanted = root / (fs::path(asked) / "").lexically_normal().parent_path();
+    try {
+      if (lies_under(wanted.parent_path(), root)) return make_new_folder(wanted);
+    } catch (const fs::filesystem_error&) {
+      // A file is in its way.
+    }
   }
-  return folder;
+  return make_new_folder(root / series.id);
 }
 
 void clear_results(const fs::path& folder) {
   fs::create_directories(folder);
-  for (const char* name : {summary_name, results_name, merged_name, unmerged_name}) fs::remove(folder / name);
+  fs::remove(folder / summary_name);  // first, since it vouches for the others
   for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
-    if (std::regex_match(path.filename().string(), std::regex(R"(crystals(-\d+|-stray)?\.stream)")))
-      fs::remove(path);
+    if (is_result_name(path.filename())) fs::remove(path);
   }
 }
 
@@ -57,9 +83,10 @@ void write_summary(const std::string& summary, const fs::path& folder) {
 }
 
 SeriesFiles::SeriesFiles(fs::path folder, const SeriesInfo& series)
-    : folder_(std::move(folder)), series_(series), next_frame_(series.first_frame) {
-  clear_results(folder_);
-  frames_ = open_for_writing(folder_ / frames_name);
+    : folder_(std::move(folder)),
+      series_(series),
+      frames_(cleared(folder_) / frames_name),
+      next_frame_(series.first_frame) {
   results_ = std::make_unique<ResultsFile>(partial_path(folder_ / results_name), series);
 }
 
@@ -69,7 +96,7 @@ void SeriesFiles::add_frame(FrameResult frame, std::string line) {
   const std::int64_t number = frame.number;
   early_frames_[number] = {std::move(frame), std::move(line)};
   while (const auto next = early_frames_.extract(next_frame_)) {
-    frames_ << next.mapped().second << '\n';
+    frames_.add(next.mapped().second);
     results_->add_frame(std::move(next.mapped().first));
     ++next_frame_;
   }
@@ -88,23 +115,19 @@ void SeriesFiles::finish(const SeriesTotals& totals) {
   fs::rename(partial_path(folder_ / results_name), folder_ / results_name);
 }
 
+void SeriesFiles::give_up() {
+  results_.reset();
+  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder_), {})) {
+    if (path == partial_path(folder_ / path.stem()) && is_result_name(path.stem())) fs::remove(path);
+  }
+  frames_.flush();
+}
+
 void SeriesFiles::discard() {
   results_.reset();
   std::error_code stays;
   for (const fs::path& path : {folder_ / frames_name, partial_path(folder_ / results_name), folder_})
     fs::remove(path, stays);
-}
-
-std::string failure_of(const std::function<void()>& action) try {
-  H5::Exception::dontPrint();  // each thread must ask
-  action();
-  return "";
-} catch (const std::ios::failure&) {
-  return std::generic_category().message(errno);
-} catch (const std::exception& error) {
-  return error.what();
-} catch (const H5::Exception& error) {
-  return std::string(results_name) + ": " + error.getDetailMsg();
 }
 
 }  // namespace braggd

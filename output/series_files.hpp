@@ -2,17 +2,20 @@
 #pragma once
 
 #include <filesystem>
-#include <fstream>
 #include <map>
 
 #include "model/series.hpp"
+#include "output/line_file.hpp"
 
 namespace braggd {
 
 class ResultsFile;
 
+/// Whether it is relative, stays inside, and has no control characters.
+bool is_safe_folder_name(const std::string& name);
+
 /// Makes a new folder inside `root`: the one that the settings name, or else one named after the series.
-/// A name that would leave `root` is not used, and one that is taken gets a number.
+/// A name that would leave `root`, even by a link, is not used, and one that is taken gets a number.
 std::filesystem::path make_series_folder(const std::filesystem::path& root, const SeriesInfo& series);
 
 /// Makes the folder if need be, and removes an earlier run's files, which must not pass for this one's.
@@ -35,20 +38,20 @@ class SeriesFiles {
   void flush() { frames_.flush(); }
   /// All but the summary, which comes last.
   void finish(const SeriesTotals& totals);
+  /// After a failure: removes what is not whole, and keeps the lines that the disk will take.
+  void give_up();
+
   /// Removes its files, and the folder if that is then empty. It does not throw.
   void discard();
 
  private:
   std::filesystem::path folder_;
   SeriesInfo series_;
-  std::ofstream frames_;
+  LineFile frames_;
   std::unique_ptr<ResultsFile> results_;
   std::int64_t next_frame_;
   std::map<std::int64_t, std::pair<FrameResult, std::string>> early_frames_;
   SeriesReduced reduced_;
 };
-
-/// Runs `action`, and returns why its files failed; empty if they did not.
-std::string failure_of(const std::function<void()>& action);
 
 }  // namespace braggd

@@ -4,6 +4,7 @@ add_library(braggd_pipeline STATIC
   decisions.cpp
   event_relay.cpp
   experiment.cpp
+  fail_safe.cpp
   frame_ledger.cpp
   grid_watcher.cpp
   groups.cpp

@@ -120,7 +120,8 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
   result.spots_no_ice -= static_cast<int>(with_ice - observations.size());
 
   TimedSearch search(lane.lattice_search(), result.times[Stage::search]);
-  const std::vector<FoundLattice> lattices = lattices_on_frame(observations, snapshot, search);
+  std::vector<FoundLattice> lattices;
+  if (result.shed == Shed::nothing) lattices = lattices_on_frame(observations, snapshot, search);
   if (!lattices.empty() || std::ssize(observations) >= spots_for_a_hit)
     result.resolution = resolution_of(observations, lattices);
   for (const FoundLattice& lattice : lattices) {
@@ -142,9 +143,9 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
 }
 
 Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& times, const Snapshot& snapshot,
-                      Lane& lane, int image) {
+                      Lane& lane, int image, Shed shed) {
   if (!found.fault.empty()) return not_analysed(frame, FrameStatus::corrupt, found.fault);
-  Analysis analysis{{.number = frame.number, .arrival = frame.arrival, .times = times},
+  Analysis analysis{{.number = frame.number, .arrival = frame.arrival, .times = times, .shed = shed},
                     {.analysed = true, .invalid_pixels = std::move(found.invalid)}};
   auto& [result, lesson] = analysis;
   result.angle_rad = snapshot.goniometer.angle_rad(static_cast<double>(result.number));
@@ -153,12 +154,14 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
   if (snapshot.geometry)
     index_and_integrate({*snapshot.geometry, snapshot.goniometer}, snapshot, lane, image, analysis);
   result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
-  lesson.specks = unexplained_specks(std::move(found.specks), result.crystals);
+  if (shed == Shed::all_but_spots) return {std::move(result)};
+  // With no lattice to explain them, sharp reflections would pass for hot pixels.
+  if (shed == Shed::nothing) lesson.specks = unexplained_specks(std::move(found.specks), result.crystals);
   if (snapshot.wants_background) lesson.background_bins = lane.background_bins(image);
   const bool turns = snapshot.goniometer.step_rad != 0 && !snapshot.files_stills;
   lesson.provisional = snapshot.provisional;
   if (turns) lesson.shaped_spots = result.spots;
-  if (turns || (snapshot.provisional && result.hit)) lesson.frame = frame;
+  if (turns || (snapshot.provisional && result.hit && shed == Shed::nothing)) lesson.frame = frame;
   return analysis;
 }
 
@@ -177,7 +180,7 @@ void FiledCrystals::append(const FiledCrystals& more) {
 }
 
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
-             const std::function<void(Analysis)>& done) {
+             const std::function<void(Analysis)>& done, Shed shed) {
   StageTimes times;
   std::vector<FoundSpots> found;
   try {
@@ -185,7 +188,7 @@ void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
   } catch (const std::exception& error) {
     if (batch.size() == 1) return done(failed(batch.front(), error));
     for (const Frame& frame : batch)
-      analyse({&frame, 1}, snapshot, lane, done);  // so that only the culprit fails
+      analyse({&frame, 1}, snapshot, lane, done, shed);  // so that only the culprit fails
     return;
   }
   for (double& seconds : times.seconds) seconds /= static_cast<double>(batch.size());
@@ -194,7 +197,7 @@ void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
     const Frame& frame = batch[image];
     Analysis analysis;
     try {
-      analysis = finish_frame(frame, std::move(found[image]), times, snapshot, lane, image);
+      analysis = finish_frame(frame, std::move(found[image]), times, snapshot, lane, image, shed);
     } catch (const std::exception& error) {
       analysis = failed(frame, error);
     }

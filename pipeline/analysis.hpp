@@ -54,6 +54,6 @@ constexpr int spots_for_a_hit = 10;
 
 /// Calls `done` exactly once for each frame, in order, as soon as that frame is finished.
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
-             const std::function<void(Analysis)>& done);
+             const std::function<void(Analysis)>& done, Shed shed = Shed::nothing);
 
 }  // namespace braggd

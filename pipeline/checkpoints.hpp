@@ -29,6 +29,8 @@ class Checkpoints {
   /// For a series whose image size was not known at its start.
   void set_initial_mask(std::shared_ptr<const PixelMask> mask);
 
+  [[nodiscard]] const Snapshot& latest() const { return *current_; }
+
   /// Null until the frames before this frame's checkpoint have all been learnt from.
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_for(std::int64_t frame) const;
 

@@ -16,9 +16,15 @@ namespace {
 
 bool is_within(float value, float lowest, float highest) { return value >= lowest && value <= highest; }
 
+Sensor sensor_of(const SeriesHeader& header, const Settings& settings) {
+  Sensor sensor = header.sensor;
+  if (settings.pixel_mm) sensor.pixel_fast_mm = sensor.pixel_slow_mm = *settings.pixel_mm;
+  return sensor;
+}
+
 /// The stated pose, or else one that faces the beam, moved to the stated distance and beam centre.
 Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
-  const Sensor& sensor = header.sensor;
+  const Sensor sensor = sensor_of(header, settings);
   const ImageSize size = header.size.value_or(ImageSize{});
   const float wavelength = settings.wavelength.value_or(0);
   Geometry geometry{.wavelength = wavelength,
@@ -75,6 +81,11 @@ std::optional<KnownCrystal> given_cell(const Settings& settings, std::vector<std
 std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings) {
   std::vector<std::string> problems = header.bad_settings;
   given_cell(settings, problems);
+  if (settings.mask && header.size && settings.mask->size != header.size) {
+    problems.push_back(fmt::format("mask: it is {} x {}, and the images are {} x {}",
+                                   settings.mask->size.width, settings.mask->size.height, header.size->width,
+                                   header.size->height));
+  }
   return problems;
 }
 
@@ -87,12 +98,17 @@ std::string missing_geometry(const SeriesHeader& header, const Settings& setting
   if (!is_within(settings.distance_mm.value_or(pose_distance), 1, 1e5F)) missing.emplace_back("distance");
   if ((!pose && !settings.beam_centre) || !is_within(std::hypot(centre.x, centre.y), 0, 1e6F))
     missing.emplace_back("beam centre");
-  if (!is_within(header.sensor.pixel_fast_mm, 1e-3F, 10) ||
-      !is_within(header.sensor.pixel_slow_mm, 1e-3F, 10)) {
+  if (const Sensor sensor = sensor_of(header, settings);
+      !is_within(sensor.pixel_fast_mm, 1e-3F, 10) || !is_within(sensor.pixel_slow_mm, 1e-3F, 10)) {
     missing.emplace_back("pixel size");
   }
   if (!header.size) missing.emplace_back("image size");
   return fmt::to_string(fmt::join(missing, ", "));
+}
+
+bool lacks_only_size(const SeriesHeader& header, const Settings& settings) {
+  return !header.size &&
+         missing_geometry({.size = ImageSize{1, 1}, .sensor = header.sensor}, settings).empty();
 }
 
 SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, std::int64_t first_frame,
@@ -106,6 +122,7 @@ SeriesInfo describe_series(const SeriesHeader& header, const Settings& options, 
       .frames_expected = header.frames_expected,
       .first_frame = first_frame,
       .detector_series_id = header.detector_series_id,
+      .acquisition_id = header.acquisition_id,
       .start_time = now,
       .settings = settings};
   if (revises != nullptr)
@@ -126,11 +143,11 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
   std::vector<std::string> reported_elsewhere;
   snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
   if (header.saturation) snapshot.saturation = *header.saturation;
-  if (header.size) snapshot.mask = initial_mask(*header.size, header.mask.get());
+  if (header.size) snapshot.mask = initial_mask(*header.size, header.mask.get(), info.settings.mask.get());
   return snapshot;
 }
 
-std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated) {
+std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated, const Bitmap* extra) {
   PixelMask mask{Bitmap::cleared(size), Bitmap::cleared(size)};
   if (stated != nullptr && stated->size == size && *stated != mask.masked) {
     mask.masked = *stated;
@@ -140,6 +157,7 @@ std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stat
     for (int y = 0; y < size.height; ++y)
       mask.working.words[word_index(size, size.width - 1, y)] &= last_word;
   }
+  if (extra != nullptr && extra->size == size) mask.masked.add(*extra);
   return std::make_shared<const PixelMask>(std::move(mask));
 }
 

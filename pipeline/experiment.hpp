@@ -19,12 +19,16 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
 
 /// A detector's own mask tells bad pixels from saturated ones at once. Without one of the right size
 /// that marks something, no pixel is known to work until a frame shows it.
-std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated);
+std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated,
+                                              const Bitmap* extra = nullptr);
 
 /// Why each setting that was left out was.
 std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings);
 
 /// What keeps a series from having a geometry, in words.
 std::string missing_geometry(const SeriesHeader& header, const Settings& settings);
+
+/// Whether the first frame will complete its geometry.
+bool lacks_only_size(const SeriesHeader& header, const Settings& settings);
 
 }  // namespace braggd

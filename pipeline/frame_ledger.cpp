@@ -18,7 +18,13 @@ bool FrameLedger::hear(int source, std::int64_t frame, Clock::time_point now) {
     for (Source& each : sources_) each.last_heard = now;
   }
   Source& sender = sources_.at(source);
-  sender.highest = std::max(sender.highest, frame);
+  // One wrong number must not make all the frames before it seem lost.
+  const bool jumps = frame > std::max(sender.highest, next_hole_) + reorder_horizon;
+  if (jumps && (sender.lone_jump <= sender.highest || sender.lone_jump == frame)) {
+    sender.lone_jump = frame;
+  } else {
+    sender.highest = std::max(sender.highest, frame);
+  }
   sender.last_heard = now;
   return true;
 }
@@ -40,7 +46,8 @@ void FrameLedger::pass_claimed() {
 
 std::vector<std::int64_t> FrameLedger::give_up(Clock::time_point now, bool all) {
   // A frame that waits for room is not claimed yet, but it too shows how far the series has come.
-  std::int64_t limit = all ? end_of_claimed() : std::ranges::max(sources_, {}, &Source::highest).highest;
+  std::int64_t limit = end_of_claimed();
+  for (const Source& source : sources_) limit = std::max(limit, all ? 0 : source.highest);
   for (const Source& source : sources_) {
     if (!all && !source.ended && source.silence(now) < source_silence)
       limit = std::min(limit, source.highest - reorder_horizon + 1);

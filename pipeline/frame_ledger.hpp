@@ -23,6 +23,10 @@ class FrameLedger {
   /// number must be wrong.
   bool hear(int source, std::int64_t frame, Clock::time_point now);
 
+  [[nodiscard]] bool is_lone_jump(int source, std::int64_t frame) const {
+    return sources_.at(source).lone_jump == frame && sources_.at(source).highest < frame;
+  }
+
   /// While its frame waits for room in the queue, a source is not silent: we are not listening.
   void set_held(int source, bool held, Clock::time_point now);
   void hear_end(int source) { sources_.at(source).ended = true; }
@@ -35,6 +39,7 @@ class FrameLedger {
 
   /// The first frame that is neither claimed nor given up.
   [[nodiscard]] std::int64_t next_hole() const { return next_hole_; }
+  [[nodiscard]] bool heard_any() const { return heard_any_; }
   [[nodiscard]] bool all_ended() const;
 
   /// How long no source has sent a frame; empty before the first.
@@ -43,6 +48,7 @@ class FrameLedger {
  private:
   struct Source {
     std::int64_t highest = -1;
+    std::int64_t lone_jump = -1;  // a frame far beyond that, which a second jump or silence would bear out
     Clock::time_point last_heard;
     bool held{}, ended{};
 

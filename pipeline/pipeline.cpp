@@ -1,12 +1,15 @@
 #include "pipeline/pipeline.hpp"
 
+#include <spdlog/spdlog.h>
 #include <algorithm>
+#include <set>
 
 namespace braggd {
 
 Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
                    std::vector<SeriesObserver*> observers)
     : options_(options),
+      workers_(workers),
       relay_(std::move(observers)),
       table_({options.settings, options.sources, options.reduction,
               [this](SeriesEvent event) { relay_.post(std::move(event)); }}) {
@@ -17,7 +20,7 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
   for (std::size_t i = 0; i < workers.size(); ++i) {
     for (const std::unique_ptr<Lane>& lane : workers[i].lanes) {
       threads_.emplace_back(std::bind_front(&Pipeline::run_lane, this), std::ref(*lane),
-                            workers[i].batch_frames, std::ref(status_.workers[i]));
+                            std::cref(workers[i]), std::ref(status_.workers[i]));
     }
   }
   // Two, so that one series' final merge does not hold up the next one's live figures. Both are on one
@@ -52,10 +55,17 @@ void Pipeline::accept(int source, DetectorMessage message) {
 
 void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Frame frame) {
   status_.received_bytes += std::ssize(frame.data.span);
-  const std::shared_ptr<Series> series = table_.find_or_open(key, frame.number);
+  if (frame.number >= max_series_frames) {
+    if (const std::shared_ptr<Series> series = table_.find(key)) series->count_dropped();
+    ++status_.dropped_frames;
+    return;
+  }
+  const std::shared_ptr<Series> series = table_.find_or_open(key, frame);
   FrameLedger& ledger = series->ledger();
   const bool plausible = !series->end_reason() && ledger.hear(source, frame.number, Clock::now());
-  bool has_room = has_room_for(*series, frame);
+  // A frame that may be a stray proves none lost, so the series must be able to see the next one.
+  bool has_room = has_room_for(*series, frame) ||
+                  (options_.overload == Overload::wait && ledger.is_lone_jump(source, frame.number));
   if (plausible && options_.overload == Overload::wait && !has_room) {
     ledger.set_held(source, true, Clock::now());
     advance(series);
@@ -82,7 +92,18 @@ bool Pipeline::has_room_for(const Series& series, const Frame& frame) const {
          series.is_waiting_for(frame.number);
 }
 
+/// Stages go before the queue is quite full, so that it need never be.
+Shed Pipeline::stages_to_shed() const {
+  if (options_.overload == Overload::wait) return Shed::nothing;
+  // One more frame of the usual size counts too, or a queue of a few frames would never seem to fill.
+  const std::int64_t frames = status_.queued_frames;
+  const std::int64_t bytes = frames > 1 ? status_.queued_bytes / frames * (frames + 1) : 0;
+  if (bytes > options_.queue_bytes / 8 * 7) return Shed::all_but_spots;
+  return bytes > options_.queue_bytes / 4 * 3 ? Shed::indexing : Shed::nothing;
+}
+
 void Pipeline::count_queued(const Frame& frame, int change) {
+  if (change < 0 || status_.queued_frames == 0) last_alive_ = Clock::now();
   status_.queued_frames += change;
   status_.queued_bytes += change * std::ssize(frame.data.span);
 }
@@ -114,7 +135,7 @@ Pipeline::Batch Pipeline::take_batch(int most_frames) {
   const ImageFormat format = ready_.front().work.frame.format;
   const std::size_t wanted = std::min({ready_.size() / lane_count_, batch_image_bytes / format.bytes(),
                                        static_cast<std::size_t>(most_frames)});
-  Batch batch{ready_.front().series, ready_.front().work.snapshot, {}};
+  Batch batch{ready_.front().series, ready_.front().work.snapshot, {}, stages_to_shed()};
   do {
     batch.frames.push_back(std::move(ready_.front().work.frame));
     ready_.pop_front();
@@ -131,23 +152,30 @@ void Pipeline::run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool) {
   const Completion complete = std::exchange(task, {})(tool);
   lock.lock();
   complete();
+  if (std::is_same_v<Tool, Lane>) last_alive_ = Clock::now();
   series->note_news();
   advance(series);
   if (std::is_same_v<Tool, ScaleFitter>) series->report_progress();
 }
 
-void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker) {
+/// The last of the retired workers goes on, with its fallback, so that the series can end.
+bool Pipeline::may_rest(const Worker& worker) const {
+  return worker.is_retired() && !std::ranges::all_of(workers_, &Worker::is_retired);
+}
+
+void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, const Worker& worker, WorkerStatus& status) {
   while (true) {
     Lock lock(mutex_);
     if (!work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !lane_tasks_.empty(); })) return;
+    if (may_rest(worker)) return work_ready_.notify_all();
     // Tasks go first: later frames wait for the model, and earlier ones hold memory until they are
     // integrated.
     if (lane_tasks_.empty()) {
-      run_batch(lock, take_batch(batch_frames), lane, worker);
+      run_batch(lock, take_batch(worker.batch_frames), lane, status);
     } else {
       Stopwatch stopwatch;
       run_task(lock, lane_tasks_, lane);
-      worker.busy_seconds += stopwatch.lap();
+      status.busy_seconds += stopwatch.lap();
     }
   }
 }
@@ -175,9 +203,21 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
     if (preview.result->hit) latest_hit_ = preview;
     advance(batch.series);
   };
-  if (!abandon) return analyse(batch.frames, *batch.snapshot, lane, finish);
+  if (!abandon) return analyse(batch.frames, *batch.snapshot, lane, finish, batch.shed);
   for (const Frame& each : batch.frames)
     finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
+}
+
+void Pipeline::watch_cards(Seconds passed) {
+  std::set<CardHealth*> watched;
+  for (std::size_t i = 0; i < workers_.size(); ++i) {
+    CardHealth* const health = workers_[i].health.get();
+    if (health == nullptr) continue;
+    if (watched.insert(health).second) health->watch(passed);
+    if (health->is_retired() && std::exchange(status_.workers[i].why_retired, health->why_retired()).empty())
+      spdlog::error("worker {} ({}) is retired, and its work in flight goes to the CPU: {}", i,
+                    workers_[i].name, health->why_retired());
+  }
 }
 
 void Pipeline::keep_time(const std::stop_token& stop) {
@@ -185,6 +225,7 @@ void Pipeline::keep_time(const std::stop_token& stop) {
   Lock lock(mutex_);
   std::condition_variable_any only_by_stop;
   while (!only_by_stop.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
+    watch_cards(tick);
     advance_all();
     for (const std::shared_ptr<Series>& series : table_.live()) series->report_progress();
   }
@@ -216,7 +257,7 @@ void Pipeline::set_next_series(UserSettings settings, Seconds lifetime) {
 
 Revision Pipeline::revise_series(const std::string& id, const UserSettings& settings) {
   const std::scoped_lock lock(mutex_);
-  return table_.revise(id, settings);
+  return table_.revise(id, [&](SeriesHeader& header) { header.take(settings); });
 }
 
 std::optional<Preview> Pipeline::preview(bool of_a_hit) const {
@@ -228,6 +269,9 @@ PipelineStatus Pipeline::status() const {
   const std::scoped_lock lock(mutex_);
   PipelineStatus status = status_;
   status.open_series = std::ssize(table_.live());
+  status.stuck = status.queued_frames > 0 && Clock::now() - last_alive_ > Seconds(30);
+  status.wedged = std::ranges::any_of(
+      workers_, [](const Worker& each) { return each.health && each.health->is_wedged(); });
   return status;
 }
 

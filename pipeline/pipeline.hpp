@@ -14,7 +14,7 @@
 
 namespace braggd {
 
-/// What happens to a frame that finds the queue full: it is skipped, or its sender waits.
+/// What happens as the queue fills: stages are left out and then frames are skipped, or the sender waits.
 enum class Overload { shed, wait };
 
 struct PipelineOptions {
@@ -64,17 +64,21 @@ class Pipeline {
     std::shared_ptr<Series> series;
     std::shared_ptr<const Snapshot> snapshot;
     std::vector<Frame> frames;
+    Shed shed{};
   };
   template <class Tool>
   using TaskQueue = std::deque<std::pair<std::shared_ptr<Series>, Task<Tool>>>;
 
   void accept_frame(Lock& lock, int source, const std::string& key, Frame frame);
   [[nodiscard]] bool has_room_for(const Series& series, const Frame& frame) const;
+  [[nodiscard]] Shed stages_to_shed() const;
   void count_queued(const Frame& frame, int change);
   void advance(const std::shared_ptr<Series>& series);
   void advance_all();
   Batch take_batch(int most_frames);
-  void run_lane(const std::stop_token& stop, Lane& lane, int batch_frames, WorkerStatus& worker);
+  void run_lane(const std::stop_token& stop, Lane& lane, const Worker& worker, WorkerStatus& status);
+  [[nodiscard]] bool may_rest(const Worker& worker) const;
+  void watch_cards(Seconds passed);
   void run_merger(const std::stop_token& stop, const std::shared_ptr<ScaleFitter>& fitter);
   template <class Tool>
   void run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool);
@@ -82,6 +86,7 @@ class Pipeline {
   void keep_time(const std::stop_token& stop);
 
   PipelineOptions options_;
+  std::span<const Worker> workers_;
   EventRelay relay_;
   int lane_count_{};
 
@@ -93,6 +98,7 @@ class Pipeline {
   TaskQueue<Lane> lane_tasks_;
   TaskQueue<ScaleFitter> merge_tasks_;
   PipelineStatus status_;
+  Clock::time_point last_alive_;  // when work was last finished, or there was none
   std::optional<Preview> latest_frame_, latest_hit_;
   bool accepting_ = true;
   bool abandoning_{};

@@ -22,6 +22,7 @@ class Reducer {
   void take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t reached);
 
   [[nodiscard]] Reduction reduction() const;
+  [[nodiscard]] bool holds_frames() const { return !collector_->is_idle(); }
   [[nodiscard]] bool is_finished() const { return final_done_ && !live_running_; }
 
  private:

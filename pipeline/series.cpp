@@ -12,15 +12,15 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
     : header_(std::move(header)),
       info_(std::make_shared<const SeriesInfo>(describe_series(
           header_, context.options, first_frame, revises != nullptr ? revises->info_.get() : nullptr))),
-      emit_(context.emit),
+      context_(context),
       ledger_(first_frame, context.sources),
       checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills)),
-      model_(std::in_place, *checkpoints_.snapshot_for(first_frame), *info_, context.reduction.cache_bytes),
+
       reducer_(info_->mode == Mode::rotation || context.reduction.stills
                    ? std::make_unique<Reducer>(info_, context)
                    : nullptr),
       refined_geometry_(info_->geometry) {
-  emit_({info_, SeriesStarted{}});
+  context_.emit({info_, SeriesStarted{}});
   std::vector<std::string> problems = bad_settings(header_, info_->settings);
   if (info_->mode == Mode::grid)
     std::ranges::copy(grids_.emplace(*info_, context.grids).problems(), std::back_inserter(problems));
@@ -31,7 +31,8 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
     started_by_ = revises->started_by_;
     first_end_ = revises->first_end_;
   }
-  if (!info_->geometry && (revises == nullptr || revises->info_->geometry)) {
+  if (!info_->geometry && !lacks_only_size(header_, info_->settings) &&
+      (revises == nullptr || revises->info_->geometry)) {
     advise({"no_geometry", "Spots are counted but not indexed, since these are not known: " +
                                missing_geometry(header_, info_->settings) + "."});
   }
@@ -52,7 +53,7 @@ std::string Series::fault_of(const Frame& frame) {
   const ImageSize size = frame.format.size;
   if (!header_.size) {
     header_.size = size;
-    checkpoints_.set_initial_mask(initial_mask(size, header_.mask.get()));
+    checkpoints_.set_initial_mask(initial_mask(size, header_.mask.get(), info_->settings.mask.get()));
   }
   if (size == *header_.size) return "";
   return fmt::format("the image is {} x {}, in a series of {} x {}", size.width, size.height,
@@ -77,12 +78,19 @@ std::shared_ptr<const FrameResult> Series::finish(Analysis analysis) {
   has_news_ = true;
   checkpoints_.learn(number, std::move(analysis.lesson));
   auto result = std::make_shared<const FrameResult>(std::move(analysis.result));
-  emit_({info_, result});
+  context_.emit({info_, result});
   if (grids_) grids_->add(*result);
   if (status == FrameStatus::ok) reached_ = std::max(reached_, number + 1);
   if (status != FrameStatus::ok && !std::exchange(warned_of_loss_, true)) {
     advise({"frames_lost",
             fmt::format("Frame {} is {}{}. The summary counts any others.", number, name(status), why),
+            {{"frame", number}}});
+  }
+  if (result->shed != Shed::nothing && !std::exchange(warned_of_shedding_, true)) {
+    advise({"work_shed",
+            fmt::format("Frames come faster than they can be analysed, so from frame {} some are not "
+                        "indexed. The summary counts them.",
+                        number),
             {{"frame", number}}});
   }
   return result;
@@ -101,8 +109,26 @@ std::vector<ReadyFrame> Series::take_ready() {
   return ready;
 }
 
+/// It may have to be called again, once another series has let its cache go.
+void Series::start_model() {
+  const bool wants_cache = reducer_ && info_->geometry && ledger_.heard_any();
+  if (wants_cache && context_.caches.is_worth_waiting()) return;
+  if (wants_cache) cache_ = context_.caches.claim();
+  if (wants_cache && !cache_) {
+    advise({"no_frame_cache",
+            fmt::format("{} other series are running, so this one keeps no frames: {}.", FrameCaches::most,
+                        info_->mode == Mode::rotation ? "it is indexed, but not merged"
+                                                      : "its first hits are not analysed again")});
+  }
+  model_.emplace(checkpoints_.latest(), *info_, cache_ ? context_.reduction.cache_bytes : 0);
+}
+
 Tasks Series::take_tasks() {
   Tasks tasks;
+  if (!model_ && !ended_ && (end_reason_ || ledger_.heard_any())) start_model();
+  if (!model_) return tasks;
+  if (cache_) cache_->closing = end_reason_.has_value();
+  if (checkpoints_.is_finished() && !(reducer_ && reducer_->holds_frames())) cache_.reset();
   if (std::optional<ModelJob> job =
           checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole()))
     tasks.for_lanes.emplace_back(
@@ -182,10 +208,10 @@ void Series::close(EndReason reason) {
 }
 
 void Series::report_progress() {
-  if (std::exchange(has_news_, false) && !ended_) emit_({info_, totals()});
+  if (std::exchange(has_news_, false) && !ended_) context_.emit({info_, totals()});
 }
 
-void Series::advise(Advice advice) { emit_({info_, std::move(advice)}); }
+void Series::advise(Advice advice) { context_.emit({info_, std::move(advice)}); }
 
 void Series::end() {
   SeriesTotals totals = this->totals();
@@ -197,9 +223,10 @@ void Series::end() {
             {{"frames", analysed}}});
   }
   ended_ = true;
+  cache_.reset();
   model_.reset();
   reducer_.reset();
-  emit_({info_, totals});
+  context_.emit({info_, totals});
 }
 
 }  // namespace braggd

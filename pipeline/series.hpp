@@ -67,6 +67,7 @@ class Series {
 
  private:
   [[nodiscard]] std::string fault_of(const Frame& frame);
+  void start_model();
   Completion learn(ModelJob job, Lane& lane);
   void publish(ModelUpdate update);
   void report_missing(Clock::time_point now, bool all);
@@ -77,10 +78,11 @@ class Series {
 
   SeriesHeader header_;
   std::shared_ptr<const SeriesInfo> info_;
-  std::function<void(SeriesEvent)> emit_;
+  SeriesContext& context_;
   FrameLedger ledger_;
   Checkpoints checkpoints_;
-  std::optional<SeriesModel> model_;  // these two go when the series ends
+  std::shared_ptr<CacheClaim> cache_;
+  std::optional<SeriesModel> model_;  // it comes with the first frame; these two go when the series ends
   std::unique_ptr<Reducer> reducer_;
   std::optional<GridWatcher> grids_;
   std::optional<Geometry> refined_geometry_;
@@ -91,7 +93,7 @@ class Series {
   std::optional<Clock::time_point> first_end_;
   std::optional<EndReason> end_reason_;
   std::int64_t reached_{};  // one beyond the latest frame that was analysed
-  bool warned_of_loss_{}, has_news_{}, ended_{};
+  bool warned_of_loss_{}, warned_of_shedding_{}, has_news_{}, ended_{};
 };
 
 }  // namespace braggd

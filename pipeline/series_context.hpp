@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/series.hpp"
+#include "pipeline/frame_caches.hpp"
 #include "pipeline/grid_watcher.hpp"
 #include "pipeline/groups.hpp"
 
@@ -21,6 +22,7 @@ struct SeriesContext {
   std::function<void(SeriesEvent)> emit = [](const SeriesEvent&) {};
   Groups groups;
   RecentGrids grids;
+  FrameCaches caches;
 };
 
 }  // namespace braggd

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pipeline/experiment.hpp"
+
 namespace braggd {
 namespace {
 
@@ -20,14 +22,14 @@ void SeriesTable::start(int source, const std::string& key, SeriesHeader header)
   open(key, std::move(header), 0)->hear_start(source);
 }
 
-Revision SeriesTable::revise(const std::string& id, const UserSettings& settings) {
+Revision SeriesTable::revise(const std::string& id, const std::function<void(SeriesHeader&)>& change) {
   const auto entry =
       std::ranges::find(entries_, id, [](const auto& each) { return each.second->info()->id; });
   if (entry == entries_.end()) return Revision::unknown_series;
   std::shared_ptr<Series>& series = entry->second;
-  if (series->end_reason() || series->ledger().silence(Clock::now())) return Revision::too_late;
+  if (series->end_reason() || series->ledger().heard_any()) return Revision::too_late;
   SeriesHeader header = series->header();
-  header.take(settings);
+  change(header);
   series = std::make_shared<Series>(std::move(header), series->info()->first_frame, context_, series.get());
   return Revision::done;
 }
@@ -38,12 +40,17 @@ std::shared_ptr<Series> SeriesTable::find(const std::string& key) const {
   return found == entries_.rend() ? nullptr : found->second;
 }
 
-std::shared_ptr<Series> SeriesTable::find_or_open(const std::string& key, std::int64_t frame) {
+std::shared_ptr<Series> SeriesTable::find_or_open(const std::string& key, const Frame& frame) {
+  const std::optional<ImageSize> size = frame.fault.empty() ? std::optional(frame.format.size) : std::nullopt;
   std::shared_ptr<Series> series = find(key);
+  if (series && size && lacks_only_size(series->header(), series->info()->settings)) {
+    revise(series->info()->id, [&](SeriesHeader& header) { header.size = size; });
+    series = find(key);
+  }
   const bool continues =
-      series && series->end_reason() == EndReason::timeout && frame >= series->ledger().next_hole();
+      series && series->end_reason() == EndReason::timeout && frame.number >= series->ledger().next_hole();
   if (series && !continues) return series;
-  series = open(key, continues ? series->header() : SeriesHeader{}, frame);
+  series = open(key, continues ? series->header() : SeriesHeader{.size = size}, frame.number);
   // A start that comes now begins a new series: this one cannot take it up.
   for (int source = 0; source < context_.sources; ++source) series->hear_start(source);
   return series;

@@ -21,7 +21,7 @@ class SeriesTable {
   /// For the next series that starts, unless that is after they expire.
   void set_next(UserSettings settings, Clock::time_point expiry) { next_ = {std::move(settings), expiry}; }
   /// Until its first frame.
-  Revision revise(const std::string& id, const UserSettings& settings);
+  Revision revise(const std::string& id, const std::function<void(SeriesHeader&)>& change);
 
   [[nodiscard]] bool knows(const std::string& key) const { return find(key) != nullptr; }
 
@@ -30,7 +30,7 @@ class SeriesTable {
 
   /// The series that a frame belongs to, which may be closed. A frame whose start was not seen opens
   /// a series, and one that comes after a timeout opens a continuation.
-  std::shared_ptr<Series> find_or_open(const std::string& key, std::int64_t frame);
+  std::shared_ptr<Series> find_or_open(const std::string& key, const Frame& frame);
 
   /// Those that have not ended, oldest first.
   [[nodiscard]] std::vector<std::shared_ptr<Series>> live() const;

@@ -48,6 +48,7 @@ void Tally::add_recent(const FrameResult& frame) {
 void Tally::add(const FrameResult& frame) {
   ++totals_.frames.at(static_cast<std::size_t>(frame.status));
   totals_.hits += frame.hit ? 1 : 0;
+  totals_.shed += frame.shed != Shed::nothing ? 1 : 0;
   if (frame.status == FrameStatus::ok) add_recent(frame);
   if (frame.resolution) resolution_.add(*frame.resolution);
   if (frame.crystals.empty()) return;

@@ -1,5 +1,5 @@
-find_package(Catch2 2 REQUIRED)
-find_package(rapidcheck REQUIRED)
+find_package(Catch2 2 REQUIRED GLOBAL)
+find_package(rapidcheck REQUIRED GLOBAL)
 include(Catch)
 
 add_executable(braggd_tests
@@ -17,10 +17,12 @@ add_executable(braggd_tests
   daemon/real_indexing_test.cpp
   gpu/kernels_test.cpp
   ingest/files_test.cpp
+  ingest/stream1_test.cpp
   ingest/stream2_test.cpp
   output/reporter_test.cpp
   pipeline/battery_test.cpp
   pipeline/bookkeeping_test.cpp
+  pipeline/card_failure_test.cpp
   pipeline/decisions_test.cpp
   pipeline/learning_test.cpp
   pipeline/pipeline_test.cpp
@@ -33,21 +35,33 @@ add_executable(braggd_tests
   support/spot_lists.cpp
   support/support.cpp
 )
-set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
 # Optimising the tests themselves would take longer than running them.
 target_compile_options(braggd_tests PRIVATE -Og)
 target_link_libraries(braggd_tests PRIVATE
   braggd_codec braggd_cpu braggd_crystal braggd_daemon braggd_gpu braggd_ingest braggd_output braggd_pipeline
   Boost::headers Catch2::Catch2 Eigen3::Eigen fmt::fmt gemmi hdf5::hdf5_cpp hdf5::hdf5 PkgConfig::LZ4 rapidcheck
 )
-catch_discover_tests(braggd_tests
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 600
-)
+if(BRAGGD_CUDA)
+  target_sources(braggd_tests PRIVATE gpu/silence_test.cpp)
+  target_link_libraries(braggd_tests PRIVATE CUDA::cudart_static)
+endif()
+
+# Those of the pipeline, the outputs and the daemon are labelled, for ThreadSanitizer.
+set(threaded pipeline_test card_failure_test reporter_test live_test reduction_test serial_test)
+list(TRANSFORM threaded REPLACE "(.+)" "[#\\1]")
+list(JOIN threaded "~[.]," with_threads)
+list(JOIN threaded "~" without_threads)
+set(properties SKIP_REGULAR_EXPRESSION "SKIPPED:" TIMEOUT 3000)
+catch_discover_tests(braggd_tests TEST_SPEC "-#" "${with_threads}~[.]"
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES ${properties} LABELS threads)
+catch_discover_tests(braggd_tests TEST_SPEC "-#" "~${without_threads}~[.]"
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES ${properties})
 
 # These drive the program itself, with Debian's Python, Chromium and Prometheus.
-foreach(part api examples monitoring page)
+foreach(part api examples faults files forwarding monitoring page streams)
   add_test(NAME "outside: ${part}" COMMAND /usr/bin/python3 -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 600)
+  set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000)
 endforeach()
+set_tests_properties("outside: faults" "outside: forwarding" "outside: streams" PROPERTIES LABELS threads)

@@ -24,10 +24,10 @@ std::optional<std::array<double, 2>> turns_to_sphere(const Experiment& experimen
                     std::remainder(middle + half, 2 * std::numbers::pi)};
 }
 
-std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double turn_rad) {
+std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double turned_rad) {
   const Geometry& geometry = experiment.geometry;
-  q = turned(q, experiment.goniometer.axis, static_cast<float>(std::cos(turn_rad)),
-             static_cast<float>(std::sin(turn_rad)));
+  q = turned(q, experiment.goniometer.axis, static_cast<float>(std::cos(turned_rad)),
+             static_cast<float>(std::sin(turned_rad)));
   const Vec3 ray = unit(geometry.beam / geometry.wavelength + q);
   const PixelPosition centre = recorded_position(geometry.detector, ray);
   const float zeta = std::fabs(dot(experiment.goniometer.axis, unit(cross(ray, geometry.beam))));

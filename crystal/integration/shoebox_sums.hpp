@@ -25,7 +25,8 @@ struct RawImageView {
 
   /// For a pixel that is not valid.
   [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const {
-    return working.at(x, y) && !masked.at(x, y);
+    return working.at(x, y) && !masked.at(x, y) &&
+           (format.flags_overflow() || value(x, y) != format.all_ones());
   }
 };
 

@@ -8,6 +8,7 @@ namespace braggd {
 /// The threshold's two bitmaps, and the snapshot's.
 struct ThresholdedImage {
   BitmapView strong, invalid, masked, working;
+  bool flags_overflow{};
 };
 
 /// Whether the run of invalid pixels that leaves (x, y) one way ends at a strong pixel.
@@ -31,6 +32,7 @@ BRAGGD_HD inline bool lies_inside_spot(const ThresholdedImage& image, int x, int
 /// One word of the bitmap of spot pixels: the strong ones and the saturated ones.
 BRAGGD_HD inline std::uint32_t spot_pixels(const ThresholdedImage& image, int word) {
   const std::uint32_t strong = image.strong.words[word];
+  if (!image.flags_overflow) return strong;
   const std::uint32_t flagged = image.invalid.words[word] & ~strong & ~image.masked.words[word];
   const std::uint32_t doubtful = flagged & ~image.working.words[word];
   std::uint32_t result = strong | (flagged & ~doubtful);

@@ -30,7 +30,8 @@ struct ValueLimits {
 /// Detectors use the two highest codes as flags.
 inline ValueLimits value_limits(const ImageFormat& format, std::uint32_t saturation) {
   const std::uint32_t first_flag = format.all_ones() - 1;
-  return {std::min(saturation, first_flag - 1), first_flag};
+  const std::uint32_t overflowed = format.flags_overflow() ? first_flag : format.all_ones() / 2;
+  return {std::min(saturation, overflowed - 1), first_flag};
 }
 
 /// A pixel packed so that one addition updates both a window's counts and its number of valid

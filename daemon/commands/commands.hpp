@@ -8,6 +8,7 @@ namespace braggd {
 int run_serve(const Options& options);
 int run_process(const Options& options);
 int run_replay(const Options& options);
+int run_relay(const Options& options);
 int run_simulate(const Options& options);
 int run_index(const Options& options);
 int run_merge(const Options& options);

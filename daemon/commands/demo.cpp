@@ -102,8 +102,7 @@ int run_demo(const Options& options) {
     fmt::print("\nThe page stays at http://{}/ until you press Ctrl-C.\n", daemon.http_address());
     std::fflush(stdout);
   });
-  daemon.run();
-  return 0;
+  return daemon.run();
 }
 
 }  // namespace braggd

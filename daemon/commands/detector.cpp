@@ -19,7 +19,7 @@ void stream(const StoredSeries& series, const Options& options) {
   std::int64_t unreadable = 0;
   std::size_t bytes = 0;
   {
-    Sender sender(options.bind);
+    Sender sender(options.bind, options.protocol == "stream1" ? Protocol::stream1 : Protocol::stream2);
     spdlog::info("waiting for a receiver on {}", sender.endpoint());
     play(series, {options.compute.threads, options.rate_hz, true}, [&](const DetectorMessage& message) {
       sender.send(message);
@@ -50,6 +50,8 @@ int run_simulate(const Options& options) {
   if (options.output.empty() && options.bind.empty())
     throw InputError("simulate needs --output DIR, --bind ENDPOINT, or both");
   Recipe recipe = options.recipe;
+  recipe.cell = options.settings.cell.value_or(recipe.cell);
+  recipe.space_group = options.settings.space_group.value_or(recipe.space_group);
   recipe.rotation_axis = options.settings.rotation_axis.value_or(default_rotation_axis);
   if (const std::optional<Grids>& grids = options.settings.grid)
     scan_usual_loop(recipe, Grids(options.paired ? 2 : 1, grids->front()));

@@ -7,8 +7,9 @@ namespace braggd {
 int run_serve(const Options& options) {
   if (options.sources.empty())
     throw InputError("serve needs a detector stream, such as --source tcp://eiger:31001");
-  Daemon(options).run();
-  return 0;
+  if (!options.forward.empty() && options.overload == "wait")
+    throw InputError("--overload wait would hold the writer up; leave it out with --forward");
+  return Daemon(options).run();
 }
 
 }  // namespace braggd

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
+#include "daemon/http/health.hpp"
 #include "daemon/http/web_files.hpp"
 #include "ingest/json_values.hpp"
 #include "ingest/settings_reader.hpp"
@@ -40,7 +41,7 @@ std::int64_t number_in(Request request, const char* key, std::int64_t otherwise,
 
 /// The settings themselves, or under `braggd` as in the user data.
 UserSettings settings_in(Request request) {
-  const Json body = Json::parse(request.body, json_values::is_shallow, false);
+  const Json body = json_values::parse_or_null(request.body);
   if (!body.is_object()) throw InputError("the body must be a JSON map of settings");
   return read_settings(body.contains("braggd") ? body["braggd"] : body);
 }
@@ -56,6 +57,7 @@ Json status_json(const PipelineStatus& status) {
   for (const WorkerStatus& worker : status.workers)
     json["workers"].push_back({{"device", worker.name},
                                {"frames", worker.frames},
+                               {"retired", worker.why_retired.empty() ? Json() : Json(worker.why_retired)},
                                {"busy_seconds", tidy(worker.busy_seconds / worker.lanes)}});
   return json;
 }
@@ -70,15 +72,14 @@ bool is_same_secret(std::string_view given, std::string_view wanted) {
 
 }  // namespace
 
-Api::Api(Pipeline& pipeline, const History& history, EventHub& events, std::function<std::string()> metrics,
-         std::string token)
+Api::Api(Pipeline& pipeline, const History& history, EventHub& events, const Metrics& metrics,
+         const Receiver& receiver, std::string token)
     : pipeline_(pipeline), token_(std::move(token)) {
   get("/", [](Request, Name) { return web_file("index.html"); });
   get("/web/(.+)", [](Request, Name name) { return web_file(name); });
-  get("/healthz", [](Request, Name) { return HttpReply{.body = "ok\n"}; });
-  get("/metrics", [metrics = std::move(metrics)](Request, Name) {
-    return HttpReply{200, "text/plain; version=0.0.4; charset=utf-8", metrics()};
-  });
+  get("/healthz", [&](Request, Name) { return health_reply(receiver.status(), pipeline.status()); });
+  get("/metrics",
+      [&](Request, Name) { return metrics_reply(metrics.render(pipeline.status(), receiver.status())); });
   get("/api/v1/openapi\\.json", [](Request, Name) { return web_file("openapi.json"); });
   get("/api/v1/status", [this](Request, Name) { return json_reply(status_json(pipeline_.status())); });
   get("/api/v1/events", [&events](Request request, Name) {

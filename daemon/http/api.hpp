@@ -5,6 +5,8 @@
 
 #include "daemon/http/event_hub.hpp"
 #include "daemon/http/previews.hpp"
+#include "ingest/stream/receiver.hpp"
+#include "metrics/metrics.hpp"
 #include "output/history.hpp"
 #include "pipeline/pipeline.hpp"
 
@@ -15,8 +17,8 @@ constexpr Seconds next_series_lifetime{600};
 class Api {
  public:
   /// With no `token`, none is asked for.
-  Api(Pipeline& pipeline, const History& history, EventHub& events, std::function<std::string()> metrics,
-      std::string token);
+  Api(Pipeline& pipeline, const History& history, EventHub& events, const Metrics& metrics,
+      const Receiver& receiver, std::string token);
 
   HttpReply answer(const HttpRequest& request);
 

@@ -46,7 +46,8 @@ struct Batch {
     return {{strong + first_word(image), size},
             {invalid + first_word(image), size},
             {masked, size},
-            {working, size}};
+            {working, size},
+            format.flags_overflow()};
   }
 };
 

@@ -1,6 +1,7 @@
 // One warp a block: LZ4 into shared memory, then the bit transpose straight into the image.
 #include "codec/bit_transpose.hpp"
 #include "codec/lz4_block.hpp"
+#include "codec/signed_pixels.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 
@@ -22,7 +23,11 @@ __global__ void decode_kernel(DecodeWork work, Batch batch) {
   std::uint8_t* target = batch.pixels_of(image) + block.target_offset;
   const int bytes = static_cast<int>(block.target_bytes);
   if (block.verbatim) {
-    for (int i = Warp::rank(); i < bytes; i += Warp::size) target[i] = source[i];
+    for (int i = Warp::rank(); i < bytes / static_cast<int>(sizeof(Pixel)); i += Warp::size) {
+      Pixel stored;
+      memcpy(&stored, source + i * sizeof(Pixel), sizeof(Pixel));
+      reinterpret_cast<Pixel*>(target)[i] = without_sign(stored, batch.format.negatives);
+    }
     return;
   }
 
@@ -33,7 +38,11 @@ __global__ void decode_kernel(DecodeWork work, Batch batch) {
   }
   const int groups = bytes / static_cast<int>(sizeof(PixelGroup<Pixel>));
   for (int group = Warp::rank(); group < groups; group += Warp::size) {
-    reinterpret_cast<AlignedGroup<Pixel>*>(target)[group] = {unshuffle_group<Pixel>(planes, groups, group)};
+    PixelGroup<Pixel> pixels = unshuffle_group<Pixel>(planes, groups, group);
+    if (batch.format.negatives != Negatives::none) {
+      for (int i = 0; i < 8; ++i) pixels[i] = without_sign(pixels[i], batch.format.negatives);
+    }
+    reinterpret_cast<AlignedGroup<Pixel>*>(target)[group] = {pixels};
   }
 }
 

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <map>
 
+#include "ingest/files/imgcif.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
@@ -49,6 +50,7 @@ class HeaderLines {
 Sensor read_sensor(const HeaderLines& lines) {
   // As in "Pixel_size 172e-6 m x 172e-6 m" and "Silicon sensor, thickness 0.000450 m".
   Sensor sensor{lines.millimetres("pixel_size"), lines.millimetres("pixel_size", 4)};
+  if (sensor.pixel_slow_mm == 0) sensor.pixel_slow_mm = sensor.pixel_fast_mm;
   for (const auto& [key, material] :
        {std::pair{"silicon", "Si"}, {"si", "Si"}, {"cdte", "CdTe"}, {"gaas", "GaAs"}}) {
     if (lines.word(key) != "sensor") continue;
@@ -60,7 +62,11 @@ Sensor read_sensor(const HeaderLines& lines) {
 }
 
 Settings read_geometry(const HeaderLines& lines) {
-  Settings stated{.oscillation_rad = radians(lines.number("angle_increment"))};
+  Settings stated;
+  for (const char* key : {"phi_increment", "omega_increment", "angle_increment"}) {
+    if (lines.number(key) != 0 || (!stated.oscillation_rad && !lines.word(key).empty()))
+      stated.oscillation_rad = radians(lines.number(key));
+  }
   if (lines.number("wavelength") > 0) stated.wavelength = lines.number("wavelength");
   if (lines.word("oscillation_axis", 2) == "+slow") stated.rotation_axis = Vec3{0, 1, 0};
   if (const double share = lines.number("polarization"); share > 0 && share <= 1) stated.polarisation = share;
@@ -85,7 +91,8 @@ ImageSize read_size(const HeaderLines& lines) {
 CbfImage parse_cbf(const SharedBytes& file) {
   constexpr std::string_view data_marker = "\x0C\x1A\x04\xD5";
   const std::string_view content(reinterpret_cast<const char*>(file.span.data()), file.span.size());
-  const std::size_t marker = content.find(data_marker);
+  constexpr std::size_t longest_header = 1 << 20;
+  const std::size_t marker = content.substr(0, longest_header).find(data_marker);
   if (marker == std::string_view::npos) throw InputError("this is neither a CBF image nor an HDF5 file");
   if (!boost::icontains(content.substr(0, marker), "x-CBF_BYTE_OFFSET")) {
     throw InputError("only CBF's byte-offset compression is supported");
@@ -97,6 +104,7 @@ CbfImage parse_cbf(const SharedBytes& file) {
     data = data.first(std::min(data.size(), static_cast<std::size_t>(stated)));
   }
 
+  if (data.size() < size.pixels()) throw InputError("the file is cut short");
   CbfImage image{{.size = size,
                   .sensor = read_sensor(lines),
                   .start_angle_rad = radians(lines.number("start_angle")),
@@ -104,6 +112,7 @@ CbfImage parse_cbf(const SharedBytes& file) {
                  {.format = {size, 4}, .encoding = Encoding::byte_offset, .data = {data, file.owner}}};
   if (const double cutoff = lines.number("count_cutoff"); cutoff >= 1)
     image.header.saturation = std::min(cutoff, 4e9);
+  read_imgcif(content.substr(0, marker), image.header);
   return image;
 }
 

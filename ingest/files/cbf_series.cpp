@@ -1,5 +1,8 @@
 #include "codec/decode.hpp"
+
+#include <numbers>
 #include "ingest/files/cbf.hpp"
+#include "ingest/files/module_gaps.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/files/read_file.hpp"
 #include "model/errors.hpp"
@@ -17,8 +20,10 @@ CbfImage read_cbf(const std::filesystem::path& path) try {
 std::shared_ptr<const Bitmap> flagged_pixels(const Frame& frame) try {
   const std::vector<std::uint8_t> bytes = decode(frame);
   const auto* pixels = reinterpret_cast<const std::uint32_t*>(bytes.data());
-  return std::make_shared<const Bitmap>(
-      Bitmap::where(frame.format.size, [&](std::size_t i) { return pixels[i] == frame.format.all_ones(); }));
+  Bitmap flagged =
+      Bitmap::where(frame.format.size, [&](std::size_t i) { return pixels[i] == frame.format.all_ones(); });
+  flagged.add(empty_module_gaps(frame.format.size, pixels));
+  return std::make_shared<const Bitmap>(std::move(flagged));
 } catch (const CorruptFrame&) {
   return nullptr;
 }
@@ -48,8 +53,18 @@ class CbfSeries final : public StoredSeries {
   void take_header(const CbfImage& image, std::size_t number) {
     header_ = image.header;
     header_.frames_expected = std::ssize(files_);
+    if (!header_.stated.oscillation_rad) header_.stated.oscillation_rad = step_to(number + 1);
     header_.start_angle_rad -= static_cast<double>(number) * header_.stated.oscillation_rad.value_or(0);
     header_.mask = flagged_pixels(image.frame);
+  }
+
+  /// For a header that states an angle, but no increment.
+  [[nodiscard]] double step_to(std::size_t next) const try {
+    if (next == files_.size()) return 0;
+    return std::remainder(read_cbf(files_[next]).header.start_angle_rad - header_.start_angle_rad,
+                          2 * std::numbers::pi);
+  } catch (const InputError&) {
+    return 0;
   }
 
   std::vector<std::filesystem::path> files_;

@@ -12,14 +12,11 @@
 
 namespace braggd::hdf5 {
 
-constexpr H5Z_filter_t bitshuffle_filter = 32008;
-constexpr H5Z_filter_t lz4_filter = 32004;
-constexpr unsigned bitshuffle_with_lz4 = 2;  // the filter's fifth parameter
-
 bool is_hdf5(const std::filesystem::path& path);
 
-/// The first child of this NeXus class.
-std::optional<H5::Group> find_group(const H5::Group& parent, const std::string& nx_class);
+/// The child with the usual name, unless it is of another NeXus class; or else the first of this class.
+std::optional<H5::Group> find_group(const H5::Group& parent, const std::string& nx_class,
+                                    const char* usual_name);
 
 /// The first of these paths that is a dataset.
 std::optional<H5::DataSet> find_dataset(const H5::Group& parent, std::initializer_list<std::string> paths);
@@ -33,8 +30,7 @@ std::string text(const std::optional<H5::DataSet>& dataset);
 std::string text_attribute(const H5::H5Object& object, const char* name);
 std::vector<double> number_attribute(const H5::H5Object& object, const char* name);
 
-/// Image `index` of a stack, or the whole of a 2-D dataset. A chunk in an encoding that the workers
-/// decode comes back as it is stored; anything else goes through HDF5's filters. Throws InputError.
-Frame read_image(const H5::DataSet& dataset, hsize_t index);
+/// What to say of a file or dataset that is there, and that the library refuses.
+std::string too_new_hint();
 
 }  // namespace braggd::hdf5

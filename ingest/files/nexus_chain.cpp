@@ -1,5 +1,6 @@
 #include "ingest/files/nexus_chain.hpp"
 
+#include <boost/algorithm/string.hpp>
 #include <map>
 
 namespace braggd {
@@ -15,11 +16,12 @@ Vec3 vector_attribute(const H5::DataSet& dataset, const char* name, double scale
 /// A single frame's step is in a dataset beside the axis.
 double step_of(const H5::Group& group, const std::string& path, const std::vector<double>& values) {
   if (values.size() > 1) return (values.back() - values.front()) / static_cast<double>(values.size() - 1);
-  return hdf5::first_number(hdf5::find_dataset(group, {path + "_end"})).value_or(values.front()) -
-         values.front();
+  if (const std::optional<double> end = hdf5::first_number(hdf5::find_dataset(group, {path + "_end"})))
+    return *end - values.front();
+  return hdf5::first_number(hdf5::find_dataset(group, {path + "_increment_set"})).value_or(0);
 }
 
-std::optional<NexusAxis> read_axis(const H5::Group& group, const std::string& path,
+std::optional<ChainAxis> read_axis(const H5::Group& group, const std::string& path,
                                    const H5::DataSet& dataset) {
   const std::vector<double> values = hdf5::numbers(dataset);
   const Vec3 vector = vector_attribute(dataset, "vector", 1);
@@ -29,7 +31,7 @@ std::optional<NexusAxis> read_axis(const H5::Group& group, const std::string& pa
   const std::string offset_units = hdf5::text_attribute(dataset, "offset_units");
   const double radians_in_unit = units.starts_with("rad") ? 1 : radians(1);
   const double scale = is_rotation ? radians_in_unit : millimetres_in(units) * norm(vector);
-  return NexusAxis{
+  return ChainAxis{
       is_rotation, unit(vector),
       vector_attribute(dataset, "offset", millimetres_in(offset_units.empty() ? units : offset_units)),
       values.front() * scale, step_of(group, path, values) * scale};
@@ -39,45 +41,29 @@ std::optional<NexusAxis> read_axis(const H5::Group& group, const std::string& pa
 
 double millimetres_in(const std::string& units) {
   static const std::map<std::string, double> known{
-      {"m", 1e3},        {"meter", 1e3}, {"metre", 1e3},     {"meters", 1e3},    {"metres", 1e3},
-      {"cm", 10},        {"mm", 1},      {"um", 1e-3},       {"µm", 1e-3},       {"micron", 1e-3},
-      {"microns", 1e-3}, {"nm", 1e-6},   {"angstrom", 1e-7}, {"Angstrom", 1e-7}, {"angstroms", 1e-7},
-      {"A", 1e-7},       {"Å", 1e-7}};
-  const auto found = known.find(units);
+      {"m", 1e3},         {"meter", 1e3},     {"metre", 1e3},       {"meters", 1e3},      {"metres", 1e3},
+      {"cm", 10},         {"mm", 1},          {"um", 1e-3},         {"µm", 1e-3},         {"micron", 1e-3},
+      {"microns", 1e-3},  {"nm", 1e-6},       {"angstrom", 1e-7},   {"millimeter", 1},    {"millimetre", 1},
+      {"millimeters", 1}, {"millimetres", 1}, {"micrometer", 1e-3}, {"micrometre", 1e-3}, {"angstroms", 1e-7},
+      {"a", 1e-7},        {"Å", 1e-7}};
+  const auto found = known.find(boost::to_lower_copy(boost::trim_copy(units), std::locale::classic()));
   return found == known.end() ? 0 : found->second;
 }
 
-std::vector<NexusAxis> read_chain(const H5::Group& group, const std::string& path) {
-  constexpr std::size_t longest_chain = 64;  // beyond this it is a loop
-  std::vector<NexusAxis> chain;
+std::vector<ChainAxis> read_chain(const H5::Group& group, const std::string& path) {
+  std::vector<ChainAxis> chain;
   std::filesystem::path folder = group.getObjName();
   for (std::string next = path; !next.empty() && next != ".";) {
     const std::filesystem::path full = (folder / next).lexically_normal();
     const std::optional<H5::DataSet> dataset = hdf5::find_dataset(group, {full, "/" + next});
     if (!dataset || chain.size() == longest_chain) return {};
-    const std::optional<NexusAxis> axis = read_axis(group, full, *dataset);
+    const std::optional<ChainAxis> axis = read_axis(group, dataset->getObjName(), *dataset);
     if (!axis) return {};
     chain.push_back(*axis);
     folder = full.parent_path();
     next = hdf5::text_attribute(*dataset, "depends_on");
   }
   return chain;
-}
-
-Vec3 move_point(std::span<const NexusAxis> chain, Vec3 point_mm) {
-  for (const NexusAxis& axis : chain) {
-    point_mm = axis.is_rotation ? rotation(axis.vector, axis.value) * point_mm
-                                : point_mm + axis.vector * static_cast<float>(axis.value);
-    point_mm = point_mm + axis.offset_mm;
-  }
-  return point_mm;
-}
-
-Vec3 turn_vector(std::span<const NexusAxis> chain, Vec3 vector) {
-  for (const NexusAxis& axis : chain) {
-    if (axis.is_rotation) vector = rotation(axis.vector, axis.value) * vector;
-  }
-  return vector;
 }
 
 }  // namespace braggd

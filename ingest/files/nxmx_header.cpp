@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codec/decode.hpp"
+#include "ingest/files/hdf5_image.hpp"
 #include "ingest/files/nexus_chain.hpp"
 #include "model/errors.hpp"
 
@@ -23,30 +24,38 @@ float millimetres(const std::optional<H5::DataSet>& dataset, const char* usual_u
 
 void read_wavelength(const std::optional<H5::Group>& parent, Settings& stated) {
   constexpr double angstroms_per_mm = 1e7;
-  const std::optional<H5::Group> beam = parent ? find_group(*parent, "NXbeam") : std::nullopt;
+  const std::optional<H5::Group> beam = parent ? find_group(*parent, "NXbeam", "beam") : std::nullopt;
   if (!beam) return;
   const double wavelength =
       angstroms_per_mm * millimetres(find_dataset(*beam, {"incident_wavelength"}), "angstrom");
-  if (wavelength > 0) stated.wavelength = wavelength;
+  if (wavelength > 0) {
+    stated.wavelength = wavelength;
+  } else if (const auto energy = find_dataset(*beam, {"incident_energy"}); first_number(energy) > 0) {
+    const double electronvolts =
+        *first_number(energy) * (hdf5::text_attribute(*energy, "units") == "keV" ? 1000 : 1);
+    stated.wavelength = electronvolt_angstroms / electronvolts;
+  }
 }
 
 /// The pose and the pixels' size, from the module's chains of transformations.
 void read_module(const H5::Group& module, SeriesHeader& header) {
-  const std::vector<NexusAxis> fast = read_chain(module, "fast_pixel_direction");
-  const std::vector<NexusAxis> slow = read_chain(module, "slow_pixel_direction");
+  const std::vector<ChainAxis> fast = read_chain(module, "fast_pixel_direction");
+  const std::vector<ChainAxis> slow = read_chain(module, "slow_pixel_direction");
   if (fast.empty() || slow.empty()) return;
-  header.sensor.pixel_fast_mm = static_cast<float>(fast.front().value);
-  header.sensor.pixel_slow_mm = static_cast<float>(slow.front().value);
+  if (fast.front().value > 0 && slow.front().value > 0) {
+    header.sensor.pixel_fast_mm = static_cast<float>(fast.front().value);
+    header.sensor.pixel_slow_mm = static_cast<float>(slow.front().value);
+  }
 
   // Some firmware hangs the pixel directions on nothing, and places only the module's offset.
-  const std::vector<NexusAxis> mount =
+  const std::vector<ChainAxis> mount =
       fast.size() > 1 ? std::vector(fast.begin() + 1, fast.end()) : read_chain(module, "module_offset");
   DetectorPose pose{move_point(mount, fast.front().offset_mm), turn_vector(mount, fast.front().vector),
                     turn_vector(mount, slow.front().vector)};
   const bool faces_beam = std::fabs(cross(pose.fast, pose.slow).z) > 0.999F;
   if (faces_beam) pose.origin_mm.z = std::fabs(pose.origin_mm.z);  // old files put it upstream of the sample
   // A corner on the beam means that the chain was never filled in.
-  if ((pose.origin_mm.x != 0 || pose.origin_mm.y != 0) && norm(pose.origin_mm) > 0)
+  if ((pose.origin_mm.x != 0 || pose.origin_mm.y != 0) && distance_mm({.pose = pose}) > 0)
     header.stated.detector_pose = pose;
 }
 
@@ -66,12 +75,37 @@ void read_centre_and_distance(const H5::Group& detector, SeriesHeader& header) {
   }
 }
 
-std::shared_ptr<const Bitmap> read_mask(const H5::Group& detector) try {
-  const auto dataset =
-      find_dataset(detector, {"pixel_mask", "detectorSpecific/pixel_mask", "threshold_1_channel/pixel_mask"});
-  return dataset ? std::make_shared<const Bitmap>(decode_mask(hdf5::read_image(*dataset, 0))) : nullptr;
+/// Old DECTRIS files may have only this: the first pixel's corner, in metres, and upstream of the sample.
+void read_old_translation(const H5::Group& detector, SeriesHeader& header) {
+  const std::vector<double> corner =
+      hdf5::numbers(find_dataset(detector, {"geometry/translation/distances"}));
+  if (corner.size() != 3) return;
+  const auto pixels = [](double metres, float pixel_mm) {
+    return static_cast<float>(1000 * metres / pixel_mm);
+  };
+  if (!header.stated.beam_centre && corner[0] != 0)
+    header.stated.beam_centre = {pixels(corner[0], header.sensor.pixel_fast_mm),
+                                 pixels(corner[1], header.sensor.pixel_slow_mm)};
+  if (!header.stated.distance_mm && corner[2] != 0) header.stated.distance_mm = std::fabs(1000 * corner[2]);
+}
+
+std::optional<Bitmap> mask_in(const std::optional<H5::DataSet>& dataset) try {
+  return dataset ? std::optional(decode_mask(hdf5::read_image(*dataset, 0))) : std::nullopt;
 } catch (const InputError&) {
-  return nullptr;  // the series then learns its mask
+  return std::nullopt;  // the series then learns its mask
+}
+
+std::shared_ptr<const Bitmap> read_mask(const H5::Group& detector) {
+  std::optional<Bitmap> mask;
+  for (const char* path : {"pixel_mask", "detectorSpecific/pixel_mask", "threshold_1_channel/pixel_mask"}) {
+    if (!mask) mask = mask_in(find_dataset(detector, {path}));
+  }
+  for (int number = 1; mask && number < 10; ++number) {
+    const std::optional<Bitmap> more =
+        mask_in(find_dataset(detector, {"pixel_mask_" + std::to_string(number)}));
+    if (more && more->size == mask->size) mask->add(*more);
+  }
+  return mask ? std::make_shared<const Bitmap>(std::move(*mask)) : nullptr;
 }
 
 void read_detector(const H5::Group& detector, SeriesHeader& header) {
@@ -80,45 +114,58 @@ void read_detector(const H5::Group& detector, SeriesHeader& header) {
                    millimetres(find_dataset(detector, {"sensor_thickness"})),
                    hdf5::text(find_dataset(detector, {"sensor_material"}))};
   if (header.sensor.thickness_mm > 50) header.sensor.thickness_mm /= 1000;  // millimetres, labelled as metres
-  if (const std::optional<H5::Group> module = find_group(detector, "NXdetector_module"))
+  if (const std::optional<H5::Group> module = find_group(detector, "NXdetector_module", "module"))
     read_module(*module, header);
-  if (!header.stated.detector_pose) read_centre_and_distance(detector, header);
+  if (!header.stated.detector_pose) {
+    read_centre_and_distance(detector, header);
+    read_old_translation(detector, header);
+  }
   const auto saturation = first_number(
-      find_dataset(detector, {"saturation_value", "detectorSpecific/countrate_correction_count_cutoff"}));
+      find_dataset(detector, {"saturation_value", "detectorSpecific/countrate_correction_count_cutoff",
+                              "detectorSpecific/detectorModule_000/countrate_correction_count_cutoff"}));
   if (saturation && *saturation >= 1) header.saturation = std::min(*saturation, 4294967295.0);
   header.mask = read_mask(detector);
 }
 
 void read_goniometer(const H5::Group& sample, SeriesHeader& header) {
-  const std::vector<NexusAxis> chain = read_chain(sample, hdf5::text(find_dataset(sample, {"depends_on"})));
-  // The scan axis is the one that turns, or else the one that carries the others.
-  std::optional<std::size_t> scan;
-  for (std::size_t i = 0; i < chain.size(); ++i) {
-    if (chain[i].is_rotation && (!scan || chain[*scan].step == 0)) scan = i;
+  for (const std::string& first : {hdf5::text(find_dataset(sample, {"depends_on"})),
+                                   std::string("transformations/omega"), std::string("../data/omega")}) {
+    if (take_scan_axis(read_chain(sample, first), header)) return;
   }
-  if (scan) {
-    header.start_angle_rad = chain[*scan].value;
-    header.stated.oscillation_rad = chain[*scan].step;
-    header.stated.rotation_axis = turn_vector(std::span(chain).subspan(*scan + 1), chain[*scan].vector);
-  } else {
-    header.start_angle_rad = radians(first_number(find_dataset(sample, {"goniometer/omega"})).value_or(0));
-    header.stated.oscillation_rad =
-        radians(first_number(find_dataset(sample, {"goniometer/omega_range_average"})).value_or(0));
+  // Old DECTRIS files have angles, and no axes.
+  for (const std::string axis : {"goniometer/omega", "goniometer/phi"}) {
+    const double step_deg =
+        first_number(find_dataset(sample, {axis + "_range_average", axis + "_increment"})).value_or(0);
+    if (step_deg == 0 && header.stated.oscillation_rad) continue;
+    header.start_angle_rad = radians(first_number(find_dataset(sample, {axis, axis + "_start"})).value_or(0));
+    header.stated.oscillation_rad = radians(step_deg);
+    if (step_deg != 0) return;
   }
+}
+
+std::optional<H5::Group> detector_in(const H5::Group& entry) {
+  const std::optional<H5::Group> instrument = find_group(entry, "NXinstrument", "instrument");
+  return instrument ? find_group(*instrument, "NXdetector", "detector") : std::nullopt;
 }
 
 }  // namespace
 
 SeriesHeader read_nxmx_header(const H5::Group& entry) {
   SeriesHeader header;
-  const std::optional<H5::Group> instrument = find_group(entry, "NXinstrument");
-  const std::optional<H5::Group> sample = find_group(entry, "NXsample");
+  const std::optional<H5::Group> sample = find_group(entry, "NXsample", "sample");
   read_wavelength(sample, header.stated);
-  read_wavelength(instrument, header.stated);
-  if (const auto detector = instrument ? find_group(*instrument, "NXdetector") : std::nullopt)
-    read_detector(*detector, header);
+  read_wavelength(find_group(entry, "NXinstrument", "instrument"), header.stated);
+  if (const std::optional<H5::Group> detector = detector_in(entry)) read_detector(*detector, header);
   if (sample) read_goniometer(*sample, header);
   return header;
+}
+
+bool negatives_are_noise(const H5::Group& entry, int pixel_bytes) {
+  const std::optional<H5::Group> detector = detector_in(entry);
+  const std::optional<double> lowest =
+      detector ? first_number(find_dataset(*detector, {"underload_value", "error_value"})) : std::nullopt;
+  // A PILATUS flags with -1 and -2, in 32 bits.
+  return lowest ? *lowest < -2 : pixel_bytes < 4;
 }
 
 }  // namespace braggd

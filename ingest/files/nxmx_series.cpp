@@ -1,6 +1,7 @@
 #include <map>
 #include <mutex>
 
+#include "ingest/files/image_stack.hpp"
 #include "ingest/files/nxmx_header.hpp"
 #include "ingest/files/open_series.hpp"
 #include "model/errors.hpp"
@@ -8,17 +9,8 @@
 namespace braggd {
 namespace {
 
-/// The file that an external link points to; the link's own name for any other.
-std::string link_target(const H5::Group& group, const std::string& name) {
-  std::vector<char> value(4096);
-  const char* file = nullptr;
-  const bool external =
-      H5Lget_val(group.getId(), name.c_str(), value.data(), value.size() - 1, H5P_DEFAULT) >= 0 &&
-      H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr) >= 0;
-  return external ? file : name;
-}
-
-/// data_000001 and so on if there are any, since their chunks can be read directly; else `data`.
+/// `data` if there is one, since a virtual dataset may take only some of the files' images; else data_000001
+/// and so on.
 std::vector<std::string> stack_names(const H5::Group& data) {
   std::vector<std::string> names;
   for (hsize_t i = 0; i < data.getNumObjs(); ++i) {
@@ -26,35 +18,31 @@ std::vector<std::string> stack_names(const H5::Group& data) {
     if (name.starts_with("data_") && name.find_first_not_of("0123456789", 5) == std::string::npos)
       names.push_back(name);
   }
-  return names.empty() ? std::vector<std::string>{"data"} : names;
+  if (!names.empty() && !hdf5::find_dataset(data, {"data"})) return names;
+  const std::string signal = hdf5::text_attribute(data, "signal");
+  return {data.nameExists("data") || signal.empty() ? "data" : signal};
 }
 
 H5::Group required_group(const H5::Group& parent, const std::string& nx_class, const char* usual_name) {
-  if (const std::optional<H5::Group> group = hdf5::find_group(parent, nx_class)) return *group;
-  if (!parent.nameExists(usual_name))
-    throw InputError("it has no " + nx_class + " group; is it the master file?");
-  return parent.openGroup(usual_name);
+  if (const std::optional<H5::Group> group = hdf5::find_group(parent, nx_class, usual_name)) return *group;
+  if (parent.nameExists(usual_name)) throw InputError(usual_name + (": " + hdf5::too_new_hint()));
+  throw InputError("it has no " + nx_class + " group; is it the master file?");
 }
 
 class NxmxSeries final : public StoredSeries {
  public:
-  explicit NxmxSeries(const std::filesystem::path& master) : file_(master, H5F_ACC_RDONLY) {
-    const H5::Group entry = required_group(file_, "NXentry", "entry");
-    header_ = read_nxmx_header(entry);
-    const H5::Group data = required_group(entry, "NXdata", "data");
+  explicit NxmxSeries(const H5::Group& root)
+      : entry_(required_group(root, "NXentry", "entry")), header_(read_nxmx_header(entry_)) {
+    const H5::Group data = required_group(entry_, "NXdata", "data");
     std::int64_t frames = 0;
     for (const std::string& name : stack_names(data)) {
-      const std::optional<H5::DataSet> stack = hdf5::find_dataset(data, {name});
-      if (!stack) throw InputError("its images in " + link_target(data, name) + " cannot be opened");
-      const std::vector<hsize_t> shape = hdf5::shape(*stack);
-      if (shape.size() < 3) throw InputError(name + " is not a stack of images");
-      if (shape.front() > 0) stacks_.emplace(frames, *stack);
-      frames += static_cast<std::int64_t>(shape.front());
-      const auto width = static_cast<std::int64_t>(shape.back());
-      const auto height = static_cast<std::int64_t>(shape[shape.size() - 2]);
-      if (!is_plausible_size(width, height)) throw InputError("its images' size is beyond the limit");
-      header_.size = ImageSize{static_cast<int>(width), static_cast<int>(height)};
+      hdf5::ImageStack stack(data, name);
+      header_.size = header_.size.value_or(stack.size());
+      if (stack.unmapped()) mask_too(*stack.unmapped());
+      if (const std::int64_t count = stack.count(); count > 0)
+        stacks_.emplace(std::exchange(frames, frames + count), std::move(stack));
     }
+    if (frames == 0) throw InputError("it has no images");
     header_.frames_expected = frames;
   }
 
@@ -64,27 +52,36 @@ class NxmxSeries final : public StoredSeries {
     const std::scoped_lock lock(mutex_);  // HDF5's C++ layer is for one thread at a time
     H5::Exception::dontPrint();
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
-    Frame frame = hdf5::read_image(stack, number - first);
+    Frame frame = stack.image(number - first);
     frame.number = number;
+    if (frame.format.negatives != Negatives::none && negatives_are_noise(entry_, frame.format.pixel_bytes))
+      frame.format.negatives = Negatives::noise;
     return frame;
   }
 
  private:
+  /// The detector's mask would vouch for pixels that the file does not have.
+  void mask_too(Bitmap unmapped) {
+    if (!header_.mask || header_.mask->size != unmapped.size) return;
+    unmapped.add(*header_.mask);
+    header_.mask = std::make_shared<const Bitmap>(std::move(unmapped));
+  }
+
   mutable std::mutex mutex_;
-  H5::H5File file_;
-  std::map<std::int64_t, H5::DataSet> stacks_;  // by their first frame
+  H5::Group entry_;
   SeriesHeader header_;
+  std::map<std::int64_t, hdf5::ImageStack> stacks_;  // by their first frame
 };
 
 }  // namespace
 
 std::unique_ptr<StoredSeries> open_nxmx(const std::filesystem::path& master) try {
   H5::Exception::dontPrint();
-  return std::make_unique<NxmxSeries>(master);
+  return std::make_unique<NxmxSeries>(H5::H5File(master, H5F_ACC_RDONLY).openGroup("/"));
 } catch (const InputError& error) {
   throw InputError(master.string() + ": " + error.what());
 } catch (const H5::Exception& error) {
-  throw InputError(master.string() + ": HDF5 cannot read it: " + error.getDetailMsg());
+  throw InputError(master.string() + ": " + hdf5::too_new_hint() + " (" + error.getDetailMsg() + ")");
 }
 
 }  // namespace braggd

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "ingest/files/hdf5.hpp"
+#include "ingest/files/hdf5_image.hpp"
 #include "model/nexus.hpp"
 
 namespace braggd {

@@ -5,7 +5,6 @@
 #include "ingest/files/read_file.hpp"
 #include "ingest/json_values.hpp"
 #include "model/errors.hpp"
-#include "model/frame.hpp"
 
 namespace braggd {
 namespace {
@@ -13,6 +12,8 @@ namespace {
 using namespace json_values;
 
 Detector read_panel(const Json& json) {
+  refuse_slips(json,
+               {"size", "pixel_mm", "origin_mm", "fast", "slow", "sensor_material", "sensor_thickness_mm"});
   const std::vector<double> size = read_field(json, "size", [](const Json& v) { return numbers(v, 2); });
   if (!is_plausible_size(std::llround(size[0]), std::llround(size[1])))
     throw InputError("size: expected a width and a height in pixels");
@@ -31,6 +32,7 @@ Detector read_panel(const Json& json) {
 }
 
 Goniometer read_rotation(const Json& json) {
+  refuse_slips(json, {"axis", "start_deg", "step_deg"});
   const auto angle = [](const Json& v) { return radians(number_within(v, -1e6, 1e6)); };
   return {read_field(json, "axis", direction), read_field(json, "start_deg", angle),
           read_field(json, "step_deg", angle)};
@@ -52,8 +54,9 @@ std::vector<SpotPlace> read_spots(const Json& rows) {
 
 }  // namespace
 
-SpotListFile read_spot_list(const std::filesystem::path& path) try {
-  const Json json = Json::parse(read_file(path), is_shallow);
+SpotListFile parse_spot_list(ByteSpan text) try {
+  const Json json = Json::parse(text.begin(), text.end(), is_shallow);
+  refuse_slips(json, {"wavelength", "beam_direction", "detector", "rotation", "spots"});
   SpotListFile file{.is_rotation = !field(json, "rotation").is_null()};
   Experiment& experiment = file.list.experiment;
   experiment.geometry = {read_field(json, "wavelength", wavelength),
@@ -65,7 +68,11 @@ SpotListFile read_spot_list(const std::filesystem::path& path) try {
   file.list.spots = read_field(json, "spots", read_spots);
   return file;
 } catch (const Json::exception& error) {
-  throw InputError(path.string() + ": this is not JSON: " + error.what());
+  throw InputError(std::string("this is not JSON: ") + error.what());
+}
+
+SpotListFile read_spot_list(const std::filesystem::path& path) try {
+  return parse_spot_list(read_file(path));
 } catch (const InputError& error) {
   throw InputError(path.string() + ": " + error.what());
 }

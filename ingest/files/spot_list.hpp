@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 
+#include "model/frame.hpp"
 #include "model/spot_list.hpp"
 
 namespace braggd {
@@ -13,6 +14,9 @@ struct SpotListFile {
   std::string sensor_material;
   bool is_rotation{};
 };
+
+/// Throws InputError, which names the field.
+SpotListFile parse_spot_list(ByteSpan text);
 
 /// Throws InputError, which names the file and the field.
 SpotListFile read_spot_list(const std::filesystem::path& path);

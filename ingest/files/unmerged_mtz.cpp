@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include <set>
+#include "ingest/files/mtz_layout.hpp"
 #include "ingest/files/read_file.hpp"
 #include "model/errors.hpp"
 #include "model/merged.hpp"
@@ -114,7 +115,9 @@ std::int64_t add_up_parts(std::vector<MtzRow>& rows) {
 std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows, const Sweep& blank) {
   constexpr int widest_gap = 50;
   std::map<int, const gemmi::Mtz::Batch*> headers;
-  for (const gemmi::Mtz::Batch& header : mtz.batches) headers[header.number] = &header;
+  for (const gemmi::Mtz::Batch& header : mtz.batches) {
+    if (std::fabs(header.phi_start()) + std::fabs(header.phi_end()) < 1e6) headers[header.number] = &header;
+  }
   std::set<int> batches;
   for (const MtzRow& row : rows) batches.insert(row.batch);
   std::vector<Sweep> sweeps;
@@ -174,10 +177,19 @@ Measurement placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3&
 }
 
 UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
+  const auto is_sane = [](float value) { return std::fabs(value) < 1e4; };
+  const gemmi::Mtz::Column* symmetry = mtz.column_with_label("M/ISYM");
+  if (symmetry != nullptr && symmetry->idx >= 3) {
+    for (const std::size_t column : {0UL, 1UL, 2UL, symmetry->idx}) {
+      if (!std::all_of(mtz.columns[column].begin(), mtz.columns[column].end(), is_sane))
+        throw InputError("its indices are damaged");
+    }
+  }
   if (!mtz.switch_to_original_hkl()) throw InputError("it has no M/ISYM column, so it is already merged");
   const gemmi::Mtz::Dataset& described = mtz.dataset(mtz.column_with_label("M/ISYM")->dataset_id);
   const gemmi::UnitCell& cell = mtz.get_cell(described.id);
-  if (mtz.spacegroup == nullptr || !cell.is_crystal() || !(cell.volume > 1))
+  if (mtz.spacegroup == nullptr || !cell.is_crystal() || !(cell.volume > 1) ||
+      !(std::max({cell.a, cell.b, cell.c}) < 1e4))
     throw InputError("it has no cell or no space group");
   std::vector<MtzRow> rows = usable_rows(mtz);
   remove_wild_indices(rows, cell);
@@ -198,16 +210,21 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
 
 }  // namespace
 
-UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store) try {
+UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore& make_store) try {
+  check_mtz_layout(bytes);
   gemmi::Mtz mtz;
-  {
-    const std::vector<std::uint8_t> bytes = read_file(path);
-    mtz.read_stream(gemmi::MemoryStream(reinterpret_cast<const char*>(bytes.data()), bytes.size()), true);
-  }
+  mtz.read_stream(gemmi::MemoryStream(reinterpret_cast<const char*>(bytes.data()), bytes.size()), true);
+  bytes = std::vector<std::uint8_t>();
   return unmerged_from(mtz, make_store);
 } catch (const std::system_error&) {
   throw;
 } catch (const std::exception& error) {
+  throw InputError(error.what());
+}
+
+UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store) try {
+  return parse_unmerged_mtz(read_file(path), make_store);
+} catch (const InputError& error) {
   throw InputError(path.string() + ": " + error.what());
 }
 

@@ -12,7 +12,8 @@ struct UnmergedFile {
       unusable_rows{};  // with no intensity or no sigma, or part of a reflection that is not all there
 };
 
-/// Throws InputError.
+/// These throw InputError.
+UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore& make_store);
 UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store);
 
 }  // namespace braggd

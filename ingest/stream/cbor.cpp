@@ -54,7 +54,7 @@ class TreeBuilder {
     if (open_.empty()) return &(document_.root = std::move(value));
     Container& parent = open_.back();
     if (parent.json->is_object() && !parent.key) {
-      parent.key = value.is_string() ? value.get<std::string>() : value.dump();
+      parent.key = value.is_string() ? value.get<std::string>() : to_text(value);
       return nullptr;
     }
     if (parent.remaining != until_break) --parent.remaining;

@@ -1,54 +1,55 @@
 #include "ingest/stream/receiver.hpp"
 
 #include <spdlog/spdlog.h>
-
 #include <bit>
 
+#include "ingest/stream/stream1.hpp"
 #include "ingest/stream/stream2.hpp"
-#include "model/errors.hpp"
 
 namespace braggd {
+namespace {
 
-Receiver::Receiver(const std::vector<std::string>& endpoints, bool subscribe, Deliver deliver)
-    : deliver_(std::move(deliver)), context_(static_cast<int>(endpoints.size())) {
-  // The pipeline's queue, which is bounded in bytes, should hold the backlog, not ZeroMQ's 1,000 messages.
-  constexpr int held_by_zeromq = 64;
-  for (const std::string& endpoint : endpoints) {
-    zmq::socket_t& socket =
-        sockets_.emplace_back(context_, subscribe ? zmq::socket_type::sub : zmq::socket_type::pull);
-    socket.set(zmq::sockopt::rcvhwm, held_by_zeromq);
-    socket.set(zmq::sockopt::linger, 0);
-    if (subscribe) socket.set(zmq::sockopt::subscribe, "");
-    try {
-      socket.connect(endpoint);
-    } catch (const zmq::error_t& error) {
-      throw InputError(fmt::format("cannot connect to '{}' ({}); a source looks like tcp://eiger:31001",
-                                   endpoint, error.what()));
-    }
-  }
-  for (int source = 0; source < std::ssize(sockets_); ++source)
-    threads_.emplace_back([this, source] { read_until_shutdown(source); });
-}
-
-Receiver::~Receiver() { context_.shutdown(); }
-
-void Receiver::read_until_shutdown(int source) {
-  while (true) {
-    auto message = std::make_shared<zmq::message_t>();
-    try {
-      if (!sockets_[source].recv(*message)) continue;
-    } catch (const zmq::error_t& error) {
-      if (error.num() == ETERM) return;
-      continue;  // a signal interrupted the wait
-    }
-    handle(source, message);
-  }
-}
-
-void Receiver::handle(int source, const std::shared_ptr<const zmq::message_t>& message) try {
-  const Clock::time_point arrival = Clock::now();
+std::optional<DetectorMessage> read_message(WireMessage message, const std::string& channel) {
+  const std::int64_t whole_bytes = held_bytes(message);
+  const auto owner = std::make_shared<const WireMessage>(std::move(message));
+  std::vector<SharedBytes> parts;
+  for (const zmq::message_t& part : *owner)
+    parts.push_back({{part.data<std::uint8_t>(), part.size()}, owner});
   std::optional<DetectorMessage> read =
-      read_stream2({{message->data<std::uint8_t>(), message->size()}, message});
+      is_stream1(parts.front().span) ? read_stream1(parts) : read_stream2(parts.front(), channel);
+  // Queues count a frame's own bytes, so it must not keep other channels or a long appendix alive.
+  if (auto* frame = read ? std::get_if<Frame>(&read->content) : nullptr) {
+    const ByteSpan pixels = frame->data.span;
+    if (whole_bytes > std::ssize(pixels) * 9 / 8 + 4096) frame->data = share({pixels.begin(), pixels.end()});
+  }
+  return read;
+}
+
+}  // namespace
+
+Receiver::Receiver(const ReceiverOptions& options, Deliver deliver)
+    : channel_(options.channel), deliver_(std::move(deliver)) {
+  if (!options.forward.empty()) forwarder_.emplace(options.forward, options.forward_queue_bytes);
+  for (const std::string& endpoint : options.sources)
+    inlets_.emplace_back(endpoint, options.inlet,
+                         std::bind_front(&Receiver::take, this, static_cast<int>(inlets_.size())));
+}
+
+// A source that waits for the writer must be let go before its thread can be joined.
+Receiver::~Receiver() {
+  if (forwarder_) forwarder_->set_deadline(Clock::now());
+}
+
+void Receiver::finish() {
+  if (!forwarder_) return;
+  const Clock::time_point last_read = forwarder_->begin_flush();
+  for (Inlet& inlet : inlets_) inlet.finish(last_read);
+}
+
+void Receiver::take(int source, WireMessage message) try {
+  const Clock::time_point arrival = Clock::now();
+  if (forwarder_) forwarder_->pass_on(copy_of(message));
+  std::optional<DetectorMessage> read = read_message(std::move(message), channel_);
   if (!read) return;
   if (auto* frame = std::get_if<Frame>(&read->content)) frame->arrival = arrival;
   deliver_(source, std::move(*read));
@@ -57,6 +58,13 @@ void Receiver::handle(int source, const std::shared_ptr<const zmq::message_t>& m
   if (const auto count = static_cast<std::uint64_t>(++unreadable_); count < 8 || std::has_single_bit(count)) {
     spdlog::warn("source {}: {} ({} unreadable so far)", source, error.what(), count);
   }
+}
+
+StreamStatus Receiver::status() const {
+  StreamStatus status{.unreadable_messages = unreadable_};
+  for (const Inlet& inlet : inlets_) inlet.add_to(status);
+  if (forwarder_) status.forward = forwarder_->status();
+  return status;
 }
 
 }  // namespace braggd

@@ -1,21 +1,22 @@
 #include "ingest/stream/sender.hpp"
 
+#include "ingest/stream/stream1.hpp"
 #include "ingest/stream/stream2.hpp"
-#include "model/errors.hpp"
+#include "ingest/stream/wire.hpp"
 
 namespace braggd {
 
-Sender::Sender(const std::string& endpoint) try {
+Sender::Sender(const std::string& endpoint, Protocol protocol) : protocol_(protocol) {
   constexpr int queued_messages = 32;
   socket_.set(zmq::sockopt::sndhwm, queued_messages);
-  socket_.bind(endpoint);
-} catch (const zmq::error_t& error) {
-  throw InputError("cannot bind '" + endpoint + "': " + error.what());
+  bind_to(socket_, endpoint, "--bind");
 }
 
 void Sender::send(const DetectorMessage& message) {
-  const std::vector<std::uint8_t> bytes = write_stream2(message);
-  socket_.send(zmq::buffer(bytes));
+  const std::vector<SharedBytes> parts =
+      protocol_ == Protocol::stream1 ? write_stream1(message) : std::vector{share(write_stream2(message))};
+  for (const SharedBytes& part : parts)
+    socket_.send(zmq::buffer(part.span.data(), part.span.size()), more_unless(&part == &parts.back()));
 }
 
 }  // namespace braggd

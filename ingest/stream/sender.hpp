@@ -7,10 +7,12 @@
 
 namespace braggd {
 
-/// Binds a PUSH socket and speaks Stream2, as a detector does.
+enum class Protocol { stream2, stream1 };
+
+/// Binds a PUSH socket and speaks as a detector does.
 class Sender {
  public:
-  explicit Sender(const std::string& endpoint);
+  explicit Sender(const std::string& endpoint, Protocol protocol = Protocol::stream2);
 
   /// With a wildcard port filled in.
   [[nodiscard]] std::string endpoint() const { return socket_.get(zmq::sockopt::last_endpoint); }
@@ -20,6 +22,7 @@ class Sender {
   void send(const DetectorMessage& message);
 
  private:
+  Protocol protocol_;
   zmq::context_t context_;
   zmq::socket_t socket_{context_, zmq::socket_type::push};
 };

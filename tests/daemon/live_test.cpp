@@ -1,6 +1,7 @@
 // The simulator into the daemon over real sockets, with the messages held against the truth.
 #include <boost/asio/ip/tcp.hpp>
 #include <deque>
+#include <future>
 #include <thread>
 #include <zmq.hpp>
 
@@ -10,6 +11,7 @@
 #include "ingest/player.hpp"
 #include "ingest/stream/sender.hpp"
 #include "ingest/stream/stream2.hpp"
+#include "tests/support/hooked_lane.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -26,7 +28,8 @@ Options on_free_ports(Options options) {
 /// A running daemon, and a subscriber that is known to be listening to it.
 class LiveDaemon {
  public:
-  LiveDaemon(const Options& options, const MessageSink& to_every_source) : daemon_(on_free_ports(options)) {
+  LiveDaemon(const Options& options, const MessageSink& to_every_source, std::vector<Worker> workers = {})
+      : daemon_(on_free_ports(options), nullptr, std::move(workers)) {
     subscriber_.set(zmq::sockopt::subscribe, "");
     subscriber_.connect(daemon_.publish_endpoint());
     // A subscription takes a moment to arrive, so empty series are sent until one is heard.
@@ -41,6 +44,9 @@ class LiveDaemon {
   LiveDaemon(const LiveDaemon&) = delete;
   LiveDaemon& operator=(const LiveDaemon&) = delete;
   ~LiveDaemon() { daemon_.stop(); }
+
+  /// Waits for it to stop by itself.
+  int exit_status() { return running_.get(); }
 
   /// Every message of the next series that expects frames.
   std::vector<Json> next_series() {
@@ -86,7 +92,7 @@ class LiveDaemon {
 
  private:
   Daemon daemon_;
-  std::jthread running_{[this] { daemon_.run(); }};
+  std::future<int> running_ = std::async(std::launch::async, &Daemon::run, &daemon_);
   zmq::context_t context_;
   zmq::socket_t subscriber_{context_, zmq::socket_type::sub};
 };
@@ -193,18 +199,20 @@ TEST_CASE("the daemon's messages, files and metrics agree with the simulator's t
              Catch::Contains(R"(worker="1"})") && !Catch::Contains("braggd_received_bytes_total 0\n"));
 }
 
-TEST_CASE("frames.jsonl is the same with one worker or two, any batch size, and one source or two",
-          "[live]") {
+TEST_CASE(
+    "frames.jsonl is the same with one worker or two, any batch size, either protocol, and one source or two",
+    "[live]") {
   const std::string device = GENERATE(from_range(test::devices()));
   const Simulation stills = live_stills();
   std::vector<DetectorMessage> stream;
   play(stills, {2}, [&](DetectorMessage message) { stream.push_back(std::move(message)); });
 
-  const auto run = [&](std::size_t workers, int batch, std::size_t sources) {
+  const auto run = [&](std::size_t workers, int batch, std::size_t sources, Protocol protocol) {
     const test::TemporaryFolder folder;
     Options options{.compute = {std::vector(workers, device), 1, batch}, .output = folder.path};
     std::deque<Sender> detectors;
-    while (detectors.size() < sources) options.sources.push_back(detectors.emplace_back(any_port).endpoint());
+    while (detectors.size() < sources)
+      options.sources.push_back(detectors.emplace_back(any_port, protocol).endpoint());
     const MessageSink send = [&](const DetectorMessage& message) {
       const auto* frame = std::get_if<Frame>(&message.content);
       for (std::size_t i = 0; i < sources; ++i) {
@@ -215,9 +223,9 @@ TEST_CASE("frames.jsonl is the same with one worker or two, any batch size, and 
     std::ranges::for_each(stream, send);
     return check_series(daemon.next_series(), stills);
   };
-  const std::vector<Json> reference = run(1, 1, 1);
-  CHECK(run(1, 8, 1) == reference);
-  CHECK(run(2, 3, 2) == reference);
+  const std::vector<Json> reference = run(1, 1, 1, Protocol::stream2);
+  CHECK(run(1, 8, 1, Protocol::stream1) == reference);
+  CHECK(run(2, 3, 2, Protocol::stream2) == reference);
 }
 
 TEST_CASE("serve reports statistics as a rotation runs, and writes the same MTZ files as process", "[live]") {
@@ -339,6 +347,28 @@ TEST_CASE("a subscribing daemon outlives garbage and a corrupt frame, and counts
   CHECK(std::ranges::count(messages, 1, [](const Json& each) { return each.value("spots", 0); }) == 2);
   CHECK(messages.back()["frames"]["corrupt"] == 1);
   CHECK_THAT(daemon.get("/metrics"), Catch::Contains("braggd_unreadable_messages_total 1\n"));
+}
+
+TEST_CASE("with no card left, the daemon is unhealthy, finishes its series, and exits to be restarted",
+          "[live]") {
+  Sender detector(any_port);
+  std::vector<Worker> workers;
+  workers.push_back(
+      test::hooked_card([](std::string_view /*call*/,
+                           std::span<const Frame> /*frames*/) { throw CardFailure("fell off the bus"); },
+                        std::make_shared<CardHealth>()));
+  LiveDaemon daemon({.sources = {detector.endpoint()}}, std::bind_front(&Sender::send, &detector),
+                    std::move(workers));
+  const test::Canvas canvas({64, 64}, 2, 0.5);
+  detector.send({"a", SeriesHeader{.frames_expected = 2, .size = canvas.format.size}});
+  detector.send({"a", canvas.frame(0)});
+  while (!daemon.get("/healthz").starts_with("HTTP/1.0 503")) std::this_thread::sleep_for(Seconds(0.02));
+  CHECK_THAT(daemon.get("/healthz"), Catch::EndsWith("no card is left\ncard is retired: fell off the bus\n"));
+  CHECK_THAT(daemon.get("/metrics"), Catch::Contains(R"(braggd_worker_up{device="card",worker="0"} 0)"));
+  detector.send({"a", canvas.frame(1)});
+  detector.send({"a", SeriesEnd{}});
+  CHECK(daemon.next_series().back()["frames"]["ok"] == 2);
+  CHECK(daemon.exit_status() == 1);
 }
 
 }  // namespace

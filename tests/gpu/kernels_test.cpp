@@ -55,24 +55,60 @@ TEST_CASE("decode kernel: the pixels are exactly those that were compressed", "[
   CHECK((test::lane_on("0").pixels(0) == canvas.bytes()));
 }
 
-TEST_CASE("decode kernel: damaged chunks are corrupt, or give the CPU's pixels", "[gpu]") {
+/// A few bytes changed, a run of them overwritten, or the end cut off.
+std::vector<std::uint8_t> mutated(std::vector<std::uint8_t> chunk, std::mt19937& random) {
+  const auto anywhere = [&] { return chunk.begin() + static_cast<std::ptrdiff_t>(random() % chunk.size()); };
+  const unsigned kind = random() % 8;
+  const auto place = anywhere();
+  if (kind == 0) chunk.erase(place, chunk.end());
+  if (kind == 1)
+    std::fill_n(place, std::min<std::ptrdiff_t>(1 + random() % 8, chunk.end() - place), random() % 2 * 255);
+  if (kind == 2) *place ^= 1U << random() % 8;
+  for (unsigned changes = kind > 2 ? 1 + kind / 6 : 0; changes > 0; --changes) *anywhere() = random();
+  return chunk;
+}
+
+TEST_CASE("decode kernel: of 10,000 damaged chunks, the CPU finds the same ones corrupt, and the same pixels",
+          "[gpu][large]") {
   NEEDS_A_CARD();
-  const test::Canvas canvas({128, 64}, 2, 0.02);
-  const Snapshot snapshot = test::plain_snapshot(canvas.format.size);
   std::mt19937 random(5);
   int corrupt = 0;
-  for (int trial = 0; trial < 200; ++trial) {
-    std::vector<std::uint8_t> chunk = compress_bitshuffle_lz4(canvas.bytes(), 2);
-    chunk[random() % chunk.size()] = random();
-    const Frame frame{.format = canvas.format, .encoding = Encoding::bitshuffle_lz4, .data = share(chunk)};
-    if (!test::find_spots(test::lane_on("0"), frame, snapshot).fault.empty()) {
-      ++corrupt;
-      continue;
+  for (int round = 0; round < 250; ++round) {
+    const test::Canvas canvas({131, 37}, 1 << round % 3, std::array{0.02, 0.5, 30.0, 0.0}.at(round % 4),
+                              round);
+    const auto sound =
+        compress_bitshuffle_lz4(canvas.bytes(), canvas.format.pixel_bytes, round % 5 == 0 ? 512 : 8192);
+    std::vector<Frame> batch(40, {.format = canvas.format, .encoding = Encoding::bitshuffle_lz4});
+    for (Frame& frame : batch) frame.data = share(mutated(sound, random));
+    const Snapshot snapshot = test::plain_snapshot(canvas.format.size);
+    StageTimes times;
+    const auto card = test::lane_on("0").find_spots(batch, snapshot, times);
+    const auto host = test::lane_on("cpu").find_spots(batch, snapshot, times);
+    for (int i = 0; i < std::ssize(batch); ++i) {
+      REQUIRE(card[i].fault == host[i].fault);
+      corrupt += card[i].fault.empty() ? 0 : 1;
+      if (card[i].fault.empty()) REQUIRE((test::lane_on("0").pixels(i) == test::lane_on("cpu").pixels(i)));
     }
-    REQUIRE(test::find_spots(test::lane_on("cpu"), frame, snapshot).fault.empty());
-    REQUIRE((test::lane_on("0").pixels(0) == test::lane_on("cpu").pixels(0)));
   }
-  CHECK(corrupt > 30);
+  WARN(corrupt << " are corrupt");
+  CHECK(corrupt > 2000);
+  CHECK(corrupt < 9000);
+}
+
+TEST_CASE("decode kernel: signed pixels become what they do on the CPU, with the same spots", "[gpu]") {
+  NEEDS_A_CARD();
+  test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
+  const std::uint32_t highest = canvas.format.all_ones() / 2;
+  for (std::size_t i = 0; i < canvas.values.size(); i += 7)
+    canvas.values[i] = i % 5 == 0 ? highest + 1 : canvas.values[i];
+  canvas.values.back() = highest + 2;  // among the loose bytes
+  canvas.at(50, 50) = highest;
+  Frame frame = canvas.frame();
+  frame.format.negatives = GENERATE(Negatives::flags, Negatives::noise);
+  const Snapshot snapshot = test::plain_snapshot(canvas.format.size);
+  require_same_spots(test::find_spots(test::lane_on("0"), frame, snapshot),
+                     test::find_spots(test::lane_on("cpu"), frame, snapshot));
+  CHECK((test::lane_on("0").pixels(0) == test::lane_on("cpu").pixels(0)));
 }
 
 TEST_CASE("threshold, label and centroid kernels: the CPU's spots, to 0.001 pixel", "[gpu]") {

@@ -1,6 +1,7 @@
 #include <fstream>
 
 #include "codec/decode.hpp"
+#include "ingest/files/hdf5_image.hpp"
 #include "ingest/files/nxmx_header.hpp"
 #include "ingest/files/nxmx_writer.hpp"
 #include "ingest/files/open_series.hpp"
@@ -19,16 +20,21 @@ void check_geometry(const SeriesHeader& header, const std::string& name) {
   const SeriesInfo info = describe_series(header, {}, 0);
   const Geometry geometry = info.geometry.value_or(Geometry{});
   CHECK(geometry.wavelength == Approx(reference["wavelength"].get<double>()).margin(1e-5));
+  CHECK(Json{geometry.detector.width, geometry.detector.height} == reference["size"]);
+  CHECK(norm(geometry.detector.pose.slow - vector("slow")) < 1e-5);
   CHECK(norm(geometry.detector.pose.origin_mm - vector("origin_mm")) < 1e-3);
   CHECK(norm(geometry.detector.pose.fast - vector("fast")) < 1e-5);
   CHECK(norm(info.settings.rotation_axis.value_or(default_rotation_axis) - vector("axis")) < 1e-5);
   CHECK(degrees(info.settings.oscillation_rad.value_or(-1)) == Approx(reference["step_deg"].get<double>()));
 }
 
-TEST_CASE("real miniCBF files give DIALS's pixels and geometry", "[real]") {
+TEST_CASE("real miniCBF and imgCIF files give DIALS's pixels and geometry", "[real]") {
   NEEDS_REAL_DATA();
-  const std::string name = GENERATE("thaumatin_grid/thau_3_2_0001.cbf.bz2",
-                                    "insulin_wedge/in16c_010001.cbf.gz", "cbf/dlsnxs2cbf_therm_0001.cbf.gz");
+  const std::string name =
+      GENERATE("thaumatin_grid/thau_3_2_0001.cbf.bz2", "insulin_wedge/in16c_010001.cbf.gz",
+               "cbf/dlsnxs2cbf_therm_0001.cbf.gz", "cbf/DLS_I03_smargon_0001.cbf.gz",
+               "cbf/l-cyst_01_00001.cbf.gz", "cbf/ximg2700_00001.cbf.gz");
+  INFO(name);
   const auto series = open_series({test::real_data() / name});
   test::check_pixel_sums(series->frame(0), test::pixel_sums()[name]);
   check_geometry(series->header(), name);
@@ -56,6 +62,24 @@ TEST_CASE("a real NXmx master gives DIALS's geometry, and names its missing data
   SeriesHeader header = read_nxmx_header(H5::H5File(master, H5F_ACC_RDONLY).openGroup("entry"));
   header.size = ImageSize{4148, 4362};
   check_geometry(header, "nxmx/Therm_6_2.nxs");
+}
+
+TEST_CASE("other real masters give what they state, and name their missing data files", "[real]") {
+  NEEDS_REAL_DATA();
+  const auto [name, missing, beam_x, distance, step_deg] =
+      GENERATE(table<std::string, std::string, double, double, double>(
+          {{"dectris_eiger_master.h5", "dectris_eiger_data_000001.h5", 1607.415, 134.255, 0.5},
+           {"ins_8_5.nxs", "ins_8_5_000001.h5", 2099.92, 340, 0.1},
+           {"xrc_209_master.h5", "xrc_209_000001.h5", 1005.453, 391.228, 0}}));
+  const std::filesystem::path master = test::real_data() / "nxmx" / name;
+  CHECK_THROWS_WITH(open_series({master}), Catch::Contains(missing + " is missing"));
+  SeriesHeader header = read_nxmx_header(H5::H5File(master, H5F_ACC_RDONLY).openGroup("entry"));
+  header.size = ImageSize{2000, 2000};
+  const SeriesInfo info = describe_series(header, {}, 0);
+  CHECK(beam_centre(info.geometry.value()).x == Approx(beam_x));
+  CHECK(distance_mm(info.geometry->detector) == Approx(distance));
+  CHECK(degrees(info.settings.oscillation_rad.value()) == Approx(step_deg));
+  CHECK(info.settings.rotation_axis.value_or(default_rotation_axis) == default_rotation_axis);
 }
 
 TEST_CASE("a simulated series goes to NXmx and back") {

@@ -3,6 +3,7 @@
 #include "codec/decode.hpp"
 #include "ingest/files/read_file.hpp"
 #include "ingest/settings_reader.hpp"
+#include "ingest/stream/stream1.hpp"
 #include "model/errors.hpp"
 #include "pipeline/experiment.hpp"
 #include "tests/ingest/pixel_sums.hpp"
@@ -11,9 +12,9 @@ namespace braggd {
 namespace {
 
 template <class Content>
-Content read_as(std::vector<std::uint8_t> bytes) {
+Content read_as(std::vector<std::uint8_t> bytes, const std::string& channel = "") {
   const DetectorMessage nothing_read;
-  return std::get<Content>(read_stream2(share(std::move(bytes))).value_or(nothing_read).content);
+  return std::get<Content>(read_stream2(share(std::move(bytes)), channel).value_or(nothing_read).content);
 }
 
 std::vector<std::uint8_t> capture(const std::string& name) { return read_file(test::real_data() / name); }
@@ -23,14 +24,15 @@ TEST_CASE("captured Stream2 images decode to their reference sums", "[real]") {
   const Json references = test::pixel_sums();
   int checked = 0;
   for (const auto& entry : references.items()) {
-    if (!entry.key().starts_with("streams/stream2") || !entry.key().ends_with(":threshold_1")) continue;
+    if (!entry.key().starts_with("streams/stream2")) continue;
     INFO(entry.key());
-    const auto frame = read_as<Frame>(capture(entry.key().substr(0, entry.key().find(':'))));
+    const std::size_t colon = entry.key().find(':');
+    const auto frame = read_as<Frame>(capture(entry.key().substr(0, colon)), entry.key().substr(colon + 1));
     CHECK(frame.number == entry.value()["image_id"]);
     test::check_pixel_sums(frame, entry.value());
     ++checked;
   }
-  CHECK(checked == 13);
+  CHECK(checked == 19);
 }
 
 TEST_CASE("captured Stream2 starts give their geometry and mask, or say that they have none", "[real]") {
@@ -51,7 +53,7 @@ TEST_CASE("captured Stream2 starts give their geometry and mask, or say that the
   CHECK(!small.mask->view().at(10, 10));
 }
 
-TEST_CASE("a start goes there and back, with what Stream2 cannot carry in the user data") {
+TEST_CASE("a start goes there and back, with what a stream cannot carry in the user data") {
   const Mat3 arm = rotation({1, 0, 0}, radians(GENERATE(0, 20)));
   const DetectorPose pose{arm * Vec3{4, 3, 90}, arm * Vec3{-1, 0, 0}, arm * Vec3{0, -1, 0}};
   const SeriesHeader sent{
@@ -64,7 +66,10 @@ TEST_CASE("a start goes there and back, with what Stream2 cannot carry in the us
                  .wavelength = 1.2F,
                  .detector_pose = pose,
                  .rotation_axis = Vec3{0, 1, 0}}};
-  const auto received = read_as<SeriesHeader>(write_stream2({"key", sent}));
+  const auto received =
+      GENERATE(false, true)
+          ? std::get<SeriesHeader>(read_stream1(write_stream1({"key", sent})).value().content)
+          : read_as<SeriesHeader>(write_stream2({"key", sent}));
   const SeriesInfo info = describe_series(received, {}, 0);
   const DetectorPose placed = info.geometry.value_or(Geometry{}).detector.pose;
   CHECK(norm(placed.origin_mm - pose.origin_mm) < 1e-4);
@@ -113,15 +118,16 @@ TEST_CASE("damaged messages are read or refused, and nothing else") {
 TEST_CASE("user data come as a map or as text, and a bad key costs only itself") {
   const Json map = Json::parse(
       R"({"facility": 1, "braggd": {"beam_centre": [10, 20.5], "distance": "150", "wavelength": -1,
-                                   "colour": "red", "grid": {"columns": 19, "rows": 2, "snake": true}}})");
+                                   "foulder": "red", "grid": {"columns": 19, "rows": 2, "snake": true}}})");
   SeriesHeader header;
   read_user_data(GENERATE(false, true) ? Json(map.dump()) : map, header);
   CHECK(header.user.beam_centre.value_or(PixelPosition{}).y == 20.5F);
   CHECK(header.user.distance_mm == 150);
   CHECK(header.user.grid.value().at(0).snake);
   CHECK(!header.user.wavelength);
-  CHECK(header.bad_settings == std::vector<std::string>{"wavelength: expected a number from 0.01 to 20",
-                                                        "colour: there is no such setting"});
+  CHECK(header.bad_settings ==
+        std::vector<std::string>{"wavelength: expected a number from 0.01 to 20",
+                                 "foulder: there is no such setting; did you mean folder?"});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "output/reporter.hpp"
 
+#include <sys/stat.h>
 #include <fstream>
 
 #include "tests/support/reduction.hpp"
@@ -9,9 +10,10 @@ namespace braggd {
 namespace {
 
 struct ReporterRig {
-  explicit ReporterRig(const std::filesystem::path& root)
-      : reporter({root, true},
-                 [this](const Message& message) { messages.push_back(Json::parse(message.json)); }) {}
+  explicit ReporterRig(const std::filesystem::path& root) : ReporterRig(OutputOptions{root, true}) {}
+  explicit ReporterRig(const OutputOptions& options)
+      : reporter(options, [this](const Message& message) { messages.push_back(Json::parse(message.json)); }) {
+  }
 
   /// Returns its folder.
   Json run(const SeriesInfo& series) {
@@ -59,6 +61,30 @@ TEST_CASE("a disk that takes no files costs no message") {
   CHECK(rig.run({.id = "one"}).is_null());
   CHECK(rig.messages.size() == 6);
   CHECK(rig.messages.back()["warnings"][0]["code"] == "files_failed");
+}
+
+TEST_CASE("a stalled disk's queue overflows: the files are given up, and the messages go on") {
+  const test::TemporaryFolder root;
+  const std::filesystem::path lines = root.path / "frames.jsonl";
+  REQUIRE(mkfifo(lines.c_str(), 0600) == 0);  // opening it waits for a reader
+  ReporterRig rig({root.path, false, {.queue_bytes = 1000, .waits = false}});
+  rig.run({.id = "one"});
+  CHECK(std::ranges::count(rig.messages, "frame", [](const Json& each) { return each["type"]; }) == 3);
+  CHECK_THAT(rig.messages.back()["warnings"][0]["text"], Catch::Contains("too far behind"));
+
+  // Once the disk answers, the thread that was left behind clears up.
+  CHECK(test::read_text(lines).empty());
+  while (WriteQueue::left_behind() > 0) std::this_thread::sleep_for(Seconds(0.01));
+  CHECK(std::distance(std::filesystem::directory_iterator(root.path), {}) == 1);
+}
+
+TEST_CASE("a long write that keeps working is not taken for a stall") {
+  WriteQueue queue({.stall = Seconds(1)});
+  queue.post(0, [] {
+    for (Stopwatch stopwatch; Stopwatch(stopwatch).lap() < 1.5;) std::this_thread::yield();
+  });
+  queue.wait();
+  CHECK(queue.failure().empty());
 }
 
 }  // namespace

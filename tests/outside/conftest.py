@@ -79,3 +79,12 @@ def daemon(tmp_path_factory):
         process.terminate()
         process.wait(60)
     assert running.process.returncode == 0
+
+
+@pytest.fixture
+def beamline(tmp_path_factory):
+    from beamline import Beamline  # which imports this file
+
+    rig = Beamline(tmp_path_factory.mktemp("b"))
+    yield rig
+    rig.close()

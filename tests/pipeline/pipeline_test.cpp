@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.hpp"
 
 #include "cpu/worker.hpp"
+#include "tests/support/hooked_lane.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -14,43 +15,16 @@ Frame one_spot_frame(std::int64_t number, ImageSize size = tiny_image, int pixel
   return canvas.frame(number);
 }
 
-/// A CPU lane that a test can hold up, or make fail.
-class GatedLane final : public Lane {
- public:
-  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
-                                     StageTimes& times) override {
-    const std::scoped_lock passing(gate);
-    if (std::ranges::count(batch, fails_on, &Frame::number) > 0) throw std::runtime_error("out of order");
-    return lane().find_spots(batch, snapshot, times);
-  }
-  LatticeSearch& lattice_search() override { return lane().lattice_search(); }
-  std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
-    return lane().integrate(image, plan);
-  }
-  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
-                                         const ShoeboxPlan& plan) override {
-    return lane().sum_shoeboxes(frames, snapshot, plan);
-  }
-  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
-                                              const ProfileCorrections& profiles) override {
-    return lane().fit_shoeboxes(sums, regions, profiles);
-  }
-  std::vector<std::uint32_t> background_bins(int image) override { return lane().background_bins(image); }
-  std::vector<std::uint8_t> pixels(int image) override { return lane().pixels(image); }
-
-  std::mutex gate;
-  std::int64_t fails_on = -1;
-
- private:
-  [[nodiscard]] Lane& lane() const { return *worker_.lanes.front(); }
-  Worker worker_ = cpu::make_worker(1);
-};
-
 struct Rig {
   explicit Rig(const PipelineOptions& options = {}) : pipeline(options, add_lane(), {&recorder}) {}
 
   std::span<Worker> add_lane() {
-    worker.lanes.emplace_back(lane);
+    worker.lanes.push_back(
+        std::make_unique<test::HookedLane>([this](std::string_view /*call*/, std::span<const Frame> frames) {
+          const std::scoped_lock passing(gate);
+          if (std::ranges::count(frames, fails_on, &Frame::number) > 0)
+            throw std::runtime_error("out of order");
+        }));
     return {&worker, 1};
   }
 
@@ -67,7 +41,8 @@ struct Rig {
     return recorder.series.at(series);
   }
 
-  GatedLane* lane = new GatedLane;  // the worker owns it
+  std::mutex gate;  // the lane passes through it before each batch
+  std::int64_t fails_on = -1;
   Worker worker{.name = "gated", .batch_frames = 4, .make_scale_fitter = cpu::make_scale_fitter};
   test::Recorder recorder;
   Pipeline pipeline;
@@ -152,13 +127,30 @@ TEST_CASE("all ones is masked until the pixel has been valid, and saturated from
 TEST_CASE("a full queue sheds frames, and says which") {
   Rig rig({.overload = Overload::shed, .queue_bytes = 3 * std::ssize(one_spot_frame(0).data.span)});
   {
-    const std::scoped_lock closed(rig.lane->gate);
+    const std::scoped_lock closed(rig.gate);
     rig.start("a", 6);
     rig.send("a", {0, 1, 2, 3, 4, 5});
     rig.end("a");
   }
   CHECK(rig.result().frame(2).status == FrameStatus::ok);
   CHECK(rig.result().totals.count(FrameStatus::skipped) == 3);
+}
+
+TEST_CASE("a stuck pipeline takes every message, and leaves stages out before it skips frames") {
+  Rig rig({.overload = Overload::shed, .queue_bytes = 40 * std::ssize(one_spot_frame(0).data.span)});
+  {
+    const std::scoped_lock closed(rig.gate);
+    rig.start("a", 50);
+    for (int number = 0; number < 50; ++number) rig.send("a", {number});
+    rig.end("a");
+  }
+  const test::Recording& series = rig.result();
+  CHECK(series.frame(2).shed == Shed::all_but_spots);
+  CHECK(series.frame(2).spots.size() == 1);
+  CHECK(series.frame(8).shed == Shed::indexing);
+  CHECK(series.frame(39).shed == Shed::nothing);
+  CHECK(series.totals.count(FrameStatus::skipped) == 10);
+  CHECK(series.advice_by_code.contains("work_shed"));
 }
 
 TEST_CASE("a full queue that waits loses nothing more, even when a checkpoint's frame never comes") {
@@ -188,9 +180,9 @@ TEST_CASE("two sources that share a series lose nothing, however they are interl
 
 TEST_CASE("a frame on which the worker fails costs no other") {
   Rig rig;
-  rig.lane->fails_on = 10;
+  rig.fails_on = 10;
   {
-    const std::scoped_lock closed(rig.lane->gate);
+    const std::scoped_lock closed(rig.gate);
     rig.start("a", 16);
     for (int number = 0; number < 16; ++number) rig.send("a", {number});
     rig.end("a");

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace braggd {
+
+/// A CIF block's values by tag, in or out of loops. It is lenient, since beamlines' templates are not always
+/// valid.
+class CifColumns {
+ public:
+  explicit CifColumns(std::string_view text);
+
+  /// Tags are asked for in lower case.
+  [[nodiscard]] std::size_t rows(const std::string& tag) const;
+  /// Empty if it is absent or unknown.
+  [[nodiscard]] std::string text(const std::string& tag, std::size_t row = 0) const;
+  /// 0 unless it is a plausible number.
+  [[nodiscard]] double number(const std::string& tag, std::size_t row = 0) const;
+
+ private:
+  std::map<std::string, std::vector<std::string>> columns_;
+};
+
+}  // namespace braggd

@@ -1,0 +1,144 @@
+#include "ingest/files/hdf5_image.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <boost/endian/conversion.hpp>
+#include <numeric>
+
+#include "codec/decode.hpp"
+#include "model/errors.hpp"
+
+namespace braggd::hdf5 {
+namespace {
+
+std::optional<Encoding> filter_encoding(H5Z_filter_t filter, std::span<const unsigned> parameters) {
+  if (filter == lz4_filter) return Encoding::lz4;
+  if (filter != bitshuffle_filter || parameters.size() < 5) return std::nullopt;
+  if (parameters[4] == bitshuffle_with_lz4) return Encoding::bitshuffle_lz4;
+  if (parameters[4] == bitshuffle_with_zstd) return Encoding::bitshuffle_zstd;
+  return std::nullopt;
+}
+
+/// Of the dataset that is being read, if it is known. HDF5 would read beyond a chunk that unpacks to less.
+thread_local std::uint64_t plain_chunk_bytes;
+
+/// HDF5 calls this for chunks that are not whole images. It returns the bytes that it made; 0 is a failure.
+template <H5Z_filter_t Filter>
+std::size_t undo_filter(unsigned flags, std::size_t count, const unsigned* parameters, std::size_t bytes,
+                        std::size_t* room, void** buffer) try {
+  const std::optional<Encoding> encoding = filter_encoding(Filter, {parameters, count});
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || !encoding || bytes < 12) return 0;
+  const ByteSpan chunk(static_cast<const std::uint8_t*>(*buffer), bytes);
+  const std::uint64_t size = boost::endian::load_big_u64(chunk.data());
+  const unsigned width = Filter == lz4_filter ? 1 : parameters[2];
+  if (size == 0 || size < plain_chunk_bytes || size > 4 * max_image_pixels ||
+      (width != 1 && width != 2 && width != 4))
+    return 0;
+  std::unique_ptr<void, decltype(&H5free_memory)> plain(H5allocate_memory(size, false), H5free_memory);
+  if (!plain) return 0;
+  decode({.format = {{static_cast<int>(size / width), 1}, static_cast<int>(width)},
+          .encoding = *encoding,
+          .data = {chunk}},
+         static_cast<std::uint8_t*>(plain.get()));
+  H5free_memory(std::exchange(*buffer, plain.release()));
+  return *room = size;
+} catch (const std::exception&) {
+  return 0;
+}
+
+template <H5Z_filter_t Filter>
+void register_filter(const char* name) {
+  const H5Z_class2_t filter{H5Z_CLASS_T_VERS, Filter, 1, 1, name, nullptr, nullptr, undo_filter<Filter>};
+  if (H5Zfilter_avail(Filter) <= 0) H5Zregister(&filter);
+}
+
+/// The encoding of a dataset whose chunks are whole images, if the workers decode it.
+std::optional<Encoding> direct_encoding(const H5::DataSet& dataset, const std::vector<hsize_t>& one_image) {
+  const H5::DSetCreatPropList layout = dataset.getCreatePlist();
+  if (layout.getLayout() != H5D_CHUNKED || layout.getNfilters() != 1 || dataset.getTypeClass() != H5T_INTEGER)
+    return std::nullopt;
+  std::vector<hsize_t> chunk(one_image.size());
+  layout.getChunk(static_cast<int>(chunk.size()), chunk.data());
+  const H5::IntType type = dataset.getIntType();
+  if (chunk != one_image || type.getOrder() == H5T_ORDER_BE || type.getSize() > 4) return std::nullopt;
+  std::array<unsigned, 8> parameters{};
+  std::size_t count = parameters.size();
+  return filter_encoding(
+      H5Pget_filter2(layout.getId(), 0, nullptr, &count, parameters.data(), 0, nullptr, nullptr), parameters);
+}
+
+void read_chunk(const H5::DataSet& dataset, const std::vector<hsize_t>& start, Frame& frame) {
+  hsize_t size = 0;
+  if (H5Dget_chunk_storage_size(dataset.getId(), start.data(), &size) < 0 || size == 0)
+    throw InputError("the image was never written");
+  if (size > 2 * frame.format.bytes() + (1 << 20))
+    throw InputError("the image's chunk is far larger than the image");
+  std::vector<std::uint8_t> bytes(size);
+  std::uint32_t skipped_filters = 0;
+  if (H5Dread_chunk(dataset.getId(), H5P_DEFAULT, start.data(), &skipped_filters, bytes.data()) < 0)
+    throw InputError("the image's chunk cannot be read");
+  if ((skipped_filters & 1U) != 0) frame.encoding = Encoding::raw;
+  frame.data = share(std::move(bytes));
+}
+
+void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
+                          const std::vector<hsize_t>& count, Frame& frame) {
+  register_filter<bitshuffle_filter>("bitshuffle");
+  register_filter<lz4_filter>("lz4");
+  std::vector<hsize_t> chunk(count.size());
+  if (const H5::DSetCreatPropList layout = dataset.getCreatePlist(); layout.getLayout() == H5D_CHUNKED)
+    layout.getChunk(static_cast<int>(chunk.size()), chunk.data());
+  plain_chunk_bytes = std::accumulate(chunk.begin(), chunk.end(), hsize_t{dataset.getDataType().getSize()},
+                                      std::multiplies{});
+  const H5::DataSpace selection = dataset.getSpace();
+  selection.selectHyperslab(H5S_SELECT_SET, count.data(), start.data());
+  H5::IntType type;
+  type.copy(frame.format.negatives == Negatives::none ? H5::PredType::STD_U32LE : H5::PredType::STD_I32LE);
+  type.setSize(frame.format.pixel_bytes);
+  std::vector<std::uint8_t> bytes(frame.format.bytes());
+  dataset.read(bytes.data(), type, H5::DataSpace(static_cast<int>(count.size()), count.data()), selection);
+  frame.data = share(std::move(bytes));
+}
+
+/// Pixels of 64 bits are narrowed. NumPy's masks of true and false are enumerations.
+ImageFormat format_of(const H5::DataSet& dataset) {
+  const bool is_integer = dataset.getTypeClass() == H5T_INTEGER;
+  const std::size_t bytes = dataset.getDataType().getSize();
+  if ((!is_integer && dataset.getTypeClass() != H5T_ENUM) || !std::has_single_bit(bytes))
+    throw InputError("pixels must be integers");
+  const bool is_signed = is_integer && dataset.getIntType().getSign() == H5T_SGN_2;
+  return {image_size(dataset), static_cast<int>(std::min<std::size_t>(bytes, 4)),
+          is_signed ? Negatives::flags : Negatives::none};
+}
+
+}  // namespace
+
+ImageSize image_size(const H5::DataSet& dataset) {
+  const std::vector<hsize_t> extents = shape(dataset);
+  if (extents.size() < 2) throw InputError(dataset.getObjName() + " holds no image");
+  const auto width = static_cast<std::int64_t>(extents.back());
+  const auto height = static_cast<std::int64_t>(extents[extents.size() - 2]);
+  if (!is_plausible_size(width, height)) throw InputError("the images' size is beyond the limit");
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
+  Frame frame{.format = format_of(dataset)};
+  std::vector<hsize_t> count = shape(dataset);
+  if (index >= (count.size() == 2 ? 1 : count.front())) throw InputError("the image was never written");
+  std::fill(count.begin(), count.end() - 2, 1);
+  std::vector<hsize_t> start(count.size());
+  start.front() = index;
+  if (const std::optional<Encoding> encoding = direct_encoding(dataset, count)) {
+    frame.encoding = *encoding;
+    read_chunk(dataset, start, frame);
+  } else {
+    read_through_filters(dataset, start, count, frame);
+  }
+  return frame;
+} catch (const H5::Exception& error) {
+  throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());
+}
+
+}  // namespace braggd::hdf5

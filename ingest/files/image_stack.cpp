@@ -1,0 +1,172 @@
+#include "ingest/files/image_stack.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+
+#include "ingest/files/hdf5_image.hpp"
+#include "model/errors.hpp"
+
+namespace braggd::hdf5 {
+namespace {
+
+using Run = ImageStack::Run;
+
+/// The file that an external link points to; empty for any other.
+std::string linked_file(const H5::Group& group, const std::string& name) {
+  std::vector<char> value(4096);
+  const char* file = nullptr;
+  const bool external =
+      H5Lget_val(group.getId(), name.c_str(), value.data(), value.size() - 1, H5P_DEFAULT) >= 0 &&
+      H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr) >= 0;
+  return external ? file : "";
+}
+
+/// As HDF5 looks: from the folder of the file that names it, and then by its last part alone.
+std::filesystem::path located(const H5::H5Location& from, const std::filesystem::path& name) {
+  const std::filesystem::path folder = std::filesystem::path(from.getFileName()).parent_path();
+  std::error_code unreachable;
+  for (const std::filesystem::path& path : {folder / name, folder / name.filename()}) {
+    if (std::filesystem::is_regular_file(path, unreachable)) return path;
+  }
+  throw InputError("its data file " + name.string() + " is missing");
+}
+
+H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
+  if (const std::optional<H5::DataSet> dataset = find_dataset(parent, {name})) return *dataset;
+  if (const std::string file = linked_file(parent, name); !file.empty())
+    throw InputError(located(parent, file).string() + ": " + too_new_hint());
+  if (H5Lexists(parent.getId(), name.c_str(), H5P_DEFAULT) > 0)
+    throw InputError(name + ": " + too_new_hint());
+  throw InputError("there are no images at '" + name + "' in " + parent.getFileName());
+}
+
+H5::Group open_source_file(const H5::DataSet& from, const std::string& name) try {
+  return H5::H5File(name == "." ? from.getFileName() : located(from, name).string(), H5F_ACC_RDONLY)
+      .openGroup("/");
+} catch (const H5::Exception&) {
+  throw InputError(name + ": " + too_new_hint());
+}
+
+template <class Get>
+std::string mapping_name(Get get, const H5::DSetCreatPropList& layout, std::size_t mapping) {
+  std::string name(std::max<ssize_t>(get(layout.getId(), mapping, nullptr, 0), 0), '\0');
+  get(layout.getId(), mapping, name.data(), name.size() + 1);
+  return name;
+}
+
+/// One for each of `extents`; none if the selection is irregular. It closes `space`.
+std::vector<Run> runs_of(hid_t space, const std::vector<hsize_t>& extents) {
+  std::vector<Run> runs;
+  std::array<std::array<hsize_t, H5S_MAX_RANK>, 4> slab{};
+  const bool all = H5Sget_select_type(space) == H5S_SEL_ALL;
+  const bool regular =
+      !all && H5Sget_simple_extent_ndims(space) == std::ssize(extents) &&
+      H5Sget_regular_hyperslab(space, slab[0].data(), slab[1].data(), slab[2].data(), slab[3].data()) >= 0;
+  H5Sclose(space);
+  for (std::size_t i = 0; (all || regular) && i < extents.size(); ++i)
+    runs.push_back(all ? Run{0, 1, extents[i], 1} : Run{slab[0][i], slab[1][i], slab[2][i], slab[3][i]});
+  return runs;
+}
+
+/// How many of the run's indices come before this one; nothing if it is not one of them.
+std::optional<hsize_t> place_in(const Run& run, hsize_t index) {
+  if (index < run.start) return std::nullopt;
+  const hsize_t block = run.count == 1 ? 0 : (index - run.start) / run.stride;
+  const hsize_t within = index - run.start - block * run.stride;
+  return block < run.count && within < run.block ? std::optional(block * run.block + within) : std::nullopt;
+}
+
+bool covers_image(std::span<const Run> runs, ImageSize size) {
+  const auto covers = [](const Run& run, int length) {
+    return place_in(run, length - 1) == static_cast<hsize_t>(length - 1);
+  };
+  return runs.size() >= 2 && covers(runs.back(), size.width) && covers(runs[runs.size() - 2], size.height);
+}
+
+Bitmap pixels_outside(const std::vector<std::vector<Run>>& pieces, ImageSize size) {
+  std::vector<bool> mapped(size.pixels());
+  for (const std::vector<Run>& runs : pieces) {
+    for (int y = 0; y < size.height; ++y) {
+      if (!runs.empty() && !place_in(runs[runs.size() - 2], y)) continue;
+      for (int x = 0; x < size.width; ++x) {
+        if (runs.empty() || place_in(runs.back(), x)) mapped[y * size.width + x] = true;
+      }
+    }
+  }
+  return Bitmap::where(size, [&](std::size_t i) { return !mapped[i]; });
+}
+
+/// `frame` is raw. The lowest value is a flag whatever other negatives mean.
+Frame with_flags(Frame frame, const Bitmap& flagged) {
+  std::vector<std::uint8_t> bytes(frame.data.span.begin(), frame.data.span.end());
+  const ImageFormat& format = frame.format;
+  const std::uint32_t flag =
+      format.negatives == Negatives::none ? format.all_ones() : format.all_ones() / 2 + 1;
+  std::uint8_t* pixel = bytes.data();
+  for (int y = 0; y < format.size.height; ++y) {
+    for (int x = 0; x < format.size.width; ++x, pixel += format.pixel_bytes) {
+      if (flagged.view().at(x, y)) std::memcpy(pixel, &flag, format.pixel_bytes);
+    }
+  }
+  frame.data = share(std::move(bytes));
+  return frame;
+}
+
+}  // namespace
+
+ImageStack::ImageStack(const H5::Group& parent, const std::string& name, int depth)
+    : dataset_(open_images(parent, name)), size_(image_size(dataset_)) {
+  const std::vector<hsize_t> extents = shape(dataset_);
+  if (extents.size() > 2 && extents.front() > max_series_frames)
+    throw InputError("it has more frames than a series may");
+  count_ = extents.size() == 2 ? 1 : static_cast<std::int64_t>(extents.front());
+  if (const H5::DSetCreatPropList layout = dataset_.getCreatePlist(); layout.getLayout() == H5D_VIRTUAL)
+    follow_sources(layout, depth);
+}
+
+void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) {
+  constexpr int deepest = 4;
+  if (depth == deepest) throw InputError("its virtual datasets are nested too deeply");
+  std::size_t count = 0;
+  H5Pget_virtual_count(layout.getId(), &count);
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<const ImageStack>> sources;
+  std::vector<Mapping> whole;
+  std::vector<std::vector<Run>> pieces;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::vector<Run> here = runs_of(H5Pget_virtual_vspace(layout.getId(), i), shape(dataset_));
+    if (here.size() == 4 && !place_in(here[1], 0)) continue;  // another channel
+    pieces.push_back(here);
+    const std::pair names(mapping_name(H5Pget_virtual_filename, layout, i),
+                          mapping_name(H5Pget_virtual_dsetname, layout, i));
+    if ((names.first + names.second).find("%b") != std::string::npos)
+      continue;  // a pattern, which HDF5 fills in
+    std::shared_ptr<const ImageStack>& source = sources[names];
+    if (!source)
+      source = std::make_shared<const ImageStack>(open_source_file(dataset_, names.first), names.second,
+                                                  depth + 1);
+    const std::vector<Run> there =
+        runs_of(H5Pget_virtual_srcspace(layout.getId(), i), shape(source->dataset_));
+    if (here.size() > 2 && source->size_ == size_ && covers_image(here, size_) && covers_image(there, size_))
+      whole.push_back({here.front(), there.size() == 2 ? Run{0, 1, 1, 1} : there.front(), source});
+  }
+  if (whole.size() == pieces.size()) {
+    mappings_ = std::move(whole);
+  } else {
+    unmapped_ = pixels_outside(pieces, size_);
+  }
+}
+
+Frame ImageStack::image(std::int64_t index) const {
+  if (!mappings_)
+    return unmapped_ ? with_flags(read_image(dataset_, index), *unmapped_) : read_image(dataset_, index);
+  for (const auto& [here, there, source] : *mappings_) {
+    if (const std::optional<hsize_t> place = place_in(here, index))
+      return source->image(static_cast<std::int64_t>(there.start + *place / there.block * there.stride +
+                                                     *place % there.block));
+  }
+  throw InputError("the image was never written");
+}
+
+}  // namespace braggd::hdf5

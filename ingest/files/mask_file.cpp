@@ -1,0 +1,31 @@
+#include "ingest/files/mask_file.hpp"
+
+#include "codec/decode.hpp"
+#include "ingest/files/cbf.hpp"
+#include "ingest/files/hdf5_image.hpp"
+#include "ingest/files/read_file.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+Frame mask_in_hdf5(const std::filesystem::path& path) try {
+  const std::optional<H5::DataSet> dataset = hdf5::find_dataset(
+      H5::H5File(path, H5F_ACC_RDONLY),
+      {"mask", "pixel_mask", "entry/instrument/detector/pixel_mask",
+       "entry/instrument/detector/detectorSpecific/pixel_mask", "data", "entry/data/data"});
+  if (!dataset) throw InputError("it has no dataset named mask, pixel_mask or data");
+  return hdf5::read_image(*dataset, 0);
+} catch (const H5::Exception&) {
+  throw InputError(hdf5::too_new_hint());
+}
+
+}  // namespace
+
+Bitmap read_mask_file(const std::filesystem::path& path) try {
+  return decode_mask(hdf5::is_hdf5(path) ? mask_in_hdf5(path) : parse_cbf(share(read_file(path))).frame);
+} catch (const InputError& error) {
+  throw InputError(path.string() + ": " + error.what());
+}
+
+}  // namespace braggd

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/bitmap.hpp"
+
+namespace braggd {
+
+/// The pixels that are not 0 in a CBF image, or in an HDF5 file's mask. Throws InputError.
+Bitmap read_mask_file(const std::filesystem::path& path);
+
+}  // namespace braggd

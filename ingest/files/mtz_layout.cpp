@@ -1,0 +1,66 @@
+#include "ingest/files/mtz_layout.hpp"
+
+#include <boost/algorithm/string.hpp>
+#include <boost/endian/conversion.hpp>
+#include <sstream>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr std::int64_t header_record_bytes = 80;
+constexpr std::int64_t batch_bytes = 3 * header_record_bytes + std::int64_t{4} * 185;
+
+void require_layout(bool holds) {
+  if (!holds) throw InputError("its MTZ headers are damaged, or it is cut short");
+}
+
+/// The first numbers after a record's keyword, each of which must be a count.
+template <std::size_t Count>
+std::array<std::int64_t, Count> counts_in_record(const std::string& record) {
+  std::istringstream words(record);
+  std::string keyword;
+  words >> keyword;
+  std::array<std::int64_t, Count> counts{};
+  for (std::int64_t& each : counts) require_layout(words >> each && each >= 0 && each < 1 << 30);
+  return counts;
+}
+
+}  // namespace
+
+void check_mtz_layout(ByteSpan file) {
+  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  if (!text.starts_with("MTZ ") || std::ssize(file) < header_record_bytes)
+    throw InputError("this is not an MTZ file");
+  const bool big_endian = (file[9] & 0xF0) == 0x10;
+  const std::int64_t headers = 4 * (std::int64_t{big_endian ? boost::endian::load_big_s32(&file[4])
+                                                            : boost::endian::load_little_s32(&file[4])} -
+                                    1);
+  require_layout(headers >= header_record_bytes);
+  const auto record_at = [&](std::int64_t place) {
+    require_layout(place + header_record_bytes <= std::ssize(file));
+    return boost::to_upper_copy(std::string(text.substr(place, header_record_bytes)), std::locale::classic());
+  };
+  std::int64_t place = headers;
+  std::int64_t batches = 0;
+  for (std::string record; !(record = record_at(place)).starts_with("END"); place += header_record_bytes) {
+    require_layout(
+        std::ranges::all_of(record.substr(0, 4), [](unsigned char c) { return std::isupper(c) != 0; }));
+    if (record.starts_with("SYMI") || record.starts_with("NDIF"))
+      require_layout(counts_in_record<1>(record)[0] < 10000);
+    if (!record.starts_with("NCOL")) continue;
+    const auto [columns, rows, stated_batches] = counts_in_record<3>(record);
+    batches = stated_batches;
+    require_layout(columns >= 3 && 4 * columns * rows <= headers &&
+                   batches * batch_bytes <= std::ssize(file));
+  }
+  // History may come before the batch headers.
+  while (batches > 0 && !record_at(place).starts_with("MTZB")) place += header_record_bytes;
+  for (place += header_record_bytes; batches-- > 0; place += batch_bytes) {
+    const auto counts = counts_in_record<4>(record_at(place));
+    require_layout(counts[2] == 29 && counts[3] == 156);
+  }
+}
+
+}  // namespace braggd

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "model/frame.hpp"
+
+namespace braggd {
+
+/// gemmi believes an MTZ file's offsets and counts. This throws InputError unless they fit the file.
+void check_mtz_layout(ByteSpan file);
+
+}  // namespace braggd

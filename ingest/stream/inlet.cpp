@@ -1,0 +1,78 @@
+#include "ingest/stream/inlet.hpp"
+
+#include <spdlog/spdlog.h>
+#include <bit>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+
+Inlet::Inlet(std::string endpoint, const InletOptions& options, Deliver deliver)
+    : endpoint_(std::move(endpoint)),
+      deliver_(std::move(deliver)),
+      socket_(options.subscribe ? zmq::socket_type::sub : zmq::socket_type::pull) {
+  socket_->set(zmq::sockopt::rcvhwm, held_by_zeromq);
+  socket_->set(zmq::sockopt::rcvtimeo, 100);
+  socket_->set(zmq::sockopt::maxmsgsize, options.max_message_bytes);
+  socket_->set(zmq::sockopt::linger, 0);
+  if (options.subscribe) socket_->set(zmq::sockopt::subscribe, "");
+  try {
+    socket_->connect(endpoint_);
+  } catch (const zmq::error_t& error) {
+    throw InputError(fmt::format("cannot connect to '{}' ({}); a source looks like tcp://eiger:31001",
+                                 endpoint_, error.what()));
+  }
+  thread_ = std::jthread([this](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const bool idle = take_message() == 0;
+      socket_.catch_up();
+      if (idle) reconnect_if_given_up();
+    }
+  });
+}
+
+std::int64_t Inlet::take_message() {
+  WireMessage message;
+  do {
+    zmq::message_t& part = message.emplace_back();
+    if (!despite_signals([&] { return socket_->recv(part); })) return 0;
+  } while (message.back().more());
+  const std::int64_t bytes = held_bytes(message);
+  ++messages_;
+  deliver_(std::move(message));
+  return bytes;
+}
+
+/// ZeroMQ itself tries again at once, except after a breach of its protocol or of the size limit.
+void Inlet::reconnect_if_given_up() {
+  if (!socket_.given_up || Clock::now() - *socket_.given_up < Seconds(0.25)) return;
+  socket_.given_up.reset();
+  if (std::has_single_bit(static_cast<std::uint64_t>(++refusals_))) {
+    spdlog::error(
+        "{} sent a message over --max-message-mb, or is the wrong kind of socket; connecting again ({} so "
+        "far)",
+        endpoint_, refusals_.load());
+  }
+  zmq_disconnect(socket_->handle(), endpoint_.c_str());  // it may have forgotten the endpoint already
+  socket_->connect(endpoint_);
+}
+
+void Inlet::finish(Clock::time_point deadline) {
+  thread_ = {};
+  // More than ZeroMQ and TCP hold between them. The rest of a running series stays with the detector.
+  std::int64_t bytes_left = std::int64_t{32} << 20;
+  for (int taken = 0; (bytes_left > 0 || taken < 2 * held_by_zeromq) && Clock::now() < deadline; ++taken) {
+    const std::int64_t bytes = take_message();
+    if (bytes == 0) return;
+    bytes_left -= bytes;
+  }
+}
+
+void Inlet::add_to(StreamStatus& status) const {
+  status.messages += messages_;
+  status.connected_sources += socket_.peers();
+  status.disconnections += socket_.disconnections();
+  status.refusals += refusals_;
+}
+
+}  // namespace braggd

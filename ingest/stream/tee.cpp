@@ -1,0 +1,41 @@
+#include "ingest/stream/tee.hpp"
+
+namespace braggd {
+namespace {
+
+/// A part that ZeroMQ has borrowed. It is counted until every subscriber has it.
+struct Loan {
+  zmq::message_t part;
+  std::atomic<std::int64_t>& lent_bytes;
+
+  static void give_back(void* /*data*/, void* hint) {
+    const std::unique_ptr<Loan> loan(static_cast<Loan*>(hint));
+    loan->lent_bytes -= held_bytes(loan->part);
+  }
+};
+
+}  // namespace
+
+Tee::Tee(const std::string& endpoint, std::int64_t queue_bytes) : room_bytes_(queue_bytes) {
+  socket_.set(zmq::sockopt::sndhwm, 0);  // the bound is ours
+  socket_.set(zmq::sockopt::linger, 500);
+  bind_to(socket_, endpoint, "--tee");
+  endpoint_ = socket_.get(zmq::sockopt::last_endpoint);
+}
+
+void Tee::publish(WireMessage message) {
+  if (lent_bytes_ >= room_bytes_) {
+    ++shed_;
+    // Only a call on the socket makes ZeroMQ let go of what a dead subscriber held.
+    despite_signals([&] { return socket_.get(zmq::sockopt::events); });
+    return;
+  }
+  for (zmq::message_t& part : message) {
+    lent_bytes_ += held_bytes(part);
+    auto* const loan = new Loan{std::move(part), lent_bytes_};
+    zmq::message_t lent(loan->part.data(), loan->part.size(), Loan::give_back, loan);
+    despite_signals([&] { return socket_.send(lent, more_unless(&part == &message.back())); });
+  }
+}
+
+}  // namespace braggd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "ingest/stream/wire.hpp"
+
+namespace braggd {
+
+/// Binds a PUB socket for copies of a stream. It never waits: while its subscribers are `queue_bytes`
+/// behind, copies are shed.
+class Tee {
+ public:
+  Tee(const std::string& endpoint, std::int64_t queue_bytes);
+
+  /// With a wildcard port filled in.
+  [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
+
+  void publish(WireMessage message);
+
+  [[nodiscard]] std::int64_t copies_shed() const { return shed_; }
+
+ private:
+  std::int64_t room_bytes_;
+  std::atomic<std::int64_t> lent_bytes_{}, shed_{};
+  zmq::context_t context_;
+  zmq::socket_t socket_{context_, zmq::socket_type::pub};
+  std::string endpoint_;
+};
+
+}  // namespace braggd

@@ -1,0 +1,62 @@
+#include "ingest/stream/wire.hpp"
+
+#include <cstring>
+#include <zmq_addon.hpp>
+
+#include "model/errors.hpp"
+
+namespace braggd {
+
+std::int64_t held_bytes(const WireMessage& message) {
+  std::int64_t bytes = 0;
+  for (const zmq::message_t& part : message) bytes += held_bytes(part);
+  return bytes;
+}
+
+WireMessage copy_of(WireMessage& message) {
+  WireMessage copy(message.size());
+  for (std::size_t i = 0; i < message.size(); ++i) copy[i].copy(message[i]);
+  return copy;
+}
+
+void bind_to(zmq::socket_t& socket, const std::string& endpoint, const char* option) try {
+  socket.bind(endpoint);
+} catch (const zmq::error_t& error) {
+  throw InputError("cannot bind '" + endpoint + "' (" + error.what() + "); give " + option +
+                   " a free endpoint, such as tcp://*:31002");
+}
+
+WatchedSocket::WatchedSocket(zmq::socket_type type)
+    : socket_(context_, type), events_(context_, zmq::socket_type::pair) {
+  // A peer that loses power sends no goodbye, and a socket that only listens would wait for it for ever.
+  socket_.set(zmq::sockopt::tcp_keepalive, 1);
+  socket_.set(zmq::sockopt::tcp_keepalive_idle, 5);
+  socket_.set(zmq::sockopt::tcp_keepalive_intvl, 2);
+  socket_.set(zmq::sockopt::tcp_keepalive_cnt, 5);
+
+  constexpr const char* address = "inproc://watch";
+  constexpr int events =
+      ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED;
+  if (zmq_socket_monitor(socket_.handle(), address, events) != 0) throw zmq::error_t();
+  events_.set(zmq::sockopt::rcvhwm, 0);  // a full monitor would stop the socket's own traffic
+  events_.connect(address);
+}
+
+void WatchedSocket::catch_up() {
+  const auto take = [&](WireMessage& event) {
+    return despite_signals(
+        [&] { return zmq::recv_multipart(events_, std::back_inserter(event), zmq::recv_flags::dontwait); });
+  };
+  for (WireMessage event; take(event); event.clear()) {
+    std::uint16_t kind = 0;
+    std::memcpy(&kind, event.front().data(), sizeof kind);
+    given_up.reset();
+    if (kind == ZMQ_EVENT_CONNECTED || kind == ZMQ_EVENT_ACCEPTED) ++peers_;
+    if (kind != ZMQ_EVENT_DISCONNECTED) continue;
+    --peers_;
+    ++disconnections_;
+    given_up = Clock::now();
+  }
+}
+
+}  // namespace braggd

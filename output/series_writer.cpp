@@ -1,0 +1,96 @@
+#include "output/series_writer.hpp"
+
+#include <H5Cpp.h>
+#include <atomic>
+
+#include "output/series_files.hpp"
+
+namespace braggd {
+namespace {
+
+constexpr Seconds folder_patience{1};
+
+}  // namespace
+
+struct SeriesWriter::OnDisk {
+  std::string folder;
+  std::atomic<bool> has_folder{};
+  std::optional<SeriesFiles> files;  // the queue's thread alone touches them
+
+  void give_up() {
+    H5::Exception::dontPrint();
+    if (files) failure_of([&] { files->give_up(); });
+    files.reset();
+  }
+};
+
+template <class Write>
+void SeriesWriter::post(std::size_t bytes, Write write) {
+  queue_.post(static_cast<std::int64_t>(bytes), [disk = disk_, write = std::move(write)]() mutable {
+    H5::Exception::dontPrint();  // each thread must ask, and the queue's come and go
+    write(disk->files);
+  });
+}
+
+SeriesWriter::SeriesWriter(const OutputOptions& options, const SeriesInfo& series)
+    : disk_(std::make_shared<OnDisk>()), queue_(options.limits, [disk = disk_] { disk->give_up(); }) {
+  queue_.post(0, [disk = disk_, options, series] {
+    constexpr int most_left_behind = 16;
+    if (WriteQueue::left_behind() >= most_left_behind)
+      throw std::runtime_error("the disk has not answered earlier series");
+    disk->folder = std::filesystem::absolute(
+        options.folder_for_each_series ? make_series_folder(options.folder, series) : options.folder);
+    disk->has_folder = true;
+  });
+  queue_.wait(folder_patience);
+  post(0, [disk = disk_, series](std::optional<SeriesFiles>& files) { files.emplace(disk->folder, series); });
+}
+
+std::optional<std::string> SeriesWriter::folder() const {
+  return disk_->has_folder ? std::optional(disk_->folder) : std::nullopt;
+}
+
+void SeriesWriter::add_frame(FrameResult frame, std::string line) {
+  // The files get their reflections from the series' reduction.
+  for (IndexedCrystal& crystal : frame.crystals) crystal.reflections = std::vector<Reflection>();
+  const std::size_t bytes = sizeof frame + frame.spots.size() * sizeof(Spot) + 2 * line.size();
+  post(bytes, [frame = std::move(frame), line = std::move(line)](auto& files) mutable {
+    files->add_frame(std::move(frame), std::move(line));
+  });
+}
+
+void SeriesWriter::add_reflections(const SweepReflections& reflections) {
+  post(reflections->size() * sizeof(SweepReflection),
+       [reflections](auto& files) { files->add_reflections(*reflections); });
+}
+
+void SeriesWriter::add_reduced(const SeriesReduced& reduced) {
+  post(0, [reduced](auto& files) { files->add_reduced(reduced); });
+}
+
+void SeriesWriter::flush() {
+  post(0, [](auto& files) { files->flush(); });
+}
+
+void SeriesWriter::discard() {
+  post(0, [](auto& files) {
+    files->discard();
+    files.reset();
+  });
+  queue_.wait(folder_patience);
+}
+
+void SeriesWriter::finish(const SeriesTotals& totals) {
+  post(0, [totals](auto& files) { files->finish(totals); });
+  queue_.wait();
+}
+
+void SeriesWriter::write_summary(const std::string& summary) {
+  post(0, [disk = disk_, summary](auto& files) {
+    braggd::write_summary(summary, disk->folder);
+    files.reset();
+  });
+  queue_.wait();
+}
+
+}  // namespace braggd

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+
+#include "model/series.hpp"
+#include "output/write_queue.hpp"
+
+namespace braggd {
+
+struct OutputOptions {
+  std::filesystem::path folder;  // empty: no files
+  bool folder_for_each_series{};
+  WriteLimits limits;
+};
+
+/// Has one series' files written, away from the caller's thread. No call throws.
+class SeriesWriter {
+ public:
+  /// Waits a second at most for the folder to be made.
+  SeriesWriter(const OutputOptions& options, const SeriesInfo& series);
+
+  /// Nothing until it has been made.
+  [[nodiscard]] std::optional<std::string> folder() const;
+
+  void add_frame(FrameResult frame, std::string line);
+  void add_reflections(const SweepReflections& reflections);
+  void add_reduced(const SeriesReduced& reduced);
+  void flush();
+
+  /// Removes the files, and the folder if that is then empty. It too waits a second at most.
+  void discard();
+
+  /// These two wait until they are done, or have failed.
+  void finish(const SeriesTotals& totals);
+  void write_summary(const std::string& summary);
+
+  /// Why the files were given up; empty while they are not.
+  [[nodiscard]] std::string failure() const { return queue_.failure(); }
+
+ private:
+  struct OnDisk;
+  template <class Write>
+  void post(std::size_t bytes, Write write);
+
+  std::shared_ptr<OnDisk> disk_;
+  WriteQueue queue_;
+};
+
+}  // namespace braggd

@@ -1,0 +1,68 @@
+"""seeds.py FOLDER writes a few sound inputs for each fuzz target into a folder of its name."""
+
+import json
+import random
+import struct
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "outside"))
+from formats import IMGCIF_HEADER, MINI_HEADER, Stream1, Stream2, cbf, chunk, image, squeeze  # noqa: E402
+
+SETTINGS = {
+    "cell": "79, 79, 38, 90, 90, 90", "space_group": "P 43 21 2", "mode": "grid", "beam_centre": [1, 2], "distance": 90,
+    "grid": [{"columns": 3, "rows": 2, "snake": True, "step_um": 5, "origin_um": [1, 2], "omega": 0, "pair_with": 4}],
+    "wedges": {"frames": 1, "starts_deg": [0, 45]}, "anomalous": True, "target_resolution": 2, "rotation_axis": "0 1 0",
+    "detector_pose": {"origin_mm": [1, 2, 90], "fast": [-1, 0, 0], "slow": [0, -1, 0]}}
+SPOT_LIST = {
+    "wavelength": 1, "beam_direction": [0, 0, 1], "rotation": {"axis": [1, 0, 0], "start_deg": 0, "step_deg": 1},
+    "detector": SETTINGS["detector_pose"] | {"size": [9, 9], "pixel_mm": [0.1, 0.1], "sensor_thickness_mm": 1},
+    "spots": [[1, 2, 0.5, 30], [4, 5, 1.5, 60]]}
+
+
+def mtz():
+    labels = "H H,K H,L H,M/ISYM Y,BATCH B,I J,SIGI Q,ROT R,FRACTIONCALC R".split(",")
+    rows = [(1, 2, 3, 1, 1, 90, 9, 0.5, 1), (2, 0, 1, 258, 1, 40, 7, 0.9, 0.5), (2, 0, 1, 258, 2, 50, 7, 1.1, 0.5)]
+
+    def records(*lines):
+        return "".join(line.ljust(80) for line in lines).encode()
+
+    data = b"".join(struct.pack("<9f", *row) for row in rows)
+    batches = b"".join(
+        records(f"BH {n} 185 29 156", "TITLE") + bytes(4 * 65) + struct.pack("<2f", n - 1, n) + bytes(4 * 118) + records("BHCH")
+        for n in (1, 2))
+    return (b"MTZ " + struct.pack("<i", 21 + len(data) // 4) + b"DA").ljust(80, b"\0") + data + records(
+        "VERS MTZ:V1.1", "NCOL 9 3 2", "CELL 30 40 50 90 90 90", "SYMINF 1 1 P 1 'P 1' PG1", "SYMM X,Y,Z",
+        *[f"COLUMN {label} 0 0 0" for label in labels], "NDIF 1", "PROJECT 0 p", "DWAVEL 0 1", "BATCH 1 2", "END",
+        "MTZBATS") + batches + records("MTZENDOFHEADERS")
+
+
+def messages(protocol):
+    frames = [protocol.frame(1, 0, image(dtype, (22, 23)), codec)
+              for dtype in ("u1", "i2", "u4") for codec in (None, "lz4", "bslz4", "bszstd")]
+    return [protocol.start(1, 3, **SETTINGS), protocol.end(1), *frames]
+
+
+small = image("u2", (22, 23))[16:]
+mask = image("u4", (4, 4))
+seeds = {
+    "stream2": [parts[0] for parts in messages(Stream2())] + Stream2.message(
+        "start", 1, channels=["a"], pixel_mask={"a": Stream2.array(mask)}, goniometer={"phi": {"start": 1, "increment": 1}}),
+    "stream1": [b"\n--\n".join(parts) for parts in messages(Stream1()) + [Stream1.parts(
+        {"htype": "dheader-1.0", "series": 1, "header_detail": "all"}, {"omega_increment": 1},
+        {"htype": "dpixelmask-1.0", "shape": [4, 4], "type": "uint32"}, mask.tobytes())]],
+    "chunk": [bytes([encoding, 22, 5, 1, 2]) + data for encoding, data in enumerate([
+        small.tobytes(), chunk(small, "bslz4", 64), chunk(small, "bszstd", 64), chunk(small, "lz4", 64),
+        squeeze(small.tobytes(), "lz4"), bytes(range(138))])],
+    "cbf": [cbf(small, MINI_HEADER), cbf(small, IMGCIF_HEADER)],
+    "settings": [json.dumps({"braggd": SETTINGS}).encode(),
+                 b"cell = [79, 79, 38, 90, 90, 90]\nspace-group = 96\ngrid = '3x2'\nanomalous = true\n"],
+    "spot_list": [json.dumps(SPOT_LIST).encode()],
+    "mtz": [mtz()],
+    "nxmx": [random.Random(seed).randbytes(400) for seed in range(50)],
+}
+for target, inputs in seeds.items():
+    folder = Path(sys.argv[1], target)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, data in enumerate(inputs):
+        (folder / f"seed{number}").write_bytes(data)

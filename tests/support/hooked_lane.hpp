@@ -1,0 +1,79 @@
+// CPU back ends that a test can hold up, or make fail.
+#pragma once
+
+#include "cpu/worker.hpp"
+#include "pipeline/fail_safe.hpp"
+
+namespace braggd::test {
+
+/// Called before each of a back end's calls, with its name and any frames.
+using Hook = std::function<void(std::string_view call, std::span<const Frame> frames)>;
+
+class HookedLane final : public Lane {
+ public:
+  explicit HookedLane(Hook hook) : hook_(std::move(hook)) {}
+
+  std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
+                                     StageTimes& times) override {
+    return lane("find_spots", batch).find_spots(batch, snapshot, times);
+  }
+  LatticeSearch& lattice_search() override { return lane_->lattice_search(); }
+  std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
+    return lane("integrate").integrate(image, plan);
+  }
+  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                                         const ShoeboxPlan& plan) override {
+    return lane("sum_shoeboxes").sum_shoeboxes(frames, snapshot, plan);
+  }
+  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
+                                              const ProfileCorrections& profiles) override {
+    return lane("fit_shoeboxes").fit_shoeboxes(sums, regions, profiles);
+  }
+  std::vector<std::uint32_t> background_bins(int image) override {
+    return lane("background_bins").background_bins(image);
+  }
+  std::vector<std::uint8_t> pixels(int image) override { return lane("pixels").pixels(image); }
+
+ private:
+  Lane& lane(std::string_view call, std::span<const Frame> frames = {}) {
+    hook_(call, frames);
+    return *lane_;
+  }
+
+  Hook hook_;
+  std::unique_ptr<Lane> lane_ = cpu::make_lane();
+};
+
+class HookedFitter final : public ScaleFitter {
+ public:
+  explicit HookedFitter(Hook hook) : hook_(std::move(hook)) {}
+
+  void load(const ScalingProblem& problem) override { fitter("load").load(problem); }
+  std::span<const FrameSums> evaluate(const ScaleParameters& parameters, const ErrorModel* reweigh) override {
+    return fitter("evaluate").evaluate(parameters, reweigh);
+  }
+  std::span<const ObservationTerm> terms() override { return fitter("terms").terms(); }
+  std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
+    return fitter("fit_crystals").fit_crystals(batch);
+  }
+
+ private:
+  ScaleFitter& fitter(std::string_view call) {
+    hook_(call, {});
+    return *fitter_;
+  }
+
+  Hook hook_;
+  std::unique_ptr<ScaleFitter> fitter_ = cpu::make_scale_fitter();
+};
+
+/// It stands in for a card.
+inline Worker hooked_card(const Hook& hook, const std::shared_ptr<CardHealth>& health) {
+  Worker worker{.name = "card", .batch_frames = 2, .make_scale_fitter = [hook] {
+                  return std::make_unique<HookedFitter>(hook);
+                }};
+  for (int i = 0; i < 2; ++i) worker.lanes.push_back(std::make_unique<HookedLane>(hook));
+  return fail_safe(std::move(worker), health, {cpu::make_lane, cpu::make_scale_fitter});
+}
+
+}  // namespace braggd::test
