@@ -85,8 +85,8 @@ def spoilt(messages: list[Message], faults: list[str], dice: random.Random) -> S
         elif fault == "garbage":
             slots[n].append([dice.randbytes(3000)])
         elif fault == "wild":
-            first = frames[0][0].replace(b"image_id\0", b"image_id\x1a\1\0\0\0").replace(b'"frame":0', b'"frame":999999')
-            slots[n].append([first, *frames[0][1:]])
+            first = frames[0][0].replace(b"image_id\0", b"image_id\x1a\1\0\0\0")
+            slots[n].append([first.replace(b'"frame":0', b'"frame":999999'), *frames[0][1:]])
     sent = [start] * ("no start" not in faults) + sum(slots, []) + [end] * ("no end" not in faults)
     return Series(sent, allowed)
 
@@ -128,7 +128,8 @@ class Soak:
         if "oversize" in faults:
             self.send_oversize()
         if "--grid" in RECIPES[recipe] and "no start" not in faults:
-            urllib.request.urlopen(urllib.request.Request(f"{self.url}/api/v1/next-series", b'{"grid": "12x8"}', method="PUT"))
+            request = urllib.request.Request(f"{self.url}/api/v1/next-series", b'{"grid": "12x8"}', method="PUT")
+            urllib.request.urlopen(request).close()
         series = spoilt(renamed(self.recordings[recipe], number), faults, dice)
         for message in series.messages:
             self.detector.send_multipart(message, copy=False)

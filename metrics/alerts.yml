@@ -11,6 +11,22 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "Frames are waiting, and none is being finished."}
+      - alert: BraggdHoldsDetectorUp
+        expr: braggd_forward_blocked == 1
+        labels: {severity: critical}
+        annotations: {summary: "The facility's writer is absent or slow, and its queue is full."}
+      - alert: BraggdLostWriter
+        expr: increase(braggd_writer_disconnections_total[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The facility's writer disconnected. Messages in flight are lost."}
+      - alert: BraggdLostCard
+        expr: braggd_worker_up == 0
+        labels: {severity: critical}
+        annotations: {summary: "A card has failed. Restart braggd to try it again."}
+      - alert: BraggdShedsWork
+        expr: increase(braggd_shed_frames_total{stage="index"}[5m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Frames come faster than they can be indexed."}
       - alert: BraggdLosesFrames
         expr: sum by (instance) (increase(braggd_frames_total{status!="ok"}[5m])) > 0
         labels: {severity: warning}

@@ -78,11 +78,14 @@ std::optional<hsize_t> place_in(const Run& run, hsize_t index) {
   return block < run.count && within < run.block ? std::optional(block * run.block + within) : std::nullopt;
 }
 
+bool takes_first_channel(std::span<const Run> runs) { return runs.size() != 4 || place_in(runs[1], 0); }
+
 bool covers_image(std::span<const Run> runs, ImageSize size) {
   const auto covers = [](const Run& run, int length) {
     return place_in(run, length - 1) == static_cast<hsize_t>(length - 1);
   };
-  return runs.size() >= 2 && covers(runs.back(), size.width) && covers(runs[runs.size() - 2], size.height);
+  return runs.size() >= 2 && takes_first_channel(runs) && covers(runs.back(), size.width) &&
+         covers(runs[runs.size() - 2], size.height);
 }
 
 Bitmap pixels_outside(const std::vector<std::vector<Run>>& pieces, ImageSize size) {
@@ -136,12 +139,12 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   std::vector<std::vector<Run>> pieces;
   for (std::size_t i = 0; i < count; ++i) {
     const std::vector<Run> here = runs_of(H5Pget_virtual_vspace(layout.getId(), i), shape(dataset_));
-    if (here.size() == 4 && !place_in(here[1], 0)) continue;  // another channel
-    pieces.push_back(here);
+    if (takes_first_channel(here)) pieces.push_back(here);
     const std::pair names(mapping_name(H5Pget_virtual_filename, layout, i),
                           mapping_name(H5Pget_virtual_dsetname, layout, i));
     if ((names.first + names.second).find("%b") != std::string::npos)
       continue;  // a pattern, which HDF5 fills in
+    // Every channel's is opened, since HDF5 would follow a loop among them for ever.
     std::shared_ptr<const ImageStack>& source = sources[names];
     if (!source)
       source = std::make_shared<const ImageStack>(open_source_file(dataset_, names.first), names.second,

@@ -29,8 +29,8 @@ def mtz():
 
     data = b"".join(struct.pack("<9f", *row) for row in rows)
     batches = b"".join(
-        records(f"BH {n} 185 29 156", "TITLE") + bytes(4 * 65) + struct.pack("<2f", n - 1, n) + bytes(4 * 118) + records("BHCH")
-        for n in (1, 2))
+        records(f"BH {n} 185 29 156", "TITLE") + bytes(4 * 65) + struct.pack("<2f", n - 1, n) + bytes(4 * 118)
+        + records("BHCH") for n in (1, 2))
     return (b"MTZ " + struct.pack("<i", 21 + len(data) // 4) + b"DA").ljust(80, b"\0") + data + records(
         "VERS MTZ:V1.1", "NCOL 9 3 2", "CELL 30 40 50 90 90 90", "SYMINF 1 1 P 1 'P 1' PG1", "SYMM X,Y,Z",
         *[f"COLUMN {label} 0 0 0" for label in labels], "NDIF 1", "PROJECT 0 p", "DWAVEL 0 1", "BATCH 1 2", "END",
@@ -47,7 +47,8 @@ small = image("u2", (22, 23))[16:]
 mask = image("u4", (4, 4))
 seeds = {
     "stream2": [parts[0] for parts in messages(Stream2())] + Stream2.message(
-        "start", 1, channels=["a"], pixel_mask={"a": Stream2.array(mask)}, goniometer={"phi": {"start": 1, "increment": 1}}),
+        "start", 1, channels=["a"], pixel_mask={"a": Stream2.array(mask)},
+        goniometer={"phi": {"start": 1, "increment": 1}}),
     "stream1": [b"\n--\n".join(parts) for parts in messages(Stream1()) + [Stream1.parts(
         {"htype": "dheader-1.0", "series": 1, "header_detail": "all"}, {"omega_increment": 1},
         {"htype": "dpixelmask-1.0", "shape": [4, 4], "type": "uint32"}, mask.tobytes())]],

@@ -87,3 +87,43 @@ tests:
         exp_alerts:
           - exp_labels: {instance: ill, severity: warning}
             exp_annotations: {summary: "Under a fifth of the hits are indexed."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_forward_blocked{instance="well"}', values: 0x20}
+      - {series: 'braggd_forward_blocked{instance="ill"}', values: 1x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdHoldsDetectorUp
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: critical}
+            exp_annotations: {summary: "The facility's writer is absent or slow, and its queue is full."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_writer_disconnections_total{instance="well"}', values: 3x20}
+      - {series: 'braggd_writer_disconnections_total{instance="ill"}', values: 0+1x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdLostWriter
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: warning}
+            exp_annotations: {summary: "The facility's writer disconnected. Messages in flight are lost."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_worker_up{instance="well"}', values: 1x20}
+      - {series: 'braggd_worker_up{instance="ill"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdLostCard
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: critical}
+            exp_annotations: {summary: "A card has failed. Restart braggd to try it again."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_shed_frames_total{instance="well",stage="index"}', values: 3x20}
+      - {series: 'braggd_shed_frames_total{instance="ill",stage="index"}', values: 0+1x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdShedsWork
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: warning, stage: index}
+            exp_annotations: {summary: "Frames come faster than they can be indexed."}

@@ -65,8 +65,8 @@ class Beamline:
 
     def frames_of(self, summary):
         """They must have been published once each."""
-        frames = sorted((each for each in self.heard if each["type"] == "frame" and each["series"] == summary["series"]),
-                        key=lambda each: each["frame"])
+        own = [each for each in self.heard if each["type"] == "frame" and each["series"] == summary["series"]]
+        frames = sorted(own, key=lambda each: each["frame"])
         assert [each["frame"] - summary["first_frame"] for each in frames] == list(range(len(frames)))
         return frames
 

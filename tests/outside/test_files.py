@@ -119,7 +119,8 @@ def test_chains_in_other_units_with_a_reversed_size(master, tmp_path):
         put(master, f"{detector}/module/{name}_pixel_direction", 75, units="um", vector=vector, offset=[2, 1, 0],
             offset_units="mm", depends_on="../axes/z", **slide)
     put(master, f"{detector}/axes/z", 10, units="cm", vector=[0, 0, 1], depends_on="arm", **slide)
-    put(master, f"{detector}/axes/arm", np.pi / 2, units="rad", vector=[0, 1, 0], depends_on=".", transformation_type=turn)
+    put(master, f"{detector}/axes/arm", np.pi / 2, units="rad", vector=[0, 1, 0], depends_on=".",
+        transformation_type=turn)
     master["entry/sample/depends_on"] = "axes/phi"
     put(master, "entry/sample/axes/phi", np.arange(6) / 4, units="deg", vector=[1, 0, 0], depends_on="chi",
         transformation_type=turn)
@@ -151,7 +152,7 @@ def cbf_file(tmp_path, header=MINI_HEADER, pixels=FRAMES[0], name="a.cbf"):
 def test_minicbf_variants(tmp_path, usual, other):
     assert usual in MINI_HEADER
     plain = process(cbf_file(tmp_path))
-    assert plain["geometry"] == {"beam_centre_px": [30, 20], "distance_mm": 100}
+    assert (plain["settings"]["beam_centre"], plain["settings"]["distance"]) == ([30, 20], 100)
     assert process(cbf_file(tmp_path, MINI_HEADER.replace(usual, other)))["settings"] == plain["settings"]
 
 

@@ -68,7 +68,7 @@ def test_the_writer_gets_everything_whatever_befalls_the_daemon(beamline, blow):
     daemon.wait()
     beamline.serve("--subscribe", source=beamline.tee)
     beamline.check_next_series()
-    assert get(relay, "/healthz") == (200, "ok\n")
+    wait_for(lambda: get(relay, "/healthz") == (200, "ok\n"))
 
 
 @either

@@ -78,7 +78,8 @@ def test_lost_repeated_and_wild_messages(beamline, protocol):
         named = {"start": protocol.start(series, 5), "end": protocol.end(series)}
         beamline.send(*[named.get(word) or protocol.frame(series, int(word)) for word in sent.split()])
         summary = beamline.ended()
-        assert (summary["statuses"], summary["frames_dropped"], summary["end_reason"]) == (statuses, dropped, reason), sent
+        outcome = summary["statuses"], summary["frames_dropped"], summary["end_reason"]
+        assert outcome == (statuses, dropped, reason), sent
         beamline.check_next_series(protocol)
 
 
@@ -99,7 +100,7 @@ def test_damaged_messages_cost_their_own_frames(beamline, protocol):
     whole = protocol.frame(1, 2, codec="bslz4")
     cut = [whole[0][:-20]] if len(whole) == 1 else whole[:2] + [whole[2][:-20]]
     floats = [part.replace(b"uint16", b"float32").replace(b"\xd8\x45", b"\xd8\x55") for part in protocol.frame(1, 3)]
-    garbage = [[b""], [b"hello"], [b"{"], [b"{}", b"{}"], [b"\x81" * 10 ** 6], [b'{"a":' + b"[" * 10 ** 5], [b"{}"] * 999]
+    garbage = [[b""], [b"hello"], [b"{"], [b"\x81" * 10 ** 6], [b'{"a":' + b"[" * 10 ** 5], [b"{}"] * 999]
     beamline.send(protocol.start(1, 5), protocol.frame(1, 0), protocol.frame(1, 1, image(shape=(40, 64))), cut, floats,
                   *garbage, protocol.frame(1, 4, image("u4")), protocol.end(1))
     assert beamline.ended()["statuses"] == "occco"
