@@ -5,12 +5,12 @@
 namespace braggd {
 
 /// std::rint for values under four million, in a form that vectorises on any processor.
-BRAGGD_HD inline float nearest_whole(float value) {
+BRAGGD_INLINE float nearest_whole(float value) {
   constexpr float no_fraction_bits = 12582912;  // 1.5 * 2^23
   return (value + no_fraction_bits) - no_fraction_bits;
 }
 
-BRAGGD_HD inline Vec3 nearest_whole(Vec3 v) {
+BRAGGD_INLINE Vec3 nearest_whole(Vec3 v) {
   return {nearest_whole(v.x), nearest_whole(v.y), nearest_whole(v.z)};
 }
 

@@ -7,6 +7,9 @@
 #define BRAGGD_HD
 #endif
 
+// For a few instructions' worth. In a large file the compiler's budget for inlining runs out before these.
+#define BRAGGD_INLINE BRAGGD_HD __attribute__((always_inline)) inline
+
 // Compiles a loop for AVX2 as well as for the baseline; the loader picks one.
 // The loader runs before ThreadSanitizer is ready.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)

@@ -34,11 +34,16 @@ BRAGGD_HD void paint_spot(const Scene& scene, const PaintedSpot& spot, Deposit d
       });
 }
 
+/// Up to this mean, a count is walked to from one uniform deviate of this many bits, and never falls as that
+/// rises.
+constexpr float largest_walked_mean = 40;
+constexpr int uniform_bits = 23;
+
 BRAGGD_HD inline float poisson(float mean, std::uint64_t bits) {
   const auto uniform = [&](int shift) {
-    return (static_cast<float>((bits >> shift) & 0x7FFFFFU) + 0.5F) / 8388608;
+    return (static_cast<float>((bits >> shift) % (1U << uniform_bits)) + 0.5F) / (1U << uniform_bits);
   };
-  if (mean > 40) {  // a normal deviate, with the Cornish-Fisher term for the skew
+  if (mean > largest_walked_mean) {  // a normal deviate, with the Cornish-Fisher term for the skew
     const float z =
         std::sqrt(-2 * std::log(uniform(0))) * std::cos(2 * std::numbers::pi_v<float> * uniform(32));
     return std::max(std::floor(mean + z * std::sqrt(mean) + (z * z - 1) / 6 + 0.5F), 0.0F);

@@ -8,12 +8,27 @@
 
 namespace braggd {
 
-BRAGGD_HD inline void add_atom(Amplitude& sum, const Atom& atom, const LatticePoint& point) {
-  const float turns = dot(point.index, atom.fractional);
-  const float phase = 2 * std::numbers::pi_v<float> * (turns - nearest_whole(turns));
-  const float weight = atom.occupancy * std::exp(-atom.b_factor * point.stol_squared);
-  sum.real += weight * std::cos(phase);
-  sum.imaginary += weight * std::sin(phase);
+/// The cosine and sine of that many turns, to 1e-6. Unlike the library's, these series vectorise.
+BRAGGD_HD inline Amplitude unit_wave(float turns) {
+  const float half = std::numbers::pi_v<float> * (turns - nearest_whole(turns));
+  const float h2 = square(half);
+  const float sine =
+      half * (1 - h2 * (1.0F / 6 - h2 * (1.0F / 120 - h2 * (1.0F / 5040 -
+                                                            h2 * (1.0F / 362880 - h2 * (1.0F / 39916800))))));
+  const float cosine =
+      1 -
+      h2 * (1.0F / 2 - h2 * (1.0F / 24 - h2 * (1.0F / 720 - h2 * (1.0F / 40320 - h2 * (1.0F / 3628800)))));
+  return {1 - 2 * square(sine), 2 * sine * cosine};
+}
+
+BRAGGD_HD inline float thermal_falloff(const Atom& atom, const LatticePoint& point) {
+  return std::exp(-atom.b_factor * point.stol_squared);
+}
+
+BRAGGD_HD inline void add_atom(Amplitude& sum, const Atom& atom, const LatticePoint& point, float falloff) {
+  const Amplitude wave = unit_wave(dot(point.index, atom.fractional));
+  sum.real += atom.occupancy * falloff * wave.real;
+  sum.imaginary += atom.occupancy * falloff * wave.imaginary;
 }
 
 }  // namespace braggd

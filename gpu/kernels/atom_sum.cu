@@ -15,7 +15,7 @@ __global__ void atom_sum_kernel(const Atom* atoms, int atom_count, const Lattice
     const int count = min(block_threads, atom_count - first);
     if (static_cast<int>(threadIdx.x) < count) chunk[threadIdx.x] = atoms[first + threadIdx.x];
     __syncthreads();
-    for (int i = 0; i < count; ++i) add_atom(sum, chunk[i], point);
+    for (int i = 0; i < count; ++i) add_atom(sum, chunk[i], point, thermal_falloff(chunk[i], point));
     __syncthreads();
   }
   if (thread_index() < point_count) sums[thread_index()] = sum;

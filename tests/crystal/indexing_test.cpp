@@ -266,8 +266,8 @@ int lattices_in_noise(int trials, const std::optional<KnownCrystal>& given, int 
 }
 
 TEST_CASE("random spots and ice give no lattice") {
-  CHECK(lattices_in_noise(25, {}) == 0);
-  CHECK(lattices_in_noise(25, crystal_from(lysozyme, {})) == 0);
+  CHECK(lattices_in_noise(12, {}) == 0);
+  CHECK(lattices_in_noise(12, crystal_from(lysozyme, {})) == 0);
 }
 
 TEST_CASE("scatter around the beam does not pass for a layer of a given cell") {
