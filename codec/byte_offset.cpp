@@ -28,7 +28,8 @@ std::int64_t take_difference(ByteSpan& source) {
 void decode_byte_offset(ByteSpan source, std::span<std::uint32_t> pixels) {
   std::uint32_t value = 0;  // wraps, as the writers' 32-bit sums do
   for (std::uint32_t& pixel : pixels) {
-    value += take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(source);
+    value += static_cast<std::uint32_t>(
+        take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(source));
     pixel = static_cast<std::int32_t>(value) < 0 ? std::numeric_limits<std::uint32_t>::max() : value;
   }
 }

@@ -19,7 +19,7 @@ void allow_all_open_files() {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out
   spdlog::set_default_logger(spdlog::stderr_color_mt("braggd"));
   spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$: %v");
   allow_all_open_files();

@@ -48,7 +48,7 @@ if(BRAGGD_CUDA)
 endif()
 
 # Those of the pipeline, the outputs and the daemon are labelled, for ThreadSanitizer.
-set(threaded pipeline_test card_failure_test reporter_test live_test reduction_test serial_test)
+set(threaded pipeline_test card_failure_test reporter_test live_test)
 list(TRANSFORM threaded REPLACE "(.+)" "[#\\1]")
 list(JOIN threaded "~[.]," with_threads)
 list(JOIN threaded "~" without_threads)

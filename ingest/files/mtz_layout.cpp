@@ -43,7 +43,7 @@ void check_mtz_layout(ByteSpan file) {
     return boost::to_upper_copy(std::string(text.substr(place, header_record_bytes)), std::locale::classic());
   };
   std::int64_t place = headers;
-  std::int64_t batches = 0;
+  std::int64_t batches = -1;
   for (std::string record; !(record = record_at(place)).starts_with("END"); place += header_record_bytes) {
     require_layout(
         std::ranges::all_of(record.substr(0, 4), [](unsigned char c) { return std::isupper(c) != 0; }));
@@ -52,9 +52,10 @@ void check_mtz_layout(ByteSpan file) {
     if (!record.starts_with("NCOL")) continue;
     const auto [columns, rows, stated_batches] = counts_in_record<3>(record);
     batches = stated_batches;
-    require_layout(columns >= 3 && 4 * columns * rows <= headers &&
+    require_layout(columns >= 3 && rows > 0 && 4 * columns * rows <= headers &&
                    batches * batch_bytes <= std::ssize(file));
   }
+  require_layout(batches >= 0);
   // History may come before the batch headers.
   while (batches > 0 && !record_at(place).starts_with("MTZB")) place += header_record_bytes;
   for (place += header_record_bytes; batches-- > 0; place += batch_bytes) {

@@ -31,10 +31,11 @@ void Tee::publish(WireMessage message) {
     return;
   }
   for (zmq::message_t& part : message) {
+    const zmq::send_flags flags = more_unless(&part == &message.back());
     lent_bytes_ += held_bytes(part);
     auto* const loan = new Loan{std::move(part), lent_bytes_};
     zmq::message_t lent(loan->part.data(), loan->part.size(), Loan::give_back, loan);
-    despite_signals([&] { return socket_.send(lent, more_unless(&part == &message.back())); });
+    despite_signals([&] { return socket_.send(lent, flags); });
   }
 }
 
