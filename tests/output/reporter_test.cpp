@@ -65,6 +65,7 @@ TEST_CASE("a disk that takes no files costs no message") {
 
 TEST_CASE("a stalled disk's queue overflows: the files are given up, and the messages go on") {
   const test::TemporaryFolder root;
+
   const std::filesystem::path lines = root.path / "frames.jsonl";
   REQUIRE(mkfifo(lines.c_str(), 0600) == 0);  // opening it waits for a reader
   ReporterRig rig({root.path, false, {.queue_bytes = 1000, .waits = false}});
@@ -72,8 +73,8 @@ TEST_CASE("a stalled disk's queue overflows: the files are given up, and the mes
   CHECK(std::ranges::count(rig.messages, "frame", [](const Json& each) { return each["type"]; }) == 3);
   CHECK_THAT(rig.messages.back()["warnings"][0]["text"], Catch::Contains("too far behind"));
 
-  // Once the disk answers, the thread that was left behind clears up.
-  CHECK(test::read_text(lines).empty());
+  // Once the disk answers, a thread that was left behind clears up. Opening for both ways never waits.
+  const std::fstream reader(lines, std::ios::in | std::ios::out);
   while (WriteQueue::left_behind() > 0) std::this_thread::sleep_for(Seconds(0.01));
   CHECK(std::distance(std::filesystem::directory_iterator(root.path), {}) == 1);
 }
