@@ -38,7 +38,8 @@ std::vector<int> distinct_axes(const LatticeClass& symmetry) {
 std::span<const Vec3> forgiving_spots(std::span<const Vec3> vectors, float longest) {
   constexpr float most_planes = 24;
   const auto within = static_cast<std::size_t>(
-      std::ranges::lower_bound(vectors, most_planes / longest, {}, norm) - vectors.begin());
+      std::ranges::lower_bound(vectors, most_planes / longest, {}, [](Vec3 q) { return norm(q); }) -
+      vectors.begin());
   return vectors.first(std::min(vectors.size(), std::clamp<std::size_t>(within, 60, 200)));
 }
 

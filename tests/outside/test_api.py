@@ -47,7 +47,7 @@ def test_every_documented_reply_is_what_the_server_gives(daemon):
     check(settings, 404, body=b"{}", id="none")
     check(settings, 409, body=b"{}", id=grid)
     taken = check("/api/v1/next-series", 200, body=b'{"gird": 1}', headers={"Origin": daemon.url})
-    assert json.loads(taken) == {"bad_settings": ["gird: there is no such setting"]}
+    assert json.loads(taken) == {"bad_settings": ["gird: there is no such setting; did you mean grid?"]}
 
     # Clients that never read hold nothing up, but only so many may listen.
     listeners = [socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(daemon.url).port)) for _ in range(64)]
