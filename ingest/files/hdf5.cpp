@@ -63,8 +63,10 @@ std::vector<hsize_t> shape(const H5::DataSet& dataset) {
   return extents;
 }
 
+bool is_virtual(const H5::DataSet& dataset) { return dataset.getCreatePlist().getLayout() == H5D_VIRTUAL; }
+
 std::vector<double> numbers(const std::optional<H5::DataSet>& dataset) {
-  if (!dataset || !is_numeric(*dataset)) return {};
+  if (!dataset || !is_numeric(*dataset) || is_virtual(*dataset)) return {};
   const hssize_t count = dataset->getSpace().getSimpleExtentNpoints();
   if (count <= 0 || count > max_series_frames) return {};
   std::vector<double> values(count);
@@ -79,7 +81,8 @@ std::optional<double> first_number(const std::optional<H5::DataSet>& dataset) {
 
 std::string text(const std::optional<H5::DataSet>& dataset) {
   std::string value;
-  if (dataset && is_one_string(*dataset)) dataset->read(value, dataset->getStrType());
+  if (dataset && is_one_string(*dataset) && !is_virtual(*dataset))
+    dataset->read(value, dataset->getStrType());
   return without_padding(value);
 }
 

@@ -23,7 +23,10 @@ std::optional<H5::DataSet> find_dataset(const H5::Group& parent, std::initialize
 
 std::vector<hsize_t> shape(const H5::DataSet& dataset);
 
-/// These give nothing for what is absent or of another type.
+/// HDF5 can loop for ever on such a dataset, so only ImageStack reads one.
+bool is_virtual(const H5::DataSet& dataset);
+
+/// These give nothing for what is absent, virtual or of another type.
 std::vector<double> numbers(const std::optional<H5::DataSet>& dataset);
 std::optional<double> first_number(const std::optional<H5::DataSet>& dataset);
 std::string text(const std::optional<H5::DataSet>& dataset);

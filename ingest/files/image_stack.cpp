@@ -125,8 +125,7 @@ ImageStack::ImageStack(const H5::Group& parent, const std::string& name, int dep
   if (extents.size() > 2 && extents.front() > max_series_frames)
     throw InputError("it has more frames than a series may");
   count_ = extents.size() == 2 ? 1 : static_cast<std::int64_t>(extents.front());
-  if (const H5::DSetCreatPropList layout = dataset_.getCreatePlist(); layout.getLayout() == H5D_VIRTUAL)
-    follow_sources(layout, depth);
+  if (is_virtual(dataset_)) follow_sources(dataset_.getCreatePlist(), depth);
 }
 
 void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) {
@@ -136,6 +135,7 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   H5Pget_virtual_count(layout.getId(), &count);
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const ImageStack>> sources;
   std::vector<Mapping> whole;
+  bool is_plain = true;  // enough for HDF5 to piece it together
   std::vector<std::vector<Run>> pieces;
   for (std::size_t i = 0; i < count; ++i) {
     const std::vector<Run> here = runs_of(H5Pget_virtual_vspace(layout.getId(), i), shape(dataset_));
@@ -151,13 +151,16 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
                                                   depth + 1);
     const std::vector<Run> there =
         runs_of(H5Pget_virtual_srcspace(layout.getId(), i), shape(source->dataset_));
+    is_plain &= !there.empty() && !is_virtual(source->dataset_);
     if (here.size() > 2 && source->size_ == size_ && covers_image(here, size_) && covers_image(there, size_))
       whole.push_back({here.front(), there.size() == 2 ? Run{0, 1, 1, 1} : there.front(), source});
   }
   if (whole.size() == pieces.size()) {
     mappings_ = std::move(whole);
-  } else {
+  } else if (is_plain) {
     unmapped_ = pixels_outside(pieces, size_);
+  } else {
+    throw InputError("its images are pieced together from virtual datasets or irregular selections");
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "codec/decode.hpp"
 #include "ingest/files/cbf.hpp"
-#include "ingest/files/hdf5_image.hpp"
+#include "ingest/files/image_stack.hpp"
 #include "ingest/files/read_file.hpp"
 #include "model/errors.hpp"
 
@@ -10,12 +10,13 @@ namespace braggd {
 namespace {
 
 Frame mask_in_hdf5(const std::filesystem::path& path) try {
-  const std::optional<H5::DataSet> dataset = hdf5::find_dataset(
-      H5::H5File(path, H5F_ACC_RDONLY),
-      {"mask", "pixel_mask", "entry/instrument/detector/pixel_mask",
-       "entry/instrument/detector/detectorSpecific/pixel_mask", "data", "entry/data/data"});
-  if (!dataset) throw InputError("it has no dataset named mask, pixel_mask or data");
-  return hdf5::read_image(*dataset, 0);
+  const H5::Group root = H5::H5File(path, H5F_ACC_RDONLY).openGroup("/");
+  for (const char* name :
+       {"mask", "pixel_mask", "entry/instrument/detector/pixel_mask",
+        "entry/instrument/detector/detectorSpecific/pixel_mask", "data", "entry/data/data"}) {
+    if (hdf5::find_dataset(root, {name})) return hdf5::ImageStack(root, name).image(0);
+  }
+  throw InputError("it has no dataset named mask, pixel_mask or data");
 } catch (const H5::Exception&) {
   throw InputError(hdf5::too_new_hint());
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codec/decode.hpp"
-#include "ingest/files/hdf5_image.hpp"
+#include "ingest/files/image_stack.hpp"
 #include "ingest/files/nexus_chain.hpp"
 #include "model/errors.hpp"
 
@@ -89,8 +89,8 @@ void read_old_translation(const H5::Group& detector, SeriesHeader& header) {
   if (!header.stated.distance_mm && corner[2] != 0) header.stated.distance_mm = std::fabs(1000 * corner[2]);
 }
 
-std::optional<Bitmap> mask_in(const std::optional<H5::DataSet>& dataset) try {
-  return dataset ? std::optional(decode_mask(hdf5::read_image(*dataset, 0))) : std::nullopt;
+std::optional<Bitmap> mask_in(const H5::Group& detector, const std::string& path) try {
+  return decode_mask(hdf5::ImageStack(detector, path).image(0));
 } catch (const InputError&) {
   return std::nullopt;  // the series then learns its mask
 }
@@ -98,11 +98,10 @@ std::optional<Bitmap> mask_in(const std::optional<H5::DataSet>& dataset) try {
 std::shared_ptr<const Bitmap> read_mask(const H5::Group& detector) {
   std::optional<Bitmap> mask;
   for (const char* path : {"pixel_mask", "detectorSpecific/pixel_mask", "threshold_1_channel/pixel_mask"}) {
-    if (!mask) mask = mask_in(find_dataset(detector, {path}));
+    if (!mask) mask = mask_in(detector, path);
   }
   for (int number = 1; mask && number < 10; ++number) {
-    const std::optional<Bitmap> more =
-        mask_in(find_dataset(detector, {"pixel_mask_" + std::to_string(number)}));
+    const std::optional<Bitmap> more = mask_in(detector, "pixel_mask_" + std::to_string(number));
     if (more && more->size == mask->size) mask->add(*more);
   }
   return mask ? std::make_shared<const Bitmap>(std::move(*mask)) : nullptr;
