@@ -47,8 +47,8 @@ if(BRAGGD_CUDA)
   target_link_libraries(braggd_tests PRIVATE CUDA::cudart_static)
 endif()
 
-# Those of the pipeline, the outputs and the daemon are labelled, for ThreadSanitizer.
-set(threaded pipeline_test card_failure_test reporter_test live_test)
+# Those with many threads and few pixels are labelled, for ThreadSanitizer.
+set(threaded pipeline_test card_failure_test reporter_test)
 list(TRANSFORM threaded REPLACE "(.+)" "[#\\1]")
 list(JOIN threaded "~[.]," with_threads)
 list(JOIN threaded "~" without_threads)
