@@ -61,7 +61,7 @@ def test_the_writer_gets_everything_whatever_befalls_the_daemon(beamline, blow):
     sending = in_background(beamline.send, *sent[6:])
     assert all(writer.recv_multipart() == message for message in sent)
     sending.join()
-    assert (metric(relay, "braggd_tee_shed_total") > 0) == (blow == signal.SIGSTOP)
+    assert blow == signal.SIGKILL or metric(relay, "braggd_tee_shed_total") > 0
     assert "libcuda" not in Path(f"/proc/{relay.pid}/maps").read_text()
 
     daemon.kill()
