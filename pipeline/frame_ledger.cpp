@@ -19,7 +19,8 @@ bool FrameLedger::hear(int source, std::int64_t frame, Clock::time_point now) {
   }
   Source& sender = sources_.at(source);
   // One wrong number must not make all the frames before it seem lost.
-  const bool jumps = frame > std::max(sender.highest, next_hole_) + reorder_horizon;
+  const std::int64_t reached = std::ranges::max(sources_, {}, &Source::highest).highest;
+  const bool jumps = frame > std::max(reached, next_hole_) + reorder_horizon;
   if (jumps && (sender.lone_jump <= sender.highest || sender.lone_jump == frame)) {
     sender.lone_jump = frame;
   } else {

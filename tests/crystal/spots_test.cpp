@@ -82,7 +82,7 @@ TEST_CASE("a corrupt frame costs no other frame of its batch") {
                          .find_spots(batch, test::plain_snapshot(small_image), times);
   CHECK(found[0].spots.size() == 1);
   CHECK(found[1].fault == "the compressed data end too soon");
-  CHECK(found[2].fault == "an LZ4 block is damaged");
+  CHECK(found[2].fault == "a compressed block is damaged");
   CHECK(found[3].spots.size() == 1);
 }
 

@@ -12,6 +12,7 @@ def test_every_documented_reply_is_what_the_server_gives(daemon):
     assert document == json.loads((ROOT / "daemon/web/openapi.json").read_text())
     unseen = {(path, status) for path, item in document["paths"].items() for operation in item.values()
               for status in operation["responses"] if status != "200" or "events" not in path}
+    unseen.remove(("/healthz", "503"))  # test_forwarding.py sees that
 
     def check(path, status, query="", body=None, headers={}, **names):
         got, content_type, content = daemon.request(path.format(**names) + query, body, **headers)
