@@ -21,16 +21,16 @@ fftwf_complex* as_complex(const AlignedFloats& row) { return reinterpret_cast<ff
 /// Shared, since only FFTW's execution is safe on several threads. They are estimated, not
 /// measured, so that every run takes the same plan and rounds alike.
 const std::map<int, fftwf_plan>& plans() {
-  static const auto by_length = [] {
+  static const auto* const by_length = [] {
     const AlignedFloats histogram = make_row();
     const AlignedFloats spectrum = make_row();
     std::map<int, fftwf_plan> made;
     for (const int bins : histogram_lengths) {
       made[bins] = fftwf_plan_dft_r2c_1d(bins, histogram.get(), as_complex(spectrum), FFTW_ESTIMATE);
     }
-    return made;
+    return new auto(std::move(made));  // plans last as long as the process
   }();
-  return by_length;
+  return *by_length;
 }
 
 BRAGGD_VECTORISED void fill_histogram(const VectorColumns& vectors, Vec3 scaled_direction,
