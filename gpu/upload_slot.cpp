@@ -55,7 +55,6 @@ std::vector<std::string> UploadSlot::fill(std::span<const Frame> frames) {
   std::size_t needed = alignment;
   for (int i = 0; i < count; ++i) {
     catch_fault(faults[i], [&] { blocks[i] = blocks_for_card(frames[i]); });
-    if (!faults[i].empty()) continue;
     needed += alignment + blocks[i].size() * sizeof(DecodeTask) +
               (blocks[i].empty() ? frames[i].format.bytes() : chunk_bytes(blocks[i]));
   }
