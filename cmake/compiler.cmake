@@ -3,7 +3,8 @@
 set(cxx_options -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                 -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd)
 set(cuda_options --expt-relaxed-constexpr --fmad=false -lineinfo
-                 -Xptxas=--warn-on-spills -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
+                 -Xptxas=--warn-on-spills,--warning-as-error  # a kernel that spills registers fails the build
+                 -Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers)
 if(BRAGGD_WERROR)
   list(APPEND cxx_options -Werror)
   list(APPEND cuda_options --Werror=all-warnings)

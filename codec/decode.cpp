@@ -22,6 +22,7 @@ struct Nobody {
   static constexpr int size = 1;
   static int rank() { return std::numeric_limits<int>::max(); }
   static void sync() {}
+  static bool any(bool /*holds*/) { return false; }
 };
 
 /// liblz4 lets some forbidden blocks through, such as one with an offset of 0. The cards' decoder judges

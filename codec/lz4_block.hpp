@@ -2,6 +2,7 @@
 // Every member of the team reads the same tokens, and they share the copying.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "model/portable.hpp"
@@ -25,15 +26,16 @@ BRAGGD_HD inline bool extend_lz4_length(const std::uint8_t* source, int source_b
 template <class Team>
 BRAGGD_HD void copy_lz4_match(std::uint8_t* target, int offset, int length) {
   const std::uint8_t* pattern = target - offset;
-  if (offset == 1) {
-    const std::uint8_t value = pattern[0];
-    for (int i = Team::rank(); i < length; i += Team::size) target[i] = value;
-  } else {
-    for (int i = Team::rank(); i < length; i += Team::size) target[i] = pattern[i < offset ? i : i % offset];
-  }
+  const int once = std::min(offset, length);
+  int bits = 0;
+  for (int i = Team::rank(); i < once; i += Team::size) bits |= target[i] = pattern[i];
+  if (once == length || !Team::any(bits != 0)) return;  // most of an image's bits are such runs of zeros
+  for (int i = once + Team::rank(); i < length; i += Team::size)
+    target[i] = pattern[offset == 1 ? 0 : i % offset];
 }
 
 /// False unless the block is well formed and fills the target exactly. No access leaves either range.
+/// The target starts as zeros.
 template <class Team>
 BRAGGD_HD bool decode_lz4_block(const std::uint8_t* source, int source_bytes, std::uint8_t* target,
                                 int target_bytes) {

@@ -1,4 +1,5 @@
 add_library(braggd_cpu STATIC
+  background.cpp
   components.cpp
   lattice_search.cpp
   renderer.cpp

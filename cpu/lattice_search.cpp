@@ -47,9 +47,41 @@ BRAGGD_VECTORISED int score_direction(const VectorColumns& vectors, Vec3 axis) {
   return axis_score(vectors, vectors.size(), axis);
 }
 
-BRAGGD_VECTORISED Twist find_twist(const VectorColumns& vectors, const Mat3& axes, int steps) {
-  return best_twist<Solo>(vectors, vectors.size(), axes, steps);
+BRAGGD_VECTORISED DirectionPeak peak_of(const float* spectrum, Vec3 direction, const HistogramLayout& layout,
+                                        float* __restrict powers) {
+  for (int frequency = 0; frequency <= layout.last_frequency + 1; ++frequency)
+    powers[frequency] = power_at(spectrum, frequency);
+  return find_peak<Solo>([powers](int frequency) { return powers[frequency]; }, direction, layout);
 }
+
+/// Scores all the steps together, a spot at a time.
+class TwistScorer {
+ public:
+  explicit TwistScorer(TwistSteps steps) : steps_(steps), scores_(divide_up(steps.count, 8) * 8L) {
+    for (std::size_t step = 0; step < scores_.size(); ++step) {
+      cosines_.push_back(std::cos(static_cast<float>(step) * steps.step_rad));
+      sines_.push_back(std::sin(static_cast<float>(step) * steps.step_rad));
+    }
+  }
+
+  BRAGGD_VECTORISED Twist best(std::span<const Vec3> vectors, const Mat3& axes) {
+    std::ranges::fill(scores_, 0);
+    for (const Vec3 q : vectors) {
+      const TwistingSpot spot(axes, q);
+      if (!spot.can_score()) continue;
+      for (std::size_t step = 0; step < scores_.size(); ++step)
+        scores_[step] += spot.score(cosines_[step], sines_[step]);
+    }
+    std::int64_t best = 0;
+    for (int step = 0; step < steps_.count; ++step) best = std::max(best, twist_rank(scores_[step], step));
+    return ranked_twist(best, steps_);
+  }
+
+ private:
+  TwistSteps steps_;
+  std::vector<int> scores_;  // rounded up to whole vectors
+  std::vector<float> cosines_, sines_;
+};
 
 class CpuLatticeSearch final : public LatticeSearch {
  public:
@@ -62,7 +94,7 @@ class CpuLatticeSearch final : public LatticeSearch {
       fill_histogram(vectors, direction * layout.bins_per_unit, bin_of,
                      {histogram_.get(), static_cast<std::size_t>(layout.bins)});
       fftwf_execute_dft_r2c(plan, histogram_.get(), as_complex(spectrum_));
-      return find_peak<Solo>(spectrum_.get(), direction, layout);
+      return peak_of(spectrum_.get(), direction, layout, histogram_.get());
     });
     return peaks_;
   }
@@ -76,11 +108,11 @@ class CpuLatticeSearch final : public LatticeSearch {
   }
 
   std::span<const Twist> find_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes,
-                                     int steps) override {
-    const VectorColumns vectors(scattering_vectors);
+                                     TwistSteps steps) override {
+    TwistScorer scorer(steps);
     twists_.resize(axes.size());
     std::ranges::transform(axes, twists_.begin(),
-                           [&](const Mat3& start) { return find_twist(vectors, start, steps); });
+                           [&](const Mat3& start) { return scorer.best(scattering_vectors, start); });
     return twists_;
   }
 

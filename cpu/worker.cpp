@@ -3,12 +3,12 @@
 #include <bit>
 
 #include "codec/decode.hpp"
+#include "cpu/background.hpp"
 #include "cpu/components.hpp"
 #include "cpu/lattice_search.hpp"
 #include "cpu/threshold.hpp"
 #include "crystal/integration/box_sum.hpp"
 #include "crystal/integration/prediction.hpp"
-#include "crystal/spots/background_bins.hpp"
 #include "crystal/spots/saturation.hpp"
 #include "model/errors.hpp"
 
@@ -122,12 +122,7 @@ class CpuLane final : public Lane {
     return fitted;
   }
 
-  std::vector<Sample> background_bins(int image) override {
-    const ImageView view = images_.at(image).view();
-    std::vector<Sample> bins(bin_grid(view.format.size).pixels());
-    for (int bin = 0; bin < std::ssize(bins); ++bin) bins[bin] = background_in_bin(view, bin);
-    return bins;
-  }
+  std::vector<Sample> background_bins(int image) override { return bin_background(images_.at(image).view()); }
 
   std::vector<std::uint8_t> pixels(int image) override { return images_.at(image).pixels; }
 

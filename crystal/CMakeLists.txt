@@ -19,6 +19,7 @@ add_library(braggd_crystal STATIC
   indexing/orientations.cpp
   indexing/plausibility.cpp
   indexing/row_vectors.cpp
+  indexing/spot_mixture.cpp
   integration/harvest.cpp
   integration/neighbours.cpp
   integration/passages.cpp

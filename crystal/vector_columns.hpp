@@ -11,11 +11,12 @@ namespace braggd {
 struct VectorColumns {
   std::vector<float> x, y, z;
 
-  explicit VectorColumns(std::span<const Vec3> vectors) {
-    for (const Vec3 vector : vectors) {
-      x.push_back(vector.x);
-      y.push_back(vector.y);
-      z.push_back(vector.z);
+  explicit VectorColumns(std::span<const Vec3> vectors)
+      : x(vectors.size()), y(vectors.size()), z(vectors.size()) {
+    for (std::size_t i = 0; i < vectors.size(); ++i) {
+      x[i] = vectors[i].x;
+      y[i] = vectors[i].y;
+      z[i] = vectors[i].z;
     }
   }
 

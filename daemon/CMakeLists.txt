@@ -1,4 +1,10 @@
 add_library(braggd_daemon STATIC
+  bench/bench.cpp
+  bench/judge.cpp
+  bench/pipeline_rows.cpp
+  bench/report.cpp
+  bench/search_rows.cpp
+  bench/stream_rows.cpp
   command_line.cpp
   commands/bench.cpp
   commands/demo.cpp

@@ -275,11 +275,23 @@ void define_demo(Command& command) {
 }
 
 void define_bench(Command& command) {
-  command.options.recipe = {.detector = "4M", .frames = 256};
-  command.add_frames("--different", "How many different frames are simulated");
-  command.app->add_option("--frames", command.options.bench_frames, "How many are analysed, going round them")
+  Options& options = command.options;
+  options.recipe = {.detector = "", .frames = 256};
+  options.rate_hz = 2000;
+  command.app->add_option("files", options.files, "Spot lists of one crystal form, for row 7");
+  command.app->add_option("--rows", options.bench.rows, "Which to run; else all that suit the device")
+      ->check(CLI::IsMember({"1", "2", "3", "4", "5", "6", "7", "host"}))
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_frames("--different", "How many different stills are simulated");
+  command.app
+      ->add_option("--frames", options.bench.frames, "How many stills or lists a row takes, going round them")
       ->check(CLI::PositiveNumber);
+  command.option("--sweep-frames", options.bench.sweep_frames, "The length of row 3's rotation")
+      ->check(CLI::Range(1, 36000));
+  command.option("--rate", options.rate_hz, "Row 5's frames a second")->check(CLI::PositiveNumber);
   command.add_detector();
+  command.add_crystal();
   command.app->add_flag("--json", command.options.json, "Print the figures as JSON");
   command.add_workers();
 }
@@ -310,7 +322,8 @@ constexpr std::array definitions{
                "results/unmerged.mtz --space-group P41212 --output again", define_merge, run_merge},
     Definition{"demo", "Stream a simulated grid scan, rotation and serial run into the daemon",
                "--frames 200", define_demo, run_demo},
-    Definition{"bench", "Time the live path on simulated stills", "--device 0", define_bench, run_bench}};
+    Definition{"bench", "Time each kind of work, and check its results", "--rows 1,2", define_bench,
+               run_bench}};
 
 std::vector<std::string> option_names(const CLI::App& app) {
   std::vector<std::string> names;

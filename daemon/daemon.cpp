@@ -22,13 +22,14 @@ namespace {
 /// How long the queued frames may take once the daemon is told to stop.
 constexpr Seconds shutdown_grace{5};
 
-PipelineOptions pipeline_options(const Options& options) {
+PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
   return {options.settings,
           static_cast<int>(options.sources.size()),
           options.overload == "wait" ? Overload::wait : Overload::shed,
           options.queue_mb << 20,
           Seconds(options.idle_timeout_s),
-          {options.cache_mb << 20, true, make_scratch_store}};
+          {options.cache_mb << 20, true, make_scratch_store},
+          std::move(analyse)};
 }
 
 ReceiverOptions receiver_options(const Options& options) {
@@ -54,13 +55,13 @@ std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers
 
 /// In the order in which they start: the sources are read last, when everything is ready for a frame.
 struct Daemon::Parts {
-  Parts(const Options& options, SeriesObserver* also_tell, std::vector<Worker> given)
+  Parts(const Options& options, SeriesObserver* also_tell, std::vector<Worker> given, Analyse analyse)
       : forwards(!options.forward.empty()),
         publisher(options.publish),
         reporter(output_options(options), std::bind_front(&Parts::publish, this)),
         workers(given.empty() ? make_workers(options.compute) : std::move(given)),
         // The metrics come first, so that they already count whatever a subscriber has heard of.
-        pipeline(pipeline_options(options), workers,
+        pipeline(pipeline_options(options, std::move(analyse)), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),
         api(pipeline, history, events, metrics, receiver, options.token),
         http(io, options.http, std::bind_front(&Api::answer, &api)),
@@ -92,8 +93,9 @@ struct Daemon::Parts {
   Receiver receiver;
 };
 
-Daemon::Daemon(const Options& options, SeriesObserver* also_tell, std::vector<Worker> workers)
-    : parts_(std::make_unique<Parts>(options, also_tell, std::move(workers))) {
+Daemon::Daemon(const Options& options, SeriesObserver* also_tell, std::vector<Worker> workers,
+               Analyse analyse)
+    : parts_(std::make_unique<Parts>(options, also_tell, std::move(workers), std::move(analyse))) {
   spdlog::info("ready: results on {}, web page and metrics on http://{}/", publish_endpoint(),
                http_address());
 }

@@ -7,6 +7,7 @@
 #include "daemon/options.hpp"
 #include "model/series.hpp"
 #include "model/worker.hpp"
+#include "pipeline/analysis.hpp"
 
 namespace braggd {
 
@@ -15,7 +16,7 @@ class Daemon {
   /// Takes frames from the moment that it is made. `also_tell` is an observer beside the daemon's own.
   /// With no `workers`, it makes those that the options name.
   explicit Daemon(const Options& options, SeriesObserver* also_tell = nullptr,
-                  std::vector<Worker> workers = {});
+                  std::vector<Worker> workers = {}, Analyse analyse = braggd::analyse);
   Daemon(const Daemon&) = delete;
   Daemon& operator=(const Daemon&) = delete;
   ~Daemon();

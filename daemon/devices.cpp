@@ -82,13 +82,15 @@ std::vector<Worker> make_workers(const DeviceOptions& options) {
   return workers;
 }
 
+std::optional<int> first_card(const DeviceOptions& options) { return chosen_devices(options).front(); }
+
 std::shared_ptr<Renderer> make_renderer(const DeviceOptions& options) {
-  const Device card = chosen_devices(options).front();
+  const Device card = first_card(options);
   return card ? gpu::make_renderer(*card) : cpu::make_renderer();
 }
 
 std::unique_ptr<ScaleFitter> make_scale_fitter(const DeviceOptions& options) {
-  const Device card = chosen_devices(options).front();
+  const Device card = first_card(options);
   return card ? gpu::make_scale_fitter(*card) : cpu::make_scale_fitter();
 }
 

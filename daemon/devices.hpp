@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "daemon/options.hpp"
@@ -13,8 +14,21 @@ namespace braggd {
 /// One worker for each entry. Throws InputError for a card that is not there.
 std::vector<Worker> make_workers(const DeviceOptions& options);
 
+/// The first entry's; empty for the CPU.
+std::optional<int> first_card(const DeviceOptions& options);
+
 /// Both are on the first entry's device.
 std::shared_ptr<Renderer> make_renderer(const DeviceOptions& options);
 std::unique_ptr<ScaleFitter> make_scale_fitter(const DeviceOptions& options);
+
+/// Starts a thread for each lane, which calls `work(lane)`.
+template <class Work>
+std::vector<std::jthread> on_every_lane(std::span<const Worker> workers, Work work) {
+  std::vector<std::jthread> threads;
+  for (const Worker& worker : workers) {
+    for (const std::unique_ptr<Lane>& lane : worker.lanes) threads.emplace_back(work, std::ref(*lane));
+  }
+  return threads;
+}
 
 }  // namespace braggd

@@ -18,6 +18,12 @@ struct DeviceOptions {
   int batch = 0;  // frames; 0: the worker's own choice
 };
 
+struct BenchOptions {
+  std::vector<std::string> rows;  // none: all that suit the device
+  std::int64_t frames{};          // 0: as many as suit the device and the row
+  std::int64_t sweep_frames = 3600;
+};
+
 struct Options {
   DeviceOptions compute;
   Settings settings;
@@ -46,7 +52,7 @@ struct Options {
   bool paired{}, stay{};
   Recipe recipe;
 
-  std::int64_t bench_frames{};  // 0: as many as suit the device
+  BenchOptions bench;
   bool json{};
 };
 

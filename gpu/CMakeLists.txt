@@ -13,6 +13,7 @@ endif()
 
 add_library(braggd_gpu STATIC
   cufft.cpp
+  direction_search.cpp
   lattice_search.cpp
   renderer.cpp
   scale_fitter.cpp
@@ -20,6 +21,7 @@ add_library(braggd_gpu STATIC
   spot_finder.cpp
   upload_slot.cpp
   worker.cpp
+  yardsticks.cpp
   ${kernels}
 )
 target_link_libraries(braggd_gpu

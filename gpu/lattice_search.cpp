@@ -2,41 +2,39 @@
 
 #include "crystal/indexing/directions.hpp"
 #include "gpu/kernels/launch.hpp"
+#include "gpu/nvtx.hpp"
 
 namespace braggd::gpu {
 namespace {
 
-/// Long histograms go through in several passes, so that a lane needs 32 MB for them whatever the cell.
-int directions_a_pass(int bins) { return std::min(direction_count, (1 << 23) / bins); }
+template <class T>
+std::span<const T> pinned_copy(std::span<const T> values, PinnedBuffer<T>& buffer) {
+  buffer.reserve(values.size());
+  std::ranges::copy(values, buffer.data());
+  return {buffer.data(), values.size()};
+}
+
+std::span<const int> unfused_lengths() {
+  return {std::ranges::upper_bound(histogram_lengths, most_fused_bins), histogram_lengths.end()};
+}
 
 }  // namespace
 
-CardLatticeSearch::CardLatticeSearch(const Stream& stream) : stream_(stream) {
+// A lane needs 32 MB for its histograms, whatever the cell.
+CardLatticeSearch::CardLatticeSearch(const Stream& stream)
+    : stream_(stream), plain_(stream, unfused_lengths(), 1 << 23) {
   stream_.upload(search_directions(), directions_);
-  for (const int bins : histogram_lengths) {
-    rows_.reserve(static_cast<std::size_t>(directions_a_pass(bins)) * (bins + 2));
-    fft_scratch_.reserve(
-        plans_.try_emplace(bins, bins, directions_a_pass(bins), stream_).first->second.scratch_bytes());
-  }
-  stream_.clear(rows_.data(), rows_.size());
-  for (const auto& [bins, plan] : plans_) {
-    plan.use_scratch(fft_scratch_.data());
-    plan.transform(rows_.data());
-  }
-  stream_.wait();
 }
 
 std::span<const DirectionPeak> CardLatticeSearch::find_peaks(std::span<const Vec3> scattering_vectors,
                                                              const HistogramLayout& layout) {
+  const StageRange range("search directions");
   stream_.select_card();
-  const Vec3* vectors = stream_.upload(scattering_vectors, vectors_);
-  const int count = directions_a_pass(layout.bins);
-  for (int first = 0; first < direction_count; first += count) {
-    const DirectionRows work{directions_.data() + first, count, rows_.data(), layout};
-    launch_histograms(work, vectors, static_cast<int>(scattering_vectors.size()), stream_);
-    plans_.at(layout.bins).transform(work.rows);
-    launch_peaks(work, peaks_.data() + first, stream_);
-  }
+  const auto queue = [&](auto& search) {
+    search.upload(scattering_vectors);
+    search.launch(directions_.data(), layout, peaks_.data());
+  };
+  layout.bins <= most_fused_bins ? queue(fused_) : queue(plain_);
   stream_.copy(peaks_.data(), direction_count, host_peaks_.data());
   stream_.wait();
   return {host_peaks_.data(), direction_count};
@@ -44,19 +42,21 @@ std::span<const DirectionPeak> CardLatticeSearch::find_peaks(std::span<const Vec
 
 std::span<const int> CardLatticeSearch::score_directions(std::span<const Vec3> scattering_vectors,
                                                          float length) {
+  const StageRange range("place an axis");
   stream_.select_card();
-  launch_direction_scores({stream_.upload(scattering_vectors, vectors_), scattering_vectors.size()},
-                          directions_.data(), length, scores_.data(), stream_);
+  launch_direction_scores(pinned_copy(scattering_vectors, vectors_), directions_.data(), length,
+                          scores_.data(), stream_);
   stream_.wait();
   return {scores_.data(), direction_count};
 }
 
 std::span<const Twist> CardLatticeSearch::find_twists(std::span<const Vec3> scattering_vectors,
-                                                      std::span<const Mat3> axes, int steps) {
+                                                      std::span<const Mat3> axes, TwistSteps steps) {
+  const StageRange range("turn the cell");
   stream_.select_card();
   twists_.reserve(axes.size());
-  launch_twists({stream_.upload(scattering_vectors, vectors_), scattering_vectors.size()},
-                {stream_.upload(axes, axes_), axes.size()}, steps, twists_.data(), stream_);
+  launch_twists(pinned_copy(scattering_vectors, vectors_), pinned_copy(axes, axes_), steps, twists_.data(),
+                stream_);
   stream_.wait();
   return {twists_.data(), axes.size()};
 }

@@ -44,10 +44,28 @@ using CardBuffer = Buffer<T, Memory::card>;
 template <class T>
 using PinnedBuffer = Buffer<T, Memory::pinned>;
 
+/// What launches are sized by.
+struct CardShape {
+  int multiprocessors{};
+  int shared_bytes{};  // of each
+
+  explicit CardShape(int card) {
+    BRAGGD_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, card));
+    BRAGGD_CUDA(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, card));
+  }
+
+  /// For blocks that shared memory alone limits.
+  [[nodiscard]] int blocks_at_once(int block_shared_bytes) const {
+    constexpr int kept_by_cuda = 1024;
+    return multiprocessors * (shared_bytes / (block_shared_bytes + kept_by_cuda));
+  }
+};
+
 class Stream {
  public:
   /// A wait that lasts longer than `patience` throws CardFailure.
-  explicit Stream(int card, Seconds patience = Seconds::max()) : card_(card), patience_(patience) {
+  explicit Stream(int card, Seconds patience = Seconds::max())
+      : card_(card), shape_(card), patience_(patience) {
     select_card();
     cudaStream_t stream = nullptr;
     BRAGGD_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -55,6 +73,7 @@ class Stream {
   }
 
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
+  [[nodiscard]] const CardShape& shape() const { return shape_; }
 
   /// CUDA's current card belongs to the calling thread.
   void select_card() const { BRAGGD_CUDA(cudaSetDevice(card_)); }
@@ -97,6 +116,7 @@ class Stream {
 
  private:
   int card_;
+  CardShape shape_;
   Seconds patience_;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
 };

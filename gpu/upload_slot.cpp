@@ -11,18 +11,8 @@ namespace {
 
 constexpr std::size_t alignment = 16;
 
-/// The frame's blocks if the card can decode them; otherwise none.
-std::vector<ChunkBlock> blocks_for_card(const Frame& frame) {
-  if (frame.encoding != Encoding::bitshuffle_lz4 || !frame.fault.empty()) return {};
-  std::vector<ChunkBlock> blocks = walk_chunk(frame);
-  const auto fits = [](const ChunkBlock& block) {
-    return block.target_bytes <= largest_card_block_bytes && block.source_bytes <= 2 * block.target_bytes;
-  };
-  return std::ranges::all_of(blocks, fits) ? blocks : std::vector<ChunkBlock>{};
-}
-
-std::size_t chunk_bytes(std::span<const ChunkBlock> blocks) {
-  return blocks.back().source_offset + blocks.back().source_bytes;
+bool fits_the_card(const ChunkBlock& block) {
+  return block.target_bytes <= largest_card_block_bytes && block.source_bytes <= 2 * block.target_bytes;
 }
 
 template <class Action>
@@ -35,46 +25,59 @@ void catch_fault(std::string& fault, Action action) try {
 }  // namespace
 
 std::size_t UploadSlot::append(std::size_t bytes) {
-  return std::exchange(used_bytes_, divide_up(used_bytes_ + bytes, alignment) * alignment);
+  const std::size_t end = divide_up(used_bytes_ + bytes, alignment) * alignment;
+  if (end > pinned_.size()) {
+    PinnedBuffer<std::uint8_t> larger(std::max(end, pinned_.size() * 3 / 2));
+    std::memcpy(larger.data(), pinned_.data(), used_bytes_);
+    pinned_ = std::move(larger);
+  }
+  return std::exchange(used_bytes_, end);
 }
 
-void UploadSlot::add_compressed(const Frame& frame, std::span<const ChunkBlock> blocks, int image) {
-  const std::size_t offset = append(chunk_bytes(blocks));
-  std::memcpy(pinned_.data() + offset, frame.data.span.data(), chunk_bytes(blocks));
+/// False if the frame must be decoded on the host.
+bool UploadSlot::add_compressed(const Frame& frame, int image) {
+  if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
+  const ByteSpan chunk = frame.data.span;
+  if (frame.encoding != Encoding::bitshuffle_lz4 || chunk.size() > 2 * frame.format.bytes()) return false;
+  // The copy comes first, and leaves the chunk in the cache. A walk through cold memory takes half as long
+  // again.
+  const std::size_t offset = append(chunk.size());
+  std::memcpy(pinned_.data() + offset, chunk.data(), chunk.size());
+  const std::vector<ChunkBlock> blocks = walk_chunk(frame);
+  if (!std::ranges::all_of(blocks, fits_the_card)) {
+    used_bytes_ = offset;
+    return false;
+  }
   for (ChunkBlock block : blocks) {
     block.source_offset += offset;
     tasks_.push_back({block, image});
     largest_block_bytes_ = std::max(largest_block_bytes_, block.target_bytes);
   }
+  return true;
+}
+
+void UploadSlot::add_decoded(const Frame& frame, int image) {
+  const std::size_t offset = append(frame.format.bytes());
+  braggd::decode(frame, pinned_.data() + offset);
+  decoded_.push_back({image, offset});
 }
 
 std::vector<std::string> UploadSlot::fill(std::span<const Frame> frames) {
-  const int count = static_cast<int>(frames.size());
-  std::vector<std::string> faults(count);
-  std::vector<std::vector<ChunkBlock>> blocks(count);
-  std::size_t needed = alignment;
-  for (int i = 0; i < count; ++i) {
-    catch_fault(faults[i], [&] { blocks[i] = blocks_for_card(frames[i]); });
-    needed += alignment + blocks[i].size() * sizeof(DecodeTask) +
-              (blocks[i].empty() ? frames[i].format.bytes() : chunk_bytes(blocks[i]));
-  }
-  pinned_.reserve(needed);
-
   used_bytes_ = largest_block_bytes_ = 0;
   tasks_.clear();
   decoded_.clear();
-  for (int i = 0; i < count; ++i) {
-    if (!blocks[i].empty()) add_compressed(frames[i], blocks[i], i);
+  std::vector<std::string> faults(frames.size());
+  std::vector<int> for_the_host;
+  for (int i = 0; i < std::ssize(frames); ++i) {
+    catch_fault(faults[i], [&] {
+      if (!add_compressed(frames[i], i)) for_the_host.push_back(i);
+    });
   }
   tasks_offset_ = append(tasks_.size() * sizeof(DecodeTask));
   std::ranges::copy(tasks_, reinterpret_cast<DecodeTask*>(pinned_.data() + tasks_offset_));
   compressed_bytes_ = used_bytes_;
 
-  for (int i = 0; i < count; ++i) {
-    if (!blocks[i].empty() || !faults[i].empty()) continue;
-    decoded_.push_back({i, append(frames[i].format.bytes())});
-    catch_fault(faults[i], [&] { braggd::decode(frames[i], pinned_.data() + decoded_.back().offset); });
-  }
+  for (const int i : for_the_host) catch_fault(faults[i], [&] { add_decoded(frames[i], i); });
   return faults;
 }
 

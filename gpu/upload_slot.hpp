@@ -20,7 +20,7 @@ class UploadSlot {
   void decode(const Batch& batch, const Stream& stream) const;
 
  private:
-  static constexpr std::size_t usual_bytes = std::size_t{32} << 20;
+  static constexpr std::size_t usual_bytes = std::size_t{40} << 20;  // a 16M image of 16 bits fits
 
   struct DecodedImage {
     int image{};
@@ -28,7 +28,8 @@ class UploadSlot {
   };
 
   std::size_t append(std::size_t bytes);
-  void add_compressed(const Frame& frame, std::span<const ChunkBlock> blocks, int image);
+  bool add_compressed(const Frame& frame, int image);
+  void add_decoded(const Frame& frame, int image);
 
   PinnedBuffer<std::uint8_t> pinned_{usual_bytes};
   CardBuffer<std::uint8_t> card_{usual_bytes};

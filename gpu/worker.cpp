@@ -5,6 +5,7 @@
 #include "gpu/lattice_search.hpp"
 #include "gpu/spot_finder.hpp"
 
+#include "gpu/nvtx.hpp"
 #include "gpu/shoeboxes.hpp"
 
 namespace braggd::gpu {
@@ -16,6 +17,7 @@ class CardLane final : public Lane {
 
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                      StageTimes& times) override {
+    const StageRange range("decode and find spots");
     stream_.select_card();
     return spot_finder_.find(batch, snapshot, times);
   }
@@ -23,6 +25,7 @@ class CardLane final : public Lane {
   LatticeSearch& lattice_search() override { return lattice_search_; }
 
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
+    const StageRange range("predict and integrate");
     const ReflectionList list{predicted_.data(), static_cast<int>(predicted_.size()), count_.data()};
     stream_.clear(list.count, 1);
     launch_predict(plan, list, stream_);
@@ -43,11 +46,13 @@ class CardLane final : public Lane {
 
   std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
                                          const ShoeboxPlan& plan) override {
+    const StageRange range("sum shoeboxes");
     return shoeboxes_.sum(frames, snapshot, plan, spot_finder_);
   }
 
   std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
                                               const ProfileCorrections& profiles) override {
+    const StageRange range("fit profiles");
     return shoeboxes_.fit(sums, regions, profiles);
   }
 
@@ -92,10 +97,11 @@ void warm_up(Lane& lane) {
     lane.fit_shoeboxes(sums, std::array{0}, {});
   }
   const Vec3 origin;
-  lane.lattice_search().find_peaks({&origin, 1}, {.bins = histogram_lengths.front(), .bins_per_unit = 1});
+  for (const int bins : histogram_lengths)
+    lane.lattice_search().find_peaks({&origin, 1}, {.bins = bins, .bins_per_unit = 1});
   const Mat3 axes = identity();
   lane.lattice_search().score_directions({&origin, 1}, 1);
-  lane.lattice_search().find_twists({&origin, 1}, {&axes, 1}, 1);
+  lane.lattice_search().find_twists({&origin, 1}, {&axes, 1}, {1, 1});
   lane.background_bins(0);
   lane.integrate(0, {.geometry = {.wavelength = 1}, .a_matrix = identity()});
 }

@@ -18,7 +18,7 @@ inline constexpr std::array histogram_lengths{256, 512, 1024, 2048, 4096, 8192, 
 struct HistogramLayout {
   int bins{};             // one of `histogram_lengths`
   float bins_per_unit{};  // bins in 1/angstrom; projection 0 falls in the middle
-  int last_frequency{};   // the highest at which a peak is looked for
+  int last_frequency{};   // the highest at which a peak is looked for; under half of `bins`
   Mat3 covariance;        // of the scattering vectors, which sets the lowest
 };
 
@@ -33,6 +33,15 @@ struct Twist {
   int score{};
 };
 
+/// The turns that are tried, from 0.
+struct TwistSteps {
+  int count{};
+  float step_rad{};
+};
+
+/// The searches with a cell take no more scattering vectors than this.
+constexpr int most_oriented_spots = 512;
+
 /// Each span that comes back is valid until the next call.
 class LatticeSearch : public Interface {
  public:
@@ -43,9 +52,9 @@ class LatticeSearch : public Interface {
   /// With a cell: how well an axis of this length in angstrom fits along each of `search_directions()`.
   virtual std::span<const int> score_directions(std::span<const Vec3> scattering_vectors, float length) = 0;
 
-  /// With a cell: the best of `steps` even turns of each set of direct axes.
+  /// With a cell: the best turn of each set of direct axes.
   virtual std::span<const Twist> find_twists(std::span<const Vec3> scattering_vectors,
-                                             std::span<const Mat3> axes, int steps) = 0;
+                                             std::span<const Mat3> axes, TwistSteps steps) = 0;
 };
 
 }  // namespace braggd

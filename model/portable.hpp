@@ -26,6 +26,7 @@ struct Solo {
   static constexpr int size = 1;
   BRAGGD_HD static int rank() { return 0; }
   BRAGGD_HD static void sync() {}
+  BRAGGD_HD static bool any(bool holds) { return holds; }
   BRAGGD_HD static int any_bits(int bits) { return bits; }
   template <class T>
   BRAGGD_HD static T sum(T value) {

@@ -24,7 +24,7 @@ class TimedSearch final : public LatticeSearch {
     return timed([&] { return search_.score_directions(vectors, length); });
   }
   std::span<const Twist> find_twists(std::span<const Vec3> vectors, std::span<const Mat3> axes,
-                                     int steps) override {
+                                     TwistSteps steps) override {
     return timed([&] { return search_.find_twists(vectors, axes, steps); });
   }
 

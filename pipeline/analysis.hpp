@@ -56,4 +56,7 @@ constexpr int spots_for_a_hit = 10;
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
              const std::function<void(Analysis)>& done, Shed shed = Shed::nothing);
 
+/// What stands in for that when the host is timed by itself.
+using Analyse = std::function<decltype(analyse)>;
+
 }  // namespace braggd

@@ -76,7 +76,7 @@ class FailSafeSearch final : public LatticeSearch {
     return lane_.call([&](Lane& lane) { return lane.lattice_search().score_directions(vectors, length); });
   }
   std::span<const Twist> find_twists(std::span<const Vec3> vectors, std::span<const Mat3> axes,
-                                     int steps) override {
+                                     TwistSteps steps) override {
     return lane_.call([&](Lane& lane) { return lane.lattice_search().find_twists(vectors, axes, steps); });
   }
 

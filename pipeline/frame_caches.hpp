@@ -18,21 +18,24 @@ class FrameCaches {
 
   /// Whether all are taken, but not for long.
   [[nodiscard]] bool is_worth_waiting() {
-    std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
-    return claims_.size() == most &&
+    return are_all_taken() &&
            std::ranges::any_of(claims_, [](const auto& claim) { return claim.lock()->closing; });
   }
 
   /// Null if all are taken.
   std::shared_ptr<CacheClaim> claim() {
-    std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
-    if (claims_.size() == most) return nullptr;
+    if (are_all_taken()) return nullptr;
     auto claim = std::make_shared<CacheClaim>();
     claims_.push_back(claim);
     return claim;
   }
 
  private:
+  bool are_all_taken() {
+    std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
+    return claims_.size() == most;
+  }
+
   std::vector<std::weak_ptr<CacheClaim>> claims_;
 };
 

@@ -203,7 +203,7 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
     if (preview.result->hit) latest_hit_ = preview;
     advance(batch.series);
   };
-  if (!abandon) return analyse(batch.frames, *batch.snapshot, lane, finish, batch.shed);
+  if (!abandon) return options_.analyse(batch.frames, *batch.snapshot, lane, finish, batch.shed);
   for (const Frame& each : batch.frames)
     finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
 }

@@ -24,6 +24,7 @@ struct PipelineOptions {
   std::int64_t queue_bytes = std::int64_t{2048} << 20;
   std::optional<Seconds> idle_timeout;
   ReductionOptions reduction;
+  Analyse analyse = braggd::analyse;
 };
 
 class Pipeline {

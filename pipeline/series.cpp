@@ -111,14 +111,15 @@ std::vector<ReadyFrame> Series::take_ready() {
 
 /// It may have to be called again, once another series has let its cache go.
 void Series::start_model() {
-  const bool wants_cache = reducer_ && info_->geometry && ledger_.heard_any();
-  if (wants_cache && context_.caches.is_worth_waiting()) return;
-  if (wants_cache) cache_ = context_.caches.claim();
-  if (wants_cache && !cache_) {
-    advise({"no_frame_cache",
-            fmt::format("{} other series are running, so this one keeps no frames: {}.", FrameCaches::most,
-                        info_->mode == Mode::rotation ? "it is indexed, but not merged"
-                                                      : "its first hits are not analysed again")});
+  if (reducer_ && info_->geometry && ledger_.heard_any()) {
+    if (context_.caches.is_worth_waiting()) return;
+    cache_ = context_.caches.claim();
+    if (!cache_) {
+      advise({"no_frame_cache",
+              fmt::format("{} other series are running, so this one keeps no frames: {}.", FrameCaches::most,
+                          info_->mode == Mode::rotation ? "it is indexed, but not merged"
+                                                        : "its first hits are not analysed again")});
+    }
   }
   model_.emplace(checkpoints_.latest(), *info_, cache_ ? context_.reduction.cache_bytes : 0);
 }

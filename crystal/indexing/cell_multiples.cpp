@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "crystal/rounding.hpp"
+#include "crystal/vector_columns.hpp"
 
 namespace braggd {
 namespace {
@@ -34,6 +35,25 @@ Mat3 with_point_at(Mat3 axes, const Rule& rule) {
   return {axes.a, axes.b, point};
 }
 
+constexpr int largest_prime = 7;
+
+/// How many indices leave each remainder. It works in floats, which divide eight at a time.
+BRAGGD_VECTORISED std::array<int, largest_prime> count_remainders(const VectorColumns& indices,
+                                                                  const Rule& rule) {
+  const auto prime = static_cast<float>(rule.prime);
+  const Vec3 weights = to_vector(rule.weights);
+  std::uint64_t packed = 0;  // a byte for each remainder
+  for (int i = 0; i < indices.size(); ++i) {
+    const float sum = dot(indices[i], weights);
+    const float whole_times = nearest_whole((sum + 0.5F) / prime - 0.5F);
+    packed += std::uint64_t{1} << 8 * (static_cast<int>(sum - prime * whole_times) & 7);
+  }
+  std::array<int, largest_prime> counts{};
+  for (int remainder = 0; remainder < largest_prime; ++remainder)
+    counts.at(remainder) = static_cast<int>(packed >> 8 * remainder & 0xFFU);
+  return counts;
+}
+
 struct Regularity {
   Rule rule;
   double strength{};  // 0 if as many spots have that remainder as chance gives, 1 if all have
@@ -41,16 +61,13 @@ struct Regularity {
 
 /// The strongest rule that leaves a remainder of 0, or else any other.
 Regularity strongest_regularity(const LatticeFit& fit, bool through_origin) {
-  constexpr int largest_prime = 7;
   static const std::vector<Rule> rules = rules_for({2, 3, 5, largest_prime});
-  const std::vector<IndexedSpot> sample = even_sample(fit.indexed, 64);
+  std::vector<Vec3> sample;
+  for (const IndexedSpot& spot : even_sample(fit.indexed, 64)) sample.push_back(to_vector(spot.index));
+  const VectorColumns indices(sample);
   Regularity strongest;
   for (const Rule& rule : rules) {
-    std::array<int, largest_prime> counts{};
-    for (const auto& [observation, index] : sample) {
-      const int sum = index.h * rule.weights.h + index.k * rule.weights.k + index.l * rule.weights.l;
-      ++counts[static_cast<unsigned>(sum + rule.prime * 0x10000) % rule.prime];
-    }
+    std::array<int, largest_prime> counts = count_remainders(indices, rule);
     const int* commonest =
         through_origin ? counts.data() : std::max_element(counts.data() + 1, counts.data() + rule.prime);
     const double strength =

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "model/lattice_search.hpp"
@@ -35,32 +36,37 @@ BRAGGD_HD inline float planes_spanned(const Mat3& covariance, Vec3 vector) {
 constexpr float fewest_planes = 0.6F;
 constexpr float shortest_lattice_vector = 4;  // angstrom
 
-/// The highest local maximum of one direction's spectrum, whose values alternate real and imaginary.
-template <class Team>
-BRAGGD_HD DirectionPeak find_peak(const float* spectrum, Vec3 direction, const HistogramLayout& layout) {
-  const auto power = [&](int frequency) {
-    return square(spectrum[std::ptrdiff_t{2} * frequency]) + square(spectrum[2 * frequency + 1]);
-  };
+/// The power at one frequency of a spectrum whose values alternate real and imaginary.
+BRAGGD_HD inline float power_at(const float* spectrum, int frequency) {
+  return square(spectrum[std::ptrdiff_t{2} * frequency]) + square(spectrum[2 * frequency + 1]);
+}
+
+/// The highest local maximum of one direction's `power(frequency)`.
+template <class Team, class Power>
+BRAGGD_HD DirectionPeak find_peak(Power power, Vec3 direction, const HistogramLayout& layout) {
+  constexpr int frequency_bits = 0x1FFF;
   const float length_step = layout.bins_per_unit / static_cast<float>(layout.bins);
   const float spread = std::max(planes_spanned(layout.covariance, direction), 1e-6F);
   const float shortest = std::max(fewest_planes / spread, float{shortest_lattice_vector});
+  const auto lowest = static_cast<int>(std::min(shortest / length_step, static_cast<float>(layout.bins)));
 
-  float highest = 0;
-  int found = 0;
-  for (int frequency = 1 + static_cast<int>(shortest / length_step) + Team::rank();
-       frequency <= layout.last_frequency; frequency += Team::size) {
-    const float here = power(frequency);
-    if (here > highest && here >= power(frequency - 1) && here > power(frequency + 1)) {
-      highest = here;
-      found = frequency;
-    }
+  // A power's leading bits and its frequency share one integer, so that the loop has no branch. Of peaks
+  // within a thousandth of each other, the shorter vector may win.
+  int best = 0;
+  for (int frequency = 1 + lowest + Team::rank(); frequency <= layout.last_frequency;
+       frequency += Team::size) {
+    const float below = power(frequency - 1), here = power(frequency), above = power(frequency + 1);
+    int bits = 0;
+    memcpy(&bits, &here, sizeof bits);
+    const int rank = (bits | frequency_bits) - frequency;
+    best = std::max(best, (here >= below ? rank : 0) & (here > above ? rank : 0));
   }
-  const float team_highest = Team::max(highest);
-  found = Team::max(highest == team_highest ? found : 0);
-  if (found == 0) return {};
+  best = Team::max(best);
+  if (best == 0) return {};
 
+  const int found = ~best & frequency_bits;
   const float left = std::sqrt(power(found - 1));
-  const float middle = std::sqrt(team_highest);
+  const float middle = std::sqrt(power(found));
   const float right = std::sqrt(power(found + 1));
   const float vertex = 0.5F * (right - left) / std::max(2 * middle - left - right, 1e-6F);  // of a parabola
   return {(static_cast<float>(found) + vertex) * length_step, middle + 0.25F * (right - left) * vertex};

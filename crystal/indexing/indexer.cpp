@@ -25,13 +25,36 @@ std::optional<FoundLattice> fit_known(const KnownCrystal& crystal, std::span<con
   return FoundLattice{std::move(*fit), crystal.symmetry, prior};
 }
 
+/// A wrong lattice that fits over half of the spots sharply has a half or a third of the true cell.
+bool is_beyond_doubt(const FoundLattice& found, std::span<const Observation> observations) {
+  const LatticeFit& fit = found.fit;
+  return (explains_most(fit, observations.size()) ||
+          (2 * fit.indexed.size() > observations.size() && !larger_cell(fit, observations))) &&
+         is_sharp(fit, observations);
+}
+
+/// The lattice of a known cell, if a quick search leaves no doubt.
+std::optional<FoundLattice> obvious_orientation(const KnownCrystal& crystal,
+                                                std::span<const Observation> observations,
+                                                LatticeSearch& search) {
+  constexpr std::size_t fewest_to_be_obvious = 50;
+  if (observations.size() < fewest_to_be_obvious) return std::nullopt;
+  const std::vector<Mat3> best =
+      find_orientations(scattering_vectors(observations), crystal, 1, Search::quick, search);
+  std::optional<FoundLattice> found =
+      best.empty() ? std::nullopt
+                   : fit_known({dual(best.front()), crystal.symmetry}, observations, given_cell_prior);
+  if (found && !is_beyond_doubt(*found, observations)) found.reset();
+  return found;
+}
+
 std::optional<FoundLattice> search_orientations(const KnownCrystal& crystal,
                                                 std::span<const Observation> observations,
                                                 const FitPrior& prior, LatticeSearch& search) {
   constexpr std::size_t orientations_tried = 4;
   std::optional<FoundLattice> best;
-  for (const Mat3& axes :
-       find_orientations(scattering_vectors(observations), crystal, orientations_tried, search)) {
+  for (const Mat3& axes : find_orientations(scattering_vectors(observations), crystal, orientations_tried,
+                                            Search::thorough, search)) {
     std::optional<FoundLattice> found = fit_known({dual(axes), crystal.symmetry}, observations, prior);
     if (found && (!best || found->fit.evidence > best->fit.evidence)) best = std::move(found);
     if (best && explains_most(best->fit, observations.size())) break;
@@ -92,10 +115,6 @@ std::optional<FoundLattice> index_freely(std::span<const Observation> observatio
   return found ? std::optional(untwinned(std::move(*found), observations, search)) : std::nullopt;
 }
 
-bool is_beyond_doubt(const FoundLattice& found, std::span<const Observation> observations) {
-  return explains_most(found.fit, observations.size()) && is_sharp(found.fit, observations);
-}
-
 bool is_clearly_better(const FoundLattice& first, const FoundLattice& second) {
   return first.fit.evidence >= 1.1 * second.fit.evidence;
 }
@@ -112,10 +131,13 @@ std::optional<FoundLattice> refit_as(const KnownCrystal& known, const FoundLatti
 std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
                                             std::span<const Observation> observations,
                                             LatticeSearch& search) {
-  std::optional<FoundLattice> found = search_orientations(given, observations, given_cell_prior, search);
+  std::optional<FoundLattice> found = obvious_orientation(given, observations, search);
+  const bool obvious = found.has_value();
+  if (!obvious) found = search_orientations(given, observations, given_cell_prior, search);
   if (std::optional<FoundLattice> smaller = found ? true_subcell(*found, observations) : std::nullopt)
     return smaller;
-  if (found && is_beyond_doubt(*found, observations)) return found;
+  if (obvious || (found && is_beyond_doubt(*found, observations))) return found;
+
   const std::optional<FoundLattice> free = index_freely(observations, search);
   if (!free || (found && !is_clearly_better(*free, *found))) return found;
   if (std::optional<FoundLattice> known = refit_as(given, *free, observations)) return known;
@@ -127,6 +149,9 @@ std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
 std::optional<FoundLattice> index_with_likely_cells(std::span<const KnownCrystal> cells,
                                                     std::span<const Observation> observations,
                                                     LatticeSearch& search) {
+  for (const KnownCrystal& cell : cells) {
+    if (std::optional<FoundLattice> found = obvious_orientation(cell, observations, search)) return found;
+  }
   std::optional<FoundLattice> best;
   for (const KnownCrystal& cell : cells) {
     std::optional<FoundLattice> found = search_orientations(cell, observations, given_cell_prior, search);

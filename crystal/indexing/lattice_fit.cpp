@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "crystal/indexing/normal_equations.hpp"
+#include "crystal/indexing/spot_mixture.hpp"
 #include "crystal/rounding.hpp"
 
 namespace braggd {
@@ -13,7 +13,6 @@ namespace {
 constexpr float finest_centroid_px = 0.08F;
 constexpr double fewest_members = 6;
 
-using FitEquations = NormalEquations<2>;  // the extra parameters are the shift
 using NormalMatrix = FitEquations::Matrix;
 using ParameterVector = FitEquations::Vector;
 
@@ -40,52 +39,17 @@ double half_log_determinant(const Eigen::LLT<NormalMatrix>& cholesky) {
   return cholesky.matrixLLT().diagonal().array().log().sum();
 }
 
-/// One spot, held against its nearest lattice point.
-struct Match {
-  Vec3 index;
-  Vec3 residual;   // the lattice point less the spot
-  Mat3 precision;  // the inverse of the residual's covariance
-  float odds{};    // how much likelier the lattice makes this spot than chance does
-};
-
-/// A variance is right when the scatter seen along its direction equals the scatter expected there.
-struct VarianceBalance {
-  double seen{}, expected{};
-
-  void add(Vec3 direction, const Match& match, Vec3 pull, double weight) {
-    seen += weight * square(dot(direction, pull));
-    expected += weight * dot(direction, match.precision * direction);
-  }
-  [[nodiscard]] float ratio() const {
-    return static_cast<float>(std::clamp(seen / (expected + 1e-30), 0.05, 20.0));
-  }
-};
-
-/// What one pass over the spots adds up, each weighted by the chance that it belongs to the lattice.
-struct Sums {
-  FitEquations equations;
-  VarianceBalance position, size, mosaic, bandwidth;
-  double spots{};
-
-  void add(const Observation& observation, const Match& match, double weight) {
-    const Vec3 pull = match.precision * match.residual;
-    FitEquations::ChangesOfQ per_shift;
-    per_shift << to_eigen(observation.per_fast_px), to_eigen(observation.per_slow_px);
-    equations.add(match.index, per_shift, match.residual, match.precision * static_cast<float>(weight));
-    for (const Vec3 axis : {Vec3{1, 0, 0}, Vec3{0, 1, 0}, Vec3{0, 0, 1}})
-      position.add(axis, match, pull, weight);
-    size.add(observation.ray, match, pull, weight);
-    mosaic.add(mosaic_direction(observation.q, observation.ray), match, pull, weight);
-    bandwidth.add(observation.q, match, pull, weight);
-    spots += weight;
-  }
-};
+/// Sorts as the indices do.
+std::int64_t index_key(Miller index) {
+  constexpr std::int64_t room = 1 << 20;
+  return (index.h * room + index.k) * room + index.l;
+}
 
 class MixtureFit {
  public:
   MixtureFit(const Mat3& a_matrix, std::span<const Observation> observations, const FitPrior& prior,
              const std::optional<Spread>& spread)
-      : observations_(observations), odds_(observations.size()), prior_(prior_precision(a_matrix, prior)) {
+      : spots_(observations), prior_(prior_precision(a_matrix, prior)) {
     fit_.a_matrix = a_matrix;
     const float pixel = norm(observations.front().per_fast_px);
     least_position_variance_ = square(finest_centroid_px * pixel);
@@ -99,33 +63,31 @@ class MixtureFit {
   /// One round of expectation-maximisation. Returns the log likelihood before it, or nothing if the fit
   /// fails.
   std::optional<double> improve() {
-    const Mat3 axes = dual(fit_.a_matrix);
-    const float cell_volume = std::fabs(determinant(fit_.a_matrix));
-    Sums sums;
-    double log_likelihood = 0;
-    for (std::size_t i = 0; i < observations_.size(); ++i) {
-      const Match match = match_spot(observations_[i], axes, cell_volume);
-      const float likelihood = share_ * match.odds + 1 - share_;
-      const float weight = share_ * match.odds / likelihood;
-      if (weight > 1e-3F) sums.add(observations_[i], match, weight);
-      log_likelihood += std::log(likelihood);
-      odds_[i] = {nearest_index(match.index), match.odds, static_cast<int>(i)};
-    }
+    const MixtureSums sums = spots_.weigh(fit_, share_);
     if (!(sums.spots >= fewest_members) || !update(sums)) return std::nullopt;
-    return log_likelihood;
+    return sums.log_likelihood;
   }
 
   LatticeFit finish() {
+    std::vector<std::pair<std::int64_t, int>> by_index;
+    by_index.reserve(spots_.size());
+    for (int spot = 0; spot < spots_.size(); ++spot) {
+      if (spots_.odds(spot) > 1) {
+        by_index.emplace_back(index_key(nearest_index(spots_.index(spot))), spot);
+      } else {
+        add_evidence(spots_.odds(spot));
+      }
+    }
+    std::ranges::sort(by_index);
+    fit_.indexed.reserve(by_index.size());
     // Several spots on one lattice point are no more evidence for it than the best of them.
-    std::ranges::sort(odds_, [](const SpotOdds& a, const SpotOdds& b) {
-      return std::tie(a.index, b.odds, a.observation) < std::tie(b.index, a.odds, b.observation);
-    });
-    for (std::size_t i = 0; i < odds_.size(); ++i) {
-      const float odds =
-          i > 0 && odds_[i].index == odds_[i - 1].index ? std::min(odds_[i].odds, 1.0F) : odds_[i].odds;
-      fit_.evidence += std::log(share_ * odds + 1 - share_);
-      if (odds > 1 && share_ * odds > 1 - share_)
-        fit_.indexed.push_back({odds_[i].observation, odds_[i].index});
+    for (auto each = by_index.begin(); each != by_index.end();) {
+      auto [key, best] = *each;
+      for (; each != by_index.end() && each->first == key; ++each)
+        best = spots_.odds(each->second) > spots_.odds(best) ? each->second : best;
+      add_evidence(spots_.odds(best));
+      if (share_ * spots_.odds(best) > 1 - share_)
+        fit_.indexed.push_back({best, nearest_index(spots_.index(best))});
     }
     const NormalMatrix covariance = cholesky_.solve(NormalMatrix::Identity());
     Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) =
@@ -136,28 +98,11 @@ class MixtureFit {
   }
 
  private:
-  struct SpotOdds {
-    Miller index;
-    float odds{};
-    int observation{};
-  };
+  void add_evidence(float odds) { fit_.evidence += std::log(share_ * odds + 1 - share_); }
 
   [[nodiscard]] float spacing() const { return std::cbrt(std::fabs(determinant(fit_.a_matrix))); }
 
-  [[nodiscard]] Match match_spot(const Observation& observation, const Mat3& axes, float cell_volume) const {
-    const Vec3 q = shifted_q(observation, fit_.shift_px);
-    const Vec3 index = nearest_whole(project(axes, q));
-    const Vec3 residual = fit_.a_matrix * index - q;
-    const Mat3 covariance = residual_covariance(fit_.spread, observation);
-    const Mat3 precision = dual(covariance);
-    const float chi_squared = dot(residual, precision * residual);
-    if (index == Vec3{} || !(chi_squared < 80)) return {index, residual, precision, 0};
-    constexpr float gaussian_norm = 15.7496F;  // (2 pi)^1.5
-    return {index, residual, precision,
-            cell_volume * std::exp(-chi_squared / 2) / (gaussian_norm * std::sqrt(determinant(covariance)))};
-  }
-
-  bool update(const Sums& sums) {
+  bool update(const MixtureSums& sums) {
     cholesky_.compute(sums.equations.normal + prior_);
     const ParameterVector step = -cholesky_.solve(sums.equations.gradient + prior_.lazyProduct(moved_));
     if (cholesky_.info() != Eigen::Success || !step.allFinite()) return false;
@@ -173,7 +118,7 @@ class MixtureFit {
     spread.size *= sums.size.ratio() * unbiased;
     spread.mosaic *= sums.mosaic.ratio() * unbiased;
     spread.bandwidth *= sums.bandwidth.ratio() * unbiased;
-    share_ = static_cast<float>(sums.spots / static_cast<double>(observations_.size() + 1));
+    share_ = static_cast<float>(sums.spots / (spots_.size() + 1));
     return true;
   }
 
@@ -183,8 +128,7 @@ class MixtureFit {
            moved_.dot(prior_.lazyProduct(moved_)) / 2;
   }
 
-  std::span<const Observation> observations_;
-  std::vector<SpotOdds> odds_;
+  SpotMixture spots_;
   NormalMatrix prior_;
   ParameterVector moved_ = ParameterVector::Zero();  // since the start
   LatticeFit fit_;

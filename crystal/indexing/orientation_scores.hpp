@@ -48,16 +48,45 @@ BRAGGD_HD inline Mat3 twisted(const Mat3& axes, float angle_rad) {
   return {axes.a, turned(axes.b, about, cosine, sine), turned(axes.c, about, cosine, sine)};
 }
 
-template <class Team, class Vectors>
-BRAGGD_HD Twist best_twist(const Vectors& q, int count, const Mat3& axes, int steps) {
-  const float step_rad = 2 * std::numbers::pi_v<float> / static_cast<float>(steps);
-  std::int64_t best = 0;  // the score, then the step
-  for (int step = Team::rank(); step < steps; step += Team::size) {
-    const int score = lattice_score(q, count, twisted(axes, static_cast<float>(step) * step_rad), 0.4F);
-    best = std::max(best, std::int64_t{score} * steps + step);
+/// One spot's fractional indices, as the cell turns about its a axis.
+class TwistingSpot {
+ public:
+  TwistingSpot() = default;
+  BRAGGD_HD TwistingSpot(const Mat3& axes, Vec3 q)
+      : miss_of_h_(miss_squared(dot(axes.a, q))),
+        k_(terms(axes.b, unit(axes.a), q)),
+        l_(terms(axes.c, unit(axes.a), q)) {}
+
+  [[nodiscard]] BRAGGD_HD bool can_score() const { return miss_of_h_ < square(cutoff); }
+
+  /// Its part of the `lattice_score` of the twisted cell.
+  [[nodiscard]] BRAGGD_HD int score(float cosine, float sine) const {
+    const Vec3 turn{1, cosine, sine};
+    return static_cast<int>(
+        full_score *
+        nearness(miss_of_h_ + miss_squared(dot(k_, turn)) + miss_squared(dot(l_, turn)), cutoff));
   }
-  best = Team::max(best);
-  return {static_cast<float>(best % steps) * step_rad, static_cast<int>(best / steps)};
+
+ private:
+  static constexpr float cutoff = 0.4F;
+
+  BRAGGD_HD static float miss_squared(float index) { return square(index - nearest_whole(index)); }
+
+  BRAGGD_HD static Vec3 terms(Vec3 axis, Vec3 about, Vec3 q) {
+    const float along = dot(q, about) * dot(axis, about);
+    return {along, dot(q, axis) - along, dot(q, cross(about, axis))};
+  }
+
+  float miss_of_h_{};  // squared
+  Vec3 k_, l_;         // a constant, and the factors of the turn's cosine and sine
+};
+
+/// The best step has the highest rank.
+BRAGGD_HD inline std::int64_t twist_rank(int score, int step) { return std::int64_t{score} << 32 | step; }
+
+BRAGGD_HD inline Twist ranked_twist(std::int64_t rank, TwistSteps steps) {
+  return {static_cast<float>(static_cast<int>(rank & 0xFFFFFFFF)) * steps.step_rad,
+          static_cast<int>(rank >> 32)};
 }
 
 }  // namespace braggd

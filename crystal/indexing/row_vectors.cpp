@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "crystal/highest.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/rounding.hpp"
 #include "crystal/vector_columns.hpp"
@@ -66,18 +67,13 @@ std::vector<RowVector> highest_peaks(std::span<const DirectionPeak> peaks, const
                                      std::size_t wanted, Eligible is_eligible) {
   constexpr std::size_t directions_a_peak = 16;
   const std::span<const Vec3> directions = search_directions();
-  std::vector<std::pair<float, int>> ranked;
-  ranked.reserve(peaks.size());
-  for (int i = 0; i < direction_count; ++i) {
-    if (peaks[i].height > 0 && is_eligible(directions[i])) ranked.emplace_back(peaks[i].height, i);
-  }
-  const auto considered = static_cast<std::ptrdiff_t>(std::min(ranked.size(), wanted * directions_a_peak));
-  std::partial_sort(ranked.begin(), ranked.begin() + considered, ranked.end(), std::greater{});
+  std::vector<float> heights(direction_count);
+  for (int i = 0; i < direction_count; ++i) heights[i] = is_eligible(directions[i]) ? peaks[i].height : 0;
 
   std::vector<RowVector> found;
-  for (const auto& [height, i] : std::span(ranked).first(considered)) {
+  for (const int i : highest_places<float>(heights, wanted * directions_a_peak)) {
     const Vec3 vector = directions[i] * peaks[i].length;
-    if (!is_among(found, vector, covariance)) found.push_back({vector, height});
+    if (!is_among(found, vector, covariance)) found.push_back({vector, heights[i]});
     if (found.size() == wanted) break;
   }
   return found;
@@ -138,17 +134,11 @@ std::vector<Vec3> rough_row_vectors(std::span<const Vec3> scattering_vectors, La
 
 std::vector<Vec3> best_axis_directions(std::span<const Vec3> scattering_vectors, std::span<const int> scores,
                                        float length, std::size_t wanted) {
-  std::vector<std::pair<int, int>> ranked(direction_count);
-  for (int i = 0; i < direction_count; ++i) ranked[i] = {scores[i], i};
-  const std::size_t considered = std::min(ranked.size(), 3 * wanted);
-  std::partial_sort(ranked.begin(), ranked.begin() + static_cast<std::ptrdiff_t>(considered), ranked.end(),
-                    std::greater{});
-
   const VectorColumns components(scattering_vectors);
   const float same_direction =
       std::cos(0.1F / (length * norm(scattering_vectors.back())));  // a tenth of a plane apart
   std::vector<Vec3> directions;
-  for (const auto& [score, i] : std::span(ranked).first(considered)) {
+  for (const int i : highest_places(scores, 3 * wanted)) {
     Vec3 direction = search_directions()[i];
     for (const float cutoff : {0.4F, 0.35F})
       direction = unit(sharpen_once(components, components.size(), direction * length, cutoff).vector);

@@ -19,6 +19,10 @@ BRAGGD_HD inline PixelBox bin_box(ImageSize image, int bin) {
   return {x, y, std::min(x + bin_width, image.width) - 1, std::min(y + bin_width, image.height) - 1};
 }
 
+BRAGGD_HD inline Sample background_sample(std::uint32_t value, bool unusable) {
+  return unusable ? 0 : valid_sample | std::min(value, 0xFFFFU);
+}
+
 BRAGGD_HD inline Sample background_in_bin(const ImageView& image, int bin) {
   static_assert(word_bits % bin_width == 0, "a bin's row lies in one word");
   const PixelBox box = bin_box(image.format.size, bin);
@@ -26,10 +30,8 @@ BRAGGD_HD inline Sample background_in_bin(const ImageView& image, int bin) {
   for (int y = box.y0; y <= box.y1; ++y) {
     const int word = word_index(image.format.size, box.x0, y);
     const std::uint32_t unusable = image.invalid.words[word] | image.in_spot.words[word];
-    for (int x = box.x0; x <= box.x1; ++x) {
-      if (((unusable >> (x % word_bits)) & 1U) == 0)
-        sum += valid_sample | std::min(image.value(x, y), 0xFFFFU);
-    }
+    for (int x = box.x0; x <= box.x1; ++x)
+      sum += background_sample(image.value(x, y), ((unusable >> (x % word_bits)) & 1U) != 0);
   }
   return sum;
 }

@@ -69,14 +69,9 @@ int run_index(const Options& options) {
             .get_future());
   }
   std::atomic<std::size_t> next{};
-  std::vector<std::jthread> threads;
-  for (const Worker& worker : workers) {
-    for (const std::unique_ptr<Lane>& lane : worker.lanes) {
-      threads.emplace_back([&, &search = lane->lattice_search()] {
-        for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i](search);
-      });
-    }
-  }
+  const std::vector<std::jthread> threads = on_every_lane(workers, [&](Lane& lane) {
+    for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i](lane.lattice_search());
+  });
 
   int status = 0;
   for (std::future<Json>& line : lines) {

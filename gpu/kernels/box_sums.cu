@@ -19,7 +19,7 @@ __global__ void box_sum_kernel(ImageView image, SpotShape shape, ReflectionList 
 
 void launch_box_sums(const ImageView& image, const SpotShape& shape, const ReflectionList& predicted,
                      Reflection* integrated, const Stream& stream) {
-  constexpr int blocks = 512;
+  const int blocks = 4 * stream.shape().multiprocessors;
   box_sum_kernel<<<blocks, block_threads, 0, stream.get()>>>(image, shape, predicted, integrated);
   BRAGGD_CUDA(cudaGetLastError());
 }

@@ -23,7 +23,7 @@ __global__ void centroid_kernel(Batch batch, SpotLists lists) {
 }  // namespace
 
 void launch_centroids(const Batch& batch, const SpotLists& lists, const Stream& stream) {
-  constexpr int blocks = 512;
+  const int blocks = 4 * stream.shape().multiprocessors;
   centroid_kernel<<<dim3(blocks, batch.images), block_threads, 0, stream.get()>>>(batch, lists);
   BRAGGD_CUDA(cudaGetLastError());
 }

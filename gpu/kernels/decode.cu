@@ -14,14 +14,42 @@ struct alignas(8 * sizeof(Pixel)) AlignedGroup {
   PixelGroup<Pixel> pixels;
 };
 
+constexpr int wide_bytes = sizeof(uint4);
+
+/// A warp's share of shared memory. Both are whole numbers of wide words.
+struct DecodeRoom {
+  int planes_bytes{};
+  int source_bytes{};  // a compressed block that fits is fetched at once, since its tokens are read one by
+                       // one
+};
+
+__device__ bool unpack_block(const std::uint8_t* source, const ChunkBlock& block, DecodeRoom room,
+                             uint4* planes) {
+  for (int i = Warp::rank(); i < room.planes_bytes / wide_bytes; i += Warp::size) planes[i] = {};
+  const auto unpack_from = [&](const std::uint8_t* bytes) {
+    Warp::sync();
+    return decode_lz4_block<Warp>(bytes, static_cast<int>(block.source_bytes),
+                                  reinterpret_cast<std::uint8_t*>(planes),
+                                  static_cast<int>(block.target_bytes));
+  };
+  const auto lead = static_cast<int>(block.source_offset % wide_bytes);
+  const int wide_words = divide_up(lead + static_cast<int>(block.source_bytes), int{wide_bytes});
+  if (wide_words * wide_bytes > room.source_bytes) return unpack_from(source);
+
+  uint4* fetched = planes + room.planes_bytes / wide_bytes;
+  for (int i = Warp::rank(); i < wide_words; i += Warp::size)
+    fetched[i] = reinterpret_cast<const uint4*>(source - lead)[i];
+  return unpack_from(reinterpret_cast<const std::uint8_t*>(fetched) + lead);
+}
+
 template <class Pixel>
-__global__ void decode_kernel(DecodeWork work, Batch batch) {
-  extern __shared__ std::uint8_t shared_planes[];
-  if (warp_index() >= work.task_count) return;
-  const auto [block, image] = work.tasks[warp_index()];
+__global__ void decode_kernel(DecodeWork work, Batch batch, DecodeRoom room) {
+  extern __shared__ uint4 shared_planes[];
+  const auto [block, image] = work.tasks[blockIdx.x];
   const std::uint8_t* source = work.compressed + block.source_offset;
   std::uint8_t* target = batch.pixels_of(image) + block.target_offset;
   const int bytes = static_cast<int>(block.target_bytes);
+
   if (block.verbatim) {
     for (int i = Warp::rank(); i < bytes / static_cast<int>(sizeof(Pixel)); i += Warp::size) {
       Pixel stored;
@@ -31,11 +59,11 @@ __global__ void decode_kernel(DecodeWork work, Batch batch) {
     return;
   }
 
-  std::uint8_t* planes = shared_planes + threadIdx.x / Warp::size * work.largest_block_bytes;
-  if (!decode_lz4_block<Warp>(source, static_cast<int>(block.source_bytes), planes, bytes)) {
+  if (!unpack_block(source, block, room, shared_planes)) {
     batch.counters[image].corrupt = 1;
     return;
   }
+  const auto* planes = reinterpret_cast<const std::uint8_t*>(shared_planes);
   const int groups = bytes / static_cast<int>(sizeof(PixelGroup<Pixel>));
   for (int group = Warp::rank(); group < groups; group += Warp::size) {
     PixelGroup<Pixel> pixels = unshuffle_group<Pixel>(planes, groups, group);
@@ -51,10 +79,14 @@ __global__ void decode_kernel(DecodeWork work, Batch batch) {
 void launch_decode(const DecodeWork& work, const Batch& batch, const Stream& stream) {
   static_assert(largest_card_block_bytes <= plain_shared_bytes);
   if (work.task_count == 0) return;
-  const int warps = std::min(block_warps, plain_shared_bytes / work.largest_block_bytes);
+  const auto whole_words = [](int bytes) { return divide_up(bytes, wide_bytes) * wide_bytes; };
+  const int planes_bytes = whole_words(work.largest_block_bytes);
+  const DecodeRoom room{planes_bytes,
+                        std::min(whole_words(planes_bytes / 4), plain_shared_bytes - planes_bytes)};
   with_pixel_type(batch.format.pixel_bytes, [&]<class Pixel>(Pixel) {
-    decode_kernel<Pixel><<<divide_up(work.task_count, warps), warps * Warp::size,
-                           warps * work.largest_block_bytes, stream.get()>>>(work, batch);
+    decode_kernel<Pixel>
+        <<<work.task_count, Warp::size, room.planes_bytes + room.source_bytes, stream.get()>>>(work, batch,
+                                                                                               room);
   });
   BRAGGD_CUDA(cudaGetLastError());
 }

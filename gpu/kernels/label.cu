@@ -6,8 +6,6 @@
 namespace braggd::gpu {
 namespace {
 
-constexpr int node_blocks = 64;
-
 __device__ Node* image_nodes(const SpotLists& lists) { return lists.nodes + blockIdx.y * lists.node_room; }
 
 /// 0 if they outgrew their room: the host then makes more, and starts again.
@@ -88,7 +86,7 @@ __global__ void gather_kernel(Batch batch, SpotLists lists) {
 
 void launch_label(const Batch& batch, const SpotLists& lists, const Stream& stream) {
   const dim3 by_word(divide_up(word_count(batch.format.size), block_threads), batch.images);
-  const dim3 by_node(node_blocks, batch.images);
+  const dim3 by_node(divide_up(stream.shape().multiprocessors, 2), batch.images);
   collect_kernel<<<by_word, block_threads, 0, stream.get()>>>(batch, lists);
   link_kernel<<<by_node, block_threads, 0, stream.get()>>>(batch, lists);
   gather_kernel<<<by_node, block_threads, 0, stream.get()>>>(batch, lists);

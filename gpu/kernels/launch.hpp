@@ -24,7 +24,7 @@ struct DecodeTask {
 constexpr std::uint32_t largest_card_block_bytes = 48 * 1024;
 
 struct DecodeWork {
-  const std::uint8_t* compressed{};
+  const std::uint8_t* compressed{};  // read in whole words of 16 bytes
   const DecodeTask* tasks{};
   int task_count{};
   int largest_block_bytes{};
@@ -33,7 +33,7 @@ struct DecodeWork {
 /// Reads the compressed bytes once, and writes the images once.
 void launch_decode(const DecodeWork& work, const Batch& batch, const Stream& stream);
 
-/// Reads the images 1.3 times, and writes two bits a pixel.
+/// Reads the images 1.2 to 1.4 times, and writes two bits a pixel.
 void launch_threshold(const Batch& batch, ValueLimits limits, const Stream& stream);
 
 /// One spot pixel in the union-find forest. Only a root's `component` means anything.
@@ -56,6 +56,20 @@ struct SpotLists {
 void launch_label(const Batch& batch, const SpotLists& lists, const Stream& stream);
 void launch_centroids(const Batch& batch, const SpotLists& lists, const Stream& stream);
 
+/// Longer histograms go through card memory and cuFFT.
+constexpr int most_fused_bins = 4096;
+
+struct FusedSearch {
+  const Vec3* directions{};
+  const float *x{}, *y{}, *z{};  // of the scattering vectors
+  int vectors{};
+  HistogramLayout layout;
+  DirectionPeak* peaks{};
+};
+
+/// One atomic for each spot and direction, and no traffic in card memory.
+void launch_fused_search(const FusedSearch& work, const Stream& stream);
+
 /// Some of the directions, with a row of `layout.bins + 2` floats for each: room for its spectrum.
 struct DirectionRows {
   const Vec3* directions{};
@@ -75,10 +89,10 @@ void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors
 /// Reads the rows once.
 void launch_peaks(const DirectionRows& work, DirectionPeak* peaks, const Stream& stream);
 
-/// Both go through every spot for each direction or step, and read next to nothing.
+/// Both go through every spot for each direction or step, and each block reads the spots once.
 void launch_direction_scores(std::span<const Vec3> scattering_vectors, const Vec3* directions, float length,
                              int* scores, const Stream& stream);
-void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, int steps,
+void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, TwistSteps steps,
                    Twist* twists, const Stream& stream);
 
 /// Reads the image once.

@@ -1,5 +1,5 @@
-// The search with a known cell: one thread a direction, then one warp for the turns about each.
-// All threads read the same spot at the same time, which the cache broadcasts.
+// The search with a known cell: one thread a direction, then one block for the turns about each.
+// All threads read the same spot at the same time, which shared memory broadcasts.
 #include "crystal/indexing/orientation_scores.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
@@ -7,16 +7,39 @@
 namespace braggd::gpu {
 namespace {
 
-__global__ void direction_kernel(const Vec3* __restrict__ vectors, int count, const Vec3* directions,
-                                 float length, int* scores) {
-  scores[thread_index()] = axis_score(vectors, count, directions[thread_index()] * length);
+__global__ void direction_kernel(const Vec3* vectors, int count, const Vec3* directions, float length,
+                                 int* scores) {
+  extern __shared__ float shared_vectors[];
+  for (int i = static_cast<int>(threadIdx.x); i < 3 * count; i += block_threads)
+    shared_vectors[i] = reinterpret_cast<const float*>(vectors)[i];
+  __syncthreads();
+  scores[thread_index()] =
+      axis_score(reinterpret_cast<const Vec3*>(shared_vectors), count, directions[thread_index()] * length);
 }
 
-__global__ void twist_kernel(const Vec3* __restrict__ vectors, int count, const Mat3* axes, int starts,
-                             int steps, Twist* twists) {
-  if (warp_index() >= starts) return;
-  const Twist twist = best_twist<Warp>(vectors, count, axes[warp_index()], steps);
-  if (Warp::rank() == 0) twists[warp_index()] = twist;
+__global__ void twist_kernel(const Vec3* vectors, int count, const Mat3* starts, TwistSteps steps,
+                             Twist* twists) {
+  extern __shared__ TwistingSpot twisting_spots[];
+  __shared__ unsigned long long best;
+  const int thread = static_cast<int>(threadIdx.x);
+  if (thread == 0) best = 0;
+  const Mat3 axes = starts[blockIdx.x];
+  for (int i = thread; i < count; i += static_cast<int>(blockDim.x)) twisting_spots[i] = {axes, vectors[i]};
+  __syncthreads();
+
+  std::int64_t rank = 0;
+  for (int step = thread; step < steps.count; step += static_cast<int>(blockDim.x)) {
+    float sine = 0, cosine = 0;
+    sincospif(static_cast<float>(step) * steps.step_rad * std::numbers::inv_pi_v<float>, &sine, &cosine);
+    int score = 0;
+#pragma unroll 4
+    for (int i = 0; i < count; ++i) score += twisting_spots[i].score(cosine, sine);
+    rank = max(rank, twist_rank(score, step));
+  }
+  rank = Warp::max(rank);
+  if (Warp::rank() == 0) atomicMax(&best, static_cast<unsigned long long>(rank));
+  __syncthreads();
+  if (thread == 0) twists[blockIdx.x] = ranked_twist(static_cast<std::int64_t>(best), steps);
 }
 
 }  // namespace
@@ -24,18 +47,20 @@ __global__ void twist_kernel(const Vec3* __restrict__ vectors, int count, const 
 void launch_direction_scores(std::span<const Vec3> scattering_vectors, const Vec3* directions, float length,
                              int* scores, const Stream& stream) {
   static_assert(direction_count % block_threads == 0);
-  direction_kernel<<<direction_count / block_threads, block_threads, 0, stream.get()>>>(
-      scattering_vectors.data(), static_cast<int>(scattering_vectors.size()), directions, length, scores);
+  direction_kernel<<<direction_count / block_threads, block_threads, scattering_vectors.size_bytes(),
+                     stream.get()>>>(scattering_vectors.data(), static_cast<int>(scattering_vectors.size()),
+                                     directions, length, scores);
   BRAGGD_CUDA(cudaGetLastError());
 }
 
-void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, int steps,
+void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, TwistSteps steps,
                    Twist* twists, const Stream& stream) {
-  const auto starts = static_cast<int>(axes.size());
-  if (starts == 0) return;
-  twist_kernel<<<divide_up(starts, block_warps), block_threads, 0, stream.get()>>>(
-      scattering_vectors.data(), static_cast<int>(scattering_vectors.size()), axes.data(), starts, steps,
-      twists);
+  static_assert(most_oriented_spots * sizeof(TwistingSpot) < plain_shared_bytes);
+  if (axes.empty()) return;
+  const int threads = std::min(divide_up(steps.count, Warp::size) * Warp::size, 512);
+  twist_kernel<<<static_cast<int>(axes.size()), threads, scattering_vectors.size() * sizeof(TwistingSpot),
+                 stream.get()>>>(scattering_vectors.data(), static_cast<int>(scattering_vectors.size()),
+                                 axes.data(), steps, twists);
   BRAGGD_CUDA(cudaGetLastError());
 }
 

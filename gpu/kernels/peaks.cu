@@ -9,7 +9,9 @@ namespace {
 __global__ void peak_kernel(DirectionRows work, DirectionPeak* peaks) {
   const int direction = warp_index();
   if (direction >= work.count) return;
-  const DirectionPeak peak = find_peak<Warp>(work.row(direction), work.directions[direction], work.layout);
+  const DirectionPeak peak =
+      find_peak<Warp>([&](int frequency) { return power_at(work.row(direction), frequency); },
+                      work.directions[direction], work.layout);
   if (Warp::rank() == 0) peaks[direction] = peak;
 }
 

@@ -1,109 +1,189 @@
-// A thread walks down one column of a tile, keeping the window's rows in registers. The columns' sums
-// meet in shared memory, and a ballot turns each warp's verdicts into one word of the bitmaps.
+// A warp walks down a tile, and each of its threads has a strip of eight columns. The window's rows are kept
+// in shared memory and the columns' sums in registers, which neighbours exchange by shuffles.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 
 namespace braggd::gpu {
 namespace {
 
-constexpr int tile_width = 224;  // one more warp reads the margins on both sides
-constexpr int tile_threads = tile_width + Warp::size;
-constexpr int tile_passes = 4;  // of `window_width` rows, the last of which ends a radius below the tile
-constexpr int tile_height = tile_passes * window_width - 2 * window_radius;
+constexpr int strip_width = 8;  // a byte of the bitmaps
+constexpr int tile_width = Warp::size * strip_width;
+constexpr int judged_strips = Warp::size - 2;  // the outer two are the margins
+static_assert(window_radius <= strip_width);
 
-struct ColumnSums {
-  Sample sums[tile_width + Warp::size];
-  std::uint64_t squares[tile_width + Warp::size];
+struct alignas(16) Strip {
+  Sample at[strip_width];
 };
 
-/// The thread's place in ColumnSums, whose first entry is a radius to the left of the tile.
-__device__ int column_slot() {
-  const int thread = static_cast<int>(threadIdx.x);
-  if (thread < tile_width) return thread + window_radius;
-  return thread < tile_width + window_radius ? thread - tile_width : thread;
-}
+struct TileMemory {
+  Strip rows[window_width][Warp::size];           // each thread reads only its own
+  alignas(16) std::uint64_t squares[tile_width];  // of each column in the window
+};
+
+/// A strip's pixels on their way from memory. Nothing waits for them until they become samples.
+struct RawStrip {
+  std::uint32_t values[strip_width];
+  std::uint32_t masked;  // a bit each
+};
+
+__device__ int bitmap_row_bytes(ImageSize size) { return words_per_row(size) * word_bits / strip_width; }
 
 template <class Pixel>
-__device__ Sample load_sample(const Batch& batch, ValueLimits limits, int x, int y) {
+__device__ RawStrip load_strip(const Batch& batch, int strip, int y) {
   const ImageSize size = batch.format.size;
-  if (x < 0 || y < 0 || x >= size.width || y >= size.height) return 0;
-  const Pixel value = reinterpret_cast<const Pixel*>(batch.pixels_of(blockIdx.z))[y * size.width + x];
-  return to_sample(value, BitmapView{batch.masked, size}.at(x, y), limits);
+  const int inside = strip < 0 || y < 0 || y >= size.height ? 0 : size.width - strip * strip_width;
+  RawStrip raw{{}, 0xFF};
+  if (inside <= 0) return raw;
+  const Pixel* pixels =
+      reinterpret_cast<const Pixel*>(batch.pixels_of(blockIdx.z)) + (y * size.width + strip * strip_width);
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) raw.values[i] = i < inside ? __ldg(pixels + i) : 0xFFFFFFFFU;
+  raw.masked =
+      __ldg(reinterpret_cast<const std::uint8_t*>(batch.masked) + (y * bitmap_row_bytes(size) + strip));
+  return raw;
 }
 
-__device__ bool is_strong(Sample sample, const ColumnSums& columns, int first_slot) {
-  Sample window = 0;
-  for (int i = 0; i < window_width; ++i) window += columns.sums[first_slot + i];
-  if (!stands_out(sample, window)) return false;
-  std::uint64_t squares = 0;
-  for (int i = 0; i < window_width; ++i) squares += columns.squares[first_slot + i];
-  return is_dispersed(window, squares);
-}
+/// Each column's sums over the window's rows.
+struct Columns {
+  Strip sums{};
+  std::uint64_t squares[strip_width]{};
 
-/// Writes the warp's word of both bitmaps. Returns the sample if it is background, for the totals.
-__device__ Sample judge(const Batch& batch, Sample sample, const ColumnSums& columns, int x, int y) {
-  const bool strong = sample == saturated_sample || is_strong(sample, columns, static_cast<int>(threadIdx.x));
-  const std::uint32_t strong_word = __ballot_sync(whole_warp, strong);
-  const std::uint32_t invalid_word = __ballot_sync(whole_warp, valid_in(sample) == 0);
-  if (Warp::rank() == 0) {
-    const int word = batch.first_word(blockIdx.z) + word_index(batch.format.size, x, y);
-    batch.strong[word] = strong_word;
-    batch.invalid[word] = invalid_word;
+  /// A new row takes the place of the oldest.
+  __device__ void slide(const RawStrip& raw, ValueLimits limits, Strip& oldest) {
+    Strip row = oldest;
+#pragma unroll
+    for (int i = 0; i < strip_width; ++i) {
+      const Sample entering = to_sample(raw.values[i], ((raw.masked >> i) & 1U) != 0, limits);
+      sums.at[i] += entering - row.at[i];
+      squares[i] += std::uint64_t{counts_squared(entering)} - counts_squared(row.at[i]);
+      row.at[i] = entering;
+    }
+    oldest = row;
   }
-  return strong ? 0 : sample;
+
+  /// The sums over each pixel's whole window.
+  [[nodiscard]] __device__ Strip windows() const {
+    Sample wide[strip_width + 2 * window_radius];
+#pragma unroll
+    for (int i = 0; i < strip_width; ++i) wide[window_radius + i] = sums.at[i];
+#pragma unroll
+    for (int i = 0; i < window_radius; ++i) {
+      wide[i] = __shfl_up_sync(whole_warp, sums.at[strip_width - window_radius + i], 1);
+      wide[window_radius + strip_width + i] = __shfl_down_sync(whole_warp, sums.at[i], 1);
+    }
+    Strip windows{};
+#pragma unroll
+    for (int i = 0; i < window_width; ++i) windows.at[0] += wide[i];
+#pragma unroll
+    for (int i = 1; i < strip_width; ++i)
+      windows.at[i] = windows.at[i - 1] + wide[i + window_width - 1] - wide[i - 1];
+    return windows;
+  }
+};
+
+/// Indexing a strip by a variable would move it out of the registers.
+__device__ Sample pick(const Strip& strip, int place) {
+  Sample picked = 0;
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) picked = i == place ? strip.at[i] : picked;
+  return picked;
+}
+
+struct Verdict {
+  std::uint32_t strong{}, valid{};  // a bit a pixel
+  std::uint32_t background_counts{};
+};
+
+/// The few pixels that stand out go on to the test of their window's dispersion.
+__device__ Verdict judge_strip(const Strip samples, const Columns& columns, bool is_margin,
+                               TileMemory& memory) {
+  const Strip windows = columns.windows();
+  Verdict verdict;
+  std::uint32_t candidates = 0;
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) {
+    if (stands_out(samples.at[i], windows.at[i])) candidates |= 1U << i;
+    if (samples.at[i] == saturated_sample) verdict.strong |= 1U << i;
+    if ((samples.at[i] & valid_sample) != 0) verdict.valid |= 1U << i;
+    verdict.background_counts += counts_in(samples.at[i]);
+  }
+  if (is_margin) candidates = 0;
+  if (!Warp::any(candidates != 0)) return verdict;
+
+  // By place in the strip first, so that neighbouring threads use neighbouring banks.
+  const auto square_of = [&](int column) -> std::uint64_t& {
+    return memory.squares[static_cast<unsigned>(column) % strip_width * Warp::size +
+                          static_cast<unsigned>(column) / strip_width];
+  };
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) square_of(Warp::rank() * strip_width + i) = columns.squares[i];
+  Warp::sync();
+  for (; candidates != 0; candidates &= candidates - 1) {
+    const int place = __ffs(static_cast<int>(candidates)) - 1;
+    std::uint64_t squares = 0;
+#pragma unroll
+    for (int i = -window_radius; i <= window_radius; ++i)
+      squares += square_of(Warp::rank() * strip_width + place + i);
+    if (!is_dispersed(pick(windows, place), squares)) continue;
+    verdict.strong |= 1U << place;
+    verdict.background_counts -= counts_in(pick(samples, place));
+  }
+  Warp::sync();
+  return verdict;
 }
 
 template <class Pixel>
-__global__ void __launch_bounds__(tile_threads) threshold_kernel(Batch batch, ValueLimits limits) {
-  __shared__ ColumnSums shared[2];  // used in turn, so that one barrier a row is enough
+__global__ void __launch_bounds__(Warp::size)
+    threshold_kernel(Batch batch, ValueLimits limits, int tile_height) {
+  __shared__ TileMemory memory;
   ImageCounters& counters = batch.counters[blockIdx.z];
   if (counters.corrupt != 0) return;
-  const int slot = column_slot();
-  const int x = static_cast<int>(blockIdx.x) * tile_width + slot - window_radius;
+  const int row_bytes = bitmap_row_bytes(batch.format.size);
+  const int strip = static_cast<int>(blockIdx.x) * judged_strips + Warp::rank() - 1;
+  const bool is_margin = Warp::rank() == 0 || Warp::rank() > judged_strips || strip >= row_bytes;
   const int top = static_cast<int>(blockIdx.y) * tile_height;
-  const bool judges = threadIdx.x < tile_width && x - Warp::rank() < batch.format.size.width;
+  const int end = min(top + tile_height, batch.format.size.height);
+  auto* strong = reinterpret_cast<std::uint8_t*>(batch.strong + batch.first_word(blockIdx.z));
+  auto* invalid = reinterpret_cast<std::uint8_t*>(batch.invalid + batch.first_word(blockIdx.z));
 
-  Sample rows[window_width]{};
-  Sample sum = 0;
-  std::uint64_t squares = 0;
-  Sample background = 0;
-  for (int first_row = 0; first_row < tile_passes * window_width; first_row += window_width) {
-    Sample entering[window_width];  // loaded together, so that their latencies overlap
-#pragma unroll
-    for (int i = 0; i < window_width; ++i)
-      entering[i] = load_sample<Pixel>(batch, limits, x, top - window_radius + first_row + i);
-#pragma unroll
-    for (int i = 0; i < window_width; ++i) {
-      sum += entering[i] - rows[i];
-      squares += std::uint64_t{counts_squared(entering[i])} - counts_squared(rows[i]);
-      rows[i] = entering[i];
-      const int y = top + first_row + i - 2 * window_radius;
-      if (y < top || y >= batch.format.size.height) continue;
-      ColumnSums& columns = shared[y % 2];
-      columns.sums[slot] = sum;
-      columns.squares[slot] = squares;
-      __syncthreads();
-      if (judges)
-        background += judge(batch, rows[(i + window_width - window_radius) % window_width], columns, x, y);
-    }
+  for (auto& row : memory.rows) row[Warp::rank()] = {};
+  Columns columns;
+  std::uint32_t background_counts = 0, background_pixels = 0;
+  RawStrip next = load_strip<Pixel>(batch, strip, top - window_radius);
+  for (int y = top - 2 * window_radius, slot = 0; y < end; ++y, slot = (slot + 1) % window_width) {
+    columns.slide(next, limits, memory.rows[slot][Warp::rank()]);
+    next = load_strip<Pixel>(batch, strip, y + window_radius + 1);
+    if (y < top) continue;
+    const Strip& middle = memory.rows[(slot + window_width - window_radius) % window_width][Warp::rank()];
+    const Verdict verdict = judge_strip(middle, columns, is_margin, memory);
+    if (is_margin) continue;
+    strong[y * row_bytes + strip] = static_cast<std::uint8_t>(verdict.strong);
+    invalid[y * row_bytes + strip] = static_cast<std::uint8_t>(~verdict.valid);
+    background_counts += verdict.background_counts;
+    background_pixels += __popc(verdict.valid & ~verdict.strong);
   }
 
-  static_assert(tile_height < 128, "a column's background must fit one Sample");
-  const std::uint32_t counts = Warp::sum(counts_in(background));
-  const std::uint32_t pixels = Warp::sum(valid_in(background));
-  if (Warp::rank() == 0 && pixels > 0) {
-    atomic_add(counters.totals.background_counts, counts);
-    atomic_add(counters.totals.background_pixels, pixels);
+  background_counts = Warp::sum(background_counts);
+  background_pixels = Warp::sum(background_pixels);
+  if (Warp::rank() == 0 && background_pixels > 0) {
+    atomic_add(counters.totals.background_counts, background_counts);
+    atomic_add(counters.totals.background_pixels, background_pixels);
   }
 }
 
 }  // namespace
 
 void launch_threshold(const Batch& batch, ValueLimits limits, const Stream& stream) {
+  constexpr int lowest_tile = 3 * window_width;  // lower ones are mostly margin
+  constexpr int highest_tile = 256;              // its background counts fit 32 bits
   const ImageSize size = batch.format.size;
-  const dim3 tiles(divide_up(size.width, tile_width), divide_up(size.height, tile_height), batch.images);
+  const int across = divide_up(words_per_row(size) * word_bits, judged_strips * strip_width);
+  // As many tiles as the card holds at once.
+  const int down = std::max(stream.shape().blocks_at_once(sizeof(TileMemory)) / (across * batch.images), 1);
+  const int height = std::clamp(divide_up(size.height, down), lowest_tile, highest_tile);
+  const dim3 tiles(across, divide_up(size.height, height), batch.images);
   with_pixel_type(batch.format.pixel_bytes, [&]<class Pixel>(Pixel) {
-    threshold_kernel<Pixel><<<tiles, tile_threads, 0, stream.get()>>>(batch, limits);
+    threshold_kernel<Pixel><<<tiles, Warp::size, 0, stream.get()>>>(batch, limits, height);
   });
   BRAGGD_CUDA(cudaGetLastError());
 }

@@ -14,6 +14,7 @@ struct Warp {
   static constexpr int size = 32;
   __device__ static int rank() { return static_cast<int>(threadIdx.x) % size; }
   __device__ static void sync() { __syncwarp(); }
+  __device__ static bool any(bool holds) { return __any_sync(whole_warp, holds); }
 
   __device__ static int any_bits(int bits) {
     for (int step = size / 2; step > 0; step /= 2) bits |= __shfl_xor_sync(whole_warp, bits, step);

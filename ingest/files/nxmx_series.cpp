@@ -54,12 +54,19 @@ class NxmxSeries final : public StoredSeries {
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
     Frame frame = stack.image(number - first);
     frame.number = number;
-    if (frame.format.negatives != Negatives::none && negatives_are_noise(entry_, frame.format.pixel_bytes))
-      frame.format.negatives = Negatives::noise;
+    if (frame.format.negatives != Negatives::none)
+      frame.format.negatives = negatives_of(frame.format.pixel_bytes);
     return frame;
   }
 
  private:
+  Negatives negatives_of(int pixel_bytes) const {
+    if (!negatives_.contains(pixel_bytes))
+      negatives_[pixel_bytes] =
+          negatives_are_noise(entry_, pixel_bytes) ? Negatives::noise : Negatives::flags;
+    return negatives_[pixel_bytes];
+  }
+
   /// The detector's mask would vouch for pixels that the file does not have.
   void mask_too(Bitmap unmapped) {
     if (!header_.mask || header_.mask->size != unmapped.size) return;
@@ -68,6 +75,7 @@ class NxmxSeries final : public StoredSeries {
   }
 
   mutable std::mutex mutex_;
+  mutable std::map<int, Negatives> negatives_;  // by pixel size; finding out means searching the file
   H5::Group entry_;
   SeriesHeader header_;
   std::map<std::int64_t, hdf5::ImageStack> stacks_;  // by their first frame

@@ -57,7 +57,11 @@ TEST_CASE("index goes on after a file that it cannot read, and then ends with st
 TEST_CASE("the demo and the benchmark run to their ends") {
   CHECK(braggd_with({"demo", "--frames", "3", "--publish", "tcp://127.0.0.1:*", "--http", "127.0.0.1:0"}) ==
         0);
-  CHECK(braggd_with({"bench", "--detector", "1M", "--different", "3", "--frames", "5"}) == 0);
+  CHECK(braggd_with({"bench", "--detector", "1M", "--different", "2", "--frames", "3", "--rows",
+                     "1,2,4,5,host"}) == 0);
+  CHECK(braggd_with({"bench", "--rows", "7"}) == 2);
+  CHECK(braggd_with({"bench", "--rows", "3", "--detector", "1M", "--sweep-frames", "2"}) ==
+        1);  // too few to merge
 }
 
 }  // namespace

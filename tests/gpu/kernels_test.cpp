@@ -175,8 +175,9 @@ TEST_CASE("direction and twist kernels: the CPU's scores, exactly and to 0.1 %",
   std::vector<Mat3> starts;
   for (int i = 1; i < 38; ++i)
     starts.push_back(rotation(unit(searched_axes().a), 0.16 * i) * searched_axes());
-  const auto on_card = card.find_twists(vectors, starts, 333);
-  const auto on_host = host.find_twists(vectors, starts, 333);
+  const TwistSteps steps{333, 2 * std::numbers::pi_v<float> / 333};
+  const auto on_card = card.find_twists(vectors, starts, steps);
+  const auto on_host = host.find_twists(vectors, starts, steps);
   for (std::size_t i = 0; i < starts.size(); ++i) {
     CHECK(on_host[i].angle_rad == Approx(2 * std::numbers::pi - 0.16 * (i + 1)).margin(0.01));
     CHECK(on_card[i].angle_rad == on_host[i].angle_rad);
@@ -203,12 +204,13 @@ void require_same_peaks(int bins) {
   CHECK(differing <= direction_count / 1000);
 }
 
-TEST_CASE("histogram and peak kernels: the CPU's peaks, to 0.01", "[gpu]") {
+TEST_CASE("fused search kernel: the CPU's peaks, to 0.01", "[gpu]") {
   NEEDS_A_CARD();
-  require_same_peaks(GENERATE(256, 1024));
+  require_same_peaks(GENERATE(256, 512, 1024, 2048, 4096));
 }
 
-TEST_CASE("histogram kernel: also with bins that do not fit shared memory", "[gpu][large]") {
+TEST_CASE("histogram and peak kernels: likewise, also with bins that do not fit shared memory",
+          "[gpu][large]") {
   NEEDS_A_CARD();
   require_same_peaks(GENERATE(8192, 16384));
 }

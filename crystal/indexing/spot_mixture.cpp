@@ -1,0 +1,151 @@
+#include "crystal/indexing/spot_mixture.hpp"
+
+#include "crystal/rounding.hpp"
+
+namespace braggd {
+namespace {
+
+struct PackMatches {
+  Vec3Pack residual;   // the lattice point less the spot
+  Mat3Pack precision;  // the inverse of the residual's covariance
+  FloatPack chi_squared;
+  FloatPack best_odds;  // those of a spot that lies right on the point
+  FloatPack weight;
+};
+
+BRAGGD_VECTORISED void match_pack(SpotMixture::Pack& __restrict spots, const LatticeFit& fit,
+                                  const Mat3& direct_axes, PackMatches& __restrict matches) {
+  constexpr float gaussian_norm = 15.7496F;  // (2 pi)^1.5
+  const float cell_volume = std::fabs(determinant(fit.a_matrix));
+  for (int slot = 0; slot < pack_size; ++slot) {
+    const Observation observation = spots[slot];
+    const Vec3 q = shifted_q(observation, fit.shift_px);
+    const Vec3 index = nearest_whole(project(direct_axes, q));
+    const Vec3 residual = fit.a_matrix * index - q;
+    const Mat3 covariance = residual_covariance(fit.spread, observation);
+    const Mat3 precision = dual(covariance);
+    const float best_odds = cell_volume / (gaussian_norm * std::sqrt(determinant(covariance)));
+    spots.index.set(slot, index);
+    matches.residual.set(slot, residual);
+    matches.precision.set(slot, precision);
+    matches.chi_squared.set(slot, dot(residual, precision * residual));
+    matches.best_odds.set(slot, dot(index, index) > 0 ? best_odds : 0);
+  }
+}
+
+/// Sets the odds and weights of the first `used` slots, and returns their joint likelihood.
+double weigh_pack(SpotMixture::Pack& spots, int used, float share, PackMatches& matches) {
+  double joint = 1;
+  for (int slot = 0; slot < pack_size; ++slot) {
+    const float chi_squared = matches.chi_squared[slot];
+    const float odds =
+        slot < used && chi_squared < 80 ? matches.best_odds[slot] * std::exp(-chi_squared / 2) : 0;
+    const float likelihood = share * odds + 1 - share;
+    const float weight = share * odds / likelihood;
+    spots.odds.set(slot, odds);
+    matches.weight.set(slot, weight > 1e-3F ? weight : 0);
+    joint *= slot < used ? likelihood : 1;
+  }
+  return joint;
+}
+
+struct BalancePack {
+  FloatPack seen, expected;
+
+  void add(int slot, Vec3 direction, const Mat3& weighted_precision, Vec3 pull, float weight) {
+    add_to(seen, slot, weight * square(dot(direction, pull)));
+    add_to(expected, slot, dot(direction, weighted_precision * direction));
+  }
+  [[nodiscard]] VarianceBalance total() const { return {seen.total(), expected.total()}; }
+};
+
+/// NormalEquations::add, for eight spots at once. A spot's `changes` are its weighted precision times the two
+/// shifts' changes of q and times its residual.
+struct PackSums {
+  Mat3Pack hh, kh, kk, lh, lk, ll;  // the precision, times these indices
+  Mat3Pack h, k, l;                 // the changes, likewise
+  Vec3Pack fast, slow;              // the changes, along each shift's change of q
+  BalancePack position, size, mosaic, bandwidth;
+  FloatPack spots;
+
+  void add_equations(int slot, const Observation& spot, Vec3 index, Vec3 residual, const Mat3& precision) {
+    add_to(hh, slot, precision * (index.x * index.x));
+    add_to(kh, slot, precision * (index.y * index.x));
+    add_to(kk, slot, precision * (index.y * index.y));
+    add_to(lh, slot, precision * (index.z * index.x));
+    add_to(lk, slot, precision * (index.z * index.y));
+    add_to(ll, slot, precision * (index.z * index.z));
+    const Mat3 changes = precision * Mat3{spot.per_fast_px, spot.per_slow_px, residual};
+    add_to(h, slot, changes * index.x);
+    add_to(k, slot, changes * index.y);
+    add_to(l, slot, changes * index.z);
+    add_to(fast, slot, project(changes, spot.per_fast_px));
+    add_to(slow, slot, project(changes, spot.per_slow_px));
+  }
+
+  [[nodiscard]] FitEquations equations() const {
+    FitEquations total;
+    const std::array blocks{&hh, &kh, &kk, &lh, &lk, &ll};
+    const std::array by_index{&h, &k, &l};
+    for (Eigen::Index i = 0, block = 0; i < 3; ++i) {
+      for (Eigen::Index j = 0; j <= i; ++j)
+        total.normal.block<3, 3>(3 * i, 3 * j) = to_eigen(blocks.at(block++)->total());
+      const Eigen::Matrix3d changes = to_eigen(by_index.at(i)->total());
+      total.normal.block<2, 3>(9, 3 * i) = -changes.leftCols<2>().transpose();
+      total.gradient.segment<3>(3 * i) = changes.col(2);
+    }
+    const Vec3 along_fast = fast.total();
+    const Vec3 along_slow = slow.total();
+    total.normal.block<2, 2>(9, 9) << along_fast.x, along_fast.y, along_slow.x, along_slow.y;
+    total.gradient.tail<2>() << -along_fast.z, -along_slow.z;
+    return total;
+  }
+};
+
+BRAGGD_VECTORISED void add_pack(const SpotMixture::Pack& __restrict spots,
+                                const PackMatches& __restrict matches, PackSums& __restrict sums) {
+  for (int slot = 0; slot < pack_size; ++slot) {
+    const Observation spot = spots[slot];
+    const float weight = matches.weight[slot];
+    const Vec3 pull = matches.precision[slot] * matches.residual[slot];
+    const Mat3 precision = matches.precision[slot] * weight;
+    sums.add_equations(slot, spot, spots.index[slot], matches.residual[slot], precision);
+    add_to(sums.position.seen, slot, weight * dot(pull, pull));
+    add_to(sums.position.expected, slot, precision.a.x + precision.b.y + precision.c.z);
+    sums.size.add(slot, spot.ray, precision, pull, weight);
+    sums.mosaic.add(slot, mosaic_direction(spot.q, spot.ray), precision, pull, weight);
+    sums.bandwidth.add(slot, spot.q, precision, pull, weight);
+    add_to(sums.spots, slot, weight);
+  }
+}
+
+}  // namespace
+
+SpotMixture::SpotMixture(std::span<const Observation> observations)
+    : size_(static_cast<int>(observations.size())), packs_(divide_up(size_, pack_size)) {
+  for (int i = 0; i < std::ssize(packs_) * pack_size; ++i) {
+    const Observation& observation = observations[std::min(i, size_ - 1)];
+    Pack& pack = packs_[i / pack_size];
+    pack.q.set(i % pack_size, observation.q);
+    pack.ray.set(i % pack_size, observation.ray);
+    pack.sweep.set(i % pack_size, observation.sweep);
+    pack.per_fast_px.set(i % pack_size, observation.per_fast_px);
+    pack.per_slow_px.set(i % pack_size, observation.per_slow_px);
+  }
+}
+
+MixtureSums SpotMixture::weigh(const LatticeFit& fit, float share) {
+  const Mat3 direct_axes = dual(fit.a_matrix);
+  PackMatches matches;
+  PackSums sums;
+  double log_likelihood = 0;
+  for (int i = 0; i < std::ssize(packs_); ++i) {
+    match_pack(packs_[i], fit, direct_axes, matches);
+    log_likelihood += std::log(weigh_pack(packs_[i], size_ - i * pack_size, share, matches));
+    add_pack(packs_[i], matches, sums);
+  }
+  return {sums.equations(),       sums.position.total(), sums.size.total(), sums.mosaic.total(),
+          sums.bandwidth.total(), sums.spots.total(),    log_likelihood};
+}
+
+}  // namespace braggd

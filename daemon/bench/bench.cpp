@@ -1,0 +1,31 @@
+#include "daemon/bench/bench.hpp"
+
+#include "daemon/devices.hpp"
+
+namespace braggd {
+
+Bench::Bench(const Options& given)
+    : options(given), workers(make_workers(given.compute)), card(first_card(given.compute)) {}
+
+Recipe Bench::recipe(const std::string& usual_detector) const {
+  Recipe chosen = options.recipe;
+  if (chosen.detector.empty()) chosen.detector = usual_detector;
+  return chosen;
+}
+
+const TrueSeries& Bench::stills(const std::string& usual) {
+  const Recipe chosen = recipe(usual);
+  return stills_.try_emplace(chosen.detector, chosen, make_renderer(options.compute), options.compute.threads)
+      .first->second;
+}
+
+std::int64_t Bench::frames(std::int64_t on_a_card) const {
+  if (options.bench.frames > 0) return options.bench.frames;
+  return card ? on_a_card : options.recipe.frames;
+}
+
+void Bench::check_frames(const std::string& row, const Judge& judge) {
+  report.require(row, "the share of frames that are right", judge.share_right(), 0.99);
+}
+
+}  // namespace braggd

@@ -1,0 +1,121 @@
+#include "daemon/bench/judge.hpp"
+
+#include <thread>
+
+#include "crystal/rounding.hpp"
+
+namespace braggd {
+namespace {
+
+struct TruePlaces {
+  std::vector<PixelPosition> by_row;
+  std::size_t bright{};
+
+  explicit TruePlaces(const std::vector<TrueSpot>& spots) {
+    constexpr float bright_counts = 100;
+    for (const TrueSpot& spot : spots) {
+      by_row.push_back(spot.painted.centre);
+      bright += spot.painted.counts > bright_counts ? 1 : 0;
+    }
+    std::ranges::sort(by_row, {}, &PixelPosition::y);
+  }
+
+  [[nodiscard]] bool has(PixelPosition at) const {
+    constexpr float reach_px = 1.5F;
+    return std::any_of(std::ranges::lower_bound(by_row, at.y - reach_px, {}, &PixelPosition::y),
+                       std::ranges::upper_bound(by_row, at.y + reach_px, {}, &PixelPosition::y),
+                       [&](PixelPosition each) { return std::fabs(each.x - at.x) < reach_px; });
+  }
+};
+
+}  // namespace
+
+TrueSeries::TrueSeries(const Recipe& recipe, std::shared_ptr<Renderer> renderer, int threads)
+    : simulation(recipe, std::move(renderer)), kept(simulation, threads) {}
+
+SeriesHeader TrueSeries::header(std::int64_t frames) const {
+  SeriesHeader header = kept.header();
+  header.frames_expected = frames;
+  return header;
+}
+
+double TrueSeries::compressed_bytes() const {
+  double bytes = 0;
+  for (const Frame& frame : kept.frames) bytes += static_cast<double>(frame.data.span.size());
+  return bytes / static_cast<double>(size());
+}
+
+bool is_true_lattice(const Mat3& a_matrix, const Mat3& truth) {
+  const Mat3 axes = dual(a_matrix);
+  const auto is_true_vector = [&](Vec3 axis) {
+    return norm(dual(truth) * nearest_whole(project(truth, axis)) - axis) < 0.02F * norm(axis);
+  };
+  return is_true_vector(axes.a) && is_true_vector(axes.b) && is_true_vector(axes.c) &&
+         std::fabs(std::fabs(determinant(axes) * determinant(truth)) - 1) < 0.05F;
+}
+
+FrameTest spots_test(const TrueSeries& series) {
+  std::vector<TruePlaces> truths;
+  truths.reserve(series.size());
+  for (std::int64_t i = 0; i < series.size(); ++i) truths.emplace_back(series.simulation.spots(i));
+  return [truths = std::move(truths)](const FrameResult& frame) {
+    constexpr std::size_t sampled = 16;
+    const TruePlaces& truth = truths[frame.number % truths.size()];
+    if (4 * frame.spots.size() <= 3 * truth.bright) return false;  // some fall in gaps
+    std::size_t strays = 0;
+    for (std::size_t i = 0; i < sampled; ++i)
+      strays += truth.has(frame.spots[i * frame.spots.size() / sampled].centre) ? 0 : 1;
+    return strays <= 2;
+  };
+}
+
+FrameTest lattice_test(const TrueSeries& series) {
+  std::vector<Mat3> truths(series.size());
+  for (std::int64_t i = 0; i < series.size(); ++i) truths[i] = series.simulation.a_matrix(i).value_or(Mat3{});
+  return [truths = std::move(truths)](const FrameResult& frame) {
+    return frame.reflections > 0 &&
+           is_true_lattice(frame.crystals.front().lattice.a_matrix, truths[frame.number % truths.size()]);
+  };
+}
+
+double correlation_with_truth(const MergedData& merged, const TrueCrystal& truth) {
+  const auto true_intensity = [&](Miller index) {
+    const auto found = std::ranges::equal_range(truth.reflections, index, {}, &TrueReflection::index);
+    return found.empty() ? 0.0 : found.front().intensity;
+  };
+  double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+  for (const MergedReflection& each : merged.reflections) {
+    const auto [h, k, l] = each.index;
+    const double seen = each.mean.value, expected = true_intensity({h, k, l}) + true_intensity({-h, -k, -l});
+    count += 1, x += seen, y += expected;
+    xx += seen * seen, xy += seen * expected, yy += expected * expected;
+  }
+  return (count * xy - x * y) / std::sqrt((count * xx - x * x) * (count * yy - y * y));
+}
+
+void Judge::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {
+  latest_result = Clock::now();
+  latencies_s.resize(std::max<std::size_t>(latencies_s.size(), frame.number + 1));
+  latencies_s[frame.number] = static_cast<float>(Seconds(latest_result - frame.arrival).count());
+  spots += static_cast<double>(frame.spots.size());
+  reflections += frame.reflections;
+  if (frame.shed != Shed::nothing || frame.status == FrameStatus::skipped) {
+    ++shed;
+  } else if (is_right_(frame)) {
+    ++right_;
+  }
+  for (std::size_t i = 0; i < stage_names.size(); ++i) times_.seconds.at(i) += frame.times.seconds.at(i);
+  ++frames_;
+}
+
+void Judge::wait_for_frames(std::int64_t count) const {
+  while (frames_ < count) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+StageTimes Judge::mean_times() const {
+  StageTimes mean = times_;
+  for (double& seconds : mean.seconds) seconds /= frames();
+  return mean;
+}
+
+}  // namespace braggd

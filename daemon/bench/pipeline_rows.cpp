@@ -1,0 +1,134 @@
+// Rows 1 to 3: from compressed frames in host memory, through the pipeline.
+#include <fmt/format.h>
+#include <random>
+
+#include "daemon/bench/bench.hpp"
+#include "daemon/devices.hpp"
+#include "output/reporter.hpp"
+#include "output/scratch_store.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace braggd {
+namespace {
+
+struct FeedTimes {
+  Clock::time_point first_frame, last_frame;
+};
+
+/// Hands the frames over as fast as they are taken, and waits for the series' end.
+FeedTimes feed(Pipeline& pipeline, const TrueSeries& series, const SeriesHeader& header) {
+  pipeline.accept(0, {"bench", header});
+  FeedTimes times{Clock::now()};
+  for (std::int64_t number = 0; number < header.frames_expected; ++number) {
+    Frame frame = series.kept.frame(number);
+    times.last_frame = frame.arrival = Clock::now();
+    pipeline.accept(0, {"bench", std::move(frame)});
+  }
+  pipeline.accept(0, {"bench", SeriesEnd{}});
+  pipeline.wait_until_idle();
+  return times;
+}
+
+/// Each still is analysed by itself: no cell is learnt. Returns the frames a second.
+double run_stills(Bench& bench, const TrueSeries& series, const SeriesHeader& header,
+                  std::int64_t queue_bytes, Judge& judge) {
+  Pipeline pipeline({.queue_bytes = queue_bytes, .reduction = {.stills = false}}, bench.workers, {&judge});
+  const FeedTimes times = feed(pipeline, series, header);
+  return judge.frames() / Seconds(judge.latest_result - times.first_frame).count();
+}
+
+Json detail_of(const Judge& judge, double frames_per_second) {
+  return {{"frames", std::lround(judge.frames())},
+          {"frames_per_second", tidy(frames_per_second, 1)},
+          {"share_right", tidy(judge.share_right())},
+          {"spots", tidy(judge.spots / judge.frames(), 1)},
+          {"reflections", tidy(judge.reflections / judge.frames(), 1)},
+          {"stage_ms", stage_milliseconds(judge.mean_times())}};
+}
+
+/// Runs some frames one at a time, and then all under load, whose rate becomes the figure's value.
+Json time_stills(Bench& bench, Figure figure, const TrueSeries& series, const SeriesHeader& header,
+                 const FrameTest& is_right) {
+  Judge alone(is_right), loaded(is_right);
+  SeriesHeader few = header;
+  few.frames_expected = std::min<std::int64_t>(64, series.size());
+  const double lone_rate = run_stills(bench, series, few, 0, alone);
+  figure.value = run_stills(bench, series, header, bench.options.queue_mb << 20, loaded);
+  bench.check_frames(figure.row, loaded);
+  bench.report.stages.push_back({figure.what, series.compressed_bytes(),
+                                 static_cast<double>(series.kept.frame(0).format.bytes()), alone.mean_times(),
+                                 loaded.mean_times()});
+  bench.report.figures.push_back(figure);
+  return {{"detector", series.simulation.recipe().detector},
+          {"different_frames", series.size()},
+          {"frame_mb", tidy(series.compressed_bytes() / 1e6, 3)},
+          {"alone", detail_of(alone, lone_rate)},
+          {"loaded", detail_of(loaded, figure.value)}};
+}
+
+void time_spots(Bench& bench, const std::string& detector, std::int64_t frames, double aim) {
+  const TrueSeries& series = bench.stills(detector);
+  SeriesHeader header = series.header(bench.frames(frames));
+  header.stated.wavelength.reset();  // so that nothing is indexed
+  time_stills(bench,
+              {"1", "decode and find spots, " + series.simulation.recipe().detector, 0, "frames/s", aim},
+              series, header, spots_test(series));
+}
+
+void check_merge(Bench& bench, const MergedData* merged, const TrueCrystal& truth) {
+  if (merged == nullptr) return bench.report.wrong.push_back(std::string("row 3: nothing was merged"));
+  std::vector<std::string> groups = merged->report.alternatives;
+  groups.push_back(merged->report.space_group);
+  if (std::ranges::find(groups, truth.space_group) == groups.end())
+    bench.report.wrong.push_back(
+        fmt::format("row 3: the space group is {}, not {}", groups.back(), truth.space_group));
+  const double correlation = correlation_with_truth(*merged, truth);
+  bench.report.figures.push_back({"3", "correlation of merged and true intensities", 100 * correlation, "%"});
+  bench.report.require("3", "that correlation", correlation, 0.99);
+}
+
+}  // namespace
+
+void bench_spots(Bench& bench) {
+  time_spots(bench, "4M", 40960, 12000);
+  if (bench.card && bench.options.recipe.detector.empty()) time_spots(bench, "16M", 10240, 3000);
+}
+
+void bench_stills(Bench& bench) {
+  const TrueSeries& series = bench.stills("4M");
+  const std::string work =
+      series.simulation.recipe().detector + " stills, indexed with no cell and integrated";
+  bench.report.stills = time_stills(bench, {"2", work, 0, "frames/s", 4000}, series,
+                                    series.header(bench.frames(20480)), lattice_test(series));
+}
+
+void bench_sweep(Bench& bench) {
+  const Options& options = bench.options;
+  Recipe recipe = bench.recipe("16M");
+  recipe.frames = options.bench.sweep_frames;
+  recipe.oscillation_deg = 0.1;
+  const TrueSeries series(recipe, make_renderer(options.compute), options.compute.threads);
+  const auto folder =
+      std::filesystem::temp_directory_path() / fmt::format("braggd-bench-{}", std::random_device{}());
+
+  Judge judge(lattice_test(series));
+  Reporter reporter({folder}, nullptr);
+  Pipeline pipeline({.queue_bytes = options.queue_mb << 20, .reduction = {.make_store = make_scratch_store}},
+                    bench.workers, {&reporter, &judge});
+  const FeedTimes times = feed(pipeline, series, series.header(recipe.frames));
+  const Seconds to_files = Clock::now() - times.last_frame;
+  if (reporter.files_failed()) bench.report.wrong.emplace_back("row 3: the files could not be written");
+  std::filesystem::remove_all(folder);
+
+  std::vector<Figure>& figures = bench.report.figures;
+  figures.push_back({"3", fmt::format("a rotation of {} {} frames", recipe.frames, recipe.detector),
+                     judge.frames() / Seconds(judge.latest_result - times.first_frame).count(), "frames/s",
+                     1500});
+  figures.push_back({"3", "from its last frame to its merged files", to_files.count(), "s", {}, 2});
+  figures.push_back({"3", "from its first frame to those files",
+                     (to_files + (times.last_frame - times.first_frame)).count(), "s"});
+  bench.check_frames("3", judge);
+  check_merge(bench, judge.merged.get(), series.simulation.crystal());
+}
+
+}  // namespace braggd

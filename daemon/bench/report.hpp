@@ -1,0 +1,44 @@
+// What the benchmark has measured, as a table or as JSON.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gpu/yardsticks.hpp"
+#include "model/json.hpp"
+#include "model/stage_times.hpp"
+
+namespace braggd {
+
+struct Figure {
+  std::string row, what;
+  double value{};
+  std::string unit;
+  std::optional<double> at_least, at_most;  // the aim, on an H100 with 16 cores
+};
+
+/// Seconds a frame. Under load a stage also waits for other frames' work.
+struct StageTable {
+  std::string work;
+  double compressed_bytes{}, image_bytes{};
+  StageTimes alone, loaded;
+};
+
+struct BenchReport {
+  std::optional<gpu::CardCeilings> ceilings;
+  std::vector<Figure> figures;
+  std::vector<StageTable> stages;
+  std::vector<std::string> wrong;  // results that differ from the truth
+  Json stills = Json::object();    // row 2 in more detail
+
+  /// Notes a wrong result unless `value` reaches `least`.
+  void require(const std::string& row, const std::string& what, double value, double least);
+
+  [[nodiscard]] Json json() const;
+  void print() const;
+};
+
+Json stage_milliseconds(const StageTimes& times);
+
+}  // namespace braggd

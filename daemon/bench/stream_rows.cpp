@@ -1,0 +1,209 @@
+// Rows 4 and 5, and the host by itself: frames reach the daemon over loopback TCP.
+#include <fmt/format.h>
+#include <deque>
+#include <numeric>
+#include <thread>
+
+#include "crystal/quantile.hpp"
+#include "daemon/bench/bench.hpp"
+#include "daemon/daemon.hpp"
+#include "ingest/stream/sender.hpp"
+
+namespace braggd {
+namespace {
+
+/// A detector with some connections. It speaks Stream1, whose pixels go out without being copied.
+class BenchDetector {
+ public:
+  BenchDetector(const TrueSeries& series, int connections) : series_(series) {
+    for (int i = 0; i < connections; ++i) senders_.emplace_back("tcp://127.0.0.1:*", Protocol::stream1);
+  }
+
+  [[nodiscard]] std::vector<std::string> endpoints() const {
+    std::vector<std::string> all(senders_.size());
+    std::ranges::transform(senders_, all.begin(), &Sender::endpoint);
+    return all;
+  }
+
+  void start(std::int64_t frames) {
+    for (Sender& sender : senders_) sender.send({"bench", series_.header(frames)});
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // as between arming and the trigger
+  }
+
+  /// Sends the next frames, and returns when it began.
+  Clock::time_point send(std::int64_t frames, double rate_hz = 0) {
+    const Clock::time_point began = Clock::now();
+    for (std::int64_t i = 0; i < frames; ++i, ++sent_) {
+      if (rate_hz > 0) std::this_thread::sleep_until(began + Seconds(static_cast<double>(i) / rate_hz));
+      senders_[sent_ % senders_.size()].send({"bench", series_.kept.frame(sent_)});
+    }
+    return began;
+  }
+
+  void end() {
+    for (Sender& sender : senders_) sender.send({"bench", SeriesEnd{}});
+  }
+
+ private:
+  const TrueSeries& series_;
+  std::deque<Sender> senders_;
+  std::int64_t sent_{};
+};
+
+/// Takes messages, and does nothing with them.
+class BareReceiver {
+ public:
+  BareReceiver(const std::string& endpoint, zmq::socket_type type) : socket_(context_, type) {
+    socket_.set(zmq::sockopt::rcvtimeo, 50);
+    if (type == zmq::socket_type::sub) socket_.set(zmq::sockopt::subscribe, "");
+    socket_.connect(endpoint);
+    thread_ = std::jthread([this](const std::stop_token& stop) {
+      for (zmq::message_t part; !stop.stop_requested();)
+        messages_ += socket_.recv(part) && !part.more() ? 1 : 0;
+    });
+  }
+
+  [[nodiscard]] std::int64_t messages() const { return messages_; }
+
+ private:
+  zmq::context_t context_;
+  zmq::socket_t socket_;
+  std::atomic<std::int64_t> messages_{};
+  std::jthread thread_;
+};
+
+double bare_rate(const TrueSeries& series, int connections, std::int64_t frames) {
+  BenchDetector detector(series, connections);
+  std::deque<BareReceiver> receivers;
+  for (const std::string& endpoint : detector.endpoints())
+    receivers.emplace_back(endpoint, zmq::socket_type::pull);
+  const Clock::time_point began = detector.send(frames);
+  const auto add = [](std::int64_t sum, const BareReceiver& each) { return sum + each.messages(); };
+  while (std::accumulate(receivers.begin(), receivers.end(), std::int64_t{}, add) < frames)
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  return static_cast<double>(frames) / Seconds(Clock::now() - began).count();
+}
+
+/// A detector, the daemon, and a subscriber to its results.
+struct Beamline {
+  Beamline(const Bench& bench, const TrueSeries& series, int connections, const char* overload,
+           Analyse analyse = braggd::analyse)
+      : detector(series, connections),
+        judge(lattice_test(series)),
+        daemon(options_for(bench.options, overload), &judge, {}, std::move(analyse)),
+        subscriber(daemon.publish_endpoint(), zmq::socket_type::sub) {}
+
+  [[nodiscard]] Options options_for(Options options, const char* overload) const {
+    options.settings = {};
+    options.sources = detector.endpoints();
+    options.publish = "tcp://127.0.0.1:*";
+    options.http = "127.0.0.1:0";
+    options.overload = overload;
+    return options;
+  }
+
+  /// Sends the series' last frames, and returns how many results came a second.
+  double finish(std::int64_t frames, double rate_hz = 0) {
+    const auto total = static_cast<std::int64_t>(judge.frames()) + frames;
+    const Clock::time_point began = detector.send(frames, rate_hz);
+    detector.end();
+    judge.wait_for_frames(total);
+    return static_cast<double>(frames) / Seconds(judge.latest_result - began).count();
+  }
+
+  BenchDetector detector;
+  Judge judge;
+  Daemon daemon;
+  BareReceiver subscriber;
+};
+
+/// Analyses the first rounds of a series' frames, and from then on returns the last of those at once.
+class StoredAnalyses {
+ public:
+  explicit StoredAnalyses(std::int64_t different) : stored_(different) {}
+
+  [[nodiscard]] std::int64_t frames_analysed() const { return 3 * std::ssize(stored_); }
+
+  void operator()(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
+                  const std::function<void(Analysis)>& done, Shed shed) {
+    if (batch.front().number < frames_analysed()) {
+      const auto keep = [&](Analysis analysis) {
+        if (const std::int64_t back = frames_analysed() - analysis.result.number; back <= std::ssize(stored_))
+          *(stored_.end() - back) = analysis;
+        done(std::move(analysis));
+      };
+      return analyse(batch, snapshot, lane, keep, shed);
+    }
+    for (const Frame& frame : batch) {
+      Analysis analysis = stored_[frame.number % stored_.size()];
+      analysis.result.number = frame.number;
+      analysis.result.arrival = frame.arrival;
+      for (Still& still : analysis.lesson.crystals.stills) still.frame = frame.number;
+      done(std::move(analysis));
+    }
+  }
+
+ private:
+  std::vector<Analysis> stored_;
+};
+
+void add_bare_figure(Bench& bench, const TrueSeries& series, const char* connections, double rate) {
+  bench.report.figures.push_back({"floor",
+                                  fmt::format("a bare ZeroMQ receiver, {} ({:.1f} GB/s)", connections,
+                                              rate * series.compressed_bytes() / 1e9),
+                                  rate, "frames/s"});
+}
+
+}  // namespace
+
+void bench_stream(Bench& bench) {
+  const TrueSeries& series = bench.stills("4M");
+  const std::int64_t frames = bench.frames(10240);
+  const double bare = bare_rate(series, 1, frames);
+  add_bare_figure(bench, series, "one connection", bare);
+
+  Beamline beamline(bench, series, 1, "wait");
+  beamline.detector.start(frames);
+  const double rate = beamline.finish(frames);
+  bench.report.figures.push_back({"4", "stills through serve, one connection", rate, "frames/s"});
+  bench.report.figures.push_back({"4", "as a share of the bare receiver's", 100 * rate / bare, "%", 90});
+  bench.check_frames("4", beamline.judge);
+}
+
+void bench_latency(Bench& bench) {
+  const std::int64_t frames = bench.frames(60000);
+  Beamline beamline(bench, bench.stills("4M"), 1, "shed");
+  beamline.detector.start(frames);
+  const double rate = beamline.finish(frames, bench.options.rate_hz);
+
+  const Judge& judge = beamline.judge;
+  const auto milliseconds = [&](double share) {
+    return 1000.0 * quantile(judge.latencies_s, share, std::identity{});
+  };
+  const std::string work = fmt::format("from arrival to result at {:.0f} Hz, ", rate);
+  std::vector<Figure>& figures = bench.report.figures;
+  figures.push_back({"5", work + "median", milliseconds(0.5), "ms"});
+  figures.push_back({"5", work + "99th percentile", milliseconds(0.99), "ms", {}, 10});
+  figures.push_back({"5", work + "slowest", milliseconds(1), "ms"});
+  figures.push_back({"5", work + "first frame", 1000.0 * judge.latencies_s.front(), "ms", {}, 50});
+  figures.push_back({"5", "frames from which work was left out", judge.shed, "", {}, 0});
+  bench.check_frames("5", judge);
+}
+
+void bench_host(Bench& bench) {
+  constexpr int connections = 4;
+  const TrueSeries& series = bench.stills("4M");
+  const std::int64_t frames = bench.frames(20480);
+  add_bare_figure(bench, series, "four connections", bare_rate(series, connections, frames));
+
+  StoredAnalyses stored(series.size());
+  Beamline beamline(bench, series, connections, "wait", std::ref(stored));
+  beamline.detector.start(stored.frames_analysed() + frames);
+  beamline.detector.send(stored.frames_analysed());
+  beamline.judge.wait_for_frames(stored.frames_analysed());
+  bench.report.figures.push_back(
+      {"host", "stored results through serve, four connections", beamline.finish(frames), "frames/s", 8000});
+  bench.check_frames("host", beamline.judge);
+}
+
+}  // namespace braggd

@@ -1,0 +1,57 @@
+#include "gpu/direction_search.hpp"
+
+#include "gpu/kernels/launch.hpp"
+
+namespace braggd::gpu {
+
+void FusedDirectionSearch::upload(std::span<const Vec3> scattering_vectors) {
+  const std::size_t count = scattering_vectors.size();
+  staged_.reserve(3 * count);
+  for (std::size_t i = 0; i < count; ++i) {
+    staged_.data()[i] = scattering_vectors[i].x;
+    staged_.data()[count + i] = scattering_vectors[i].y;
+    staged_.data()[2 * count + i] = scattering_vectors[i].z;
+  }
+  stream_.upload<float>({staged_.data(), 3 * count}, columns_);
+  vectors_ = static_cast<int>(count);
+}
+
+void FusedDirectionSearch::launch(const Vec3* directions, const HistogramLayout& layout,
+                                  DirectionPeak* peaks) const {
+  const float* x = columns_.data();
+  launch_fused_search({directions, x, x + vectors_, x + vectors_ + vectors_, vectors_, layout, peaks},
+                      stream_);
+}
+
+PlainDirectionSearch::PlainDirectionSearch(const Stream& stream, std::span<const int> lengths, int most_bins)
+    : stream_(stream), most_bins_(most_bins) {
+  for (const int bins : lengths) {
+    rows_.reserve(static_cast<std::size_t>(directions_a_pass(bins)) * (bins + 2));
+    fft_scratch_.reserve(
+        plans_.try_emplace(bins, bins, directions_a_pass(bins), stream_).first->second.scratch_bytes());
+  }
+  stream_.clear(rows_.data(), rows_.size());
+  for (const auto& [bins, plan] : plans_) {
+    plan.use_scratch(fft_scratch_.data());
+    plan.transform(rows_.data());
+  }
+  stream_.wait();
+}
+
+void PlainDirectionSearch::upload(std::span<const Vec3> scattering_vectors) {
+  stream_.upload(scattering_vectors, vectors_);
+  vector_count_ = static_cast<int>(scattering_vectors.size());
+}
+
+void PlainDirectionSearch::launch(const Vec3* directions, const HistogramLayout& layout,
+                                  DirectionPeak* peaks) const {
+  const int count = directions_a_pass(layout.bins);
+  for (int first = 0; first < direction_count; first += count) {
+    const DirectionRows work{directions + first, count, rows_.data(), layout};
+    launch_histograms(work, vectors_.data(), vector_count_, stream_);
+    plans_.at(layout.bins).transform(work.rows);
+    launch_peaks(work, peaks + first, stream_);
+  }
+}
+
+}  // namespace braggd::gpu

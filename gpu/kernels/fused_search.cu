@@ -1,0 +1,92 @@
+// The whole direction search in shared memory: histograms, their transforms, and their peaks. Two directions
+// share one complex transform, as its real and imaginary parts.
+#include "crystal/indexing/directions.hpp"
+#include "gpu/kernels/launch.hpp"
+#include "gpu/kernels/shared_fft.cuh"
+#include "gpu/kernels/warp.cuh"
+
+namespace braggd::gpu {
+namespace {
+
+constexpr int fused_threads = most_fused_bins / fft_thread_points;
+
+/// A block takes as many pairs as fill its memory.
+template <int Bins>
+constexpr int block_directions = 2 * most_fused_bins / Bins;
+
+template <int Bins>
+__device__ void count_projections(const FusedSearch& work, const Vec3* directions, int* counts) {
+  constexpr int at_once = block_directions<Bins> < 4 ? 2 : 4;
+  for (int i = static_cast<int>(threadIdx.x); i < 2 * most_fused_bins / 4; i += fused_threads)
+    reinterpret_cast<int4*>(counts)[i] = {};
+  __syncthreads();
+  for (int first = 0; first < block_directions<Bins>; first += at_once) {
+    Vec3 scaled[at_once];
+#pragma unroll
+    for (int d = 0; d < at_once; ++d) scaled[d] = directions[first + d] * work.layout.bins_per_unit;
+#pragma unroll 4
+    for (int i = static_cast<int>(threadIdx.x); i < work.vectors; i += fused_threads) {
+      const Vec3 q{__ldg(work.x + i), __ldg(work.y + i), __ldg(work.z + i)};
+#pragma unroll
+      for (int d = 0; d < at_once; ++d)
+        atomicAdd(&counts[(first + d) * Bins + histogram_bin(scaled[d], q, Bins)], 1);
+    }
+  }
+  __syncthreads();
+}
+
+/// Leaves the powers of the real part's and the imaginary part's own spectra in the first half.
+template <int Bins>
+__device__ void separate_powers(int thread, int last_frequency, float2* spectrum) {
+  for (int frequency = thread; frequency <= last_frequency; frequency += Bins / fft_thread_points) {
+    float2& own = spectrum[fft_place(frequency)];
+    const float2 mirror = spectrum[fft_place((Bins - frequency) & (Bins - 1))];
+    own = {(square(own.x + mirror.x) + square(own.y - mirror.y)) * 0.25F,
+           (square(own.x - mirror.x) + square(own.y + mirror.y)) * 0.25F};
+  }
+  __syncthreads();
+}
+
+template <int Bins>
+__global__ void __launch_bounds__(fused_threads) fused_search_kernel(FusedSearch work) {
+  __shared__ alignas(16) float2 spectra[fft_place(most_fused_bins)];
+  const int first_direction = static_cast<int>(blockIdx.x) * block_directions<Bins>;
+  int* counts = reinterpret_cast<int*>(spectra);
+  count_projections<Bins>(work, work.directions + first_direction, counts);
+
+  const auto pair = static_cast<int>(threadIdx.x / (Bins / fft_thread_points));
+  const auto thread = static_cast<int>(threadIdx.x % (Bins / fft_thread_points));
+  const auto read_pair = [&](int bin) {
+    return float2{static_cast<float>(counts[2 * pair * Bins + bin]),
+                  static_cast<float>(counts[(2 * pair + 1) * Bins + bin])};
+  };
+  shared_fft<Bins>(thread, read_pair, spectra + pair * fft_place(Bins));
+  separate_powers<Bins>(thread, work.layout.last_frequency + 1, spectra + pair * fft_place(Bins));
+
+  for (int d = static_cast<int>(threadIdx.x) / Warp::size; d < block_directions<Bins>;
+       d += fused_threads / Warp::size) {
+    const float* powers = reinterpret_cast<const float*>(spectra + d / 2 * fft_place(Bins)) + d % 2;
+    const DirectionPeak peak =
+        find_peak<Warp>([powers](int frequency) { return powers[2 * fft_place(frequency)]; },
+                        work.directions[first_direction + d], work.layout);
+    if (Warp::rank() == 0) work.peaks[first_direction + d] = peak;
+  }
+}
+
+template <int Bins>
+void launch_with_bins(const FusedSearch& work, const Stream& stream) {
+  if constexpr (Bins < most_fused_bins) {
+    if (work.layout.bins > Bins) return launch_with_bins<2 * Bins>(work, stream);
+  }
+  fused_search_kernel<Bins>
+      <<<direction_count / block_directions<Bins>, fused_threads, 0, stream.get()>>>(work);
+}
+
+}  // namespace
+
+void launch_fused_search(const FusedSearch& work, const Stream& stream) {
+  launch_with_bins<histogram_lengths.front()>(work, stream);
+  BRAGGD_CUDA(cudaGetLastError());
+}
+
+}  // namespace braggd::gpu
