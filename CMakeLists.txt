@@ -24,6 +24,15 @@ foreach(folder model codec crystal simulate ingest cpu gpu pipeline output metri
   add_subdirectory(${folder})
 endforeach()
 
+# These checks keep every small vector out of the registers, which makes arithmetic many times slower. The folders
+# that read input keep them.
+if(BRAGGD_SANITIZE STREQUAL address,undefined)
+  foreach(target braggd_crystal braggd_cpu braggd_simulate)
+    target_compile_options(${target} PRIVATE -O2 -fno-sanitize-address-use-after-scope
+                                             -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr)
+  endforeach()
+endif()
+
 if(BRAGGD_SANITIZE MATCHES fuzzer)
   add_subdirectory(tests/fuzz)
 elseif(BRAGGD_TESTS)

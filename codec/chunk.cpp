@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/endian/conversion.hpp>
+#include <cstring>
 #include <limits>
 
 #include "model/errors.hpp"
@@ -13,30 +14,39 @@ namespace {
 
 class ChunkReader {
  public:
-  explicit ChunkReader(ByteSpan chunk) : chunk_(chunk) {}
+  ChunkReader(ByteSpan chunk, std::uint8_t* copy) : chunk_(chunk), copy_(copy) {}
 
   /// Steps over `bytes`, and returns where they start.
   std::uint32_t skip(std::size_t bytes) {
     if (bytes > chunk_.size() - position_) throw CorruptFrame("the compressed data end too soon");
     const auto start = static_cast<std::uint32_t>(position_);
     position_ += bytes;
+    if (copy_ != nullptr && position_ > copied_) copy_ahead();
     return start;
   }
   std::uint32_t read_32() { return boost::endian::load_big_u32(chunk_.data() + skip(4)); }
   std::uint64_t read_64() { return boost::endian::load_big_u64(chunk_.data() + skip(8)); }
 
  private:
+  void copy_ahead() {
+    constexpr std::size_t within_the_cache = 128 << 10;
+    const std::size_t end = std::min(position_ + within_the_cache, chunk_.size());
+    std::memcpy(copy_ + copied_, chunk_.data() + copied_, end - copied_);
+    copied_ = end;
+  }
+
   ByteSpan chunk_;
-  std::size_t position_{};
+  std::uint8_t* copy_;
+  std::size_t position_{}, copied_{};
 };
 
 }  // namespace
 
-std::vector<ChunkBlock> walk_chunk(const Frame& frame) {
+std::vector<ChunkBlock> walk_chunk(const Frame& frame, std::uint8_t* copy) {
   if (frame.data.span.size() > std::numeric_limits<std::int32_t>::max()) {
     throw CorruptFrame("the compressed data exceed 2 GiB");
   }
-  ChunkReader reader(frame.data.span);
+  ChunkReader reader(frame.data.span, copy);
   const auto image_bytes = static_cast<std::uint32_t>(frame.format.bytes());
   if (const auto stated = reader.read_64(); stated != image_bytes) {
     throw CorruptFrame(fmt::format("the data unpack to {} bytes, but the image has {}", stated, image_bytes));
@@ -51,6 +61,7 @@ std::vector<ChunkBlock> walk_chunk(const Frame& frame) {
   std::vector<ChunkBlock> blocks;
   const std::uint32_t leftover = image_bytes % granule;
   const std::uint32_t blocked = image_bytes - leftover;
+  blocks.reserve(std::min<std::size_t>(blocked / block_bytes, frame.data.span.size() / 4) + 2);
   for (std::uint32_t done = 0; done < blocked; done += blocks.back().target_bytes) {
     const std::uint32_t source_bytes = reader.read_32();
     const std::uint32_t target_bytes = std::min(block_bytes, blocked - done);

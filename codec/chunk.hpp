@@ -19,6 +19,8 @@ struct ChunkBlock {
 
 /// Where each block of a bitshuffled or `lz4` frame lies. The blocks are inside the chunk and
 /// tile the image exactly; otherwise this throws CorruptFrame.
-std::vector<ChunkBlock> walk_chunk(const Frame& frame);
+/// If `copy` is given, they are also copied there, which finds their lengths in the cache. It has room for
+/// the chunk.
+std::vector<ChunkBlock> walk_chunk(const Frame& frame, std::uint8_t* copy = nullptr);
 
 }  // namespace braggd

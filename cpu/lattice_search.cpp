@@ -13,45 +13,69 @@
 namespace braggd::cpu {
 namespace {
 
-using AlignedFloats = std::unique_ptr<float, decltype(&fftwf_free)>;
+struct ComplexBin {
+  float x, y;
+};
 
-AlignedFloats make_row() { return {fftwf_alloc_real(histogram_lengths.back() + 2), fftwf_free}; }
-fftwf_complex* as_complex(const AlignedFloats& row) { return reinterpret_cast<fftwf_complex*>(row.get()); }
+using ComplexRow = std::unique_ptr<ComplexBin, decltype(&fftwf_free)>;
+
+/// With one more than the longest, so that frequency 0 has an opposite.
+ComplexRow make_row() {
+  return {static_cast<ComplexBin*>(fftwf_malloc((histogram_lengths.back() + 1) * sizeof(ComplexBin))),
+          fftwf_free};
+}
+fftwf_complex* for_fftw(const ComplexRow& row) { return reinterpret_cast<fftwf_complex*>(row.get()); }
 
 /// Shared, since only FFTW's execution is safe on several threads. They are estimated, not
 /// measured, so that every run takes the same plan and rounds alike.
 const std::map<int, fftwf_plan>& plans() {
   static const auto* const by_length = [] {
-    const AlignedFloats histogram = make_row();
-    const AlignedFloats spectrum = make_row();
+    const ComplexRow histogram = make_row();
+    const ComplexRow spectrum = make_row();
     std::map<int, fftwf_plan> made;
     for (const int bins : histogram_lengths) {
-      made[bins] = fftwf_plan_dft_r2c_1d(bins, histogram.get(), as_complex(spectrum), FFTW_ESTIMATE);
+      made[bins] =
+          fftwf_plan_dft_1d(bins, for_fftw(histogram), for_fftw(spectrum), FFTW_FORWARD, FFTW_ESTIMATE);
     }
     return new auto(std::move(made));  // plans last as long as the process
   }();
   return *by_length;
 }
 
-BRAGGD_VECTORISED void fill_histogram(const VectorColumns& vectors, Vec3 scaled_direction,
-                                      std::span<int> bin_of, std::span<float> histogram) {
-  const int bins = static_cast<int>(histogram.size());
-#pragma omp simd
-  for (std::size_t i = 0; i < bin_of.size(); ++i)
-    bin_of[i] = histogram_bin(scaled_direction, vectors[i], bins);
-  std::ranges::fill(histogram, 0.0F);
-  for (const int bin : bin_of) histogram[bin] += 1;
+/// The two directions are counted in the real and the imaginary parts.
+BRAGGD_VECTORISED void fill_histograms(const VectorColumns& vectors, std::span<const Vec3> pair,
+                                       const HistogramLayout& layout, int* __restrict bin_of,
+                                       ComplexBin* histograms) {
+  const int count = vectors.size();
+  const Vec3 first = pair[0] * layout.bins_per_unit, second = pair[1] * layout.bins_per_unit;
+  for (int i = 0; i < count; ++i) {
+    bin_of[i] = histogram_bin(first, vectors[i], layout.bins);
+    bin_of[count + i] = histogram_bin(second, vectors[i], layout.bins);
+  }
+  std::fill_n(histograms, layout.bins, ComplexBin{});
+  for (int i = 0; i < count; ++i) {
+    histograms[bin_of[i]].x += 1;
+    histograms[bin_of[count + i]].y += 1;
+  }
+}
+
+/// `powers` has room for `layout.bins + 2`.
+BRAGGD_VECTORISED void find_pair_peaks(ComplexBin* spectrum, std::span<const Vec3> pair,
+                                       const HistogramLayout& layout, float* __restrict powers,
+                                       DirectionPeak* peaks) {
+  const int count = layout.last_frequency + 2;
+  spectrum[layout.bins] = spectrum[0];
+  for (int frequency = 0; frequency < count; ++frequency) {
+    const PowerPair both = separate_powers(spectrum[frequency], spectrum[layout.bins - frequency]);
+    powers[frequency] = both.first;
+    powers[count + frequency] = both.second;
+  }
+  for (int i = 0; i < 2; ++i)
+    peaks[i] = find_peak<Solo>([&](int frequency) { return powers[i * count + frequency]; }, pair[i], layout);
 }
 
 BRAGGD_VECTORISED int score_direction(const VectorColumns& vectors, Vec3 axis) {
   return axis_score(vectors, vectors.size(), axis);
-}
-
-BRAGGD_VECTORISED DirectionPeak peak_of(const float* spectrum, Vec3 direction, const HistogramLayout& layout,
-                                        float* __restrict powers) {
-  for (int frequency = 0; frequency <= layout.last_frequency + 1; ++frequency)
-    powers[frequency] = power_at(spectrum, frequency);
-  return find_peak<Solo>([powers](int frequency) { return powers[frequency]; }, direction, layout);
 }
 
 /// Scores all the steps together, a spot at a time.
@@ -88,14 +112,15 @@ class CpuLatticeSearch final : public LatticeSearch {
   std::span<const DirectionPeak> find_peaks(std::span<const Vec3> scattering_vectors,
                                             const HistogramLayout& layout) override {
     const VectorColumns vectors(scattering_vectors);
-    std::vector<int> bin_of(scattering_vectors.size());
+    std::vector<int> bin_of(2 * scattering_vectors.size());
+    std::vector<float> powers(layout.bins + 2);
     fftwf_plan plan = plans_.at(layout.bins);
-    std::ranges::transform(search_directions(), peaks_.begin(), [&](Vec3 direction) {
-      fill_histogram(vectors, direction * layout.bins_per_unit, bin_of,
-                     {histogram_.get(), static_cast<std::size_t>(layout.bins)});
-      fftwf_execute_dft_r2c(plan, histogram_.get(), as_complex(spectrum_));
-      return peak_of(spectrum_.get(), direction, layout, histogram_.get());
-    });
+    for (int first = 0; first < direction_count; first += 2) {
+      const std::span<const Vec3> pair = search_directions().subspan(first, 2);
+      fill_histograms(vectors, pair, layout, bin_of.data(), histogram_.get());
+      fftwf_execute_dft(plan, for_fftw(histogram_), for_fftw(spectrum_));
+      find_pair_peaks(spectrum_.get(), pair, layout, powers.data(), &peaks_[first]);
+    }
     return peaks_;
   }
 
@@ -120,8 +145,8 @@ class CpuLatticeSearch final : public LatticeSearch {
   std::vector<int> scores_;
   std::vector<Twist> twists_;
   const std::map<int, fftwf_plan>& plans_ = plans();
-  AlignedFloats histogram_ = make_row();
-  AlignedFloats spectrum_ = make_row();
+  ComplexRow histogram_ = make_row();
+  ComplexRow spectrum_ = make_row();
   std::vector<DirectionPeak> peaks_{direction_count};
 };
 

@@ -59,6 +59,11 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
   return found;
 }
 
+BRAGGD_VECTORISED Reflection integrate_one(ImageView image, const SpotShape& shape,
+                                           const Reflection& predicted) {
+  return box_sum<Solo>(image, shape, predicted);
+}
+
 class CpuLane final : public Lane {
  public:
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
@@ -89,7 +94,7 @@ class CpuLane final : public Lane {
     std::vector<Reflection> reflections;
     for (int row = 0; row < range.rows(); ++row) {
       predict_row(plan, range, row, [&](const Reflection& predicted) {
-        reflections.push_back(box_sum<Solo>(view, plan.shape, predicted));
+        reflections.push_back(integrate_one(view, plan.shape, predicted));
       });
     }
     sort_by_index(reflections);

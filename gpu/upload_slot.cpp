@@ -39,11 +39,8 @@ bool UploadSlot::add_compressed(const Frame& frame, int image) {
   if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
   const ByteSpan chunk = frame.data.span;
   if (frame.encoding != Encoding::bitshuffle_lz4 || chunk.size() > 2 * frame.format.bytes()) return false;
-  // The copy comes first, and leaves the chunk in the cache. A walk through cold memory takes half as long
-  // again.
   const std::size_t offset = append(chunk.size());
-  std::memcpy(pinned_.data() + offset, chunk.data(), chunk.size());
-  const std::vector<ChunkBlock> blocks = walk_chunk(frame);
+  const std::vector<ChunkBlock> blocks = walk_chunk(frame, pinned_.data() + offset);
   if (!std::ranges::all_of(blocks, fits_the_card)) {
     used_bytes_ = offset;
     return false;

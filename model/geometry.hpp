@@ -14,6 +14,10 @@ struct PixelPosition {
   float x{}, y{};
 };
 
+inline bool are_within(PixelPosition a, PixelPosition b, float distance_px) {
+  return square(a.x - b.x) + square(a.y - b.y) < square(distance_px);
+}
+
 struct DetectorPose {
   Vec3 origin_mm;  // outer corner of the first pixel
   Vec3 fast{-1, 0, 0};

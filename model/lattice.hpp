@@ -18,6 +18,12 @@ BRAGGD_HD inline Vec3 to_vector(Miller index) {
   return {static_cast<float>(index.h), static_cast<float>(index.k), static_cast<float>(index.l)};
 }
 
+/// One number for an index, which sorts as the indices do.
+inline std::int64_t index_key(Miller index) {
+  constexpr std::int64_t room = 1 << 20;
+  return (index.h * room + index.k) * room + index.l;
+}
+
 /// a, b, c in angstrom, then alpha, beta, gamma in degrees, as crystallographers write it.
 using Cell = std::array<double, 6>;
 

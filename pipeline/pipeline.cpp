@@ -115,6 +115,10 @@ void Pipeline::advance(const std::shared_ptr<Series>& series) {
     work_ready_.notify_one();
   }
   Tasks tasks = series->take_tasks();
+  if (tasks.for_model) {
+    lane_tasks_.emplace_front(series, std::move(tasks.for_model));
+    work_ready_.notify_one();
+  }
   for (Task<Lane>& task : tasks.for_lanes) {
     lane_tasks_.emplace_back(series, std::move(task));
     work_ready_.notify_one();

@@ -132,8 +132,9 @@ Tasks Series::take_tasks() {
   if (checkpoints_.is_finished() && !(reducer_ && reducer_->holds_frames())) cache_.reset();
   if (std::optional<ModelJob> job =
           checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole()))
-    tasks.for_lanes.emplace_back(
-        [this, job = std::move(*job)](Lane& lane) mutable { return learn(std::move(job), lane); });
+    tasks.for_model = [this, job = std::move(*job)](Lane& lane) mutable {
+      return learn(std::move(job), lane);
+    };
   const SeriesPhase unlearnt = end_reason_ ? SeriesPhase::closed : SeriesPhase::open;
   if (reducer_)
     reducer_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : unlearnt, reached_);

@@ -51,24 +51,30 @@ ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
 
 void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   Snapshot& snapshot = update.snapshot;
-  PixelMask mask = *snapshot.mask;
   for (const Lesson& lesson : job.lessons) {
-    if (lesson.invalid_pixels) {
-      std::ranges::transform(mask.working.words, lesson.invalid_pixels->words, mask.working.words.begin(),
-                             [](std::uint32_t before, std::uint32_t invalid) { return before | ~invalid; });
-    }
     hot_pixels_.add(lesson.specks);
     if (snapshot.wants_background) shadows_.add(lesson.background_bins);
   }
+  const std::vector<std::pair<int, int>> hot = hot_pixels_.take_verdict();
+  const bool judges_shadows =
+      snapshot.wants_background && snapshot.geometry &&
+      (job.last ? planner_ || stills_planner_ : shadows_.frames() >= frames_for_first_shadows);
+  const auto shows_pixels = [](const Lesson& lesson) { return lesson.invalid_pixels.has_value(); };
+  if (hot.empty() && !judges_shadows && std::ranges::none_of(job.lessons, shows_pixels)) return;
 
+  PixelMask mask = *snapshot.mask;
+  for (const Lesson& lesson : job.lessons) {
+    if (!lesson.invalid_pixels) continue;
+    std::ranges::transform(mask.working.words, lesson.invalid_pixels->words, mask.working.words.begin(),
+                           [](std::uint32_t before, std::uint32_t invalid) { return before | ~invalid; });
+  }
   int newly_hot = 0;
-  for (const auto& [x, y] : hot_pixels_.take_verdict()) {
+  for (const auto& [x, y] : hot) {
     newly_hot += mask.masked.view().at(x, y) ? 0 : 1;
     mask.masked.set(x, y);
   }
   if (newly_hot > 0) warn_once(update, hot_pixels_warning(newly_hot));
-  if (snapshot.wants_background && snapshot.geometry &&
-      (job.last ? planner_ || stills_planner_ : shadows_.frames() >= frames_for_first_shadows)) {
+  if (judges_shadows) {
     shadows_.mark(*snapshot.geometry, mask.masked);
     snapshot.wants_background = shadows_.frames() < frames_for_final_shadows;
     if (!snapshot.wants_background) shadows_ = {};

@@ -16,6 +16,7 @@ template <class Tool>
 using Task = std::function<Completion(Tool&)>;
 
 struct Tasks {
+  Task<Lane> for_model;  // if there is one, later frames wait for it, so it goes first
   std::vector<Task<Lane>> for_lanes;
   std::vector<Task<ScaleFitter>> for_mergers;
 };

@@ -36,9 +36,16 @@ BRAGGD_HD inline float planes_spanned(const Mat3& covariance, Vec3 vector) {
 constexpr float fewest_planes = 0.6F;
 constexpr float shortest_lattice_vector = 4;  // angstrom
 
-/// The power at one frequency of a spectrum whose values alternate real and imaginary.
-BRAGGD_HD inline float power_at(const float* spectrum, int frequency) {
-  return square(spectrum[std::ptrdiff_t{2} * frequency]) + square(spectrum[2 * frequency + 1]);
+struct PowerPair {
+  float first{}, second{};
+};
+
+/// Two histograms share one complex transform, as its real and imaginary parts. Their own powers at a
+/// frequency follow from its values there and at the opposite frequency.
+template <class Complex>
+BRAGGD_HD PowerPair separate_powers(Complex own, Complex opposite) {
+  return {(square(own.x + opposite.x) + square(own.y - opposite.y)) * 0.25F,
+          (square(own.x - opposite.x) + square(own.y + opposite.y)) * 0.25F};
 }
 
 /// The highest local maximum of one direction's `power(frequency)`.

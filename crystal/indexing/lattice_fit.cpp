@@ -39,12 +39,6 @@ double half_log_determinant(const Eigen::LLT<NormalMatrix>& cholesky) {
   return cholesky.matrixLLT().diagonal().array().log().sum();
 }
 
-/// Sorts as the indices do.
-std::int64_t index_key(Miller index) {
-  constexpr std::int64_t room = 1 << 20;
-  return (index.h * room + index.k) * room + index.l;
-}
-
 class MixtureFit {
  public:
   MixtureFit(const Mat3& a_matrix, std::span<const Observation> observations, const FitPrior& prior,

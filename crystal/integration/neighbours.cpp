@@ -28,7 +28,7 @@ ShoeboxPlan with_neighbours(std::vector<Passage> passages) {
            place != places.end() && *place < end; ++place) {
         const Passage& other = passages[std::get<2>(*place)];
         if (&other != &own && other.first <= own.last + own.flank && other.last >= own.first - own.flank &&
-            std::hypot(other.centre.x - own.centre.x, other.centre.y - own.centre.y) < reach_px)
+            are_within(other.centre, own.centre, reach_px))
           plan.neighbours.push_back(std::get<2>(*place));
       }
     }

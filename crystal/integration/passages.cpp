@@ -9,19 +9,25 @@ namespace {
 
 constexpr float least_zeta = 0.05F;  // the speed through the sphere, over the most that its resolution allows
 
-/// The turns, from -pi to pi, that put `q` on the sphere.
-std::optional<std::array<double, 2>> turns_to_sphere(const Experiment& experiment, Vec3 q) {
+/// The turns, from -pi to pi, that put `q` on the sphere. Empty if plainly none is within `widest_rad`.
+std::optional<std::array<double, 2>> turns_to_sphere(const Experiment& experiment, Vec3 q,
+                                                     double widest_rad) {
   const Vec3 axis = experiment.goniometer.axis;
   const Vec3 incoming = experiment.geometry.beam / experiment.geometry.wavelength;
   const double along = dot(q, axis) * dot(incoming, axis);
   const double with_cosine = dot(q, incoming) - along;
   const double with_sine = dot(cross(axis, q), incoming);
-  const double cosine = (-dot(q, q) / 2 - along) / std::hypot(with_cosine, with_sine);
+  const double needed = -dot(q, q) / 2 - along;
+  const double most_change =
+      std::fabs(with_sine) * widest_rad + std::fabs(with_cosine) * square(widest_rad) / 2;
+  if (std::fabs(needed - with_cosine) > 1.001 * most_change) return std::nullopt;
+  const double cosine = needed / std::sqrt(square(with_cosine) + square(with_sine));
   if (!(std::fabs(cosine) < 1)) return std::nullopt;
   const double middle = std::atan2(with_sine, with_cosine);
   const double half = std::acos(cosine);
-  return std::array{std::remainder(middle - half, 2 * std::numbers::pi),
-                    std::remainder(middle + half, 2 * std::numbers::pi)};
+  constexpr double pi = std::numbers::pi;
+  return std::array{middle - half + (middle - half < -pi ? 2 * pi : 0),
+                    middle + half - (middle + half > pi ? 2 * pi : 0)};
 }
 
 std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double turned_rad) {
@@ -56,12 +62,13 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
   const Mat3 at_middle = transposed(goniometer.turn_back(middle)) * a_matrix;
   const Mat3 axes = dual(a_matrix);
   const float reach = reach_of(experiment.geometry);
+  const double widest_rad = std::fabs(goniometer.step_rad) * (to - middle);
   const PredictionRange range{static_cast<int>(reach * norm(axes.a)), static_cast<int>(reach * norm(axes.b)),
-                              reach * static_cast<float>(std::fabs(goniometer.step_rad) * (to - middle))};
+                              reach * static_cast<float>(widest_rad)};
   std::vector<Crossing> crossings;
   const auto try_point = [&](Miller index) {
     const Vec3 q = at_middle * to_vector(index);
-    const auto turns = dot(q, q) <= square(reach) ? turns_to_sphere(experiment, q) : std::nullopt;
+    const auto turns = dot(q, q) <= square(reach) ? turns_to_sphere(experiment, q, widest_rad) : std::nullopt;
     if (!turns) return;
     for (const double turn : *turns) {
       const double frame = middle + turn / goniometer.step_rad;

@@ -88,7 +88,7 @@ BRAGGD_HD void predict_row(const IntegrationPlan& plan, const PredictionRange& r
 
 inline void sort_by_index(std::vector<Reflection>& reflections) {
   std::sort(reflections.begin(), reflections.end(),
-            [](const Reflection& a, const Reflection& b) { return a.index < b.index; });
+            [](const Reflection& a, const Reflection& b) { return index_key(a.index) < index_key(b.index); });
 }
 
 }  // namespace braggd

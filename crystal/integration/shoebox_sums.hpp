@@ -21,7 +21,8 @@ struct RawImageView {
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
     return is_inside(format.size, x, y) && !masked.at(x, y) && value(x, y) <= saturation;
   }
-  [[nodiscard]] BRAGGD_HD bool may_be_background(int x, int y) const { return is_valid(x, y); }
+  [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const { return ~masked.words[word]; }
+  [[nodiscard]] BRAGGD_HD std::uint32_t highest_valid() const { return saturation; }
 
   /// For a pixel that is not valid.
   [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const {

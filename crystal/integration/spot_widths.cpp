@@ -1,6 +1,6 @@
 #include "crystal/integration/spot_widths.hpp"
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "crystal/integration/shoebox_sums.hpp"
 #include "crystal/quantile.hpp"
@@ -12,14 +12,57 @@ namespace {
 constexpr std::size_t pooled_sectors = 3;
 constexpr std::size_t curves_a_sector = 100;
 
-/// The crossing that a spot belongs to, if any does.
-const Crossing* crossing_of(Miller index, const Spot& spot, std::span<const Crossing> crossings) {
-  const float furthest_px = 2 + std::sqrt(std::max(spot.shape.xx + spot.shape.yy, 0.0F));
-  for (const Crossing& crossing : std::ranges::equal_range(crossings, index, {}, &Crossing::index)) {
-    if (std::hypot(crossing.centre.x - spot.centre.x, crossing.centre.y - spot.centre.y) < furthest_px)
-      return &crossing;
+/// Finds the crossing that a spot belongs to.
+class CrossingFinder {
+ public:
+  explicit CrossingFinder(std::span<const Crossing> crossings) : crossings_(crossings) {
+    first_of_.reserve(crossings.size());
+    for (int i = 0; i < std::ssize(crossings); ++i) first_of_.try_emplace(index_key(crossings[i].index), i);
   }
-  return nullptr;
+
+  /// Its place in the list; -1 if there is none.
+  [[nodiscard]] int find(Miller index, const Spot& spot) const {
+    const auto first = first_of_.find(index_key(index));
+    if (first == first_of_.end()) return -1;
+    const float furthest_px = 2 + std::sqrt(std::max(spot.shape.xx + spot.shape.yy, 0.0F));
+    for (int i = first->second; i < std::ssize(crossings_) && crossings_[i].index == index; ++i) {
+      if (are_within(crossings_[i].centre, spot.centre, furthest_px)) return i;
+    }
+    return -1;
+  }
+
+ private:
+  std::span<const Crossing> crossings_;
+  boost::unordered_flat_map<std::int64_t, int> first_of_;
+};
+
+struct SeenCrossing {
+  std::vector<std::pair<int, float>> counts;
+  const Spot* fullest{};
+};
+
+/// For each crossing, the spots that belong to it.
+std::vector<SeenCrossing> match_spots(const Experiment& experiment, const Mat3& a_matrix,
+                                      std::span<const Crossing> crossings,
+                                      std::span<const SpotsOnFrame> frames) {
+  constexpr std::size_t usual_frames = 8;
+  const Geometry& geometry = experiment.geometry;
+  const CrossingFinder finder(crossings);
+  std::vector<SeenCrossing> seen(crossings.size());
+  for (const auto& [frame, spots] : frames) {
+    const Mat3 to_index =
+        transposed(dual(a_matrix)) * experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5);
+    for (const Spot& spot : spots) {
+      const Vec3 q = scattering_vector(geometry, ray_to(geometry.detector, spot.centre));
+      const int place = finder.find(nearest_index(to_index * q), spot);
+      if (place < 0 || spot.saturated) continue;
+      auto& [counts, fullest] = seen[place];
+      counts.reserve(usual_frames);
+      counts.emplace_back(frame, spot.intensity + std::max(spot.halo, 0.0F));
+      if (fullest == nullptr || spot.intensity > fullest->intensity) fullest = &spot;
+    }
+  }
+  return seen;
 }
 
 /// The threshold cuts the tails off a weak spot, so only the strongest of each resolution are kept.
@@ -45,9 +88,12 @@ double rocking_likelihood(std::span<const RockingCurve> curves, const SpotWidths
       return share_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + stray_share;
     };
     double seen = 0;
-    for (const auto& [frame, counts] : curve.counts) seen += share(frame);
-    for (const auto& [frame, counts] : curve.counts)
-      sum += counts / curve.total * std::log(share(frame) / seen);
+    for (const auto& [frame, counts] : curve.counts) {
+      const float expected = share(frame);
+      seen += expected;
+      sum += counts / curve.total * std::log(expected);
+    }
+    sum -= std::log(seen);
     for (const int frame : curve.blank_frames) {
       const double faint = curve.faint_counts / curve.total;
       if (const double expected = share(frame) / seen; expected > faint)
@@ -58,8 +104,7 @@ double rocking_likelihood(std::span<const RockingCurve> curves, const SpotWidths
 }
 
 /// Notes where each curve was looked for in vain.
-void add_blanks(std::span<RockingCurve> curves, std::span<const SpotsOnFrame> frames) {
-  const float faint_counts = quantile(curves, 0.25, [](const RockingCurve& each) { return each.total; });
+void add_blanks(std::span<RockingCurve> curves, float faint_counts, std::span<const SpotsOnFrame> frames) {
   for (RockingCurve& curve : curves) {
     curve.faint_counts = faint_counts;
     for (const int frame : {curve.counts.front().first - 1, curve.counts.back().first + 1}) {
@@ -93,34 +138,23 @@ void fit_rocking_widths(std::span<const RockingCurve> curves, SpotWidths& widths
 
 void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix,
                               std::span<const Crossing> crossings, std::span<const SpotsOnFrame> frames) {
-  const Geometry& geometry = experiment.geometry;
-  const PixelPosition beam = beam_centre(geometry);
-  std::map<const Crossing*, RockingCurve> curves;
-  std::map<const Crossing*, const Spot*> fullest;
-  for (const auto& [frame, spots] : frames) {
-    const Mat3 to_index =
-        transposed(dual(a_matrix)) * experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5);
-    for (const Spot& spot : spots) {
-      const Vec3 q = scattering_vector(geometry, ray_to(geometry.detector, spot.centre));
-      const Crossing* crossing = crossing_of(nearest_index(to_index * q), spot, crossings);
-      if (crossing == nullptr || spot.saturated) continue;
-      RockingCurve& curve = curves.try_emplace(crossing, RockingCurve{*crossing}).first->second;
-      curve.counts.emplace_back(frame, spot.intensity + std::max(spot.halo, 0.0F));
-      curve.total += curve.counts.back().second;
-      if (const Spot*& best = fullest[crossing]; best == nullptr || spot.intensity > best->intensity)
-        best = &spot;
-    }
+  const PixelPosition beam = beam_centre(experiment.geometry);
+  std::vector<SeenCrossing> seen = match_spots(experiment, a_matrix, crossings, frames);
+  std::vector<RockingCurve> curves;
+  std::vector<ShapeSample> shapes;
+  for (std::size_t i = 0; i < seen.size(); ++i) {
+    const Spot* spot = seen[i].fullest;
+    if (spot == nullptr) continue;
+    const PixelPosition centre = crossings[i].centre;
+    shapes.push_back(shape_sample(*spot, {spot->centre.x - centre.x, spot->centre.y - centre.y}, beam));
+    RockingCurve& curve = curves.emplace_back(RockingCurve{crossings[i], std::move(seen[i].counts)});
+    for (const auto& [frame, counts] : curve.counts) curve.total += counts;
   }
   if (curves.empty()) return;
 
-  std::vector<RockingCurve> found;
-  for (auto& [crossing, curve] : curves) found.push_back(std::move(curve));
-  add_blanks(found, frames);
-  Samples& samples = sectors_.emplace_back(Samples{{}, strongest_curves(std::move(found))});
-  for (const auto& [crossing, spot] : fullest) {
-    samples.shapes.push_back(shape_sample(
-        *spot, {spot->centre.x - crossing->centre.x, spot->centre.y - crossing->centre.y}, beam));
-  }
+  const float faint_counts = quantile(curves, 0.25, [](const RockingCurve& each) { return each.total; });
+  sectors_.push_back({std::move(shapes), strongest_curves(std::move(curves))});
+  add_blanks(sectors_.back().curves, faint_counts, frames);
   if (sectors_.size() > pooled_sectors) sectors_.pop_front();
 
   Samples pooled;

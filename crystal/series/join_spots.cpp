@@ -29,7 +29,7 @@ std::ptrdiff_t spot_at(const FrameSpots& spots, PixelPosition at) {
   auto spot = std::ranges::lower_bound(spots, at.y - same_place_px, {},
                                        [](const SpotPlace& each) { return each.centre.y; });
   for (; spot != spots.end() && spot->centre.y < at.y + same_place_px; ++spot) {
-    if (std::hypot(spot->centre.x - at.x, spot->centre.y - at.y) < same_place_px) return spot - spots.begin();
+    if (are_within(spot->centre, at, same_place_px)) return spot - spots.begin();
   }
   return -1;
 }

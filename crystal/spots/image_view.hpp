@@ -15,6 +15,9 @@ struct PixelBox {
   [[nodiscard]] BRAGGD_HD int width() const { return x1 - x0 + 1; }
   [[nodiscard]] BRAGGD_HD int height() const { return y1 - y0 + 1; }
   [[nodiscard]] BRAGGD_HD PixelBox grown(int by) const { return {x0 - by, y0 - by, x1 + by, y1 + by}; }
+  [[nodiscard]] BRAGGD_HD PixelBox within(ImageSize size) const {
+    return {std::max(x0, 0), std::max(y0, 0), std::min(x1, size.width - 1), std::min(y1, size.height - 1)};
+  }
   [[nodiscard]] BRAGGD_HD bool holds(int x, int y) const { return x >= x0 && x <= x1 && y >= y0 && y <= y1; }
 };
 
@@ -51,9 +54,12 @@ struct ImageView {
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
     return is_inside(format.size, x, y) && !invalid.at(x, y);
   }
-  [[nodiscard]] BRAGGD_HD bool may_be_background(int x, int y) const {
-    return is_valid(x, y) && !in_spot.at(x, y);
+  /// Which of a word's pixels may be background, if their values are within `highest_valid()`.
+  [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const {
+    return ~(invalid.words[word] | in_spot.words[word]);
   }
+  [[nodiscard]] BRAGGD_HD static std::uint32_t highest_valid() { return 0xFFFFFFFFU; }
+
   [[nodiscard]] BRAGGD_HD std::uint32_t value(int x, int y) const {
     return pixel_value(pixels, format, x, y);
   }
@@ -64,25 +70,52 @@ struct LocalBackground {
   int pixels{};
 };
 
+struct RingSums {
+  std::uint64_t counts{};
+  std::uint32_t highest{};
+  int pixels{};
+};
+
+/// This team member's share. A lone one goes through a word's pixels without a branch, so that they
+/// vectorise.
+template <class Team, class Image, class InRing>
+BRAGGD_HD RingSums sum_ring(const Image& image, const PixelBox& box, InRing in_ring, std::uint32_t ceiling) {
+  RingSums sums;
+  const auto add = [&](int x, int y, std::uint32_t usable) {
+    const std::uint32_t value = image.value(x, y);
+    const std::uint32_t taken =
+        (usable >> (x & (word_bits - 1))) & (value <= ceiling ? 1U : 0U) & (in_ring(x, y) ? 1U : 0U);
+    sums.counts += value & -taken;
+    sums.highest = std::max(sums.highest, value & -taken);
+    sums.pixels += static_cast<int>(taken);
+  };
+  const auto usable_at = [&](int x, int y) {
+    return image.background_bits(word_index(image.format.size, x, y));
+  };
+  if constexpr (Team::size == 1) {
+    for (int y = box.y0; y <= box.y1; ++y) {
+      for (int first = box.x0, last = 0; first <= box.x1; first = last + 1) {
+        last = std::min(first | (word_bits - 1), box.x1);
+        const std::uint32_t usable = usable_at(first, y);
+        for (int x = first; x <= last; ++x) add(x, y, usable);
+      }
+    }
+  } else if (box.width() > 0) {
+    for_each_pixel<Team>(box, [&](int x, int y) { add(x, y, usable_at(x, y)); });
+  }
+  return sums;
+}
+
 /// The mean of the box's pixels that pass `in_ring(x, y)` and may be background. Outliers are
 /// clipped so far out in the Poisson tail that even very low counts keep their mean.
 template <class Team, class Image, class InRing>
 BRAGGD_HD LocalBackground local_background(const Image& image, const PixelBox& box, InRing in_ring) {
   constexpr int most_rounds = 6;
   LocalBackground background;
-  std::uint32_t ceiling = 0xFFFFFFFFU;
+  std::uint32_t ceiling = image.highest_valid();
   for (int round = 0; round < most_rounds; ++round) {
-    std::uint64_t counts = 0;
-    std::uint32_t highest = 0;
-    int pixels = 0;
-    for_each_pixel<Team>(box, [&](int x, int y) {
-      if (!in_ring(x, y) || !image.may_be_background(x, y)) return;
-      const std::uint32_t value = image.value(x, y);
-      if (value > ceiling) return;
-      counts += value;
-      highest = std::max(highest, value);
-      ++pixels;
-    });
+    const auto [counts, highest, pixels] =
+        sum_ring<Team>(image, box.within(image.format.size), in_ring, ceiling);
     background.pixels = Team::sum(pixels);
     background.mean =
         static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));

@@ -126,7 +126,7 @@ void bench_sweep(Bench& bench) {
                      1500});
   figures.push_back({"3", "from its last frame to its merged files", to_files.count(), "s", {}, 2});
   figures.push_back({"3", "from its first frame to those files",
-                     (to_files + (times.last_frame - times.first_frame)).count(), "s"});
+                     to_files.count() + Seconds(times.last_frame - times.first_frame).count(), "s"});
   bench.check_frames("3", judge);
   check_merge(bench, judge.merged.get(), series.simulation.crystal());
 }

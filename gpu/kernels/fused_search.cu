@@ -35,14 +35,13 @@ __device__ void count_projections(const FusedSearch& work, const Vec3* direction
   __syncthreads();
 }
 
-/// Leaves the powers of the real part's and the imaginary part's own spectra in the first half.
+/// Overwrites the spectrum's first half with each direction's own powers.
 template <int Bins>
-__device__ void separate_powers(int thread, int last_frequency, float2* spectrum) {
+__device__ void keep_powers(int thread, int last_frequency, float2* spectrum) {
   for (int frequency = thread; frequency <= last_frequency; frequency += Bins / fft_thread_points) {
     float2& own = spectrum[fft_place(frequency)];
-    const float2 mirror = spectrum[fft_place((Bins - frequency) & (Bins - 1))];
-    own = {(square(own.x + mirror.x) + square(own.y - mirror.y)) * 0.25F,
-           (square(own.x - mirror.x) + square(own.y + mirror.y)) * 0.25F};
+    const PowerPair powers = separate_powers(own, spectrum[fft_place((Bins - frequency) & (Bins - 1))]);
+    own = {powers.first, powers.second};
   }
   __syncthreads();
 }
@@ -61,7 +60,7 @@ __global__ void __launch_bounds__(fused_threads) fused_search_kernel(FusedSearch
                   static_cast<float>(counts[(2 * pair + 1) * Bins + bin])};
   };
   shared_fft<Bins>(thread, read_pair, spectra + pair * fft_place(Bins));
-  separate_powers<Bins>(thread, work.layout.last_frequency + 1, spectra + pair * fft_place(Bins));
+  keep_powers<Bins>(thread, work.layout.last_frequency + 1, spectra + pair * fft_place(Bins));
 
   for (int d = static_cast<int>(threadIdx.x) / Warp::size; d < block_directions<Bins>;
        d += fused_threads / Warp::size) {

@@ -9,9 +9,11 @@ namespace {
 __global__ void peak_kernel(DirectionRows work, DirectionPeak* peaks) {
   const int direction = warp_index();
   if (direction >= work.count) return;
-  const DirectionPeak peak =
-      find_peak<Warp>([&](int frequency) { return power_at(work.row(direction), frequency); },
-                      work.directions[direction], work.layout);
+  const auto* spectrum = reinterpret_cast<const float2*>(work.row(direction));
+  const auto power = [spectrum](int frequency) {
+    return square(spectrum[frequency].x) + square(spectrum[frequency].y);
+  };
+  const DirectionPeak peak = find_peak<Warp>(power, work.directions[direction], work.layout);
   if (Warp::rank() == 0) peaks[direction] = peak;
 }
 
