@@ -59,14 +59,18 @@ BRAGGD_VECTORISED void fill_histograms(const VectorColumns& vectors, std::span<c
   }
 }
 
-/// `powers` has room for `layout.bins + 2`.
-BRAGGD_VECTORISED void find_pair_peaks(ComplexBin* spectrum, std::span<const Vec3> pair,
-                                       const HistogramLayout& layout, float* __restrict powers,
-                                       DirectionPeak* peaks) {
+/// `powers` has room for `layout.bins + 2`, and `opposites` for half as many.
+BRAGGD_VECTORISED void find_pair_peaks(ComplexBin* __restrict spectrum, ComplexBin* __restrict opposites,
+                                       std::span<const Vec3> pair, const HistogramLayout& layout,
+                                       float* __restrict powers, DirectionPeak* peaks) {
   const int count = layout.last_frequency + 2;
-  spectrum[layout.bins] = spectrum[0];
+  const int bins = layout.bins;
+  spectrum[bins] = spectrum[0];
+  // Apart, since one loop that reads both ways does not vectorise.
+  for (int frequency = 0; frequency < count; ++frequency)
+    std::memcpy(opposites + frequency, spectrum + (bins - frequency), sizeof(ComplexBin));
   for (int frequency = 0; frequency < count; ++frequency) {
-    const PowerPair both = separate_powers(spectrum[frequency], spectrum[layout.bins - frequency]);
+    const PowerPair both = separate_powers(spectrum[frequency], opposites[frequency]);
     powers[frequency] = both.first;
     powers[count + frequency] = both.second;
   }
@@ -119,7 +123,7 @@ class CpuLatticeSearch final : public LatticeSearch {
       const std::span<const Vec3> pair = search_directions().subspan(first, 2);
       fill_histograms(vectors, pair, layout, bin_of.data(), histogram_.get());
       fftwf_execute_dft(plan, for_fftw(histogram_), for_fftw(spectrum_));
-      find_pair_peaks(spectrum_.get(), pair, layout, powers.data(), &peaks_[first]);
+      find_pair_peaks(spectrum_.get(), histogram_.get(), pair, layout, powers.data(), &peaks_[first]);
     }
     return peaks_;
   }

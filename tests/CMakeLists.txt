@@ -6,6 +6,7 @@ add_executable(braggd_tests
   codec/decode_test.cpp
   cpu/threshold_test.cpp
   crystal/derivatives_test.cpp
+  crystal/highest_test.cpp
   crystal/indexing_test.cpp
   crystal/integration_test.cpp
   crystal/merging_test.cpp

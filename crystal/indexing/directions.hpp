@@ -43,7 +43,7 @@ struct PowerPair {
 /// Two histograms share one complex transform, as its real and imaginary parts. Their own powers at a
 /// frequency follow from its values there and at the opposite frequency.
 template <class Complex>
-BRAGGD_HD PowerPair separate_powers(Complex own, Complex opposite) {
+BRAGGD_HD PowerPair separate_powers(const Complex& own, const Complex& opposite) {
   return {(square(own.x + opposite.x) + square(own.y - opposite.y)) * 0.25F,
           (square(own.x - opposite.x) + square(own.y + opposite.y)) * 0.25F};
 }

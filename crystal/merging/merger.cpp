@@ -1,5 +1,6 @@
 #include "crystal/merging/merger.hpp"
 
+#include "crystal/by_orbit.hpp"
 #include "crystal/runs.hpp"
 
 namespace braggd {
@@ -7,17 +8,14 @@ namespace braggd {
 std::vector<Measurement> Merger::merge(std::span<const Measurement> measurements) {
   // Finding the asymmetric unit is slow, so it is done once for each orbit.
   const Orbits orbits(solution_.symmetry.rotations);
-  using Entry = std::pair<std::int64_t, int>;  // orbit, measurement
-  std::vector<Entry> entries;
-  for (int i = 0; i < std::ssize(measurements); ++i)
-    if (!solution_.scales.is_blank(measurements[i]))
-      entries.emplace_back(orbits.of(measurements[i].index).key, i);
+  std::vector<OrbitEntry> entries = by_orbit(
+      measurements, orbits, [&](const Measurement& each) { return !solution_.scales.is_blank(each); });
   rejected_ += std::ssize(measurements) - std::ssize(entries);
-  std::ranges::sort(entries);
-  using Members = std::pair<Miller, std::span<Entry>>;
+
+  using Members = std::pair<Miller, std::span<OrbitEntry>>;
   std::vector<Members> reflections;
-  for_each_run(std::span(entries), &Entry::first, [&](std::span<Entry> members) {
-    reflections.emplace_back(unique_index(measurements[members.front().second]), members);
+  for_each_run(std::span(entries), &OrbitEntry::key, [&](std::span<OrbitEntry> members) {
+    reflections.emplace_back(unique_index(measurements[members.front().measurement]), members);
   });
   std::ranges::sort(reflections, {}, &Members::first);
 
@@ -27,9 +25,9 @@ std::vector<Measurement> Merger::merge(std::span<const Measurement> measurements
   for (const auto& [index, members] : reflections) {
     const int plus = collator_.plus_hand(index, orbits);
     equivalents.clear();
-    for (const auto& [orbit, i] : members) {
-      equivalents.push_back(
-          {solution_.scales.scaled(measurements[i]), orbits.of(measurements[i].index).hand ^ plus});
+    prefetch(members, measurements);
+    for (const auto& [orbit, i, hand] : members) {
+      equivalents.push_back({solution_.scales.scaled(measurements[i]), hand ^ plus});
       equivalents.back().measurement.index =
           reindexed(measurements[i].index, solution_.symmetry.setting.axes);
     }

@@ -5,16 +5,19 @@ namespace {
 
 /// The recurrence of the normalised associated Legendre functions, with the powers of the sine left out.
 struct Recurrence {
-  std::array<float, surface_order + 1> first{};                                // by m: the value at l = m
-  std::array<std::array<float, surface_order + 1>, surface_order + 1> rise{};  // by m and l
+  std::array<float, surface_order + 1> first{};  // by m: the value at l = m
+  std::array<std::array<float, surface_order + 1>, surface_order + 1> rise{},
+      fall{};  // by m and l; reciprocals
 
   Recurrence() {
     double value = 1;
     for (int m = 0; m <= surface_order; ++m) {
       if (m > 0) value *= std::sqrt((2 * m + 1.0) / (m == 1 ? 1 : 2 * m));
       first[m] = static_cast<float>(value);
-      for (int l = m + 1; l <= surface_order; ++l)
+      for (int l = m + 1; l <= surface_order; ++l) {
         rise[m][l] = static_cast<float>(std::sqrt((4.0 * l * l - 1) / (l * l - m * m)));
+        fall[m][l] = 1 / rise[m][l];
+      }
     }
   }
 };
@@ -26,13 +29,15 @@ Surface harmonics_of(Vec3 direction) {
   Surface harmonics{};
   float cosine = 1;  // the real and imaginary parts of (x + i y)^m
   float sine = 0;
+#pragma GCC unroll 16
   for (int m = 0; m <= surface_order; ++m) {
     float legendre = recurrence.first[m];
     float lower = 0;
+#pragma GCC unroll 16
     for (int l = m; l <= surface_order; ++l) {
       if (l > m) {
         const float next = recurrence.rise[m][l] * (direction.z * legendre - lower);
-        lower = legendre / recurrence.rise[m][l];
+        lower = legendre * recurrence.fall[m][l];
         legendre = next;
       }
       if (l > 0) harmonics[l * l + l - 1 + m] = legendre * cosine;

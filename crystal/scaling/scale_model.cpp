@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "crystal/by_orbit.hpp"
 #include "crystal/quantile.hpp"
 #include "crystal/runs.hpp"
 #include "crystal/scaling/harmonics.hpp"
@@ -59,29 +60,23 @@ Surface ScaleModel::harmonics_for(const Measurement& measurement) const {
 
 ScalingProblem ScaleModel::pose(std::span<const Measurement> measurements,
                                 const PointGroup& rotations) const {
-  const Orbits orbits(rotations);
-  using Entry = std::tuple<std::int64_t, int, int>;  // orbit, measurement, hand
-  std::vector<Entry> entries;
-  for (int i = 0; i < std::ssize(measurements); ++i) {
-    const Orbit orbit = orbits.of(measurements[i].index);
-    entries.emplace_back(orbit.key, i, orbit.hand);
-  }
-  std::ranges::sort(entries);
+  std::vector<OrbitEntry> entries =
+      by_orbit(measurements, Orbits(rotations), [](const Measurement&) { return true; });
 
   ScalingProblem problem{.reflection_starts = {0}};
+  problem.observations.reserve(entries.size());
   if (surfaces_) problem.harmonics.reserve(entries.size());
-  for_each_run(
-      std::span(entries), [](const Entry& each) { return std::get<0>(each); },
-      [&](std::span<Entry> reflection) {
-        if (reflection.size() < 2) return;
-        for (const auto& [key, i, hand] : reflection) {
-          const Measurement& each = measurements[i];
-          problem.observations.push_back(
-              {each.intensity, square(each.sigma), falloff_of(each), frame_of(each), hand});
-          if (surfaces_) problem.harmonics.push_back(harmonics_for(each));
-        }
-        problem.reflection_starts.push_back(static_cast<int>(problem.observations.size()));
-      });
+  for_each_run(std::span(entries), &OrbitEntry::key, [&](std::span<OrbitEntry> reflection) {
+    if (reflection.size() < 2) return;
+    prefetch(reflection, measurements);
+    for (const auto& [key, i, hand] : reflection) {
+      const Measurement& each = measurements[i];
+      problem.observations.push_back(
+          {each.intensity, square(each.sigma), falloff_of(each), frame_of(each), hand});
+      if (surfaces_) problem.harmonics.push_back(harmonics_for(each));
+    }
+    problem.reflection_starts.push_back(static_cast<int>(problem.observations.size()));
+  });
   for (int sweep = 0; sweep < std::ssize(sweeps_); ++sweep)
     problem.sweep_of_frame.resize(first_frames_[sweep + 1], sweep);
   list_by_frame(problem);

@@ -56,7 +56,7 @@ Agreement RunningMerge::Sums::agreement(int plus) const {
 
 Intensity RunningMerge::reference_of(Miller index) const {
   const auto place = places_.find(orbits_.of(index).key);
-  return place == places_.end() ? Intensity{} : uniques_[place->second].reference;
+  return place == places_.end() ? Intensity{} : references_[place->second];
 }
 
 void RunningMerge::look_up(Partials& crystal) const {
@@ -107,7 +107,10 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
     if (!(partial.partiality >= least_partiality)) continue;
     const Orbit orbit = orbits_.of(crystal.indices[i]);
     const auto [place, is_new] = places_.try_emplace(orbit.key, uniques_.size());
-    if (is_new) uniques_.push_back({crystal.indices[i], norm(each.q)});
+    if (is_new) {
+      uniques_.push_back({crystal.indices[i], norm(each.q)});
+      references_.emplace_back();
+    }
     Sums& sums = uniques_[place->second].sums;
     const float factor = partial.factor();
     const float whole = each.intensity / factor;
@@ -132,17 +135,18 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
 
 void RunningMerge::take_as_reference() {
   shells_.clear();
-  for (Unique& unique : uniques_) {
-    if (const Intensity mean = unique.sums.mean(-1); mean.sigma > 0) unique.reference = mean;
-    shells_.resize(std::max(shells_.size(), shell_of(unique.inverse_d) + 1));
-    shells_[shell_of(unique.inverse_d)].add(unique.reference.value, 1);
+  for (std::size_t i = 0; i < uniques_.size(); ++i) {
+    if (const Intensity mean = uniques_[i].sums.mean(-1); mean.sigma > 0) references_[i] = mean;
+    const std::size_t shell = shell_of(uniques_[i].inverse_d);
+    shells_.resize(std::max(shells_.size(), shell + 1));
+    shells_[shell].add(references_[i].value, 1);
   }
 }
 
 void RunningMerge::rescale(float log_scale, float b_factor) {
-  for (Unique& unique : uniques_) {
-    const float factor = std::exp(log_scale - b_factor * square(unique.inverse_d) / 2);
-    unique.reference = {unique.reference.value * factor, unique.reference.sigma * factor};
+  for (std::size_t i = 0; i < uniques_.size(); ++i) {
+    const float factor = std::exp(log_scale - b_factor * square(uniques_[i].inverse_d) / 2);
+    references_[i] = {references_[i].value * factor, references_[i].sigma * factor};
   }
 }
 

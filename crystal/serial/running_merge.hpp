@@ -56,7 +56,6 @@ class RunningMerge {
   struct Unique {
     Miller index;
     float inverse_d{};
-    Intensity reference;
     Sums sums;
   };
 
@@ -65,6 +64,7 @@ class RunningMerge {
   Orbits orbits_;
   boost::unordered_flat_map<std::int64_t, int> places_;  // in `uniques_`, by orbit
   std::vector<Unique> uniques_;
+  std::vector<Intensity> references_;  // of those; apart, so that they stay in the cache
   std::vector<WeightedSum> shells_;
 };
 

@@ -18,6 +18,10 @@ constexpr double lock_window_deg = 10;
 constexpr double sector_deg = 5;
 constexpr int sectors_a_block = 6;
 constexpr std::size_t most_blocks = 12;
+// Geometry is refined after each of the first sectors. Later ones change it so little that every third will
+// do.
+constexpr int eager_sectors = 12;
+constexpr int sectors_a_refinement = 3;
 constexpr float steady_within = 0.002F;  // a crystal that moves or swells by more starts a new block
 
 class SweepTracker final : public SeriesIndexer {
@@ -89,7 +93,9 @@ class SweepTracker final : public SeriesIndexer {
     }
     if (first == pending_.begin()) return;
     pending_.erase(pending_.begin(), first);
-    refine(indexer);
+    if (blocks_.empty()) return;
+    if (last || is_refinement_due()) refine_geometry(indexer);
+    describe_strongest();
   }
 
   [[nodiscard]] std::vector<Observation> observe_sector() const {
@@ -135,14 +141,21 @@ class SweepTracker final : public SeriesIndexer {
     ++sectors_in_block_;
   }
 
-  void refine(const Indexer& indexer) {
-    if (blocks_.empty()) return;
+  [[nodiscard]] bool is_refinement_due() const {
+    const bool block_is_new = sectors_in_block_ <= sectors_ - refined_at_;
+    return block_is_new || sectors_ <= eager_sectors || sectors_ - refined_at_ >= sectors_a_refinement;
+  }
+
+  void refine_geometry(const Indexer& indexer) {
     RefinedExperiment& refined = *findings_.refined;
     refined.fit = fit_geometry(refined.stated, refined.fit.correction, blocks_);
+    refined_at_ = sectors_;
     // The geometry has moved under the tracked crystals.
     if (sectors_lost_ == 0) findings_.tracked.front().a_matrix = blocks_.back().a_matrix;
     follow(indexer, observe_sector());
+  }
 
+  void describe_strongest() {
     const CrystalSpots& best =
         *std::ranges::max_element(blocks_, {}, [](const CrystalSpots& each) { return each.members.size(); });
     findings_.best_a_matrix = best.a_matrix;
@@ -167,6 +180,7 @@ class SweepTracker final : public SeriesIndexer {
   std::vector<CrystalSpots> blocks_;  // of the strongest crystal
   bool locked_{}, symmetry_is_free_{};
   int sectors_{}, sectors_lost_{}, sectors_in_block_{};
+  int refined_at_{};  // sectors
 };
 
 }  // namespace

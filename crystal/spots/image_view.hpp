@@ -96,8 +96,12 @@ BRAGGD_HD RingSums sum_ring(const Image& image, const PixelBox& box, InRing in_r
     for (int y = box.y0; y <= box.y1; ++y) {
       for (int first = box.x0, last = 0; first <= box.x1; first = last + 1) {
         last = std::min(first | (word_bits - 1), box.x1);
-        const std::uint32_t usable = usable_at(first, y);
-        for (int x = first; x <= last; ++x) add(x, y, usable);
+        const std::uint32_t in_box =
+            (0xFFFFFFFFU << first % word_bits) & (0xFFFFFFFFU >> (word_bits - 1 - last % word_bits));
+        const std::uint32_t usable = usable_at(first, y) & in_box;
+        const int end =
+            std::min((last | 7) + 1, image.format.size.width);  // whole vectors, where there is room
+        for (int x = first & ~7; x < end; ++x) add(x, y, usable);
       }
     }
   } else if (box.width() > 0) {

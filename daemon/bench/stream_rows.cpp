@@ -117,34 +117,32 @@ struct Beamline {
   BareReceiver subscriber;
 };
 
-/// Analyses the first rounds of a series' frames, and from then on returns the last of those at once.
-class StoredAnalyses {
+/// Analyses each different frame once, and from then on returns its result at once, with nothing to merge.
+class StoredResults {
  public:
-  explicit StoredAnalyses(std::int64_t different) : stored_(different) {}
+  explicit StoredResults(std::int64_t different) : stored_(different) {}
 
-  [[nodiscard]] std::int64_t frames_analysed() const { return 3 * std::ssize(stored_); }
+  [[nodiscard]] std::int64_t frames_analysed() const { return std::ssize(stored_); }
 
   void operator()(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
                   const std::function<void(Analysis)>& done, Shed shed) {
     if (batch.front().number < frames_analysed()) {
       const auto keep = [&](Analysis analysis) {
-        if (const std::int64_t back = frames_analysed() - analysis.result.number; back <= std::ssize(stored_))
-          *(stored_.end() - back) = analysis;
+        stored_[analysis.result.number] = analysis.result;
         done(std::move(analysis));
       };
       return analyse(batch, snapshot, lane, keep, shed);
     }
     for (const Frame& frame : batch) {
-      Analysis analysis = stored_[frame.number % stored_.size()];
+      Analysis analysis{stored_[frame.number % stored_.size()]};
       analysis.result.number = frame.number;
       analysis.result.arrival = frame.arrival;
-      for (Still& still : analysis.lesson.crystals.stills) still.frame = frame.number;
       done(std::move(analysis));
     }
   }
 
  private:
-  std::vector<Analysis> stored_;
+  std::vector<FrameResult> stored_;
 };
 
 void add_bare_figure(Bench& bench, const TrueSeries& series, const char* connections, double rate) {
@@ -196,7 +194,7 @@ void bench_host(Bench& bench) {
   const std::int64_t frames = bench.frames(20480);
   add_bare_figure(bench, series, "four connections", bare_rate(series, connections, frames));
 
-  StoredAnalyses stored(series.size());
+  StoredResults stored(series.size());
   Beamline beamline(bench, series, connections, "wait", std::ref(stored));
   beamline.detector.start(stored.frames_analysed() + frames);
   beamline.detector.send(stored.frames_analysed());

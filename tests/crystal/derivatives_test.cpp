@@ -3,6 +3,7 @@
 #include "crystal/indexing/cell_restraint.hpp"
 #include "crystal/indexing/given_cell.hpp"
 #include "crystal/indexing/normal_equations.hpp"
+#include "crystal/indexing/spot_mixture.hpp"
 #include "tests/support/spot_lists.hpp"
 
 namespace braggd {
@@ -81,6 +82,37 @@ TEST_CASE("the normal equations are the gradient and curvature of half of chi-sq
       CHECK(equations.normal(i, j) ==
             Approx((cost(u + v) - cost(u - v) - cost(v - u) + cost(-u - v)) / 4).margin(1e-5));
     }
+  }
+}
+
+TEST_CASE("a fit's sums over packs of spots are those of one spot at a time") {
+  std::mt19937 random(3);
+  const Experiment experiment = test::experiment_to(2, 0.3);
+  const Mat3 truth = test::random_crystal({50, 60, 70, 90, 90, 90}, Bravais::oP, random);
+  std::vector<Observation> observations =
+      observe_all(experiment, test::spots_of(truth, experiment, 80, random));
+  observations.resize(43);  // so that the last pack is not full
+  const LatticeFit fit{truth * 1.001F, {0.3F, -0.2F}, {1e-7F, 1e-7F, 1e-6F, 1e-7F}};
+  SpotMixture mixture(observations);
+  const MixtureSums sums = mixture.weigh(fit, 0.5F);
+
+  FitEquations expected;
+  double log_likelihood = 0;
+  for (int i = 0; i < mixture.size(); ++i) {
+    const Observation& spot = observations[i];
+    FitEquations::ChangesOfQ changes;
+    changes << to_eigen(spot.per_fast_px), to_eigen(spot.per_slow_px);
+    expected.add(mixture.index(i), changes, fit.a_matrix * mixture.index(i) - shifted_q(spot, fit.shift_px),
+                 dual(residual_covariance(fit.spread, spot)) * (mixture.odds(i) / (mixture.odds(i) + 1)));
+    log_likelihood += std::log((mixture.odds(i) + 1) / 2);
+  }
+  CHECK(sums.spots == Approx(43).margin(3));
+  CHECK(sums.log_likelihood == Approx(log_likelihood));
+  const FitEquations::Vector scale = expected.normal.diagonal().cwiseSqrt();
+  for (int i = 0; i < FitEquations::size; ++i) {
+    CHECK(sums.equations.gradient[i] == Approx(expected.gradient[i]).margin(1e-3 * scale[i]));
+    for (int j = 0; j <= i; ++j)
+      CHECK(sums.equations.normal(i, j) == Approx(expected.normal(i, j)).margin(1e-4 * scale[i] * scale[j]));
   }
 }
 

@@ -54,14 +54,20 @@ TEST_CASE("index goes on after a file that it cannot read, and then ends with st
   CHECK(braggd_with({"index", list, "--cell", "79,60,36.9,90,90,90", "--space-group", "P43212"}) == 2);
 }
 
+TEST_CASE("the benchmark fails if its answers are wrong", "[real]") {
+  NEEDS_REAL_DATA();
+  const std::string list = test::real_data() / "spot_lists/lysozyme_radial_0.json";
+  CHECK(braggd_with({"bench", list, "--rows", "7", "--frames", "2"}) == 0);
+  CHECK(braggd_with({"bench", list, "--rows", "7", "--frames", "1", "--cell", "50,60,70,90,90,90"}) == 1);
+}
+
 TEST_CASE("the demo and the benchmark run to their ends") {
   CHECK(braggd_with({"demo", "--frames", "3", "--publish", "tcp://127.0.0.1:*", "--http", "127.0.0.1:0"}) ==
         0);
   CHECK(braggd_with({"bench", "--detector", "1M", "--different", "2", "--frames", "3", "--rows",
                      "1,2,4,5,host"}) == 0);
   CHECK(braggd_with({"bench", "--rows", "7"}) == 2);
-  CHECK(braggd_with({"bench", "--rows", "3", "--detector", "1M", "--sweep-frames", "2"}) ==
-        1);  // too few to merge
+  CHECK(braggd_with({"bench", "--rows", "3", "--detector", "1M", "--sweep-frames", "2"}) == 0);
 }
 
 }  // namespace
