@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <string_view>
 
 #include "model/errors.hpp"
 
@@ -24,26 +25,36 @@ std::int64_t take_difference(ByteSpan& source) {
   return difference;
 }
 
+/// Returns the last sum. They wrap, as the writers' 32-bit sums do.
+std::uint32_t add_up_differences(ByteSpan& source, std::uint32_t value, std::span<std::uint32_t> sums) {
+  while (!sums.empty()) {
+    // Nearly all differences are one byte, and a run of those needs no checks.
+    const std::string_view bytes(reinterpret_cast<const char*>(source.data()),
+                                 std::min(source.size(), sums.size()));
+    const std::size_t run = std::min(bytes.find('\x80'), bytes.size());
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < run; ++i) sums[i] = value += static_cast<std::int8_t>(bytes[i]);
+    source = source.subspan(run);
+    if (run == sums.size()) break;
+    sums[run] = value += static_cast<std::uint32_t>(
+        take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(source));
+    sums = sums.subspan(run + 1);
+  }
+  return value;
+}
+
 }  // namespace
 
 void decode_byte_offset(ByteSpan source, std::span<std::uint32_t> pixels) {
-  std::uint32_t value = 0;  // wraps, as the writers' 32-bit sums do
-  for (std::size_t done = 0; done < pixels.size();) {
-    // Nearly all differences are one byte, and a run of those needs no checks.
-    const std::size_t most = std::min(source.size(), pixels.size() - done);
-    const auto* escape =
-        static_cast<const std::uint8_t*>(most == 0 ? nullptr : std::memchr(source.data(), 0x80, most));
-    const std::size_t run = escape == nullptr ? most : escape - source.data();
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < run; ++i) pixels[done + i] = value += static_cast<std::int8_t>(source[i]);
-    source = source.subspan(run);
-    done += run;
-    if (done == pixels.size()) break;
-    pixels[done++] = value += static_cast<std::uint32_t>(
-        take_difference<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(source));
+  constexpr std::size_t within_the_cache = 2048;
+  std::uint32_t value = 0;
+  for (std::size_t done = 0; done < pixels.size(); done += within_the_cache) {
+    const std::span<std::uint32_t> part =
+        pixels.subspan(done, std::min(within_the_cache, pixels.size() - done));
+    value = add_up_differences(source, value, part);
+    for (std::uint32_t& pixel : part)
+      pixel = static_cast<std::int32_t>(pixel) < 0 ? std::numeric_limits<std::uint32_t>::max() : pixel;
   }
-  for (std::uint32_t& pixel : pixels)
-    pixel = static_cast<std::int32_t>(pixel) < 0 ? std::numeric_limits<std::uint32_t>::max() : pixel;
 }
 
 }  // namespace braggd

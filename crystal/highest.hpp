@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <functional>
 #include <span>
 #include <vector>
@@ -28,7 +29,7 @@ std::vector<int> highest_places(std::span<const T> values, std::size_t count) {
     if (values[i] >= *bound && values[i] > 0)
       ranked.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(values[i])} << 32 | i);
   }
-  std::ranges::sort(ranked, std::greater{});
+  boost::sort::pdqsort_branchless(ranked.begin(), ranked.end(), std::greater{});
   std::vector<int> places(std::min(count, ranked.size()));
   for (std::size_t i = 0; i < places.size(); ++i) places[i] = static_cast<int>(ranked[i] & 0xFFFFFFFFU);
   return places;

@@ -2,9 +2,11 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <tuple>
 
 #include "crystal/indexing/spot_mixture.hpp"
+#include "crystal/log_sum.hpp"
 #include "crystal/rounding.hpp"
 
 namespace braggd {
@@ -72,7 +74,9 @@ class MixtureFit {
         add_evidence(spots_.odds(spot));
       }
     }
-    std::ranges::sort(by_index);
+    boost::sort::pdqsort_branchless(by_index.begin(), by_index.end(), [](const auto& a, const auto& b) {
+      return a.first < b.first + (a.second < b.second ? 1 : 0);
+    });
     fit_.indexed.reserve(by_index.size());
     // Several spots on one lattice point are no more evidence for it than the best of them.
     for (auto each = by_index.begin(); each != by_index.end();) {
@@ -87,12 +91,12 @@ class MixtureFit {
     Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) =
         covariance.topLeftCorner<9, 9>() *
         std::max(static_cast<double>(fit_.indexed.size()) / independent_spots, 1.0);
-    fit_.evidence -= occam_factor();
+    fit_.evidence = evidence_.value() - occam_factor();
     return std::move(fit_);
   }
 
  private:
-  void add_evidence(float odds) { fit_.evidence += std::log(share_ * odds + 1 - share_); }
+  void add_evidence(float odds) { evidence_.add_log_of(share_ * odds + 1 - share_); }
 
   [[nodiscard]] float spacing() const { return std::cbrt(std::fabs(determinant(fit_.a_matrix))); }
 
@@ -126,6 +130,7 @@ class MixtureFit {
   NormalMatrix prior_;
   ParameterVector moved_ = ParameterVector::Zero();  // since the start
   LatticeFit fit_;
+  LogSum evidence_;
   float share_ = 0.5F;  // of the spots that belong to the lattice
   float least_position_variance_{};
   Eigen::LLT<NormalMatrix> cholesky_;

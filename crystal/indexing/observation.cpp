@@ -1,6 +1,8 @@
 #include "crystal/indexing/observation.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 
 namespace braggd {
 namespace {
@@ -30,7 +32,10 @@ Observation observe(const Experiment& experiment, const SpotPlace& place) {
 
 std::vector<Observation> observe_all(const Experiment& experiment, std::span<const SpotPlace> places) {
   std::vector<Observation> unsorted;
-  std::vector<std::pair<float, int>> order;
+  std::vector<std::uint64_t>
+      order;  // by length, since positive floats sort as their bits do, and then by spot
+  unsorted.reserve(places.size());
+  order.reserve(places.size());
   Mat3 to_angle_zero;
   for (int i = 0; i < std::ssize(places); ++i) {
     if (i == 0 || places[i].frame != places[i - 1].frame)
@@ -38,11 +43,13 @@ std::vector<Observation> observe_all(const Experiment& experiment, std::span<con
     unsorted.push_back(observe_turned(experiment, places[i].centre, to_angle_zero));
     unsorted.back().spot = i;
     // A spot on the beam itself is on every lattice, and has no direction.
-    if (const float length = norm(unsorted.back().q); length > 1e-4F) order.emplace_back(length, i);
+    if (const float length = norm(unsorted.back().q); length > 1e-4F)
+      order.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(length)} << 32 | i);
   }
-  std::ranges::sort(order);
+  boost::sort::pdqsort(order.begin(), order.end());
   std::vector<Observation> sorted(order.size());
-  std::ranges::transform(order, sorted.begin(), [&](const auto& entry) { return unsorted[entry.second]; });
+  std::ranges::transform(order, sorted.begin(),
+                         [&](std::uint64_t entry) { return unsorted[entry & 0xFFFFFFFFU]; });
   return sorted;
 }
 

@@ -133,7 +133,7 @@ std::vector<Mat3> find_orientations(std::span<const Vec3> scattering_vectors, co
                         std::back_inserter(rough));
   }
 
-  keep_best(rough, effort == Search::quick ? wanted + 1 : 4000 / count);
+  keep_best(rough, effort == Search::quick ? wanted : 4000 / count);
   for (Scored& each : rough) {
     for (const float cutoff : {0.4F, 0.35F, 0.3F}) each.axes = turn_onto_spots(each.axes, vectors, cutoff);
     each.score = lattice_score(vectors, count, each.axes, 0.25F);

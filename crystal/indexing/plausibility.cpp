@@ -7,6 +7,7 @@
 #include "crystal/cell.hpp"
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/describe.hpp"
+#include "crystal/log_sum.hpp"
 
 namespace braggd {
 namespace {
@@ -17,7 +18,8 @@ double weakest_axis_evidence(const LatticeFit& fit, std::span<const Observation>
   constexpr float blurred = 0.22F;  // of a plane's spacing: such a spot says nothing either way
   const Mat3 reduced = niggli_axes(dual(fit.a_matrix));
   const std::array axes{reduced.a, reduced.b, reduced.c};
-  std::array<double, 3> evidence{};
+  std::array<double, 3> chi_squared{};
+  std::array<LogSum, 3> widths;
   for (const IndexedSpot& spot : fit.indexed) {
     const Observation& observation = observations[spot.observation];
     const Mat3 covariance = residual_covariance(fit.spread, observation);
@@ -25,12 +27,12 @@ double weakest_axis_evidence(const LatticeFit& fit, std::span<const Observation>
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const float variance = dot(axes.at(i), covariance * axes.at(i));
       if (variance > square(blurred)) continue;
-      evidence.at(i) -= (square(dot(axes.at(i), residual)) / variance +
-                         std::log(2 * std::numbers::pi_v<float> * variance)) /
-                        2;
+      chi_squared.at(i) += square(dot(axes.at(i), residual)) / variance;
+      widths.at(i).add_log_of(2 * std::numbers::pi_v<float> * variance);
     }
   }
-  return std::ranges::min(evidence);
+  const auto evidence = [&](int i) { return -(chi_squared.at(i) + widths.at(i).value()) / 2; };
+  return std::min({evidence(0), evidence(1), evidence(2)});
 }
 
 /// Whether neighbouring spots miss in the same way, by enough to falsify the cell. A split or mosaic

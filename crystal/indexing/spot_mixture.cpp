@@ -1,5 +1,6 @@
 #include "crystal/indexing/spot_mixture.hpp"
 
+#include "crystal/log_sum.hpp"
 #include "crystal/rounding.hpp"
 
 namespace braggd {
@@ -33,9 +34,9 @@ BRAGGD_VECTORISED void match_pack(SpotMixture::Pack& __restrict spots, const Lat
   }
 }
 
-/// Sets the odds and weights of the first `used` slots, and returns their joint likelihood.
-double weigh_pack(SpotMixture::Pack& spots, int used, float share, PackMatches& matches) {
-  double joint = 1;
+/// Sets the odds and weights. Only the first `used` slots count.
+void weigh_pack(SpotMixture::Pack& spots, int used, float share, PackMatches& matches,
+                LogSum& log_likelihood) {
   for (int slot = 0; slot < pack_size; ++slot) {
     const float chi_squared = matches.chi_squared[slot];
     const float odds =
@@ -44,9 +45,8 @@ double weigh_pack(SpotMixture::Pack& spots, int used, float share, PackMatches& 
     const float weight = share * odds / likelihood;
     spots.odds.set(slot, odds);
     matches.weight.set(slot, weight > 1e-3F ? weight : 0);
-    joint *= slot < used ? likelihood : 1;
+    if (slot < used) log_likelihood.add_log_of(likelihood);
   }
-  return joint;
 }
 
 struct BalancePack {
@@ -138,14 +138,14 @@ MixtureSums SpotMixture::weigh(const LatticeFit& fit, float share) {
   const Mat3 direct_axes = dual(fit.a_matrix);
   PackMatches matches;
   PackSums sums;
-  double log_likelihood = 0;
+  LogSum log_likelihood;
   for (int i = 0; i < std::ssize(packs_); ++i) {
     match_pack(packs_[i], fit, direct_axes, matches);
-    log_likelihood += std::log(weigh_pack(packs_[i], size_ - i * pack_size, share, matches));
+    weigh_pack(packs_[i], size_ - i * pack_size, share, matches, log_likelihood);
     add_pack(packs_[i], matches, sums);
   }
-  return {sums.equations(),       sums.position.total(), sums.size.total(), sums.mosaic.total(),
-          sums.bandwidth.total(), sums.spots.total(),    log_likelihood};
+  return {sums.equations(),       sums.position.total(), sums.size.total(),     sums.mosaic.total(),
+          sums.bandwidth.total(), sums.spots.total(),    log_likelihood.value()};
 }
 
 }  // namespace braggd

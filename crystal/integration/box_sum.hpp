@@ -7,23 +7,41 @@
 
 namespace braggd {
 
-/// The same pixels, fitted with the ellipse's Gaussian. Only the team's first member gets the result.
+/// One team member's share of a reflection's disk.
+struct DiskSums {
+  std::uint64_t counts{};
+  int pixels{}, lost{}, saturated{};
+};
+
+/// The same pixels are also filed in `by_level`, under the height of the ellipse's Gaussian.
 template <class Team>
-BRAGGD_HD ShoeboxIntensity fit_on_frame(const ImageView& image, const SpotEllipse& ellipse,
-                                        LocalBackground background) {
-  ShoeboxSums own;
+BRAGGD_HD DiskSums sum_disk(const ImageView& image, const SpotEllipse& ellipse, ShoeboxSums& by_level) {
+  DiskSums sums;
   for_each_pixel<Team>(ellipse.box(signal_radius), [&](int x, int y) {
     const float distance = ellipse.sigmas_squared(x, y);
-    if (distance > square(signal_radius) || !image.is_valid(x, y)) return;
-    ProfileLevel& level = own.levels[profile_level(distance / 2)];
-    level.counts += static_cast<float>(image.value(x, y));
+    if (distance > square(signal_radius)) return;
+    if (!image.is_valid(x, y)) {
+      ++(image.in_spot.at(x, y) ? sums.saturated : sums.lost);
+      return;
+    }
+    const std::uint32_t value = image.value(x, y);
+    sums.counts += value;
+    ++sums.pixels;
+    ProfileLevel& level = by_level.levels[profile_level(distance / 2)];
+    level.counts += static_cast<float>(value);
     level.pixels += 1;
     level.profile += std::exp(-distance / 2);
   });
+  return sums;
+}
+
+/// Only the team's first member gets the result.
+template <class Team>
+BRAGGD_HD ShoeboxIntensity fit_on_frame(const ShoeboxSums& by_level, LocalBackground background) {
   const auto ring_pixels = static_cast<float>(background.pixels);
   ShoeboxSums whole{
       .ring_counts = background.mean * ring_pixels, .ring_pixels = ring_pixels, .whole_profile = 1};
-  add_sums<Team>(whole, own);
+  add_sums<Team>(whole, by_level);
   return fit_shoebox(whole, gaussian_profile());
 }
 
@@ -37,19 +55,8 @@ BRAGGD_HD Reflection box_sum(const ImageView& image, const SpotShape& shape, Ref
         return distance > square(ring_inner_radius) && distance <= square(ring_outer_radius);
       });
 
-  std::uint64_t counts = 0;
-  int pixels = 0;
-  int lost = 0;
-  int saturated = 0;
-  for_each_pixel<Team>(ellipse.box(signal_radius), [&](int x, int y) {
-    if (ellipse.sigmas_squared(x, y) > square(signal_radius)) return;
-    if (image.is_valid(x, y)) {
-      counts += image.value(x, y);
-      ++pixels;
-    } else {
-      ++(image.in_spot.at(x, y) ? saturated : lost);
-    }
-  });
+  ShoeboxSums by_level;
+  const auto [counts, pixels, lost, saturated] = sum_disk<Team>(image, ellipse, by_level);
 
   const auto total = static_cast<float>(Team::sum(counts));
   const auto area = static_cast<float>(Team::sum(pixels));
@@ -58,7 +65,7 @@ BRAGGD_HD Reflection box_sum(const ImageView& image, const SpotShape& shape, Ref
   reflection.intensity = total - area * background.mean;
   // An empty box is still uncertain by about a count.
   reflection.sigma = std::sqrt(std::max(total + square(area) * background.mean / ring, 1.0F));
-  const ShoeboxIntensity fit = fit_on_frame<Team>(image, ellipse, background);
+  const ShoeboxIntensity fit = fit_on_frame<Team>(by_level, background);
   reflection.fitted = fit.fitted;
   reflection.fitted_sigma = fit.fitted_sigma;
   reflection.state = ReflectionState::integrated;
