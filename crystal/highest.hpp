@@ -25,8 +25,9 @@ std::vector<int> highest_places(std::span<const T> values, std::size_t count) {
 
   // Above 0, floats sort as their bits do.
   std::vector<std::uint64_t> ranked;
+  const T least = *bound;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] >= *bound && values[i] > 0)
+    if (values[i] >= least && values[i] > 0) [[unlikely]]
       ranked.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(values[i])} << 32 | i);
   }
   boost::sort::pdqsort_branchless(ranked.begin(), ranked.end(), std::greater{});

@@ -4,7 +4,7 @@
 
 namespace braggd {
 
-/// A sum of logarithms that takes few of them. Each factor must be within a float's range.
+/// A sum of logarithms that takes few of them. Each factor lies between 1e-100 and 1e100.
 class LogSum {
  public:
   void add_log_of(double factor) {

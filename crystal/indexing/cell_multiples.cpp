@@ -35,23 +35,29 @@ Mat3 with_point_at(Mat3 axes, const Rule& rule) {
   return {axes.a, axes.b, point};
 }
 
-constexpr int largest_prime = 7;
-
-/// How many indices leave each remainder. It works in floats, which divide eight at a time.
-BRAGGD_VECTORISED std::array<int, largest_prime> count_remainders(const VectorColumns& indices,
-                                                                  const Rule& rule) {
-  const auto prime = static_cast<float>(rule.prime);
+/// How many indices leave this remainder. It works in floats, which go eight at a time.
+BRAGGD_VECTORISED int count_with_remainder(const VectorColumns& indices, const Rule& rule, int remainder) {
+  const float per_prime = 1 / static_cast<float>(rule.prime);
   const Vec3 weights = to_vector(rule.weights);
-  std::uint64_t packed = 0;  // a byte for each remainder
+  int count = 0;
   for (int i = 0; i < indices.size(); ++i) {
-    const float sum = dot(indices[i], weights);
-    const float whole_times = nearest_whole((sum + 0.5F) / prime - 0.5F);
-    packed += std::uint64_t{1} << 8 * (static_cast<int>(sum - prime * whole_times) & 7);
+    const float quotient = (dot(indices[i], weights) - static_cast<float>(remainder)) * per_prime;
+    count += std::fabs(quotient - nearest_whole(quotient)) < per_prime / 2 ? 1 : 0;
   }
-  std::array<int, largest_prime> counts{};
-  for (int remainder = 0; remainder < largest_prime; ++remainder)
-    counts.at(remainder) = static_cast<int>(packed >> 8 * remainder & 0xFFU);
-  return counts;
+  return count;
+}
+
+/// How many indices lie a step from a whole one, either way.
+BRAGGD_VECTORISED int count_a_step_off(const VectorColumns& indices, Vec3 step) {
+  constexpr float tolerance = 0.08F;
+  const auto largest_miss = [](Vec3 index) {
+    const Vec3 miss = index - nearest_whole(index);
+    return std::max(std::max(std::fabs(miss.x), std::fabs(miss.y)), std::fabs(miss.z));
+  };
+  int count = 0;
+  for (int i = 0; i < indices.size(); ++i)
+    count += std::min(largest_miss(indices[i] - step), largest_miss(indices[i] + step)) < tolerance ? 1 : 0;
+  return count;
 }
 
 struct Regularity {
@@ -61,17 +67,17 @@ struct Regularity {
 
 /// The strongest rule that leaves a remainder of 0, or else any other.
 Regularity strongest_regularity(const LatticeFit& fit, bool through_origin) {
-  static const std::vector<Rule> rules = rules_for({2, 3, 5, largest_prime});
+  static const std::vector<Rule> rules = rules_for({2, 3, 5, 7});
   std::vector<Vec3> sample;
   for (const IndexedSpot& spot : even_sample(fit.indexed, 64)) sample.push_back(to_vector(spot.index));
   const VectorColumns indices(sample);
   Regularity strongest;
   for (const Rule& rule : rules) {
-    std::array<int, largest_prime> counts = count_remainders(indices, rule);
-    const int* commonest =
-        through_origin ? counts.data() : std::max_element(counts.data() + 1, counts.data() + rule.prime);
+    int commonest = 0;
+    for (int remainder = through_origin ? 0 : 1; remainder < (through_origin ? 1 : rule.prime); ++remainder)
+      commonest = std::max(commonest, count_with_remainder(indices, rule, remainder));
     const double strength =
-        (static_cast<double>(*commonest * rule.prime) / static_cast<double>(sample.size()) - 1) /
+        (static_cast<double>(commonest * rule.prime) / static_cast<double>(sample.size()) - 1) /
         (rule.prime - 1);
     if (strength > strongest.strength) strongest = {rule, strength};
   }
@@ -95,7 +101,6 @@ bool misses_the_origin(const LatticeFit& fit) {
 
 std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const Observation> observations) {
   static const std::vector<Rule> rules = rules_for({2, 3});
-  constexpr float tolerance = 0.08F;
   const Mat3 axes = dual(fit.a_matrix);
   std::vector<Vec3> between;
   for (const Observation& observation : observations) {
@@ -104,12 +109,10 @@ std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const Observati
   }
 
   std::optional<Mat3> best;
-  auto most = static_cast<std::ptrdiff_t>(3 + fit.indexed.size() / 8);
+  auto most = static_cast<int>(3 + fit.indexed.size() / 8);
+  const VectorColumns indices(between);
   for (const Rule& rule : rules) {
-    const Vec3 step = to_vector(rule.weights) / static_cast<float>(rule.prime);
-    const auto count = std::ranges::count_if(between, [&](Vec3 index) {
-      return is_whole(index - step, tolerance) || is_whole(index + step, tolerance);
-    });
+    const int count = count_a_step_off(indices, to_vector(rule.weights) / static_cast<float>(rule.prime));
     if (count > most) {
       most = count;
       best = dual(with_point_at(fit.a_matrix, rule));

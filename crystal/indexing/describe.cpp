@@ -17,7 +17,7 @@ double rmsd_px(const LatticeFit& fit, std::span<const Observation> observations)
 
 }  // namespace
 
-PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Miller index) {
+[[gnu::flatten]] PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Miller index) {
   // Split the residual into steps on the detector, and the slide that brings the point onto the sphere.
   const Mat3 covariance =
       crystal_covariance(fit.spread, observation.q, observation.ray) + sweep_covariance(observation.sweep);

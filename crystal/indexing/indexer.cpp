@@ -19,18 +19,18 @@ constexpr float same_crystal_rad = 0.035F;  // closer lattices are one crystal, 
 std::optional<FoundLattice> fit_known(const KnownCrystal& crystal, std::span<const Observation> observations,
                                       const FitPrior& prior, const std::optional<Spread>& spread = {}) {
   std::optional<LatticeFit> fit = fit_lattice(crystal.a_matrix, observations, prior, spread);
-  if (!fit || !is_convincing(*fit, observations) ||
-      !is_similar_cell(dual(fit->a_matrix), dual(crystal.a_matrix), cell_tolerance))
+  if (!fit || !is_similar_cell(dual(fit->a_matrix), dual(crystal.a_matrix), cell_tolerance))
     return std::nullopt;
-  return FoundLattice{std::move(*fit), crystal.symmetry, prior};
+  const Conviction conviction = judge_known(*fit, observations);
+  if (conviction == Conviction::none) return std::nullopt;
+  return FoundLattice{std::move(*fit), crystal.symmetry, prior, conviction == Conviction::sharp};
 }
 
 /// A wrong lattice that fits over half of the spots sharply has a half or a third of the true cell.
 bool is_beyond_doubt(const FoundLattice& found, std::span<const Observation> observations) {
   const LatticeFit& fit = found.fit;
-  return (explains_most(fit, observations.size()) ||
-          (2 * fit.indexed.size() > observations.size() && !larger_cell(fit, observations))) &&
-         is_sharp(fit, observations);
+  return found.sharp && (explains_most(fit, observations.size()) ||
+                         (2 * fit.indexed.size() > observations.size() && !larger_cell(fit, observations)));
 }
 
 /// The lattice of a known cell, if a quick search leaves no doubt.

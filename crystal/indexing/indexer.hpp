@@ -15,6 +15,7 @@ struct FoundLattice {
   LatticeFit fit;
   LatticeClass symmetry;
   FitPrior prior;  // the one that it was fitted with
+  bool sharp{};    // a known cell, whose spots lie close to its points
 
   [[nodiscard]] KnownCrystal crystal() const { return {fit.a_matrix, symmetry}; }
 };

@@ -7,7 +7,9 @@
 namespace braggd {
 namespace {
 
-Observation observe_turned(const Experiment& experiment, PixelPosition at, const Mat3& to_angle_zero) {
+/// Flattened, so that the two changes of q share what they can.
+BRAGGD_VECTORISED Observation observe_turned(const Experiment& experiment, PixelPosition at,
+                                             const Mat3& to_angle_zero) {
   const Geometry& geometry = experiment.geometry;
   const Detector& detector = geometry.detector;
   const Vec3 ray = ray_to(detector, at);

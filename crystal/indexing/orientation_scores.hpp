@@ -48,8 +48,8 @@ BRAGGD_HD inline Mat3 twisted(const Mat3& axes, float angle_rad) {
   return {axes.a, turned(axes.b, about, cosine, sine), turned(axes.c, about, cosine, sine)};
 }
 
-/// One spot's fractional indices, as the cell turns about its a axis.
-class TwistingSpot {
+/// One spot's fractional indices, as the cell turns about its a axis. A kernel reads it in two wide words.
+class alignas(16) TwistingSpot {
  public:
   TwistingSpot() = default;
   BRAGGD_HD TwistingSpot(const Mat3& axes, Vec3 q)

@@ -68,27 +68,28 @@ bool is_blurred(const LatticeFit& fit) {
   return std::sqrt(fit.spread.position) * norm(niggli_axes(dual(fit.a_matrix)).c) > widest;
 }
 
-bool passes(const LatticeFit& fit, std::span<const Observation> observations, double least_for_an_axis) {
-  return fit.evidence >= least_evidence && weakest_axis_evidence(fit, observations) >= least_for_an_axis &&
-         !is_blurred(fit) && !has_patterned_errors(fit, observations);
+bool is_well_formed(const LatticeFit& fit, std::span<const Observation> observations) {
+  return fit.evidence >= least_evidence && !is_blurred(fit) && !has_patterned_errors(fit, observations);
 }
 
 }  // namespace
 
-bool is_convincing(const LatticeFit& fit, std::span<const Observation> observations) {
-  return passes(fit, observations, 4);
+Conviction judge_known(const LatticeFit& fit, std::span<const Observation> observations) {
+  constexpr double least_for_an_axis = 4;
+  constexpr double sharp_evidence_a_spot = 0.7;  // that of misses of an eighth of the planes' spacing
+  if (!is_well_formed(fit, observations)) return Conviction::none;
+  const double evidence = weakest_axis_evidence(fit, observations);
+  if (!(evidence >= least_for_an_axis)) return Conviction::none;
+  return evidence > sharp_evidence_a_spot * static_cast<double>(fit.indexed.size()) ? Conviction::sharp
+                                                                                    : Conviction::convincing;
 }
 
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations) {
   constexpr double vaguest_volume = 0.04;
   constexpr double freedom_of_an_axis = 16;  // the log of how many vectors a search can tell apart
-  return volume_uncertainty(fit) < vaguest_volume && passes(fit, observations, freedom_of_an_axis) &&
-         !misses_the_origin(fit);
-}
-
-bool is_sharp(const LatticeFit& fit, std::span<const Observation> observations) {
-  constexpr double evidence_a_spot = 0.7;  // that of misses of an eighth of the planes' spacing
-  return weakest_axis_evidence(fit, observations) > evidence_a_spot * static_cast<double>(fit.indexed.size());
+  return volume_uncertainty(fit) < vaguest_volume &&
+         weakest_axis_evidence(fit, observations) >= freedom_of_an_axis &&
+         is_well_formed(fit, observations) && !misses_the_origin(fit);
 }
 
 }  // namespace braggd

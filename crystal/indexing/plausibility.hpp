@@ -7,14 +7,15 @@ namespace braggd {
 
 constexpr double least_evidence = 20;
 
+/// A sharp lattice's spots lie so near the planes of every axis that no other cell could fit them much
+/// better.
+enum class Conviction { none, convincing, sharp };
+
 /// For a cell that was known. It must beat chance, each of its axes must do so by itself, and its
 /// errors must not follow a pattern across the detector, as those of a wrong geometry do.
-bool is_convincing(const LatticeFit& fit, std::span<const Observation> observations);
+Conviction judge_known(const LatticeFit& fit, std::span<const Observation> observations);
 
 /// For a cell that the spots alone must determine.
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations);
-
-/// Whether the spots lie so near the planes of every axis that no other cell could fit them much better.
-bool is_sharp(const LatticeFit& fit, std::span<const Observation> observations);
 
 }  // namespace braggd

@@ -6,6 +6,8 @@
 namespace braggd {
 namespace {
 
+constexpr float hopeless_chi_squared = 80;
+
 struct PackMatches {
   Vec3Pack residual;   // the lattice point less the spot
   Mat3Pack precision;  // the inverse of the residual's covariance
@@ -35,18 +37,25 @@ BRAGGD_VECTORISED void match_pack(SpotMixture::Pack& __restrict spots, const Lat
 }
 
 /// Sets the odds and weights. Only the first `used` slots count.
-void weigh_pack(SpotMixture::Pack& spots, int used, float share, PackMatches& matches,
+void weigh_pack(SpotMixture::Pack& __restrict spots, int used, float share, PackMatches& __restrict matches,
                 LogSum& log_likelihood) {
+  using Slots = Eigen::Array<float, pack_size, 1>;
+  const Eigen::Map<const Slots> chi_squared(matches.chi_squared.slots.data());
+  const Slots gaussian = (chi_squared.min(hopeless_chi_squared) * -0.5F).exp();
+  Slots likelihood;
   for (int slot = 0; slot < pack_size; ++slot) {
-    const float chi_squared = matches.chi_squared[slot];
-    const float odds =
-        slot < used && chi_squared < 80 ? matches.best_odds[slot] * std::exp(-chi_squared / 2) : 0;
-    const float likelihood = share * odds + 1 - share;
-    const float weight = share * odds / likelihood;
+    const float near_odds = matches.best_odds[slot] * gaussian[slot];
+    const float odds = chi_squared[slot] < hopeless_chi_squared ? near_odds : 0;
+    likelihood[slot] = share * odds + 1 - share;
+    const float weight = share * odds / likelihood[slot];
     spots.odds.set(slot, odds);
     matches.weight.set(slot, weight > 1e-3F ? weight : 0);
-    if (slot < used) log_likelihood.add_log_of(likelihood);
   }
+  for (int slot = used; slot < pack_size; ++slot) {
+    matches.weight.set(slot, 0);
+    likelihood[slot] = 1;
+  }
+  log_likelihood.add_log_of(likelihood.cast<double>().prod());
 }
 
 struct BalancePack {
