@@ -4,6 +4,7 @@
 #include <rapidcheck.h>
 
 #include "codec/bitshuffle.hpp"
+#include "codec/chunk.hpp"
 #include "codec/lz4_block.hpp"
 #include "model/errors.hpp"
 #include "tests/support/support.hpp"
@@ -23,6 +24,14 @@ Bytes lz4_block(const Bytes& plain) {
                                      reinterpret_cast<char*>(packed.data()), static_cast<int>(plain.size()),
                                      static_cast<int>(packed.size())));
   return packed;
+}
+
+TEST_CASE("a chunk that is copied as it is walked arrives whole") {
+  const Frame frame = test::Canvas({701, 413}, 2, 30).frame();
+  Bytes copy(frame.data.span.size());
+  REQUIRE(copy.size() > 150000);  // more than is copied at once
+  walk_chunk(frame, copy.data());
+  CHECK(std::ranges::equal(copy, frame.data.span));
 }
 
 TEST_CASE("bitshuffle-LZ4 agrees with the reference library, byte for byte") {

@@ -1,5 +1,6 @@
 #include "cpu/threshold.hpp"
 
+#include "cpu/background.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -49,6 +50,18 @@ TEST_CASE("the sliding threshold equals the textbook one on every pixel") {
   CHECK(expected_strong != Bitmap::cleared(size));
   CHECK(strong == expected_strong);
   CHECK(totals == expected);
+}
+
+TEST_CASE("the background's bins are the same by rows as one by one") {
+  const ImageSize size{101, 67};
+  const test::Canvas canvas(size, GENERATE(1, 2, 4), 3);
+  const std::vector<std::uint8_t> pixels = canvas.bytes();
+  const Bitmap invalid = Bitmap::where(size, [](std::size_t i) { return i % 7 == 0; });
+  const Bitmap in_spot = Bitmap::where(size, [](std::size_t i) { return i % 11 == 0; });
+  const ImageView image{pixels.data(), canvas.format, invalid.view(), in_spot.view()};
+  std::vector<Sample> expected(bin_grid(size).pixels());
+  for (int bin = 0; bin < std::ssize(expected); ++bin) expected[bin] = background_in_bin(image, bin);
+  CHECK(cpu::bin_background(image) == expected);
 }
 
 }  // namespace
