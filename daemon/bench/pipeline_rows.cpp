@@ -76,7 +76,10 @@ void time_spots(Bench& bench, const std::string& detector, std::int64_t frames, 
 }
 
 void check_merge(Bench& bench, const MergedData* merged, const TrueCrystal& truth) {
-  if (merged == nullptr) return bench.report.wrong.push_back(std::string("row 3: nothing was merged"));
+  if (merged == nullptr) {
+    bench.report.wrong.emplace_back("row 3: nothing was merged");
+    return;
+  }
   std::vector<std::string> groups = merged->report.alternatives;
   groups.push_back(merged->report.space_group);
   if (std::ranges::find(groups, truth.space_group) == groups.end())
