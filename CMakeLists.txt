@@ -24,6 +24,8 @@ foreach(folder model codec crystal simulate ingest cpu gpu pipeline output metri
   add_subdirectory(${folder})
 endforeach()
 
+include(packaging/install.cmake)
+
 # These checks keep every small vector out of the registers, which makes arithmetic many times slower. The folders
 # that read input keep them.
 if(BRAGGD_SANITIZE STREQUAL address,undefined)

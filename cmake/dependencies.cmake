@@ -17,10 +17,18 @@ pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
-# Debian's gemmi is headers only, and has no CMake package.
-find_path(GEMMI_INCLUDE_DIR gemmi/symmetry.hpp REQUIRED)
 add_library(gemmi INTERFACE)
-target_include_directories(gemmi SYSTEM INTERFACE ${GEMMI_INCLUDE_DIR})
+find_package(gemmi CONFIG QUIET)
+if(TARGET gemmi::gemmi_cpp)
+  target_link_libraries(gemmi INTERFACE gemmi::gemmi_cpp)
+else()  # Debian 12's is headers only, and has no CMake package
+  find_path(GEMMI_INCLUDE_DIR gemmi/symmetry.hpp REQUIRED)
+  target_include_directories(gemmi SYSTEM INTERFACE ${GEMMI_INCLUDE_DIR})
+endif()
+
+# conda-forge has dygraphs only inside its R package.
+find_file(DYGRAPHS_SCRIPT NAMES dygraph-combined.js dygraph.min.js REQUIRED
+          PATHS $ENV{CONDA_PREFIX}/lib/R/library/dygraphs/htmlwidgets/lib/dygraphs /usr/share/javascript/dygraphs)
 
 if(BRAGGD_CUDA)
   find_package(CUDAToolkit 13 QUIET)

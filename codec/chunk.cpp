@@ -1,6 +1,6 @@
 #include "codec/chunk.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/endian/conversion.hpp>

@@ -11,6 +11,7 @@ add_library(braggd_crystal STATIC
   indexing/directions.cpp
   indexing/geometry_fit.cpp
   indexing/given_cell.cpp
+  indexing/ice.cpp
   indexing/indexer.cpp
   indexing/lattice_fit.cpp
   indexing/lattice_symmetry.cpp
@@ -32,8 +33,8 @@ add_library(braggd_crystal STATIC
   merging/forecast.cpp
   merging/merge.cpp
   merging/merger.cpp
-  merging/orientation.cpp
   merging/pool.cpp
+  merging/recover_orientations.cpp
   merging/solution.cpp
   merging/statistics.cpp
   scaling/error_model.cpp
@@ -53,7 +54,6 @@ add_library(braggd_crystal STATIC
   series/sweep_predictor.cpp
   series/sweep_tracker.cpp
   spots/hot_pixels.cpp
-  spots/ice.cpp
   spots/overloads.cpp
   spots/shadows.cpp
   symmetry/choices.cpp

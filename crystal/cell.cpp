@@ -4,9 +4,9 @@
 #include <gemmi/cellred.hpp>
 #include <gemmi/twin.hpp>
 
-#include "crystal/gemmi_types.hpp"
 #include "crystal/rounding.hpp"
 #include "model/errors.hpp"
+#include "model/gemmi_types.hpp"
 
 namespace braggd {
 namespace {
@@ -53,11 +53,13 @@ Mat3 axes_of(const Cell& cell) { return from_gemmi(gemmi::UnitCell(cell).orth.ma
 
 Mat3 primitive_axes(const Cell& cell, const std::string& space_group) {
   const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(space_group, cell[3], cell[5]);
-  if (group == nullptr) throw InputError("'" + space_group + "' is not a space group");
+  if (group == nullptr)
+    throw InputError("'" + space_group + "' is not a space group; give one such as P43212 or 96");
   const Mat3 axes = axes_of(cell);
   for (const gemmi::Op& op : group->operations().sym_ops) {
     if (!is_similar_cell(axes * from_gemmi(op.rot), axes, 0.02F))
-      throw InputError("the cell does not suit space group " + space_group);
+      throw InputError("the cell does not suit space group " + space_group +
+                       "; correct one, or leave one out");
   }
   return axes * from_gemmi(gemmi::centred_to_primitive(group->centring_type()));
 }

@@ -1,4 +1,4 @@
-// Cells and their axes. `axes` are always direct ones, in angstrom.
+// Cells and their axes. `axes` are always direct ones, and in angstrom unless they are in terms of others.
 #pragma once
 
 #include <optional>
@@ -16,6 +16,9 @@ Mat3 axes_of(const Cell& cell);
 
 /// Throws InputError if the space group is not known, or the cell does not suit it.
 Mat3 primitive_axes(const Cell& cell, const std::string& space_group);
+
+/// The A matrix of the same crystal on other `axes`, which are in terms of its own.
+inline Mat3 on_axes(const Mat3& a_matrix, const Mat3& axes) { return dual(dual(a_matrix) * axes); }
 
 /// Whether edges differ by less than `tolerance` of their length, and angles by less than that in radians.
 bool is_similar_cell(const Mat3& axes, const Mat3& others, float tolerance);

@@ -5,8 +5,13 @@ add_library(braggd_daemon STATIC
   bench/report.cpp
   bench/search_rows.cpp
   bench/stream_rows.cpp
-  command_line.cpp
+  cli/command.cpp
+  cli/command_line.cpp
+  cli/config_file.cpp
+  cli/man_page.cpp
+  cli/typed_words.cpp
   commands/bench.cpp
+  commands/check.cpp
   commands/demo.cpp
   commands/detector.cpp
   commands/index.cpp
@@ -14,17 +19,18 @@ add_library(braggd_daemon STATIC
   commands/process.cpp
   commands/relay.cpp
   commands/serve.cpp
-  config_file.cpp
   daemon.cpp
   devices.cpp
   http/api.cpp
   http/event_hub.cpp
-  http/health.cpp
   http/previews.cpp
   http/server.cpp
   http/web_files.cpp
+  service/health.cpp
+  service/logging.cpp
+  service/notifier.cpp
+  service/service.cpp
   terminal.cpp
-  typed_words.cpp
 )
 target_link_libraries(braggd_daemon
   PUBLIC braggd_model braggd_simulate
@@ -37,14 +43,18 @@ set_source_files_properties(http/previews.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(http/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The web page goes into the program, as string literals.
-find_path(DYGRAPHS_DIR dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
-file(GLOB web_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/openapi.json)
-set(literals "")
-foreach(path ${web_files} ${DYGRAPHS_DIR}/dygraph.min.js ${DYGRAPHS_DIR}/dygraph.css)
-  cmake_path(GET path FILENAME name)
+function(embed name path)
   file(READ ${path} text)
-  string(APPEND literals "{\"${name}\", R\"embedded(${text})embedded\"sv},\n")
+  set(literals "${literals}{\"${name}\", R\"embedded(${text})embedded\"sv},\n" PARENT_SCOPE)
+endfunction()
+file(GLOB web_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js web/openapi.json)
+foreach(path ${web_files})
+  cmake_path(GET path FILENAME name)
+  embed(${name} ${path})
 endforeach()
+cmake_path(REPLACE_FILENAME DYGRAPHS_SCRIPT dygraph.css OUTPUT_VARIABLE dygraphs_style)
+embed(dygraph.min.js ${DYGRAPHS_SCRIPT})
+embed(dygraph.css ${dygraphs_style})
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/web_files.new "${literals}")
 configure_file(${CMAKE_CURRENT_BINARY_DIR}/web_files.new embedded/web_files.inc COPYONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${web_files})
@@ -52,5 +62,6 @@ target_include_directories(braggd_daemon SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_D
 set_source_files_properties(http/web_files.cpp PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
 add_executable(braggd main.cpp)
-target_link_libraries(braggd PRIVATE braggd_daemon spdlog::spdlog)
+target_link_libraries(braggd PRIVATE braggd_daemon)
+add_custom_command(TARGET braggd POST_BUILD COMMAND braggd --man > ${PROJECT_BINARY_DIR}/braggd.1)
 target_compile_options(braggd_daemon PRIVATE -O1)  # nothing here is hot, and CLI11 and Beast are slow to optimise

@@ -4,11 +4,10 @@
 
 #include <malloc.h>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
 
 #include "daemon/devices.hpp"
 #include "daemon/http/api.hpp"
+#include "daemon/service/service.hpp"
 #include "ingest/stream/receiver.hpp"
 #include "metrics/metrics.hpp"
 #include "output/publisher.hpp"
@@ -29,7 +28,8 @@ PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
           options.queue_mb << 20,
           Seconds(options.idle_timeout_s),
           {options.cache_mb << 20, true, make_scratch_store},
-          std::move(analyse)};
+          std::move(analyse),
+          Seconds(options.stuck_timeout_s)};
 }
 
 ReceiverOptions receiver_options(const Options& options) {
@@ -57,6 +57,7 @@ std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers
 struct Daemon::Parts {
   Parts(const Options& options, SeriesObserver* also_tell, std::vector<Worker> given, Analyse analyse)
       : forwards(!options.forward.empty()),
+        service(io, std::bind_front(&Parts::examine, this), reloader(options.reread_settings)),
         publisher(options.publish),
         reporter(output_options(options), std::bind_front(&Parts::publish, this)),
         workers(given.empty() ? make_workers(options.compute) : std::move(given)),
@@ -75,12 +76,45 @@ struct Daemon::Parts {
     events.publish(message.type, message.json);
   }
 
+  Service::Reload reloader(const std::function<Settings()>& reread) {
+    if (!reread) return {};
+    return [this, reread] {
+      pipeline.set_defaults(reread());
+      spdlog::info("the settings are reloaded, for later series");
+    };
+  }
+
+  Health examine() {
+    const PipelineStatus status = pipeline.status();
+    leave_failed_cards(status);
+    // The allocator would otherwise keep the most that each thread has ever needed.
+    if (status.open_series == 0 &&
+        std::exchange(bytes_when_idle, status.received_bytes) != status.received_bytes)
+      malloc_trim(0);
+    return health_of(receiver.status(), status);
+  }
+
+  /// A restart loses the messages in flight, so it waits for a pause: for a minute, or for ever if they are
+  /// the writer's.
+  void leave_failed_cards(const PipelineStatus& status) {
+    if (status.wedged && !forwards) {
+      spdlog::critical(
+          "a card's driver does not let go, so nothing can be finished; exiting, to be restarted");
+      std::quick_exit(1);
+    }
+    if (!status.all_retired()) return;
+    cardless_since = cardless_since.value_or(Clock::now());
+    if (status.open_series == 0 || (!forwards && Clock::now() - *cardless_since > Seconds(60))) {
+      spdlog::critical("no card is left; exiting, to be restarted");
+      io.stop();
+    }
+  }
+
   bool forwards;
   std::optional<Clock::time_point> cardless_since;
   std::int64_t bytes_when_idle{};  // received
   boost::asio::io_context io;
-  boost::asio::signal_set signals{io, SIGTERM, SIGINT};
-  boost::asio::steady_timer supervision{io};
+  Service service;
   Publisher publisher;
   EventHub events;
   History history{make_scratch_store};
@@ -106,33 +140,8 @@ Daemon::~Daemon() {
   parts_->http.finish();
 }
 
-/// A restart loses the messages in flight, so it waits for a pause: for a minute, or for ever if they are the
-/// writer's.
-void Daemon::supervise() {
-  const PipelineStatus status = parts_->pipeline.status();
-  if (status.wedged && !parts_->forwards) {
-    spdlog::critical("a card's driver does not let go, so nothing can be finished; exiting, to be restarted");
-    std::quick_exit(1);
-  }
-  if (status.all_retired()) {
-    const Clock::time_point since = *(parts_->cardless_since = parts_->cardless_since.value_or(Clock::now()));
-    if (status.open_series == 0 || (!parts_->forwards && Clock::now() - since > Seconds(60))) {
-      spdlog::critical("no card is left; exiting, to be restarted");
-      return stop();
-    }
-  }
-  // The allocator would otherwise keep the most that each thread has ever needed.
-  if (status.open_series == 0 &&
-      std::exchange(parts_->bytes_when_idle, status.received_bytes) != status.received_bytes)
-    malloc_trim(0);
-  parts_->supervision.expires_after(std::chrono::milliseconds(250));
-  parts_->supervision.async_wait([this](const boost::system::error_code&) { supervise(); });
-}
-
 int Daemon::run() {
-  parts_->signals.async_wait([this](const boost::system::error_code&, int) { stop(); });
-  supervise();
-  parts_->io.run();
+  parts_->service.run();
   parts_->receiver.finish();
   parts_->pipeline.shut_down(shutdown_grace);
   return parts_->cardless_since ? 1 : 0;

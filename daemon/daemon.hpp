@@ -22,7 +22,8 @@ class Daemon {
   ~Daemon();
 
   /// Answers HTTP until SIGTERM, SIGINT or `stop()`, then ends the open series and finishes their files.
-  /// With no card left it stops by itself, to be restarted. Returns the exit status.
+  /// SIGHUP reloads the settings, if the options can be read again. With no card left it stops by itself, to
+  /// be restarted. Returns the exit status.
   int run();
 
   /// Safe from any thread.
@@ -35,8 +36,6 @@ class Daemon {
   [[nodiscard]] const std::string& http_address() const;
 
  private:
-  void supervise();
-
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

@@ -1,10 +1,12 @@
-#include <spdlog/sinks/stdout_color_sinks.h>
-#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <initializer_list>
 
-#include "daemon/command_line.hpp"
+#include "daemon/cli/command_line.hpp"
+#include "daemon/service/logging.hpp"
 
 namespace {
 
@@ -20,8 +22,7 @@ void allow_all_open_files() {
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out
-  spdlog::set_default_logger(spdlog::stderr_color_mt("braggd"));
-  spdlog::set_pattern("%Y-%m-%d %T.%e %^%l%$: %v");
+  braggd::set_up_logging();
   allow_all_open_files();
   // Whatever would raise these fails one write instead.
   for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "simulate/recipe.hpp"
 
 namespace braggd {
+
+constexpr const char* relay_http = "127.0.0.1:5572";  // its default, beside the daemon's
 
 struct DeviceOptions {
   std::vector<std::string> devices{"auto"};
@@ -27,6 +30,8 @@ struct BenchOptions {
 struct Options {
   DeviceOptions compute;
   Settings settings;
+  std::function<Settings()>
+      reread_settings;  // from the same command line and file; it throws if they are bad
   std::vector<std::filesystem::path> files;
   std::filesystem::path output;
 
@@ -43,6 +48,7 @@ struct Options {
   double idle_timeout_s = 60;
   std::int64_t write_queue_mb = 512;
   double disk_timeout_s = 15;
+  double stuck_timeout_s = 30;
   std::vector<std::string> excluded_batches;
 
   std::string bind;

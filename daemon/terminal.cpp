@@ -1,6 +1,7 @@
 #include "daemon/terminal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 namespace braggd {

@@ -26,6 +26,7 @@ add_library(braggd_ingest STATIC
   stream/forwarder.cpp
   stream/inlet.cpp
   stream/outgoing.cpp
+  stream/probe.cpp
   stream/receiver.cpp
   stream/sender.cpp
   stream/stream1_reader.cpp

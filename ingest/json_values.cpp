@@ -1,6 +1,6 @@
 #include "ingest/json_values.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
@@ -57,17 +57,22 @@ void refuse_slips(const Json& map, const std::vector<std::string>& keys) {
   }
 }
 
-std::vector<double> numbers(const Json& value, std::size_t count) {
+std::vector<double> any_numbers(const Json& value) {
   std::vector<double> found;
   if (value.is_string()) {
     found = numbers_in_text(value.get<std::string>());
   } else if (!value.is_object() && std::ranges::all_of(value, &Json::is_number)) {
     for (const Json& each : value) found.push_back(each.get<double>());
   }
-  if (found.size() != count ||
-      !std::ranges::all_of(found, [](double each) { return std::fabs(each) < 1e12; })) {
+  return std::ranges::all_of(found, [](double each) { return std::fabs(each) < 1e12; })
+             ? found
+             : std::vector<double>{};
+}
+
+std::vector<double> numbers(const Json& value, std::size_t count) {
+  std::vector<double> found = any_numbers(value);
+  if (found.size() != count)
     throw InputError(count == 1 ? "expected a number" : fmt::format("expected {} numbers", count));
-  }
   return found;
 }
 

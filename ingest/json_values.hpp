@@ -25,6 +25,8 @@ void allow_only(const Json& map, const std::vector<std::string>& keys);
 /// For a map that may also have other people's keys: throws for one that looks like a slip for one of these.
 void refuse_slips(const Json& map, const std::vector<std::string>& keys);
 
+/// As many as there are; none if anything else is among them.
+std::vector<double> any_numbers(const Json& value);
 std::vector<double> numbers(const Json& value, std::size_t count);
 double number_within(const Json& value, double lowest, double highest);
 int count(const Json& value);

@@ -1,6 +1,6 @@
 #include "ingest/settings_reader.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
@@ -20,7 +20,9 @@ Mode mode(const Json& value) {
   return static_cast<Mode>(found - mode_names.begin());
 }
 
-std::vector<double> coordinates(const Json& value) { return numbers(value, value.size() == 3 ? 3 : 2); }
+std::vector<double> coordinates(const Json& value) {
+  return numbers(value, any_numbers(value).size() == 3 ? 3 : 2);
+}
 
 Grid grid(const Json& value) {
   constexpr std::int64_t most_boxes = 1000000;
@@ -34,7 +36,8 @@ Grid grid(const Json& value) {
     take("snake", read.snake, flag);
     take("vertical", read.vertical, flag);
     take("step_um", read.step_um, [](const Json& v) {
-      return v.is_number() ? coordinates({v, v}) : coordinates(v);
+      const std::vector<double> steps = any_numbers(v);
+      return steps.size() == 1 ? std::vector(2, steps[0]) : coordinates(v);
     });
     take("origin_um", read.origin_um, coordinates);
     take("omega", read.omega_deg, [](const Json& v) { return numbers(v, 1)[0]; });
@@ -59,8 +62,9 @@ Grids grids(const Json& value) {
 
 Wedges wedges(const Json& value) {
   allow_only(value, {"frames", "starts_deg"});
-  std::vector<double> starts = read_field(
-      value, "starts_deg", [](const Json& v) { return numbers(v, std::max<std::size_t>(v.size(), 1)); });
+  std::vector<double> starts = read_field(value, "starts_deg", [](const Json& v) {
+    return numbers(v, std::max<std::size_t>(any_numbers(v).size(), 1));
+  });
   std::ranges::transform(starts, starts.begin(), radians);
   return {read_field(value, "frames", count), std::move(starts)};
 }

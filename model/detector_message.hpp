@@ -36,7 +36,7 @@ struct SeriesHeader {
   std::optional<std::uint32_t> saturation;  // the largest valid count
   std::shared_ptr<const Bitmap> mask;       // null if there is none
   double start_angle_rad{};
-  Settings stated;                        // by the header itself; options win over these
+  Settings stated;                        // by the header, until the pipeline lays the options over them
   Settings user;                          // from the user data; these win over options
   std::vector<std::string> bad_settings;  // what was left out of `user`, and why
 

@@ -21,14 +21,10 @@ class ErrandThread {
     boost::asio::post(thread_, [this, errand = std::move(errand)]() mutable {
       errand();
       --backlog_;
-      backlog_.notify_all();
     });
   }
 
   [[nodiscard]] int backlog() const { return backlog_; }
-  void wait_for_backlog_under(int most) const {
-    for (int now = backlog_; now >= most; now = backlog_) backlog_.wait(now);
-  }
 
   /// Returns once all that was posted before is done.
   void flush() {

@@ -1,32 +1,15 @@
 // A detector frame as it arrives: still compressed.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <span>
 #include <string>
-#include <vector>
 
+#include "model/bytes.hpp"
+#include "model/clock.hpp"
 #include "model/portable.hpp"
 
 namespace braggd {
-
-using Clock = std::chrono::steady_clock;
-using Seconds = std::chrono::duration<double>;
-using ByteSpan = std::span<const std::uint8_t>;
-
-/// Immutable bytes that keep their owner, such as a ZeroMQ message, alive.
-struct SharedBytes {
-  ByteSpan span;
-  std::shared_ptr<const void> owner;
-};
-
-inline SharedBytes share(std::vector<std::uint8_t> bytes) {
-  auto owner = std::make_shared<const std::vector<std::uint8_t>>(std::move(bytes));
-  return {*owner, owner};
-}
 
 struct ImageSize {
   int width{}, height{};

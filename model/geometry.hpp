@@ -70,6 +70,11 @@ struct Goniometer {
   [[nodiscard]] Vec3 sweep() const { return axis * static_cast<float>(step_rad); }
 };
 
+struct Experiment {
+  Geometry geometry;
+  Goniometer goniometer;
+};
+
 BRAGGD_HD inline Vec3 normal(const Detector& detector) {
   return cross(detector.pose.fast, detector.pose.slow);
 }

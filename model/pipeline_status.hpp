@@ -24,7 +24,7 @@ struct PipelineStatus {
   std::int64_t open_series{};
   double latency_seconds{};  // from arrival to result, summed over the workers' frames
   std::vector<WorkerStatus> workers;
-  bool stuck{};   // frames wait, and nothing has been finished for long
+  bool stuck{};   // frames or their results wait, and none has been finished for long
   bool wedged{};  // a card's driver holds a thread, and will not let go
 
   [[nodiscard]] bool all_retired() const {

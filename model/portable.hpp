@@ -21,7 +21,7 @@
 namespace braggd {
 
 /// A "team" shares the work on one spot, reflection or block. On a card it is a warp
-/// (gpu/warp.cuh); on the CPU it is this team of one.
+/// (gpu/kernels/warp.cuh); on the CPU it is this team of one.
 struct Solo {
   static constexpr int size = 1;
   BRAGGD_HD static int rank() { return 0; }

@@ -20,7 +20,7 @@ struct PixelMask {
   Bitmap working;  // known to work, so all ones there means saturated
 };
 
-/// Which of the rings in crystal/spots/ice.cpp.
+/// Which of the rings in crystal/indexing/ice.cpp.
 using IceRings = std::bitset<16>;
 
 struct Snapshot {

@@ -13,11 +13,6 @@ struct SpotPlace {
   float intensity{};
 };
 
-struct Experiment {
-  Geometry geometry;
-  Goniometer goniometer;
-};
-
 struct SpotList {
   Experiment experiment;
   std::vector<SpotPlace> spots;

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "model/frame.hpp"
+#include "model/clock.hpp"
 
 namespace braggd {
 

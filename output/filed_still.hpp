@@ -20,7 +20,7 @@ struct FiledStill {
   /// The fit's first two terms are turns of the crystal, about y and x.
   [[nodiscard]] Mat3 a_matrix() const {
     return rotation({0, 1, 0}, -placement.fit.bend[0]) * rotation({1, 0, 0}, placement.fit.bend[1]) *
-           dual(dual(still.a_matrix) * placement.axes);
+           on_axes(still.a_matrix, placement.axes);
   }
 };
 

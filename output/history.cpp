@@ -23,7 +23,7 @@ class Mean {
 
 History::Entry& History::entry(const std::string& id) const {
   const auto found = std::ranges::find_if(entries_, [&](const auto& each) { return each->series.id == id; });
-  if (found == entries_.end()) throw std::out_of_range("there is no such series");
+  if (found == entries_.end()) throw std::out_of_range("there is no such series; /api/v1/series lists them");
   return **found;
 }
 

@@ -5,7 +5,7 @@
 #define GEMMI_WRITE_IMPLEMENTATION
 #include <gemmi/mtz.hpp>
 
-#include "crystal/gemmi_types.hpp"
+#include "model/gemmi_types.hpp"
 #include "output/whole_file.hpp"
 
 namespace braggd {

@@ -225,8 +225,7 @@ void ResultsFile::write_stills(const PlacedStills& placed) {
                                         static_cast<int>(lattices_.rows() + lattices.size()),
                                         static_cast<float>(still.frame) + 0.5F,
                                         each.centre,
-                                        1 / detected_share(geometry, placed.run.polarisation,
-                                                           unit(geometry.beam + q * geometry.wavelength)),
+                                        still_correction(geometry, placed.run.polarisation, q),
                                         {each.intensity, each.sigma, each.fitted, each.fitted_sigma,
                                          each.background, partiality, partiality}});
       }

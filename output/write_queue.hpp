@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "model/frame.hpp"
+#include "model/clock.hpp"
 
 namespace braggd {
 

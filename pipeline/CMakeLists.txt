@@ -1,24 +1,24 @@
 add_library(braggd_pipeline STATIC
+  advice/decisions.cpp
+  advice/grid_watcher.cpp
+  advice/warnings.cpp
   analysis.cpp
-  checkpoints.cpp
-  decisions.cpp
   event_relay.cpp
-  experiment.cpp
   fail_safe.cpp
-  frame_ledger.cpp
-  grid_watcher.cpp
-  groups.cpp
   pipeline.cpp
-  reducer.cpp
-  series.cpp
-  series_model.cpp
-  series_table.cpp
-  stills_collector.cpp
-  stills_planner.cpp
-  sweep_collector.cpp
-  sweep_planner.cpp
-  tally.cpp
-  warnings.cpp
+  reduction/groups.cpp
+  reduction/reducer.cpp
+  reduction/stills_collector.cpp
+  reduction/stills_planner.cpp
+  reduction/sweep_collector.cpp
+  reduction/sweep_planner.cpp
+  series/checkpoints.cpp
+  series/frame_ledger.cpp
+  series/series.cpp
+  series/series_model.cpp
+  series/series_table.cpp
+  series/setup.cpp
+  series/tally.cpp
 )
 target_link_libraries(braggd_pipeline
   PUBLIC braggd_model braggd_crystal Boost::headers Threads::Threads

@@ -1,12 +1,12 @@
 #include "pipeline/analysis.hpp"
 
 #include "crystal/indexing/describe.hpp"
+#include "crystal/indexing/ice.hpp"
 #include "crystal/indexing/indexer.hpp"
 #include "crystal/integration/plan.hpp"
 #include "crystal/quantile.hpp"
 #include "crystal/rounding.hpp"
 #include "crystal/spots/hot_pixels.hpp"
-#include "crystal/spots/ice.hpp"
 
 namespace braggd {
 namespace {

@@ -26,7 +26,9 @@ void tell(SeriesObserver& observer, const SeriesEvent& event) try {
 
 void EventRelay::post(SeriesEvent event) {
   thread_.post([this, event = std::move(event)] {
+    telling_since_ = Clock::now();
     for (SeriesObserver* observer : observers_) tell(*observer, event);
+    telling_since_ = Clock::time_point{};
   });
 }
 

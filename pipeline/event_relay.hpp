@@ -19,9 +19,15 @@ class EventRelay {
   void flush();
   /// Whether the observers are so far behind that no more frames should be taken on.
   [[nodiscard]] bool is_behind() const { return thread_.backlog() > 4096; }
+  /// How long the observers have taken over the event that they are being told; 0 if there is none.
+  [[nodiscard]] Seconds time_held() const {
+    const Clock::time_point since = telling_since_;
+    return since == Clock::time_point{} ? Seconds(0) : Clock::now() - since;
+  }
 
  private:
   std::vector<SeriesObserver*> observers_;
+  std::atomic<Clock::time_point> telling_since_{};
   ErrandThread thread_;
 };
 

@@ -11,8 +11,9 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
     : options_(options),
       workers_(workers),
       relay_(std::move(observers)),
-      table_({options.settings, options.sources, options.reduction,
-              [this](SeriesEvent event) { relay_.post(std::move(event)); }}) {
+      table_(
+          {options.sources, options.reduction, [this](SeriesEvent event) { relay_.post(std::move(event)); }},
+          options.settings) {
   for (const Worker& worker : workers) {
     status_.workers.push_back({worker.name, static_cast<int>(worker.lanes.size())});
     lane_count_ += status_.workers.back().lanes;
@@ -219,8 +220,10 @@ void Pipeline::watch_cards(Seconds passed) {
     if (health == nullptr) continue;
     if (watched.insert(health).second) health->watch(passed);
     if (health->is_retired() && std::exchange(status_.workers[i].why_retired, health->why_retired()).empty())
-      spdlog::error("worker {} ({}) is retired, and its work in flight goes to the CPU: {}", i,
-                    workers_[i].name, health->why_retired());
+      spdlog::error(
+          "worker {} ({}) is retired, and its work in flight goes to the CPU: {}; check the card with "
+          "nvidia-smi, and restart between series",
+          i, workers_[i].name, health->why_retired());
   }
 }
 
@@ -254,6 +257,11 @@ void Pipeline::shut_down(Seconds grace) {
   wait_until_idle();
 }
 
+void Pipeline::set_defaults(Settings settings) {
+  const std::scoped_lock lock(mutex_);
+  table_.set_defaults(std::move(settings));
+}
+
 void Pipeline::set_next_series(UserSettings settings, Seconds lifetime) {
   const std::scoped_lock lock(mutex_);
   table_.set_next(std::move(settings), Clock::now() + std::chrono::duration_cast<Clock::duration>(lifetime));
@@ -273,7 +281,8 @@ PipelineStatus Pipeline::status() const {
   const std::scoped_lock lock(mutex_);
   PipelineStatus status = status_;
   status.open_series = std::ssize(table_.live());
-  status.stuck = status.queued_frames > 0 && Clock::now() - last_alive_ > Seconds(30);
+  const Seconds waited = status.queued_frames > 0 ? Clock::now() - last_alive_ : Seconds(0);
+  status.stuck = std::max(waited, relay_.time_held()) > options_.stuck_timeout;
   status.wedged = std::ranges::any_of(
       workers_, [](const Worker& each) { return each.health && each.health->is_wedged(); });
   return status;

@@ -10,7 +10,7 @@
 #include "model/pipeline_status.hpp"
 #include "model/worker.hpp"
 #include "pipeline/event_relay.hpp"
-#include "pipeline/series_table.hpp"
+#include "pipeline/series/series_table.hpp"
 
 namespace braggd {
 
@@ -25,6 +25,7 @@ struct PipelineOptions {
   std::optional<Seconds> idle_timeout;
   ReductionOptions reduction;
   Analyse analyse = braggd::analyse;
+  Seconds stuck_timeout{30};
 };
 
 class Pipeline {
@@ -45,6 +46,8 @@ class Pipeline {
   /// skipped.
   void shut_down(Seconds grace);
 
+  /// In place of the options' settings, for series that start from now on.
+  void set_defaults(Settings settings);
   /// For the next series that starts within `lifetime`. They replace any that are waiting.
   void set_next_series(UserSettings settings, Seconds lifetime);
   Revision revise_series(const std::string& id, const UserSettings& settings);

@@ -10,10 +10,12 @@ namespace {
 
 gemmi::GroupOps operations_of(const std::string& name, const Cell& cell) {
   const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(name, cell[3], cell[5]);
-  if (group == nullptr) throw InputError("'" + name + "' is not a space group");
+  if (group == nullptr)
+    throw InputError("'" + name + "' is not a space group; give one such as P43212 or 96");
   gemmi::UnitCell unit_cell(cell);
   if (!(unit_cell.volume > 1) || !unit_cell.is_compatible_with_spacegroup(group, 0.01)) {
-    throw InputError("the cell does not suit space group " + name);
+    throw InputError("the cell does not suit space group " + name +
+                     "; give --cell and --space-group together");
   }
   return group->operations();
 }
@@ -57,7 +59,7 @@ AtomicModel atoms_from_pdb(const std::string& path) try {
   if (model.atoms.empty()) throw InputError("it has no atoms");
   return model;
 } catch (const std::runtime_error& error) {
-  throw InputError(path + ": " + error.what());
+  throw InputError(path + ": " + error.what() + "; --pdb takes a crystal structure in PDB format");
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ std::vector<FriedelPair> structure_factors(const AtomicModel& model, std::span<c
                                            float wavelength, Renderer& renderer) {
   std::vector<FriedelPair> factors(points.size());
   for (const auto& [atomic_number, atoms] : model.atoms) {
-    const auto& form_factor = gemmi::IT92<double>::get(gemmi::Element(atomic_number).elem);
+    using Table = gemmi::IT92<double>;  // its first entry stands for any element that it lacks
+    const auto& form_factor = Table::data[Table::has(gemmi::Element(atomic_number).elem) ? atomic_number : 0];
     const double anomalous = anomalous_scattering(atomic_number, wavelength);
     const std::vector<Amplitude> sums = renderer.sum_atoms(atoms, points);
     for (std::size_t i = 0; i < points.size(); ++i) {
@@ -62,7 +63,7 @@ void add_twin(std::vector<TrueReflection>& reflections, const Recipe& recipe) tr
       each.intensity = std::lerp(each.intensity, mates.front().intensity, recipe.twin_fraction);
   }
 } catch (const std::runtime_error& error) {
-  throw InputError(std::string("the twin law: ") + error.what());
+  throw InputError(std::string("the twin law: ") + error.what() + "; give one such as k,h,-l");
 }
 
 }  // namespace

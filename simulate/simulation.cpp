@@ -31,7 +31,10 @@ ImageSize detector_size(const std::string& name) {
 
 Geometry make_geometry(const Recipe& recipe, ImageSize size) {
   const float sine = recipe.wavelength / (2 * recipe.resolution);
-  if (!(sine < 0.6F)) throw InputError("a flat detector cannot reach that resolution at that wavelength");
+  if (!(sine < 0.6F))
+    throw InputError(
+        "a flat detector cannot reach that resolution at that wavelength; raise --resolution, or lower "
+        "--wavelength");
   const Sensor sensor = eiger2_sensor();
   const float half_width_mm = 0.5F * static_cast<float>(size.width) * sensor.pixel_fast_mm;
   // The beam is kept off the gaps that cross in the middle.

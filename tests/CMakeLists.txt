@@ -16,6 +16,7 @@ add_executable(braggd_tests
   daemon/files_test.cpp
   daemon/live_test.cpp
   daemon/real_indexing_test.cpp
+  daemon/service_test.cpp
   gpu/kernels_test.cpp
   ingest/files_test.cpp
   ingest/stream1_test.cpp
@@ -59,10 +60,14 @@ catch_discover_tests(braggd_tests TEST_SPEC "-#" "${with_threads}~[.]"
 catch_discover_tests(braggd_tests TEST_SPEC "-#" "~${without_threads}~[.]"
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES ${properties})
 
-# These drive the program itself, with Debian's Python, Chromium and Prometheus.
-foreach(part api examples faults files forwarding monitoring page streams)
-  add_test(NAME "outside: ${part}" COMMAND /usr/bin/python3 -m pytest -q tests/outside/test_${part}.py
+# These drive the program itself, with Python, Chromium, Prometheus and systemd's tools.
+set(python /usr/bin/python3)
+if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the environment of environment.yml
+  set(python $ENV{CONDA_PREFIX}/bin/python3)
+endif()
+foreach(part api examples faults files formats forwarding install manual monitoring page service streams)
+  add_test(NAME "outside: ${part}" COMMAND ${python} -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000)
 endforeach()
-set_tests_properties("outside: faults" "outside: forwarding" "outside: streams" PROPERTIES LABELS threads)
+set_tests_properties("outside: faults" "outside: forwarding" "outside: service" "outside: streams" PROPERTIES LABELS threads)

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "crystal/indexing/beam_search.hpp"
+#include "crystal/indexing/ice.hpp"
 #include "crystal/indexing/lattice_symmetry.hpp"
 #include "crystal/indexing/plausibility.hpp"
-#include "crystal/spots/ice.hpp"
 
 namespace braggd {
 namespace {

@@ -28,6 +28,11 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
 /// The polarisation factor times the sensor's efficiency. `polarisation` is the share that is horizontal.
 float detected_share(const Geometry& geometry, float polarisation, Vec3 ray);
 
+/// One over that share, for a still's reflection at `q`.
+inline float still_correction(const Geometry& geometry, float polarisation, Vec3 q) {
+  return 1 / detected_share(geometry, polarisation, unit(geometry.beam + q * geometry.wavelength));
+}
+
 /// Counts times this are proportional to the squared structure factor: the Lorentz factor, over that share.
 float intensity_correction(const Experiment& experiment, float polarisation, Vec3 ray);
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "crystal/merging/options.hpp"
 #include "model/bitmap.hpp"
+#include "model/merge_options.hpp"
 #include "model/scale_fitter.hpp"
 
 namespace braggd {

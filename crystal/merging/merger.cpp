@@ -1,6 +1,7 @@
 #include "crystal/merging/merger.hpp"
 
 #include "crystal/by_orbit.hpp"
+#include "crystal/cell.hpp"
 #include "crystal/runs.hpp"
 
 namespace braggd {
@@ -52,7 +53,7 @@ std::vector<ScaledSweep> Merger::scaled_sweeps() const {
     sweeps.push_back({member.sweep, member.dataset, member.place,
                       member.axes * solution_.symmetry.setting.axes, member.batch_offset,
                       solution_.scales.scales_of(static_cast<int>(sweeps.size()))});
-    sweeps.back().sweep.a_matrix = dual(dual(member.sweep.a_matrix) * solution_.symmetry.setting.axes);
+    sweeps.back().sweep.a_matrix = on_axes(member.sweep.a_matrix, solution_.symmetry.setting.axes);
   }
   return sweeps;
 }

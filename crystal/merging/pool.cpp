@@ -1,6 +1,7 @@
 #include "crystal/merging/pool.hpp"
 
 #include "crystal/cell.hpp"
+#include "crystal/merging/merge.hpp"
 #include "crystal/rounding.hpp"
 #include "crystal/symmetry/choices.hpp"
 
@@ -74,14 +75,14 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
 void Pool::refresh(std::span<const Dataset> datasets) {
   for (Member& member : members_) {
     member.sweep = datasets[member.dataset].sweeps.at(member.place);
-    member.sweep.a_matrix = dual(dual(member.sweep.a_matrix) * member.axes);
+    member.sweep.a_matrix = on_axes(member.sweep.a_matrix, member.axes);
   }
 }
 
 void Pool::turn(int member, const Mat3& rotation) {
   Member& turned = members_.at(member);
   turned.axes = turned.axes * rotation;
-  turned.sweep.a_matrix = dual(dual(turned.sweep.a_matrix) * rotation);
+  turned.sweep.a_matrix = on_axes(turned.sweep.a_matrix, rotation);
 }
 
 std::vector<Measurement> Pool::pooled(int dataset, std::vector<Measurement> measurements) const {

@@ -4,8 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "crystal/merging/merge.hpp"
 #include "crystal/symmetry/point_groups.hpp"
+#include "model/merge_options.hpp"
+#include "model/merged.hpp"
 
 namespace braggd {
 

@@ -1,5 +1,7 @@
 #include "crystal/serial/running_merge.hpp"
 
+#include "crystal/cell.hpp"
+
 namespace braggd {
 namespace {
 
@@ -16,7 +18,7 @@ WeightedSum together(WeightedSum first, const WeightedSum& second) {
 
 void Partials::turn(const Mat3& rotation) {
   if (rotation == identity()) return;
-  a_matrix = dual(dual(a_matrix) * rotation);
+  a_matrix = on_axes(a_matrix, rotation);
   for (Miller& index : indices) index = reindexed(index, rotation);
 }
 

@@ -12,11 +12,10 @@ namespace {
 /// `axes` are those that it is to be indexed on, in terms of its own.
 Partials partials_of(const StillsRun& run, const Still& still, const Mat3& axes,
                      std::span<const Reflection> reflections) {
-  Partials crystal{dual(dual(still.a_matrix) * axes)};
+  Partials crystal{on_axes(still.a_matrix, axes)};
   for (const Reflection& each : reflections) {
     const Vec3 q = still.a_matrix * to_vector(each.index);
-    const float one_count = 1 / detected_share(run.geometry, run.polarisation,
-                                               unit(run.geometry.beam + q * run.geometry.wavelength));
+    const float one_count = still_correction(run.geometry, run.polarisation, q);
     crystal.indices.push_back(reindexed(each.index, axes));
     crystal.observations.push_back(
         {q, each.ewald_offset, each.fitted * one_count, square(each.fitted_sigma * one_count), one_count});

@@ -2,7 +2,7 @@
 // of the crystals, and then one pass over all.
 #pragma once
 
-#include "crystal/merging/options.hpp"
+#include "model/merge_options.hpp"
 #include "model/scale_fitter.hpp"
 
 namespace braggd {

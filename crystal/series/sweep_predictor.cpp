@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "crystal/cell.hpp"
+#include "crystal/indexing/ice.hpp"
 #include "crystal/integration/profile_learner.hpp"
 #include "crystal/integration/spot_ellipse.hpp"
 #include "crystal/rounding.hpp"
-#include "crystal/spots/ice.hpp"
 
 namespace braggd {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "crystal/cell.hpp"
 #include "crystal/indexing/describe.hpp"
+#include "crystal/indexing/ice.hpp"
 #include "crystal/indexing/lattice_symmetry.hpp"
 #include "crystal/series/series_indexer.hpp"
-#include "crystal/spots/ice.hpp"
 
 namespace braggd {
 namespace {

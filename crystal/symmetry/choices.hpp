@@ -1,9 +1,9 @@
 // The space groups that the lattice and the user allow, and the one that is chosen.
 #pragma once
 
-#include "crystal/merging/options.hpp"
 #include "crystal/symmetry/normalise.hpp"
 #include "crystal/symmetry/settings.hpp"
+#include "model/merge_options.hpp"
 
 namespace braggd {
 

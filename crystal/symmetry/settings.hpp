@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "crystal/gemmi_types.hpp"
 #include "crystal/symmetry/point_groups.hpp"
+#include "model/gemmi_types.hpp"
 
 namespace braggd {
 

@@ -1,6 +1,7 @@
 #include "daemon/bench/report.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace braggd {
 namespace {

@@ -9,9 +9,9 @@
 #include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/given_cell.hpp"
+#include "crystal/indexing/ice.hpp"
 #include "crystal/indexing/list_indexer.hpp"
 #include "crystal/rounding.hpp"
-#include "crystal/spots/ice.hpp"
 #include "daemon/bench/bench.hpp"
 #include "daemon/devices.hpp"
 #include "ingest/files/spot_list.hpp"
@@ -61,7 +61,8 @@ SolvedList solve_list(const std::filesystem::path& path, LatticeSearch& search) 
   geometry.detector.attenuation_per_mm = attenuation_per_mm(file.sensor_material, geometry.wavelength);
   const std::optional<ListSolution> solution = index_list(file.list, {search});
   if (!solution)
-    throw InputError(path.string() + " shows no lattice with no cell, so there is nothing to check against");
+    throw InputError(path.string() +
+                     " shows no lattice with no cell, so there is nothing to check against; leave it out");
   return {file.list, solution->lattices.front()};
 }
 

@@ -6,6 +6,7 @@
 namespace braggd {
 
 int run_serve(const Options& options);
+int run_check(const Options& options);
 int run_process(const Options& options);
 int run_replay(const Options& options);
 int run_relay(const Options& options);
@@ -14,5 +15,9 @@ int run_index(const Options& options);
 int run_merge(const Options& options);
 int run_demo(const Options& options);
 int run_bench(const Options& options);
+
+/// These throw InputError if options are missing, or do not go together.
+void require_serve_options(const Options& options);
+void require_relay_options(const Options& options);
 
 }  // namespace braggd

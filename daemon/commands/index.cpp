@@ -11,7 +11,7 @@
 #include "ingest/files/spot_list.hpp"
 #include "model/errors.hpp"
 #include "output/messages.hpp"
-#include "pipeline/warnings.hpp"
+#include "pipeline/advice/warnings.hpp"
 
 namespace braggd {
 namespace {

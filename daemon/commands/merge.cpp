@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <sstream>
-#include "crystal/merging/orientation.hpp"
+#include "crystal/merging/recover_orientations.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/devices.hpp"
 #include "daemon/terminal.hpp"
@@ -12,7 +12,7 @@
 #include "output/messages.hpp"
 #include "output/scratch_store.hpp"
 #include "output/series_files.hpp"
-#include "pipeline/warnings.hpp"
+#include "pipeline/advice/warnings.hpp"
 
 namespace braggd {
 namespace {

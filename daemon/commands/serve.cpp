@@ -4,11 +4,15 @@
 
 namespace braggd {
 
-int run_serve(const Options& options) {
+void require_serve_options(const Options& options) {
   if (options.sources.empty())
     throw InputError("serve needs a detector stream, such as --source tcp://eiger:31001");
   if (!options.forward.empty() && options.overload == "wait")
     throw InputError("--overload wait would hold the writer up; leave it out with --forward");
+}
+
+int run_serve(const Options& options) {
+  require_serve_options(options);
   return Daemon(options).run();
 }
 

@@ -3,8 +3,8 @@
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
-#include "daemon/http/health.hpp"
 #include "daemon/http/web_files.hpp"
+#include "daemon/service/health.hpp"
 #include "ingest/json_values.hpp"
 #include "ingest/settings_reader.hpp"
 
@@ -62,6 +62,15 @@ Json status_json(const PipelineStatus& status) {
   return json;
 }
 
+/// From a path as openapi.json writes it.
+std::regex pattern_of(std::string path) {
+  boost::replace_all(path, ".", "\\.");
+  boost::replace_all(path, "{id}", "([^/]+)");
+  boost::replace_all(path, "{file}", "([^/]+)");
+  boost::replace_all(path, "{preview}", "(\\d{1,15})");
+  return std::regex(path);
+}
+
 /// It takes as long wherever they differ.
 bool is_same_secret(std::string_view given, std::string_view wanted) {
   std::size_t difference = given.size() ^ wanted.size();
@@ -76,17 +85,19 @@ Api::Api(Pipeline& pipeline, const History& history, EventHub& events, const Met
          const Receiver& receiver, std::string token)
     : pipeline_(pipeline), token_(std::move(token)) {
   get("/", [](Request, Name) { return web_file("index.html"); });
-  get("/web/(.+)", [](Request, Name name) { return web_file(name); });
-  get("/healthz", [&](Request, Name) { return health_reply(receiver.status(), pipeline.status()); });
+  get("/web/{file}", [](Request, Name name) { return web_file(name); });
+  get("/healthz",
+      [&](Request, Name) { return health_reply(health_of(receiver.status(), pipeline.status())); });
   get("/metrics",
       [&](Request, Name) { return metrics_reply(metrics.render(pipeline.status(), receiver.status())); });
-  get("/api/v1/openapi\\.json", [](Request, Name) { return web_file("openapi.json"); });
+  get("/api/v1/openapi.json", [](Request, Name) { return web_file("openapi.json"); });
   get("/api/v1/status", [this](Request, Name) { return json_reply(status_json(pipeline_.status())); });
   get("/api/v1/events", [&events](Request request, Name) {
     std::set<std::string, std::less<>> types;
     if (request.query.contains("types"))
       boost::split(types, request.query.at("types"), boost::is_any_of(","));
-    return events.listen(std::move(types)).value_or(error_reply(503, "too many clients are listening"));
+    return events.listen(std::move(types))
+        .value_or(error_reply(503, "too many clients are listening; close one, or subscribe over ZeroMQ"));
   });
   add_series_routes(history);
   add_preview_routes();
@@ -94,19 +105,22 @@ Api::Api(Pipeline& pipeline, const History& history, EventHub& events, const Met
 }
 
 void Api::get(const std::string& path, Handler handler) {
-  routes_.push_back({"GET", std::regex(path), std::move(handler)});
+  routes_.push_back({"GET", pattern_of(path), std::move(handler)});
+}
+
+void Api::put(const std::string& path, Handler handler) {
+  routes_.push_back({"PUT", pattern_of(path), std::move(handler)});
 }
 
 void Api::add_series_routes(const History& history) {
-  const std::string series = "/api/v1/series/([^/]+)";
   get("/api/v1/series", [&history](Request, Name) { return json_reply(history.list()); });
-  get(series, [&history](Request, Name id) { return json_reply(history.summary(id)); });
-  get(series + "/grids", [&history](Request, Name id) { return json_reply(history.grids(id)); });
-  get(series + "/frames", [&history](Request request, Name id) {
+  get("/api/v1/series/{id}", [&history](Request, Name id) { return json_reply(history.summary(id)); });
+  get("/api/v1/series/{id}/grids", [&history](Request, Name id) { return json_reply(history.grids(id)); });
+  get("/api/v1/series/{id}/frames", [&history](Request request, Name id) {
     return json_reply(history.frames(id, number_in(request, "from", 0, 0, any_frame),
                                      number_in(request, "limit", 1000, 1, 10000)));
   });
-  get(series + "/chart", [&history](Request request, Name id) {
+  get("/api/v1/series/{id}/chart", [&history](Request request, Name id) {
     return json_reply(history.chart(id, number_in(request, "from", 0, 0, any_frame),
                                     number_in(request, "to", any_frame, 0, any_frame),
                                     number_in(request, "points", 1000, 1, 10000)));
@@ -118,7 +132,7 @@ void Api::add_preview_routes() {
     const std::optional<Preview> preview = pipeline_.preview(number_in(request, "hit", 0, 0, 1) == 1);
     return json_reply(preview ? previews_.show(*preview) : Json());
   });
-  get(R"(/api/v1/preview/(\d{1,15})/pixels)", [this](Request request, Name id) {
+  get("/api/v1/preview/{preview}/pixels", [this](Request request, Name id) {
     const auto number = [&](const char* key, int least) {
       return static_cast<int>(number_in(request, key, least, least, max_image_edge));
     };
@@ -130,20 +144,20 @@ void Api::add_preview_routes() {
 }
 
 void Api::add_settings_routes(const History& history) {
-  routes_.push_back({"PUT", std::regex("/api/v1/next-series"), [this](Request request, Name) {
-                       const UserSettings user = settings_in(request);
-                       pipeline_.set_next_series(user, next_series_lifetime);
-                       return json_reply({{"bad_settings", user.left_out}});
-                     }});
-  routes_.push_back(
-      {"PUT", std::regex("/api/v1/series/([^/]+)/settings"), [this, &history](Request request, Name id) {
-         const UserSettings user = settings_in(request);
-         const Revision revision = pipeline_.revise_series(id, user);
-         if (revision == Revision::done) return json_reply({{"bad_settings", user.left_out}});
-         if (revision == Revision::too_late || history.knows(id))
-           return error_reply(409, "the series has had a frame, or has ended");
-         return error_reply(404, "there is no such series");
-       }});
+  put("/api/v1/next-series", [this](Request request, Name) {
+    const UserSettings user = settings_in(request);
+    pipeline_.set_next_series(user, next_series_lifetime);
+    return json_reply({{"bad_settings", user.left_out}});
+  });
+  put("/api/v1/series/{id}/settings", [this, &history](Request request, Name id) {
+    const UserSettings user = settings_in(request);
+    const Revision revision = pipeline_.revise_series(id, user);
+    if (revision == Revision::done) return json_reply({{"bad_settings", user.left_out}});
+    if (revision == Revision::too_late || history.knows(id))
+      return error_reply(409,
+                         "the series has had a frame, or has ended; use /api/v1/next-series for the next");
+    return error_reply(404, "there is no such series; /api/v1/series lists them");
+  });
 }
 
 std::optional<HttpReply> Api::refusal_to_change(Request request) const {
@@ -172,7 +186,7 @@ HttpReply Api::answer(Request request) try {
       return *refusal;
     return route.handler(request, match.str(1));
   }
-  return error_reply(404, "there is no such page");
+  return error_reply(404, "there is no such page; /api/v1/openapi.json lists them");
 } catch (const InputError& error) {
   return error_reply(400, error.what());
 } catch (const std::out_of_range& error) {

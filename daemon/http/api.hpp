@@ -35,6 +35,7 @@ class Api {
   void add_preview_routes();
   void add_settings_routes(const History& history);
   void get(const std::string& path, Handler handler);
+  void put(const std::string& path, Handler handler);
   [[nodiscard]] std::optional<HttpReply> refusal_to_change(const HttpRequest& request) const;
 
   Pipeline& pipeline_;

@@ -79,7 +79,8 @@ Json Previews::show(const Preview& preview) {
 std::string Previews::pixels(std::int64_t id, PixelBox box, int bin) {
   std::unique_lock lock(mutex_);
   const auto found = std::ranges::find(shown_, id, &Shown::id);
-  if (found == shown_.end()) throw std::out_of_range("that preview is no longer kept");
+  if (found == shown_.end())
+    throw std::out_of_range("that preview is no longer kept; ask /api/v1/preview for another");
   const std::shared_ptr<Shown> shown = *found;
   lock.unlock();
   const Frame& frame = shown->preview.frame;

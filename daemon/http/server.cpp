@@ -125,7 +125,7 @@ HttpServer::HttpServer(asio::io_context& io, const std::string& address, HttpHan
   asio::co_spawn(io, listen(std::move(acceptor), handlers_), asio::detached);
 } catch (const boost::system::system_error& error) {
   throw std::runtime_error("cannot listen on " + address + ": " + error.code().message() +
-                           "; choose another with --http");
+                           "; choose another with --http, or stop what holds this one");
 }
 
 void HttpServer::finish() { handlers_->threads.join(); }

@@ -32,6 +32,10 @@ struct HttpReply {
   std::function<std::optional<std::string>()> stream;
 };
 
+inline HttpReply metrics_reply(std::string metrics) {
+  return {200, "text/plain; version=0.0.4; charset=utf-8", std::move(metrics)};
+}
+
 using HttpHandler = std::function<HttpReply(const HttpRequest&)>;
 
 class HttpServer {

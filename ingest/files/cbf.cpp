@@ -82,7 +82,9 @@ Settings read_geometry(const HeaderLines& lines) {
 ImageSize read_size(const HeaderLines& lines) {
   const auto width = static_cast<std::int64_t>(lines.number("x-binary-size-fastest-dimension"));
   const auto height = static_cast<std::int64_t>(lines.number("x-binary-size-second-dimension"));
-  if (!is_plausible_size(width, height)) throw InputError("the image's size is missing or beyond the limit");
+  if (!is_plausible_size(width, height))
+    throw InputError(
+        "the image's size is missing or beyond the limit; check the header's X-Binary-Size lines");
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 
@@ -93,9 +95,11 @@ CbfImage parse_cbf(const SharedBytes& file) {
   const std::string_view content(reinterpret_cast<const char*>(file.span.data()), file.span.size());
   constexpr std::size_t longest_header = 1 << 20;
   const std::size_t marker = content.substr(0, longest_header).find(data_marker);
-  if (marker == std::string_view::npos) throw InputError("this is neither a CBF image nor an HDF5 file");
+  if (marker == std::string_view::npos)
+    throw InputError("this is neither a CBF image nor an HDF5 file; give an NXmx master file, or CBF files");
   if (!boost::icontains(content.substr(0, marker), "x-CBF_BYTE_OFFSET")) {
-    throw InputError("only CBF's byte-offset compression is supported");
+    throw InputError(
+        "only CBF's byte-offset compression is supported; convert the file, as with CBFlib's cif2cbf");
   }
   const HeaderLines lines(content.substr(0, marker));
   const ImageSize size = read_size(lines);
@@ -104,7 +108,7 @@ CbfImage parse_cbf(const SharedBytes& file) {
     data = data.first(std::min(data.size(), static_cast<std::size_t>(stated)));
   }
 
-  if (data.size() < size.pixels()) throw InputError("the file is cut short");
+  if (data.size() < size.pixels()) throw InputError("the file is cut short; copy it again once it is whole");
   CbfImage image{{.size = size,
                   .sensor = read_sensor(lines),
                   .start_angle_rad = radians(lines.number("start_angle")),

@@ -1,4 +1,4 @@
-// PILATUS miniCBF: a text header, then one byte-offset image.
+// CBF: a miniCBF or full imgCIF header, then one byte-offset image.
 #pragma once
 
 #include "model/detector_message.hpp"

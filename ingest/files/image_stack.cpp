@@ -30,7 +30,7 @@ std::filesystem::path located(const H5::H5Location& from, const std::filesystem:
   for (const std::filesystem::path& path : {folder / name, folder / name.filename()}) {
     if (std::filesystem::is_regular_file(path, unreachable)) return path;
   }
-  throw InputError("its data file " + name.string() + " is missing");
+  throw InputError("its data file " + name.string() + " is missing; put it beside the master file");
 }
 
 H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
@@ -39,7 +39,8 @@ H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
     throw InputError(located(parent, file).string() + ": " + too_new_hint());
   if (H5Lexists(parent.getId(), name.c_str(), H5P_DEFAULT) > 0)
     throw InputError(name + ": " + too_new_hint());
-  throw InputError("there are no images at '" + name + "' in " + parent.getFileName());
+  throw InputError("there are no images at '" + name + "' in " + parent.getFileName() +
+                   "; check that the data files belong to this master file");
 }
 
 H5::Group open_source_file(const H5::DataSet& from, const std::string& name) try {
@@ -123,14 +124,15 @@ ImageStack::ImageStack(const H5::Group& parent, const std::string& name, int dep
     : dataset_(open_images(parent, name)), size_(image_size(dataset_)) {
   const std::vector<hsize_t> extents = shape(dataset_);
   if (extents.size() > 2 && extents.front() > max_series_frames)
-    throw InputError("it has more frames than a series may");
+    throw InputError("it has more frames than a series may; split it");
   count_ = extents.size() == 2 ? 1 : static_cast<std::int64_t>(extents.front());
   if (is_virtual(dataset_)) follow_sources(dataset_.getCreatePlist(), depth);
 }
 
 void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) {
   constexpr int deepest = 4;
-  if (depth == deepest) throw InputError("its virtual datasets are nested too deeply");
+  if (depth == deepest)
+    throw InputError("its virtual datasets are nested too deeply; check that none refers to itself");
   std::size_t count = 0;
   H5Pget_virtual_count(layout.getId(), &count);
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const ImageStack>> sources;
@@ -160,7 +162,9 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   } else if (is_plain) {
     unmapped_ = pixels_outside(pieces, size_);
   } else {
-    throw InputError("its images are pieced together from virtual datasets or irregular selections");
+    throw InputError(
+        "its images are pieced together from virtual datasets or irregular selections; copy them into a "
+        "plain dataset");
   }
 }
 

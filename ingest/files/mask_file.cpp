@@ -16,7 +16,7 @@ Frame mask_in_hdf5(const std::filesystem::path& path) try {
         "entry/instrument/detector/detectorSpecific/pixel_mask", "data", "entry/data/data"}) {
     if (hdf5::find_dataset(root, {name})) return hdf5::ImageStack(root, name).image(0);
   }
-  throw InputError("it has no dataset named mask, pixel_mask or data");
+  throw InputError("it has no dataset named mask, pixel_mask or data; give the mask one of these names");
 } catch (const H5::Exception&) {
   throw InputError(hdf5::too_new_hint());
 }

@@ -13,7 +13,7 @@ constexpr std::int64_t header_record_bytes = 80;
 constexpr std::int64_t batch_bytes = 3 * header_record_bytes + std::int64_t{4} * 185;
 
 void require_layout(bool holds) {
-  if (!holds) throw InputError("its MTZ headers are damaged, or it is cut short");
+  if (!holds) throw InputError("its MTZ headers are damaged, or it is cut short; copy or export it again");
 }
 
 /// The first numbers after a record's keyword, each of which must be a count.
@@ -32,7 +32,7 @@ std::array<std::int64_t, Count> counts_in_record(const std::string& record) {
 void check_mtz_layout(ByteSpan file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
   if (!text.starts_with("MTZ ") || std::ssize(file) < header_record_bytes)
-    throw InputError("this is not an MTZ file");
+    throw InputError("this is not an MTZ file; give one such as unmerged.mtz");
   const bool big_endian = (file[9] & 0xF0) == 0x10;
   const std::int64_t headers = 4 * (std::int64_t{big_endian ? boost::endian::load_big_s32(&file[4])
                                                             : boost::endian::load_little_s32(&file[4])} -

@@ -42,7 +42,7 @@ class NxmxSeries final : public StoredSeries {
       if (const std::int64_t count = stack.count(); count > 0)
         stacks_.emplace(std::exchange(frames, frames + count), std::move(stack));
     }
-    if (frames == 0) throw InputError("it has no images");
+    if (frames == 0) throw InputError("it has no images; give the master file of a series that has ended");
     header_.frames_expected = frames;
   }
 

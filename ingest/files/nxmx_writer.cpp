@@ -114,7 +114,7 @@ void write_nxmx(const StoredSeries& series, const std::filesystem::path& folder,
   file.flush(H5F_SCOPE_LOCAL);
   write_master(folder / "master.h5", series.header(), format);
 } catch (const H5::Exception& error) {
-  throw std::runtime_error(folder.string() + ": " + error.getDetailMsg());
+  throw std::runtime_error(folder.string() + ": " + error.getDetailMsg() + "; choose another --output");
 }
 
 }  // namespace braggd

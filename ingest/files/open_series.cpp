@@ -7,10 +7,12 @@ namespace braggd {
 
 std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::path>& files) {
   for (const std::filesystem::path& file : files) {
-    if (!std::filesystem::is_regular_file(file)) throw InputError(file.string() + ": there is no such file");
+    if (!std::filesystem::is_regular_file(file))
+      throw InputError(file.string() + ": there is no such file; check the path");
   }
   if (!hdf5::is_hdf5(files.at(0))) return open_cbf(files);
-  if (files.size() > 1) throw InputError("an NXmx series is given by its master file alone");
+  if (files.size() > 1)
+    throw InputError("an NXmx series is given by its master file alone; leave the others out");
   return open_nxmx(files.front());
 }
 

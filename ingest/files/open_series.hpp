@@ -8,7 +8,7 @@
 
 namespace braggd {
 
-/// One NXmx master file, or miniCBF files in frame order. Throws InputError.
+/// One NXmx master file, or CBF files in frame order. Throws InputError.
 std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::path>& files);
 
 std::unique_ptr<StoredSeries> open_cbf(const std::vector<std::filesystem::path>& files);

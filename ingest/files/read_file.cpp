@@ -14,14 +14,14 @@ template <class File, class Read, class Close>
 std::vector<std::uint8_t> read_all(File* opened, Read read, Close close) {
   constexpr int step = 1 << 20;
   constexpr std::size_t largest = std::size_t{1} << 30;
-  if (opened == nullptr) throw InputError("the file cannot be opened");
+  if (opened == nullptr) throw InputError("the file cannot be opened; check its path and permissions");
   const std::unique_ptr<File, Close> file(opened, close);
   std::vector<std::uint8_t> bytes;
   for (int got = step; got == step;) {
-    if (bytes.size() >= largest) throw InputError("the file unpacks to more than 1 GiB");
+    if (bytes.size() >= largest) throw InputError("the file unpacks to more than 1 GiB; split it");
     bytes.resize(bytes.size() + step);
     got = read(file.get(), &*(bytes.end() - step), step);
-    if (got < 0) throw InputError("the file is damaged");
+    if (got < 0) throw InputError("the file is damaged; copy it again");
     bytes.resize(bytes.size() - step + got);
   }
   return bytes;

@@ -1,6 +1,6 @@
 #include "ingest/files/spot_list.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "ingest/files/read_file.hpp"
 #include "ingest/json_values.hpp"
@@ -74,7 +74,8 @@ SpotListFile parse_spot_list(ByteSpan text) try {
 SpotListFile read_spot_list(const std::filesystem::path& path) try {
   return parse_spot_list(read_file(path));
 } catch (const InputError& error) {
-  throw InputError(path.string() + ": " + error.what());
+  throw InputError(path.string() + ": " + error.what() +
+                   " (the manual's indexing.md has the form of a spot list)");
 }
 
 }  // namespace braggd

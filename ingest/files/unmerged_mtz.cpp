@@ -3,11 +3,12 @@
 #include <gemmi/mtz.hpp>
 #include <map>
 #include <numeric>
-
 #include <set>
+
 #include "ingest/files/mtz_layout.hpp"
 #include "ingest/files/read_file.hpp"
 #include "model/errors.hpp"
+#include "model/gemmi_types.hpp"
 #include "model/merged.hpp"
 
 namespace braggd {
@@ -154,14 +155,6 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   return sweeps;
 }
 
-Mat3 columns_of(const gemmi::Mat33& matrix) {
-  const auto column = [&](int i) {
-    return Vec3{static_cast<float>(matrix[0][i]), static_cast<float>(matrix[1][i]),
-                static_cast<float>(matrix[2][i])};
-  };
-  return {column(0), column(1), column(2)};
-}
-
 Measurement placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3& primitive_axes) {
   Measurement measurement = row.measurement;
   const Vec3 index = project(primitive_axes, to_vector(measurement.index));
@@ -182,23 +175,24 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
   if (symmetry != nullptr && symmetry->idx >= 3) {
     for (const std::size_t column : {0UL, 1UL, 2UL, symmetry->idx}) {
       if (!std::all_of(mtz.columns[column].begin(), mtz.columns[column].end(), is_sane))
-        throw InputError("its indices are damaged");
+        throw InputError("its indices are damaged; export it again");
     }
   }
-  if (!mtz.switch_to_original_hkl()) throw InputError("it has no M/ISYM column, so it is already merged");
+  if (!mtz.switch_to_original_hkl())
+    throw InputError("it has no M/ISYM column, so it is already merged; give the unmerged file");
   const gemmi::Mtz::Dataset& described = mtz.dataset(mtz.column_with_label("M/ISYM")->dataset_id);
   const gemmi::UnitCell& cell = mtz.get_cell(described.id);
   if (mtz.spacegroup == nullptr || !cell.is_crystal() || !(cell.volume > 1) ||
       !(std::max({cell.a, cell.b, cell.c}) < 1e4))
-    throw InputError("it has no cell or no space group");
+    throw InputError("it has no cell or no space group; export it again with both");
   std::vector<MtzRow> rows = usable_rows(mtz);
   remove_wild_indices(rows, cell);
   UnmergedFile file{{.measurements = {make_store()}}, mtz.nreflections - std::ssize(rows)};
   file.unusable_rows += add_up_parts(rows);
-  const Mat3 primitive_axes = columns_of(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));
+  const Mat3 primitive_axes = from_gemmi(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));
   const double wavelength = std::ranges::max(mtz.datasets, {}, &gemmi::Mtz::Dataset::wavelength).wavelength;
   file.dataset.sweeps = sweeps_of(mtz, rows,
-                                  {.a_matrix = dual(columns_of(cell.orth.mat) * primitive_axes),
+                                  {.a_matrix = dual(from_gemmi(cell.orth.mat) * primitive_axes),
                                    .geometry = {static_cast<float>(wavelength)},
                                    .oriented = false});
   std::vector<Measurement> measurements(rows.size());
@@ -213,7 +207,8 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
 UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore& make_store) try {
   check_mtz_layout(bytes);
   gemmi::Mtz mtz;
-  mtz.read_stream(gemmi::MemoryStream(reinterpret_cast<const char*>(bytes.data()), bytes.size()), true);
+  gemmi::MemoryStream stream(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  mtz.read_stream(stream, true);
   bytes = std::vector<std::uint8_t>();
   return unmerged_from(mtz, make_store);
 } catch (const std::system_error&) {

@@ -34,7 +34,8 @@ Forwarder::~Forwarder() {
   changed_.notify_all();
   thread_.join();
   if (!queue_.empty())
-    spdlog::error("{} messages are lost: the writer did not take them in time", queue_.size());
+    spdlog::error("{} messages are lost: the writer did not take them in time; check its files",
+                  queue_.size());
   const auto left = std::chrono::duration_cast<std::chrono::milliseconds>(*deadline_ - Clock::now());
   const int linger_ms = std::max(static_cast<int>(left.count()), 0);
   zmq_setsockopt(socket_->handle(), ZMQ_LINGER, &linger_ms, sizeof linger_ms);
@@ -45,7 +46,9 @@ void Forwarder::pass_on(WireMessage message) {
   std::unique_lock lock(mutex_);
   while (!queue_.empty() && queued_bytes_ + bytes > room_bytes_ && !is_too_late()) {
     if (!last_full_ || Clock::now() - *last_full_ > Seconds(10))
-      spdlog::warn("the writer is absent or slow, and its queue is full: the source has to wait");
+      spdlog::warn(
+          "the writer is absent or slow, and its queue is full: the source has to wait; start the writer, or "
+          "raise --queue-mb");
     last_full_ = Clock::now();
     changed_.wait_for(lock, forward_tick);
   }

@@ -24,6 +24,7 @@ Inlet::Inlet(std::string endpoint, const InletOptions& options, Deliver deliver)
   }
   thread_ = std::jthread([this](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
+      last_look_ = Clock::now();
       const bool idle = take_message() == 0;
       socket_.catch_up();
       if (idle) reconnect_if_given_up();

@@ -26,6 +26,8 @@ class Inlet {
   void finish(Clock::time_point deadline);
 
   void add_to(StreamStatus& status) const;
+  /// Since it last looked for a message, which it does ten times a second unless a delivery holds it.
+  [[nodiscard]] Seconds time_held() const { return Clock::now() - last_look_.load(); }
 
  private:
   /// Returns its bytes; 0 if none came for a moment.
@@ -35,6 +37,7 @@ class Inlet {
   std::string endpoint_;
   Deliver deliver_;
   std::atomic<std::int64_t> messages_{}, refusals_{};
+  std::atomic<Clock::time_point> last_look_{Clock::now()};
   WatchedSocket socket_;
   std::jthread thread_;
 };

@@ -56,7 +56,8 @@ void Receiver::take(int source, WireMessage message) try {
 } catch (const std::exception& error) {
   // A wrong protocol spoils every message, so the log thins out; the metrics count them all.
   if (const auto count = static_cast<std::uint64_t>(++unreadable_); count < 8 || std::has_single_bit(count)) {
-    spdlog::warn("source {}: {} ({} unreadable so far)", source, error.what(), count);
+    spdlog::warn("source {}: {} ({} unreadable so far); check that it sends Stream1 or Stream2", source,
+                 error.what(), count);
   }
 }
 

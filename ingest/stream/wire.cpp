@@ -23,7 +23,7 @@ void bind_to(zmq::socket_t& socket, const std::string& endpoint, const char* opt
   socket.bind(endpoint);
 } catch (const zmq::error_t& error) {
   throw InputError("cannot bind '" + endpoint + "' (" + error.what() + "); give " + option +
-                   " a free endpoint, such as tcp://*:31002");
+                   " a free endpoint, such as tcp://*:31002, or stop what holds this one");
 }
 
 WatchedSocket::WatchedSocket(zmq::socket_type type)

@@ -7,7 +7,7 @@
 #include <vector>
 #include <zmq.hpp>
 
-#include "model/frame.hpp"
+#include "model/clock.hpp"
 
 namespace braggd {
 

@@ -2,9 +2,9 @@
 #include "crystal/cell.hpp"
 #include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/given_cell.hpp"
-#include "crystal/spots/ice.hpp"
+#include "crystal/indexing/ice.hpp"
 #include "model/errors.hpp"
-#include "pipeline/warnings.hpp"
+#include "pipeline/advice/warnings.hpp"
 #include "tests/support/spot_lists.hpp"
 
 namespace braggd {

@@ -1,6 +1,6 @@
 // Symmetry, scaling and merging, on measurements that are made straight from the truth.
-#include "crystal/gemmi_types.hpp"
-#include "crystal/merging/orientation.hpp"
+#include "crystal/merging/recover_orientations.hpp"
+#include "model/gemmi_types.hpp"
 #include "tests/support/reduction.hpp"
 
 namespace braggd {

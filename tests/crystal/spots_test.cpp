@@ -1,5 +1,5 @@
 // The spot finder's behaviour, on every device that there is.
-#include "pipeline/experiment.hpp"
+#include "pipeline/series/setup.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {

@@ -9,7 +9,7 @@
 
 #include "codec/decode.hpp"
 #include "codec/lz4_block.hpp"
-#include "daemon/config_file.hpp"
+#include "daemon/cli/config_file.hpp"
 #include "ingest/files/cbf.hpp"
 #include "ingest/files/spot_list.hpp"
 #include "ingest/files/unmerged_mtz.hpp"

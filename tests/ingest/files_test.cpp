@@ -6,7 +6,7 @@
 #include "ingest/files/nxmx_writer.hpp"
 #include "ingest/files/open_series.hpp"
 #include "model/errors.hpp"
-#include "pipeline/experiment.hpp"
+#include "pipeline/series/setup.hpp"
 #include "tests/ingest/pixel_sums.hpp"
 
 namespace braggd {
@@ -17,7 +17,7 @@ void check_geometry(const SeriesHeader& header, const std::string& name) {
   const auto vector = [&](const char* key) {
     return Vec3{reference[key][0], reference[key][1], reference[key][2]};
   };
-  const SeriesInfo info = describe_series(header, {}, 0);
+  const SeriesInfo info = describe_series(header, 0);
   const Geometry geometry = info.geometry.value_or(Geometry{});
   CHECK(geometry.wavelength == Approx(reference["wavelength"].get<double>()).margin(1e-5));
   CHECK(Json{geometry.detector.width, geometry.detector.height} == reference["size"]);
@@ -75,7 +75,7 @@ TEST_CASE("other real masters give what they state, and name their missing data 
   CHECK_THROWS_WITH(open_series({master}), Catch::Contains(missing + " is missing"));
   SeriesHeader header = read_nxmx_header(H5::H5File(master, H5F_ACC_RDONLY).openGroup("entry"));
   header.size = ImageSize{2000, 2000};
-  const SeriesInfo info = describe_series(header, {}, 0);
+  const SeriesInfo info = describe_series(header, 0);
   CHECK(beam_centre(info.geometry.value()).x == Approx(beam_x));
   CHECK(distance_mm(info.geometry->detector) == Approx(distance));
   CHECK(degrees(info.settings.oscillation_rad.value()) == Approx(step_deg));
@@ -93,7 +93,7 @@ TEST_CASE("a simulated series goes to NXmx and back") {
   write_nxmx(simulation, folder.path, 2);
 
   const auto series = open_series({folder.path / "master.h5"});
-  const SeriesInfo info = describe_series(series->header(), {}, 0);
+  const SeriesInfo info = describe_series(series->header(), 0);
   CHECK(info.frames_expected == recipe.frames);
   CHECK(info.settings.rotation_axis == recipe.rotation_axis);
   CHECK(info.settings.oscillation_rad.value_or(0) == Approx(radians(0.2)));

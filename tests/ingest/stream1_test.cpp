@@ -1,6 +1,6 @@
 #include "ingest/stream/stream1.hpp"
 #include "ingest/files/read_file.hpp"
-#include "pipeline/experiment.hpp"
+#include "pipeline/series/setup.hpp"
 #include "tests/ingest/pixel_sums.hpp"
 
 namespace braggd {

@@ -5,7 +5,7 @@
 #include "ingest/settings_reader.hpp"
 #include "ingest/stream/stream1.hpp"
 #include "model/errors.hpp"
-#include "pipeline/experiment.hpp"
+#include "pipeline/series/setup.hpp"
 #include "tests/ingest/pixel_sums.hpp"
 
 namespace braggd {
@@ -38,7 +38,7 @@ TEST_CASE("captured Stream2 images decode to their reference sums", "[real]") {
 TEST_CASE("captured Stream2 starts give their geometry and mask, or say that they have none", "[real]") {
   NEEDS_REAL_DATA();
   const auto large = read_as<SeriesHeader>(capture("streams/stream2_eiger2_16m/000_0.bin"));
-  const Geometry geometry = describe_series(large, {}, 0).geometry.value_or(Geometry{});
+  const Geometry geometry = describe_series(large, 0).geometry.value_or(Geometry{});
   CHECK(distance_mm(geometry.detector) == Approx(237.159));
   CHECK(beam_centre(geometry).x == Approx(2049.384));
   CHECK(large.stated.oscillation_rad == radians(0.1));
@@ -70,7 +70,7 @@ TEST_CASE("a start goes there and back, with what a stream cannot carry in the u
       GENERATE(false, true)
           ? std::get<SeriesHeader>(read_stream1(write_stream1({"key", sent})).value().content)
           : read_as<SeriesHeader>(write_stream2({"key", sent}));
-  const SeriesInfo info = describe_series(received, {}, 0);
+  const SeriesInfo info = describe_series(received, 0);
   const DetectorPose placed = info.geometry.value_or(Geometry{}).detector.pose;
   CHECK(norm(placed.origin_mm - pose.origin_mm) < 1e-4);
   CHECK(norm(placed.slow - pose.slow) < 1e-5);

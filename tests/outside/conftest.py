@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import subprocess
+import sys
 import time
 import urllib.error
 import urllib.request
@@ -14,6 +16,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 BRAGGD = os.environ.get("BRAGGD", str(ROOT / "build/bin/braggd"))
 TOKEN = "s3cret"
+IN_CONDA = Path(sys.prefix, "conda-meta").exists()
 
 
 def wait_for(condition, seconds=120):
@@ -22,6 +25,12 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline
         time.sleep(0.1)
     return result
+
+
+def needs(*programs):
+    """Marks a test that drives programs which conda-forge lacks. Anywhere else, their absence fails it."""
+    absent = [each for each in programs if not shutil.which(each)]
+    return pytest.mark.skipif(bool(absent) and IN_CONDA, reason=f"it needs {absent}")
 
 
 class Daemon:

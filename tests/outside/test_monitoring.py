@@ -5,7 +5,9 @@ import subprocess
 import urllib.parse
 import urllib.request
 
-from conftest import ROOT, wait_for
+from conftest import ROOT, needs, wait_for
+
+pytestmark = needs("promtool")
 
 
 def test_the_alert_rules_pass_their_tests():

@@ -7,8 +7,9 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 
-from conftest import wait_for
+from conftest import needs, wait_for
 
+pytestmark = needs("/usr/bin/chromedriver")
 HOSTILE_TAG = '<img src=x onerror="document.title=1">'
 
 

@@ -60,6 +60,13 @@ def test_a_start_that_says_nothing_gets_its_geometry_from_the_options(beamline):
     assert (summary["tag"], summary["geometry"]["distance_mm"], codes(summary)) == ("bare", 90, ["no_diffraction"])
 
 
+def test_a_damaged_first_frame_that_leaves_the_size_unknown_is_warned_of(beamline):
+    beamline.serve("--wavelength", "1", "--distance", "90", "--beam-centre", "30,20", "--pixel-size", "0.075")
+    beamline.send(Stream2.message("image", 1, image_id=0, data={}), Stream2().frame(1, 1), Stream2().end(1))
+    summary = beamline.ended()
+    assert summary["statuses"] == "co" and "no_geometry" in codes(summary)
+
+
 @both
 def test_lost_repeated_and_wild_messages(beamline, protocol):
     beamline.serve("--idle-timeout", "3")

@@ -1,7 +1,7 @@
 #include <rapidcheck.h>
 
-#include "pipeline/frame_ledger.hpp"
-#include "pipeline/series.hpp"
+#include "pipeline/series/frame_ledger.hpp"
+#include "pipeline/series/series.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {

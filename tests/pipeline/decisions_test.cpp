@@ -1,5 +1,5 @@
 // Each decision, where it must be made and where it must not.
-#include "pipeline/decisions.hpp"
+#include "pipeline/advice/decisions.hpp"
 
 #include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"
@@ -92,6 +92,30 @@ TEST_CASE("a scan that is paired with an earlier series gives three coordinates"
   CHECK(
       GridWatcher(scan_with(R"({"columns": 2, "rows": 3, "pair_with": "none"})"), recent).problems().size() ==
       1);
+}
+
+TEST_CASE("a scan whose settings are revised pairs with the earlier scan of its tag, and not with itself") {
+  RecentGrids recent;
+  SeriesInfo earlier = scan_with(R"({"columns": 2, "rows": 1})", "earlier");
+  SeriesInfo later = scan_with(R"({"columns": 2, "rows": 1, "pair_with": "pin"})", "later");
+  earlier.settings.tag = later.settings.tag = "pin";
+  GridWatcher first(earlier, recent);
+  feed(first, {0, 60});
+  const GridWatcher armed(later, recent);
+  later.revised = true;
+  GridWatcher revised(later, recent);
+  feed(revised, {0, 70});
+  CHECK(revised.take_decisions(false, false).at(0).code == "centre_here");
+}
+
+TEST_CASE("a grid's and wedges' numbers may be typed as text") {
+  const Grid grid = scan_with(R"({"columns": 2, "rows": 1, "step_um": "5", "origin_um": "1, 2, 3"})")
+                        .settings.grid.value()
+                        .at(0);
+  CHECK(grid.step_um == std::vector<double>{5, 5});
+  CHECK(grid.origin_um == std::vector<double>{1, 2, 3});
+  const UserSettings user = read_settings({{"wedges", {{"frames", 1}, {"starts_deg", "0, 45, 90"}}}});
+  CHECK(user.settings.wedges.value().starts_rad.size() == 3);
 }
 
 TEST_CASE("a grid with two crystals and a patch of ice gives just the two") {

@@ -1,13 +1,13 @@
 #include "tests/support/reduction.hpp"
 
 #include "crystal/cell.hpp"
-#include "crystal/gemmi_types.hpp"
 #include "crystal/integration/passages.hpp"
 #include "crystal/rounding.hpp"
 #include "crystal/runs.hpp"
 #include "crystal/symmetry/point_groups.hpp"
 #include "crystal/symmetry/settings.hpp"
 #include "daemon/devices.hpp"
+#include "model/gemmi_types.hpp"
 
 namespace braggd::test {
 namespace {

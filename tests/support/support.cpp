@@ -8,12 +8,12 @@
 #include "codec/decode.hpp"
 #include "cpu/worker.hpp"
 #include "crystal/spots/image_view.hpp"
-#include "daemon/command_line.hpp"
+#include "daemon/cli/command_line.hpp"
 #include "daemon/devices.hpp"
 #include "gpu/worker.hpp"
 #include "ingest/player.hpp"
-#include "pipeline/experiment.hpp"
 #include "pipeline/pipeline.hpp"
+#include "pipeline/series/setup.hpp"
 
 namespace braggd::test {
 

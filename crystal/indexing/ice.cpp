@@ -1,0 +1,110 @@
+#include "crystal/indexing/ice.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace braggd {
+namespace {
+
+/// The spacings of hexagonal ice in angstrom; those of cubic ice are among them.
+constexpr std::array ice_spacings{3.897F, 3.669F, 3.441F, 2.671F, 2.249F, 2.072F, 1.948F, 1.918F,
+                                  1.883F, 1.721F, 1.524F, 1.473F, 1.444F, 1.372F, 1.299F, 1.262F};
+
+struct Band {
+  float centre{}, half_width{};  // 1/angstrom
+
+  [[nodiscard]] bool holds(const Observation& observation) const {
+    return std::fabs(norm(observation.q) - centre) < half_width;
+  }
+};
+
+double count_in(const std::vector<Observation>& observations, Band band) {
+  const auto length = [](const Observation& each) { return norm(each.q); };
+  return static_cast<double>(
+      std::ranges::lower_bound(observations, band.centre + band.half_width, {}, length) -
+      std::ranges::lower_bound(observations, band.centre - band.half_width, {}, length));
+}
+
+/// Wide enough for the grains, and for a header that is a little off.
+Band band_around(float inverse_d) { return {inverse_d, 0.002F + 0.004F * inverse_d}; }
+Band band_of(std::size_t ring) { return band_around(1 / ice_spacings.at(ring)); }
+
+/// How many more spots a ring holds than the bands on either side lead one to expect.
+struct Excess {
+  double spots{}, variance{};
+
+  [[nodiscard]] double sigmas() const { return (spots - 1) / std::sqrt(variance + 0.5); }
+};
+
+Excess excess_on(const std::vector<Observation>& observations, Band ring) {
+  constexpr float widening = 4;  // still short of the next strong ring
+  const double inside = count_in(observations, ring);
+  const double expected =
+      (count_in(observations, {ring.centre, widening * ring.half_width}) - inside) / (widening - 1);
+  return {inside - expected, expected * widening / (widening - 1)};
+}
+
+constexpr double plain_sigmas = 4.5;
+
+/// A crystal with an axis along the beam has its spots on rings too, but anywhere.
+int rings_elsewhere(const std::vector<Observation>& observations) {
+  int rings = 0;
+  for (Band band = band_around(0.05F); band.centre < norm(observations.back().q);
+       band = band_around(band.centre + band.half_width)) {
+    const auto is_near = [&](float spacing) {
+      return std::fabs(1 / spacing - band.centre) < 2 * band.half_width;
+    };
+    if (std::ranges::any_of(ice_spacings, is_near) || excess_on(observations, band).sigmas() < plain_sigmas)
+      continue;
+    ++rings;
+    band.centre += 2 * band.half_width;
+  }
+  return rings;
+}
+
+IceRings rings_shown_by(const std::vector<Observation>& observations) {
+  static_assert(ice_spacings.size() == IceRings().size());
+  std::array<Excess, ice_spacings.size()> excesses;
+  for (std::size_t ring = 0; ring < excesses.size(); ++ring)
+    excesses.at(ring) = excess_on(observations, band_of(ring));
+
+  // A protein's own lunes can fill one ring, but ice never gives just one: judge by the others.
+  const Excess* fullest = std::ranges::max_element(excesses, {}, &Excess::sigmas);
+  Excess others;
+  double second = 0;
+  for (const Excess& excess : excesses) {
+    if (&excess == fullest) continue;
+    others = {others.spots + excess.spots, others.variance + excess.variance};
+    second = std::max(second, excess.sigmas());
+  }
+  IceRings shown;
+  if (std::max(second, others.sigmas()) < plain_sigmas) return shown;
+  const auto plain_rings =
+      std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= plain_sigmas; });
+  if (const int elsewhere = rings_elsewhere(observations); elsewhere > 0 && plain_rings <= elsewhere + 1)
+    return shown;
+  for (std::size_t ring = 0; ring < excesses.size(); ++ring) {
+    shown[ring] = excesses.at(ring).spots > 2 * std::sqrt(excesses.at(ring).variance);
+  }
+  return shown;
+}
+
+}  // namespace
+
+bool touches_ice_ring(float inverse_d, float reach) {
+  return std::ranges::any_of(ice_spacings, [&](float spacing) {
+    const Band band = band_around(1 / spacing);
+    return std::fabs(inverse_d - band.centre) < band.half_width + reach;
+  });
+}
+
+IceRings remove_ice(std::vector<Observation>& observations, IceRings known) {
+  const IceRings shown = rings_shown_by(observations);
+  for (std::size_t ring = 0; ring < shown.size(); ++ring) {
+    if (!(shown | known)[ring]) continue;
+    std::erase_if(observations, [band = band_of(ring)](const Observation& each) { return band.holds(each); });
+  }
+  return shown;
+}
+
+}  // namespace braggd

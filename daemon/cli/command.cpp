@@ -1,0 +1,216 @@
+#include "daemon/cli/command.hpp"
+
+#include "daemon/cli/option_groups.hpp"
+#include "daemon/commands/commands.hpp"
+
+namespace braggd {
+namespace {
+
+void define_serve(OptionGroups& command) {
+  Options& options = command.options;
+  command.add_streams();
+  command.app->add_option("--channel", options.channel,
+                          "Of a Stream2 with several, such as threshold_2; else the first");
+  command.add_listening();
+  command
+      .option("--overload", options.overload, "When the queue is full: leave work out, or hold the sender up")
+      ->check(CLI::IsMember({"shed", "wait"}));
+  command
+      .option("--idle-timeout", options.idle_timeout_s,
+              "Seconds after its latest frame at which a series ends")
+      ->check(CLI::PositiveNumber);
+  command.add_megabytes("--write-queue-mb", options.write_queue_mb,
+                        "How far the disk may fall behind before a series' files are given up");
+  command.option("--disk-timeout", options.disk_timeout_s, "Seconds for which it may stall before they are")
+      ->check(CLI::PositiveNumber);
+  command
+      .option("--stuck-timeout", options.stuck_timeout_s,
+              "Seconds without progress after which the pipeline counts as stuck")
+      ->check(CLI::PositiveNumber);
+  command.add_analysis();
+}
+
+void define_relay(OptionGroups& command) {
+  Options& options = command.options;
+  options.http = relay_http;
+  command.add_streams();
+  command.app->add_option("--tee", options.tee,
+                          "Bind a PUB socket for the copy that serve --subscribe reads");
+  command.add_megabytes("--queue-mb", options.queue_mb,
+                        "How far the writer may fall behind; likewise the copy");
+  command.option("--http", options.http, "HOST:PORT for health and metrics");
+  command.add_config();
+}
+
+void define_check(OptionGroups& command) {
+  define_serve(command);
+  command.app->add_option("--tee", command.options.tee,
+                          "With this, the configuration is checked as a relay's");
+}
+
+void define_process(OptionGroups& command) {
+  command.add_files();
+  command.app->add_option("--output", command.options.output, "The folder for the results");
+  command.add_analysis();
+}
+
+void define_replay(OptionGroups& command) {
+  command.add_files();
+  command.app->add_option("--bind", command.options.bind, "Where to bind the PUSH socket")->required();
+  command.add_rate();
+  command.add_protocol();
+  command.add_threads();
+}
+
+void define_index(OptionGroups& command) {
+  command.app->add_option("files", command.options.files, "Spot lists in JSON")->required();
+  command.add_devices();
+  command.add_crystal();
+}
+
+void define_merge(OptionGroups& command) {
+  command.app->add_option("files", command.options.files, "Unmerged MTZ files")->required();
+  command.app->add_option("--output", command.options.output, "The folder for the results")->required();
+  command.app
+      ->add_option("--exclude-batches", command.options.excluded_batches,
+                   "Batches and ranges to leave out, such as 7,90-120")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_devices();
+  command.add_crystal();
+}
+
+void define_recipe(OptionGroups& command) {
+  Recipe& recipe = command.options.recipe;
+  command.add_frames("--frames", "How many frames");
+  command.add_detector();
+  command.option("--bits", recipe.bits, "Pixel depth")->check(CLI::IsMember({8, 16, 32}));
+  command
+      .option("--oscillation", recipe.oscillation_deg,
+              "Degrees a frame; 0 gives stills, each of a new crystal")
+      ->check(CLI::Range(-5.0, 5.0));
+  command.setting("rotation_axis", "X,Y,Z", "In the NeXus frame");
+  command.option("--wavelength", recipe.wavelength, "Angstrom")->check(CLI::Range(0.1, 6.0));
+  command.option("--resolution", recipe.resolution, "Angstrom, at the detector's edge")
+      ->check(CLI::Range(0.4, 20.0));
+  command.setting("cell", "A,B,C,ALPHA,BETA,GAMMA", "Lysozyme's, if none is given", "Options");
+  command.setting("space_group", "NAME", "It must suit the cell", "Options");
+  command.app->add_option("--pdb", recipe.pdb_file, "Take the cell, space group and atoms from this file");
+  command.option("--b-factor", recipe.b_factor, "Of the random atoms")->check(CLI::NonNegativeNumber);
+  command.option("--mosaicity", recipe.mosaicity_deg, "Degrees, one sigma")->check(CLI::Range(0.0, 5.0));
+  command.option("--counts", recipe.counts, "Mean of a reflection at 4 to 6 angstrom, on the Ewald sphere")
+      ->check(CLI::Range(0.0, 1e9));
+  command.option("--background", recipe.background, "Counts a pixel")->check(CLI::Range(0.0, 1e4));
+  command.option("--spot-sigma", recipe.spot_sigma_px, "Pixels")->check(CLI::Range(0.1, 10.0));
+  command.option("--hit-rate", recipe.hit_rate, "Share of stills with a crystal")
+      ->check(CLI::Range(0.0, 1.0));
+  command.option("--damage", recipe.damage_b, "The B factor that a rotation gains from start to end")
+      ->check(CLI::NonNegativeNumber);
+  command.option("--absorption", recipe.absorption, "In e-folds, across the crystal's thickest way")
+      ->check(CLI::Range(0.0, 10.0));
+  command
+      .option("--flicker", recipe.flicker, "Of the beam from frame to frame, or of stills' sizes; relative")
+      ->check(CLI::Range(0.0, 2.0));
+  command.option("--twin-fraction", recipe.twin_fraction, "The share of the twin")
+      ->check(CLI::Range(0.0, 0.5));
+  command.option("--twin-law", recipe.twin_law, "Such as k,h,-l");
+  command.option("--mount", recipe.mount, "Another number gives the same crystal in another orientation");
+  command.setting("grid", "COLUMNSxROWS", "A grid scan of two crystals and a patch of ice", "Options");
+  command.app->add_flag("--paired", command.options.paired, "Then a second one, at right angles")
+      ->needs("--grid");
+  command.option("--seed", recipe.seed, "The same seed gives the same series");
+}
+
+void define_simulate(OptionGroups& command) {
+  command.app->add_option("--output", command.options.output,
+                          "The folder for the truth and, without --bind, the NXmx files");
+  command.app->add_option("--bind", command.options.bind, "Stream the frames from this endpoint");
+  command
+      .option("--repeat", command.options.repeat,
+              "Keep the frames in memory, and stream them this many times over")
+      ->check(CLI::Range(1, 1000000))
+      ->needs("--bind");
+  command.add_protocol();
+  command.add_rate();
+  command.add_devices();
+  define_recipe(command);
+}
+
+void define_demo(OptionGroups& command) {
+  command.options.recipe.frames = 120;
+  command.options.rate_hz = 20;
+  command.add_frames("--frames", "How many frames the rotation and the serial run each have");
+  command.app->add_flag("--stay", command.options.stay,
+                        "Go on serving the page afterwards, as it does on a terminal");
+  command.add_rate();
+  command.add_listening();
+  command.add_workers();
+}
+
+void define_bench(OptionGroups& command) {
+  Options& options = command.options;
+  options.recipe = {.detector = "", .frames = 256};
+  options.rate_hz = 2000;
+  command.app->add_option("files", options.files, "Spot lists of one crystal form, for row 7");
+  command.app->add_option("--rows", options.bench.rows, "Which to run; else all that suit the device")
+      ->check(CLI::IsMember({"1", "2", "3", "4", "5", "6", "7", "host"}))
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_frames("--different", "How many different stills are simulated");
+  command.app
+      ->add_option("--frames", options.bench.frames, "How many stills or lists a row takes, going round them")
+      ->check(CLI::PositiveNumber);
+  command.option("--sweep-frames", options.bench.sweep_frames, "The length of row 3's rotation")
+      ->check(CLI::Range(1, 36000));
+  command.option("--rate", options.rate_hz, "Row 5's frames a second")->check(CLI::PositiveNumber);
+  command.add_detector();
+  command.add_crystal();
+  command.app->add_flag("--json", command.options.json, "Print the figures as JSON");
+  command.add_workers();
+}
+
+struct Definition {
+  const char* name;
+  const char* summary;
+  const char* example;
+  void (*define)(OptionGroups&);
+  int (*run)(const Options&);
+};
+
+constexpr std::array definitions{
+    Definition{"serve", "Analyse a detector's stream, and publish the results",
+               "--source tcp://eiger:31001 --output /data/braggd", define_serve, run_serve},
+    Definition{"relay", "Pass a detector's stream on to its writer, and a copy to the daemon",
+               "--source tcp://eiger:31001 --forward 'tcp://*:31002' --tee tcp://127.0.0.1:31003",
+               define_relay, run_relay},
+    Definition{"check", "Test a configuration, without taking a frame from its source",
+               "--config /etc/braggd/eiger.toml", define_check, run_check},
+    Definition{"process", "Analyse one series from files", "master.h5 --output results", define_process,
+               run_process},
+    Definition{"replay", "Play files as a detector would", "*.cbf --bind tcp://127.0.0.1:31001 --rate 50",
+               define_replay, run_replay},
+    Definition{"simulate", "Write or stream a synthetic series, with its truth",
+               "--frames 100 --output simulated", define_simulate, run_simulate},
+    Definition{"index", "Index spot lists, and print a line of JSON for each",
+               "spots.json --cell 79,79,38,90,90,90", define_index, run_index},
+    Definition{"merge", "Find the space group of unmerged MTZ files, and scale and merge them",
+               "results/unmerged.mtz --space-group P41212 --output again", define_merge, run_merge},
+    Definition{"demo", "Stream a simulated grid scan, rotation and serial run into the daemon",
+               "--frames 200", define_demo, run_demo},
+    Definition{"bench", "Time each kind of work, and check its results", "--rows 1,2", define_bench,
+               run_bench}};
+
+}  // namespace
+
+std::list<Command> define_commands(CLI::App& app) {
+  std::list<Command> commands;
+  for (const Definition& each : definitions) {
+    Command& command = commands.emplace_back(Command{app.add_subcommand(each.name, each.summary), each.run});
+    command.app->footer(fmt::format("Example: braggd {} {}", each.name, each.example));
+    OptionGroups groups{command.app, command.options, command.config_file};
+    each.define(groups);
+  }
+  return commands;
+}
+
+}  // namespace braggd

@@ -1,0 +1,125 @@
+#include "daemon/cli/command_line.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "crystal/indexing/given_cell.hpp"
+#include "daemon/cli/command.hpp"
+#include "daemon/cli/config_file.hpp"
+#include "daemon/cli/man_page.hpp"
+#include "daemon/cli/typed_words.hpp"
+#include "ingest/nearest_name.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+using Arguments = std::span<const char* const>;
+
+std::vector<std::string> option_names(const CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : app.get_options())
+    std::ranges::copy(option->get_lnames(), std::back_inserter(names));
+  return names;
+}
+
+/// The names are those of `serve` and the command's own, so that one file can also serve commands that use
+/// only some.
+void apply_config_file(const Command& command, const Command& serve) {
+  std::vector<std::string> known = option_names(*serve.app);
+  std::ranges::copy(option_names(*command.app), std::back_inserter(known));
+  for (const auto& [name, values] : read_config_file(command.config_file)) {
+    if (const std::string key = name.substr(2); std::ranges::count(known, key) == 0) {
+      throw InputError(
+          CLI::detail::find_and_replace(key + ": there is no such key" + suggestion(key, known), "-", "_") +
+          " (" + command.config_file + ")");
+    }
+    if (CLI::Option* option = command.app->get_option_no_throw(name); option != nullptr && option->empty()) {
+      option->add_result(values);
+      option->run_callback();
+    }
+  }
+}
+
+/// CLI11 lists the words that it did not expect, but suggests nothing.
+void refuse_unknown_option(const CLI::App& app) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    for (const std::string& word : command->remaining()) {
+      if (!word.starts_with("--") || word == "--") continue;
+      const std::string typed = word.substr(0, word.find('='));
+      throw InputError(fmt::format("{} has no option {}; did you mean --{}?", command->get_name(), typed,
+                                   nearest_name(typed.substr(2), option_names(*command))));
+    }
+  }
+}
+
+void parse(CLI::App& app, Arguments arguments) try {
+  std::vector<std::string> words = rejoin_values(arguments);
+  std::ranges::reverse(words);  // as CLI11 takes them
+  app.parse(words);
+} catch (const CLI::ParseError& error) {
+  if (error.get_exit_code() != 0) refuse_unknown_option(app);
+  throw;
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app.set_version_flag("--version", "braggd " BRAGGD_VERSION);
+    app.add_flag_callback(
+        "--man", [this] { throw CLI::CallForVersion(man_page(app), 0); }, "Print the manual page, in troff");
+    app.require_subcommand(1);
+    app.footer("Example: braggd demo");
+  }
+
+  /// The command that the arguments name, with its options from them and from its configuration file.
+  Command& read(Arguments arguments) {
+    parse(app, arguments);
+    Command& command =
+        *std::ranges::find_if(commands_, [](const Command& each) { return each.app->parsed(); });
+    if (!command.config_file.empty()) apply_config_file(command, commands_.front());
+    // Refused now, rather than for every series.
+    if (const Settings& given = command.options.settings; given.cell)
+      crystal_from(*given.cell, given.space_group);
+    return command;
+  }
+
+  CLI::App app{"Live analysis of X-ray diffraction at the beamline", "braggd"};
+
+ private:
+  std::list<Command> commands_ = define_commands(app);
+};
+
+/// A series' settings are the options that have a heading of their own in the help.
+Settings reread_settings(Arguments arguments, const Command& running) {
+  CommandLine line;
+  const Command& now = line.read(arguments);
+  for (const CLI::Option* option : now.app->get_options()) {
+    const bool is_setting = option->get_group() != now.app->option_defaults()->get_group();
+    if (!is_setting && option->results() != running.app->get_option(option->get_name())->results())
+      spdlog::warn("{} has changed, and needs a restart to take effect", option->get_name());
+  }
+  return now.options.settings;
+}
+
+}  // namespace
+
+int run_command_line(int argc, const char* const* argv) {
+  const Arguments arguments(argv + 1, argv + argc);
+  CommandLine line;
+  try {
+    Command& command = line.read(arguments);
+    if (command.app->get_option_no_throw("--config") != nullptr)
+      command.options.reread_settings = [&] { return reread_settings(arguments, command); };
+    return command.run(command.options);
+  } catch (const CLI::ParseError& error) {
+    return line.app.exit(error) == 0 ? 0 : 2;
+  } catch (const InputError& error) {
+    spdlog::error("{}", error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    spdlog::error("{}", error.what());
+    return 1;
+  }
+}
+
+}  // namespace braggd

@@ -1,0 +1,140 @@
+// The options that several commands share.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "daemon/cli/command.hpp"
+#include "ingest/files/mask_file.hpp"
+#include "ingest/settings_reader.hpp"
+
+namespace braggd {
+
+/// Adds options to one command.
+struct OptionGroups {
+  CLI::App* app;
+  Options& options;
+  std::string& config_file;
+
+  template <class T>
+  CLI::Option* option(const char* name, T& value, const char* help) {
+    return app->add_option(name, value, help)->capture_default_str();
+  }
+
+  /// An option that the user data can also set, under the same name with underscores.
+  void setting(const std::string& key, const std::string& form, const char* help,
+               const char* group = "Overrides of the header") {
+    const auto apply = [&settings = options.settings, key](const std::string& text) {
+      apply_setting(settings, key, text);
+    };
+    app->add_option_function<std::string>("--" + CLI::detail::find_and_replace(key, "_", "-"), apply, help)
+        ->type_name(form)
+        ->multi_option_policy(CLI::MultiOptionPolicy::Join)
+        ->delimiter(',')
+        ->group(group);
+  }
+
+  void add_threads() {
+    option("--threads", options.compute.threads, "CPU threads")->check(CLI::Range(1, 1024));
+  }
+
+  void add_devices() {
+    option("--device", options.compute.devices, "auto, or one worker for each of a list such as 0,1 or cpu")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_threads();
+  }
+
+  void add_workers() {
+    add_devices();
+    app->add_option("--batch", options.compute.batch, "The most frames that a lane takes at once")
+        ->check(CLI::Range(1, 64));
+    add_megabytes("--queue-mb", options.queue_mb, "Room for frames that wait, compressed");
+  }
+
+  void add_megabytes(const char* name, std::int64_t& value, const char* help) {
+    option(name, value, help)->check(CLI::Range(1, 1 << 24));
+  }
+
+  void add_config() {
+    app->add_option("--config", config_file, "TOML with the same names as the options, which win over it");
+  }
+
+  void add_streams() {
+    app->add_option("--source", options.sources, "A detector stream to connect to; repeatable for serve");
+    app->add_flag("--subscribe", options.subscribe, "Connect with SUB instead of PULL");
+    app->add_option("--forward", options.forward,
+                    "Bind a PUSH socket, and pass every message on to the facility's writer");
+    add_megabytes("--max-message-mb", options.max_message_mb, "A larger message is refused");
+  }
+
+  void add_mask() {
+    const auto apply = [&settings = options.settings](const std::string& file) {
+      settings.mask = std::make_shared<const Bitmap>(read_mask_file(file));
+    };
+    app->add_option_function<std::string>("--mask", apply,
+                                          "An HDF5 or CBF image; pixels that are not 0 are left out too")
+        ->type_name("FILE")
+        ->group("Overrides of the header");
+  }
+
+  void add_crystal() {
+    setting("cell", "A,B,C,ALPHA,BETA,GAMMA", "Look for this cell only", "Known crystal");
+    setting("space_group", "NAME", "It is obeyed, and gives the cell's centring", "Known crystal");
+  }
+
+  void add_analysis() {
+    add_config();
+    add_workers();
+    add_crystal();
+    option("--cache-mb", options.cache_mb, "Room for a series' frames until they are integrated, compressed")
+        ->check(CLI::Range(0, 1 << 24));
+    setting("group", "NAME", "Series that share it are merged together", "Known crystal");
+    setting("mode", "stills|grid|rotation", "The kind of series");
+    setting("grid", "COLUMNSxROWS", "The series is a grid scan");
+    setting("oscillation", "DEG", "Rotation from one frame to the next");
+    setting("wavelength", "A", "Wavelength");
+    setting("beam_centre", "X,Y", "In pixels; the first pixel's centre is 0.5,0.5");
+    setting("distance", "MM", "From the sample to the detector's plane");
+    setting("pixel_size", "MM", "For a stream whose start has none, or was missed");
+    add_mask();
+    setting("rotation_axis", "X,Y,Z", "In the NeXus frame; -1,0,0 if nothing says otherwise");
+    setting("polarisation", "F",
+            "The share of the beam that is horizontally polarised; 0.999 if nothing says otherwise");
+    for (const ThresholdKey& key : threshold_keys)
+      setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : "A", key.help, "Decisions");
+    app->add_flag_function(
+           "--anomalous",
+           [&settings = options.settings](std::int64_t count) { settings.anomalous = count > 0; },
+           "enough_data needs both Friedel mates")
+        ->group("Decisions");
+  }
+
+  void add_listening() {
+    option("--publish", options.publish, "Where to bind the PUB socket for results");
+    option("--http", options.http, "HOST:PORT for the web page, the API and metrics");
+    app->add_option("--token", options.token, "What requests that change anything must bear")
+        ->envname("BRAGGD_TOKEN");
+    app->add_option("--output", options.output, "Each series gets a folder in this one");
+  }
+
+  void add_protocol() {
+    option("--protocol", options.protocol, "The stream's protocol")
+        ->check(CLI::IsMember({"stream2", "stream1"}));
+  }
+
+  void add_rate() {
+    option("--rate", options.rate_hz, "Frames a second; 0 is as fast as they are taken")
+        ->check(CLI::NonNegativeNumber);
+  }
+  void add_files() {
+    app->add_option("files", options.files, "An NXmx master file, or CBF files in order")->required();
+  }
+  void add_frames(const char* name, const char* help) {
+    option(name, options.recipe.frames, help)->check(CLI::Range(1, 100000000));
+  }
+  void add_detector() {
+    option("--detector", options.recipe.detector, "EIGER2 model")->check(CLI::IsMember({"1M", "4M", "16M"}));
+  }
+};
+
+}  // namespace braggd

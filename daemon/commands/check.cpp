@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+#include <unistd.h>
+#include <boost/asio/io_context.hpp>
+#include <cstdlib>
+
+#include "daemon/commands/commands.hpp"
+#include "daemon/devices.hpp"
+#include "daemon/http/server.hpp"
+#include "gpu/worker.hpp"
+#include "ingest/stream/probe.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+struct Finding {
+  std::string text;
+  bool is_note{};  // it would work, but perhaps not as the user means
+};
+
+class Checklist {
+ public:
+  /// `test` returns what it found, or throws with what to do.
+  void check(const char* what, const std::function<Finding()>& test) try {
+    const Finding finding = test();
+    print(finding.is_note ? "note" : "ok", what, finding.text);
+  } catch (const std::exception& error) {
+    print("FAIL", what, error.what());
+    failed_ = true;
+  }
+
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  static void print(const char* verdict, const char* what, const std::string& text) {
+    fmt::print("{:<5} {:<14} {}\n", verdict, what, text);
+    std::fflush(stdout);
+  }
+
+  bool failed_{};
+};
+
+/// A worker runs every kernel once as it is made.
+Finding try_devices(DeviceOptions options) {
+  if (const gpu::Cards cards = gpu::find_cards();
+      cards.count == 0 && options.devices == DeviceOptions{}.devices) {
+    return {"the CPU would do all the work, since " + cards.why_none +
+                ". For a card, install NVIDIA's driver and cuFFT for CUDA 13; else set --device cpu",
+            true};
+  }
+  options.threads = 1;  // a running daemon needs the cards' memory
+  std::string names;
+  for (const Worker& worker : make_workers(options)) names += (names.empty() ? "" : ", ") + worker.name;
+  return {"a worker starts on " + names};
+}
+
+/// Nothing is left behind, not even the folder.
+Finding try_folder(const std::filesystem::path& folder, const char* setting) {
+  std::filesystem::path nearest = std::filesystem::absolute(folder);
+  for (std::error_code unknown; !std::filesystem::exists(nearest, unknown);) nearest = nearest.parent_path();
+  std::string name = nearest / ".braggd-check-XXXXXX";
+  const int file = mkstemp(name.data());
+  const bool written = file >= 0 && write(file, "x", 1) == 1;
+  const std::error_code why(errno, std::generic_category());
+  if (file >= 0) {
+    close(file);
+    unlink(name.c_str());
+  }
+  if (!written) {
+    throw InputError(
+        fmt::format("cannot write in {}: {}; let this user write there, or choose another with {}",
+                    nearest.string(), why.message(), setting));
+  }
+  const double free_gb = static_cast<double>(std::filesystem::space(nearest).available) / 1e9;
+  const bool is_tight = free_gb < 5;
+  return {fmt::format("{} can be written, and has {:.1f} GB free{}", folder.string(), free_gb,
+                      is_tight ? "; a long series needs more" : ""),
+          is_tight};
+}
+
+void check_folders(Checklist& list, const Options& options) {
+  list.check("output", [&] {
+    return options.output.empty() ? Finding{"no files would be written; set --output", true}
+                                  : try_folder(options.output, "--output");
+  });
+  list.check("scratch", [] {
+    std::error_code error;
+    const std::filesystem::path scratch = std::filesystem::temp_directory_path(error);
+    if (error) throw InputError("TMPDIR: " + error.message() + "; set it to a folder on a local disk");
+    return try_folder(scratch, "TMPDIR");
+  });
+}
+
+void check_ports(Checklist& list, const Options& options, bool is_relay) {
+  BindProbe probe;
+  const auto check_socket = [&](const char* option, zmq::socket_type type, const std::string& endpoint) {
+    if (endpoint.empty()) return;
+    list.check(option + 2, [&] {
+      probe.try_to_bind(type, endpoint, option);
+      return Finding{endpoint + " is free"};
+    });
+  };
+  check_socket(is_relay ? "--tee" : "--publish", zmq::socket_type::pub,
+               is_relay ? options.tee : options.publish);
+  check_socket("--forward", zmq::socket_type::push, options.forward);
+  list.check("http", [&] {
+    boost::asio::io_context io;
+    const bool as_usual = is_relay && options.http == Options{}.http;
+    return Finding{HttpServer(io, as_usual ? relay_http : options.http, {}).address() + " is free"};
+  });
+}
+
+}  // namespace
+
+int run_check(const Options& options) {
+  const bool is_relay = !options.tee.empty();
+  (is_relay ? require_relay_options : require_serve_options)(options);
+  Checklist list;
+  list.check("configuration", [&] { return Finding{is_relay ? "it suits relay" : "it suits serve"}; });
+  if (!is_relay) {
+    list.check("cards", [&] { return try_devices(options.compute); });
+    check_folders(list, options);
+  }
+  check_ports(list, options, is_relay);
+  for (const std::string& source : options.sources) {
+    list.check("source", [&] {
+      probe_source(source);
+      return Finding{source + " is there" +
+                     (options.subscribe ? "" : "; make sure that no other PULL client reads it")};
+    });
+  }
+  return list.failed() ? 1 : 0;
+}
+
+}  // namespace braggd

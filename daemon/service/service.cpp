@@ -1,0 +1,54 @@
+#include "daemon/service/service.hpp"
+
+#include <fmt/ranges.h>
+#include <spdlog/spdlog.h>
+
+namespace braggd {
+
+Service::Service(boost::asio::io_context& io, Examine examine, Reload reload)
+    : io_(io),
+      examine_(std::move(examine)),
+      reload_(std::move(reload)),
+      signals_(io, SIGTERM, SIGINT),
+      timer_(io),
+      notifier_(io) {
+  if (reload_) signals_.add(SIGHUP);
+}
+
+void Service::run() {
+  notifier_.send("READY=1");
+  await_signal();
+  watch();
+  io_.run();
+  notifier_.send("STOPPING=1");
+}
+
+void Service::await_signal() {
+  signals_.async_wait([this](const boost::system::error_code&, int signal) {
+    if (signal != SIGHUP) return io_.stop();
+    reload();
+    await_signal();
+  });
+}
+
+void Service::reload() {
+  notifier_.send("RELOADING=1");
+  try {
+    reload_();
+  } catch (const std::exception& error) {
+    spdlog::error("the old settings stay in force; mend this, and reload again: {}", error.what());
+  }
+  notifier_.send("READY=1");
+}
+
+void Service::watch() {
+  const Health health = examine_();
+  const std::string status =
+      health.ailments.empty() ? "healthy" : fmt::to_string(fmt::join(health.ailments, "; "));
+  if (std::exchange(status_, status) != status) notifier_.send("STATUS=" + status);
+  if (health.alive) notifier_.feed_watchdog();
+  timer_.expires_after(std::chrono::milliseconds(250));
+  timer_.async_wait([this](const boost::system::error_code&) { watch(); });
+}
+
+}  // namespace braggd

@@ -1,0 +1,80 @@
+#include "ingest/stream/probe.hpp"
+
+#include <fmt/format.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <filesystem>
+#include <regex>
+
+#include "ingest/stream/wire.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+/// Before ZeroMQ 4.3.3 a PUSH socket dealt messages to any connection, even one that never spoke. So the last
+/// packet of TCP's handshake is held back and a reset goes in its place: the source never accepts anything.
+boost::system::error_code knock(const std::string& host, const std::string& port) {
+  using boost::asio::ip::tcp;
+  boost::asio::io_context io;
+  boost::system::error_code outcome;
+  const auto addresses = tcp::resolver(io).resolve(tcp::v4(), host, port, outcome);
+  if (outcome) return outcome;
+  tcp::socket socket(io, tcp::v4());
+  const int off = 0;
+  setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
+  socket.set_option(tcp::socket::linger(true, 0));
+  outcome = boost::asio::error::timed_out;
+  socket.async_connect(*addresses.begin(), [&](const boost::system::error_code& error) {
+    outcome = error;
+    close(socket.release());  // Asio's own closing would make it a polite one
+  });
+  io.run_for(std::chrono::seconds(3));
+  return outcome;
+}
+
+std::optional<std::filesystem::path> ipc_path(const std::string& endpoint) {
+  constexpr std::string_view scheme = "ipc://";
+  return endpoint.starts_with(scheme) ? std::optional(endpoint.substr(scheme.size())) : std::nullopt;
+}
+
+bool is_listened_to(const std::filesystem::path& path) {
+  boost::asio::io_context io;
+  boost::system::error_code error;
+  boost::asio::local::stream_protocol::socket(io).connect(path.string(), error);
+  return !error;
+}
+
+}  // namespace
+
+void probe_source(const std::string& endpoint) {
+  if (const auto path = ipc_path(endpoint)) {
+    if (std::filesystem::is_socket(*path)) return;
+    throw InputError("there is no socket at " + path->string() + "; start its sender, or correct --source");
+  }
+  std::smatch parts;
+  if (!std::regex_match(endpoint, parts, std::regex(R"(tcp://(?:[^;]+;)?([^;*]+):(\d+))")))
+    throw InputError("'" + endpoint + "' is no endpoint; give one such as tcp://eiger:31001");
+  if (const boost::system::error_code error = knock(parts[1], parts[2])) {
+    throw InputError(
+        fmt::format("{}: {}; {}", endpoint, error.message(),
+                    error == boost::asio::error::connection_refused
+                        ? "switch the detector's stream on, or start the relay, and check the port"
+                        : "check the host's name, the network and any firewall"));
+  }
+}
+
+void BindProbe::try_to_bind(zmq::socket_type type, const std::string& endpoint, const char* option) {
+  const auto path = ipc_path(endpoint);
+  if (!path) return bind_to(bound_.emplace_back(context_, type), endpoint, option);
+  // Binding would take the file from whoever has it.
+  if (is_listened_to(*path))
+    throw InputError(fmt::format("{} is in use; stop its owner, or give {} another", endpoint, option));
+  if (const auto folder = std::filesystem::absolute(*path).parent_path(); access(folder.c_str(), W_OK) != 0)
+    throw InputError(fmt::format("{} cannot be written; give {} a folder that can", folder.string(), option));
+}
+
+}  // namespace braggd

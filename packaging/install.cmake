@@ -1,0 +1,42 @@
+# What `cmake --install` and `./run package` put where. The program needs none of the other files.
+set_target_properties(braggd PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS braggd DESTINATION bin)
+install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME braggd)
+install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME braggd.conf)
+install(FILES metrics/alerts.yml metrics/dashboard.json DESTINATION share/braggd)
+install(DIRECTORY examples DESTINATION share/braggd USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(FILES README.md DESTINATION share/doc/braggd)
+install(DIRECTORY docs DESTINATION share/doc/braggd)
+install(FILES LICENSE NOTICE DESTINATION share/doc/braggd)
+install(FILES NOTICE DESTINATION share/doc/braggd RENAME copyright)
+
+# The prefix may be given as late as the installation, and the units name it.
+string(CONFIGURE [[
+  foreach(unit braggd@.service braggd-relay@.service)
+    file(READ "@PROJECT_SOURCE_DIR@/systemd/${unit}" text)
+    string(REPLACE /usr/bin/braggd "${CMAKE_INSTALL_PREFIX}/bin/braggd" text "${text}")
+    file(WRITE "@PROJECT_BINARY_DIR@/units/${unit}" "${text}")
+    file(INSTALL "@PROJECT_BINARY_DIR@/units/${unit}" DESTINATION "${CMAKE_INSTALL_PREFIX}/lib/systemd/system")
+  endforeach()
+  execute_process(COMMAND gzip -9nkf "@PROJECT_BINARY_DIR@/braggd.1" COMMAND_ERROR_IS_FATAL ANY)
+]] finish_files @ONLY)
+install(CODE "${finish_files}")
+install(FILES ${PROJECT_BINARY_DIR}/braggd.1.gz DESTINATION share/man/man1)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The braggd project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "live analysis of X-ray diffraction at the beamline")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "braggd reads a detector's stream, and finds spots, indexes, integrates, scales
+and merges as the frames arrive. It uses NVIDIA cards where their driver and
+cuFFT for CUDA 13 are installed, and otherwise the CPU.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "systemd-standalone-sysusers | systemd-sysusers")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, python3-zmq")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/postinst ${CMAKE_CURRENT_LIST_DIR}/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)

@@ -1,0 +1,189 @@
+#include "pipeline/series/setup.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <random>
+
+#include "crystal/absorption.hpp"
+#include "crystal/indexing/given_cell.hpp"
+#include "crystal/rounding.hpp"
+#include "model/errors.hpp"
+
+namespace braggd {
+namespace {
+
+bool is_within(float value, float lowest, float highest) { return value >= lowest && value <= highest; }
+
+Sensor sensor_of(const SeriesHeader& header, const Settings& settings) {
+  Sensor sensor = header.sensor;
+  if (settings.pixel_mm) sensor.pixel_fast_mm = sensor.pixel_slow_mm = *settings.pixel_mm;
+  return sensor;
+}
+
+/// The stated pose, or else one that faces the beam, moved to the stated distance and beam centre.
+Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
+  const Sensor sensor = sensor_of(header, settings);
+  const ImageSize size = header.size.value_or(ImageSize{});
+  const float wavelength = settings.wavelength.value_or(0);
+  Geometry geometry{.wavelength = wavelength,
+                    .detector = {size.width, size.height, sensor.pixel_fast_mm, sensor.pixel_slow_mm,
+                                 settings.detector_pose.value_or(DetectorPose{{0, 0, 1}}),
+                                 sensor.thickness_mm, attenuation_per_mm(sensor.material, wavelength)}};
+  Detector& detector = geometry.detector;
+  Vec3& origin = detector.pose.origin_mm;
+  if (settings.distance_mm) {
+    const Vec3 outward = normal(detector) * std::copysign(1.0F, dot(origin, normal(detector)));
+    origin = origin + outward * (*settings.distance_mm - distance_mm(detector));
+  }
+  if (settings.beam_centre) {
+    const PixelPosition now = beam_centre(geometry);
+    origin = lab_position_mm(detector, {now.x - settings.beam_centre->x, now.y - settings.beam_centre->y});
+  }
+  return geometry;
+}
+
+/// A file and a stream state the same experiment in different terms, which round differently. On a grid far
+/// finer than any header is right to, they are the same to the bit, and so are their results.
+void put_on_grid(Snapshot& snapshot) {
+  const auto on_grid = [](Vec3 v, float steps) { return nearest_whole(v * steps) / steps; };
+  const auto whole_microdegrees = [](double angle_rad) {
+    return radians(std::round(degrees(angle_rad) * 1e6) / 1e6);
+  };
+  constexpr float steps_a_unit = 16384;
+  constexpr float steps_a_mm = 512;
+  Goniometer& goniometer = snapshot.goniometer;
+  goniometer = {unit(on_grid(goniometer.axis, steps_a_unit)), whole_microdegrees(goniometer.start_rad),
+                whole_microdegrees(goniometer.step_rad), goniometer.wedges};
+  if (!snapshot.geometry) return;
+  DetectorPose& pose = snapshot.geometry->detector.pose;
+  pose = {on_grid(pose.origin_mm, steps_a_mm), unit(on_grid(pose.fast, steps_a_unit)),
+          unit(on_grid(pose.slow, steps_a_unit))};
+}
+
+/// At the nearest edge; 0 if the beam misses the detector, which then has no complete shell to go by.
+double edge_resolution(const Geometry& geometry) {
+  const Detector& detector = geometry.detector;
+  const PixelPosition beam = beam_centre(geometry);
+  if (!contains(detector, beam)) return 0;
+  double spacing = 0;
+  for (const PixelPosition edge : {PixelPosition{0, beam.y},
+                                   {static_cast<float>(detector.width), beam.y},
+                                   {beam.x, 0},
+                                   {beam.x, static_cast<float>(detector.height)}})
+    spacing = std::max<double>(spacing, 1 / norm(scattering_vector(geometry, ray_to(detector, edge))));
+  return spacing;
+}
+
+Mode mode_of(const Settings& settings) {
+  if (settings.mode) return *settings.mode;
+  if (settings.grid) return Mode::grid;
+  return settings.oscillation_rad.value_or(0) != 0 || settings.wedges ? Mode::rotation : Mode::stills;
+}
+
+/// The cell and the space group can each be fine, and still not go together.
+std::optional<KnownCrystal> given_cell(const Settings& settings, std::vector<std::string>& problems) try {
+  return settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
+} catch (const InputError& error) {
+  problems.push_back(std::string("cell: ") + error.what());
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings) {
+  std::vector<std::string> problems = header.bad_settings;
+  given_cell(settings, problems);
+  if (settings.mask && header.size && settings.mask->size != header.size) {
+    problems.push_back(fmt::format("mask: it is {} x {}, and the images are {} x {}",
+                                   settings.mask->size.width, settings.mask->size.height, header.size->width,
+                                   header.size->height));
+  }
+  return problems;
+}
+
+std::string missing_geometry(const SeriesHeader& header, const Settings& settings) {
+  const std::optional<DetectorPose>& pose = settings.detector_pose;
+  const float pose_distance = pose ? distance_mm({.pose = *pose}) : 0;
+  const PixelPosition centre = settings.beam_centre.value_or(PixelPosition{});
+  std::vector<std::string> missing;
+  if (!is_within(settings.wavelength.value_or(0), 0.01F, 20)) missing.emplace_back("wavelength");
+  if (!is_within(settings.distance_mm.value_or(pose_distance), 1, 1e5F)) missing.emplace_back("distance");
+  if ((!pose && !settings.beam_centre) || !is_within(std::hypot(centre.x, centre.y), 0, 1e6F))
+    missing.emplace_back("beam centre");
+  if (const Sensor sensor = sensor_of(header, settings);
+      !is_within(sensor.pixel_fast_mm, 1e-3F, 10) || !is_within(sensor.pixel_slow_mm, 1e-3F, 10)) {
+    missing.emplace_back("pixel size");
+  }
+  if (!header.size) missing.emplace_back("image size");
+  return fmt::to_string(fmt::join(missing, ", "));
+}
+
+bool lacks_only_size(const SeriesHeader& header, const Settings& settings) {
+  return !header.size &&
+         missing_geometry({.size = ImageSize{1, 1}, .sensor = header.sensor}, settings).empty();
+}
+
+SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame, const SeriesInfo* revises) {
+  const auto now = std::chrono::system_clock::now();
+  const Settings settings = overlay(header.stated, header.user);
+  SeriesInfo info{
+      .id = fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
+                        std::random_device{}()),
+      .mode = mode_of(settings),
+      .frames_expected = header.frames_expected,
+      .first_frame = first_frame,
+      .detector_series_id = header.detector_series_id,
+      .acquisition_id = header.acquisition_id,
+      .start_time = now,
+      .settings = settings};
+  if (revises != nullptr)
+    std::tie(info.id, info.start_time, info.revised) = std::tuple(revises->id, revises->start_time, true);
+  if (missing_geometry(header, settings).empty()) info.geometry = place_detector(header, settings);
+  return info;
+}
+
+Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bool reduce_stills) {
+  Snapshot snapshot{
+      .geometry = info.geometry,
+      .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
+                     info.settings.oscillation_rad.value_or(0), info.settings.wedges},
+      .wants_background = info.geometry.has_value()};
+  snapshot.files_stills = snapshot.provisional = snapshot.wants_crystal_spots =
+      reduce_stills && info.geometry && info.mode != Mode::rotation;
+  put_on_grid(snapshot);
+  std::vector<std::string> reported_elsewhere;
+  snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
+  if (header.saturation) snapshot.saturation = *header.saturation;
+  if (header.size) snapshot.mask = initial_mask(*header.size, header.mask.get(), info.settings.mask.get());
+  return snapshot;
+}
+
+MergeOptions merge_options(const SeriesInfo& series) {
+  const Settings& settings = series.settings;
+  return {
+      .space_group = settings.space_group,
+      .cell = settings.cell,
+      .targets = {settings.threshold(Threshold::target_resolution),
+                  series.geometry ? edge_resolution(*series.geometry) : 0,
+                  settings.threshold(Threshold::target_completeness),
+                  settings.threshold(Threshold::target_multiplicity), settings.anomalous.value_or(false)}};
+}
+
+std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated, const Bitmap* extra) {
+  PixelMask mask{Bitmap::cleared(size), Bitmap::cleared(size)};
+  if (stated != nullptr && stated->size == size && *stated != mask.masked) {
+    mask.masked = *stated;
+    std::ranges::transform(stated->words, mask.working.words.begin(), std::bit_not{});
+    // The bits beyond the end of each row are no pixels.
+    const std::uint32_t last_word = 0xFFFFFFFFU >> (words_per_row(size) * word_bits - size.width);
+    for (int y = 0; y < size.height; ++y)
+      mask.working.words[word_index(size, size.width - 1, y)] &= last_word;
+  }
+  if (extra != nullptr && extra->size == size) mask.masked.add(*extra);
+  return std::make_shared<const PixelMask>(std::move(mask));
+}
+
+}  // namespace braggd

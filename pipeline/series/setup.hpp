@@ -1,0 +1,36 @@
+// From what the header, the options and the user data say to what a series starts with.
+#pragma once
+
+#include <memory>
+
+#include "model/detector_message.hpp"
+#include "model/merge_options.hpp"
+#include "model/series.hpp"
+#include "model/snapshot.hpp"
+
+namespace braggd {
+
+/// Gives the series a new id, unless it `revises` one. User data win over the rest of the header.
+SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame,
+                           const SeriesInfo* revises = nullptr);
+
+/// Its mask is null if the header has no image size.
+Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bool reduce_stills);
+
+/// A detector's own mask tells bad pixels from saturated ones at once. Without one of the right size
+/// that marks something, no pixel is known to work until a frame shows it.
+std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated,
+                                              const Bitmap* extra = nullptr);
+
+MergeOptions merge_options(const SeriesInfo& series);
+
+/// Why each setting that was left out was.
+std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings);
+
+/// What keeps a series from having a geometry, in words.
+std::string missing_geometry(const SeriesHeader& header, const Settings& settings);
+
+/// Whether the first frame will complete its geometry.
+bool lacks_only_size(const SeriesHeader& header, const Settings& settings);
+
+}  // namespace braggd
