@@ -7,6 +7,7 @@
 
 #include "crystal/absorption.hpp"
 #include "model/errors.hpp"
+#include "model/gemmi_types.hpp"
 #include "simulate/atoms.hpp"
 
 namespace braggd {
@@ -49,7 +50,7 @@ double reference_intensity(std::span<const LatticePoint> points, std::span<const
 }
 
 void add_twin(std::vector<TrueReflection>& reflections, const Recipe& recipe) try {
-  const gemmi::Op law = gemmi::parse_triplet(recipe.twin_law);
+  const gemmi::Op law = gemmi::parse_triplet(with_letters(recipe.twin_law, "hklHKL", "xyzxyz"));
   const std::vector<TrueReflection> single = reflections;
   for (TrueReflection& each : reflections) {
     const auto row = [&](int i) {

@@ -99,7 +99,8 @@ Mat3 anchored_axes(const FoundSymmetry& symmetry, const Mat3& first_a_matrix) {
 std::string operator_text(const Mat3& turn, const Mat3& axes) {
   const Mat3 on_axes = in_terms_of(axes, turn * axes) * gemmi::Op::DEN;
   const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
-  return gemmi::Op{{row(on_axes.a), row(on_axes.b), row(on_axes.c)}, {}}.triplet('h');
+  const gemmi::Op op{{row(on_axes.a), row(on_axes.b), row(on_axes.c)}, {}};
+  return with_letters(op.triplet(), "xyz", "hkl");
 }
 
 }  // namespace

@@ -101,6 +101,7 @@ TEST_CASE("a scan whose settings are revised pairs with the earlier scan of its 
   earlier.settings.tag = later.settings.tag = "pin";
   GridWatcher first(earlier, recent);
   feed(first, {0, 60});
+  REQUIRE(first.take_decisions(false, true).size() == 1);
   const GridWatcher armed(later, recent);
   later.revised = true;
   GridWatcher revised(later, recent);
