@@ -60,7 +60,8 @@ catch_discover_tests(braggd_tests TEST_SPEC "-#" "${with_threads}~[.]"
 catch_discover_tests(braggd_tests TEST_SPEC "-#" "~${without_threads}~[.]"
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES ${properties})
 
-# These drive the program itself, with Python, Chromium, Prometheus and systemd's tools.
+# These drive the program itself, with Python, Chromium, Prometheus and systemd's tools. They mostly wait,
+# so they start first and go one at a time, beside the tests that keep the cores busy.
 set(python /usr/bin/python3)
 if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the environment of environment.yml
   set(python $ENV{CONDA_PREFIX}/bin/python3)
@@ -68,6 +69,7 @@ endif()
 foreach(part api examples faults files formats forwarding install manual monitoring page service streams)
   add_test(NAME "outside: ${part}" COMMAND ${python} -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000)
+  set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000
+                                                     COST 3000 RESOURCE_LOCK outside)
 endforeach()
 set_tests_properties("outside: faults" "outside: forwarding" "outside: service" "outside: streams" PROPERTIES LABELS threads)

@@ -1,9 +1,7 @@
 // Serial runs from images to merged intensities and CrystFEL streams.
 #include <fstream>
 
-#include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"
-#include "output/filed_still.hpp"
 #include "tests/support/reduction.hpp"
 
 namespace braggd {
@@ -125,36 +123,6 @@ TEST_CASE("crystals.stream has the cells, indices and intensities of results.h5"
   CHECK((ls == test::read_column<int>(results, "reflections/l")));
   CHECK(std::ranges::equal(intensities, test::read_column<float>(results, "reflections/int_prf"),
                            [](float a, float b) { return std::fabs(a - b) < 0.02; }));
-}
-
-TEST_CASE("neighbouring frames of a real grid scan share their indices, and agree on the intensities",
-          "[real]") {
-  NEEDS_REAL_DATA();
-  const PlacedStills placed =
-      test::process(*open_series(test::real_files("thaumatin_grid")), test::devices().back())
-          .reduced.stills.value();
-  std::map<std::int64_t, std::map<Miller, double>> frames;
-  for_each_filed(placed, [&](std::span<const FiledStill> crystals) {
-    for (const FiledStill& crystal : crystals) {
-      if (frames.contains(crystal.still.frame)) continue;
-      for (const Reflection& each : crystal.reflections)
-        frames[crystal.still.frame][crystal.index_of(each)] = each.fitted;
-    }
-  });
-  std::vector<double> correlations;
-  for (const auto& [frame, own] : frames) {
-    if (!frames.contains(frame + 1)) continue;
-    std::array<std::vector<double>, 2> shared;
-    for (const auto& [index, intensity] : frames.at(frame + 1)) {
-      if (!own.contains(index)) continue;
-      shared[0].push_back(own.at(index));
-      shared[1].push_back(intensity);
-    }
-    correlations.push_back(shared[0].size() < 10 ? 0 : test::correlation(shared[0], shared[1]));
-  }
-  std::ranges::sort(correlations);
-  WARN("correlations: " << Json(correlations));
-  CHECK(correlations.at(correlations.size() / 2) > 0.9);
 }
 
 }  // namespace

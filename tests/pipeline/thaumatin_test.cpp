@@ -2,6 +2,7 @@
 #include <fstream>
 
 #include "ingest/files/open_series.hpp"
+#include "output/filed_still.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -82,6 +83,32 @@ void check_box_sums(const FrameResult& frame, double least_correlation) {
   CHECK(test::correlation(ours, theirs) >= least_correlation);
 }
 
+/// Neighbouring frames of the scan hit one crystal, so they share their indices and agree on the intensities.
+void check_neighbours(const PlacedStills& placed) {
+  std::map<std::int64_t, std::map<Miller, double>> frames;
+  for_each_filed(placed, [&](std::span<const FiledStill> crystals) {
+    for (const FiledStill& crystal : crystals) {
+      if (frames.contains(crystal.still.frame)) continue;
+      for (const Reflection& each : crystal.reflections)
+        frames[crystal.still.frame][crystal.index_of(each)] = each.fitted;
+    }
+  });
+  std::vector<double> correlations;
+  for (const auto& [frame, own] : frames) {
+    if (!frames.contains(frame + 1)) continue;
+    std::array<std::vector<double>, 2> shared;
+    for (const auto& [index, intensity] : frames.at(frame + 1)) {
+      if (!own.contains(index)) continue;
+      shared[0].push_back(own.at(index));
+      shared[1].push_back(intensity);
+    }
+    correlations.push_back(shared[0].size() < 10 ? 0 : test::correlation(shared[0], shared[1]));
+  }
+  std::ranges::sort(correlations);
+  WARN("correlations: " << Json(correlations));
+  CHECK(correlations.at(correlations.size() / 2) > 0.9);
+}
+
 TEST_CASE("real thaumatin stills give DIALS's spots and box sums, and the right cell", "[real][thaumatin]") {
   NEEDS_REAL_DATA();
   const test::Recording series =
@@ -92,6 +119,7 @@ TEST_CASE("real thaumatin stills give DIALS's spots and box sums, and the right 
   check_box_sums(series.frame(0), 0.93);
   check_box_sums(series.frame(8), 0.98);
   check_box_sums(series.frame(13), 0.98);
+  check_neighbours(series.reduced.stills.value());
 }
 
 }  // namespace
