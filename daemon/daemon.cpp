@@ -33,11 +33,10 @@ PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
 }
 
 ReceiverOptions receiver_options(const Options& options) {
-  return {options.sources,
-          {options.subscribe, options.max_message_mb << 20},
-          options.channel,
-          options.forward,
-          options.queue_mb << 20};
+  return {
+      options.sources,        {options.subscribe, options.max_message_mb << 20},
+      options.channel,        options.forward,
+      options.queue_mb << 20, options.overload == "wait" ? Seconds::max() : Seconds(options.stuck_timeout_s)};
 }
 
 OutputOptions output_options(const Options& options) {

@@ -11,6 +11,11 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "Frames are waiting, and none is being finished."}
+      - alert: BraggdHasNoSource
+        expr: braggd_sources_connected == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "No stream is connected. Check the detector, the relay and the source's port."}
       - alert: BraggdHoldsDetectorUp
         expr: braggd_forward_blocked == 1
         labels: {severity: critical}

@@ -19,7 +19,7 @@ struct StreamStatus {
   std::int64_t refusals{};  // connections that ZeroMQ cut, for a message over the limit or a wrong protocol
   std::optional<ForwardStatus> forward;
   std::optional<std::int64_t> copies_shed;  // by the relay's tee
-  bool stuck{};                             // the relay has long stopped reading, and the writer is not why
+  bool stuck{};                             // a source has long gone unread, and the writer is not why
 };
 
 }  // namespace braggd

@@ -22,11 +22,12 @@ Inlet::Inlet(std::string endpoint, const InletOptions& options, Deliver deliver)
     throw InputError(fmt::format("cannot connect to '{}' ({}); a source looks like tcp://eiger:31001",
                                  endpoint_, error.what()));
   }
+  spdlog::info("waiting for the source at {}", endpoint_);
   thread_ = std::jthread([this](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       last_look_ = Clock::now();
       const bool idle = take_message() == 0;
-      socket_.catch_up();
+      watch_connection();
       if (idle) reconnect_if_given_up();
     }
   });
@@ -44,14 +45,21 @@ std::int64_t Inlet::take_message() {
   return bytes;
 }
 
+void Inlet::watch_connection() {
+  const std::int64_t before = socket_.peers();
+  socket_.catch_up();
+  if (socket_.peers() > before) spdlog::info("connected to {}", endpoint_);
+  if (socket_.peers() < before) spdlog::info("{} has gone; waiting for it", endpoint_);
+}
+
 /// ZeroMQ itself tries again at once, except after a breach of its protocol or of the size limit.
 void Inlet::reconnect_if_given_up() {
   if (!socket_.given_up || Clock::now() - *socket_.given_up < Seconds(0.25)) return;
   socket_.given_up.reset();
   if (std::has_single_bit(static_cast<std::uint64_t>(++refusals_))) {
     spdlog::error(
-        "{} sent a message over --max-message-mb, or is the wrong kind of socket; connecting again ({} so "
-        "far)",
+        "{} sent a message over --max-message-mb, or is the wrong kind of socket: a PUB socket, such as the "
+        "relay's tee, needs --subscribe, and a PUSH socket must not have it. Connecting again ({} so far)",
         endpoint_, refusals_.load());
   }
   zmq_disconnect(socket_->handle(), endpoint_.c_str());  // it may have forgotten the endpoint already
@@ -69,7 +77,9 @@ void Inlet::finish(Clock::time_point deadline) {
   }
 }
 
-void Inlet::add_to(StreamStatus& status) const {
+void Inlet::add_to(StreamStatus& status, Seconds stuck_timeout) const {
+  const bool held_by_writer = status.forward && status.forward->full;
+  if (!held_by_writer && Clock::now() - last_look_.load() > stuck_timeout) status.stuck = true;
   status.messages += messages_;
   status.connected_sources += socket_.peers();
   status.disconnections += socket_.disconnections();

@@ -25,19 +25,19 @@ class Inlet {
   /// Stops reading, after delivering what the source has already sent.
   void finish(Clock::time_point deadline);
 
-  void add_to(StreamStatus& status) const;
-  /// Since it last looked for a message, which it does ten times a second unless a delivery holds it.
-  [[nodiscard]] Seconds time_held() const { return Clock::now() - last_look_.load(); }
+  /// It is stuck if a delivery has held it that long, unless `status` says that the writer is why.
+  void add_to(StreamStatus& status, Seconds stuck_timeout) const;
 
  private:
   /// Returns its bytes; 0 if none came for a moment.
   std::int64_t take_message();
+  void watch_connection();
   void reconnect_if_given_up();
 
   std::string endpoint_;
   Deliver deliver_;
   std::atomic<std::int64_t> messages_{}, refusals_{};
-  std::atomic<Clock::time_point> last_look_{Clock::now()};
+  std::atomic<Clock::time_point> last_look_{Clock::now()};  // for a message; ten a second if idle
   WatchedSocket socket_;
   std::jthread thread_;
 };

@@ -28,7 +28,7 @@ std::optional<DetectorMessage> read_message(WireMessage message, const std::stri
 }  // namespace
 
 Receiver::Receiver(const ReceiverOptions& options, Deliver deliver)
-    : channel_(options.channel), deliver_(std::move(deliver)) {
+    : channel_(options.channel), stuck_timeout_(options.stuck_timeout), deliver_(std::move(deliver)) {
   if (!options.forward.empty()) forwarder_.emplace(options.forward, options.forward_queue_bytes);
   for (const std::string& endpoint : options.sources)
     inlets_.emplace_back(endpoint, options.inlet,
@@ -63,8 +63,8 @@ void Receiver::take(int source, WireMessage message) try {
 
 StreamStatus Receiver::status() const {
   StreamStatus status{.unreadable_messages = unreadable_};
-  for (const Inlet& inlet : inlets_) inlet.add_to(status);
   if (forwarder_) status.forward = forwarder_->status();
+  for (const Inlet& inlet : inlets_) inlet.add_to(status, stuck_timeout_);
   return status;
 }
 

@@ -14,6 +14,7 @@ struct ReceiverOptions {
   std::string channel;  // empty: the first
   std::string forward;  // empty: nothing is passed on
   std::int64_t forward_queue_bytes{};
+  Seconds stuck_timeout = Seconds::max();  // for one delivery
 };
 
 /// Reads detector streams in either protocol, each on a thread of its own, until it is destroyed.
@@ -37,6 +38,7 @@ class Receiver {
   void take(int source, WireMessage message);
 
   std::string channel_;
+  Seconds stuck_timeout_;
   Deliver deliver_;
   std::atomic<std::int64_t> unreadable_{};
   std::optional<Forwarder> forwarder_;

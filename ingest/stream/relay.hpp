@@ -32,8 +32,7 @@ class Relay {
 
   [[nodiscard]] StreamStatus status() const {
     StreamStatus status{.forward = forwarder_.status(), .copies_shed = tee_.copies_shed()};
-    inlet_.add_to(status);
-    status.stuck = inlet_.time_held() > Seconds(30) && !status.forward->full;
+    inlet_.add_to(status, Seconds(30));
     return status;
   }
 

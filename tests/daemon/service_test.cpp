@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "daemon/daemon.hpp"
+#include "daemon/service/health.hpp"
+#include "ingest/stream/receiver.hpp"
 #include "ingest/stream/sender.hpp"
 #include "tests/support/support.hpp"
 
@@ -77,6 +79,23 @@ TEST_CASE("the watchdog is fed only while frames and their results move") {
   daemon.stop();
   CHECK(systemd.hear_other_than_pings() == "STOPPING=1");
   CHECK(running.get() == 0);
+}
+
+TEST_CASE("a source that is no longer read calls for a restart") {
+  std::latch gate(1);
+  Sender detector("tcp://127.0.0.1:*");
+  const Receiver receiver({.sources = {detector.endpoint()}, .stuck_timeout = Seconds(0.5)},
+                          [&](int /*source*/, const DetectorMessage& /*message*/) { gate.wait(); });
+  const auto comes_to_be_alive = [&](bool wanted) {
+    for (int tries = 0; tries < 6000; ++tries, std::this_thread::sleep_for(Seconds(0.01))) {
+      if (health_of(receiver.status()).alive == wanted) return true;
+    }
+    return false;
+  };
+  detector.send({"a", test::Canvas({64, 64}, 2, 0.5).frame()});
+  CHECK(comes_to_be_alive(false));
+  gate.count_down();
+  CHECK(comes_to_be_alive(true));
 }
 
 }  // namespace

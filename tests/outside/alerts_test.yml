@@ -127,3 +127,13 @@ tests:
         exp_alerts:
           - exp_labels: {instance: ill, severity: warning, stage: index}
             exp_annotations: {summary: "Frames come faster than they can be indexed."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_sources_connected{instance="well"}', values: 1x15 0x5}
+      - {series: 'braggd_sources_connected{instance="ill"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdHasNoSource
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: warning}
+            exp_annotations: {summary: "No stream is connected. Check the detector, the relay and the source's port."}
