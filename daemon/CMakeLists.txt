@@ -19,6 +19,7 @@ add_library(braggd_daemon STATIC
   commands/process.cpp
   commands/relay.cpp
   commands/serve.cpp
+  commands/writable_folder.cpp
   daemon.cpp
   devices.cpp
   http/api.cpp

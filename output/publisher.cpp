@@ -12,8 +12,9 @@ Publisher::Publisher(const std::string& endpoint) try {
   socket_.bind(endpoint);
   endpoint_ = socket_.get(zmq::sockopt::last_endpoint);
 } catch (const zmq::error_t& error) {
-  throw std::runtime_error("cannot publish on '" + endpoint + "': " + error.what() +
-                           "; choose another with --publish");
+  throw std::runtime_error(
+      "cannot publish on '" + endpoint + "': " + error.what() +
+      "; give --publish a free port and this host's address in numbers, as in tcp://*:5570");
 }
 
 void Publisher::publish(std::string_view topic, std::string_view body) {

@@ -1,5 +1,7 @@
 #include "output/series_files.hpp"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <regex>
 #include "output/crystfel_stream.hpp"
@@ -67,7 +69,8 @@ fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
 
 void clear_results(const fs::path& folder) {
   fs::create_directories(folder);
-  fs::remove(folder / summary_name);  // first, since it vouches for the others
+  // First, since it vouches for the others.
+  if (fs::remove(folder / summary_name)) spdlog::warn("replacing the results in {}", folder.string());
   for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
     if (is_result_name(path.filename())) fs::remove(path);
   }

@@ -18,15 +18,15 @@ void define_serve(OptionGroups& command) {
   command
       .option("--idle-timeout", options.idle_timeout_s,
               "Seconds after its latest frame at which a series ends")
-      ->check(CLI::PositiveNumber);
+      ->check(above_zero());
   command.add_megabytes("--write-queue-mb", options.write_queue_mb,
                         "How far the disk may fall behind before a series' files are given up");
   command.option("--disk-timeout", options.disk_timeout_s, "Seconds for which it may stall before they are")
-      ->check(CLI::PositiveNumber);
+      ->check(above_zero());
   command
       .option("--stuck-timeout", options.stuck_timeout_s,
               "Seconds without progress after which the pipeline counts as stuck")
-      ->check(CLI::PositiveNumber);
+      ->check(above_zero());
   command.add_analysis();
 }
 
@@ -96,7 +96,7 @@ void define_recipe(OptionGroups& command) {
   command.setting("cell", "A,B,C,ALPHA,BETA,GAMMA", "Lysozyme's, if none is given", "Options");
   command.setting("space_group", "NAME", "It must suit the cell", "Options");
   command.app->add_option("--pdb", recipe.pdb_file, "Take the cell, space group and atoms from this file");
-  command.option("--b-factor", recipe.b_factor, "Of the random atoms")->check(CLI::NonNegativeNumber);
+  command.option("--b-factor", recipe.b_factor, "Of the random atoms")->check(not_negative());
   command.option("--mosaicity", recipe.mosaicity_deg, "Degrees, one sigma")->check(CLI::Range(0.0, 5.0));
   command.option("--counts", recipe.counts, "Mean of a reflection at 4 to 6 angstrom, on the Ewald sphere")
       ->check(CLI::Range(0.0, 1e9));
@@ -105,7 +105,7 @@ void define_recipe(OptionGroups& command) {
   command.option("--hit-rate", recipe.hit_rate, "Share of stills with a crystal")
       ->check(CLI::Range(0.0, 1.0));
   command.option("--damage", recipe.damage_b, "The B factor that a rotation gains from start to end")
-      ->check(CLI::NonNegativeNumber);
+      ->check(not_negative());
   command.option("--absorption", recipe.absorption, "In e-folds, across the crystal's thickest way")
       ->check(CLI::Range(0.0, 10.0));
   command
@@ -159,10 +159,10 @@ void define_bench(OptionGroups& command) {
   command.add_frames("--different", "How many different stills are simulated");
   command.app
       ->add_option("--frames", options.bench.frames, "How many stills or lists a row takes, going round them")
-      ->check(CLI::PositiveNumber);
+      ->check(above_zero());
   command.option("--sweep-frames", options.bench.sweep_frames, "The length of row 3's rotation")
       ->check(CLI::Range(1, 36000));
-  command.option("--rate", options.rate_hz, "Row 5's frames a second")->check(CLI::PositiveNumber);
+  command.option("--rate", options.rate_hz, "Row 5's frames a second")->check(above_zero());
   command.add_detector();
   command.add_crystal();
   command.app->add_flag("--json", command.options.json, "Print the figures as JSON");

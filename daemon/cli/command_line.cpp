@@ -7,6 +7,7 @@
 #include "daemon/cli/config_file.hpp"
 #include "daemon/cli/man_page.hpp"
 #include "daemon/cli/typed_words.hpp"
+#include "daemon/commands/commands.hpp"
 #include "ingest/nearest_name.hpp"
 #include "model/errors.hpp"
 
@@ -22,20 +23,31 @@ std::vector<std::string> option_names(const CLI::App& app) {
   return names;
 }
 
+[[noreturn]] void refuse_key(const std::string& key, std::vector<std::string> known,
+                             const std::list<Command>& commands) {
+  std::erase(known, "help");
+  const auto owner = std::ranges::find_if(
+      commands, [&](const Command& each) { return each.app->get_option_no_throw("--" + key) != nullptr; });
+  const std::string advice =
+      owner == commands.end() ? suggestion(key, known) : " here; it is for braggd " + owner->app->get_name();
+  throw InputError(CLI::detail::find_and_replace(key + ": there is no such key" + advice, "-", "_"));
+}
+
 /// The names are those of `serve` and the command's own, so that one file can also serve commands that use
 /// only some.
-void apply_config_file(const Command& command, const Command& serve) {
-  std::vector<std::string> known = option_names(*serve.app);
+void apply_config_file(const Command& command, const std::list<Command>& commands) {
+  std::vector<std::string> known = option_names(*commands.front().app);
   std::ranges::copy(option_names(*command.app), std::back_inserter(known));
   for (const auto& [name, values] : read_config_file(command.config_file)) {
-    if (const std::string key = name.substr(2); std::ranges::count(known, key) == 0) {
-      throw InputError(
-          CLI::detail::find_and_replace(key + ": there is no such key" + suggestion(key, known), "-", "_") +
-          " (" + command.config_file + ")");
-    }
-    if (CLI::Option* option = command.app->get_option_no_throw(name); option != nullptr && option->empty()) {
-      option->add_result(values);
-      option->run_callback();
+    try {
+      if (std::ranges::count(known, name.substr(2)) == 0) refuse_key(name.substr(2), known, commands);
+      if (CLI::Option* option = command.app->get_option_no_throw(name);
+          option != nullptr && option->empty()) {
+        option->add_result(values);
+        option->run_callback();
+      }
+    } catch (const std::runtime_error& error) {
+      throw InputError(fmt::format("{} ({})", error.what(), command.config_file));
     }
   }
 }
@@ -52,12 +64,22 @@ void refuse_unknown_option(const CLI::App& app) {
   }
 }
 
+void refuse_unknown_command(const CLI::App& app) {
+  if (!app.get_subcommands().empty() || app.remaining().empty()) return;
+  std::vector<std::string> names{"--help", "--version"};
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  const std::string typed = app.remaining().front();
+  throw InputError("there is no command " + typed + suggestion(typed, names));
+}
+
 void parse(CLI::App& app, Arguments arguments) try {
   std::vector<std::string> words = rejoin_values(arguments);
   std::ranges::reverse(words);  // as CLI11 takes them
   app.parse(words);
 } catch (const CLI::ParseError& error) {
-  if (error.get_exit_code() != 0) refuse_unknown_option(app);
+  if (error.get_exit_code() == 0) throw;
+  refuse_unknown_command(app);
+  refuse_unknown_option(app);
   throw;
 }
 
@@ -76,7 +98,7 @@ class CommandLine {
     parse(app, arguments);
     Command& command =
         *std::ranges::find_if(commands_, [](const Command& each) { return each.app->parsed(); });
-    if (!command.config_file.empty()) apply_config_file(command, commands_.front());
+    if (!command.config_file.empty()) apply_config_file(command, commands_);
     // Refused now, rather than for every series.
     if (const Settings& given = command.options.settings; given.cell)
       crystal_from(*given.cell, given.space_group);
@@ -93,6 +115,7 @@ class CommandLine {
 Settings reread_settings(Arguments arguments, const Command& running) {
   CommandLine line;
   const Command& now = line.read(arguments);
+  require_serve_options(now.options);
   for (const CLI::Option* option : now.app->get_options()) {
     const bool is_setting = option->get_group() != now.app->option_defaults()->get_group();
     if (!is_setting && option->results() != running.app->get_option(option->get_name())->results())

@@ -4,6 +4,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <fstream>
 #include <sstream>
 
 #include "model/errors.hpp"
@@ -21,8 +22,15 @@ std::string as_typed(const toml::node& node) {
 }  // namespace
 
 std::map<std::string, std::vector<std::string>> read_config_file(const std::filesystem::path& path) try {
+  std::ifstream file(path, std::ios::binary);
+  if (!file || std::filesystem::is_directory(path))
+    throw InputError("cannot read " + path.string() + "; check the path and the permissions of --config");
   std::map<std::string, std::vector<std::string>> options;
-  for (const auto& [key, node] : toml::parse_file(path.string())) {
+  for (const auto& [key, node] : toml::parse(file)) {
+    if (node.is_table()) {
+      throw InputError(fmt::format(R"({}: '{}' is a table; write each key plainly, as in grid = "20x10")",
+                                   path.string(), key.str()));
+    }
     std::string name = "--" + std::string(key.str());
     std::ranges::replace(name, '_', '-');
     if (const toml::array* list = node.as_array()) {

@@ -9,6 +9,16 @@
 
 namespace braggd {
 
+/// CLI11's own message would spell the largest double out.
+inline CLI::Validator reworded(const CLI::Validator& validator, const char* expected) {
+  return {[=](const std::string& text) {
+            return validator(text).empty() ? "" : fmt::format("expected {}, not '{}'", expected, text);
+          },
+          validator.get_description()};
+}
+inline CLI::Validator above_zero() { return reworded(CLI::PositiveNumber, "a number above 0"); }
+inline CLI::Validator not_negative() { return reworded(CLI::NonNegativeNumber, "0 or more"); }
+
 /// Adds options to one command.
 struct OptionGroups {
   CLI::App* app;
@@ -34,7 +44,9 @@ struct OptionGroups {
   }
 
   void add_threads() {
-    option("--threads", options.compute.threads, "CPU threads")->check(CLI::Range(1, 1024));
+    option("--threads", options.compute.threads, "CPU threads")
+        ->default_str("all")
+        ->check(CLI::Range(1, 1024));
   }
 
   void add_devices() {
@@ -124,7 +136,7 @@ struct OptionGroups {
 
   void add_rate() {
     option("--rate", options.rate_hz, "Frames a second; 0 is as fast as they are taken")
-        ->check(CLI::NonNegativeNumber);
+        ->check(not_negative());
   }
   void add_files() {
     app->add_option("files", options.files, "An NXmx master file, or CBF files in order")->required();

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
-#include <unistd.h>
 #include <boost/asio/io_context.hpp>
-#include <cstdlib>
+#include <regex>
 
 #include "daemon/commands/commands.hpp"
+#include "daemon/commands/writable_folder.hpp"
 #include "daemon/devices.hpp"
 #include "daemon/http/server.hpp"
 #include "gpu/worker.hpp"
@@ -54,35 +54,24 @@ Finding try_devices(DeviceOptions options) {
   return {"a worker starts on " + names};
 }
 
-/// Nothing is left behind, not even the folder.
 Finding try_folder(const std::filesystem::path& folder, const char* setting) {
-  std::filesystem::path nearest = std::filesystem::absolute(folder);
-  for (std::error_code unknown; !std::filesystem::exists(nearest, unknown);) nearest = nearest.parent_path();
-  std::string name = nearest / ".braggd-check-XXXXXX";
-  const int file = mkstemp(name.data());
-  const bool written = file >= 0 && write(file, "x", 1) == 1;
-  const std::error_code why(errno, std::generic_category());
-  if (file >= 0) {
-    close(file);
-    unlink(name.c_str());
-  }
-  if (!written) {
-    throw InputError(
-        fmt::format("cannot write in {}: {}; let this user write there, or choose another with {}",
-                    nearest.string(), why.message(), setting));
-  }
-  const double free_gb = static_cast<double>(std::filesystem::space(nearest).available) / 1e9;
+  const double free_gb = static_cast<double>(require_writable(folder, setting)) / 1e9;
   const bool is_tight = free_gb < 5;
-  return {fmt::format("{} can be written, and has {:.1f} GB free{}", folder.string(), free_gb,
-                      is_tight ? "; a long series needs more" : ""),
-          is_tight};
+  return {
+      fmt::format("{} can be written, and has {:.1f} GB free{}", std::filesystem::absolute(folder).string(),
+                  free_gb, is_tight ? "; a long series needs more" : ""),
+      is_tight};
+}
+
+Finding try_output(const std::filesystem::path& folder) {
+  if (folder.empty()) return {"no files would be written; set --output", true};
+  Finding found = try_folder(folder, "--output");
+  if (!std::regex_match(folder.string(), std::regex("/(tmp|var/tmp|home|root)(/.*)?"))) return found;
+  return {found.text + "; but the systemd unit can keep no files there, so give it a data disk", true};
 }
 
 void check_folders(Checklist& list, const Options& options) {
-  list.check("output", [&] {
-    return options.output.empty() ? Finding{"no files would be written; set --output", true}
-                                  : try_folder(options.output, "--output");
-  });
+  list.check("output", [&] { return try_output(options.output); });
   list.check("scratch", [] {
     std::error_code error;
     const std::filesystem::path scratch = std::filesystem::temp_directory_path(error);
@@ -94,7 +83,6 @@ void check_folders(Checklist& list, const Options& options) {
 void check_ports(Checklist& list, const Options& options, bool is_relay) {
   BindProbe probe;
   const auto check_socket = [&](const char* option, zmq::socket_type type, const std::string& endpoint) {
-    if (endpoint.empty()) return;
     list.check(option + 2, [&] {
       probe.try_to_bind(type, endpoint, option);
       return Finding{endpoint + " is free"};
@@ -102,7 +90,7 @@ void check_ports(Checklist& list, const Options& options, bool is_relay) {
   };
   check_socket(is_relay ? "--tee" : "--publish", zmq::socket_type::pub,
                is_relay ? options.tee : options.publish);
-  check_socket("--forward", zmq::socket_type::push, options.forward);
+  if (!options.forward.empty()) check_socket("--forward", zmq::socket_type::push, options.forward);
   list.check("http", [&] {
     boost::asio::io_context io;
     const bool as_usual = is_relay && options.http == Options{}.http;

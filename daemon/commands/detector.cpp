@@ -2,6 +2,7 @@
 #include <spdlog/spdlog.h>
 
 #include "daemon/commands/commands.hpp"
+#include "daemon/commands/writable_folder.hpp"
 #include "daemon/devices.hpp"
 #include "daemon/terminal.hpp"
 #include "ingest/files/nxmx_writer.hpp"
@@ -39,6 +40,13 @@ void stream(const StoredSeries& series, const Options& options) {
             fmt::format("{:.1f} s ({:.1f} frames a second)", seconds, static_cast<double>(frames) / seconds));
 }
 
+void write_truth_safely(const Simulation& simulation, const std::filesystem::path& folder) {
+  if (std::filesystem::exists(folder / "master.h5") && !std::filesystem::exists(folder / "truth.json"))
+    throw InputError(folder.string() + " holds frames that are not simulated; choose another --output");
+  require_writable(folder);
+  write_truth(simulation, folder);
+}
+
 }  // namespace
 
 int run_replay(const Options& options) {
@@ -56,7 +64,7 @@ int run_simulate(const Options& options) {
   if (const std::optional<Grids>& grids = options.settings.grid)
     scan_usual_loop(recipe, Grids(options.paired ? 2 : 1, grids->front()));
   const Simulation simulation(recipe, make_renderer(options.compute));
-  if (!options.output.empty()) write_truth(simulation, options.output);
+  if (!options.output.empty()) write_truth_safely(simulation, options.output);
   if (!options.bind.empty()) {
     if (options.repeat == 1) {
       stream(simulation, options);

@@ -5,6 +5,7 @@
 #include <sstream>
 #include "crystal/merging/recover_orientations.hpp"
 #include "daemon/commands/commands.hpp"
+#include "daemon/commands/writable_folder.hpp"
 #include "daemon/devices.hpp"
 #include "daemon/terminal.hpp"
 #include "ingest/files/unmerged_mtz.hpp"
@@ -65,6 +66,7 @@ int run_merge(const Options& options) {
       throw InputError(path.string() + " would be overwritten; choose another --output");
     datasets.push_back(read_dataset(path));
   }
+  require_writable(options.output);
   clear_results(options.output);
   Reduction reduction;
   try {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "daemon/commands/commands.hpp"
+#include "daemon/commands/writable_folder.hpp"
 #include "daemon/devices.hpp"
 #include "daemon/terminal.hpp"
 #include "ingest/files/open_series.hpp"
@@ -32,6 +33,7 @@ class TerminalReport final : public SeriesObserver {
 
 int run_process(const Options& options) {
   const std::unique_ptr<StoredSeries> series = open_series(options.files);
+  if (!options.output.empty()) require_writable(options.output);
   std::vector<Worker> workers = make_workers(options.compute);
   Reporter reporter({options.output}, nullptr);
   TerminalReport terminal(series->header().frames_expected.value_or(0));

@@ -125,7 +125,9 @@ HttpServer::HttpServer(asio::io_context& io, const std::string& address, HttpHan
   asio::co_spawn(io, listen(std::move(acceptor), handlers_), asio::detached);
 } catch (const boost::system::system_error& error) {
   throw std::runtime_error("cannot listen on " + address + ": " + error.code().message() +
-                           "; choose another with --http, or stop what holds this one");
+                           (error.code() == asio::error::address_in_use
+                                ? "; choose another with --http, or stop what holds this one"
+                                : "; give --http an address of this host and a port, as in 127.0.0.1:5571"));
 }
 
 void HttpServer::finish() { handlers_->threads.join(); }

@@ -7,6 +7,8 @@ namespace braggd {
 
 std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::path>& files) {
   for (const std::filesystem::path& file : files) {
+    if (std::filesystem::is_directory(file))
+      throw InputError(file.string() + " is a folder; give its master file, or its CBF files");
     if (!std::filesystem::is_regular_file(file))
       throw InputError(file.string() + ": there is no such file; check the path");
   }

@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <filesystem>
+#include <fstream>
 #include <regex>
 
 #include "ingest/stream/wire.hpp"
@@ -41,19 +41,26 @@ std::optional<std::filesystem::path> ipc_path(const std::string& endpoint) {
   return endpoint.starts_with(scheme) ? std::optional(endpoint.substr(scheme.size())) : std::nullopt;
 }
 
+/// The kernel is asked, since a connection could be dealt a message, and would count as a lost writer.
 bool is_listened_to(const std::filesystem::path& path) {
-  boost::asio::io_context io;
-  boost::system::error_code error;
-  boost::asio::local::stream_protocol::socket(io).connect(path.string(), error);
-  return !error;
+  static const std::regex listener(R"(\S+ \S+ \S+ 00010000 \S+ \S+ +\d+ (.+))");
+  std::ifstream sockets("/proc/net/unix");
+  for (std::string line; std::getline(sockets, line);) {
+    std::smatch parts;
+    std::error_code absent;
+    if (std::regex_match(line, parts, listener) &&
+        (parts.str(1) == path || std::filesystem::equivalent(parts.str(1), path, absent)))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
 
 void probe_source(const std::string& endpoint) {
   if (const auto path = ipc_path(endpoint)) {
-    if (std::filesystem::is_socket(*path)) return;
-    throw InputError("there is no socket at " + path->string() + "; start its sender, or correct --source");
+    if (is_listened_to(*path)) return;
+    throw InputError("nothing listens at " + path->string() + "; start its sender, or correct --source");
   }
   std::smatch parts;
   if (!std::regex_match(endpoint, parts, std::regex(R"(tcp://(?:[^;]+;)?([^;*]+):(\d+))")))
@@ -73,6 +80,7 @@ void BindProbe::try_to_bind(zmq::socket_type type, const std::string& endpoint, 
   // Binding would take the file from whoever has it.
   if (is_listened_to(*path))
     throw InputError(fmt::format("{} is in use; stop its owner, or give {} another", endpoint, option));
+  if (path->string().starts_with('@')) return;  // an abstract name needs no folder
   if (const auto folder = std::filesystem::absolute(*path).parent_path(); access(folder.c_str(), W_OK) != 0)
     throw InputError(fmt::format("{} cannot be written; give {} a folder that can", folder.string(), option));
 }

@@ -23,7 +23,9 @@ void bind_to(zmq::socket_t& socket, const std::string& endpoint, const char* opt
   socket.bind(endpoint);
 } catch (const zmq::error_t& error) {
   throw InputError("cannot bind '" + endpoint + "' (" + error.what() + "); give " + option +
-                   " a free endpoint, such as tcp://*:31002, or stop what holds this one");
+                   (error.num() == EADDRINUSE
+                        ? " another port, or stop what holds this one"
+                        : " this host's address in numbers, as in tcp://127.0.0.1:31002 or tcp://*:31002"));
 }
 
 WatchedSocket::WatchedSocket(zmq::socket_type type)

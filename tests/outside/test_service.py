@@ -8,7 +8,7 @@ import subprocess
 import pytest
 import zmq
 
-from beamline import get
+from beamline import get, metric
 from conftest import BRAGGD, wait_for
 from formats import Stream2
 
@@ -105,6 +105,41 @@ def test_a_reload_holds_for_later_series_and_a_bad_file_changes_nothing(beamline
     assert daemon.log.read_text().count("the old settings stay in force") == 3
 
 
+def test_an_emptied_file_is_not_reloaded(beamline):
+    config = beamline.folder / "braggd.toml"
+    config.write_text(f'source = "{beamline.source}"\npublish = "inproc://a"\ndistance = 111')
+    daemon = beamline.launch("serve", "--config", config)
+    config.write_text("")
+    daemon.send_signal(signal.SIGHUP)
+    wait_for(lambda: "the old settings stay in force" in daemon.log.read_text())
+
+
+def test_the_log_follows_the_source(beamline):
+    daemon = beamline.serve()
+    wait_for(lambda: f"connected to {beamline.source}" in daemon.log.read_text())
+    beamline.detector.close()
+    wait_for(lambda: f"{beamline.source} has gone" in daemon.log.read_text())
+
+
+@pytest.mark.parametrize("words, config, advice", [
+    ("srve", "", "did you mean serve?"),
+    ("help", "", "did you mean --help?"),
+    ("serve --idle-timeout 0", "", "expected a number above 0"),
+    ("serve --config absent.toml", "", "check the path"),
+    ("serve --config .", "", "check the path"),
+    ("serve --config c.toml", "tee = 'a'", "it is for braggd relay (c.toml)"),
+    ("serve --config c.toml", "queue_mb = 0", "(c.toml)"),
+    ("serve --config c.toml", "[serve]", "write each key plainly"),
+    ("process .", "", "give its master file"),
+    ("simulate --output c.toml/frames", "", "choose another with --output"),
+    ("simulate --output .", "", "frames that are not simulated")])
+def test_a_mistake_is_met_with_what_to_do(tmp_path, words, config, advice):
+    (tmp_path / "c.toml").write_text(config)
+    (tmp_path / "master.h5").touch()
+    done = subprocess.run([BRAGGD, *words.split()], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode != 0 and advice in done.stderr
+
+
 @pytest.mark.parametrize("is_journal", [True, False])
 def test_lines_for_the_journal_have_a_priority_and_no_time(tmp_path, is_journal):
     log = tmp_path / "log"
@@ -139,11 +174,28 @@ def test_check_says_how_to_mend_each_fault(beamline):
         assert found[what].startswith("FAIL") and remedy in found[what]
 
 
-def test_check_leaves_a_running_daemon_its_socket(beamline):
-    beamline.serve()
-    status, found = check_serve(beamline, publish=beamline.publish)
-    assert status == 1 and "in use" in found["publish"]
+def test_check_leaves_a_running_daemon_its_sockets(beamline):
+    forward = f"ipc://{beamline.folder}/writer"
+    daemon = beamline.serve("--forward", forward)
+    status, found = check_serve(beamline, publish=beamline.publish, forward=forward)
+    assert status == 1 and "in use" in found["publish"] and "in use" in found["forward"]
     beamline.check_next_series()
+    assert metric(daemon, "braggd_writer_disconnections_total") == 0
+
+
+@pytest.mark.parametrize("prefix", ["", "@"])
+def test_check_tells_a_live_local_source_from_a_dead_one(beamline, prefix):
+    name = f"{prefix}{beamline.folder}/local"
+    with socket.socket(socket.AF_UNIX) as source:
+        source.bind(name.replace("@", "\0"))
+        source.listen()
+        assert check_serve(beamline, source=f"ipc://{name}")[1]["source"].startswith("ok")
+    assert check_serve(beamline, source=f"ipc://{name}")[1]["source"].startswith("FAIL")
+
+
+def test_check_notes_an_output_that_the_unit_would_lose(beamline):
+    assert "data disk" in check_serve(beamline, output="/var/tmp/results")[1]["output"]
+    assert "data disk" not in check_serve(beamline, output="/dev/shm/tmp")[1]["output"]
 
 
 def test_check_knows_a_relay_and_a_wrong_key(beamline):
