@@ -48,7 +48,7 @@ class NxmxSeries final : public StoredSeries {
 
   [[nodiscard]] const SeriesHeader& header() const override { return header_; }
 
-  [[nodiscard]] Frame frame(std::int64_t number) const override {
+  [[nodiscard]] Frame frame(std::int64_t number) const override try {
     const std::scoped_lock lock(mutex_);  // HDF5's C++ layer is for one thread at a time
     H5::Exception::dontPrint();
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
@@ -57,6 +57,8 @@ class NxmxSeries final : public StoredSeries {
     if (frame.format.negatives != Negatives::none)
       frame.format.negatives = negatives_of(frame.format.pixel_bytes);
     return frame;
+  } catch (const H5::Exception& error) {
+    throw InputError("HDF5 cannot read what describes the image: " + error.getDetailMsg());
   }
 
  private:

@@ -110,6 +110,15 @@ def test_negative_pixels_are_flags_unless_the_file_says_that_they_are_valid(mast
     assert finish(master, tmp_path)["background"] == [pytest.approx(background, abs=0.01)]
 
 
+def test_a_damaged_field_that_only_frames_need_fails_those_frames(master, tmp_path):
+    write_images(master, "entry/data/data", FRAMES[:1].astype("i4"))
+    field = master.create_dataset("entry/instrument/detector/underload_value", (1,), "i4", compression="gzip")
+    field.id.write_direct_chunk((0,), b"not gzip")
+    master.close()
+    assert run("process", tmp_path / "master.h5", "--output", tmp_path).returncode == 2
+    assert [each["status"] for each in read_lines(tmp_path / "frames.jsonl")] == ["corrupt"]
+
+
 def test_chains_in_other_units_with_a_reversed_size(master, tmp_path):
     write_images(master, "entry/data/data", FRAMES)
     detector, slide, turn = "entry/instrument/detector", {"transformation_type": "translation"}, "rotation"
