@@ -119,13 +119,21 @@ Frame to_bitshuffle_lz4(Frame frame) {
   return frame;
 }
 
-Bitmap decode_mask(const Frame& image) {
-  constexpr std::uint32_t rejecting_bits = 0xFFFF;  // the upper ones only inform, as of virtual pixels
+namespace {
+
+constexpr std::uint32_t rejecting_bits = 0xFFFF;  // the upper ones only inform, as of virtual pixels
+
+Bitmap pixels_with(const Frame& image, std::uint32_t bits) {
   const std::vector<std::uint8_t> bytes = decode(taken_as_unsigned(image));
   return with_pixel_type(image.format.pixel_bytes, [&]<class Pixel>(Pixel) {
     const auto* values = reinterpret_cast<const Pixel*>(bytes.data());
-    return Bitmap::where(image.format.size, [&](std::size_t i) { return (values[i] & rejecting_bits) != 0; });
+    return Bitmap::where(image.format.size, [&](std::size_t i) { return (values[i] & bits) != 0; });
   });
 }
+
+}  // namespace
+
+Bitmap decode_mask(const Frame& image) { return pixels_with(image, rejecting_bits); }
+Bitmap decode_annotations(const Frame& image) { return pixels_with(image, ~rejecting_bits); }
 
 }  // namespace braggd

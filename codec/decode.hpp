@@ -20,4 +20,8 @@ Frame to_bitshuffle_lz4(Frame frame);
 /// The pixels that a NeXus or DECTRIS mask image rejects. Throws CorruptFrame.
 Bitmap decode_mask(const Frame& image);
 
+/// The pixels that a mask marks with its upper bits alone, as at the edges of chips. They are used, but may
+/// hold a flag where others would hold an overflow.
+Bitmap decode_annotations(const Frame& image);
+
 }  // namespace braggd

@@ -50,6 +50,7 @@ add_library(braggd_crystal STATIC
   serial/stills_solution.cpp
   series/grid_crystals.cpp
   series/join_spots.cpp
+  series/spindle_gauge.cpp
   series/stills_surveyor.cpp
   series/sweep_predictor.cpp
   series/sweep_tracker.cpp

@@ -38,7 +38,6 @@ target_link_libraries(braggd_daemon
   PRIVATE braggd_codec braggd_cpu braggd_gpu braggd_ingest braggd_metrics braggd_output braggd_pipeline
           Boost::headers CLI11::CLI11 spdlog::spdlog tomlplusplus::tomlplusplus
 )
-target_compile_definitions(braggd_daemon PRIVATE BRAGGD_VERSION="${PROJECT_VERSION}")
 # The first is hot. Beast is slow to compile, and seldom changes.
 set_source_files_properties(http/previews.cpp PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(http/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -8,6 +8,7 @@
 #include "daemon/devices.hpp"
 #include "daemon/http/api.hpp"
 #include "daemon/service/service.hpp"
+#include "ingest/files/hdf5_threads.hpp"
 #include "ingest/stream/receiver.hpp"
 #include "metrics/metrics.hpp"
 #include "output/publisher.hpp"
@@ -40,6 +41,7 @@ ReceiverOptions receiver_options(const Options& options) {
 }
 
 OutputOptions output_options(const Options& options) {
+  if (!options.output.empty()) hdf5::require_thread_safety();
   return {options.output,
           true,
           {options.write_queue_mb << 20, options.overload == "wait", Seconds(options.disk_timeout_s)}};
@@ -64,7 +66,7 @@ struct Daemon::Parts {
         pipeline(pipeline_options(options, std::move(analyse)), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),
         api(pipeline, history, events, metrics, receiver, options.token),
-        http(io, options.http, std::bind_front(&Api::answer, &api)),
+        http(io, options.http, std::bind_front(&Api::answer, &api), Api::is_bulky),
         receiver(receiver_options(options), std::bind_front(&Pipeline::accept, &pipeline)) {}
 
   /// So does the history, so that a subscriber can ask about what it has heard.
@@ -147,7 +149,8 @@ int Daemon::run() {
 }
 
 void Daemon::set_next_series(const Settings& settings) {
-  parts_->pipeline.set_next_series({settings}, next_series_lifetime);
+  parts_->pipeline.set_next_series(
+      {.user = {settings}, .text = "{}", .expiry = Clock::now() + next_series_lifetime});
 }
 
 void Daemon::stop() { parts_->io.stop(); }

@@ -1,6 +1,7 @@
 // From `--device` to workers.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -13,6 +14,10 @@ namespace braggd {
 
 /// One worker for each entry. Throws InputError for a card that is not there.
 std::vector<Worker> make_workers(const DeviceOptions& options);
+
+/// Calls `start` for each of so many cards, and returns those for which it did not throw. The others are
+/// logged.
+std::vector<int> cards_that_start(int count, const std::function<void(int)>& start);
 
 /// The first entry's; empty for the CPU.
 std::optional<int> first_card(const DeviceOptions& options);

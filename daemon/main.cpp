@@ -24,6 +24,8 @@ void allow_all_open_files() {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out
   braggd::set_up_logging();
   allow_all_open_files();
+  setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID",
+         0);  // as nvidia-smi numbers the cards; CUDA would put the fastest first
   // Whatever would raise these fails one write instead.
   for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);
   const int status = braggd::run_command_line(argc, argv);

@@ -50,6 +50,7 @@ struct Options {
   double disk_timeout_s = 15;
   double stuck_timeout_s = 30;
   std::vector<std::string> excluded_batches;
+  bool strict{};
 
   std::string bind;
   std::string protocol = "stream2";

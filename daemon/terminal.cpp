@@ -59,6 +59,7 @@ void print_totals(const SeriesTotals& totals) {
     if (i == 0 || totals.frames.at(i) > 0)
       counts.push_back(fmt::format("{} {}", totals.frames.at(i), frame_status_names.at(i)));
   }
+  if (totals.not_sent > 0) counts.push_back(fmt::format("{} not sent", totals.not_sent));
   const auto with_share = [&](std::int64_t count) {
     return fmt::format("{} ({} %)", count,
                        100 * count / std::max<std::int64_t>(totals.count(FrameStatus::ok), 1));
@@ -100,6 +101,11 @@ void print_merge(const Reduction& reduction) {
     print_row("Crystals",
               fmt::format("{} merged, {} rejected", report.serial->crystals, report.serial->rejected));
   print_statistics(report.statistics, report.serial.has_value());
+}
+
+void print_verdict(const Verdict& verdict) {
+  fmt::print("\n");
+  print_row("Verdict", fmt::format("{}: {}", name(verdict.grade), verdict.reason));
 }
 
 void print_frame_heading() { fmt::print("frame  spots  resolution  reflections  I/sigma  lattice\n"); }

@@ -29,6 +29,7 @@ void print_lattice(std::optional<Bravais> bravais, const std::optional<Cell>& ce
                    std::optional<double> resolution);
 /// The space group and the table of statistics, or else why there are none.
 void print_merge(const Reduction& reduction);
+void print_verdict(const Verdict& verdict);
 void print_frame_heading();
 void print_frame(const FrameResult& frame);
 

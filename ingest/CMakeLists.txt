@@ -16,8 +16,10 @@ add_library(braggd_ingest STATIC
   files/nxmx_writer.cpp
   files/open_series.cpp
   files/read_file.cpp
+  files/scan_angles.cpp
   files/spot_list.cpp
   files/unmerged_mtz.cpp
+  header_values.cpp
   json_values.cpp
   nearest_name.cpp
   player.cpp

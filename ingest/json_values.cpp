@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
+#include <regex>
 #include <sstream>
 
 #include "ingest/nearest_name.hpp"
@@ -11,11 +12,21 @@
 namespace braggd::json_values {
 namespace {
 
+/// As in "0; 22,5" or "12,5 x 20": something else parts the numbers, and no comma can be doing so too.
+bool has_decimal_commas(const std::vector<std::string>& words) {
+  static const std::regex plain(R"([-+]?\d{1,20}(,\d{1,20})?)");
+  return words.size() > 1 &&
+         std::ranges::all_of(words, [](const std::string& each) { return std::regex_match(each, plain); });
+}
+
 std::vector<double> numbers_in_text(std::string text) {
   boost::replace_all(text, "\u2212", "-");
   for (const char* separator :
-       {",", ";", "x", "X", "(", ")", "[", "]", "\u00D7", "\u00A0", "\u00B0", "\u00C5", "\u212B"})
+       {";", "x", "X", "(", ")", "[", "]", "\u00D7", "\u00A0", "\u00B0", "\u00C5", "\u212B"})
     boost::replace_all(text, separator, " ");
+  std::vector<std::string> words;
+  boost::split(words, boost::trim_copy(text), boost::is_space(), boost::token_compress_on);
+  boost::replace_all(text, ",", has_decimal_commas(words) ? "." : " ");
   std::istringstream stream(text);
   std::vector<double> numbers;
   for (double number = 0; stream >> number;) numbers.push_back(number);
@@ -44,7 +55,8 @@ void allow_only(const Json& map, const std::vector<std::string>& keys) {
   if (!map.is_object()) return;
   for (const auto& item : map.items()) {
     if (std::ranges::count(keys, item.key()) == 0)
-      throw InputError(item.key() + ": there is no such key" + suggestion(item.key(), keys));
+      throw InputError(excerpt(item.key()) + ": there is no such key" +
+                       suggestion(excerpt(item.key()), keys));
   }
 }
 
@@ -53,7 +65,8 @@ void refuse_slips(const Json& map, const std::vector<std::string>& keys) {
   for (const auto& item : map.items()) {
     const std::string nearest = nearest_name(item.key(), keys);
     if (!map.contains(nearest) && 4 * edit_distance(item.key(), nearest) <= nearest.size())
-      throw InputError(item.key() + ": there is no such key" + suggestion(item.key(), keys));
+      throw InputError(excerpt(item.key()) + ": there is no such key" +
+                       suggestion(excerpt(item.key()), keys));
   }
 }
 
@@ -61,8 +74,14 @@ std::vector<double> any_numbers(const Json& value) {
   std::vector<double> found;
   if (value.is_string()) {
     found = numbers_in_text(value.get<std::string>());
-  } else if (!value.is_object() && std::ranges::all_of(value, &Json::is_number)) {
-    for (const Json& each : value) found.push_back(each.get<double>());
+  } else if (value.is_number()) {
+    found = {value.get<double>()};
+  } else if (value.is_array()) {
+    for (const Json& each : value) {
+      const std::vector<double> one = each.is_structured() ? std::vector<double>{} : any_numbers(each);
+      if (one.size() != 1) return {};
+      found.push_back(one.front());
+    }
   }
   return std::ranges::all_of(found, [](double each) { return std::fabs(each) < 1e12; })
              ? found
@@ -94,8 +113,15 @@ bool flag(const Json& value) {
   return value.get<bool>();
 }
 
-std::string text(const Json& value) {
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 64;
+  return text.size() > longest ? std::string(text.substr(0, longest)) + "..." : std::string(text);
+}
+
+std::string text(const Json& value, std::size_t most_bytes) {
   if (!value.is_string()) throw InputError("expected text");
+  if (value.get_ref<const std::string&>().size() > most_bytes)
+    throw InputError(fmt::format("expected at most {} bytes of text", most_bytes));
   return value.get<std::string>();
 }
 
@@ -112,6 +138,11 @@ Vec3 direction(const Json& value) {
 }
 
 DetectorPose pose(const Json& value) {
+  if (!value.is_object()) {
+    const std::vector<double> v = numbers(value, 9);
+    return pose(
+        {{"origin_mm", {v[0], v[1], v[2]}}, {"fast", {v[3], v[4], v[5]}}, {"slow", {v[6], v[7], v[8]}}});
+  }
   const DetectorPose read{read_field(value, "origin_mm", vector), read_field(value, "fast", direction),
                           read_field(value, "slow", direction)};
   if (std::fabs(dot(read.fast, read.slow)) > 1e-3F) throw InputError("fast and slow must be at right angles");

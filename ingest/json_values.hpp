@@ -19,6 +19,9 @@ bool is_shallow(int depth, Json::parse_event_t event, Json& parsed);
 Json parse_or_null(ByteSpan text);
 Json parse_or_null(std::string_view text);
 
+/// No more of someone's text than an error should repeat.
+std::string excerpt(std::string_view text);
+
 /// Throws for a key that is not one of these, and suggests the nearest.
 void allow_only(const Json& map, const std::vector<std::string>& keys);
 
@@ -31,12 +34,12 @@ std::vector<double> numbers(const Json& value, std::size_t count);
 double number_within(const Json& value, double lowest, double highest);
 int count(const Json& value);
 bool flag(const Json& value);
-std::string text(const Json& value);
+std::string text(const Json& value, std::size_t most_bytes = 256);
 float wavelength(const Json& value);
 Vec3 vector(const Json& value);
 Vec3 direction(const Json& value);
 
-/// From a map with `origin_mm`, `fast` and `slow`.
+/// From a map with `origin_mm`, `fast` and `slow`, or from their nine numbers in that order.
 DetectorPose pose(const Json& value);
 
 /// Puts the key in front of any error.

@@ -21,7 +21,7 @@ Frame fetch(const StoredSeries& series, std::int64_t number, bool compress) try 
 
 void play(const StoredSeries& series, const Playback& playback, const MessageSink& sink) {
   const std::string key = "played-" + std::to_string(std::random_device{}());
-  const std::int64_t count = series.header().frames_expected.value_or(0);
+  const std::int64_t count = series.frames_recorded();
   sink({key, series.header()});
 
   std::deque<std::future<Frame>> ahead;
@@ -37,9 +37,9 @@ void play(const StoredSeries& series, const Playback& playback, const MessageSin
     if (playback.rate_hz > 0)
       std::this_thread::sleep_until(first_sent + Seconds(static_cast<double>(number) / playback.rate_hz));
     frame.arrival = Clock::now();
-    sink({key, std::move(frame)});
+    if (series.has_frame(number)) sink({key, std::move(frame)});
   }
-  sink({key, SeriesEnd{}});
+  sink({key, SeriesEnd{.is_last_message = true}});
 }
 
 KeptSeries::KeptSeries(const StoredSeries& series, int threads, std::int64_t times)

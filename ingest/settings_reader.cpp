@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
+#include <climits>
 #include <gemmi/symmetry.hpp>
+#include <regex>
 
 #include "ingest/json_values.hpp"
 #include "ingest/nearest_name.hpp"
@@ -24,6 +26,26 @@ std::vector<double> coordinates(const Json& value) {
   return numbers(value, any_numbers(value).size() == 3 ? 3 : 2);
 }
 
+/// One number or two may be given, so "12,5" could be either. Nobody ends a decimal with 0, as in "10,20".
+std::vector<double> steps(const Json& value) {
+  static const std::regex two_readings(R"( ?-?\d+,\d*[1-9] ?)");
+  const std::vector<double> found = any_numbers(value);
+  if (value.is_string() && found.size() == 2 && found[0] != found[1] &&
+      std::regex_match(text(value), two_readings))
+    throw InputError("this could be one number or two; write a decimal point, or a list");
+  return found.size() == 1 ? std::vector(2, found[0]) : coordinates(value);
+}
+
+/// A map may come as JSON text.
+Json unwrapped(const Json& value) {
+  const Json parsed = value.is_string() ? parse_or_null(value.get_ref<const std::string&>()) : Json();
+  return parsed.is_object() ? parsed : value;
+}
+
+bool typed_flag(const Json& value) {
+  return flag(value == "true" || value == "false" ? Json(value == "true") : value);
+}
+
 Grid grid(const Json& value) {
   constexpr std::int64_t most_boxes = 1000000;
   Grid read;
@@ -35,10 +57,7 @@ Grid grid(const Json& value) {
     };
     take("snake", read.snake, flag);
     take("vertical", read.vertical, flag);
-    take("step_um", read.step_um, [](const Json& v) {
-      const std::vector<double> steps = any_numbers(v);
-      return steps.size() == 1 ? std::vector(2, steps[0]) : coordinates(v);
-    });
+    take("step_um", read.step_um, steps);
     take("origin_um", read.origin_um, coordinates);
     take("omega", read.omega_deg, [](const Json& v) { return numbers(v, 1)[0]; });
     take("pair_with", read.pair_with,
@@ -60,7 +79,14 @@ Grids grids(const Json& value) {
   return all;
 }
 
+/// A map, or text such as "5:0,45,90".
 Wedges wedges(const Json& value) {
+  if (value.is_string()) {
+    const auto& typed = value.get_ref<const std::string&>();
+    const std::size_t colon = typed.find(':');
+    if (colon == std::string::npos) throw InputError("expected frames and starting angles, as in 5:0,45,90");
+    return wedges({{"frames", typed.substr(0, colon)}, {"starts_deg", typed.substr(colon + 1)}});
+  }
   allow_only(value, {"frames", "starts_deg"});
   std::vector<double> starts = read_field(value, "starts_deg", [](const Json& v) {
     return numbers(v, std::max<std::size_t>(any_numbers(v).size(), 1));
@@ -101,8 +127,8 @@ PixelPosition position(const Json& value) {
 
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 18> setters{{
-    {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(v); }},
+constexpr std::array<std::pair<std::string_view, Setter>, 19> setters{{
+    {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(unwrapped(v)); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
     {"mode", [](Settings& s, const Json& v) { s.mode = mode(v); }},
@@ -110,19 +136,17 @@ constexpr std::array<std::pair<std::string_view, Setter>, 18> setters{{
     {"oscillation",
      [](Settings& s, const Json& v) { s.oscillation_rad = radians(number_within(v, -180, 180)); }},
     {"wavelength", [](Settings& s, const Json& v) { s.wavelength = wavelength(v); }},
-    {"detector_pose", [](Settings& s, const Json& v) { s.detector_pose = pose(v); }},
+    {"detector_pose", [](Settings& s, const Json& v) { s.detector_pose = pose(unwrapped(v)); }},
     {"beam_centre", [](Settings& s, const Json& v) { s.beam_centre = position(v); }},
     {"distance", [](Settings& s, const Json& v) { s.distance_mm = number_within(v, 1, 100000); }},
     {"pixel_size", [](Settings& s, const Json& v) { s.pixel_mm = number_within(v, 1e-3, 10); }},
     {"rotation_axis", [](Settings& s, const Json& v) { s.rotation_axis = direction(v); }},
     {"polarisation", [](Settings& s, const Json& v) { s.polarisation = number_within(v, 0, 1); }},
-    {"group", [](Settings& s, const Json& v) { s.group = text(v); }},
+    {"group", [](Settings& s, const Json& v) { s.group = boost::trim_copy(text(v)); }},
     {"folder", [](Settings& s, const Json& v) { s.folder = text(v); }},
-    {"image_file", [](Settings& s, const Json& v) { s.image_file = text(v); }},
-    {"anomalous",
-     [](Settings& s, const Json& v) {
-       s.anomalous = flag(v == "true" || v == "false" ? Json(v == "true") : v);
-     }},
+    {"image_file", [](Settings& s, const Json& v) { s.image_file = text(v, PATH_MAX); }},
+    {"anomalous", [](Settings& s, const Json& v) { s.anomalous = typed_flag(v); }},
+    {"cell_is_hint", [](Settings& s, const Json& v) { s.cell_is_hint = typed_flag(v); }},
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};
 
@@ -133,9 +157,30 @@ std::vector<std::string> setting_names() {
   return names;
 }
 
-/// A map may come as JSON text.
-Json unwrapped(const Json& value) {
-  return value.is_string() ? parse_or_null(value.get_ref<const std::string&>()) : value;
+/// Other programs wrap the user's text in maps of their own, as Jungfraujoch does under `user`. Their other
+/// strings, such as a file's name, may mention braggd without being meant for it.
+void search_user_data(const Json& item, bool is_users_own, int depth, SeriesHeader& header) {
+  constexpr int deepest = 8;
+  if (item.is_string() && boost::icontains(item.get_ref<const std::string&>(), "braggd")) {
+    const auto& typed = item.get_ref<const std::string&>();
+    if (const Json parsed = parse_or_null(typed); !parsed.is_null() && depth < deepest)
+      return search_user_data(parsed, is_users_own, depth + 1, header);
+    if (is_users_own || typed.find('{') != std::string::npos)
+      header.bad_settings.emplace_back(
+          "braggd: the user data mention it, but are not JSON. Look for NaN, single quotes, a trailing "
+          "comma, or "
+          "text that is not UTF-8");
+  }
+  if (!item.is_structured()) return;
+  for (const auto& entry : item.items()) {
+    if (entry.key() == "braggd") {
+      header.take(read_settings(unwrapped(entry.value())));
+    } else if (boost::iequals(boost::trim_copy(entry.key()), "braggd")) {
+      header.bad_settings.push_back(excerpt(entry.key()) + ": the key must be spelt braggd");
+    } else {
+      search_user_data(entry.value(), entry.key() == "user", depth + 1, header);
+    }
+  }
 }
 
 }  // namespace
@@ -146,11 +191,11 @@ void apply_setting(Settings& settings, std::string_view key, const Json& value) 
   try {
     if (setter != setters.end()) return setter->second(settings, value);
     if (threshold == threshold_keys.end())
-      throw InputError("there is no such setting" + suggestion(key, setting_names()));
+      throw InputError("there is no such setting" + suggestion(excerpt(key), setting_names()));
     settings.thresholds[static_cast<Threshold>(threshold - threshold_keys.begin())] =
         number_within(value, threshold->least, threshold->most);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", key, error.what()));
+    throw InputError(fmt::format("{}: {}", excerpt(key), error.what()));
   }
 }
 
@@ -172,13 +217,16 @@ UserSettings read_settings(const Json& map) {
 
 void read_acquisition_id(const Json& map, SeriesHeader& header) {
   if (const Json& id = field(map, "acqID"); id.is_string() && !id.get_ref<const std::string&>().empty())
-    header.acquisition_id = id;
+    header.acquisition_id = id.get_ref<const std::string&>().substr(0, PATH_MAX);
 }
 
 void read_user_data(const Json& user_data, SeriesHeader& header) {
-  const Json map = unwrapped(user_data);
-  read_acquisition_id(map, header);
-  if (map.contains("braggd")) header.take(read_settings(unwrapped(map["braggd"])));
+  constexpr std::size_t most_complaints = 101;  // one for each of a map's keys, and one for the rest
+  read_acquisition_id(unwrapped(user_data), header);
+  search_user_data(user_data, true, 0, header);
+  if (header.bad_settings.size() <= most_complaints) return;
+  header.bad_settings.resize(most_complaints);
+  header.bad_settings.back() = "braggd: more settings cannot be used, and are not listed";
 }
 
 }  // namespace braggd

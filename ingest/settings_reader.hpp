@@ -18,8 +18,8 @@ UserSettings read_settings(const Json& map);
 /// Odin's `acqID`, if the map has one.
 void read_acquisition_id(const Json& map, SeriesHeader& header);
 
-/// Reads what is under the key `braggd` of a map, or of JSON text, into `header.user`. What cannot be
-/// used is listed in `header.bad_settings`.
+/// Reads what is under the key `braggd` into `header.user`, at any depth of a map or of JSON text. What
+/// cannot be used is listed in `header.bad_settings`.
 void read_user_data(const Json& user_data, SeriesHeader& header);
 
 }  // namespace braggd

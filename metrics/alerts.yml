@@ -50,7 +50,7 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "A series has no files. Check the output folder and TMPDIR."}
       - alert: BraggdStaleGeometry
-        expr: sum by (instance) (increase(braggd_advice_total{code=~"no_geometry|beam_centre_off|distance_off|axis_reversed"}[1h])) >= 3
+        expr: sum by (instance) (increase(braggd_advice_total{code=~"no_geometry|beam_centre_off|distance_off|axis_reversed|implausible_header"}[1h])) >= 3
         labels: {severity: warning}
         annotations: {summary: "The geometry in the headers keeps being wrong."}
       - alert: BraggdIndexesFewHits

@@ -107,6 +107,12 @@ Metrics::Metrics()
   for (const char* code : decision_codes) advice_.Add({{"code", code}});
   for (const Quality& each : qualities)
     qualities_.emplace_back(&gauge(registry_, each.name, each.help).Add({}))->Set(NAN);
+  auto& latest = gauge(registry_, "braggd_verdict", "1 for the latest series' verdict, once it has one.");
+  auto& verdicts = counter(registry_, "braggd_verdicts_total", "Series that have ended, by verdict.");
+  for (std::size_t i = 0; i < grade_names.size(); ++i) {
+    latest_verdict_.at(i) = &latest.Add({{"verdict", grade_names.at(i)}});
+    verdicts_.at(i) = &verdicts.Add({{"verdict", grade_names.at(i)}});
+  }
   auto& frames = counter(registry_, "braggd_frames_total", "Frames reported, by status.");
   for (std::size_t i = 0; i < frames_.size(); ++i)
     frames_.at(i) = &frames.Add({{"status", frame_status_names.at(i)}});
@@ -130,6 +136,13 @@ void Metrics::on_progress(const SeriesInfo& series, const SeriesTotals& totals) 
   latest_start_ = series.start_time;
   for (std::size_t i = 0; i < qualities.size(); ++i)
     qualities_[i]->Set(qualities.at(i).of(totals).value_or(NAN));
+  for (std::size_t i = 0; i < grade_names.size(); ++i)
+    latest_verdict_.at(i)->Set(totals.verdict && totals.verdict->grade == static_cast<Grade>(i) ? 1 : 0);
+}
+
+void Metrics::on_end(const SeriesInfo& series, const SeriesTotals& totals) {
+  on_progress(series, totals);
+  if (totals.verdict) verdicts_.at(static_cast<std::size_t>(totals.verdict->grade))->Increment();
 }
 
 void Metrics::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {

@@ -23,7 +23,7 @@ class Metrics final : public SeriesObserver {
   void on_frame(const SeriesInfo& series, const FrameResult& frame) override;
 
   void on_progress(const SeriesInfo& series, const SeriesTotals& totals) override;
-  void on_end(const SeriesInfo& series, const SeriesTotals& totals) override { on_progress(series, totals); }
+  void on_end(const SeriesInfo& series, const SeriesTotals& totals) override;
 
   /// As it is published, since some advice does not come from the pipeline.
   void count_advice(const Advice& advice);
@@ -40,6 +40,8 @@ class Metrics final : public SeriesObserver {
   prometheus::Histogram& spots_;
   prometheus::Family<prometheus::Counter>& advice_;
   std::vector<prometheus::Gauge*> qualities_;
+  std::array<prometheus::Gauge*, grade_names.size()> latest_verdict_{};
+  std::array<prometheus::Counter*, grade_names.size()> verdicts_{};
   std::chrono::system_clock::time_point latest_start_;  // of the series that those are from
   std::array<prometheus::Counter*, frame_status_names.size()> frames_{};
   std::array<prometheus::Counter*, shed_stage_names.size()> shed_{};

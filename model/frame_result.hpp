@@ -46,6 +46,8 @@ struct FrameResult {
   std::optional<double> resolution;  // angstrom
   std::optional<double> background;  // counts a pixel
   std::uint64_t saturated_pixels{};
+  bool blinded{};            // so much of the image is saturated that spots cannot be seen
+  float spot_radius_px = 1;  // r.m.s., of the median spot; 1 at least, since pixels blur sharper ones
   bool hit{};
   std::vector<IndexedCrystal> crystals;  // strongest first
   int reflections{};                     // how many were integrated

@@ -50,6 +50,11 @@ inline void to_json(Json& json, const DetectorPose& pose) {
   json = {{"origin_mm", pose.origin_mm}, {"fast", pose.fast}, {"slow", pose.slow}};
 }
 
+inline void to_json(Json& json, const Wedges& wedges) {
+  json = {{"frames", wedges.frames}, {"starts_deg", Json::array()}};
+  for (const double start : wedges.starts_rad) json["starts_deg"].push_back(tidy(degrees(start)));
+}
+
 /// Nine numbers by rows.
 inline void to_json(Json& json, const Mat3& m) {
   json = Json::array();

@@ -14,6 +14,11 @@ struct NotMerged : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The same, where the cause is that the intensities are no more than noise.
+struct NoSignal : NotMerged {
+  using NotMerged::NotMerged;
+};
+
 struct BatchRange {
   std::int64_t first{}, last{};
 };

@@ -36,6 +36,16 @@ struct Twinning {
   double mean_l{};  // 0.5 if untwinned, 0.375 for a perfect twin
   double fraction{};
   bool suspected{};
+  bool ruled_out{};  // neither holds while there are too few reflections to tell
+};
+
+enum class Signal { unknown, absent, present };
+
+/// Whether repeated observations agree better than chance.
+struct RepeatAgreement {
+  Signal signal{};
+  std::int64_t reflections{};  // those of lowest resolution that were measured twice or more
+  std::optional<double> cc;    // between their half sets, with the fall-off with resolution taken out
 };
 
 /// How far the data go towards the targets. If they are anomalous, the mates count apart.
@@ -44,6 +54,7 @@ struct Coverage {
   std::int64_t possible{};
   double completeness{}, multiplicity{};
   bool enough{};
+  bool as_if_twinned{};  // twinning is not ruled out, so the targets must be met in a twin's lower group
   std::optional<std::int64_t>
       frame;  // of a rotation: the one with which they are enough. It may be yet to come
 };
@@ -56,12 +67,13 @@ struct SerialReport {
 struct MergeReport {
   std::string space_group;
   std::vector<std::string> alternatives;
-  bool laue_group_settled{};  // no other Laue group comes near
+  bool laue_group_settled{};  // the data have signal, and no other Laue group comes near
   Bravais bravais{};
   Cell cell{};
   double resolution{};  // angstrom, where CC1/2 falls to 0.3
   Statistics statistics;
   ErrorModel errors;
+  RepeatAgreement agreement;
   std::optional<Twinning> twinning;
   int sweeps{};
   int sweeps_left_out{};  // since their cells differ

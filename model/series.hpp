@@ -29,14 +29,17 @@ struct SeriesInfo {
   std::chrono::system_clock::time_point start_time;
   Settings settings;  // those in force
   std::optional<Geometry> geometry;
-  bool revised{};  // it has started before, with other settings
+  bool revised{};                        // it has started before, with other settings
+  bool mode_is_guessed{};                // its start was missed, and no option says whether the crystal turns
+  std::optional<std::string> continues;  // the id of the series whose later frames these are
 };
 
 inline constexpr std::array warning_codes{
-    "no_geometry",         "bad_settings",   "no_diffraction",   "frames_lost", "files_failed",
-    "ice_rings",           "second_lattice", "overloads",        "hot_pixels",  "beam_centre_off",
-    "distance_off",        "axis_reversed",  "radiation_damage", "twinning",    "indexing_ambiguity",
-    "second_crystal_form", "work_shed",      "no_frame_cache"};
+    "no_geometry",         "bad_settings",       "no_diffraction",   "frames_lost",    "files_failed",
+    "ice_rings",           "second_lattice",     "overloads",        "hot_pixels",     "beam_centre_off",
+    "distance_off",        "axis_reversed",      "radiation_damage", "twinning",       "indexing_ambiguity",
+    "second_crystal_form", "work_shed",          "no_frame_cache",   "not_indexed",    "no_signal",
+    "cell_mismatch",       "implausible_header", "start_missed",     "sweep_left_out", "analysis_failed"};
 inline constexpr std::array decision_codes{"centre_here", "no_crystal",      "inconclusive",
                                            "enough_data", "stop_for_damage", "lower_transmission"};
 
@@ -50,6 +53,8 @@ struct Advice {
   std::vector<std::string> alternatives;             // to that
   std::optional<std::vector<GridCrystal>> crystals;  // best first
   std::optional<Clock::time_point> last_arrival;     // of the frames that a grid's decision is about
+  std::optional<Cell> cell;
+  std::map<std::string, std::string> words;  // fields that are text, as `figures` are those that are numbers
 
   [[nodiscard]] bool is_decision() const {
     return std::ranges::find(decision_codes, code) != decision_codes.end();
@@ -74,6 +79,7 @@ struct Reduction {
       scales;                    // a rotation's, from its first frame on; 0 where there is none
   std::int64_t frames_merged{};  // those that were integrated when that merge began
   std::string why_not_merged;    // empty while there is hope
+  bool only_noise{};             // that is because the intensities are too weak
 };
 
 /// Of the frames that were analysed.
@@ -86,6 +92,23 @@ struct Distribution {
   double lower_quartile{}, median{}, upper_quartile{};
   double first_edge{}, bin_width{};
   std::vector<std::int64_t> counts;
+};
+
+enum class Grade { good, doubtful, unusable };
+
+inline constexpr std::array grade_names{"good", "doubtful", "unusable"};
+
+constexpr std::string_view name(Grade grade) { return grade_names.at(static_cast<std::size_t>(grade)); }
+
+struct Verdict {
+  Grade grade{};
+  std::string reason;  // one sentence, which says what to do
+};
+
+/// How well the lattices fit the spots: medians over the indexed frames.
+struct SpotFit {
+  double explained{};  // the share of a frame's spots, ice aside, that its lattices index
+  double residual{};   // the strongest lattice's r.m.s. miss, over the r.m.s. radius of the frame's spots
 };
 
 struct SeriesTotals {
@@ -102,7 +125,9 @@ struct SeriesTotals {
   std::optional<double> resolution;  // angstrom: the median over the hits
   std::optional<Geometry> geometry;  // refined
   std::vector<Lattice> lattices;     // a rotation's, from many frames together
+  std::optional<SpotFit> fit;
   std::optional<Reduction> reduction;
+  std::optional<Verdict> verdict;  // empty until there is evidence for one
   std::optional<EndReason> end_reason;
 
   [[nodiscard]] std::int64_t count(FrameStatus status) const {

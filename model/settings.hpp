@@ -45,7 +45,7 @@ struct ThresholdKey {
 inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
     {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
     {"target_completeness", 0.95, 0, 1, "For enough_data"},
-    {"target_multiplicity", 3, 0, 1e6, "For enough_data"},
+    {"target_multiplicity", 3, 0, 1e6, "For enough_data; 50 for stills, unless it is given"},
     {"damage_warning", 0.5, 0, 1, "The share of intensity lost at that resolution, for radiation_damage"},
     {"damage_stop", 0.85, 0, 1, "The same, for stop_for_damage"},
     {"overload_warning", 0.001, 1e-6, 1, "The share of saturated spots, for overloads"},
@@ -53,6 +53,9 @@ inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
     {"grid_min_spots", 10, 1, 1e6, "The fewest spots in a crystal's best box"},
     {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
 }};
+
+/// Each observation of a still is partial, by a share that is only roughly known, so many more are needed.
+constexpr double stills_target_multiplicity = 50;
 
 struct Settings {
   std::optional<Mode> mode;
@@ -72,7 +75,8 @@ struct Settings {
   std::optional<std::string> folder;
   std::optional<std::string> image_file;
   std::optional<std::string> tag;
-  std::optional<bool> anomalous;  // enough_data needs both Friedel mates
+  std::optional<bool> anomalous;     // enough_data needs both Friedel mates
+  std::optional<bool> cell_is_hint;  // if the data have another cell, the series goes on with that one
   std::map<Threshold, double> thresholds;
   std::shared_ptr<const Bitmap> mask;  // more pixels to leave out, beside the detector's
 
@@ -96,7 +100,7 @@ inline Settings overlay(Settings lower, const Settings& upper) {
        &Settings::oscillation_rad, &Settings::wavelength, &Settings::detector_pose, &Settings::beam_centre,
        &Settings::distance_mm, &Settings::rotation_axis, &Settings::polarisation, &Settings::group,
        &Settings::folder, &Settings::image_file, &Settings::tag, &Settings::anomalous, &Settings::pixel_mm,
-       &Settings::mask);
+       &Settings::mask, &Settings::cell_is_hint);
   for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
   return lower;
 }

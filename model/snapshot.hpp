@@ -31,9 +31,11 @@ struct Snapshot {
   IceRings ice_rings;
   std::optional<KnownCrystal> given_cell;  // its orientation means nothing
   std::vector<KnownCrystal> learnt_cells;  // likewise; those that stills have shown, commonest first
-  bool provisional{};          // stills will be analysed again, once their cell and geometry are settled
-  bool wants_crystal_spots{};  // the model is still refining the geometry
-  bool files_stills{};         // each crystal is kept, to be merged or filed
+  std::optional<KnownCrystal> other_cell;  // the one that most hits have, where the given cell does not fit
+  bool searches_rarely{};  // many strong hits have had no lattice, so few frames are searched until one has
+  bool provisional{};      // stills will be analysed again, once their cell and geometry are settled
+  bool wants_crystal_spots{};         // the model is still refining the geometry
+  bool files_stills{};                // each crystal is kept, to be merged or filed
   std::vector<KnownCrystal> tracked;  // a rotation's crystals as last seen, strongest first
   bool wants_background{};            // the model is still learning shadows
 };

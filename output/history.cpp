@@ -108,7 +108,7 @@ Json History::list() const {
   for (const std::unique_ptr<Entry>& each : entries_) {
     Json& brief = list.emplace_back();
     for (const char* key : {"series", "tag", "mode", "start_time", "detector_series_id", "complete", "frames",
-                            "hits", "indexed", "space_group", "resolution"})
+                            "hits", "indexed", "space_group", "resolution", "verdict"})
       brief[key] = field(each->summary, key);
   }
   return list;
@@ -124,7 +124,7 @@ Json History::summary(const std::string& id) const {
   return entry(id).summary;
 }
 
-Json History::frames(const std::string& id, std::int64_t from, std::int64_t most) const {
+std::string History::frames(const std::string& id, std::int64_t from, std::int64_t most) const {
   std::unique_lock lock(mutex_);
   const Entry& own = entry(id);
   if (own.lost_messages) throw std::runtime_error("the frames' messages could not be kept; see frames.jsonl");
@@ -135,9 +135,12 @@ Json History::frames(const std::string& id, std::int64_t from, std::int64_t most
        i < std::ssize(own.rows) && std::ssize(rows) < most && own.rows[i].bytes > 0; ++i)
     rows.push_back(own.rows[i]);
   lock.unlock();
-  Json list = Json::array();
-  for (const Row& row : rows) list.push_back(Json::parse(messages.read(row.offset, row.bytes)));
-  return {{"frames", std::move(list)}, {"next", from + std::ssize(rows)}};
+  std::string list;
+  for (const Row& row : rows) {
+    const std::vector<char> message = messages.read(row.offset, row.bytes);
+    list.append(list.empty() ? "" : ",").append(message.data(), message.size());
+  }
+  return fmt::format(R"({{"frames":[{}],"next":{}}})", list, from + std::ssize(rows));
 }
 
 Json History::chart(const std::string& id, std::int64_t from, std::int64_t to, std::int64_t points) const {

@@ -33,7 +33,8 @@ class History final : public SeriesObserver {
   /// These throw std::out_of_range for a series that is not known.
   [[nodiscard]] Json summary(const std::string& id) const;
   /// Up to `most` messages, as far as the first frame that is not yet reported.
-  [[nodiscard]] Json frames(const std::string& id, std::int64_t from, std::int64_t most) const;
+  /// It is JSON text, made without parsing them.
+  [[nodiscard]] std::string frames(const std::string& id, std::int64_t from, std::int64_t most) const;
   /// The frames from `from` up to `to`, averaged in no more than `points` bins.
   [[nodiscard]] Json chart(const std::string& id, std::int64_t from, std::int64_t to,
                            std::int64_t points) const;

@@ -61,14 +61,11 @@ Json settings_json(const SeriesInfo& series) {
     for (const Grid& grid : *settings.grid) json["grid"].push_back(grid_json(grid));
     if (settings.grid->size() == 1) json["grid"] = grid_json(settings.grid->front());
   }
+  if (settings.cell_is_hint) json["cell_is_hint"] = *settings.cell_is_hint;
   if (settings.anomalous) json["anomalous"] = *settings.anomalous;
   for (const auto& [which, value] : settings.thresholds)
     json[threshold_keys.at(static_cast<std::size_t>(which)).name] = value;
-  if (const auto& wedges = settings.wedges) {
-    json["wedges"]["frames"] = wedges->frames;
-    for (const double start : wedges->starts_rad)
-      json["wedges"]["starts_deg"].push_back(tidy(degrees(start)));
-  }
+  if (settings.wedges) json["wedges"] = *settings.wedges;
   if (settings.pixel_mm) json["pixel_size"] = tidy(*settings.pixel_mm);
   if (settings.cell) json["cell"] = *settings.cell;
   if (settings.space_group) json["space_group"] = *settings.space_group;
@@ -119,7 +116,10 @@ Json statistics_json(const Statistics& statistics) {
 }
 
 Json merging_json(const MergeReport& report) {
-  Json json{{"laue_group_settled", report.laue_group_settled}, {"twinning", nullptr}};
+  Json json{
+      {"laue_group_settled", report.laue_group_settled},
+      {"agreement", {{"cc", rounded(report.agreement.cc, 3)}, {"reflections", report.agreement.reflections}}},
+      {"twinning", nullptr}};
   if (const auto& twinning = report.twinning)
     json["twinning"] = {{"mean_l", tidy(twinning->mean_l, 3)},
                         {"fraction", twinning->fraction},
@@ -153,6 +153,10 @@ Json rates_json(const SeriesTotals& totals) {
                       static_cast<double>(totals.indexed) / frames};
   return {{"overall", rates_json(frames > 0 ? std::optional(overall) : std::nullopt)},
           {"recent", rates_json(totals.recent)}};
+}
+
+Json fit_json(const std::optional<SpotFit>& fit) {
+  return fit ? Json{{"spots_explained", fit->explained}, {"residual_radii", fit->residual}} : Json();
 }
 
 Json distribution_json(std::span<const Distribution> cell) {
@@ -196,10 +200,17 @@ Json merge_fields(const Reduction& reduction) {
   return json;
 }
 
+Json verdict_fields(const std::optional<Verdict>& verdict) {
+  return {{"verdict", verdict ? Json(name(verdict->grade)) : Json()},
+          {"verdict_reason", verdict ? Json(verdict->reason) : Json()},
+          {"braggd_version", BRAGGD_VERSION}};
+}
+
 Json start_fields(const SeriesInfo& series, const std::optional<std::string>& folder) {
   return {{"mode", name(series.mode)},
           {"frames_expected", or_null(series.frames_expected)},
           {"first_frame", series.first_frame},
+          {"continues", or_null(series.continues)},
           {"detector_series_id", or_null(series.detector_series_id)},
           {"acquisition_id", or_null(series.acquisition_id)},
           {"start_time", time_text(series.start_time)},
@@ -242,6 +253,8 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now) {
 
 Json advice_fields(const Advice& advice) {
   Json json{{"code", advice.code}, {"text", advice.text}};
+  for (const auto& [key, words] : advice.words) json[key] = words;
+  if (advice.cell) json["cell"] = cell_json(*advice.cell);
   if (!advice.operators.empty()) json["operators"] = advice.operators;
   if (advice.space_group)
     json.update({{"space_group", *advice.space_group}, {"space_group_alternatives", advice.alternatives}});
@@ -274,6 +287,7 @@ Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, std::s
             {"hits", totals.hits},
             {"indexed", totals.indexed},
             {"rates", rates_json(totals)},
+            {"fit", fit_json(totals.fit)},
             {"bravais", name_or_null(totals.bravais)},
             {"cell", totals.cell ? cell_json(*totals.cell) : Json()},
             {"lattices", std::move(lattices)},
@@ -284,6 +298,7 @@ Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, std::s
                                                     {"frames_left_out", reduction.frames_left_out},
                                                     {"frames_redone", reduction.frames_redone}}
                                              : Json()}};
+  json.update(verdict_fields(totals.verdict));
   json.update(merge_fields(reduction));
   if (reduction.merge) json["merging"]["frames"] = reduction.frames_merged;
   json.update({{"warnings", Json::array()},

@@ -14,6 +14,7 @@ Json advice_fields(const Advice& advice);
 Json lattice_fields(const Lattice& lattice);
 /// The summary's fields that merging gives.
 Json merge_fields(const Reduction& reduction);
+Json verdict_fields(const std::optional<Verdict>& verdict);
 std::string time_text(std::chrono::system_clock::time_point time);
 
 /// Lists the fields of a warning or a decision in a summary.

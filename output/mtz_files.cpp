@@ -19,7 +19,7 @@ struct ColumnName {
 /// With the columns H, K and L before these.
 gemmi::Mtz empty_mtz(const MergedData& data, std::initializer_list<ColumnName> columns) {
   gemmi::Mtz mtz(true);
-  mtz.title = "From braggd";
+  mtz.title = "From braggd " BRAGGD_VERSION;
   mtz.spacegroup = gemmi::find_spacegroup_by_name(data.report.space_group);
   mtz.add_dataset("braggd").wavelength = data.wavelength;
   mtz.set_cell_for_all(gemmi::UnitCell(data.report.cell));

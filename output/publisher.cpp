@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "model/endpoint.hpp"
+
 namespace braggd {
 
 Publisher::Publisher(const std::string& endpoint) try {
@@ -9,6 +11,7 @@ Publisher::Publisher(const std::string& endpoint) try {
   constexpr int last_delivery_ms = 2000;
   socket_.set(zmq::sockopt::sndhwm, backlog_messages);
   socket_.set(zmq::sockopt::linger, last_delivery_ms);
+  socket_.set(zmq::sockopt::ipv6, is_ipv6(endpoint));
   socket_.bind(endpoint);
   endpoint_ = socket_.get(zmq::sockopt::last_endpoint);
 } catch (const zmq::error_t& error) {

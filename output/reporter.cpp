@@ -118,8 +118,9 @@ void Reporter::end(Record& record, const SeriesTotals& totals) {
   });
   record.writer.reset();
   send(record, "end", summary(record, totals));
-  spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed", record.series.id,
-               totals.count(FrameStatus::ok), totals.hits, totals.indexed);
+  spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed{}", record.series.id,
+               totals.count(FrameStatus::ok), totals.hits, totals.indexed,
+               totals.verdict ? fmt::format("; {}", name(totals.verdict->grade)) : "");
 }
 
 }  // namespace braggd

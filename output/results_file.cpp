@@ -85,6 +85,7 @@ ResultsFile::ResultsFile(const std::filesystem::path& path, SeriesInfo series)
   file_.createAttribute("format_version", H5::PredType::NATIVE_INT, H5::DataSpace())
       .write(H5::PredType::NATIVE_INT, &format_version);
   add_text(entry_, "program_name", "braggd");
+  add_text(entry_, "braggd_version", BRAGGD_VERSION);
   add_text(entry_, "entry_identifier", series_.id);
   add_text(entry_, "start_time", time_text(series_.start_time));
   add_text(entry_, "mode", std::string(name(series_.mode)));

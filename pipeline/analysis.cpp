@@ -46,6 +46,10 @@ void count_spots(FoundSpots& found, FrameResult& result) {
   result.spots = std::move(found.spots);
   result.spots_no_ice = static_cast<int>(result.spots.size());
   for (const Spot& spot : result.spots) result.spot_intensity += spot.saturated ? 0 : spot.intensity;
+  if (!result.spots.empty()) {
+    const auto variance = [](const Spot& spot) { return spot.shape.xx + spot.shape.yy; };
+    result.spot_radius_px = std::sqrt(std::max(quantile(result.spots, 0.5, variance), 1.0F));
+  }
   result.saturated_pixels = totals.saturated_pixels;
   if (totals.background_pixels > 0) {
     result.background =
@@ -67,11 +71,14 @@ void count_reflections(FrameResult& result) {
 
 /// Once a rotation has locked on, its frames only refine the crystals that it tracks.
 std::vector<FoundLattice> lattices_on_frame(std::span<const Observation> observations,
-                                            const Snapshot& snapshot, LatticeSearch& search) {
-  const Indexer indexer{search, snapshot.given_cell, snapshot.learnt_cells};
+                                            const Snapshot& snapshot, LatticeSearch& search, Lesson& lesson) {
+  const Indexer indexer{search, snapshot.given_cell, snapshot.learnt_cells, &lesson.other_cell};
   std::vector<FoundLattice> lattices;
   if (!snapshot.tracked.empty()) lattices = indexer.follow(observations, snapshot.tracked);
-  return lattices.empty() ? indexer.find_all(observations) : lattices;
+  if (lattices.empty() && !(snapshot.other_cell && indexer.has_only(*snapshot.other_cell, observations)))
+    lattices = indexer.find_all(observations);
+  if (!lattices.empty()) lesson.other_cell.reset();
+  return lattices;
 }
 
 /// The spacing that one spot in twenty lies beyond. Indexed spots, if there are any, leave out strays too.
@@ -107,6 +114,16 @@ CrystalSpots spots_of(const FoundLattice& lattice, std::span<const Observation> 
   return crystal;
 }
 
+bool is_searched(const FrameResult& result, const Snapshot& snapshot) {
+  return result.shed == Shed::nothing && (!snapshot.searches_rarely || result.number % searched_one_in == 0);
+}
+
+/// Until a pixel is known to work, all ones there is taken for a flag. So a frame that is saturated from the
+/// start has no valid pixel at all.
+bool is_blinded(const PixelTotals& totals) {
+  return totals.saturated_pixels > totals.background_pixels || totals.background_pixels == 0;
+}
+
 void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot, Lane& lane, int image,
                          Analysis& analysis) {
   auto& [result, lesson] = analysis;
@@ -121,7 +138,13 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
 
   TimedSearch search(lane.lattice_search(), result.times[Stage::search]);
   std::vector<FoundLattice> lattices;
-  if (result.shed == Shed::nothing) lattices = lattices_on_frame(observations, snapshot, search);
+  if (is_searched(result, snapshot)) {
+    lattices = lattices_on_frame(observations, snapshot, search, lesson);
+    lesson.searched_hit = !lattices.empty() || std::ssize(observations) >= spots_for_a_hit;
+  }
+  if (!lattices.empty() && experiment.goniometer.step_rad != 0)
+    lesson.standing = transposed(experiment.goniometer.turn_back(static_cast<double>(result.number) + 0.5)) *
+                      lattices.front().fit.a_matrix;
   if (!lattices.empty() || std::ssize(observations) >= spots_for_a_hit)
     result.resolution = resolution_of(observations, lattices);
   for (const FoundLattice& lattice : lattices) {
@@ -150,13 +173,15 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
   auto& [result, lesson] = analysis;
   result.angle_rad = snapshot.goniometer.angle_rad(static_cast<double>(result.number));
   count_spots(found, result);
+  result.blinded = is_blinded(found.totals);
   lesson.overloads = count_overloads(result.spots, std::min(snapshot.saturation, frame.format.all_ones()));
   if (snapshot.geometry)
     index_and_integrate({*snapshot.geometry, snapshot.goniometer}, snapshot, lane, image, analysis);
   result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
   if (shed == Shed::all_but_spots) return {std::move(result)};
   // With no lattice to explain them, sharp reflections would pass for hot pixels.
-  if (shed == Shed::nothing) lesson.specks = unexplained_specks(std::move(found.specks), result.crystals);
+  if (is_searched(result, snapshot))
+    lesson.specks = unexplained_specks(std::move(found.specks), result.crystals);
   if (snapshot.wants_background) lesson.background_bins = lane.background_bins(image);
   const bool turns = snapshot.goniometer.step_rad != 0 && !snapshot.files_stills;
   lesson.provisional = snapshot.provisional;

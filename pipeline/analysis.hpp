@@ -31,6 +31,9 @@ struct Lesson {
   std::vector<SpotPlace> spots;
   IceRings ice_rings;
   int lattices{};
+  bool searched_hit{};             // it is a hit, and was searched for lattices
+  std::optional<Mat3> other_cell;  // the A matrix of its lattice, if that does not have the given cell
+  std::optional<Mat3> standing;    // a rotation's strongest A matrix, as it stood in the middle of this frame
   OverloadCounts overloads;
   Frame frame;                     // if it is a rotation's, or a hit that is to be analysed again
   std::vector<Spot> shaped_spots;  // a rotation's
@@ -51,6 +54,9 @@ inline Analysis not_analysed(const Frame& frame, FrameStatus status, std::string
 
 /// A frame with this many spots, ice aside, is a hit.
 constexpr int spots_for_a_hit = 10;
+
+/// How rarely frames are searched for lattices while none can be found.
+constexpr int searched_one_in = 16;
 
 /// Calls `done` exactly once for each frame, in order, as soon as that frame is finished.
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,

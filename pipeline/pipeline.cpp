@@ -11,9 +11,9 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
     : options_(options),
       workers_(workers),
       relay_(std::move(observers)),
-      table_(
-          {options.sources, options.reduction, [this](SeriesEvent event) { relay_.post(std::move(event)); }},
-          options.settings) {
+      table_({options.sources, options.reduction, options.queue_bytes / 4,
+              [this](SeriesEvent event) { relay_.post(std::move(event)); }},
+             options.settings) {
   for (const Worker& worker : workers) {
     status_.workers.push_back({worker.name, static_cast<int>(worker.lanes.size())});
     lane_count_ += status_.workers.back().lanes;
@@ -36,61 +36,124 @@ Pipeline::~Pipeline() { shut_down(Seconds(0)); }  // NOLINT(bugprone-exception-e
 
 void Pipeline::accept(int source, DetectorMessage message) {
   Lock lock(mutex_);
-  const std::string& key = message.series_key;
-  auto* header = std::get_if<SeriesHeader>(&message.content);
-  if (header == nullptr && options_.sources > 1) {
-    // The start may be on its way through another source.
-    progress_.wait_for(lock, source_silence, [&] { return table_.knows(key) || !accepting_; });
-  }
   if (!accepting_) return;
-
+  const std::string& key = message.series_key;
   if (auto* frame = std::get_if<Frame>(&message.content))
     return accept_frame(lock, source, key, std::move(*frame));
-  if (header != nullptr) {
-    table_.start(source, key, std::move(*header));
-  } else if (const std::shared_ptr<Series> series = table_.find(key)) {
-    series->hear_end(source, Clock::now());
+  if (auto* header = std::get_if<SeriesHeader>(&message.content)) {
+    accept_start(source, key, std::move(*header));
+  } else {
+    accept_end(source, key, std::get<SeriesEnd>(message.content));
   }
   advance_all();
 }
 
+void Pipeline::accept_start(int source, const std::string& key, SeriesHeader header) {
+  // Frames that overtook this start count from 0. Others are stragglers of an earlier series with its key.
+  if (strays_.contains(key) && table_.find(key) && *strays_.at(key).numbers().begin() > 1)
+    release_strays(key);
+  table_.start(source, key, std::move(header));
+  release_strays(key);
+}
+
+void Pipeline::accept_end(int source, const std::string& key, SeriesEnd end) {
+  if (end.is_last_message) release_strays(key);
+  if (strays_.contains(key)) {
+    strays_.at(key).ended_by.insert(source);
+  } else if (const std::shared_ptr<Series> series = table_.find(key)) {
+    series->hear_end(source, Clock::now());
+    if (end.is_last_message) series->close(EndReason::finished);
+  }
+}
+
 void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Frame frame) {
   status_.received_bytes += std::ssize(frame.data.span);
-  if (frame.number >= max_series_frames) {
-    if (const std::shared_ptr<Series> series = table_.find(key)) series->count_dropped();
-    ++status_.dropped_frames;
-    return;
-  }
-  const std::shared_ptr<Series> series = table_.find_or_open(key, frame);
+  if (frame.number >= max_series_frames) return drop(table_.find(key).get());
+  const std::shared_ptr<Series> series = table_.series_for(key, frame, strays_.contains(key));
+  if (!series) return keep_stray(source, key, std::move(frame));
+  release_strays(key);
+
   FrameLedger& ledger = series->ledger();
-  const bool plausible = !series->end_reason() && ledger.hear(source, frame.number, Clock::now());
-  // A frame that may be a stray proves none lost, so the series must be able to see the next one.
-  bool has_room = has_room_for(*series, frame) ||
-                  (options_.overload == Overload::wait && ledger.is_lone_jump(source, frame.number));
-  if (plausible && options_.overload == Overload::wait && !has_room) {
+  if (series->end_reason() || !ledger.hear(source, frame.number, Clock::now())) return drop(series.get());
+  // A sender that waits must still get through with the frame that the queued ones need, and with one whose
+  // number may be wrong, which proves no other frame lost.
+  const auto may_enter = [&] {
+    return has_room_for(frame) ||
+           (options_.overload == Overload::wait && (!relay_.is_behind() || status_.queued_frames > 0) &&
+            (series->needs_next(frame.number) || ledger.is_lone_jump(source, frame.number)));
+  };
+  const auto is_refused = [&] { return series->end_reason() || !ledger.is_open(frame.number); };
+  if (options_.overload == Overload::wait && !may_enter() && !is_refused()) {
     ledger.set_held(source, true, Clock::now());
     advance(series);
-    progress_.wait(lock, [&] { return (has_room = has_room_for(*series, frame)) || series->end_reason(); });
+    progress_.wait(lock, [&] { return may_enter() || is_refused(); });
     ledger.set_held(source, false, Clock::now());
   }
-
-  if (!plausible || series->end_reason() || !ledger.claim(frame.number)) {
-    series->count_dropped();
-    ++status_.dropped_frames;
-  } else if (!has_room) {
-    series->finish(not_analysed(frame, FrameStatus::skipped, "the queue was full"));
-  } else if (series->admit(frame)) {
-    count_queued(frame, 1);
-  }
+  enter(*series, frame, options_.overload == Overload::wait || has_room_for(frame));
   advance(series);
 }
 
-bool Pipeline::has_room_for(const Series& series, const Frame& frame) const {
-  // With nothing queued, the next frame is always one that the series waits for.
-  if (relay_.is_behind() && status_.queued_frames == 0) return false;
-  return (status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes &&
-          !relay_.is_behind()) ||
-         series.is_waiting_for(frame.number);
+void Pipeline::enter(Series& series, const Frame& frame, bool has_room) {
+  if (series.end_reason() || !series.ledger().claim(frame.number)) {
+    drop(&series);
+  } else if (!has_room) {
+    series.finish(not_analysed(frame, FrameStatus::skipped, "the queue was full"));
+  } else if (series.admit(frame, Clock::now())) {
+    count_queued(frame, 1);
+  }
+}
+
+void Pipeline::drop(Series* series) {
+  if (series != nullptr) series->count_dropped();
+  ++status_.dropped_frames;
+}
+
+void Pipeline::keep_stray(int source, const std::string& key, Frame frame) {
+  constexpr std::size_t most_keys = 8;
+  constexpr std::size_t most_frames = 10000;
+  if (!strays_.contains(key) && strays_.size() == most_keys) release_strays_older_than(Seconds(0));
+  count_queued(frame, 1);
+  Strays& strays = strays_.try_emplace(key, Strays{Clock::now()}).first->second;
+  strays.frames.push_back({source, std::move(frame)});
+  const bool crowded = status_.queued_bytes > options_.queue_bytes / 2 || strays.frames.size() == most_frames;
+  if (crowded && strays.frames.size() >= frames_that_make_a_series) release_strays(key);
+}
+
+/// Their room in the queue is theirs already.
+void Pipeline::release_strays(const std::string& key) {
+  const auto node = strays_.extract(key);
+  if (!node) return;
+  const Strays& strays = node.mapped();
+  for (const auto& [source, frame] : strays.frames) {
+    if (frame.fault.empty()) table_.series_for(node.key(), frame, true);  // the series may lack its size
+  }
+  const std::shared_ptr<Series> series = table_.adopt(node.key(), strays);
+  if (series->end_reason())
+    spdlog::warn("series {}: {} frames came after its end, and are dropped", series->info()->id,
+                 strays.frames.size());
+  for (const auto& [source, frame] : strays.frames) {
+    count_queued(frame, -1);
+    if (series->end_reason() || !series->ledger().hear(source, frame.number, Clock::now())) {
+      drop(series.get());
+    } else {
+      enter(*series, frame, true);
+    }
+  }
+  for (const int source : strays.ended_by) series->hear_end(source, Clock::now());
+  advance(series);
+}
+
+void Pipeline::release_strays_older_than(Seconds age) {
+  for (auto next = strays_.begin(); next != strays_.end();) {
+    const auto& [key, strays] = *next++;
+    if (Clock::now() - strays.since >= age) release_strays(key);
+  }
+}
+
+/// An empty queue takes a frame of any size.
+bool Pipeline::has_room_for(const Frame& frame) const {
+  return !relay_.is_behind() && (status_.queued_frames == 0 ||
+                                 status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes);
 }
 
 /// Stages go before the queue is quite full, so that it need never be.
@@ -104,7 +167,6 @@ Shed Pipeline::stages_to_shed() const {
 }
 
 void Pipeline::count_queued(const Frame& frame, int change) {
-  if (change < 0 || status_.queued_frames == 0) last_alive_ = Clock::now();
   status_.queued_frames += change;
   status_.queued_bytes += change * std::ssize(frame.data.span);
 }
@@ -169,19 +231,21 @@ bool Pipeline::may_rest(const Worker& worker) const {
 }
 
 void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, const Worker& worker, WorkerStatus& status) {
-  while (true) {
-    Lock lock(mutex_);
-    if (!work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !lane_tasks_.empty(); })) return;
+  Lock lock(mutex_);
+  while (work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !lane_tasks_.empty(); })) {
     if (may_rest(worker)) return work_ready_.notify_all();
+    ++busy_lanes_;
     // Tasks go first: later frames wait for the model, and earlier ones hold memory until they are
     // integrated.
     if (lane_tasks_.empty()) {
       run_batch(lock, take_batch(worker.batch_frames), lane, status);
+      lock.lock();
     } else {
       Stopwatch stopwatch;
       run_task(lock, lane_tasks_, lane);
       status.busy_seconds += stopwatch.lap();
     }
+    --busy_lanes_;
   }
 }
 
@@ -202,6 +266,7 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
     worker.busy_seconds += stopwatch.lap();
     status_.latency_seconds += Seconds(Clock::now() - frame->arrival).count();
     count_queued(*frame, -1);
+    last_alive_ = Clock::now();
     const Preview preview{batch.series->info(), *frame++, batch.series->finish(std::move(analysis)),
                           batch.snapshot};
     if (preview.result->status == FrameStatus::ok) latest_frame_ = preview;
@@ -228,19 +293,25 @@ void Pipeline::watch_cards(Seconds passed) {
 }
 
 void Pipeline::keep_time(const std::stop_token& stop) {
-  constexpr Seconds tick{0.25};
+  constexpr Seconds tick{0.05};
+  constexpr int ticks_a_report = 5;
   Lock lock(mutex_);
   std::condition_variable_any only_by_stop;
-  while (!only_by_stop.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
-    watch_cards(tick);
+  for (int ticks = 1; !only_by_stop.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); });
+       ticks = ticks % ticks_a_report + 1) {
+    release_strays_older_than(source_silence);
     advance_all();
+    // Frames that wait for the detector to send an earlier one do not make the pipeline stuck.
+    if (busy_lanes_ == 0 && ready_.empty() && lane_tasks_.empty()) last_alive_ = Clock::now();
+    if (ticks < ticks_a_report) continue;
+    watch_cards(ticks_a_report * tick);
     for (const std::shared_ptr<Series>& series : table_.live()) series->report_progress();
   }
 }
 
 void Pipeline::wait_until_idle() {
   Lock lock(mutex_);
-  progress_.wait(lock, [&] { return table_.live().empty(); });
+  progress_.wait(lock, [&] { return table_.live().empty() && strays_.empty(); });
   lock.unlock();
   relay_.flush();
 }
@@ -248,7 +319,9 @@ void Pipeline::wait_until_idle() {
 void Pipeline::shut_down(Seconds grace) {
   Lock lock(mutex_);
   accepting_ = false;
-  for (const std::shared_ptr<Series>& series : table_.live()) series->close(EndReason::shutdown);
+  release_strays_older_than(Seconds(0));
+  for (const std::shared_ptr<Series>& series : table_.live())
+    series->close(series->has_heard_end() ? EndReason::finished : EndReason::shutdown);
   advance_all();
   progress_.notify_all();
   progress_.wait_for(lock, grace, [&] { return table_.live().empty(); });
@@ -262,9 +335,14 @@ void Pipeline::set_defaults(Settings settings) {
   table_.set_defaults(std::move(settings));
 }
 
-void Pipeline::set_next_series(UserSettings settings, Seconds lifetime) {
+std::optional<NextSeries> Pipeline::set_next_series(NextSeries next) {
   const std::scoped_lock lock(mutex_);
-  table_.set_next(std::move(settings), Clock::now() + std::chrono::duration_cast<Clock::duration>(lifetime));
+  return table_.set_next(std::move(next));
+}
+
+std::vector<NextSeries> Pipeline::next_series() const {
+  const std::scoped_lock lock(mutex_);
+  return table_.next();
 }
 
 Revision Pipeline::revise_series(const std::string& id, const UserSettings& settings) {

@@ -48,8 +48,9 @@ class Pipeline {
 
   /// In place of the options' settings, for series that start from now on.
   void set_defaults(Settings settings);
-  /// For the next series that starts within `lifetime`. They replace any that are waiting.
-  void set_next_series(UserSettings settings, Seconds lifetime);
+  /// Returns the settings that these replace.
+  std::optional<NextSeries> set_next_series(NextSeries next);
+  [[nodiscard]] std::vector<NextSeries> next_series() const;
   Revision revise_series(const std::string& id, const UserSettings& settings);
 
   /// The frame that was analysed last, or the hit that was.
@@ -73,8 +74,15 @@ class Pipeline {
   template <class Tool>
   using TaskQueue = std::deque<std::pair<std::shared_ptr<Series>, Task<Tool>>>;
 
+  void accept_start(int source, const std::string& key, SeriesHeader header);
+  void accept_end(int source, const std::string& key, SeriesEnd end);
   void accept_frame(Lock& lock, int source, const std::string& key, Frame frame);
-  [[nodiscard]] bool has_room_for(const Series& series, const Frame& frame) const;
+  void keep_stray(int source, const std::string& key, Frame frame);
+  void release_strays(const std::string& key);
+  void release_strays_older_than(Seconds age);
+  void enter(Series& series, const Frame& frame, bool has_room);
+  void drop(Series* series);
+  [[nodiscard]] bool has_room_for(const Frame& frame) const;
   [[nodiscard]] Shed stages_to_shed() const;
   void count_queued(const Frame& frame, int change);
   void advance(const std::shared_ptr<Series>& series);
@@ -98,11 +106,13 @@ class Pipeline {
   std::condition_variable_any work_ready_, merge_ready_;
   std::condition_variable_any progress_;  // room in the queue, or a series that opened or ended
   SeriesTable table_;
+  std::map<std::string, Strays> strays_;  // by series key; their frames count as queued
   std::deque<Job> ready_;
   TaskQueue<Lane> lane_tasks_;
   TaskQueue<ScaleFitter> merge_tasks_;
   PipelineStatus status_;
-  Clock::time_point last_alive_;  // when work was last finished, or there was none
+  int busy_lanes_{};
+  Clock::time_point last_alive_ = Clock::now();  // when work was last finished, or none could be done
   std::optional<Preview> latest_frame_, latest_hit_;
   bool accepting_ = true;
   bool abandoning_{};

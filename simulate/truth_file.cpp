@@ -9,6 +9,7 @@ namespace braggd {
 void write_truth(const Simulation& simulation, const std::filesystem::path& folder) {
   const Recipe& recipe = simulation.recipe();
   Json truth{{"format_version", 1},
+             {"braggd_version", BRAGGD_VERSION},
              {"cell", simulation.crystal().cell},
              {"space_group", simulation.crystal().space_group},
              {"wavelength", tidy(recipe.wavelength)},

@@ -30,7 +30,9 @@ add_executable(braggd_tests
   pipeline/pipeline_test.cpp
   pipeline/reduction_test.cpp
   pipeline/serial_test.cpp
+  pipeline/stream_order_test.cpp
   pipeline/thaumatin_test.cpp
+  pipeline/verdict_test.cpp
   simulate/simulation_test.cpp
   support/main.cpp
   support/reduction.cpp
@@ -66,7 +68,7 @@ set(python /usr/bin/python3)
 if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the environment of environment.yml
   set(python $ENV{CONDA_PREFIX}/bin/python3)
 endif()
-foreach(part api examples faults files formats forwarding install manual monitoring page service streams)
+foreach(part api examples faults files formats forwarding headers install manual monitoring page service streams)
   add_test(NAME "outside: ${part}" COMMAND ${python} -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000

@@ -63,7 +63,7 @@ std::optional<FoundLattice> index_de_novo(std::span<const Observation> observati
     const std::vector<Vec3> rows = find_row_vectors(sharpened, searched, longest, search);
     for (const Mat3& axes : choose_bases(rows, sharpened, bases_tried)) {
       std::optional<LatticeFit> fit = settle_cell(axes, observations);
-      if (fit && (!best || fit->evidence > best->evidence)) best = std::move(fit);
+      if (fit && is_tight(*fit) && (!best || fit->evidence > best->evidence)) best = std::move(fit);
       if (best && explains_most(*best, observations.size())) return classified(std::move(*best));
     }
   }

@@ -129,8 +129,8 @@ std::optional<FoundLattice> refit_as(const KnownCrystal& known, const FoundLatti
 /// A given cell may be a few percent off, which the de-novo search does not mind. It may also be wrong,
 /// and fit only the spots that it happens to share with the true lattice.
 std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
-                                            std::span<const Observation> observations,
-                                            LatticeSearch& search) {
+                                            std::span<const Observation> observations, LatticeSearch& search,
+                                            std::optional<Mat3>* other_cell) {
   std::optional<FoundLattice> found = obvious_orientation(given, observations, search);
   const bool obvious = found.has_value();
   if (!obvious) found = search_orientations(given, observations, given_cell_prior, search);
@@ -141,6 +141,7 @@ std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
   const std::optional<FoundLattice> free = index_freely(observations, search);
   if (!free || (found && !is_clearly_better(*free, *found))) return found;
   if (std::optional<FoundLattice> known = refit_as(given, *free, observations)) return known;
+  if (other_cell != nullptr) *other_cell = free->fit.a_matrix;
   if (found && 2 * spots_shared(free->fit, found->fit, observations.size()) > found->fit.indexed.size())
     return std::nullopt;
   return found;
@@ -189,9 +190,16 @@ Mat3 nearest_setting(const FoundLattice& lattice, const Mat3& earlier) {
 
 bool explains_most(const LatticeFit& fit, std::size_t spots) { return 10 * fit.indexed.size() >= 7 * spots; }
 
+bool Indexer::has_only(const KnownCrystal& other, std::span<const Observation> observations) const {
+  const std::optional<FoundLattice> found = obvious_orientation(other, observations, search);
+  if (!found || !explains_most(found->fit, observations.size())) return false;
+  if (other_cell != nullptr) *other_cell = found->fit.a_matrix;
+  return true;
+}
+
 std::optional<FoundLattice> Indexer::find_one(std::span<const Observation> observations) const {
   if (observations.size() < fewest_spots) return std::nullopt;
-  return given_cell ? index_with_cell(*given_cell, observations, search)
+  return given_cell ? index_with_cell(*given_cell, observations, search, other_cell)
                     : index_with_likely_cells(learnt_cells, observations, search);
 }
 

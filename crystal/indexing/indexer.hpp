@@ -24,6 +24,11 @@ struct Indexer {
   LatticeSearch& search;
   std::optional<KnownCrystal> given_cell;
   std::span<const KnownCrystal> learnt_cells{};  // tried first; unlike a given one, they rule no other out
+  std::optional<Mat3>*
+      other_cell{};  // gets the A matrix of a lattice that was refused for not having the given cell
+
+  /// Whether a crystal of another cell than the given one explains most of the spots. This is a quick test.
+  [[nodiscard]] bool has_only(const KnownCrystal& other, std::span<const Observation> observations) const;
 
   /// The strongest lattice.
   [[nodiscard]] std::optional<FoundLattice> find_one(std::span<const Observation> observations) const;

@@ -84,6 +84,14 @@ Conviction judge_known(const LatticeFit& fit, std::span<const Observation> obser
                                                                                     : Conviction::convincing;
 }
 
+bool is_tight(const LatticeFit& fit) {
+  constexpr double least_evidence_a_spot = 2;  // log odds: its residuals fill a seventh of a reciprocal cell
+  constexpr std::size_t most_spots_counted = 150;  // no search finds a lattice that fits more by luck
+  return fit.evidence >=
+         least_evidence +
+             least_evidence_a_spot * static_cast<double>(std::min(fit.indexed.size(), most_spots_counted));
+}
+
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations) {
   constexpr double vaguest_volume = 0.04;
   constexpr double freedom_of_an_axis = 16;  // the log of how many vectors a search can tell apart

@@ -15,6 +15,10 @@ enum class Conviction { none, convincing, sharp };
 /// errors must not follow a pattern across the detector, as those of a wrong geometry do.
 Conviction judge_known(const LatticeFit& fit, std::span<const Observation> observations);
 
+/// Whether a lattice's points lie closely on their spots. A search with no cell can always find a lattice so
+/// dense that every spot lies near a point, and on a poorly calibrated detector that can beat chance.
+bool is_tight(const LatticeFit& fit);
+
 /// For a cell that the spots alone must determine.
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations);
 

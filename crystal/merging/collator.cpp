@@ -18,6 +18,12 @@ PointGroup on_axes(PointGroup group, const Mat3& axes) {
   return group;
 }
 
+/// Noise has no symmetry, and so would settle on the lowest group. A choice needs repeats that agree.
+bool is_settled(const FoundSymmetry& symmetry, const RepeatAgreement& agreement) {
+  return symmetry.has_no_rival &&
+         (symmetry.was_chosen ? agreement.signal == Signal::present : agreement.signal != Signal::absent);
+}
+
 }  // namespace
 
 Collator::Collator(const FoundSymmetry& symmetry, const Targets& targets)
@@ -67,10 +73,11 @@ std::vector<float> Collator::possible_reflections(const std::function<bool(Mille
   return possible;
 }
 
-Coverage Collator::coverage() const {
+Coverage Collator::coverage(bool as_if_twinned) const {
   constexpr double beyond_the_data = 0.98;
   Coverage coverage{targets_.resolution > 0 ? targets_.resolution
                                             : std::max(table_.resolution(), targets_.edge_resolution)};
+  coverage.as_if_twinned = as_if_twinned;
   const ShellStatistics within = table_.shell(0, 1 / coverage.resolution);
   if (within.unique == 0 || table_.reach() * coverage.resolution < beyond_the_data) return coverage;
   coverage.possible = std::llround(static_cast<double>(within.unique) / within.completeness);
@@ -82,7 +89,7 @@ Coverage Collator::coverage() const {
                               ? static_cast<double>(with_both) / static_cast<double>(coverage.possible)
                               : within.completeness;
   coverage.multiplicity = within.multiplicity.value_or(0) / (targets_.anomalous ? 2 : 1);
-  coverage.enough = targets_.are_met(coverage.completeness, coverage.multiplicity);
+  coverage.enough = targets_.are_met(coverage.completeness, coverage.multiplicity / (as_if_twinned ? 2 : 1));
   return coverage;
 }
 
@@ -90,16 +97,19 @@ MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
   constexpr double sigmas_for_twinning = 5;
   if (table_.empty()) throw NotMerged("no reflection is left to merge");
   table_.finish(possible_reflections(was_sought));
+  const RepeatAgreement agreement = table_.agreement();
+  const std::optional<Twinning> twinning =
+      test_twinning(reflections_, setting_, a_matrix_, table_.resolution_at(sigmas_for_twinning));
   return {.report = {.space_group = setting_.group->xhm(),
                      .alternatives = symmetry_.alternatives,
-                     .laue_group_settled = symmetry_.laue_group_settled,
+                     .laue_group_settled = is_settled(symmetry_, agreement),
                      .bravais = setting_.bravais(),
                      .cell = cell_of(axes_),
                      .resolution = table_.resolution(),
                      .statistics = table_.statistics(),
-                     .twinning = test_twinning(reflections_, setting_, a_matrix_,
-                                               table_.resolution_at(sigmas_for_twinning)),
-                     .coverage = coverage()},
+                     .agreement = agreement,
+                     .twinning = twinning,
+                     .coverage = coverage(!groups_of_a_twin(symmetry_, twinning).empty())},
           .reflections = std::move(reflections_)};
 }
 

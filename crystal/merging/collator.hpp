@@ -28,7 +28,7 @@ class Collator {
 
  private:
   [[nodiscard]] std::vector<float> possible_reflections(const std::function<bool(Miller)>& was_sought) const;
-  [[nodiscard]] Coverage coverage() const;
+  [[nodiscard]] Coverage coverage(bool as_if_twinned) const;
 
   const FoundSymmetry& symmetry_;
   Targets targets_;

@@ -4,6 +4,7 @@
 
 #include "crystal/integration/passages.hpp"
 #include "crystal/series/sweep_predictor.hpp"
+#include "crystal/symmetry/twinning.hpp"
 
 namespace braggd {
 namespace {
@@ -25,42 +26,80 @@ void add_predictions(std::vector<Passed>& passed, const Sweep& sweep, const Bitm
   }
 }
 
-}  // namespace
-
-Coverage forecast(Coverage coverage, const MergeSolution& solution, const MeasurementSample& sample,
-                  const Targets& targets, const Bitmap* ahead) {
-  if (coverage.possible == 0) return coverage;
+/// The reflections within the resolution that have passed or soon will, in order.
+std::vector<Passed> reflections_passed(const MergeSolution& solution, const MeasurementSample& sample,
+                                       double resolution, const Bitmap* ahead) {
   const std::vector<Pool::Member>& members = solution.pool.members();
   std::vector<Passed> passed;
   for (const Measurement& each : solution.sample)
     passed.emplace_back(members[each.sweep].dataset == members.back().dataset ? each.frame : -1, each.index);
   if (ahead != nullptr) add_predictions(passed, members.back().sweep, *ahead);
   const Mat3 a_matrix = dual(with_symmetry(solution.symmetry.reduced_axes, solution.symmetry.rotations));
+  const Orbits orbits(solution.symmetry.rotations);
   std::erase_if(passed, [&](const Passed& each) {
-    return norm(a_matrix * to_vector(each.second)) * coverage.resolution > 1 || !sample.draws(each.second);
+    const Miller index = each.second;
+    return norm(a_matrix * to_vector(index)) * resolution > 1 || !sample.draws(index) ||
+           (orbits.of(index).epsilon > 1 && solution.symmetry.setting.is_absent(index));
   });
   std::ranges::sort(passed);
-  const Orbits orbits(solution.symmetry.rotations);
+  return passed;
+}
+
+/// How many unique reflections of a subgroup of half the order there are for each of the group's own. It is
+/// under two, since a reflection on a symmetry element may stay one.
+double splitting(std::span<const Passed> passed, const PointGroup& group, const PointGroup& subgroup) {
+  const Mat3 twin_law =
+      *std::ranges::find_if(group, [&](const Mat3& each) { return !holds(subgroup, each); });
+  const Orbits orbits(group);
+  const Orbits lower(subgroup);
+  boost::unordered_flat_map<std::int64_t, int> parts;
+  for (const auto& [frame, index] : passed)
+    parts[orbits.of(index).key] = lower.of(index).key == lower.of(reindexed(index, twin_law)).key ? 1 : 2;
+  double sum = 0;
+  for (const auto& [key, count] : parts) sum += count;
+  return sum / std::max(static_cast<double>(parts.size()), 1.0);
+}
+
+/// Sets the frame with which the targets are met in a group, and the figures as of then. False if they are
+/// not.
+bool meets_targets(Coverage& coverage, std::span<const Passed> passed, const PointGroup& group,
+                   double possible, const Targets& targets) {
+  const Orbits orbits(group);
   boost::unordered_flat_map<std::int64_t, int> hands_seen;
   double observations = 0;
   double complete = 0;
   for (const auto& [frame, index] : passed) {
     const Orbit orbit = orbits.of(index);
-    if (orbit.epsilon > 1 && solution.symmetry.setting.is_absent(index)) continue;
     const bool needs_mate = targets.anomalous && orbits.of({-index.h, -index.k, -index.l}).hand != orbit.hand;
     int& hands = hands_seen[orbit.key];
     const int before = std::exchange(hands, hands | (needs_mate ? 1 << orbit.hand : 3));
     complete += hands == 3 && before != 3 ? 1 : 0;
-    const double completeness = std::min(complete / static_cast<double>(coverage.possible), 1.0);
+    const double completeness = std::min(complete / possible, 1.0);
     const double multiplicity =
         ++observations / static_cast<double>(hands_seen.size()) / (targets.anomalous ? 2 : 1);
-    if (targets.are_met(completeness, multiplicity))
-      return {coverage.resolution,
-              coverage.possible,
-              completeness,
-              multiplicity,
-              true,
-              static_cast<std::int64_t>(std::max(frame, 0.0))};
+    if (!targets.are_met(completeness, multiplicity)) continue;
+    coverage.completeness = completeness;
+    coverage.multiplicity = multiplicity;
+    coverage.frame = static_cast<std::int64_t>(std::max(frame, 0.0));
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Coverage forecast(const MergeReport& report, std::int64_t possible, const MergeSolution& solution,
+                  const MeasurementSample& sample, const Targets& targets, const Bitmap* ahead) {
+  Coverage coverage = report.coverage;
+  if (possible == 0) return coverage;
+  const std::vector<Passed> passed = reflections_passed(solution, sample, coverage.resolution, ahead);
+  const PointGroup& group = solution.symmetry.rotations;
+  coverage.enough |= meets_targets(coverage, passed, group, static_cast<double>(possible), targets);
+  for (const PointGroup& subgroup : groups_of_a_twin(solution.symmetry, report.twinning)) {
+    Coverage lower = coverage;
+    const double unique = static_cast<double>(possible) * splitting(passed, group, subgroup);
+    coverage.enough &= meets_targets(lower, passed, subgroup, unique, targets);
+    coverage.frame = std::max(coverage.frame, lower.frame);
   }
   return coverage;
 }

@@ -8,10 +8,10 @@
 
 namespace braggd {
 
-/// `coverage` as of the frame of the last dataset with which the targets are met, or unchanged if they are
-/// not. `sample` says which reflections are counted. With `ahead`, the detector's mask, the next 30 degrees
-/// are too.
-Coverage forecast(Coverage coverage, const MergeSolution& solution, const MeasurementSample& sample,
-                  const Targets& targets, const Bitmap* ahead);
+/// The report's coverage as of the frame of the last dataset with which the targets are met. `sample` says
+/// which reflections are counted, and `possible` how many of those there are. With `ahead`, the detector's
+/// mask, the next 30 degrees are counted too.
+Coverage forecast(const MergeReport& report, std::int64_t possible, const MergeSolution& solution,
+                  const MeasurementSample& sample, const Targets& targets, const Bitmap* ahead);
 
 }  // namespace braggd

@@ -80,9 +80,10 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
   }
   MergedData data = std::move(merger).finish([](Miller) { return true; });
   data.observations = std::move(observations);
-  Coverage drawn = data.report.coverage;
-  drawn.possible = std::llround(static_cast<double>(drawn.possible) * sample.share());
-  if (drawn.enough) data.report.coverage = forecast(drawn, solution, sample, options.targets, nullptr);
+  const std::int64_t drawn =
+      std::llround(static_cast<double>(data.report.coverage.possible) * sample.share());
+  if (data.report.coverage.enough)
+    data.report.coverage = forecast(data.report, drawn, solution, sample, options.targets, nullptr);
   return data;
 }
 
@@ -116,7 +117,8 @@ MergedData LiveMerge::update(std::span<const Dataset> datasets, const Bitmap* ma
   MergedData data = std::move(merger).finish(is_drawn);
   data.report.share = sample.share();
   if (masked != nullptr)
-    data.report.coverage = forecast(data.report.coverage, solution, sample, options_.targets, masked);
+    data.report.coverage =
+        forecast(data.report, data.report.coverage.possible, solution, sample, options_.targets, masked);
   return data;
 }
 

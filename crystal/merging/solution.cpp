@@ -21,8 +21,8 @@ std::vector<Normalised> index_consistently(Pool& pool, std::vector<Measurement>&
   constexpr std::size_t fewest_with_signal = 50;
   std::vector<Normalised> intensities = normalise(thinned(sample, pool), dual(pool.axes()));
   if (intensities.size() < fewest_with_signal) {
-    throw NotMerged(sample.size() < fewest_with_signal ? "too few reflections were recorded whole enough"
-                                                       : "the reflections are too weak");
+    if (sample.size() < fewest_with_signal) throw NotMerged("too few reflections were recorded whole enough");
+    throw NoSignal("the reflections are too weak");
   }
   level_out(intensities);
   const std::vector<Mat3> turns =

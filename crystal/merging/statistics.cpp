@@ -31,6 +31,25 @@ class Correlation {
   double count_{}, x_{}, y_{}, xx_{}, xy_{}, yy_{};
 };
 
+/// `halves` are in order of resolution.
+std::optional<double> normalised_correlation(std::span<const std::array<float, 2>> halves) {
+  constexpr std::size_t shell_size = 30;
+  constexpr float strongest = 5;  // times the shell's mean: a few giants would decide alone
+  const std::size_t shells = halves.size() / shell_size;
+  Correlation correlation;
+  for (std::size_t i = 0; i < shells; ++i) {
+    const std::size_t first = i * halves.size() / shells;
+    const std::span shell = halves.subspan(first, (i + 1) * halves.size() / shells - first);
+    float sum = 0;
+    for (const auto& [one, other] : shell) sum += std::fabs(one) + std::fabs(other);
+    const float mean = sum / static_cast<float>(2 * shell.size());
+    for (const auto& [one, other] : shell) {
+      if (mean > 0) correlation.add({std::min(one / mean, strongest), std::min(other / mean, strongest)});
+    }
+  }
+  return correlation.value();
+}
+
 }  // namespace
 
 void StatisticsTable::add(float inverse_d, Intensity mean, const Agreement& agreement) {
@@ -116,6 +135,35 @@ double StatisticsTable::resolution() const {
 
 double StatisticsTable::resolution_at(double sigmas) const {
   return last_with_signal([&](const ShellStatistics& shell) { return shell.i_over_sigma > sigmas; });
+}
+
+/// Intensities fall with resolution whether or not they are indexed rightly, and that alone correlates the
+/// half sets. So each is divided by the mean of its neighbours in resolution.
+RepeatAgreement StatisticsTable::agreement() const {
+  constexpr std::size_t most_reflections = 1000;  // of the lowest resolution, where any signal is strongest
+  constexpr std::size_t fewest_reflections = 30;
+  constexpr double least_cc = 0.3;  // as for the resolution limit
+  constexpr double sure_sigmas = 2;
+  std::vector<std::array<float, 2>> halves;
+  for (const Unique& unique : reflections_) {
+    if (unique.halves && halves.size() < most_reflections) halves.push_back(*unique.halves);
+  }
+  // The weakest data that are worth merging still have signal in the inner third of their reflections.
+  halves.resize(std::min(halves.size(), std::max(halves.size() / 3, 5 * fewest_reflections)));
+  RepeatAgreement agreement{.reflections = std::ssize(halves)};
+  if (halves.size() >= fewest_reflections) agreement.cc = normalised_correlation(halves);
+  if (!agreement.cc) {
+    const std::size_t inner = std::min(reflections_.size(), 5 * fewest_reflections);
+    if (shell(0, reflections_[inner - 1].inverse_d).i_over_sigma < 1) agreement.signal = Signal::absent;
+    return agreement;
+  }
+  // Fisher's transformation gives the interval.
+  const double margin = sure_sigmas / std::sqrt(static_cast<double>(halves.size()) - 3);
+  const double centre = std::atanh(std::clamp(*agreement.cc, -0.999, 0.999));
+  if (std::tanh(centre - margin) > least_cc) agreement.signal = Signal::present;
+  if (*agreement.cc < least_cc && std::tanh(centre + margin) < 1.5 * least_cc)
+    agreement.signal = Signal::absent;
+  return agreement;
 }
 
 Statistics StatisticsTable::statistics() const {

@@ -31,6 +31,8 @@ class StatisticsTable {
   /// In angstrom: as far as I/sigma stays above `sigmas`.
   [[nodiscard]] double resolution_at(double sigmas) const;
 
+  [[nodiscard]] RepeatAgreement agreement() const;
+
   [[nodiscard]] Statistics statistics() const;
   /// Those with 1/d above `from`, up to `to`.
   [[nodiscard]] ShellStatistics shell(double from, double to) const;

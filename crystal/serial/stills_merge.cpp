@@ -162,7 +162,7 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
   state_->wavelength = runs.back().geometry.wavelength;
   IndexedForm& commonest = state_->forms.front();
   try {
-    if (effort == Effort::sort_only) throw NotMerged("they are a grid scan's");
+    if (effort == Effort::sort_only) throw NotMerged("they were only sorted by their cells");
     const bool is_final = effort == Effort::final;
     const auto most_observations = static_cast<std::int64_t>(options.most_in_memory) * (is_final ? 3 : 1);
     const FoundSymmetry& symmetry = state_->solution

@@ -45,24 +45,54 @@ class SweepTracker final : public SeriesIndexer {
   }
 
   void try_to_lock(const Indexer& indexer) {
-    // Screening shots are all indexed together. Of a sweep that began with no crystal in the beam, the latest
-    // frames are.
-    const bool screening = header_.goniometer.wedges.has_value();
+    if (header_.goniometer.wedges) return index_screening_shots(indexer);
+    // Of a sweep that began with no crystal in the beam, the latest frames are indexed.
     const auto window = std::ranges::find_if(pending_, [&](const FrameSpots& frame) {
-      return screening || &frame == &pending_.back() || span_deg(frame, pending_.back()) <= lock_window_deg;
+      return &frame == &pending_.back() || span_deg(frame, pending_.back()) <= lock_window_deg;
     });
-    if (lock_on(join_spots(std::span(window, pending_.end()), header_.goniometer), indexer)) {
-      locked_ = !screening && span_deg(*window, pending_.back()) >= settled_deg;
-    }
-    if (screening) return;
+    if (is_worth_a_search(pending_.back()) &&
+        lock_on(join_spots(std::span(window, pending_.end()), header_.goniometer), indexer))
+      locked_ = span_deg(*window, pending_.back()) >= settled_deg;
     std::erase_if(pending_, [&, latest = pending_.back()](const FrameSpots& frame) {
       return span_deg(frame, latest) > look_back_deg;
     });
   }
 
-  bool lock_on(std::vector<SpotPlace> spots, const Indexer& indexer) {
-    const std::optional<ListSolution> solution = index_list({header_, std::move(spots)}, indexer, ice_);
-    if (!solution) return false;
+  /// They are all indexed together. Of long wedges, the latest frames are enough.
+  void index_screening_shots(const Indexer& indexer) {
+    constexpr std::ptrdiff_t most_frames = 100;
+    if (std::ssize(pending_) > most_frames) {
+      pending_.erase(pending_.begin(), pending_.end() - most_frames);
+      if (findings_.refined) return;
+    }
+    if (is_worth_a_search(pending_.back())) lock_on(join_spots(pending_, header_.goniometer), indexer);
+  }
+
+  /// A search that fails has tried every axis and beam centre, and costs as much as integrating tens of
+  /// degrees. So after two on frames with many spots, each waits for the sweep to be several times as long.
+  [[nodiscard]] bool is_worth_a_search(const FrameSpots& latest) const {
+    constexpr int eager_searches = 2;
+    constexpr double growth = 4;
+    const double frames_since = latest.front().frame - failed_at_frame_;
+    return failures_ < eager_searches ||
+           frames_since >= (growth - 1) * (failed_at_frame_ - first_failed_at_frame_ + 1) ||
+           frames_since * std::fabs(degrees(header_.goniometer.step_rad)) >= look_back_deg / 2;
+  }
+
+  void note_failure(std::span<const SpotPlace> spots) {
+    constexpr std::size_t many_spots = 100;
+    if (spots.size() < many_spots) return;
+    failed_at_frame_ = std::ranges::max(spots, {}, &SpotPlace::frame).frame;
+    if (failures_++ == 0) first_failed_at_frame_ = failed_at_frame_;
+  }
+
+  bool lock_on(const std::vector<SpotPlace>& spots, const Indexer& indexer) {
+    const std::optional<ListSolution> solution = index_list({header_, spots}, indexer, ice_);
+    if (!solution) {
+      note_failure(spots);
+      return false;
+    }
+    failures_ = 0;
     findings_ = {solution->refined};
     take_as_tracked(solution->lattices, solution->observations);
     symmetry_is_free_ = solution->lattices.front().prior == any_lattice;
@@ -181,6 +211,8 @@ class SweepTracker final : public SeriesIndexer {
   bool locked_{}, symmetry_is_free_{};
   int sectors_{}, sectors_lost_{}, sectors_in_block_{};
   int refined_at_{};  // sectors
+  int failures_{};    // searches in a row that had many spots, and found no lattice
+  double first_failed_at_frame_{}, failed_at_frame_{};
 };
 
 }  // namespace

@@ -44,7 +44,8 @@ FoundSymmetry Choices::choose(std::span<const PointGroup> likeliest,
     for (const GroupSetting& setting : allowed_settings(settings(rotations), rotations, intensities))
       allowed.push_back(restated(setting, given_axes_, given_group_, lattice_, axes_));
   }
-  FoundSymmetry found{axes_, lattice_, likeliest.front(), allowed.at(0), {}, likeliest.size() == 1};
+  FoundSymmetry found{
+      axes_, lattice_, likeliest.front(), allowed.at(0), {}, likeliest.size() == 1, groups_.size() > 1};
   for (const GroupSetting& setting : allowed) {
     const std::string name = setting.group->xhm();
     if (name != found.setting.group->xhm() && std::ranges::count(found.alternatives, name) == 0)

@@ -12,7 +12,8 @@ struct FoundSymmetry {
   PointGroup lattice, rotations;
   GroupSetting setting;
   std::vector<std::string> alternatives;
-  bool laue_group_settled{};
+  bool has_no_rival{};  // no other Laue group comes near
+  bool was_chosen{};    // from among several: neither the lattice nor the user had fixed it
 };
 
 class Choices {

@@ -26,6 +26,7 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
   constexpr int fewest_pairs = 300;
   constexpr std::size_t most_tried = 20000;
   constexpr double lowest_untwinned = 0.45;
+  constexpr double highest_twinned = 0.42;  // that of a twin fraction of 0.2
   constexpr double l_sigma = 0.29;
   const gemmi::ReciprocalAsu asu(setting.group);
   const auto is_plain = [&](Miller index) {
@@ -54,7 +55,26 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
   }
   if (pairs < fewest_pairs) return std::nullopt;
   const double mean_l = sum / pairs;
-  return Twinning{mean_l, fraction_for(mean_l), mean_l + 2 * l_sigma / std::sqrt(pairs) < lowest_untwinned};
+  const double margin = 2 * l_sigma / std::sqrt(pairs);
+  const bool suspected = mean_l + margin < lowest_untwinned;
+  return Twinning{mean_l, fraction_for(mean_l), suspected, !suspected && mean_l - margin > highest_twinned};
+}
+
+std::vector<PointGroup> groups_of_a_twin(const FoundSymmetry& symmetry, const std::optional<Twinning>& test) {
+  if (!symmetry.was_chosen || (test && test->ruled_out)) return {};
+  // A twin that the lattice's other rotations can explain has been merged in its own group already.
+  const bool is_holohedral = symmetry.rotations.size() == symmetry.lattice.size();
+  const bool suspected = test && test->suspected;
+  if (suspected && !is_holohedral && test->fraction < 0.4) return {};
+  const std::size_t demanded = demanded_symmetry(symmetry.rotations, symmetry.lattice).size();
+  std::vector<PointGroup> halves = subgroups(symmetry.rotations);
+  std::erase_if(halves, [&](const PointGroup& each) { return 2 * each.size() != symmetry.rotations.size(); });
+  std::vector<PointGroup> merohedral = halves;
+  std::erase_if(merohedral, [&](const PointGroup& each) {
+    return demanded_symmetry(each, symmetry.lattice).size() != demanded;
+  });
+  // Other twins need a cell that has more symmetry by accident, which is too rare to assume without a sign.
+  return merohedral.empty() && suspected && is_holohedral ? halves : merohedral;
 }
 
 }  // namespace braggd

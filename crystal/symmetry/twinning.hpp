@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "crystal/symmetry/settings.hpp"
+#include "crystal/symmetry/choices.hpp"
 #include "model/merged.hpp"
 
 namespace braggd {
@@ -13,5 +13,9 @@ namespace braggd {
 /// Uses reflections to `d_min`. `a_matrix` is that of their indices. Empty if there are too few.
 std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflections,
                                       const GroupSetting& setting, const Mat3& a_matrix, double d_min);
+
+/// The point groups that the crystal may really have, if it is a twin that was merged too high. None once the
+/// test has ruled twinning out, or if the group was given.
+std::vector<PointGroup> groups_of_a_twin(const FoundSymmetry& symmetry, const std::optional<Twinning>& test);
 
 }  // namespace braggd

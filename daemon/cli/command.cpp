@@ -51,6 +51,7 @@ void define_check(OptionGroups& command) {
 void define_process(OptionGroups& command) {
   command.add_files();
   command.app->add_option("--output", command.options.output, "The folder for the results");
+  command.add_strict();
   command.add_analysis();
 }
 
@@ -76,6 +77,7 @@ void define_merge(OptionGroups& command) {
                    "Batches and ranges to leave out, such as 7,90-120")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_strict();
   command.add_devices();
   command.add_crystal();
 }

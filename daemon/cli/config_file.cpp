@@ -15,7 +15,11 @@ namespace {
 std::string as_typed(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
   std::ostringstream typed;
-  node.visit([&](const auto& value) { typed << value; });
+  if (node.is_table()) {
+    typed << toml::json_formatter(node);
+  } else {
+    node.visit([&](const auto& value) { typed << value; });
+  }
   return typed.str();
 }
 
@@ -27,7 +31,7 @@ std::map<std::string, std::vector<std::string>> read_config_file(const std::file
     throw InputError("cannot read " + path.string() + "; check the path and the permissions of --config");
   std::map<std::string, std::vector<std::string>> options;
   for (const auto& [key, node] : toml::parse(file)) {
-    if (node.is_table()) {
+    if (node.is_table() && key != "wedges" && key != "detector_pose") {
       throw InputError(fmt::format(R"({}: '{}' is a table; write each key plainly, as in grid = "20x10")",
                                    path.string(), key.str()));
     }

@@ -43,6 +43,17 @@ struct OptionGroups {
         ->group(group);
   }
 
+  /// The same, for a setting that is true or false.
+  void switch_setting(const char* name, std::optional<bool> Settings::*member, const char* help,
+                      const char* group) {
+    const auto apply = [&settings = options.settings, member](std::int64_t count) {
+      settings.*member = count > 0;
+    };
+    app->add_flag_function(name, apply, help)->group(group);
+  }
+
+  void add_strict() { app->add_flag("--strict", options.strict, "Exit with 3 if the verdict is unusable"); }
+
   void add_threads() {
     option("--threads", options.compute.threads, "CPU threads")
         ->default_str("all")
@@ -100,13 +111,18 @@ struct OptionGroups {
     add_crystal();
     option("--cache-mb", options.cache_mb, "Room for a series' frames until they are integrated, compressed")
         ->check(CLI::Range(0, 1 << 24));
+    switch_setting("--cell-is-hint", &Settings::cell_is_hint,
+                   "If the data have another cell, go on with that one", "Known crystal");
     setting("group", "NAME", "Series that share it are merged together", "Known crystal");
     setting("mode", "stills|grid|rotation", "The kind of series");
     setting("grid", "COLUMNSxROWS", "The series is a grid scan");
     setting("oscillation", "DEG", "Rotation from one frame to the next");
+    setting("wedges", "FRAMES:DEG,...", "Screening shots: the frames in each wedge, and where each starts");
     setting("wavelength", "A", "Wavelength");
     setting("beam_centre", "X,Y", "In pixels; the first pixel's centre is 0.5,0.5");
     setting("distance", "MM", "From the sample to the detector's plane");
+    setting("detector_pose", "X,Y,Z,FAST,SLOW",
+            "The first pixel's corner in mm, and two unit vectors: nine numbers");
     setting("pixel_size", "MM", "For a stream whose start has none, or was missed");
     add_mask();
     setting("rotation_axis", "X,Y,Z", "In the NeXus frame; -1,0,0 if nothing says otherwise");
@@ -114,11 +130,7 @@ struct OptionGroups {
             "The share of the beam that is horizontally polarised; 0.999 if nothing says otherwise");
     for (const ThresholdKey& key : threshold_keys)
       setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : "A", key.help, "Decisions");
-    app->add_flag_function(
-           "--anomalous",
-           [&settings = options.settings](std::int64_t count) { settings.anomalous = count > 0; },
-           "enough_data needs both Friedel mates")
-        ->group("Decisions");
+    switch_setting("--anomalous", &Settings::anomalous, "enough_data needs both Friedel mates", "Decisions");
   }
 
   void add_listening() {

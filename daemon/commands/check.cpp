@@ -7,6 +7,7 @@
 #include "daemon/devices.hpp"
 #include "daemon/http/server.hpp"
 #include "gpu/worker.hpp"
+#include "ingest/files/hdf5_threads.hpp"
 #include "ingest/stream/probe.hpp"
 #include "model/errors.hpp"
 
@@ -65,6 +66,7 @@ Finding try_folder(const std::filesystem::path& folder, const char* setting) {
 
 Finding try_output(const std::filesystem::path& folder) {
   if (folder.empty()) return {"no files would be written; set --output", true};
+  hdf5::require_thread_safety();
   Finding found = try_folder(folder, "--output");
   if (!std::regex_match(folder.string(), std::regex("/(tmp|var/tmp|home|root)(/.*)?"))) return found;
   return {found.text + "; but the systemd unit can keep no files there, so give it a data disk", true};

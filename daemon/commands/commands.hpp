@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/options.hpp"
+#include "model/series.hpp"
 
 namespace braggd {
 
@@ -19,5 +20,9 @@ int run_bench(const Options& options);
 /// These throw InputError if options are missing, or do not go together.
 void require_serve_options(const Options& options);
 void require_relay_options(const Options& options);
+
+inline int exit_status(const Verdict& verdict, const Options& options) {
+  return options.strict && verdict.grade == Grade::unusable ? 3 : 0;
+}
 
 }  // namespace braggd

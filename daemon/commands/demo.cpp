@@ -28,6 +28,7 @@ class LiveTable final : public SeriesObserver {
     fmt::print("\n");
     print_totals(totals);
     if (totals.reduction) print_merge(*totals.reduction);
+    print_verdict(*totals.verdict);
     ended.release();
   }
 

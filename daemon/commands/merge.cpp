@@ -13,6 +13,7 @@
 #include "output/messages.hpp"
 #include "output/scratch_store.hpp"
 #include "output/series_files.hpp"
+#include "pipeline/advice/verdict.hpp"
 #include "pipeline/advice/warnings.hpp"
 
 namespace braggd {
@@ -41,17 +42,37 @@ Dataset read_dataset(const std::filesystem::path& path) {
   return std::move(file.dataset);
 }
 
-Json merge_summary(const Options& options, const Reduction& reduction) {
+Json merge_summary(const Options& options, const Reduction& reduction, const Verdict& verdict,
+                   std::span<const Advice> warnings) {
   Json summary{{"format_version", format_version},
                {"files", options.files},
                {"bravais", nullptr},
                {"cell", nullptr},
                {"resolution", nullptr}};
+  summary.update(verdict_fields(verdict));
   summary.update(merge_fields(reduction));
   summary["warnings"] = Json::array();
-  for (const Advice& warning : merge_warnings(reduction, true))
-    summary["warnings"].push_back(advice_fields(warning));
+  for (const Advice& warning : warnings) summary["warnings"].push_back(advice_fields(warning));
   return summary;
+}
+
+/// Writes the merged files, if there can be any, and adds a warning for each sweep that is left out.
+Reduction merge_into_files(std::span<const Dataset> datasets, const MergeOptions& merging,
+                           const Options& options, std::vector<Advice>& warnings) try {
+  const MergedData data =
+      merge_datasets(datasets, merging, *make_scale_fitter(options.compute), make_scratch_store);
+  write_merged_files(data, options.output);
+  for (const ScaledSweep& each : data.sweeps) {
+    const std::int64_t first = each.sweep.first_frame + each.batch_offset;
+    spdlog::info("batches {}-{} are from {}", first, first + each.sweep.frames - 1,
+                 options.files.at(each.dataset).string());
+  }
+  for (int file = 0; file < std::ssize(datasets); ++file)
+    std::ranges::move(sweeps_left_out(data, file, datasets[file], options.files.at(file)),
+                      std::back_inserter(warnings));
+  return {.merge = data.report};
+} catch (const NotMerged& error) {
+  return {.why_not_merged = error.what(), .only_noise = dynamic_cast<const NoSignal*>(&error) != nullptr};
 }
 
 }  // namespace
@@ -68,26 +89,22 @@ int run_merge(const Options& options) {
   }
   require_writable(options.output);
   clear_results(options.output);
-  Reduction reduction;
-  try {
-    const MergedData data =
-        merge_datasets(datasets, merging, *make_scale_fitter(options.compute), make_scratch_store);
-    write_merged_files(data, options.output);
-    reduction.merge = data.report;
-    for (const ScaledSweep& each : data.sweeps) {
-      const std::int64_t first = each.sweep.first_frame + each.batch_offset;
-      spdlog::info("batches {}-{} are from {}", first, first + each.sweep.frames - 1,
-                   options.files.at(each.dataset).string());
-    }
-  } catch (const NotMerged& error) {
-    reduction.why_not_merged = error.what();
+  std::vector<Advice> warnings;
+  const Reduction reduction = merge_into_files(datasets, merging, options, warnings);
+  std::ranges::move(merge_warnings(reduction, true), std::back_inserter(warnings));
+  std::set<std::string> codes;
+  for (const Advice& warning : warnings) {
+    spdlog::warn("{}: {}", warning.code, warning.text);
+    codes.insert(warning.code);
   }
-  write_summary(to_text(merge_summary(options, reduction), 2), options.output);
+  const Verdict verdict = verdict_on_merge(reduction, codes);
+  write_summary(to_text(merge_summary(options, reduction, verdict, warnings), 2), options.output);
   if (reduction.merge)
     print_lattice(reduction.merge->bravais, reduction.merge->cell, reduction.merge->resolution);
   print_row("Results", options.output.string());
   print_merge(reduction);
-  return 0;
+  print_verdict(verdict);
+  return exit_status(verdict, options);
 }
 
 }  // namespace braggd

@@ -4,6 +4,7 @@
 #include "daemon/commands/writable_folder.hpp"
 #include "daemon/devices.hpp"
 #include "daemon/terminal.hpp"
+#include "ingest/files/hdf5_threads.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"
 #include "output/reporter.hpp"
@@ -33,10 +34,13 @@ class TerminalReport final : public SeriesObserver {
 
 int run_process(const Options& options) {
   const std::unique_ptr<StoredSeries> series = open_series(options.files);
-  if (!options.output.empty()) require_writable(options.output);
+  if (!options.output.empty()) {
+    hdf5::require_thread_safety();
+    require_writable(options.output);
+  }
   std::vector<Worker> workers = make_workers(options.compute);
   Reporter reporter({options.output}, nullptr);
-  TerminalReport terminal(series->header().frames_expected.value_or(0));
+  TerminalReport terminal(series->frames_recorded());
   Settings settings = options.settings;
   if (options.files.size() == 1) settings.image_file = std::filesystem::absolute(options.files.front());
   Pipeline pipeline({.settings = settings,
@@ -49,8 +53,9 @@ int run_process(const Options& options) {
   print_row("Time", fmt::format("{:.1f} s", terminal.seconds()));
   if (!options.output.empty() && !reporter.files_failed()) print_row("Results", options.output.string());
   if (terminal.totals.reduction) print_merge(*terminal.totals.reduction);
+  print_verdict(*terminal.totals.verdict);
   if (reporter.files_failed()) return 1;
-  return terminal.totals.count(FrameStatus::ok) > 0 ? 0 : 2;
+  return terminal.totals.count(FrameStatus::ok) > 0 ? exit_status(*terminal.totals.verdict, options) : 2;
 }
 
 }  // namespace braggd

@@ -1,5 +1,6 @@
 #include "daemon/http/api.hpp"
 
+#include <spdlog/spdlog.h>
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
@@ -40,10 +41,20 @@ std::int64_t number_in(Request request, const char* key, std::int64_t otherwise,
 }
 
 /// The settings themselves, or under `braggd` as in the user data.
-UserSettings settings_in(Request request) {
+Json settings_in(Request request) {
   const Json body = json_values::parse_or_null(request.body);
   if (!body.is_object()) throw InputError("the body must be a JSON map of settings");
-  return read_settings(body.contains("braggd") ? body["braggd"] : body);
+  Json settings = body.contains("braggd") ? body["braggd"] : body;
+  if (settings.is_object() && body.contains("detector_series_id"))
+    settings["detector_series_id"] = body["detector_series_id"];
+  return settings;
+}
+
+Json waiting_json(const NextSeries& next) {
+  return {{"detector_series_id", or_null(next.detector_series_id)},
+          {"settings", Json::parse(next.text)},
+          {"bad_settings", next.user.left_out},
+          {"expires_in_s", tidy(Seconds(next.expiry - Clock::now()).count(), 1)}};
 }
 
 Json status_json(const PipelineStatus& status) {
@@ -117,8 +128,9 @@ void Api::add_series_routes(const History& history) {
   get("/api/v1/series/{id}", [&history](Request, Name id) { return json_reply(history.summary(id)); });
   get("/api/v1/series/{id}/grids", [&history](Request, Name id) { return json_reply(history.grids(id)); });
   get("/api/v1/series/{id}/frames", [&history](Request request, Name id) {
-    return json_reply(history.frames(id, number_in(request, "from", 0, 0, any_frame),
-                                     number_in(request, "limit", 1000, 1, 10000)));
+    return HttpReply{200, "application/json",
+                     history.frames(id, number_in(request, "from", 0, 0, any_frame),
+                                    number_in(request, "limit", 1000, 1, 10000))};
   });
   get("/api/v1/series/{id}/chart", [&history](Request request, Name id) {
     return json_reply(history.chart(id, number_in(request, "from", 0, 0, any_frame),
@@ -143,14 +155,34 @@ void Api::add_preview_routes() {
   });
 }
 
+HttpReply Api::set_next_series(Request request) {
+  Json settings = settings_in(request);
+  NextSeries next{.expiry = Clock::now() + next_series_lifetime};
+  if (!field(settings, "detector_series_id").is_null()) {
+    next.detector_series_id = json_values::read_field(settings, "detector_series_id", [](const Json& id) {
+      return std::llround(json_values::number_within(id, 0, 1e12));
+    });
+  }
+  if (settings.is_object()) settings.erase("detector_series_id");
+  next.user = read_settings(settings);
+  next.text = to_text(settings);
+  const std::optional<NextSeries> replaced = pipeline_.set_next_series(next);
+  if (replaced)
+    spdlog::warn("settings that were waiting for a series are replaced, unused: {}", replaced->text);
+  Json reply{{"bad_settings", next.user.left_out}};
+  if (replaced) reply["replaced"] = waiting_json(*replaced);
+  return json_reply(reply);
+}
+
 void Api::add_settings_routes(const History& history) {
-  put("/api/v1/next-series", [this](Request request, Name) {
-    const UserSettings user = settings_in(request);
-    pipeline_.set_next_series(user, next_series_lifetime);
-    return json_reply({{"bad_settings", user.left_out}});
+  put("/api/v1/next-series", [this](Request request, Name) { return set_next_series(request); });
+  get("/api/v1/next-series", [this](Request, Name) {
+    Json waiting = Json::array();
+    std::ranges::transform(pipeline_.next_series(), std::back_inserter(waiting), waiting_json);
+    return json_reply(waiting);
   });
   put("/api/v1/series/{id}/settings", [this, &history](Request request, Name id) {
-    const UserSettings user = settings_in(request);
+    const UserSettings user = read_settings(settings_in(request));
     const Revision revision = pipeline_.revise_series(id, user);
     if (revision == Revision::done) return json_reply({{"bad_settings", user.left_out}});
     if (revision == Revision::too_late || history.knows(id))
@@ -175,17 +207,28 @@ std::optional<HttpReply> Api::refusal_to_change(Request request) const {
   return std::nullopt;
 }
 
+bool Api::is_bulky(Request request) {
+  return std::ranges::any_of(std::array{"/frames", "/chart", "/grids", "/preview", "/pixels"},
+                             [&](const char* ending) { return request.path.ends_with(ending); });
+}
+
 HttpReply Api::answer(Request request) try {
   constexpr std::size_t longest_path = 512;
+  std::vector<std::string> other_methods;
   for (const Route& route : routes_) {
     std::smatch match;
     if (request.path.size() > longest_path || !std::regex_match(request.path, match, route.path)) continue;
-    if (request.method != route.method) return error_reply(405, "this takes only " + route.method);
+    if (request.method != route.method) {
+      other_methods.push_back(route.method);
+      continue;
+    }
     if (const std::optional<HttpReply> refusal =
             route.method == "GET" ? std::nullopt : refusal_to_change(request))
       return *refusal;
     return route.handler(request, match.str(1));
   }
+  if (!other_methods.empty())
+    return error_reply(405, "this takes only " + boost::join(other_methods, " and "));
   return error_reply(404, "there is no such page; /api/v1/openapi.json lists them");
 } catch (const InputError& error) {
   return error_reply(400, error.what());

@@ -12,7 +12,7 @@
 
 namespace braggd {
 
-constexpr Seconds next_series_lifetime{600};
+constexpr std::chrono::seconds next_series_lifetime{600};
 
 class Api {
  public:
@@ -21,6 +21,8 @@ class Api {
       const Receiver& receiver, std::string token);
 
   HttpReply answer(const HttpRequest& request);
+  /// Whether the answer may be megabytes, or take long to make.
+  static bool is_bulky(const HttpRequest& request);
 
  private:
   /// `name` is what the path's one group matched.
@@ -34,6 +36,7 @@ class Api {
   void add_series_routes(const History& history);
   void add_preview_routes();
   void add_settings_routes(const History& history);
+  HttpReply set_next_series(const HttpRequest& request);
   void get(const std::string& path, Handler handler);
   void put(const std::string& path, Handler handler);
   [[nodiscard]] std::optional<HttpReply> refusal_to_change(const HttpRequest& request) const;

@@ -12,7 +12,8 @@ namespace braggd {
 
 struct HttpServer::Handlers {
   HttpHandler handler;
-  boost::asio::thread_pool threads{3};
+  bool (*is_bulky)(const HttpRequest&){};
+  boost::asio::thread_pool threads{2}, bulk_threads{2};
 };
 
 namespace {
@@ -82,8 +83,9 @@ asio::awaitable<void> converse(boost::beast::tcp_stream stream, SharedHandlers h
     HttpReply reply{413, "application/json", R"({"error": "a body may have 65536 bytes at most"})"};
     if (!error) {
       const HttpRequest request = plain_request(parser.get(), stream.socket().local_endpoint());
-      reply = co_await asio::co_spawn(handlers->threads, handled(handlers->handler, request),
-                                      asio::use_awaitable);
+      const bool bulky = handlers->is_bulky != nullptr && handlers->is_bulky(request);
+      asio::thread_pool& threads = bulky ? handlers->bulk_threads : handlers->threads;
+      reply = co_await asio::co_spawn(threads, handled(handlers->handler, request), asio::use_awaitable);
     }
     keep_alive = !error && !reply.stream && parser.get().keep_alive();
     auto response = response_to(reply, parser.get().version(), keep_alive);
@@ -113,13 +115,16 @@ asio::awaitable<void> listen(Tcp::acceptor acceptor, SharedHandlers handlers) {
 
 }  // namespace
 
-HttpServer::HttpServer(asio::io_context& io, const std::string& address, HttpHandler handler) try
+HttpServer::HttpServer(asio::io_context& io, const std::string& address, HttpHandler handler,
+                       bool (*is_bulky)(const HttpRequest&)) try
     : handlers_(std::make_shared<Handlers>()) {
   handlers_->handler = std::move(handler);
+  handlers_->is_bulky = is_bulky;
   const std::size_t colon = address.rfind(':');
   if (colon == std::string::npos) throw InputError("--http takes HOST:PORT, not '" + address + "'");
   const auto endpoints =
-      Tcp::resolver(io).resolve(address.substr(0, colon), address.substr(colon + 1), Tcp::resolver::passive);
+      Tcp::resolver(io).resolve(boost::trim_copy_if(address.substr(0, colon), boost::is_any_of("[]")),
+                                address.substr(colon + 1), Tcp::resolver::passive);
   Tcp::acceptor acceptor(io, endpoints.begin()->endpoint());
   address_ = boost::lexical_cast<std::string>(acceptor.local_endpoint());
   asio::co_spawn(io, listen(std::move(acceptor), handlers_), asio::detached);
@@ -130,6 +135,9 @@ HttpServer::HttpServer(asio::io_context& io, const std::string& address, HttpHan
                                 : "; give --http an address of this host and a port, as in 127.0.0.1:5571"));
 }
 
-void HttpServer::finish() { handlers_->threads.join(); }
+void HttpServer::finish() {
+  handlers_->threads.join();
+  handlers_->bulk_threads.join();
+}
 
 }  // namespace braggd

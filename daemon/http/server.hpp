@@ -41,7 +41,9 @@ using HttpHandler = std::function<HttpReply(const HttpRequest&)>;
 class HttpServer {
  public:
   /// Listens on HOST:PORT, and answers for as long as `io` runs. The handler does not throw.
-  HttpServer(boost::asio::io_context& io, const std::string& address, HttpHandler handler);
+  /// Requests that are `bulky` queue apart, so that no number of them delays a health check or a setting.
+  HttpServer(boost::asio::io_context& io, const std::string& address, HttpHandler handler,
+             bool (*is_bulky)(const HttpRequest&) = nullptr);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer() { finish(); }

@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <boost/algorithm/string/replace.hpp>
 #include <cstdlib>
 
 namespace braggd {
@@ -31,12 +32,28 @@ class SyslogPriority final : public spdlog::custom_flag_formatter {
   }
 };
 
+/// Messages repeat what detectors and files say, which could forge a line or take a terminal over.
+class EscapedMessage final : public spdlog::custom_flag_formatter {
+ public:
+  void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,
+              spdlog::memory_buf_t& line) override {
+    constexpr std::size_t longest = 2000;
+    const std::string_view whole(message.payload.data(), message.payload.size());
+    const std::string quoted = fmt::format("{:?}", whole.substr(0, longest));
+    line.append(boost::replace_all_copy(quoted.substr(1, quoted.size() - 2), "\\\"", "\""));
+    if (whole.size() > longest) line.append(fmt::format("... ({} bytes in all)", whole.size()));
+  }
+  [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
+    return std::make_unique<EscapedMessage>();
+  }
+};
+
 }  // namespace
 
 void set_up_logging() {
   auto formatter = std::make_unique<spdlog::pattern_formatter>();
-  formatter->add_flag<SyslogPriority>('*').set_pattern(logs_to_journal() ? "<%*>%v"
-                                                                         : "%Y-%m-%d %T.%e %^%l%$: %v");
+  formatter->add_flag<SyslogPriority>('*').add_flag<EscapedMessage>('~');
+  formatter->set_pattern(logs_to_journal() ? "<%*>%~" : "%Y-%m-%d %T.%e %^%l%$: %~");
   spdlog::set_default_logger(spdlog::stderr_color_mt("braggd"));
   spdlog::set_formatter(std::move(formatter));
 }

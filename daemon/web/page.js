@@ -43,10 +43,10 @@ function showList(list, shown) {
     const name = element("button", [each.tag || each.series]);
     name.dataset.series = each.series;
     const cells = [new Date(each.start_time).toLocaleTimeString([], { hour12: false }), name, each.mode,
-      each.frames.ok.toLocaleString("en"), each.space_group || "–", fixed(each.resolution, 2, " Å")];
+      each.frames.ok.toLocaleString("en"), each.space_group || "–", fixed(each.resolution, 2, " Å"), each.verdict || "–"];
     return row(cells, each.series === shown ? "shown" : "");
   });
-  fillTable("series", ["Began", "Name", "Kind", "Frames", "Group", "Limit"], rows);
+  fillTable("series", ["Began", "Name", "Kind", "Frames", "Space group", "Resolution", "Verdict"], rows);
 }
 
 async function showSeries() {

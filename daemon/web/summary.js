@@ -53,9 +53,13 @@ export function showSummary(summary) {
   byId("state").hidden = false;
   byId("state").textContent = `${summary.mode}, ${summary.end_reason || (summary.frames.ok ? "running" : "armed")}`;
   byId("state").classList.toggle("running", !summary.complete);
+  byId("verdict").hidden = !summary.verdict;
+  byId("verdict").textContent = summary.verdict;
+  byId("verdict").className = `badge ${summary.verdict}`;
   fill("figures", figuresOf(summary).map(([name, value]) => element("div", [element("dt", [name]), element("dd", [value])])));
   const notMerged = summary.not_merged && summary.mode !== "grid" ? [`The data were not merged, since ${summary.not_merged}.`] : [];
   fill("advice", [
+    ...summary.verdict ? [adviceItem({ code: summary.verdict, text: summary.verdict_reason || "" }, summary.verdict)] : [],
     ...summary.decisions.map((each) => adviceItem(each, GOOD_NEWS.includes(each.code) ? "good" : "bad")),
     ...summary.warnings.map((each) => adviceItem(each, "")),
     ...notMerged.map((text) => adviceItem({ code: "not_merged", text }, ""))]);

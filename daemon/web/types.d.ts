@@ -16,6 +16,7 @@ interface Brief {
   complete: boolean;
   frames: { expected: Figure; ok: number };
   space_group: string | null;
+  verdict: string | null;
   resolution: Figure;
 }
 
@@ -27,6 +28,7 @@ interface Summary extends Brief {
   cell: number[] | null;
   cell_distribution: Record<string, Distribution> | null;
   space_group_alternatives: string[] | null;
+  verdict_reason: string | null;
   statistics: { to_resolution: Shell; shells: Shell[] } | null;
   not_merged: string | null;
   warnings: Advice[];

@@ -1,5 +1,7 @@
 #include "ingest/files/axis_chain.hpp"
 
+#include "ingest/files/scan_angles.hpp"
+
 namespace braggd {
 
 Vec3 move_point(std::span<const ChainAxis> chain, Vec3 point_mm) {
@@ -26,6 +28,7 @@ bool take_scan_axis(std::span<const ChainAxis> goniometer, SeriesHeader& header)
   if (!scan) return false;
   header.start_angle_rad = goniometer[*scan].value;
   header.stated.oscillation_rad = goniometer[*scan].step;
+  take_scan_angles(goniometer[*scan].starts, goniometer[*scan].width, header);
   header.stated.rotation_axis = turn_vector(goniometer.subspan(*scan + 1), goniometer[*scan].vector);
   return true;
 }

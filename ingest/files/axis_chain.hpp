@@ -13,7 +13,9 @@ struct ChainAxis {
   Vec3 vector;  // unit
   Vec3 offset_mm;
   double value{};  // at the first frame: radians or millimetres
-  double step{};   // from one frame to the next
+  double step{};   // from one frame to the next; with `starts`, it says only whether the axis moves
+  std::vector<double> starts;   // of every frame, if the file lists them
+  std::optional<double> width;  // how far it moves during a frame, if the file says
 };
 
 /// Beyond this, a chain is a loop.

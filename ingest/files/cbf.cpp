@@ -6,6 +6,7 @@
 #include <map>
 
 #include "ingest/files/imgcif.hpp"
+#include "ingest/header_values.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
@@ -61,8 +62,8 @@ Sensor read_sensor(const HeaderLines& lines) {
   return sensor;
 }
 
-Settings read_geometry(const HeaderLines& lines) {
-  Settings stated;
+void read_geometry(const HeaderLines& lines, SeriesHeader& header) {
+  Settings& stated = header.stated;
   for (const char* key : {"phi_increment", "omega_increment", "angle_increment"}) {
     if (lines.number(key) != 0 || (!stated.oscillation_rad && !lines.word(key).empty()))
       stated.oscillation_rad = radians(lines.number(key));
@@ -70,13 +71,9 @@ Settings read_geometry(const HeaderLines& lines) {
   if (lines.number("wavelength") > 0) stated.wavelength = lines.number("wavelength");
   if (lines.word("oscillation_axis", 2) == "+slow") stated.rotation_axis = Vec3{0, 1, 0};
   if (const double share = lines.number("polarization"); share > 0 && share <= 1) stated.polarisation = share;
-  // A miniCBF header does not say which way a two-theta arm swings, so it places no such detector.
-  if (std::fabs(lines.number("detector_2theta")) > 0.01) return stated;
   if (lines.number("detector_distance") > 0) stated.distance_mm = lines.millimetres("detector_distance");
-  const PixelPosition centre{static_cast<float>(lines.number("beam_xy")),
-                             static_cast<float>(lines.number("beam_xy", 2))};
-  if (centre.x != 0 || centre.y != 0) stated.beam_centre = centre;
-  return stated;
+  take_beam_centre(lines.number("beam_xy"), lines.number("beam_xy", 2), header);
+  take_two_theta(lines.number("detector_2theta"), header);
 }
 
 ImageSize read_size(const HeaderLines& lines) {
@@ -109,14 +106,15 @@ CbfImage parse_cbf(const SharedBytes& file) {
   }
 
   if (data.size() < size.pixels()) throw InputError("the file is cut short; copy it again once it is whole");
-  CbfImage image{{.size = size,
-                  .sensor = read_sensor(lines),
-                  .start_angle_rad = radians(lines.number("start_angle")),
-                  .stated = read_geometry(lines)},
-                 {.format = {size, 4}, .encoding = Encoding::byte_offset, .data = {data, file.owner}}};
+  CbfImage image{
+      {.size = size, .sensor = read_sensor(lines), .start_angle_rad = radians(lines.number("start_angle"))},
+      {.format = {size, 4}, .encoding = Encoding::byte_offset, .data = {data, file.owner}}};
   if (const double cutoff = lines.number("count_cutoff"); cutoff >= 1)
     image.header.saturation = std::min(cutoff, 4e9);
+  read_geometry(lines, image.header);
   read_imgcif(content.substr(0, marker), image.header);
+  // The PILATUS 12M is half a cylinder, although its header reads like a flat detector's.
+  if (lines.word("detector", 2).starts_with("12m")) note_several_panels(image.header);
   return image;
 }
 

@@ -1,10 +1,10 @@
 #include "codec/decode.hpp"
 
-#include <numbers>
 #include "ingest/files/cbf.hpp"
 #include "ingest/files/module_gaps.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/files/read_file.hpp"
+#include "ingest/files/scan_angles.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
@@ -39,11 +39,15 @@ class CbfSeries final : public StoredSeries {
         if (i + 1 == files_.size()) throw;
       }
     }
+    if (!is_one_sweep()) follow_every_angle();
   }
 
   [[nodiscard]] const SeriesHeader& header() const override { return header_; }
 
+  [[nodiscard]] bool has_frame(std::int64_t number) const override { return !files_.at(number).empty(); }
+
   [[nodiscard]] Frame frame(std::int64_t number) const override {
+    if (!has_frame(number)) throw InputError("there is no file for this angle");
     Frame frame = read_cbf(files_.at(number)).frame;
     frame.number = number;
     return frame;
@@ -58,16 +62,56 @@ class CbfSeries final : public StoredSeries {
     header_.mask = flagged_pixels(image.frame);
   }
 
-  /// For a header that states an angle, but no increment.
-  [[nodiscard]] double step_to(std::size_t next) const try {
-    if (next == files_.size()) return 0;
-    return std::remainder(read_cbf(files_[next]).header.start_angle_rad - header_.start_angle_rad,
-                          2 * std::numbers::pi);
+  /// Empty if the file cannot be read.
+  [[nodiscard]] std::optional<double> angle_of(std::size_t file) const try {
+    return file < files_.size() ? std::optional(read_cbf(files_[file]).header.start_angle_rad) : std::nullopt;
   } catch (const InputError&) {
-    return 0;
+    return std::nullopt;
   }
 
-  std::vector<std::filesystem::path> files_;
+  /// For a header that states an angle, but no increment.
+  [[nodiscard]] double step_to(std::size_t next) const {
+    return turn_rad(header_.start_angle_rad, angle_of(next).value_or(header_.start_angle_rad));
+  }
+
+  /// Only the last file is asked, since reading them all takes as long as processing them. Some beamlines
+  /// write one angle into every header.
+  [[nodiscard]] bool is_one_sweep() const {
+    const double step = header_.stated.oscillation_rad.value_or(0);
+    const std::optional<double> last =
+        step != 0 && files_.size() > 1 ? angle_of(files_.size() - 1) : std::nullopt;
+    const double expected = header_.start_angle_rad + step * static_cast<double>(files_.size() - 1);
+    return !last || *last == header_.start_angle_rad ||
+           std::fabs(turn_rad(expected, *last)) < std::fabs(step) / 2;
+  }
+
+  void follow_every_angle() {
+    const double step = *header_.stated.oscillation_rad;
+    std::vector<double> starts;
+    for (std::size_t file = 0; file < files_.size(); ++file)
+      starts.push_back(angle_of(file).value_or(file == 0 ? header_.start_angle_rad : starts.back() + step));
+    if (!leave_room_for_lost_files(starts, step)) take_scan_angles(starts, step, header_);
+  }
+
+  /// A few gaps of whole frames are files that were lost from one sweep. False if the gaps are anything else.
+  bool leave_room_for_lost_files(std::span<const double> starts_rad, double step_rad) {
+    const std::size_t most_frames = files_.size() + files_.size() / 4;
+    std::vector<std::filesystem::path> by_frame{files_.front()};
+    for (std::size_t file = 1; file < files_.size(); ++file) {
+      const double frames = turn_rad(starts_rad[file - 1], starts_rad[file]) / step_rad;
+      if (frames < 0.5 || std::fabs(frames - std::round(frames)) > 0.1 ||
+          frames + static_cast<double>(by_frame.size()) > static_cast<double>(most_frames) + 0.5)
+        return false;
+      by_frame.resize(by_frame.size() + std::lround(frames));
+      by_frame.back() = files_[file];
+    }
+    if (by_frame.size() == files_.size()) return false;
+    files_ = std::move(by_frame);
+    header_.frames_expected = std::ssize(files_);
+    return true;
+  }
+
+  std::vector<std::filesystem::path> files_;  // by frame; empty for a frame that has no file
   SeriesHeader header_;
 };
 

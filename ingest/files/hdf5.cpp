@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <stdexcept>
+
+#include "ingest/files/hdf5_threads.hpp"
 
 namespace braggd::hdf5 {
 namespace {
@@ -24,25 +27,44 @@ std::string without_padding(const std::string& text) { return text.substr(0, tex
 
 }  // namespace
 
+void require_thread_safety() {
+  hbool_t is_safe = false;
+  H5is_library_threadsafe(&is_safe);
+  if (!is_safe)
+    throw std::runtime_error(
+        "this HDF5 library is not thread-safe, and would corrupt files; use Debian's or conda-forge's, or "
+        "build it "
+        "with --enable-threadsafe");
+}
+
 bool is_hdf5(const std::filesystem::path& path) {
   H5::Exception::dontPrint();
   return H5Fis_hdf5(path.c_str()) > 0;
 }
 
-std::optional<H5::Group> find_group(const H5::Group& parent, const std::string& nx_class,
-                                    const char* usual_name) {
+std::vector<H5::Group> find_groups(const H5::Group& parent, const std::string& nx_class,
+                                   const char* usual_name) {
   std::vector<std::string> names{usual_name};
-  for (hsize_t i = 0; i < parent.getNumObjs(); ++i) names.push_back(parent.getObjnameByIdx(i));
+  for (hsize_t i = 0; i < parent.getNumObjs(); ++i) {
+    if (std::string name = parent.getObjnameByIdx(i); name != usual_name) names.push_back(std::move(name));
+  }
+  std::vector<H5::Group> groups;
   for (const std::string& name : names) {
     try {
       const H5::Group group = parent.openGroup(name);
       const std::string stated = text_attribute(group, "NX_class");
-      if (stated == nx_class || (stated.empty() && name == usual_name)) return group;
+      if (stated == nx_class || (stated.empty() && name == usual_name)) groups.push_back(group);
     } catch (const H5::Exception&) {
       continue;  // a dataset, or a broken link
     }
   }
-  return std::nullopt;
+  return groups;
+}
+
+std::optional<H5::Group> find_group(const H5::Group& parent, const std::string& nx_class,
+                                    const char* usual_name) {
+  const std::vector<H5::Group> groups = find_groups(parent, nx_class, usual_name);
+  return groups.empty() ? std::nullopt : std::optional(groups.front());
 }
 
 std::optional<H5::DataSet> find_dataset(const H5::Group& parent, std::initializer_list<std::string> paths) {

@@ -18,6 +18,10 @@ bool is_hdf5(const std::filesystem::path& path);
 std::optional<H5::Group> find_group(const H5::Group& parent, const std::string& nx_class,
                                     const char* usual_name);
 
+/// All such children, in that order.
+std::vector<H5::Group> find_groups(const H5::Group& parent, const std::string& nx_class,
+                                   const char* usual_name);
+
 /// The first of these paths that is a dataset.
 std::optional<H5::DataSet> find_dataset(const H5::Group& parent, std::initializer_list<std::string> paths);
 

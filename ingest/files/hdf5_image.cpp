@@ -123,10 +123,31 @@ ImageSize image_size(const H5::DataSet& dataset) {
   return {static_cast<int>(width), static_cast<int>(height)};
 }
 
+bool is_written(const H5::DataSet& dataset, hsize_t index) {
+  const std::vector<hsize_t> extents = shape(dataset);
+  if (extents.size() == 2) return index == 0;
+  if (index >= extents.front()) return false;
+  const H5::DSetCreatPropList layout = dataset.getCreatePlist();
+  if (layout.getLayout() == H5D_CONTIGUOUS)
+    return layout.getExternalCount() > 0 || dataset.getStorageSize() > 0;
+  if (layout.getLayout() != H5D_CHUNKED) return true;
+  std::vector<hsize_t> chunk(extents.size());
+  layout.getChunk(static_cast<int>(chunk.size()), chunk.data());
+  std::vector<hsize_t> start(extents.size());
+  start.front() = index - index % chunk.front();
+  // Where an image is in tiles, those of the gaps may be left out. Its diagonal crosses some that are not.
+  for (; start.back() < extents.back() && start.end()[-2] < extents.end()[-2];
+       start.back() += chunk.back(), start.end()[-2] += chunk.end()[-2]) {
+    if (hsize_t bytes = 0; H5Dget_chunk_storage_size(dataset.getId(), start.data(), &bytes) >= 0 && bytes > 0)
+      return true;
+  }
+  return false;
+}
+
 Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
   Frame frame{.format = format_of(dataset)};
   std::vector<hsize_t> count = shape(dataset);
-  if (index >= (count.size() == 2 ? 1 : count.front())) throw InputError("the image was never written");
+  if (!is_written(dataset, index)) throw InputError("the image was never written");
   std::fill(count.begin(), count.end() - 2, 1);
   std::vector<hsize_t> start(count.size());
   start.front() = index;

@@ -12,6 +12,9 @@ constexpr unsigned bitshuffle_with_lz4 = 2, bitshuffle_with_zstd = 3;  // the fi
 /// Of its last two dimensions. Throws InputError.
 ImageSize image_size(const H5::DataSet& dataset);
 
+/// False for an image beyond the dataset's end, or with no chunk in the file. HDF5 would read that as zeros.
+bool is_written(const H5::DataSet& dataset, hsize_t index);
+
 /// Image `index` of a stack, in its first channel, or the whole of a 2-D dataset. A chunk in an encoding that
 /// the workers decode comes back as it is stored. Negative pixels are taken for flags. Throws InputError.
 Frame read_image(const H5::DataSet& dataset, hsize_t index);

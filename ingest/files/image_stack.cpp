@@ -1,5 +1,6 @@
 #include "ingest/files/image_stack.hpp"
 
+#include <spdlog/spdlog.h>
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -30,7 +31,7 @@ std::filesystem::path located(const H5::H5Location& from, const std::filesystem:
   for (const std::filesystem::path& path : {folder / name, folder / name.filename()}) {
     if (std::filesystem::is_regular_file(path, unreachable)) return path;
   }
-  throw InputError("its data file " + name.string() + " is missing; put it beside the master file");
+  throw MissingDataFile("its data file " + name.string() + " is missing; put it beside the master file");
 }
 
 H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
@@ -41,6 +42,14 @@ H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
     throw InputError(name + ": " + too_new_hint());
   throw InputError("there are no images at '" + name + "' in " + parent.getFileName() +
                    "; check that the data files belong to this master file");
+}
+
+/// Empty if the file is there.
+std::string why_missing(const H5::DataSet& from, const std::string& name) try {
+  if (name != ".") located(from, name);
+  return "";
+} catch (const MissingDataFile& error) {
+  return error.what();
 }
 
 H5::Group open_source_file(const H5::DataSet& from, const std::string& name) try {
@@ -126,7 +135,7 @@ ImageStack::ImageStack(const H5::Group& parent, const std::string& name, int dep
   if (extents.size() > 2 && extents.front() > max_series_frames)
     throw InputError("it has more frames than a series may; split it");
   count_ = extents.size() == 2 ? 1 : static_cast<std::int64_t>(extents.front());
-  if (is_virtual(dataset_)) follow_sources(dataset_.getCreatePlist(), depth);
+  if (is_virtual()) follow_sources(dataset_.getCreatePlist(), depth);
 }
 
 void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) {
@@ -137,15 +146,22 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   H5Pget_virtual_count(layout.getId(), &count);
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const ImageStack>> sources;
   std::vector<Mapping> whole;
-  bool is_plain = true;  // enough for HDF5 to piece it together
+  std::map<std::int64_t, std::string> absent;  // by first image: why its file cannot be opened
+  bool is_plain = true;                        // enough for HDF5 to piece it together
   std::vector<std::vector<Run>> pieces;
   for (std::size_t i = 0; i < count; ++i) {
     const std::vector<Run> here = runs_of(H5Pget_virtual_vspace(layout.getId(), i), shape(dataset_));
-    if (takes_first_channel(here)) pieces.push_back(here);
     const std::pair names(mapping_name(H5Pget_virtual_filename, layout, i),
                           mapping_name(H5Pget_virtual_dsetname, layout, i));
-    if ((names.first + names.second).find("%b") != std::string::npos)
-      continue;  // a pattern, which HDF5 fills in
+    const bool is_pattern = (names.first + names.second).find("%b") != std::string::npos;  // HDF5 fills it in
+    const bool is_whole = here.size() > 2 && covers_image(here, size_);
+    if (const std::string why = is_whole && !is_pattern ? why_missing(dataset_, names.first) : "";
+        !why.empty()) {
+      absent.emplace(here.front().start, why);
+      continue;
+    }
+    if (takes_first_channel(here)) pieces.push_back(here);
+    if (is_pattern) continue;
     // Every channel's is opened, since HDF5 would follow a loop among them for ever.
     std::shared_ptr<const ImageStack>& source = sources[names];
     if (!source)
@@ -153,9 +169,13 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
                                                   depth + 1);
     const std::vector<Run> there =
         runs_of(H5Pget_virtual_srcspace(layout.getId(), i), shape(source->dataset_));
-    is_plain &= !there.empty() && !is_virtual(source->dataset_);
-    if (here.size() > 2 && source->size_ == size_ && covers_image(here, size_) && covers_image(there, size_))
+    is_plain &= !there.empty() && !source->is_virtual();
+    if (is_whole && source->size_ == size_ && covers_image(there, size_))
       whole.push_back({here.front(), there.size() == 2 ? Run{0, 1, 1, 1} : there.front(), source});
+  }
+  if (!absent.empty()) {
+    if (whole.size() != pieces.size()) throw InputError(absent.begin()->second);
+    take_as_aborted(whole, absent.begin()->first, absent.begin()->second);
   }
   if (whole.size() == pieces.size()) {
     mappings_ = std::move(whole);
@@ -168,15 +188,52 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   }
 }
 
+/// Only the last files can be missing because the collection was aborted. Any other has been mislaid.
+void ImageStack::take_as_aborted(std::span<const Mapping> present, std::int64_t first_absent,
+                                 const std::string& why) {
+  const auto ends_before = [&](const Mapping& each) {
+    const Run& run = each.here;
+    return run.start + (run.count - 1) * run.stride + run.block <= static_cast<hsize_t>(first_absent);
+  };
+  if (present.empty() || !std::ranges::all_of(present, ends_before)) throw MissingDataFile(why);
+  spdlog::warn("the frames from {} on are taken as not sent, since {}", first_absent, why);
+  first_absent_ = first_absent;
+}
+
+std::pair<const ImageStack*, std::int64_t> ImageStack::source_of(std::int64_t index) const {
+  for (const auto& [here, there, source] : *mappings_) {
+    if (const std::optional<hsize_t> place = place_in(here, index))
+      return {source.get(), there.start + *place / there.block * there.stride + *place % there.block};
+  }
+  return {nullptr, 0};
+}
+
+bool ImageStack::is_unwritten(std::int64_t index) const {
+  if (index >= first_absent_.value_or(count_)) return true;
+  if (!mappings_) return !is_written(dataset_, index);
+  const auto [source, place] = source_of(index);
+  return source != nullptr && source->is_unwritten(place);
+}
+
+std::int64_t ImageStack::count_written() const {
+  constexpr std::int64_t most_examined = 1000000;  // any others fail one by one as they are read
+  const std::int64_t last = first_absent_.value_or(count_);
+  std::int64_t count = last;
+  while (count > 0 && last - count < most_examined && is_unwritten(count - 1)) --count;
+  return count;
+}
+
+std::optional<std::int64_t> ImageStack::first_number() const {
+  const std::vector<double> number = number_attribute(dataset_, "image_nr_low");
+  return number.size() == 1 ? std::optional(std::llround(number.front())) : std::nullopt;
+}
+
 Frame ImageStack::image(std::int64_t index) const {
   if (!mappings_)
     return unmapped_ ? with_flags(read_image(dataset_, index), *unmapped_) : read_image(dataset_, index);
-  for (const auto& [here, there, source] : *mappings_) {
-    if (const std::optional<hsize_t> place = place_in(here, index))
-      return source->image(static_cast<std::int64_t>(there.start + *place / there.block * there.stride +
-                                                     *place % there.block));
-  }
-  throw InputError("the image was never written");
+  const auto [source, place] = source_of(index);
+  if (source == nullptr) throw InputError("the image was never written");
+  return source->image(place);
 }
 
 }  // namespace braggd::hdf5

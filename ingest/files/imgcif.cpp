@@ -2,6 +2,7 @@
 
 #include "ingest/files/axis_chain.hpp"
 #include "ingest/files/cif_columns.hpp"
+#include "ingest/header_values.hpp"
 
 namespace braggd {
 namespace {
@@ -78,31 +79,55 @@ std::size_t row_with(const CifColumns& cif, const std::string& tag, const std::s
   return row;
 }
 
-/// The chain of the axis that the pixels run along. The fast one has precedence 1, and the slow one 2.
-std::vector<ChainAxis> pixel_chain(const CifColumns& cif, const CifAxes& axes, const char* precedence) {
+struct PixelAxis {
+  std::vector<ChainAxis> chain;
+  bool decreasing{};  // the pixels are stored from the axis' far end
+};
+
+/// The axis that the pixels run along. The fast one has precedence 1, and the slow one 2.
+PixelAxis pixel_axis(const CifColumns& cif, const CifAxes& axes, const char* precedence) {
   const std::size_t index = row_with(cif, "_array_structure_list.precedence", precedence);
   const std::size_t set = row_with(cif, "_array_structure_list_axis.axis_set_id",
                                    cif.text("_array_structure_list.axis_set_id", index));
-  std::vector<ChainAxis> chain = axes.chain_from(cif.text("_array_structure_list_axis.axis_id", set));
-  // Writers disagree on where a decreasing index begins, so such a file keeps its plain header's geometry.
-  return cif.text("_array_structure_list.direction", index) == "decreasing" ? std::vector<ChainAxis>{}
-                                                                            : chain;
+  return {axes.chain_from(cif.text("_array_structure_list_axis.axis_id", set)),
+          cif.text("_array_structure_list.direction", index) == "decreasing"};
+}
+
+/// Writers of decreasing indices also disagree on the other axis' sign. One that leads from the image's
+/// corner away from the detector's middle, where that is on the arm, has been written backwards.
+void mend_backward_axis(Vec3& heading, Vec3 origin_mm, float length_mm, SeriesHeader& header) {
+  const float middle =
+      -dot(origin_mm, heading) / length_mm;  // where the sample's normal meets the image, from 0 to 1
+  if (std::fabs(middle + 0.5F) > 0.1F) return;
+  heading = -heading;
+  header.beam_centre_doubt =
+      "One of the detector's axes puts the beam off the image, and is taken as reversed.";
 }
 
 void read_cif_detector(const CifColumns& cif, const CifAxes& axes, SeriesHeader& header) {
-  const std::vector<ChainAxis> fast = pixel_chain(cif, axes, "1");
-  const std::vector<ChainAxis> slow = pixel_chain(cif, axes, "2");
-  if (fast.empty() || slow.empty() || fast.front().step == 0 || slow.front().step == 0) return;
-  const auto heading = [](const std::vector<ChainAxis>& chain) {
-    return turn_vector(chain, chain.front().vector * (chain.front().step > 0 ? 1.0F : -1.0F));
-  };
+  const PixelAxis fast = pixel_axis(cif, axes, "1");
+  const PixelAxis slow = pixel_axis(cif, axes, "2");
+  if (fast.chain.empty() || slow.chain.empty() || fast.chain.front().step == 0 ||
+      slow.chain.front().step == 0)
+    return;
   // One of the two hangs on the other.
-  header.stated.detector_pose = {move_point(fast.size() > slow.size() ? fast : slow, {}), heading(fast),
-                                 heading(slow)};
-  header.stated.beam_centre.reset();
-  header.stated.distance_mm.reset();
-  header.sensor.pixel_fast_mm = static_cast<float>(std::fabs(fast.front().step));
-  header.sensor.pixel_slow_mm = static_cast<float>(std::fabs(slow.front().step));
+  DetectorPose pose{move_point(fast.chain.size() > slow.chain.size() ? fast.chain : slow.chain, {})};
+  header.forget_doubts({.detector_pose = pose});
+  const auto place = [&](const PixelAxis& axis, int pixels, Vec3& heading) {
+    const ChainAxis& own = axis.chain.front();
+    const auto pixel_mm = static_cast<float>(std::fabs(own.step));
+    const float length_mm = pixel_mm * static_cast<float>(pixels);
+    heading = turn_vector(axis.chain, own.step > 0 ? own.vector : -own.vector);
+    if (fast.decreasing || slow.decreasing) mend_backward_axis(heading, pose.origin_mm, length_mm, header);
+    if (axis.decreasing) {
+      pose.origin_mm = pose.origin_mm + heading * length_mm;
+      heading = -heading;
+    }
+    return pixel_mm;
+  };
+  header.sensor.pixel_fast_mm = place(fast, header.size->width, pose.fast);
+  header.sensor.pixel_slow_mm = place(slow, header.size->height, pose.slow);
+  header.stated = overlay(header.stated, {.detector_pose = pose});
 }
 
 }  // namespace
@@ -111,6 +136,7 @@ void read_imgcif(std::string_view text, SeriesHeader& header) {
   const CifColumns cif(text);
   const CifAxes axes(cif);
   read_cif_detector(cif, axes, header);
+  if (cif.rows("_array_structure_list.precedence") > 2) note_several_panels(header);
   take_scan_axis(axes.goniometer(), header);
   if (const double stated = cif.number("_diffrn_radiation_wavelength.wavelength"); stated > 0)
     header.stated.wavelength = stated;

@@ -1,7 +1,10 @@
 #include "ingest/files/nexus_chain.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <map>
+
+#include "ingest/files/scan_angles.hpp"
 
 namespace braggd {
 namespace {
@@ -13,13 +16,7 @@ Vec3 vector_attribute(const H5::DataSet& dataset, const char* name, double scale
           static_cast<float>(v[2] * scale)};
 }
 
-/// A single frame's step is in a dataset beside the axis.
-double step_of(const H5::Group& group, const std::string& path, const std::vector<double>& values) {
-  if (values.size() > 1) return (values.back() - values.front()) / static_cast<double>(values.size() - 1);
-  if (const std::optional<double> end = hdf5::first_number(hdf5::find_dataset(group, {path + "_end"})))
-    return *end - values.front();
-  return hdf5::first_number(hdf5::find_dataset(group, {path + "_increment_set"})).value_or(0);
-}
+double radians_in(const std::string& units) { return units.starts_with("rad") ? 1 : radians(1); }
 
 std::optional<ChainAxis> read_axis(const H5::Group& group, const std::string& path,
                                    const H5::DataSet& dataset) {
@@ -29,15 +26,40 @@ std::optional<ChainAxis> read_axis(const H5::Group& group, const std::string& pa
   const bool is_rotation = hdf5::text_attribute(dataset, "transformation_type") == "rotation";
   const std::string units = hdf5::text_attribute(dataset, "units");
   const std::string offset_units = hdf5::text_attribute(dataset, "offset_units");
-  const double radians_in_unit = units.starts_with("rad") ? 1 : radians(1);
-  const double scale = is_rotation ? radians_in_unit : millimetres_in(units) * norm(vector);
-  return ChainAxis{
-      is_rotation, unit(vector),
-      vector_attribute(dataset, "offset", millimetres_in(offset_units.empty() ? units : offset_units)),
-      values.front() * scale, step_of(group, path, values) * scale};
+  ChainAxis axis = is_rotation ? read_angles(group, path)
+                               : ChainAxis{.value = values.front() * millimetres_in(units) * norm(vector)};
+  axis.vector = unit(vector);
+  axis.offset_mm =
+      vector_attribute(dataset, "offset", millimetres_in(offset_units.empty() ? units : offset_units));
+  return axis;
 }
 
 }  // namespace
+
+ChainAxis read_angles(const H5::Group& group, const std::string& path) {
+  const std::optional<H5::DataSet> own = hdf5::find_dataset(group, {path});
+  const auto angles = [&](const char* suffix) {
+    const std::optional<H5::DataSet> dataset = hdf5::find_dataset(group, {path + suffix});
+    std::string units = dataset ? hdf5::text_attribute(*dataset, "units") : "";
+    if (units.empty() && own) units = hdf5::text_attribute(*own, "units");
+    std::vector<double> values = hdf5::numbers(dataset);
+    for (double& value : values) value *= radians_in(units);
+    return values;
+  };
+  ChainAxis axis{.is_rotation = true, .starts = angles("")};
+  if (axis.starts.empty()) axis.starts = angles("_start");
+  if (!axis.starts.empty()) axis.value = axis.starts.front();
+  if (const std::vector<double> ends = angles("_end"); !ends.empty())
+    axis.width = turn_rad(axis.value, ends.front());
+  for (const char* suffix : {"_increment_set", "_range_average", "_increment"}) {
+    if (const std::vector<double> widths = angles(suffix); !widths.empty() && axis.width.value_or(0) == 0)
+      axis.width = widths.front();
+  }
+  const auto moved = std::ranges::find_if(axis.starts, [&](double each) { return each != axis.value; });
+  if (moved != axis.starts.end()) axis.step = turn_rad(axis.value, *moved);
+  if (axis.starts.size() <= 1) axis.step = axis.width.value_or(0);
+  return axis;
+}
 
 double millimetres_in(const std::string& units) {
   static const std::map<std::string, double> known{

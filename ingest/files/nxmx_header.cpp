@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "codec/decode.hpp"
 #include "ingest/files/image_stack.hpp"
 #include "ingest/files/nexus_chain.hpp"
+#include "ingest/files/scan_angles.hpp"
+#include "ingest/header_values.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
@@ -22,19 +23,18 @@ float millimetres(const std::optional<H5::DataSet>& dataset, const char* usual_u
                             millimetres_in(units.empty() ? usual_units : units));
 }
 
-void read_wavelength(const std::optional<H5::Group>& parent, Settings& stated) {
+void read_wavelength(const std::optional<H5::Group>& parent, SeriesHeader& header) {
   constexpr double angstroms_per_mm = 1e7;
   const std::optional<H5::Group> beam = parent ? find_group(*parent, "NXbeam", "beam") : std::nullopt;
   if (!beam) return;
   const double wavelength =
       angstroms_per_mm * millimetres(find_dataset(*beam, {"incident_wavelength"}), "angstrom");
-  if (wavelength > 0) {
-    stated.wavelength = wavelength;
-  } else if (const auto energy = find_dataset(*beam, {"incident_energy"}); first_number(energy) > 0) {
-    const double electronvolts =
-        *first_number(energy) * (hdf5::text_attribute(*energy, "units") == "keV" ? 1000 : 1);
-    stated.wavelength = electronvolt_angstroms / electronvolts;
-  }
+  const std::optional<H5::DataSet> energy = find_dataset(*beam, {"incident_energy"});
+  const double electronvolts = first_number(energy).value_or(0) *
+                               (energy && hdf5::text_attribute(*energy, "units") == "keV" ? 1000 : 1);
+  if (wavelength <= 0 && electronvolts <= 0) return;
+  header.stated.wavelength = wavelength > 0 ? wavelength : electronvolt_angstroms / electronvolts;
+  check_energy(electronvolts, header);
 }
 
 /// The pose and the pixels' size, from the module's chains of transformations.
@@ -59,6 +59,36 @@ void read_module(const H5::Group& module, SeriesHeader& header) {
     header.stated.detector_pose = pose;
 }
 
+/// Whether a module lies where the pixels of a flat detector would, if it is placed as `whole` says.
+bool is_in_plane(const H5::Group& module, const SeriesHeader& whole) {
+  SeriesHeader own{.sensor = whole.sensor};
+  read_module(module, own);
+  const std::vector<double> first_pixel = hdf5::numbers(find_dataset(module, {"data_origin"}));  // slow, fast
+  if (!own.stated.detector_pose || !whole.stated.detector_pose || first_pixel.size() != 2) return false;
+  const DetectorPose& pose = *own.stated.detector_pose;
+  const Detector flat{.pixel_fast_mm = whole.sensor.pixel_fast_mm,
+                      .pixel_slow_mm = whole.sensor.pixel_slow_mm,
+                      .pose = *whole.stated.detector_pose};
+  const Vec3 expected_mm =
+      lab_position_mm(flat, {static_cast<float>(first_pixel[1]), static_cast<float>(first_pixel[0])});
+  constexpr float same_direction_rad = 5e-4F;  // half a pixel across a module
+  return norm(pose.origin_mm - expected_mm) < flat.pixel_fast_mm / 2 &&
+         norm(pose.fast - flat.pose.fast) + norm(pose.slow - flat.pose.slow) < same_direction_rad;
+}
+
+/// Several modules are one panel if the one at the image's first pixel places them all.
+void read_modules(const H5::Group& detector, SeriesHeader& header) {
+  const std::vector<H5::Group> modules = hdf5::find_groups(detector, "NXdetector_module", "module");
+  if (modules.empty()) return;
+  const auto first_pixel = [](const H5::Group& each) {
+    return hdf5::numbers(find_dataset(each, {"data_origin"}));
+  };
+  read_module(*std::ranges::min_element(modules, {}, first_pixel), header);
+  if (modules.size() > 1 &&
+      !std::ranges::all_of(modules, [&](const H5::Group& each) { return is_in_plane(each, header); }))
+    note_several_panels(header);
+}
+
 void read_centre_and_distance(const H5::Group& detector, SeriesHeader& header) {
   const auto pixels = [&](const char* name, float pixel_mm) {
     const std::optional<H5::DataSet> dataset = find_dataset(detector, {name});
@@ -66,9 +96,8 @@ void read_centre_and_distance(const H5::Group& detector, SeriesHeader& header) {
     return is_length ? millimetres(dataset) / pixel_mm
                      : static_cast<float>(first_number(dataset).value_or(0));
   };
-  const PixelPosition centre{pixels("beam_center_x", header.sensor.pixel_fast_mm),
-                             pixels("beam_center_y", header.sensor.pixel_slow_mm)};
-  if (centre.x != 0 || centre.y != 0) header.stated.beam_centre = centre;
+  take_beam_centre(pixels("beam_center_x", header.sensor.pixel_fast_mm),
+                   pixels("beam_center_y", header.sensor.pixel_slow_mm), header);
   if (const float distance = millimetres(find_dataset(detector, {"distance", "detector_distance"}));
       distance != 0) {
     header.stated.distance_mm = std::fabs(distance);
@@ -89,22 +118,28 @@ void read_old_translation(const H5::Group& detector, SeriesHeader& header) {
   if (!header.stated.distance_mm && corner[2] != 0) header.stated.distance_mm = std::fabs(1000 * corner[2]);
 }
 
-std::optional<Bitmap> mask_in(const H5::Group& detector, const std::string& path) try {
-  return decode_mask(hdf5::ImageStack(detector, path).image(0));
+/// Only its masks are set, and only if there is one that can be read.
+SeriesHeader mask_in(const H5::Group& detector, const std::string& path) try {
+  SeriesHeader masks;
+  take_mask(hdf5::ImageStack(detector, path).image(0), masks);
+  return masks;
 } catch (const InputError&) {
-  return std::nullopt;  // the series then learns its mask
+  return {};  // the series then learns its mask
 }
 
-std::shared_ptr<const Bitmap> read_mask(const H5::Group& detector) {
-  std::optional<Bitmap> mask;
+void read_masks(const H5::Group& detector, SeriesHeader& header) {
+  SeriesHeader first;
   for (const char* path : {"pixel_mask", "detectorSpecific/pixel_mask", "threshold_1_channel/pixel_mask"}) {
-    if (!mask) mask = mask_in(detector, path);
+    if (!first.mask) first = mask_in(detector, path);
   }
-  for (int number = 1; mask && number < 10; ++number) {
-    const std::optional<Bitmap> more = mask_in(detector, "pixel_mask_" + std::to_string(number));
-    if (more && more->size == mask->size) mask->add(*more);
+  if (!first.mask) return;
+  Bitmap mask = *first.mask;
+  for (int number = 1; number < 10; ++number) {
+    const SeriesHeader more = mask_in(detector, "pixel_mask_" + std::to_string(number));
+    if (more.mask && more.mask->size == mask.size) mask.add(*more.mask);
   }
-  return mask ? std::make_shared<const Bitmap>(std::move(*mask)) : nullptr;
+  header.mask = std::make_shared<const Bitmap>(std::move(mask));
+  header.annotated = first.annotated;
 }
 
 void read_detector(const H5::Group& detector, SeriesHeader& header) {
@@ -113,17 +148,27 @@ void read_detector(const H5::Group& detector, SeriesHeader& header) {
                    millimetres(find_dataset(detector, {"sensor_thickness"})),
                    hdf5::text(find_dataset(detector, {"sensor_material"}))};
   if (header.sensor.thickness_mm > 50) header.sensor.thickness_mm /= 1000;  // millimetres, labelled as metres
-  if (const std::optional<H5::Group> module = find_group(detector, "NXdetector_module", "module"))
-    read_module(*module, header);
+  read_modules(detector, header);
   if (!header.stated.detector_pose) {
     read_centre_and_distance(detector, header);
     read_old_translation(detector, header);
+    take_two_theta(
+        first_number(find_dataset(detector, {"goniometer/two_theta", "goniometer/two_theta_start"}))
+            .value_or(0),
+        header);
+    take_orientation(hdf5::numbers(find_dataset(detector, {"geometry/orientation/value"})), header);
   }
   const auto saturation = first_number(
       find_dataset(detector, {"saturation_value", "detectorSpecific/countrate_correction_count_cutoff",
                               "detectorSpecific/detectorModule_000/countrate_correction_count_cutoff"}));
   if (saturation && *saturation >= 1) header.saturation = std::min(*saturation, 4294967295.0);
-  header.mask = read_mask(detector);
+  read_masks(detector, header);
+  const auto count = [&](const std::string& name) {
+    return first_number(find_dataset(detector, {"detectorSpecific/" + name}));
+  };
+  if (count("nimages") >= 1)
+    header.frames_expected =
+        std::llround(std::min(*count("nimages") * std::max(count("ntrigger").value_or(1), 1.0), 1e15));
 }
 
 void read_goniometer(const H5::Group& sample, SeriesHeader& header) {
@@ -132,13 +177,13 @@ void read_goniometer(const H5::Group& sample, SeriesHeader& header) {
     if (take_scan_axis(read_chain(sample, first), header)) return;
   }
   // Old DECTRIS files have angles, and no axes.
-  for (const std::string axis : {"goniometer/omega", "goniometer/phi"}) {
-    const double step_deg =
-        first_number(find_dataset(sample, {axis + "_range_average", axis + "_increment"})).value_or(0);
-    if (step_deg == 0 && header.stated.oscillation_rad) continue;
-    header.start_angle_rad = radians(first_number(find_dataset(sample, {axis, axis + "_start"})).value_or(0));
-    header.stated.oscillation_rad = radians(step_deg);
-    if (step_deg != 0) return;
+  for (const char* path : {"goniometer/omega", "goniometer/phi"}) {
+    const ChainAxis axis = read_angles(sample, path);
+    const double step_rad = axis.width.value_or(0) != 0 ? *axis.width : axis.step;
+    if (step_rad == 0 && header.stated.oscillation_rad) continue;
+    header.stated.oscillation_rad = step_rad;
+    take_scan_angles(axis.starts, axis.width, header);
+    if (step_rad != 0) return;
   }
 }
 
@@ -152,8 +197,8 @@ std::optional<H5::Group> detector_in(const H5::Group& entry) {
 SeriesHeader read_nxmx_header(const H5::Group& entry) {
   SeriesHeader header;
   const std::optional<H5::Group> sample = find_group(entry, "NXsample", "sample");
-  read_wavelength(sample, header.stated);
-  read_wavelength(find_group(entry, "NXinstrument", "instrument"), header.stated);
+  read_wavelength(sample, header);
+  read_wavelength(find_group(entry, "NXinstrument", "instrument"), header);
   if (const std::optional<H5::Group> detector = detector_in(entry)) read_detector(*detector, header);
   if (sample) read_goniometer(*sample, header);
   return header;

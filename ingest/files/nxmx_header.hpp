@@ -5,7 +5,7 @@
 
 namespace braggd {
 
-/// Everything but the frames' count and size, from an NXentry. What is missing is left unset.
+/// Everything but the frames' size, from an NXentry. What is missing is left unset.
 SeriesHeader read_nxmx_header(const H5::Group& entry);
 
 /// Or else they are flags.

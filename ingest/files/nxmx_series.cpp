@@ -1,3 +1,4 @@
+#include <spdlog/spdlog.h>
 #include <map>
 #include <mutex>
 
@@ -34,19 +35,36 @@ class NxmxSeries final : public StoredSeries {
   explicit NxmxSeries(const H5::Group& root)
       : entry_(required_group(root, "NXentry", "entry")), header_(read_nxmx_header(entry_)) {
     const H5::Group data = required_group(entry_, "NXdata", "data");
-    std::int64_t frames = 0;
-    for (const std::string& name : stack_names(data)) {
-      hdf5::ImageStack stack(data, name);
-      header_.size = header_.size.value_or(stack.size());
-      if (stack.unmapped()) mask_too(*stack.unmapped());
-      if (const std::int64_t count = stack.count(); count > 0)
-        stacks_.emplace(std::exchange(frames, frames + count), std::move(stack));
+    const std::vector<std::string> names = stack_names(data);
+    std::int64_t files_absent = 0;
+    std::string why_absent;
+    for (const std::string& name : names) {
+      try {
+        add(hdf5::ImageStack(data, name));
+      } catch (const hdf5::MissingDataFile& error) {
+        if (stacks_.empty()) throw;
+        if (files_absent++ == 0) why_absent = error.what();
+        continue;
+      }
+      // Only the last files can be missing because the collection was aborted. Any other has been mislaid.
+      if (files_absent > 0) throw InputError(why_absent);
     }
-    if (frames == 0) throw InputError("it has no images; give the master file of a series that has ended");
-    header_.frames_expected = frames;
+    if (recorded_ == 0) throw InputError("it has no images; give the master file of a series that has ended");
+    if (files_absent > 0)
+      spdlog::warn("the frames from {} on are taken as not sent, since {}", recorded_, why_absent);
+    // A virtual dataset may take only some of the detector's images.
+    if (stacks_.begin()->second.is_virtual()) header_.frames_expected.reset();
+    header_.frames_expected = std::max(
+        end_, header_.frames_expected.value_or(end_ + files_absent * stacks_.begin()->second.count()));
   }
 
   [[nodiscard]] const SeriesHeader& header() const override { return header_; }
+  [[nodiscard]] std::int64_t frames_recorded() const override { return recorded_; }
+
+  [[nodiscard]] bool has_frame(std::int64_t number) const override {
+    const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
+    return number < first + stack.count();
+  }
 
   [[nodiscard]] Frame frame(std::int64_t number) const override try {
     const std::scoped_lock lock(mutex_);  // HDF5's C++ layer is for one thread at a time
@@ -62,6 +80,20 @@ class NxmxSeries final : public StoredSeries {
   }
 
  private:
+  /// A file that is short must not shift the frames of the next one, so its own numbering counts.
+  void add(hdf5::ImageStack stack) {
+    header_.size = header_.size.value_or(stack.size());
+    if (stack.unmapped()) mask_too(*stack.unmapped());
+    if (stack.count() == 0) return;
+    std::int64_t first = end_;
+    if (!stacks_.empty() && stack.first_number() && stacks_.begin()->second.first_number())
+      first = std::max(first, *stack.first_number() - *stacks_.begin()->second.first_number());
+    end_ = first + stack.count();
+    if (end_ > max_series_frames) throw InputError("it has more frames than a series may; split it");
+    if (const std::int64_t written = stack.count_written(); written > 0) recorded_ = first + written;
+    stacks_.emplace(first, std::move(stack));
+  }
+
   Negatives negatives_of(int pixel_bytes) const {
     if (!negatives_.contains(pixel_bytes))
       negatives_[pixel_bytes] =
@@ -81,6 +113,7 @@ class NxmxSeries final : public StoredSeries {
   H5::Group entry_;
   SeriesHeader header_;
   std::map<std::int64_t, hdf5::ImageStack> stacks_;  // by their first frame
+  std::int64_t end_{}, recorded_{};  // beyond the last frame that they have room for, and that was written
 };
 
 }  // namespace

@@ -66,7 +66,7 @@ void write_master(const std::filesystem::path& path, const SeriesHeader& header,
     throw H5::Exception("", "the link to the images cannot be made");
   }
   const H5::Group instrument = add_group(entry, "instrument", "NXinstrument");
-  add_text(instrument, "name", "braggd simulate");
+  add_text(instrument, "name", "braggd " BRAGGD_VERSION " simulate");
   add_numbers(add_group(instrument, "beam", "NXbeam"), "incident_wavelength",
               {header.stated.wavelength.value_or(0)}, "angstrom");
   write_detector(add_group(instrument, "detector", "NXdetector"), header, format);

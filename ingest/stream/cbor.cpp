@@ -3,6 +3,7 @@
 #include <cbor.h>
 
 #include <array>
+#include <utility>
 
 namespace braggd {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::uint64_t until_break = ~std::uint64_t{0};
 /// Takes the streaming decoder's tokens. Nothing here throws for bad input, since libcbor is C.
 class TreeBuilder {
  public:
-  explicit TreeBuilder(CborDocument& document) : document_(document) {}
+  TreeBuilder(CborDocument& document, KeyFilter is_wanted) : document_(document), is_wanted_(is_wanted) {}
 
   [[nodiscard]] bool is_done() const { return !document_.fault.empty() || (items_ > 0 && open_.empty()); }
 
@@ -23,13 +24,15 @@ class TreeBuilder {
     close_finished();
   }
 
-  void add_bytes(ByteSpan bytes) { add(document_.add_bytes(bytes)); }
+  void add_bytes(ByteSpan bytes) { add(is_skipping() ? Json() : document_.add_bytes(bytes)); }
 
   void open(Json container, std::uint64_t children, std::optional<std::string> key = {}) {
     if (open_.size() == deepest_nesting) return fail("it is nested too deeply");
+    if (is_skipping()) return skip(container.is_object() && !key, children);
+    const bool is_outermost_map = container.is_object() && !key && std::exchange(awaits_map_, false);
     Json* placed = place(std::move(container));
     if (placed == nullptr) return fail("a map's key is not plain");
-    open_.push_back({placed, children, std::move(key)});
+    open_.push_back({placed, children, std::move(key), is_outermost_map});
     close_finished();
   }
 
@@ -43,13 +46,35 @@ class TreeBuilder {
 
  private:
   struct Container {
-    Json* json{};
+    Json* json{};                    // null if it is being skipped
     std::uint64_t remaining{};       // values still to come
     std::optional<std::string> key;  // that of a map's next value
+    bool is_outermost_map{};
   };
+
+  /// Whether the next item is left out of the tree.
+  [[nodiscard]] bool is_skipping() const {
+    if (open_.empty()) return false;
+    const Container& parent = open_.back();
+    return parent.json == nullptr ||
+           (parent.is_outermost_map && parent.key && is_wanted_ != nullptr && !is_wanted_(*parent.key));
+  }
+
+  /// In a map that is skipped, keys count as values.
+  void skip(bool is_map, std::uint64_t children) {
+    if (is_map && children != until_break && children > until_break / 4) return fail("it is cut short");
+    place(nullptr);
+    open_.push_back({nullptr, is_map && children != until_break ? 2 * children : children});
+    close_finished();
+  }
 
   /// Returns where the value went; null if it is a key.
   Json* place(Json value) {
+    if (!open_.empty() && open_.back().json == nullptr) {
+      if (open_.back().remaining != until_break) --open_.back().remaining;
+      return nullptr;
+    }
+    if (is_skipping()) value = nullptr;
     if (++items_ > most_items) fail("it has too many items");
     if (open_.empty()) return &(document_.root = std::move(value));
     Container& parent = open_.back();
@@ -68,6 +93,8 @@ class TreeBuilder {
   }
 
   CborDocument& document_;
+  KeyFilter is_wanted_;
+  bool awaits_map_ = true;
   std::vector<Container> open_;
   std::size_t items_{};
 };
@@ -84,9 +111,11 @@ cbor_callbacks make_callbacks() {
   on.null = on.undefined = [](void* b) { builder(b).add(nullptr); };
   on.string = [](void* b, cbor_data data, auto size) { builder(b).add(std::string(data, data + size)); };
   on.byte_string = [](void* b, cbor_data data, auto size) { builder(b).add_bytes({data, size}); };
-  // A string in pieces becomes a list of them.
-  on.string_start = on.byte_string_start =
-      on.indef_array_start = [](void* b) { builder(b).open(Json::array(), until_break); };
+  on.string_start = on.byte_string_start = [](void* b) {
+    builder(b).open(Json::object(), 1, "$pieces");
+    builder(b).open(Json::array(), until_break);
+  };
+  on.indef_array_start = [](void* b) { builder(b).open(Json::array(), until_break); };
   on.indef_map_start = [](void* b) { builder(b).open(Json::object(), until_break); };
   on.array_start = [](void* b, auto size) { builder(b).open(Json::array(), size); };
   on.map_start = [](void* b, auto size) { builder(b).open(Json::object(), size); };
@@ -150,10 +179,10 @@ const Json& untagged(const Json& item, std::uint64_t tag) {
   return field(item, "$tag") == tag ? field(item, "$value") : nothing();
 }
 
-CborDocument read_cbor(ByteSpan message) {
+CborDocument read_cbor(ByteSpan message, KeyFilter is_wanted) {
   static const cbor_callbacks callbacks = make_callbacks();
   CborDocument document;
-  TreeBuilder tree(document);
+  TreeBuilder tree(document, is_wanted);
   while (!tree.is_done()) {
     const cbor_decoder_result result = cbor_stream_decode(message.data(), message.size(), &callbacks, &tree);
     if (result.status != CBOR_DECODER_FINISHED) {

@@ -1,5 +1,6 @@
 // CBOR as a JSON tree, so that a message is read and written like any other document.
-// JSON lacks two things, which are spelt {"$tag": number, "$value": item} and {"$bytes": index}.
+// JSON lacks three things, which are spelt {"$tag": number, "$value": item}, {"$bytes": index} and, for a
+// string that is sent in pieces, {"$pieces": list}.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,10 @@ Json tagged(std::uint64_t tag, Json value);
 /// What the tag holds; null if the item is anything else.
 const Json& untagged(const Json& item, std::uint64_t tag);
 
-CborDocument read_cbor(ByteSpan message);
+using KeyFilter = bool (*)(const std::string& key);
+
+/// Entries of the outermost map whose keys are not wanted become null, whatever their size.
+CborDocument read_cbor(ByteSpan message, KeyFilter is_wanted = nullptr);
 std::vector<std::uint8_t> write_cbor(const CborDocument& document);
 
 }  // namespace braggd

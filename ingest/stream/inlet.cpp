@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 #include <bit>
 
+#include "model/endpoint.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
@@ -15,6 +16,7 @@ Inlet::Inlet(std::string endpoint, const InletOptions& options, Deliver deliver)
   socket_->set(zmq::sockopt::rcvtimeo, 100);
   socket_->set(zmq::sockopt::maxmsgsize, options.max_message_bytes);
   socket_->set(zmq::sockopt::linger, 0);
+  socket_->set(zmq::sockopt::ipv6, is_ipv6(endpoint_));
   if (options.subscribe) socket_->set(zmq::sockopt::subscribe, "");
   try {
     socket_->connect(endpoint_);

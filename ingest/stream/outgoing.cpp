@@ -13,6 +13,7 @@ Json position_fields(const SeriesHeader& header) {
     centre = {pose->origin_mm.x / sensor.pixel_fast_mm, pose->origin_mm.y / sensor.pixel_slow_mm};
     distance = pose->origin_mm.z;
   }
+  if (!header.unplaced.empty()) distance = 0;  // or else the receiver would take it to face the beam
   return {{"beam_center_x", centre.x},
           {"beam_center_y", centre.y},
           {"detector_translation",
@@ -25,11 +26,12 @@ Json user_data_for(const SeriesHeader& header) {
   const DetectorPose facing;
   Json data;
   if (const auto& pose = stated.detector_pose;
-      pose && (pose->fast != facing.fast || pose->slow != facing.slow))
+      pose && header.unplaced.empty() && (pose->fast != facing.fast || pose->slow != facing.slow))
     data["braggd"]["detector_pose"] = *pose;
   if (stated.rotation_axis && stated.rotation_axis != default_rotation_axis)
     data["braggd"]["rotation_axis"] = *stated.rotation_axis;
   if (stated.polarisation) data["braggd"]["polarisation"] = *stated.polarisation;
+  if (stated.wedges) data["braggd"]["wedges"] = *stated.wedges;
   return data;
 }
 

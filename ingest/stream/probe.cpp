@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
+#include <boost/algorithm/string.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <filesystem>
@@ -10,6 +11,7 @@
 #include <regex>
 
 #include "ingest/stream/wire.hpp"
+#include "model/endpoint.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
@@ -21,9 +23,11 @@ boost::system::error_code knock(const std::string& host, const std::string& port
   using boost::asio::ip::tcp;
   boost::asio::io_context io;
   boost::system::error_code outcome;
-  const auto addresses = tcp::resolver(io).resolve(tcp::v4(), host, port, outcome);
+  const tcp protocol = is_ipv6(host) ? tcp::v6() : tcp::v4();
+  const auto addresses =
+      tcp::resolver(io).resolve(protocol, boost::trim_copy_if(host, boost::is_any_of("[]")), port, outcome);
   if (outcome) return outcome;
-  tcp::socket socket(io, tcp::v4());
+  tcp::socket socket(io, protocol);
   const int off = 0;
   setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
   socket.set_option(tcp::socket::linger(true, 0));

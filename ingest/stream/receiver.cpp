@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 #include <bit>
+#include <boost/container_hash/hash.hpp>
 
 #include "ingest/stream/stream1.hpp"
 #include "ingest/stream/stream2.hpp"
@@ -17,6 +18,11 @@ std::optional<DetectorMessage> read_message(WireMessage message, const std::stri
     parts.push_back({{part.data<std::uint8_t>(), part.size()}, owner});
   std::optional<DetectorMessage> read =
       is_stream1(parts.front().span) ? read_stream1(parts) : read_stream2(parts.front(), channel);
+  if (auto* header = read ? std::get_if<SeriesHeader>(&read->content) : nullptr) {
+    header->digest = 0;
+    for (const zmq::message_t& part : *owner)
+      boost::hash_combine(*header->digest, std::hash<std::string_view>{}(part.to_string_view()));
+  }
   // Queues count a frame's own bytes, so it must not keep other channels or a long appendix alive.
   if (auto* frame = read ? std::get_if<Frame>(&read->content) : nullptr) {
     const ByteSpan pixels = frame->data.span;

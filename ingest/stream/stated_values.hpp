@@ -2,8 +2,11 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <limits>
+#include <map>
 
+#include "ingest/header_values.hpp"
 #include "model/detector_message.hpp"
 #include "model/json.hpp"
 
@@ -37,31 +40,43 @@ inline std::optional<std::uint32_t> stated_saturation(const Json& item) {
       std::min<double>(stated_number(item), std::numeric_limits<std::uint32_t>::max()));
 }
 
-/// Both protocols name these alike, but for the wavelength.
-inline Settings stated_geometry(const Json& header, const char* wavelength_key) {
-  Settings stated;
-  if (const double wavelength = stated_number(field(header, wavelength_key)); wavelength > 0)
+/// Both protocols name these alike, but for the wavelength and the energy.
+inline void read_stated_geometry(const Json& start, const char* wavelength_key, const char* energy_key,
+                                 SeriesHeader& header) {
+  Settings& stated = header.stated;
+  if (const double wavelength = stated_number(field(start, wavelength_key)); wavelength > 0)
     stated.wavelength = wavelength;
-  const PixelPosition centre{static_cast<float>(stated_number(field(header, "beam_center_x"))),
-                             static_cast<float>(stated_number(field(header, "beam_center_y")))};
-  if (centre.x != 0 || centre.y != 0) stated.beam_centre = centre;
+  check_energy(stated_number(field(start, energy_key)), header);
+  const auto coordinate = [&](const char* key) {
+    return field(start, key).is_number() ? start[key].get<double>() : 0;
+  };
+  take_beam_centre(coordinate("beam_center_x"), coordinate("beam_center_y"), header);
   // Firmware releases disagree on the translation's sign. Stream1 and Jungfraujoch state the distance itself.
   for (const Json* distance :
-       {&element(field(header, "detector_translation"), 2), &field(header, "detector_distance")}) {
+       {&element(field(start, "detector_translation"), 2), &field(start, "detector_distance")}) {
     if (stated_number(*distance) != 0) stated.distance_mm = std::fabs(stated_mm(*distance));
   }
-  return stated;
 }
 
-/// Takes the axis that turns, or omega if none does. `value(axis, "start" or "increment")` is in degrees.
-template <class Value>
-void read_scan(SeriesHeader& header, Value value) {
-  std::string scanned = "omega";
-  for (const char* axis : {"chi", "kappa", "phi", "omega"}) {
-    if (value(axis, "increment") != 0) scanned = axis;
+struct StatedAxis {
+  double start_deg{}, increment_deg{};
+};
+
+/// Takes the axis that turns, whatever its name. Where several do or none does, omega comes first.
+inline void read_scan(const std::map<std::string, StatedAxis>& axes, SeriesHeader& header) {
+  std::pair<bool, int> best{false, 0};  // whether it turns, and the rank of its name
+  StatedAxis scanned;
+  for (const auto& [stated_name, axis] : axes) {
+    const std::string name = boost::erase_all_copy(boost::to_lower_copy(stated_name), "_");
+    if (name == "twotheta" || name == "2theta") {
+      take_two_theta(axis.start_deg, header);
+      continue;
+    }
+    const std::pair rank{axis.increment_deg != 0, name == "omega" ? 2 : static_cast<int>(name == "phi")};
+    if (rank > best && (rank.first || name == "omega")) std::tie(best, scanned) = std::pair(rank, axis);
   }
-  header.start_angle_rad = radians(value(scanned, "start"));
-  header.stated.oscillation_rad = radians(value(scanned, "increment"));
+  header.start_angle_rad = radians(scanned.start_deg);
+  header.stated.oscillation_rad = radians(scanned.increment_deg);
 }
 
 }  // namespace braggd

@@ -59,22 +59,25 @@ SeriesHeader header_from(const Json& config) {
       .size = stated_size(field(config, "x_pixels_in_detector"), field(config, "y_pixels_in_detector")),
       .sensor = {stated_mm(field(config, "x_pixel_size")), stated_mm(field(config, "y_pixel_size")),
                  stated_mm(field(config, "sensor_thickness")), stated_text(field(config, "sensor_material"))},
-      .saturation = stated_saturation(field(config, "countrate_correction_count_cutoff")),
-      .stated = stated_geometry(config, "wavelength")};
+      .saturation = stated_saturation(field(config, "countrate_correction_count_cutoff"))};
+  read_stated_geometry(config, "wavelength", "photon_energy", header);
   if (const double images = stated_number(field(config, "nimages")); images >= 1)
     header.frames_expected =
         std::llround(std::min(images * std::max(stated_number(field(config, "ntrigger")), 1.0), 1e15));
-  read_scan(header, [&](const std::string& axis, const char* key) {
-    return stated_number(field(config, (axis + "_" + key).c_str()));
-  });
+  std::map<std::string, StatedAxis> axes;
+  for (const std::string name : {"chi", "kappa", "omega", "phi", "two_theta"}) {
+    axes[name] = {stated_number(field(config, (name + "_start").c_str())),
+                  stated_number(field(config, (name + "_increment").c_str()))};
+  }
+  read_scan(axes, header);
+  take_orientation(json_values::any_numbers(field(config, "detector_orientation")), header);
   return header;
 }
 
-/// Null for a mask that cannot be read: the series then learns its mask.
-std::shared_ptr<const Bitmap> mask_at(Parts parts, std::size_t place) try {
-  return std::make_shared<const Bitmap>(decode_mask(image_at(parts, place)));
+void read_mask_at(Parts parts, std::size_t place, SeriesHeader& header) try {
+  take_mask(image_at(parts, place), header);
 } catch (const CorruptFrame&) {
-  return nullptr;
+  return;  // the series then learns its mask
 }
 
 /// After the configuration come the arrays, each of two parts, and then the appendix.
@@ -84,9 +87,10 @@ SeriesHeader stream1_header(const Json& first, Parts parts) {
   header.detector_series_id = stated_count(field(first, "series"));
   read_acquisition_id(first, header);
   for (std::size_t place = configured ? 2 : 1; place < parts.size(); place += 2) {
-    const Json part = json_part(parts, place);
-    if (place + 1 == parts.size()) read_user_data(part, header);
-    if (field(part, "htype") == "dpixelmask-1.0" && !header.mask) header.mask = mask_at(parts, place);
+    const ByteSpan bytes = parts[place].span;
+    if (place + 1 == parts.size()) read_user_data(std::string(bytes.begin(), bytes.end()), header);
+    if (field(json_part(parts, place), "htype") == "dpixelmask-1.0" && !header.mask)
+      read_mask_at(parts, place, header);
   }
   return header;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "codec/decode.hpp"
 #include "ingest/settings_reader.hpp"
@@ -61,15 +62,26 @@ Frame read_frame(const Stream2Message& message, const Json& map) {
   return frame;
 }
 
-/// Null for a mask that is absent or a stub: the series then learns its mask.
-std::shared_ptr<const Bitmap> read_mask(const Stream2Message& message, const Json& start) try {
+void read_mask(const Stream2Message& message, const Json& start, SeriesHeader& header) try {
   // The masks need not be in the images' order.
   const std::string channel =
       message.channel.empty() ? stated_text(element(field(start, "channels"), 0)) : message.channel;
-  return std::make_shared<const Bitmap>(
-      decode_mask(read_image({message.document, message.owner, channel}, field(start, "pixel_mask"))));
+  take_mask(read_image({message.document, message.owner, channel}, field(start, "pixel_mask")), header);
 } catch (const CorruptFrame&) {
-  return nullptr;
+  return;  // it is absent or a stub, and the series then learns its mask
+}
+
+/// User data are any CBOR. Byte strings are taken for text, and so is a string that came in pieces.
+Json with_bytes_as_text(const CborDocument& document, Json item) {
+  if (const std::optional<ByteSpan> bytes = document.bytes(item))
+    return std::string(bytes->begin(), bytes->end());
+  if (item.contains("$tag")) return with_bytes_as_text(document, field(item, "$value"));
+  if (!item.is_structured()) return item;
+  for (Json& each : item) each = with_bytes_as_text(document, std::move(each));
+  if (!item.contains("$pieces")) return item;
+  std::string whole;
+  for (const Json& piece : item["$pieces"]) whole += stated_text(piece);
+  return whole;
 }
 
 SeriesHeader read_start(const Stream2Message& message, const Json& start) {
@@ -79,15 +91,46 @@ SeriesHeader read_start(const Stream2Message& message, const Json& start) {
       .size = stated_size(field(start, "image_size_x"), field(start, "image_size_y")),
       .sensor = {stated_mm(field(start, "pixel_size_x")), stated_mm(field(start, "pixel_size_y")),
                  stated_mm(field(start, "sensor_thickness")), stated_text(field(start, "sensor_material"))},
-      .saturation = stated_saturation(field(start, "saturation_value")),
-      .mask = read_mask(message, start),
-      .stated = stated_geometry(start, "incident_wavelength")};
-  read_scan(header, [&](const std::string& axis, const char* key) {
-    return stated_number(field(field(field(start, "goniometer"), axis.c_str()), key));
-  });
+      .saturation = stated_saturation(field(start, "saturation_value"))};
+  read_mask(message, start, header);
+  read_stated_geometry(start, "incident_wavelength", "incident_energy", header);
+  std::map<std::string, StatedAxis> axes;
+  for (const auto& axis : field(start, "goniometer").items())
+    axes[axis.key()] = {stated_number(field(axis.value(), "start")),
+                        stated_number(field(axis.value(), "increment"))};
+  read_scan(axes, header);
   read_acquisition_id(start, header);
-  read_user_data(field(start, "user_data"), header);
+  read_user_data(with_bytes_as_text(message.document, field(start, "user_data")), header);
   return header;
+}
+
+/// Jungfraujoch adds long lists of its own spots and reflections to each image.
+bool is_wanted(const std::string& key) {
+  static const std::set<std::string> wanted{"acqID",
+                                            "beam_center_x",
+                                            "beam_center_y",
+                                            "channels",
+                                            "data",
+                                            "detector_distance",
+                                            "detector_translation",
+                                            "goniometer",
+                                            "image_id",
+                                            "image_size_x",
+                                            "image_size_y",
+                                            "incident_energy",
+                                            "incident_wavelength",
+                                            "number_of_images",
+                                            "pixel_mask",
+                                            "pixel_size_x",
+                                            "pixel_size_y",
+                                            "saturation_value",
+                                            "sensor_material",
+                                            "sensor_thickness",
+                                            "series_id",
+                                            "series_unique_id",
+                                            "type",
+                                            "user_data"};
+  return wanted.contains(key);
 }
 
 std::string series_key(const Json& map) {
@@ -99,7 +142,7 @@ std::string series_key(const Json& map) {
 }  // namespace
 
 std::optional<DetectorMessage> read_stream2(const SharedBytes& bytes, const std::string& channel) {
-  const CborDocument document = read_cbor(bytes.span);
+  const CborDocument document = read_cbor(bytes.span, is_wanted);
   const Stream2Message message{document, bytes.owner, channel};
   const Json& inside_tag = untagged(document.root, stream2_tag::self_described);
   const Json& map = inside_tag.is_null() ? document.root : inside_tag;

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <zmq_addon.hpp>
 
+#include "model/endpoint.hpp"
 #include "model/errors.hpp"
 
 namespace braggd {
@@ -20,6 +21,7 @@ WireMessage copy_of(WireMessage& message) {
 }
 
 void bind_to(zmq::socket_t& socket, const std::string& endpoint, const char* option) try {
+  socket.set(zmq::sockopt::ipv6, is_ipv6(endpoint));
   socket.bind(endpoint);
 } catch (const zmq::error_t& error) {
   throw InputError("cannot bind '" + endpoint + "' (" + error.what() + "); give " + option +

@@ -39,7 +39,7 @@ std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames,
   constexpr double least_rise = 3;            // square angstrom
   constexpr std::size_t parts = 12;
   const MergeReport& report = merged.report;
-  if (merged.sweeps.empty() || !report.laue_group_settled ||
+  if (merged.sweeps.empty() || !report.laue_group_settled || report.agreement.signal != Signal::present ||
       report.statistics.to_resolution.multiplicity < least_multiplicity)
     return {};
   const ScaledSweep& last = merged.sweeps.back();
@@ -72,9 +72,12 @@ std::optional<Advice> enough_data(const MergeReport& report, std::int64_t reache
   if (!coverage.enough || !report.laue_group_settled || coverage.frame >= reached) return std::nullopt;
   return Advice{
       .code = "enough_data",
-      .text = fmt::format("The data are {:.1f} % complete to {:.2f} Å in {}, with a multiplicity of {:.1f}.",
-                          100 * coverage.completeness, coverage.resolution, report.space_group,
-                          coverage.multiplicity),
+      .text = fmt::format(
+          "The data are {:.1f} % complete to {:.2f} Å in {}, with a multiplicity of {:.1f}.{}",
+          100 * coverage.completeness, coverage.resolution, report.space_group, coverage.multiplicity,
+          coverage.as_if_twinned
+              ? " Twinning is not ruled out, so the targets are met in a twin's lower group too."
+              : ""),
       .figures = {{"resolution", coverage.resolution},
                   {"completeness", coverage.completeness},
                   {"multiplicity", coverage.multiplicity},

@@ -52,7 +52,7 @@ GridWatcher::GridWatcher(const SeriesInfo& series, RecentGrids& recent)
     first_frame += grid.boxes();
     ++index;
   }
-  // A series that continues another has answered for its grids already.
+  // A series that was joined late cannot answer for the grids that were over by then.
   std::erase_if(open_, [&](const Question& each) {
     return !each.own.empty() && end_frame(*each.own.back()) <= series.first_frame;
   });
@@ -80,26 +80,31 @@ void GridWatcher::add(const FrameResult& frame) {
   WatchedGrid* grid = grid_of(frame.number);
   if (grid == nullptr) return;
   grid->last_box_heard |= frame.number + 1 == end_frame(*grid);
-  if (frame.status != FrameStatus::ok) return;
+  if (frame.status != FrameStatus::ok || frame.blinded) return;
   grid->counts.spots[grid->counts.grid.box_of(frame.number - grid->first_frame)] = frame.crystal_spots();
   grid->last_arrival = std::max(grid->last_arrival, std::optional(frame.arrival));
   ++grid->analysed;
 }
 
-bool GridWatcher::is_awaited(std::int64_t frame) const {
-  return std::ranges::any_of(open_, [&](const Question& each) {
-    return !each.own.empty() && each.own.back()->last_box_heard && frame < end_frame(*each.own.back());
-  });
+std::int64_t GridWatcher::awaited_below() const {
+  std::int64_t limit = 0;
+  for (const Question& each : open_) {
+    if (!each.own.empty() && each.own.back()->last_box_heard) limit = end_frame(*each.own.back());
+  }
+  return limit;
 }
 
-bool GridWatcher::is_ready(const Question& question, bool silent, bool closed) const {
+bool GridWatcher::is_scanned(const Question& question, bool silent) {
+  const auto is_nearly_done = [](const auto& each) { return share_analysed(*each) >= enough_boxes; };
+  return question.own.back()->last_box_heard || (silent && std::ranges::all_of(question.own, is_nearly_done));
+}
+
+bool GridWatcher::is_ready(const Question& question, GridStream stream) const {
+  const bool closed = stream >= GridStream::paused;
   if (question.own.empty()) return closed;
-  const WatchedGrid& last = *question.own.back();
-  if (!expected_.empty() && *expected_.begin() < end_frame(last)) return false;
-  if (question.earlier && !question.earlier->decided && !silent && !closed) return false;
-  return closed || last.last_box_heard || (silent && std::ranges::all_of(question.own, [](const auto& each) {
-                                             return share_analysed(*each) >= enough_boxes;
-                                           }));
+  if (!expected_.empty() && *expected_.begin() < end_frame(*question.own.back())) return false;
+  if (question.earlier && !question.earlier->decided && stream == GridStream::running) return false;
+  return closed || is_scanned(question, stream == GridStream::silent);
 }
 
 Advice GridWatcher::answer(const Question& question) const {
@@ -136,15 +141,29 @@ Advice GridWatcher::answer(const Question& question) const {
   return advice;
 }
 
-std::vector<Advice> GridWatcher::take_decisions(bool silent, bool closed) {
+std::vector<Advice> GridWatcher::take_decisions(GridStream stream) {
   std::vector<Advice> decisions;
-  std::erase_if(open_, [&](const Question& question) {
-    if (!is_ready(question, silent, closed)) return false;
-    decisions.push_back(answer(question));
-    for (const std::shared_ptr<WatchedGrid>& grid : question.own) grid->decided = true;
-    return true;
-  });
+  for (auto question = open_.begin(); question != open_.end();) {
+    if (question->told_of_pause || !is_ready(*question, stream)) {
+      ++question;
+      continue;
+    }
+    Advice& decision = decisions.emplace_back(answer(*question));
+    if (stream == GridStream::paused && !question->own.empty() && !is_scanned(*question, true)) {
+      decision.code = "inconclusive";
+      decision.text =
+          "The frames stopped before the grid was finished. If they go on, a decision will follow.";
+      question->told_of_pause = true;
+    } else {
+      for (const std::shared_ptr<WatchedGrid>& grid : question->own) grid->decided = true;
+      question = open_.erase(question);
+    }
+  }
   return decisions;
+}
+
+void GridWatcher::resume() {
+  for (Question& question : open_) question.told_of_pause = false;
 }
 
 }  // namespace braggd

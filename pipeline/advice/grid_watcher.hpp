@@ -31,6 +31,9 @@ class RecentGrids {
   std::deque<std::pair<std::set<std::string>, std::shared_ptr<const WatchedGrid>>> grids_;  // latest first
 };
 
+/// A stream that is `paused` has timed out, and may yet go on in a continuation.
+enum class GridStream { running, silent, paused, ended };
+
 class GridWatcher {
  public:
   GridWatcher(const SeriesInfo& series, RecentGrids& recent);
@@ -41,21 +44,25 @@ class GridWatcher {
   void expect(std::int64_t frame);
   /// Once for each frame, whether or not it was expected.
   void add(const FrameResult& frame);
-  /// Whether a decision is waiting for this frame's result.
-  [[nodiscard]] bool is_awaited(std::int64_t frame) const;
+  /// Decisions are waiting for the results of the frames below this one.
+  [[nodiscard]] std::int64_t awaited_below() const;
 
-  /// Those that can now be made. A series that is `closed` expects no more frames.
-  std::vector<Advice> take_decisions(bool silent, bool closed);
+  /// Those that can now be made. At a pause, an unfinished grid is called inconclusive, and stays open.
+  std::vector<Advice> take_decisions(GridStream stream);
+  /// The frames go on after a pause.
+  void resume();
 
  private:
   struct Question {
     int index{};  // of its first grid in this series
     std::vector<std::shared_ptr<WatchedGrid>> own;
     std::shared_ptr<const WatchedGrid> earlier;  // of another series
+    bool told_of_pause{};
   };
 
   [[nodiscard]] WatchedGrid* grid_of(std::int64_t frame) const;
-  [[nodiscard]] bool is_ready(const Question& question, bool silent, bool closed) const;
+  [[nodiscard]] bool is_ready(const Question& question, GridStream stream) const;
+  [[nodiscard]] static bool is_scanned(const Question& question, bool silent);
   [[nodiscard]] Advice answer(const Question& question) const;
 
   GridRule rule_;

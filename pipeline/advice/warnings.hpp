@@ -15,7 +15,27 @@ Advice hot_pixels_warning(int pixels);
 Advice ice_warning(std::int64_t frames);
 Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames);
 
-Advice strangers_warning(int series);
+Advice start_missed_warning(const SeriesInfo& series);
+/// `unplaced` is why the header does not place the detector, or empty.
+Advice no_geometry_warning(const std::string& missing, const std::string& unplaced);
+Advice no_diffraction_warning(std::int64_t frames);
+Advice analysis_failed_warning(const std::string& why);
+/// For a frame that is lost, has had stages left out, or is blinded.
+std::optional<Advice> frame_warning(const FrameResult& frame);
+
+/// For a running series, once few of its frames are searched.
+Advice hopeless_warning(std::int64_t hits);
+/// For a series that has ended with no lattice, or with one that does not fit its spots.
+std::optional<Advice> indexing_warning(const SeriesInfo& series, const SeriesTotals& totals);
+Advice cell_mismatch_warning(const Lattice& found, std::int64_t hits, bool goes_on);
+/// Both are the axis times the angle of a frame, in radians.
+Advice spindle_warning(Vec3 stated, Vec3 measured);
+
+/// For the earlier series of a group that have another cell.
+std::vector<Advice> strangers_warnings(std::span<const std::string> series);
+/// One for each sweep of a dataset that is not in the merge. `place` is the dataset's among those merged.
+std::vector<Advice> sweeps_left_out(const MergedData& merged, int place, const Dataset& dataset,
+                                    const std::string& name);
 
 /// Until the merge `is_final`, only those that more data will not take back.
 std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final);

@@ -14,6 +14,7 @@ struct MergeOutcome {
   std::vector<CrystalForm> forms;
   std::string why_not_merged;
   bool failed{};  // and not for want of data
+  bool only_noise{};
 
   /// Takes what `merge` returns, or why it threw.
   template <class Merge>
@@ -21,11 +22,21 @@ struct MergeOutcome {
     reduced.merged = std::make_shared<const MergedData>(merge());
   } catch (const NotMerged& error) {
     why_not_merged = error.what();
+    only_noise = dynamic_cast<const NoSignal*>(&error) != nullptr;
   } catch (const std::exception& error) {
     why_not_merged = std::string("merging failed (") + error.what() + ")";
     failed = true;
   }
 };
+
+/// A space group that came with a wrong cell is no better than the cell.
+inline MergeOptions options_for(const Collected& own, MergeOptions options) {
+  if (own.cell_was_wrong) {
+    options.cell.reset();
+    options.space_group.reset();
+  }
+  return options;
+}
 
 /// It takes the series' blocks in order, whichever lanes worked on them.
 class Collector : public Interface {

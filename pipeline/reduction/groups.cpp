@@ -6,8 +6,11 @@
 
 namespace braggd {
 
-GroupMembers Groups::join(const std::optional<std::string>& name) {
-  if (!name) return {std::make_shared<GroupMember>()};
+GroupMembers Groups::join(const std::optional<std::string>& name, GroupMembers before_pause) {
+  if (!name || name->empty()) {
+    before_pause.push_back(std::make_shared<GroupMember>());
+    return before_pause;
+  }
   auto group = std::ranges::find(groups_, *name, [](const auto& each) { return each.first; });
   if (group == groups_.end()) group = groups_.emplace(groups_.end(), *name, GroupMembers{});
   groups_.splice(groups_.begin(), groups_, group);

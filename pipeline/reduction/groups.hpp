@@ -12,9 +12,11 @@ namespace braggd {
 
 /// A series fills one of the two.
 struct Collected {
+  std::string series;  // its id
   Dataset dataset;
   StillsRun stills;
   std::shared_ptr<const PixelMask> mask;  // a rotation's, to foresee what its next frames will add
+  bool cell_was_wrong{};                  // the given cell was a hint, and the series went on without it
 
   [[nodiscard]] std::int64_t count() const { return dataset.measurements.count + stills.reflections.count; }
 };
@@ -33,8 +35,9 @@ class Groups {
  public:
   static constexpr std::size_t most_remembered = 16;
 
-  /// The group's members, of which the last is the new one.
-  GroupMembers join(const std::optional<std::string>& name);
+  /// The group's members, of which the last is the new one. A series with no group still joins its own parts
+  /// from `before_pause`.
+  GroupMembers join(const std::optional<std::string>& name, GroupMembers before_pause);
 
  private:
   std::list<std::pair<std::string, GroupMembers>> groups_;  // latest first

@@ -9,9 +9,9 @@ namespace braggd {
 
 namespace {
 
-/// Empties the earlier members that are of another crystal than the last, and returns how many they are.
-int leave_out_strangers(std::vector<Collected>& group) {
-  int strangers = 0;
+/// Empties the earlier members that are of another crystal than the last, and returns their series' ids.
+std::vector<std::string> leave_out_strangers(std::vector<Collected>& group) {
+  std::vector<std::string> strangers;
   for (Collected& each : std::span(group).first(group.size() - 1)) {
     try {
       if (may_be_merged(each.dataset, group.back().dataset) &&
@@ -20,18 +20,19 @@ int leave_out_strangers(std::vector<Collected>& group) {
     } catch (const std::system_error&) {
       continue;  // the merge will say that it cannot be read
     }
-    each = {};
-    ++strangers;
+    strangers.push_back(std::exchange(each, {}).series);
   }
   return strangers;
 }
 
 }  // namespace
 
-Reducer::Reducer(std::shared_ptr<const SeriesInfo> info, SeriesContext& context)
+Reducer::Reducer(std::shared_ptr<const SeriesInfo> info, SeriesContext& context, GroupMembers group,
+                 Adviser& adviser)
     : info_(std::move(info)),
       context_(context),
-      group_(context.groups.join(info_->mode == Mode::grid ? std::nullopt : info_->settings.group)),
+      adviser_(adviser),
+      group_(std::move(group)),
       collector_(info_->mode == Mode::rotation ? make_sweep_collector(info_, context)
                                                : make_stills_collector(*info_, context)) {}
 
@@ -62,6 +63,7 @@ Reduction Reducer::reduction() const {
   reduction.scales = merged_.scales;
   reduction.frames_merged = merged_.frames_merged;
   if (reduction.why_not_merged.empty() && final_done_) reduction.why_not_merged = merged_.why_not_merged;
+  reduction.only_noise = final_done_ && merged_.only_noise;
   return reduction;
 }
 
@@ -87,15 +89,22 @@ Task<ScaleFitter> Reducer::live_merge() {
 
 Task<ScaleFitter> Reducer::final_merge() {
   final_begun_ = true;
-  return [this, group = collected_by_group(),
-          lost = collector_->reduction().why_not_merged](ScaleFitter& fitter) mutable -> Completion {
-    const int strangers = leave_out_strangers(group);
-    return [this, strangers,
-            outcome = lost.empty() ? collector_->merge_finally(group, fitter)
-                                   : MergeOutcome{.why_not_merged = lost, .failed = true}] {
-      if (strangers > 0) advise_once(strangers_warning(strangers));
-      if (outcome.failed)
-        advise_once({"files_failed", "There are no merged files, since " + outcome.why_not_merged + "."});
+  const std::string& lost = collector_->reduction().why_not_merged;
+  const MergeOutcome refusal{.why_not_merged = lost.empty() ? why_given_up_ : lost, .failed = !lost.empty()};
+  return [this, group = collected_by_group(), refusal](ScaleFitter& fitter) mutable -> Completion {
+    const std::vector<std::string> strangers = leave_out_strangers(group);
+    const MergeOutcome outcome =
+        refusal.why_not_merged.empty() ? collector_->merge_finally(group, fitter) : refusal;
+    std::vector<Advice> warnings = strangers_warnings(strangers);
+    for (int member = 0; outcome.reduced.merged && member < std::ssize(group); ++member)
+      std::ranges::move(
+          sweeps_left_out(*outcome.reduced.merged, member, group[member].dataset, group[member].series),
+          std::back_inserter(warnings));
+    if (outcome.failed)
+      warnings.push_back(
+          {"files_failed", "There are no merged files, since " + outcome.why_not_merged + "."});
+    return [this, warnings, outcome] {
+      for (const Advice& warning : warnings) adviser_.say(warning);
       final_done_ = true;
       take_outcome(outcome, collector_->reduction().frames_integrated);
       context_.emit({info_, outcome.reduced});
@@ -108,8 +117,9 @@ void Reducer::take_outcome(const MergeOutcome& outcome, std::int64_t frames) {
   merged_ = {.forms = outcome.forms,
              .merge = data ? std::optional(data->report) : std::nullopt,
              .frames_merged = frames,
-             .why_not_merged = outcome.why_not_merged};
-  for (Advice& advice : merge_warnings(merged_, final_done_)) advise_once(std::move(advice));
+             .why_not_merged = outcome.why_not_merged,
+             .only_noise = outcome.only_noise};
+  for (Advice& advice : merge_warnings(merged_, final_done_)) adviser_.say_once(std::move(advice));
   if (!data) return;
   advise_if_enough();
   if (data->sweeps.empty() || data->sweeps.back().dataset != outcome.reduced.dataset) return;
@@ -117,16 +127,15 @@ void Reducer::take_outcome(const MergeOutcome& outcome, std::int64_t frames) {
       data->scales_of(outcome.reduced.dataset, info_->first_frame));
   const std::int64_t merged_to =
       final_done_ ? reached_ : info_->first_frame + frames + collector_->reduction().frames_left_out;
-  for (Advice& advice : damage_advice(*data, merged_to, info_->settings)) advise_once(std::move(advice));
-}
-
-void Reducer::advise_once(Advice advice) {
-  if (advised_.insert(advice.code).second) context_.emit({info_, std::move(advice)});
+  if (adviser_.doubts_header()) return;
+  for (Advice& advice : damage_advice(*data, merged_to, info_->settings))
+    adviser_.say_once(std::move(advice));
 }
 
 void Reducer::advise_if_enough() {
-  if (!merged_.merge || advised_.contains("enough_data")) return;
-  if (std::optional<Advice> advice = enough_data(*merged_.merge, reached_)) advise_once(std::move(*advice));
+  if (!merged_.merge || adviser_.has_said("enough_data") || adviser_.doubts_header()) return;
+  if (std::optional<Advice> advice = enough_data(*merged_.merge, reached_))
+    adviser_.say_once(std::move(*advice));
 }
 
 }  // namespace braggd

@@ -2,8 +2,7 @@
 // under the pipeline's lock, and does its work in tasks.
 #pragma once
 
-#include <set>
-
+#include "pipeline/advice/adviser.hpp"
 #include "pipeline/reduction/collector.hpp"
 
 namespace braggd {
@@ -12,8 +11,12 @@ enum class SeriesPhase { open, closed, learnt };
 
 class Reducer {
  public:
-  /// The context must outlive it.
-  Reducer(std::shared_ptr<const SeriesInfo> info, SeriesContext& context);
+  /// The series is the last of `group`. The context and the adviser must outlive it.
+  Reducer(std::shared_ptr<const SeriesInfo> info, SeriesContext& context, GroupMembers group,
+          Adviser& adviser);
+
+  /// Nothing will be merged. The text completes "The data were not merged, since".
+  void give_up(std::string why) { why_given_up_ = std::move(why); }
 
   /// Takes its part of each of the model's updates.
   void take(ModelUpdate& update) { collector_->take(update); }
@@ -31,11 +34,11 @@ class Reducer {
   Task<ScaleFitter> live_merge();
   Task<ScaleFitter> final_merge();
   void take_outcome(const MergeOutcome& outcome, std::int64_t frames);
-  void advise_once(Advice advice);
   void advise_if_enough();
 
   std::shared_ptr<const SeriesInfo> info_;
   SeriesContext& context_;
+  Adviser& adviser_;
   GroupMembers group_;
   std::unique_ptr<Collector> collector_;
   Reduction merged_;           // the fields that merging gives
@@ -43,7 +46,7 @@ class Reducer {
   std::int64_t reached_{};
   Clock::time_point live_due_;
   bool live_running_{}, final_begun_{}, final_done_{};
-  std::set<std::string> advised_;
+  std::string why_given_up_;
 };
 
 }  // namespace braggd

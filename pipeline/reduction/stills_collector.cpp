@@ -22,16 +22,25 @@ std::vector<StillsRun> runs_of(std::span<const Collected> group) {
   return runs;
 }
 
+/// Empty if the crystals are to be merged too.
+std::string why_only_sorted(const SeriesInfo& info) {
+  if (info.mode == Mode::grid) return "they are a grid scan's";
+  return info.mode_is_guessed ? "the series' start was missed, and no option says whether the crystal turns"
+                              : "";
+}
+
 class StillsCollector final : public Collector {
  public:
   StillsCollector(const SeriesInfo& info, const SeriesContext& context)
       : make_store_(context.reduction.make_store),
         options_(merge_options(info)),
-        is_grid_(info.mode == Mode::grid) {
+        why_only_sorted_(why_only_sorted(info)) {
+    collected_.series = info.id;
     collected_.stills.polarisation = info.settings.polarisation.value_or(synchrotron_polarisation);
   }
 
   void take(ModelUpdate& update) override {
+    collected_.cell_was_wrong |= update.cell_was_wrong;
     if (update.stills_plan.empty()) return;
     collected_.stills.geometry = *update.snapshot.geometry;
     const auto snapshot = std::make_shared<const Snapshot>(update.snapshot);
@@ -64,8 +73,7 @@ class StillsCollector final : public Collector {
       std::int64_t crystals = 0;
       for (const StillsRun& run : runs) crystals += run.stills.count;
       if (!live_ || (2 * crystals >= 3 * solved_at_ && solved_at_ < last_solved_at)) {
-        live_.emplace(runs, options_, is_grid_ ? StillsMerge::Effort::sort_only : StillsMerge::Effort::live,
-                      fitter);
+        live_.emplace(runs, options_for(group.back(), options_), effort(StillsMerge::Effort::live), fitter);
         solved_at_ = crystals;
         taken_.assign(runs.size(), 0);
       }
@@ -83,19 +91,24 @@ class StillsCollector final : public Collector {
     outcome.attempt([&] {
       const std::vector<StillsRun> runs = runs_of(group);
       if (runs.back().stills.count == 0) throw NotMerged("no crystal was indexed");
-      StillsMerge merge(runs, options_,
-                        is_grid_ ? StillsMerge::Effort::sort_only : StillsMerge::Effort::final, fitter);
+      StillsMerge merge(runs, options_for(group.back(), options_), effort(StillsMerge::Effort::final),
+                        fitter);
       Stored<Placement> placements{make_store_()};
       for (const StillsRun& run : runs)
         merge.add(run, 0, fitter, &run == &runs.back() ? &placements : nullptr);
       outcome.forms = merge.forms();
       outcome.reduced.stills = {runs.back(), placements, outcome.forms};
+      if (!why_only_sorted_.empty()) throw NotMerged(why_only_sorted_);
       return merge.merged();
     });
     return outcome;
   }
 
  private:
+  [[nodiscard]] StillsMerge::Effort effort(StillsMerge::Effort wanted) const {
+    return why_only_sorted_.empty() ? wanted : StillsMerge::Effort::sort_only;
+  }
+
   Completion store(PlannedStills& block, StillsRun run) try {
     if (!block.crystals.stills.empty()) {
       if (!run.stills.store) {
@@ -119,7 +132,7 @@ class StillsCollector final : public Collector {
 
   MakeStore make_store_;
   MergeOptions options_;
-  bool is_grid_;
+  std::string why_only_sorted_;
   OrderedWork<PlannedStills> blocks_;
   std::optional<StillsMerge> live_;
   std::int64_t solved_at_{};

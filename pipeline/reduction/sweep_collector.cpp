@@ -36,9 +36,12 @@ std::vector<Dataset> datasets_of(std::span<const Collected> group) {
 class SweepCollector final : public Collector {
  public:
   SweepCollector(std::shared_ptr<const SeriesInfo> info, const SeriesContext& context)
-      : info_(std::move(info)), context_(context), options_(merge_options(*info_)) {}
+      : info_(std::move(info)), context_(context), options_(merge_options(*info_)) {
+    collected_.series = info_->id;
+  }
 
   void take(ModelUpdate& update) override {
+    collected_.cell_was_wrong |= update.cell_was_wrong;
     if (!update.sweep_plan) return;
     collected_.dataset.sweeps = std::move(update.sweep_plan->sweeps);
     collected_.mask = update.snapshot.mask;
@@ -61,9 +64,12 @@ class SweepCollector final : public Collector {
 
   MergeOutcome merge_live(std::span<const Collected> group, ScaleFitter& fitter) override {
     MergeOutcome outcome{{.dataset = static_cast<int>(group.size()) - 1}};
+    if (!live_ ||
+        std::exchange(live_without_cell_, group.back().cell_was_wrong) != group.back().cell_was_wrong)
+      live_.emplace(options_for(group.back(), options_));
     outcome.attempt([&] {
-      return live_.update(datasets_of(group), group.back().mask ? &group.back().mask->masked : nullptr,
-                          fitter);
+      return live_->update(datasets_of(group), group.back().mask ? &group.back().mask->masked : nullptr,
+                           fitter);
     });
     return outcome;
   }
@@ -75,7 +81,8 @@ class SweepCollector final : public Collector {
     outcome.attempt([&] {
       if (info_->settings.wedges) throw NotMerged("they are screening shots");
       if (outcome.reduced.sweeps.empty()) throw NotMerged("no lattice was followed through the rotation");
-      return merge_datasets(datasets_of(group), options_, fitter, context_.reduction.make_store);
+      return merge_datasets(datasets_of(group), options_for(group.back(), options_), fitter,
+                            context_.reduction.make_store);
     });
     return outcome;
   }
@@ -106,7 +113,8 @@ class SweepCollector final : public Collector {
   MergeOptions options_;
   OrderedWork<SummedBlock> blocks_;
   Harvest harvest_;  // one task at a time has it
-  LiveMerge live_{options_};
+  std::optional<LiveMerge> live_;
+  bool live_without_cell_{};
 };
 
 }  // namespace

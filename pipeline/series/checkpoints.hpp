@@ -29,17 +29,15 @@ class Checkpoints {
   /// For a series whose image size was not known at its start.
   void set_initial_mask(std::shared_ptr<const PixelMask> mask);
 
-  [[nodiscard]] const Snapshot& latest() const { return *current_; }
+  [[nodiscard]] const std::shared_ptr<const Snapshot>& latest() const { return current_; }
+
+  /// A frame's analysis needs the lessons of the frames below this one.
+  [[nodiscard]] std::int64_t needed_below(std::int64_t frame) const {
+    return first_frame_ + checkpoint_for(frame - first_frame_, spacing_);
+  }
 
   /// Null until the frames before this frame's checkpoint have all been learnt from.
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_for(std::int64_t frame) const;
-
-  /// For a frame that must not wait for the lost one before it: the latest snapshot, if its own needs that
-  /// frame.
-  [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_despite(std::int64_t frame,
-                                                                 std::int64_t lost) const {
-    return checkpoint_for(frame - first_frame_, spacing_) > lost - first_frame_ ? current_ : nullptr;
-  }
 
   /// Once for every frame, in any order. A frame that was lost teaches an empty lesson.
   void learn(std::int64_t frame, Lesson lesson);

@@ -6,7 +6,6 @@
 namespace braggd {
 
 bool FrameLedger::hear(int source, std::int64_t frame, Clock::time_point now) {
-  constexpr std::int64_t longest_jump = 10000;
   constexpr std::int64_t longest_confirmed_jump = 1000000;  // each frame in between gets its own message
   if (const std::int64_t jump = frame - end_of_claimed(); jump >= longest_jump) {
     const std::optional<std::int64_t> earlier = std::exchange(far_ahead_, frame);
@@ -19,24 +18,37 @@ bool FrameLedger::hear(int source, std::int64_t frame, Clock::time_point now) {
   }
   Source& sender = sources_.at(source);
   // One wrong number must not make all the frames before it seem lost.
-  const std::int64_t reached = std::ranges::max(sources_, {}, &Source::highest).highest;
-  const bool jumps = frame > std::max(reached, next_hole_) + reorder_horizon;
+  const bool jumps = frame > std::max(highest(), next_hole_) + reorder_horizon;
   if (jumps && (sender.lone_jump <= sender.highest || sender.lone_jump == frame)) {
     sender.lone_jump = frame;
-  } else {
-    sender.highest = std::max(sender.highest, frame);
+  } else if (frame > sender.highest) {
+    sender.highest = frame;
+    sender.recent.emplace_back(now, frame);
   }
   sender.last_heard = now;
   return true;
 }
 
+std::int64_t FrameLedger::highest() const {
+  return std::ranges::max_element(sources_, {}, &Source::highest)->highest;
+}
+
 void FrameLedger::set_held(int source, bool held, Clock::time_point now) {
-  sources_.at(source).held = held;
-  sources_.at(source).last_heard = now;
+  Source& sender = sources_.at(source);
+  sender.held = held;
+  sender.last_heard = now;
+  sender.recent.clear();  // a late frame may be right behind the one that is held
+}
+
+std::int64_t FrameLedger::Source::done_below(Clock::time_point now) {
+  for (; !recent.empty() && now - recent.front().first >= source_silence; recent.pop_front())
+    highest_long_ago = recent.front().second;
+  return std::max(highest - reorder_horizon + 1, highest_long_ago);
 }
 
 bool FrameLedger::claim(std::int64_t frame) {
-  if (frame < next_hole_ || !claimed_.insert(frame).second) return false;
+  if (!is_open(frame)) return false;
+  claimed_.insert(frame);
   pass_claimed();
   return true;
 }
@@ -47,11 +59,9 @@ void FrameLedger::pass_claimed() {
 
 std::vector<std::int64_t> FrameLedger::give_up(Clock::time_point now, bool all) {
   // A frame that waits for room is not claimed yet, but it too shows how far the series has come.
-  std::int64_t limit = end_of_claimed();
-  for (const Source& source : sources_) limit = std::max(limit, all ? 0 : source.highest);
-  for (const Source& source : sources_) {
-    if (!all && !source.ended && source.silence(now) < source_silence)
-      limit = std::min(limit, source.highest - reorder_horizon + 1);
+  std::int64_t limit = std::max(end_of_claimed(), all ? 0 : highest());
+  for (Source& source : sources_) {
+    if (!all && source.silence(now) < source_silence) limit = std::min(limit, source.done_below(now));
   }
   std::vector<std::int64_t> lost;
   while (next_hole_ < limit) {
@@ -61,12 +71,20 @@ std::vector<std::int64_t> FrameLedger::give_up(Clock::time_point now, bool all) 
   return lost;
 }
 
+std::int64_t FrameLedger::overdue_below(Clock::time_point now) const {
+  std::int64_t limit = highest();
+  for (const Source& source : sources_) {
+    if (source.silence(now) < longest_wait_for_a_frame) limit = std::min(limit, source.highest);
+  }
+  return limit;
+}
+
 bool FrameLedger::all_ended() const { return std::ranges::all_of(sources_, &Source::ended); }
 
 std::optional<Seconds> FrameLedger::silence(Clock::time_point now) const {
   if (!heard_any_) return std::nullopt;
   const auto silence_of = [&](const Source& source) { return source.silence(now); };
-  return silence_of(std::ranges::min(sources_, {}, silence_of));
+  return silence_of(*std::ranges::min_element(sources_, {}, silence_of));
 }
 
 }  // namespace braggd

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <set>
 #include <vector>
@@ -11,9 +12,16 @@
 
 namespace braggd {
 
-/// A frame is given up once every source has sent one this far beyond it, or has fallen silent.
+/// A frame is given up once every source has sent one `reorder_horizon` beyond it, has passed it
+/// `source_silence` ago, or has been silent for that long.
 constexpr std::int64_t reorder_horizon = checkpoint_lag / 2;
 constexpr Seconds source_silence{2};
+
+/// Long before that, later frames stop waiting for what an absent frame would have added to the model.
+constexpr Seconds longest_wait_for_a_frame{0.3};
+
+/// A frame this far ahead of the others is believed only if another lands near it.
+constexpr std::int64_t longest_jump = 10000;
 
 class FrameLedger {
  public:
@@ -31,13 +39,20 @@ class FrameLedger {
   void set_held(int source, bool held, Clock::time_point now);
   void hear_end(int source) { sources_.at(source).ended = true; }
 
-  /// False for a frame that was already claimed or given up.
+  /// Whether the frame is neither claimed nor given up.
+  [[nodiscard]] bool is_open(std::int64_t frame) const {
+    return frame >= next_hole_ && !claimed_.contains(frame);
+  }
+  /// False for a frame that is not open.
   bool claim(std::int64_t frame);
 
   /// The frames that are now taken to be lost. With `all`, every gap below the highest frame.
   std::vector<std::int64_t> give_up(Clock::time_point now, bool all);
 
-  /// The first frame that is neither claimed nor given up.
+  /// An open frame below this one is overdue: each source has sent a later one, or has paused.
+  [[nodiscard]] std::int64_t overdue_below(Clock::time_point now) const;
+
+  /// The first frame that is open.
   [[nodiscard]] std::int64_t next_hole() const { return next_hole_; }
   [[nodiscard]] bool heard_any() const { return heard_any_; }
   [[nodiscard]] bool all_ended() const;
@@ -49,15 +64,20 @@ class FrameLedger {
   struct Source {
     std::int64_t highest = -1;
     std::int64_t lone_jump = -1;  // a frame far beyond that, which a second jump or silence would bear out
+    std::deque<std::pair<Clock::time_point, std::int64_t>> recent;  // `highest`, each time that it rose
+    std::int64_t highest_long_ago = -1;                             // as it was `source_silence` ago
     Clock::time_point last_heard;
     bool held{}, ended{};
 
     [[nodiscard]] Seconds silence(Clock::time_point now) const { return held ? Seconds() : now - last_heard; }
+    /// This source will send no frame below the one that is returned.
+    std::int64_t done_below(Clock::time_point now);
   };
 
   [[nodiscard]] std::int64_t end_of_claimed() const {
     return claimed_.empty() ? next_hole_ : *claimed_.rbegin() + 1;
   }
+  [[nodiscard]] std::int64_t highest() const;
   void pass_claimed();
 
   std::int64_t next_hole_;

@@ -1,41 +1,71 @@
 #include "pipeline/series/series.hpp"
 
-#include <spdlog/spdlog.h>
+#include <fmt/format.h>
 
 #include <utility>
 
+#include "pipeline/advice/header_checks.hpp"
+#include "pipeline/advice/warnings.hpp"
 #include "pipeline/series/setup.hpp"
 
 namespace braggd {
 
-Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context, const Series* revises)
+namespace {
+
+/// How long a series that lacks frames stays open after its end, which may have overtaken them.
+constexpr Seconds wait_after_end{1};
+
+const SeriesInfo* info_of(const Series* series) { return series != nullptr ? series->info().get() : nullptr; }
+
+}  // namespace
+
+Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context, SeriesOrigin origin)
     : header_(std::move(header)),
       info_(std::make_shared<const SeriesInfo>(
-          describe_series(header_, first_frame, revises != nullptr ? revises->info_.get() : nullptr))),
+          describe_series(header_, first_frame, info_of(origin.revised), info_of(origin.continued)))),
       context_(context),
+      adviser_([&context, info = info_](Advice advice) {
+        context.emit({info, std::move(advice)});
+      }),
       ledger_(first_frame, context.sources),
       checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills)),
-
-      reducer_(info_->mode == Mode::rotation || context.reduction.stills
-                   ? std::make_unique<Reducer>(info_, context)
-                   : nullptr),
       refined_geometry_(info_->geometry) {
+  if (info_->mode == Mode::rotation || context.reduction.stills) {
+    const GroupMembers before_pause =
+        origin.continued != nullptr ? std::exchange(origin.continued->group_, {}) : GroupMembers{};
+    group_ =
+        context.groups.join(info_->mode == Mode::grid ? std::nullopt : info_->settings.group, before_pause);
+    reducer_ = std::make_unique<Reducer>(info_, context, group_, adviser_);
+  }
   context_.emit({info_, SeriesStarted{}});
-  std::vector<std::string> problems = bad_settings(header_, info_->settings);
-  if (info_->mode == Mode::grid)
-    std::ranges::copy(grids_.emplace(*info_, context.grids).problems(), std::back_inserter(problems));
-  for (const std::string& problem : problems) advise({"bad_settings", "A setting was left out. " + problem});
+  if (const Series* revised = origin.revised) {
+    ledger_ = revised->ledger_;
+    started_by_ = revised->started_by_;
+    first_end_ = revised->first_end_;
+    adviser_.remember(revised->adviser_);
+  }
+  if (info_->mode == Mode::grid) watch_grids(origin.continued);
+  warn_of_settings();
+}
+
+void Series::watch_grids(Series* continued) {
+  if (continued != nullptr) {
+    continued->is_continued_ = true;
+    grids_ = continued->grids_;
+    return grids_->resume();
+  }
+  grids_ = std::make_shared<GridWatcher>(*info_, context_.grids);
+  std::ranges::copy(grids_->problems(), std::back_inserter(header_.bad_settings));
+}
+
+void Series::warn_of_settings() {
+  if (header_.start_missed) adviser_.say_once(start_missed_warning(*info_));
+  for (const std::string& problem : bad_settings(header_, info_->settings))
+    adviser_.say({"bad_settings", "A setting was left out. " + problem});
   header_.bad_settings.clear();
-  if (revises != nullptr) {
-    ledger_ = revises->ledger_;
-    started_by_ = revises->started_by_;
-    first_end_ = revises->first_end_;
-  }
-  if (!info_->geometry && !lacks_only_size(header_, info_->settings) &&
-      (revises == nullptr || revises->info_->geometry)) {
-    advise({"no_geometry", "Spots are counted but not indexed, since these are not known: " +
-                               missing_geometry(header_, info_->settings) + "."});
-  }
+  if (!info_->geometry && !lacks_only_size(header_, info_->settings))
+    adviser_.say_once(no_geometry_warning(missing_geometry(header_, info_->settings), header_.unplaced));
+  if (std::optional<Advice> warning = implausible_header_warning(header_, *info_)) adviser_.say(*warning);
 }
 
 void Series::hear_end(int source, Clock::time_point now) {
@@ -43,19 +73,15 @@ void Series::hear_end(int source, Clock::time_point now) {
   first_end_ = first_end_.value_or(now);
 }
 
-bool Series::is_waiting_for(std::int64_t frame) const {
-  // Frames up to the horizon are needed too: only they can show that the next one is lost.
-  return ledger_.next_hole() == checkpoints_.next_frame() && frame <= ledger_.next_hole() + reorder_horizon;
-}
-
 /// The header had none, and a damaged frame or a missing geometry has kept the series from being revised.
 void Series::take_size(ImageSize size) {
   if (lacks_only_size(header_, info_->settings))
-    advise({"no_geometry",
-            "Spots are counted but not indexed, since neither the start nor the first frame gave the image "
-            "size."});
+    adviser_.say_once(
+        {"no_geometry",
+         "Spots are counted but not indexed, since neither the start nor the first frame gave the image "
+         "size."});
   header_.size = size;
-  checkpoints_.set_initial_mask(initial_mask(size, header_.mask.get(), info_->settings.mask.get()));
+  checkpoints_.set_initial_mask(initial_mask(header_, info_->settings));
 }
 
 std::string Series::fault_of(const Frame& frame) const {
@@ -65,54 +91,32 @@ std::string Series::fault_of(const Frame& frame) const {
                      header_.size->width, header_.size->height);
 }
 
-bool Series::admit(Frame frame) {
+bool Series::admit(Frame frame, Clock::time_point now) {
   if (!header_.size && frame.fault.empty()) take_size(frame.format.size);
   if (std::string fault = fault_of(frame); !fault.empty()) {
     finish(not_analysed(frame, FrameStatus::corrupt, std::move(fault)));
     return false;
   }
   if (grids_) grids_->expect(frame.number);
-  waiting_.emplace(frame.number, std::move(frame));
+  waiting_.add(std::move(frame), now);
   return true;
 }
 
 std::shared_ptr<const FrameResult> Series::finish(Analysis analysis) {
   const std::int64_t number = analysis.result.number;
-  const FrameStatus status = analysis.result.status;
-  const std::string why = analysis.result.fault.empty() ? "" : ": " + analysis.result.fault;
   tally_.add(analysis.result);
   has_news_ = true;
-  checkpoints_.learn(number, std::move(analysis.lesson));
+  waiting_.finish(number, std::move(analysis.lesson), checkpoints_);
   auto result = std::make_shared<const FrameResult>(std::move(analysis.result));
   context_.emit({info_, result});
   if (grids_) grids_->add(*result);
-  if (status == FrameStatus::ok) reached_ = std::max(reached_, number + 1);
-  if (status != FrameStatus::ok && !std::exchange(warned_of_loss_, true)) {
-    advise({"frames_lost",
-            fmt::format("Frame {} is {}{}. The summary counts any others.", number, name(status), why),
-            {{"frame", number}}});
-  }
-  if (result->shed != Shed::nothing && !std::exchange(warned_of_shedding_, true)) {
-    advise({"work_shed",
-            fmt::format("Frames come faster than they can be analysed, so from frame {} some are not "
-                        "indexed. The summary counts them.",
-                        number),
-            {{"frame", number}}});
-  }
+  if (result->status == FrameStatus::ok) reached_ = std::max(reached_, number + 1);
+  if (std::optional<Advice> warning = frame_warning(*result)) adviser_.say_once(std::move(*warning));
   return result;
 }
 
 std::vector<ReadyFrame> Series::take_ready() {
-  std::vector<ReadyFrame> ready;
-  while (!waiting_.empty()) {
-    const std::int64_t first = waiting_.begin()->first;
-    std::shared_ptr<const Snapshot> snapshot = checkpoints_.snapshot_for(first);
-    if (!snapshot && grids_ && grids_->is_awaited(first))
-      snapshot = checkpoints_.snapshot_despite(first, ledger_.next_hole());
-    if (!snapshot) break;
-    ready.push_back({std::move(waiting_.extract(waiting_.begin()).mapped()), std::move(snapshot)});
-  }
-  return ready;
+  return waiting_.take_ready(checkpoints_, grids_ ? grids_->awaited_below() : 0, ledger_.next_hole());
 }
 
 /// It may have to be called again, once another series has let its cache go.
@@ -121,20 +125,24 @@ void Series::start_model() {
     if (context_.caches.is_worth_waiting()) return;
     cache_ = context_.caches.claim();
     if (!cache_) {
-      advise({"no_frame_cache",
-              fmt::format("{} other series are running, so this one keeps no frames: {}.", FrameCaches::most,
-                          info_->mode == Mode::rotation ? "it is indexed, but not merged"
-                                                        : "its first hits are not analysed again")});
+      adviser_.say(
+          {"no_frame_cache",
+           fmt::format("{} other series are running, so this one keeps no frames: {}.", FrameCaches::most,
+                       info_->mode == Mode::rotation ? "it is indexed, but not merged"
+                                                     : "its first hits are not analysed again")});
     }
   }
-  model_.emplace(checkpoints_.latest(), *info_, cache_ ? context_.reduction.cache_bytes : 0);
+  const bool goes_without = reducer_ && info_->geometry && ledger_.heard_any() && !cache_;
+  if (goes_without && info_->mode == Mode::rotation) reducer_->give_up("it had no frame cache");
+  model_.emplace(*checkpoints_.latest(), *info_,
+                 cache_ ? std::optional(context_.reduction.cache_bytes) : std::nullopt);
 }
 
 Tasks Series::take_tasks() {
   Tasks tasks;
   if (!model_ && !ended_ && (end_reason_ || ledger_.heard_any())) start_model();
   if (!model_) return tasks;
-  if (cache_) cache_->closing = end_reason_.has_value();
+  if (cache_) cache_->closing = end_reason_ || first_end_;
   if (checkpoints_.is_finished() && !(reducer_ && reducer_->holds_frames())) cache_.reset();
   if (std::optional<ModelJob> job =
           checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole()))
@@ -147,14 +155,20 @@ Tasks Series::take_tasks() {
   return tasks;
 }
 
+/// A model that has thrown may be half changed, so it is not used again. Later frames get its last snapshot.
 Completion Series::learn(ModelJob job, Lane& lane) {
-  ModelUpdate update{*job.snapshot};
+  const std::shared_ptr<const Snapshot> before = job.snapshot;
   try {
-    update = model_->advance(std::move(job), lane.lattice_search());
+    return [this, update = model_->advance(std::move(job), lane.lattice_search())]() mutable {
+      publish(std::move(update));
+    };
   } catch (const std::exception& error) {
-    spdlog::error("series {}: its model stays as it was, since learning failed: {}", info_->id, error.what());
+    model_->abandon();
+    return [this, before, why = std::string(error.what())] {
+      adviser_.say_once(analysis_failed_warning(why));
+      publish({*before});
+    };
   }
-  return [this, update = std::move(update)]() mutable { publish(std::move(update)); };
 }
 
 void Series::publish(ModelUpdate update) {
@@ -162,7 +176,8 @@ void Series::publish(ModelUpdate update) {
   refined_geometry_ = update.snapshot.geometry;
   if (!update.lattices.empty()) lattices_ = std::move(update.lattices);
   checkpoints_.publish(std::move(update.snapshot));
-  for (Advice& advice : update.advice) advise(std::move(advice));
+  for (Advice& advice : update.advice) adviser_.say_once(std::move(advice));
+  if (update.corrections) adviser_.hold_corrections(std::move(*update.corrections));
 }
 
 SeriesTotals Series::totals() const {
@@ -188,24 +203,37 @@ void Series::report_missing(Clock::time_point now, bool all) {
     finish({{.number = number, .status = FrameStatus::missing}});
 }
 
+bool Series::is_over(Clock::time_point now) const {
+  if (!first_end_) return false;
+  const bool is_whole = header_.frames_expected == 0
+                            ? !ledger_.heard_any()
+                            : ledger_.next_hole() >= header_.frames_expected.value_or(max_series_frames);
+  if (ledger_.all_ended() && is_whole) return true;
+  const Seconds wait = ledger_.all_ended() ? wait_after_end : source_silence;
+  return now - *first_end_ >= wait && ledger_.silence(now).value_or(wait) >= wait;
+}
+
 void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout) {
   if (!end_reason_) {
     report_missing(now, false);
-    const std::optional<Seconds> silence = ledger_.silence(now);
-    const bool quiet = silence.value_or(source_silence) >= source_silence;
-    if (ledger_.all_ended() || (first_end_ && now - *first_end_ >= source_silence && quiet)) {
+    waiting_.pass_over_overdue(ledger_, checkpoints_, now, context_.most_held_bytes);
+    if (is_over(now)) {
       close(EndReason::finished);
-    } else if (idle_timeout && silence && *silence >= *idle_timeout) {
+    } else if (idle_timeout && !first_end_ && ledger_.silence(now) >= *idle_timeout) {
       close(EndReason::timeout);
     }
   }
-  if (grids_) decide_grids(ledger_.silence(now) >= source_silence);
-  if (end_reason_ && !ended_ && checkpoints_.is_finished() && (!reducer_ || reducer_->is_finished())) end();
+  if (ended_) return;
+  if (grids_ && !is_continued_) decide_grids(ledger_.silence(now) >= source_silence);
+  if (end_reason_ && checkpoints_.is_finished() && !waiting_.owes_a_result() &&
+      (!reducer_ || reducer_->is_finished()))
+    end();
 }
 
 void Series::decide_grids(bool silent) {
-  for (Advice& decision : grids_->take_decisions(silent, end_reason_.has_value()))
-    advise(std::move(decision));
+  GridStream stream = silent ? GridStream::silent : GridStream::running;
+  if (end_reason_) stream = end_reason_ == EndReason::timeout ? GridStream::paused : GridStream::ended;
+  for (Advice& decision : grids_->take_decisions(stream)) adviser_.say(std::move(decision));
 }
 
 void Series::close(EndReason reason) {
@@ -216,24 +244,25 @@ void Series::close(EndReason reason) {
 }
 
 void Series::report_progress() {
-  if (std::exchange(has_news_, false) && !ended_) context_.emit({info_, totals()});
+  if (!std::exchange(has_news_, false) || ended_) return;
+  SeriesTotals totals = this->totals();
+  totals.verdict = adviser_.judge(*info_, totals);
+  context_.emit({info_, totals});
 }
-
-void Series::advise(Advice advice) { context_.emit({info_, std::move(advice)}); }
 
 void Series::end() {
   SeriesTotals totals = this->totals();
   totals.not_sent = std::max<std::int64_t>(header_.frames_expected.value_or(0) - ledger_.next_hole(), 0);
   totals.end_reason = end_reason_;
-  if (const std::int64_t analysed = totals.count(FrameStatus::ok); analysed > 0 && totals.hits == 0) {
-    advise({"no_diffraction",
-            fmt::format("None of the {} frames has {} spots.", analysed, spots_for_a_hit),
-            {{"frames", analysed}}});
-  }
+  // This also counts the frames that came too late for the model, or that it held when it failed.
+  if (totals.reduction && info_->geometry && !info_->settings.wedges)
+    totals.reduction->frames_left_out = totals.count(FrameStatus::ok) - totals.reduction->frames_integrated;
+  totals.verdict = adviser_.judge(*info_, totals);
   ended_ = true;
   cache_.reset();
   model_.reset();
   reducer_.reset();
+  if (end_reason_ != EndReason::timeout) group_.clear();
   context_.emit({info_, totals});
 }
 

@@ -10,24 +10,27 @@
 
 #include "model/detector_message.hpp"
 #include "model/series.hpp"
+#include "pipeline/advice/adviser.hpp"
 #include "pipeline/reduction/reducer.hpp"
 #include "pipeline/series/checkpoints.hpp"
 #include "pipeline/series/frame_ledger.hpp"
 #include "pipeline/series/tally.hpp"
+#include "pipeline/series/waiting_frames.hpp"
 
 namespace braggd {
 
-struct ReadyFrame {
-  Frame frame;
-  std::shared_ptr<const Snapshot> snapshot;
+class Series;
+
+/// A series may follow on from another in one of two ways.
+struct SeriesOrigin {
+  const Series* revised{};  // it has had no frame, and this one takes its place with other settings
+  Series* continued{};      // it was closed, and its frames have gone on
 };
 
 class Series {
  public:
-  /// The context must outlive it. It may take the place of a series that has had no frame, with other
-  /// settings.
-  Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context,
-         const Series* revises = nullptr);
+  /// The context must outlive it.
+  Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context, SeriesOrigin origin = {});
 
   [[nodiscard]] const std::shared_ptr<const SeriesInfo>& info() const { return info_; }
 
@@ -38,12 +41,14 @@ class Series {
   bool hear_start(int source) { return started_by_.insert(source).second; }
   void hear_end(int source, Clock::time_point now);
 
-  /// Whether the series cannot go on without this frame, so that a full queue must not keep it out.
-  [[nodiscard]] bool is_waiting_for(std::int64_t frame) const;
+  [[nodiscard]] bool has_heard_end() const { return first_end_.has_value(); }
+
+  /// Whether this is the frame that the series' model needs next.
+  [[nodiscard]] bool needs_next(std::int64_t frame) const { return frame == checkpoints_.next_frame(); }
 
   /// These take a frame that the ledger has let be claimed. `admit` is true if the frame now waits for a
   /// worker.
-  bool admit(Frame frame);
+  bool admit(Frame frame, Clock::time_point now);
   std::shared_ptr<const FrameResult> finish(Analysis analysis);
 
   void count_dropped() { tally_.add_dropped(); }
@@ -67,35 +72,39 @@ class Series {
   [[nodiscard]] bool has_ended() const { return ended_; }
 
  private:
+  void watch_grids(Series* continued);
+  void warn_of_settings();
   void take_size(ImageSize size);
   [[nodiscard]] std::string fault_of(const Frame& frame) const;
   void start_model();
   Completion learn(ModelJob job, Lane& lane);
   void publish(ModelUpdate update);
   void report_missing(Clock::time_point now, bool all);
+  [[nodiscard]] bool is_over(Clock::time_point now) const;
   [[nodiscard]] SeriesTotals totals() const;
   void decide_grids(bool silent);
-  void advise(Advice advice);
   void end();
 
   SeriesHeader header_;
   std::shared_ptr<const SeriesInfo> info_;
   SeriesContext& context_;
+  Adviser adviser_;
   FrameLedger ledger_;
   Checkpoints checkpoints_;
+  WaitingFrames waiting_;
   std::shared_ptr<CacheClaim> cache_;
+  GroupMembers group_;                // kept after a timeout, for a continuation to join
   std::optional<SeriesModel> model_;  // it comes with the first frame; these two go when the series ends
   std::unique_ptr<Reducer> reducer_;
-  std::optional<GridWatcher> grids_;
+  std::shared_ptr<GridWatcher> grids_;  // shared with a continuation, which then makes the decisions
   std::optional<Geometry> refined_geometry_;
   std::vector<Lattice> lattices_;
   Tally tally_;
-  std::map<std::int64_t, Frame> waiting_;  // for their checkpoints
   std::set<int> started_by_;
   std::optional<Clock::time_point> first_end_;
   std::optional<EndReason> end_reason_;
   std::int64_t reached_{};  // one beyond the latest frame that was analysed
-  bool warned_of_loss_{}, warned_of_shedding_{}, has_news_{}, ended_{};
+  bool has_news_{}, is_continued_{}, ended_{};
 };
 
 }  // namespace braggd

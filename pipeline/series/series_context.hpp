@@ -18,6 +18,7 @@ struct ReductionOptions {
 struct SeriesContext {
   int sources = 1;
   ReductionOptions reduction;
+  std::int64_t most_held_bytes = std::int64_t{512} << 20;  // of the frames that wait for one absent frame
   std::function<void(SeriesEvent)> emit = [](const SeriesEvent&) {};
   Groups groups;
   RecentGrids grids;

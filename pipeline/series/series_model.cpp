@@ -20,28 +20,39 @@ void take_geometry(const RefinedExperiment& refined, Snapshot& snapshot) {
 
 }  // namespace
 
-SeriesModel::SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::int64_t cache_bytes)
-    : settings_(info.settings) {
+SeriesModel::SeriesModel(const Snapshot& initial, const SeriesInfo& info,
+                         std::optional<std::int64_t> cache_bytes)
+    : settings_(info.settings), watch_(info) {
   if (!initial.geometry) return;
   const Goniometer& goniometer = initial.goniometer;
   header_ = {*initial.geometry, goniometer};
   const bool turns = info.mode == Mode::rotation && (goniometer.step_rad != 0 || goniometer.wedges);
   indexer_ = turns ? make_sweep_tracker(*header_) : make_stills_surveyor(*header_);
-  if (turns && !goniometer.wedges)
+  if (turns && !goniometer.wedges) gauge_.emplace();
+  if (gauge_ && cache_bytes)
     planner_.emplace(goniometer.step_rad, info.settings.polarisation.value_or(synchrotron_polarisation),
-                     cache_bytes);
+                     *cache_bytes);
   if (!initial.files_stills) return;
   cell_learner_.emplace(*header_);
-  stills_planner_.emplace(cache_bytes);
+  stills_planner_.emplace(cache_bytes.value_or(0));
+}
+
+void SeriesModel::abandon() {
+  abandoned_ = true;
+  planner_.reset();
+  stills_planner_.reset();
 }
 
 ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
+  if (abandoned_) return {*job.snapshot};
   std::erase_if(job.lessons, [](const Lesson& lesson) { return !lesson.analysed; });
   frames_analysed_ += std::ssize(job.lessons);
   ModelUpdate update{*job.snapshot};
   if (!job.lessons.empty()) learn_mask(job, update);
   learn_ice(job, update);
+  watch_indexing(job, update);
   if (indexer_ && !(cell_learner_ && cell_learner_->is_settled())) learn_crystal(job, search, update);
+  if (gauge_) gauge_spindle(job, update);
   if (cell_learner_) learn_from_stills(job, update);
   if (planner_) plan_sweep(job, update);
   count_lattices(job, update);
@@ -73,7 +84,7 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
     newly_hot += mask.masked.view().at(x, y) ? 0 : 1;
     mask.masked.set(x, y);
   }
-  if (newly_hot > 0) warn_once(update, hot_pixels_warning(newly_hot));
+  if (newly_hot > 0) update.advice.push_back(hot_pixels_warning(newly_hot));
   if (judges_shadows) {
     shadows_.mark(*snapshot.geometry, mask.masked);
     snapshot.wants_background = shadows_.frames() < frames_for_final_shadows;
@@ -98,13 +109,17 @@ void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
     update.snapshot.ice_rings[ring] = frames >= 2 && 3 * frames >= std::ssize(job.lessons);
   }
   if (is_icy() || (job.last && 2 * frames_with_ice_ > frames_analysed_))
-    warn_once(update, ice_warning(frames_with_ice_));
+    update.advice.push_back(ice_warning(frames_with_ice_));
 }
 
 void SeriesModel::learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdate& update) {
   Snapshot& snapshot = update.snapshot;
   std::vector<FrameSpots> frames;
   for (Lesson& lesson : job.lessons) frames.push_back(std::move(lesson.spots));
+  // Frames that all have another cell would be searched for the given one in vain, with every beam centre.
+  if (snapshot.other_cell && !indexer_->findings().refined &&
+      std::ranges::none_of(job.lessons, [](const Lesson& lesson) { return lesson.lattices > 0; }))
+    return;
   indexer_->learn(std::move(frames), {search, snapshot.given_cell}, snapshot.ice_rings, job.last);
 
   const Findings& findings = indexer_->findings();
@@ -113,11 +128,23 @@ void SeriesModel::learn_crystal(ModelJob& job, LatticeSearch& search, ModelUpdat
   snapshot.tracked = findings.tracked;
   update.lattices = findings.lattices;
   if (cell_learner_) cell_learner_->start_from(*findings.refined);
-  if (findings.settled) warn_of_header(*findings.refined, update);
+  if (findings.settled) update.corrections = header_warnings(*header_, *findings.refined);
 }
 
-void SeriesModel::warn_of_header(const RefinedExperiment& refined, ModelUpdate& update) {
-  for (Advice& warning : header_warnings(*header_, refined)) warn_once(update, std::move(warning));
+void SeriesModel::watch_indexing(const ModelJob& job, ModelUpdate& update) {
+  for (const Lesson& lesson : job.lessons) watch_.add(lesson);
+  std::ranges::move(watch_.conclude(update.snapshot, job.last), std::back_inserter(update.advice));
+  update.cell_was_wrong = watch_.cell_was_wrong();
+}
+
+/// The comparison is with the goniometer that is now in use, whose axis the data may have mended.
+void SeriesModel::gauge_spindle(const ModelJob& job, ModelUpdate& update) {
+  const Vec3 stated = update.snapshot.goniometer.sweep();
+  for (const Lesson& lesson : job.lessons) {
+    if (lesson.standing) gauge_->add(lesson.frame.number, *lesson.standing, norm(stated));
+  }
+  if (const std::optional<Vec3> measured = gauge_->contradiction_of(stated))
+    update.advice.push_back(spindle_warning(stated, *measured));
 }
 
 void SeriesModel::learn_from_stills(ModelJob& job, ModelUpdate& update) {
@@ -133,11 +160,12 @@ void SeriesModel::learn_from_stills(ModelJob& job, ModelUpdate& update) {
   Snapshot& snapshot = update.snapshot;
   if (learner.is_settled()) {
     take_geometry(learner.refined(), snapshot);
-    warn_of_header(learner.refined(), update);
+    update.corrections = header_warnings(*header_, learner.refined());
     if (!snapshot.given_cell) snapshot.learnt_cells = learner.cells();
   }
   snapshot.provisional = !learner.is_settled();
   snapshot.wants_crystal_spots = learner.wants_spots();
+  snapshot.searches_rarely &= !learner.is_settled();
   update.stills_plan = stills_planner_->release(learner.is_settled(), job.last);
 }
 
@@ -154,17 +182,13 @@ void SeriesModel::count_lattices(const ModelJob& job, ModelUpdate& update) {
   }
   const bool often = frames_with_more_lattices_ >= 3 && 4 * frames_with_more_lattices_ >= frames_indexed_;
   if (often || (job.last && 2 * frames_with_more_lattices_ > frames_indexed_)) {
-    warn_once(update, second_lattice_warning(frames_with_more_lattices_, frames_indexed_));
+    update.advice.push_back(second_lattice_warning(frames_with_more_lattices_, frames_indexed_));
   }
 }
 
 void SeriesModel::count_overloads(const ModelJob& job, ModelUpdate& update) {
   for (const Lesson& lesson : job.lessons) overloads_.add(lesson.overloads);
-  for (Advice& advice : overload_advice(overloads_, settings_)) warn_once(update, std::move(advice));
-}
-
-void SeriesModel::warn_once(ModelUpdate& update, Advice advice) {
-  if (warned_of_.insert(advice.code).second) update.advice.push_back(std::move(advice));
+  for (Advice& advice : overload_advice(overloads_, settings_)) update.advice.push_back(std::move(advice));
 }
 
 }  // namespace braggd

@@ -4,17 +4,18 @@
 
 #include <array>
 #include <memory>
-#include <set>
 #include <vector>
 
 #include "crystal/serial/cell_learner.hpp"
 #include "crystal/series/series_indexer.hpp"
+#include "crystal/series/spindle_gauge.hpp"
 #include "crystal/spots/hot_pixels.hpp"
 #include "crystal/spots/shadows.hpp"
 #include "model/series.hpp"
 #include "pipeline/analysis.hpp"
 #include "pipeline/reduction/stills_planner.hpp"
 #include "pipeline/reduction/sweep_planner.hpp"
+#include "pipeline/series/indexing_watch.hpp"
 
 namespace braggd {
 
@@ -27,18 +28,23 @@ struct ModelJob {
 
 struct ModelUpdate {
   Snapshot snapshot;
-  std::vector<Advice> advice;
+  std::vector<Advice> advice;  // all that now holds, whether or not it has been said
   std::vector<Lattice> lattices;
   std::optional<SweepPlan> sweep_plan;
   std::vector<PlannedStills> stills_plan;
+  std::optional<std::vector<Advice>> corrections;  // to the header, as far as the geometry is now known
+  bool cell_was_wrong{};                           // the given cell was a hint, and has been dropped
 };
 
 /// Jobs come in order and one at a time, but on any lane's thread.
 class SeriesModel {
  public:
-  SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::int64_t cache_bytes);
+  /// With no cache, a rotation is not integrated.
+  SeriesModel(const Snapshot& initial, const SeriesInfo& info, std::optional<std::int64_t> cache_bytes);
 
   ModelUpdate advance(ModelJob job, LatticeSearch& search);
+  /// Lets its frames go. From now on it learns nothing.
+  void abandon();
 
  private:
   void learn_mask(const ModelJob& job, ModelUpdate& update);
@@ -49,11 +55,13 @@ class SeriesModel {
   void plan_sweep(ModelJob& job, ModelUpdate& update);
   void learn_from_stills(ModelJob& job, ModelUpdate& update);
 
-  void warn_of_header(const RefinedExperiment& refined, ModelUpdate& update);
+  void watch_indexing(const ModelJob& job, ModelUpdate& update);
+  void gauge_spindle(const ModelJob& job, ModelUpdate& update);
   void count_overloads(const ModelJob& job, ModelUpdate& update);
-  void warn_once(ModelUpdate& update, Advice advice);
 
   Settings settings_;
+  IndexingWatch watch_;
+  std::optional<SpindleGauge> gauge_;  // for a rotation
   OverloadCounts overloads_;
   std::optional<Experiment> header_;
   std::unique_ptr<SeriesIndexer> indexer_;
@@ -63,7 +71,7 @@ class SeriesModel {
   HotPixelFinder hot_pixels_;
   ShadowFinder shadows_;
   std::int64_t frames_analysed_{}, frames_with_ice_{}, frames_indexed_{}, frames_with_more_lattices_{};
-  std::set<std::string> warned_of_;
+  bool abandoned_{};
 };
 
 }  // namespace braggd

@@ -117,16 +117,17 @@ std::string missing_geometry(const SeriesHeader& header, const Settings& setting
       !is_within(sensor.pixel_fast_mm, 1e-3F, 10) || !is_within(sensor.pixel_slow_mm, 1e-3F, 10)) {
     missing.emplace_back("pixel size");
   }
+  if (!header.unplaced.empty()) missing.emplace_back("the detector's pose");
   if (!header.size) missing.emplace_back("image size");
   return fmt::to_string(fmt::join(missing, ", "));
 }
 
 bool lacks_only_size(const SeriesHeader& header, const Settings& settings) {
-  return !header.size &&
-         missing_geometry({.size = ImageSize{1, 1}, .sensor = header.sensor}, settings).empty();
+  return missing_geometry(header, settings) == "image size";
 }
 
-SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame, const SeriesInfo* revises) {
+SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame, const SeriesInfo* revises,
+                           const SeriesInfo* continues) {
   const auto now = std::chrono::system_clock::now();
   const Settings settings = overlay(header.stated, header.user);
   SeriesInfo info{
@@ -138,7 +139,10 @@ SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame,
       .detector_series_id = header.detector_series_id,
       .acquisition_id = header.acquisition_id,
       .start_time = now,
-      .settings = settings};
+      .settings = settings,
+      .mode_is_guessed = header.start_missed && !settings.mode && !settings.grid && !settings.wedges &&
+                         !settings.oscillation_rad};
+  if (continues != nullptr) info.continues = continues->id;
   if (revises != nullptr)
     std::tie(info.id, info.start_time, info.revised) = std::tuple(revises->id, revises->start_time, true);
   if (missing_geometry(header, settings).empty()) info.geometry = place_detector(header, settings);
@@ -157,12 +161,14 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
   std::vector<std::string> reported_elsewhere;
   snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
   if (header.saturation) snapshot.saturation = *header.saturation;
-  if (header.size) snapshot.mask = initial_mask(*header.size, header.mask.get(), info.settings.mask.get());
+  if (header.size) snapshot.mask = initial_mask(header, info.settings);
   return snapshot;
 }
 
 MergeOptions merge_options(const SeriesInfo& series) {
-  const Settings& settings = series.settings;
+  Settings settings = series.settings;
+  if (series.mode != Mode::rotation)
+    settings.thresholds.try_emplace(Threshold::target_multiplicity, stills_target_multiplicity);
   return {
       .space_group = settings.space_group,
       .cell = settings.cell,
@@ -172,17 +178,21 @@ MergeOptions merge_options(const SeriesInfo& series) {
                   settings.threshold(Threshold::target_multiplicity), settings.anomalous.value_or(false)}};
 }
 
-std::shared_ptr<const PixelMask> initial_mask(ImageSize size, const Bitmap* stated, const Bitmap* extra) {
+std::shared_ptr<const PixelMask> initial_mask(const SeriesHeader& header, const Settings& settings) {
+  const ImageSize size = *header.size;
+  const Bitmap* const stated = header.mask.get();
   PixelMask mask{Bitmap::cleared(size), Bitmap::cleared(size)};
   if (stated != nullptr && stated->size == size && *stated != mask.masked) {
     mask.masked = *stated;
-    std::ranges::transform(stated->words, mask.working.words.begin(), std::bit_not{});
+    Bitmap doubtful = *stated;
+    if (header.annotated && header.annotated->size == size) doubtful.add(*header.annotated);
+    std::ranges::transform(doubtful.words, mask.working.words.begin(), std::bit_not{});
     // The bits beyond the end of each row are no pixels.
     const std::uint32_t last_word = 0xFFFFFFFFU >> (words_per_row(size) * word_bits - size.width);
     for (int y = 0; y < size.height; ++y)
       mask.working.words[word_index(size, size.width - 1, y)] &= last_word;
   }
-  if (extra != nullptr && extra->size == size) mask.masked.add(*extra);
+  if (settings.mask && settings.mask->size == size) mask.masked.add(*settings.mask);
   return std::make_shared<const PixelMask>(std::move(mask));
 }
 

@@ -45,6 +45,13 @@ void Tally::add_recent(const FrameResult& frame) {
   if (recent_.size() > hundreds) recent_.erase(recent_.begin());
 }
 
+void Tally::add_fit(const FrameResult& frame) {
+  double indexed = 0;
+  for (const IndexedCrystal& crystal : frame.crystals) indexed += crystal.lattice.indexed_spots;
+  explained_.add(std::min(indexed / std::max(frame.spots_no_ice, 1), 1.0));
+  residual_.add(frame.crystals.front().lattice.rmsd_px / frame.spot_radius_px);
+}
+
 void Tally::add(const FrameResult& frame) {
   ++totals_.frames.at(static_cast<std::size_t>(frame.status));
   totals_.hits += frame.hit ? 1 : 0;
@@ -53,6 +60,7 @@ void Tally::add(const FrameResult& frame) {
   if (frame.resolution) resolution_.add(*frame.resolution);
   if (frame.crystals.empty()) return;
   ++totals_.indexed;
+  add_fit(frame);
   const Lattice& lattice = frame.crystals.front().lattice;
   for (std::size_t i = 0; i < lattice.cell.size(); ++i) cells_[lattice.bravais].at(i).add(lattice.cell.at(i));
 }
@@ -60,6 +68,7 @@ void Tally::add(const FrameResult& frame) {
 SeriesTotals Tally::totals() const {
   SeriesTotals totals = totals_;
   if (resolution_.count() > 0) totals.resolution = resolution_.quantile(0.5);
+  if (explained_.count() > 0) totals.fit = {explained_.quantile(0.5), residual_.quantile(0.5)};
   Counts recent;
   for (const auto& [hundred, counts] : recent_)
     recent = {recent.frames + counts.frames, recent.hits + counts.hits, recent.indexed + counts.indexed};

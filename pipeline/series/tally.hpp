@@ -33,10 +33,11 @@ class Tally {
   };
 
   void add_recent(const FrameResult& frame);
+  void add_fit(const FrameResult& frame);
 
   SeriesTotals totals_;
   std::map<std::int64_t, Counts> recent_;  // by hundreds of frames
-  RunningQuantiles resolution_;
+  RunningQuantiles resolution_, explained_, residual_;
   std::map<Bravais, std::array<RunningQuantiles, 6>> cells_;
 };
 

@@ -60,7 +60,9 @@ TEST_CASE("the detector's mask hides pixels, and makes all ones elsewhere satura
   canvas.at(90, 50) = 0xFFFF;
   canvas.at(120, 50) = 30000;
   const Bitmap mask = Bitmap::where(small_image, [](std::size_t i) { return i % small_image.width < 50; });
-  const Snapshot snapshot{.saturation = 20000, .mask = initial_mask(small_image, &mask)};
+  const Snapshot snapshot{
+      .saturation = 20000,
+      .mask = initial_mask({.size = small_image, .mask = std::make_shared<const Bitmap>(mask)})};
   const FoundSpots found =
       test::find_spots(test::lane_on(GENERATE(from_range(test::devices()))), canvas.frame(), snapshot);
   CHECK(found.spots.empty());

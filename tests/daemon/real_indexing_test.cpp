@@ -70,10 +70,9 @@ std::tuple<int, int, double> score_lists(bool with_cell, int one_in) {
 
 TEST_CASE("all 40 real spot lists are indexed, alike on every device", "[.lists]") {
   NEEDS_REAL_DATA();
-  const bool with_cell = GENERATE(false, true);
-  const auto [right, wrong, share_found] = score_lists(with_cell, 1);
-  CHECK(right >= (with_cell ? 40 : 36));
-  CHECK(wrong <= 1);
+  const auto [right, wrong, share_found] = score_lists(GENERATE(false, true), 1);
+  CHECK(right == 40);
+  CHECK(wrong == 0);
   CHECK(share_found >= 0.9);
 }
 

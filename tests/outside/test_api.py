@@ -1,6 +1,7 @@
 import json
 import socket
 import urllib.parse
+import urllib.request
 
 import jsonschema
 
@@ -67,3 +68,19 @@ def test_frames_come_in_pages_and_are_those_of_the_file(daemon):
         assert first["frames"] + rest["frames"] == [json.loads(line) for line in lines]
     chart = daemon.api(f"series/{summary['series']}/chart?points=4")
     assert chart["hit_rate"][1] == sum(frame["hit"] for frame in first["frames"][10:20]) / 10
+
+
+def test_settings_that_wait_can_be_read_back_and_can_name_their_series(beamline):
+    url = beamline.serve().url + "/api/v1/next-series"
+
+    def ask(**settings):
+        body = json.dumps(settings).encode() if settings else None
+        with urllib.request.urlopen(urllib.request.Request(url, body, method="PUT" if body else "GET")) as reply:
+            return json.load(reply)
+
+    assert ask(tag="forgotten") == ask(tag="for the sixth", detector_series_id=6) == {"bad_settings": []}
+    assert ask(tag="for any")["replaced"]["settings"] == {"tag": "forgotten"}
+    assert [(each["detector_series_id"], each["settings"]["tag"]) for each in ask()] == [
+        (None, "for any"), (6, "for the sixth")]
+    assert [beamline.collect(series).get("tag") for series in (4, 5, 6)] == ["for any", None, "for the sixth"]
+    assert ask() == []

@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 
@@ -27,3 +28,14 @@ def test_a_collection_is_stopped_on_advice(daemon):
     daemon.collect(daemon.rotation)
     said = stop.communicate(timeout=60)[0].splitlines()
     assert "complete to" in said[0] and said[1] == "shutter closed"
+
+
+def test_advice_for_one_sample_does_not_stop_the_next():
+    reason_to_stop = runpy.run_path(ROOT / "examples/stop_on_advice.py")["reason_to_stop"]
+    first, second = ({"type": "start", "series": name, "tag": name} for name in "ab")
+    enough = {"type": "advice", "series": "a", "code": "enough_data", "text": "Enough."}
+    ended = {"type": "end", "series": "b", "end_reason": "finished"}
+    assert reason_to_stop([first, enough], None) == "Enough."
+    assert reason_to_stop([first, second, enough], None) is None
+    assert reason_to_stop([enough, second, enough, ended], None) is None
+    assert reason_to_stop([first, enough, second, ended], "b") is None

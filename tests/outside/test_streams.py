@@ -60,11 +60,14 @@ def test_a_start_that_says_nothing_gets_its_geometry_from_the_options(beamline):
     assert (summary["tag"], summary["geometry"]["distance_mm"], codes(summary)) == ("bare", 90, ["no_diffraction"])
 
 
-def test_a_damaged_first_frame_that_leaves_the_size_unknown_is_warned_of(beamline):
+def test_a_damaged_first_frame_does_not_leave_the_size_unknown(beamline):
     beamline.serve("--wavelength", "1", "--distance", "90", "--beam-centre", "30,20", "--pixel-size", "0.075")
-    beamline.send(Stream2.message("image", 1, image_id=0, data={}), Stream2().frame(1, 1), Stream2().end(1))
-    summary = beamline.ended()
-    assert summary["statuses"] == "co" and "no_geometry" in codes(summary)
+    damaged = {Stream2: Stream2.message("image", 2, image_id=0, data={}), Stream1: Stream1().frame(1, 0)[:2]}
+    beamline.send(Stream1().start(1, 2, detail="none"), damaged[Stream1], Stream1().frame(1, 1), Stream1().end(1))
+    beamline.send(damaged[Stream2], Stream2().frame(2, 1), Stream2().end(2))
+    for summary in beamline.ended(), beamline.ended():
+        assert (summary["statuses"], summary["geometry"]["distance_mm"]) == ("co", 90)
+    assert "start_missed" in codes(summary)
 
 
 @both
@@ -76,6 +79,8 @@ def test_lost_repeated_and_wild_messages(beamline, protocol):
         ("start 0 1 end", "oo", 0, "stopped"),
         ("start 0 1 1 2 0 3 4 end", "ooooo", 2, "finished"),
         ("start 4 2 0 3 1 end", "ooooo", 0, "finished"),
+        ("start 0 1 2 3 end 4", "ooooo", 0, "finished"),
+        ("0 1 start 2 start 3 4 end end", "ooooo", 0, "finished"),
         ("start 0 1 4 end", "oommo", 0, "finished"),
         (f"start 0 {' '.join(map(str, range(2, 140)))} 1 end", "om" + "o" * 138, 1, "finished"),
         (f"start 0 1 20000 2 {2 ** 62} 3 4 end", "ooooo", 2, "finished"),
@@ -148,10 +153,11 @@ def test_a_fourth_series_runs_without_a_frame_cache(beamline):
     beamline.serve()
     protocol = Stream2()
     for series in range(1, 5):
-        beamline.send(protocol.start(series, 1), protocol.frame(series, 0))
+        beamline.send(protocol.start(series, 1, oscillation=1), protocol.frame(series, 0))
     for series in range(1, 5):
         beamline.send(protocol.end(series))
-        assert ("no_frame_cache" in codes(beamline.ended(detector_series_id=series))) == (series == 4)
+        summary = beamline.ended(detector_series_id=series)
+        assert ("no_frame_cache" in codes(summary)) == ("no frame cache" in summary["not_merged"]) == (series == 4)
 
     # Series that have ended are waited for, however fast the next ones come.
     for series in range(11, 19):

@@ -25,9 +25,9 @@ Advice decision_on(const char* grids, const std::vector<int>& counts) {
   RecentGrids recent;
   GridWatcher watcher(scan_with(grids), recent);
   feed(watcher, counts);
-  const std::vector<Advice> decisions = watcher.take_decisions(false, true);
+  const std::vector<Advice> decisions = watcher.take_decisions(GridStream::ended);
   REQUIRE(decisions.size() == 1);
-  CHECK(watcher.take_decisions(true, true).empty());
+  CHECK(watcher.take_decisions(GridStream::ended).empty());
   return decisions.front();
 }
 
@@ -67,14 +67,14 @@ TEST_CASE("a decision waits for the frames that were received, and for no others
   GridWatcher watcher(scan_with(R"([{"columns": 3, "rows": 1}, {"columns": 20, "rows": 1}])"), recent);
   watcher.expect(1);
   feed(watcher, {-1, -1, 50});
-  CHECK(watcher.take_decisions(true, false).empty());
+  CHECK(watcher.take_decisions(GridStream::silent).empty());
   feed(watcher, {0}, 1);
-  CHECK(watcher.take_decisions(false, false).size() == 1);
+  CHECK(watcher.take_decisions(GridStream::running).size() == 1);
   feed(watcher, std::vector(18, 0), 3);
-  CHECK(watcher.take_decisions(true, false).empty());
+  CHECK(watcher.take_decisions(GridStream::silent).empty());
   feed(watcher, {0}, 21);
-  CHECK(watcher.take_decisions(false, false).empty());
-  CHECK(watcher.take_decisions(true, false).at(0).figures.at("grid_index") == 1);
+  CHECK(watcher.take_decisions(GridStream::running).empty());
+  CHECK(watcher.take_decisions(GridStream::silent).at(0).figures.at("grid_index") == 1);
 }
 
 TEST_CASE("a scan that is paired with an earlier series gives three coordinates") {
@@ -82,12 +82,13 @@ TEST_CASE("a scan that is paired with an earlier series gives three coordinates"
   GridWatcher first(scan_with(R"({"columns": 2, "rows": 2, "step_um": 10, "origin_um": [0, 0]})", "first"),
                     recent);
   feed(first, {0, 0, 0, 60});
-  CHECK(first.take_decisions(false, false).at(0).crystals->at(0).centre_um == std::vector<double>{10, 10});
+  CHECK(first.take_decisions(GridStream::running).at(0).crystals->at(0).centre_um ==
+        std::vector<double>{10, 10});
   GridWatcher second(
       scan_with(R"({"columns": 2, "rows": 3, "step_um": 20, "origin_um": [0, 5], "pair_with": "first"})"),
       recent);
   feed(second, {0, 0, 0, 0, 0, 70});
-  CHECK(second.take_decisions(false, false).at(0).crystals->at(0).centre_um ==
+  CHECK(second.take_decisions(GridStream::running).at(0).crystals->at(0).centre_um ==
         std::vector<double>{10, 10, 45});
   CHECK(
       GridWatcher(scan_with(R"({"columns": 2, "rows": 3, "pair_with": "none"})"), recent).problems().size() ==
@@ -101,12 +102,12 @@ TEST_CASE("a scan whose settings are revised pairs with the earlier scan of its 
   earlier.settings.tag = later.settings.tag = "pin";
   GridWatcher first(earlier, recent);
   feed(first, {0, 60});
-  REQUIRE(first.take_decisions(false, true).size() == 1);
+  REQUIRE(first.take_decisions(GridStream::ended).size() == 1);
   const GridWatcher armed(later, recent);
   later.revised = true;
   GridWatcher revised(later, recent);
   feed(revised, {0, 70});
-  CHECK(revised.take_decisions(false, false).at(0).code == "centre_here");
+  CHECK(revised.take_decisions(GridStream::running).at(0).code == "centre_here");
 }
 
 TEST_CASE("a grid's and wedges' numbers may be typed as text") {

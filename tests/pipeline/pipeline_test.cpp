@@ -1,52 +1,13 @@
 #include "pipeline/pipeline.hpp"
 
-#include "cpu/worker.hpp"
-#include "tests/support/hooked_lane.hpp"
-#include "tests/support/support.hpp"
+#include "tests/support/rig.hpp"
 
 namespace braggd {
 namespace {
 
-constexpr ImageSize tiny_image{64, 48};
-
-Frame one_spot_frame(std::int64_t number, ImageSize size = tiny_image, int pixel_bytes = 2) {
-  test::Canvas canvas(size, pixel_bytes, 0.5);
-  canvas.add_spot(20, 20, 500);
-  return canvas.frame(number);
-}
-
-struct Rig {
-  explicit Rig(const PipelineOptions& options = {}) : pipeline(options, add_lane(), {&recorder}) {}
-
-  std::span<Worker> add_lane() {
-    worker.lanes.push_back(
-        std::make_unique<test::HookedLane>([this](std::string_view /*call*/, std::span<const Frame> frames) {
-          const std::scoped_lock passing(gate);
-          if (std::ranges::count(frames, fails_on, &Frame::number) > 0)
-            throw std::runtime_error("out of order");
-        }));
-    return {&worker, 1};
-  }
-
-  void start(const std::string& key, std::int64_t frames, ImageSize size = tiny_image, int source = 0) {
-    pipeline.accept(source, {key, SeriesHeader{.frames_expected = frames, .size = size}});
-  }
-  void send(const std::string& key, std::initializer_list<std::int64_t> numbers, int source = 0) {
-    for (const std::int64_t number : numbers) pipeline.accept(source, {key, one_spot_frame(number)});
-  }
-  void end(const std::string& key, int source = 0) { pipeline.accept(source, {key, SeriesEnd{}}); }
-
-  const test::Recording& result(std::size_t series = 0) {
-    pipeline.wait_until_idle();
-    return recorder.series.at(series);
-  }
-
-  std::mutex gate;  // the lane passes through it before each batch
-  std::int64_t fails_on = -1;
-  Worker worker{.name = "gated", .batch_frames = 4, .make_scale_fitter = cpu::make_scale_fitter};
-  test::Recorder recorder;
-  Pipeline pipeline;
-};
+using test::one_spot_frame;
+using test::Rig;
+using test::tiny_image;
 
 TEST_CASE("every frame is reported once, whatever happens to the stream") {
   Rig rig;
@@ -55,6 +16,7 @@ TEST_CASE("every frame is reported once, whatever happens to the stream") {
   rig.pipeline.accept(0, {"a", one_spot_frame(6, {32, 32})});
   rig.pipeline.accept(0, {"a", Frame{.number = 7, .fault = "torn"}});
   rig.end("a");
+  rig.pipeline.wait_until_idle();
   rig.send("a", {3});
 
   const test::Recording& series = rig.result();
@@ -96,6 +58,7 @@ TEST_CASE("a series that is joined late starts at its first frame") {
   CHECK(rig.result().info.first_frame == 500);
   CHECK(rig.result().totals.count(FrameStatus::ok) == 3);
   CHECK(rig.result().frames.size() == 3);
+  CHECK(rig.result().advice.front() == "start_missed");
 }
 
 TEST_CASE("frames after a timeout open a continuation") {

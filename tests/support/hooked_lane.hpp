@@ -11,13 +11,14 @@ using Hook = std::function<void(std::string_view call, std::span<const Frame> fr
 
 class HookedLane final : public Lane {
  public:
-  explicit HookedLane(Hook hook) : hook_(std::move(hook)) {}
+  /// `search`, if given, takes the place of the lane's own.
+  explicit HookedLane(Hook hook, LatticeSearch* search = nullptr) : hook_(std::move(hook)), search_(search) {}
 
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                      StageTimes& times) override {
     return lane("find_spots", batch).find_spots(batch, snapshot, times);
   }
-  LatticeSearch& lattice_search() override { return lane_->lattice_search(); }
+  LatticeSearch& lattice_search() override { return search_ != nullptr ? *search_ : lane_->lattice_search(); }
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     return lane("integrate").integrate(image, plan);
   }
@@ -41,6 +42,7 @@ class HookedLane final : public Lane {
   }
 
   Hook hook_;
+  LatticeSearch* search_;
   std::unique_ptr<Lane> lane_ = cpu::make_lane();
 };
 

@@ -85,7 +85,7 @@ Frame Canvas::frame(std::int64_t number) const {
   return to_bitshuffle_lz4({.number = number, .format = format, .data = share(bytes())});
 }
 
-Snapshot plain_snapshot(ImageSize size) { return {.mask = initial_mask(size, nullptr)}; }
+Snapshot plain_snapshot(ImageSize size) { return {.mask = initial_mask({.size = size})}; }
 
 FoundSpots find_spots(Lane& lane, const Frame& frame, const Snapshot& snapshot) {
   StageTimes times;
