@@ -46,6 +46,10 @@ struct RepeatAgreement {
   Signal signal{};
   std::int64_t reflections{};  // those of lowest resolution that were measured twice or more
   std::optional<double> cc;    // between their half sets, with the fall-off with resolution taken out
+
+  /// Sound data are above 0.9. Decisions, and the test for twinning, need more than mere signal.
+  [[nodiscard]] bool is_poor() const { return signal == Signal::absent || cc.value_or(1) < 0.7; }
+  [[nodiscard]] bool is_sound() const { return signal == Signal::present && !is_poor(); }
 };
 
 /// How far the data go towards the targets. If they are anomalous, the mates count apart.

@@ -45,7 +45,7 @@ struct ThresholdKey {
 inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
     {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
     {"target_completeness", 0.95, 0, 1, "For enough_data"},
-    {"target_multiplicity", 3, 0, 1e6, "For enough_data; 50 for stills, unless it is given"},
+    {"target_multiplicity", 3, 0, 1e6, "For enough_data; 30 for stills, unless it is given"},
     {"damage_warning", 0.5, 0, 1, "The share of intensity lost at that resolution, for radiation_damage"},
     {"damage_stop", 0.85, 0, 1, "The same, for stop_for_damage"},
     {"overload_warning", 0.001, 1e-6, 1, "The share of saturated spots, for overloads"},
@@ -55,7 +55,7 @@ inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
 }};
 
 /// Each observation of a still is partial, by a share that is only roughly known, so many more are needed.
-constexpr double stills_target_multiplicity = 50;
+constexpr double stills_target_multiplicity = 30;
 
 struct Settings {
   std::optional<Mode> mode;

@@ -114,6 +114,15 @@ CrystalSpots spots_of(const FoundLattice& lattice, std::span<const Observation> 
   return crystal;
 }
 
+/// Centroids are good to a fraction of a spot's radius. With no cell to go by, a lattice that misses them by
+/// several radii is more likely a dense one that fits by chance than a true one in a poor geometry.
+bool misses_its_spots(const FoundLattice& lattice, std::span<const Observation> observations,
+                      const FrameResult& result) {
+  constexpr double most_radii = 2.5;
+  return lattice.prior == any_lattice &&
+         rmsd_px(lattice.fit, observations) > most_radii * result.spot_radius_px;
+}
+
 bool is_searched(const FrameResult& result, const Snapshot& snapshot) {
   return result.shed == Shed::nothing && (!snapshot.searches_rarely || result.number % searched_one_in == 0);
 }
@@ -140,6 +149,8 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
   std::vector<FoundLattice> lattices;
   if (is_searched(result, snapshot)) {
     lattices = lattices_on_frame(observations, snapshot, search, lesson);
+    std::erase_if(lattices,
+                  [&](const FoundLattice& each) { return misses_its_spots(each, observations, result); });
     lesson.searched_hit = !lattices.empty() || std::ssize(observations) >= spots_for_a_hit;
   }
   if (!lattices.empty() && experiment.goniometer.step_rad != 0)

@@ -4,7 +4,6 @@
 #include "crystal/indexing/lattice_symmetry.hpp"
 
 namespace braggd {
-namespace {
 
 double rmsd_px(const LatticeFit& fit, std::span<const Observation> observations) {
   double sum = 0;
@@ -14,8 +13,6 @@ double rmsd_px(const LatticeFit& fit, std::span<const Observation> observations)
   }
   return std::sqrt(sum / static_cast<double>(fit.indexed.size()));
 }
-
-}  // namespace
 
 [[gnu::flatten]] PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Miller index) {
   // Split the residual into steps on the detector, and the slide that brings the point onto the sphere.

@@ -15,4 +15,7 @@ Lattice describe_cell(const KnownCrystal& crystal, const std::array<double, 81>&
 /// How far a spot lies from where the lattice puts it, in pixels.
 PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Miller index);
 
+/// The r.m.s. distance on the detector between the indexed spots and their lattice points.
+double rmsd_px(const LatticeFit& fit, std::span<const Observation> observations);
+
 }  // namespace braggd

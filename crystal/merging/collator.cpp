@@ -26,9 +26,10 @@ bool is_settled(const FoundSymmetry& symmetry, const RepeatAgreement& agreement)
 
 }  // namespace
 
-Collator::Collator(const FoundSymmetry& symmetry, const Targets& targets)
+Collator::Collator(const FoundSymmetry& symmetry, const Targets& targets, double noise_cc)
     : symmetry_(symmetry),
       targets_(targets),
+      noise_cc_(noise_cc),
       setting_(symmetry.setting),
       asu_(setting_.group),
       axes_(with_symmetry(symmetry.reduced_axes, symmetry.rotations) * setting_.axes),
@@ -97,7 +98,7 @@ MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
   constexpr double sigmas_for_twinning = 5;
   if (table_.empty()) throw NotMerged("no reflection is left to merge");
   table_.finish(possible_reflections(was_sought));
-  const RepeatAgreement agreement = table_.agreement();
+  const RepeatAgreement agreement = table_.agreement(noise_cc_);
   const std::optional<Twinning> twinning =
       test_twinning(reflections_, setting_, a_matrix_, table_.resolution_at(sigmas_for_twinning));
   return {.report = {.space_group = setting_.group->xhm(),

@@ -10,7 +10,7 @@ namespace braggd {
 class Collator {
  public:
   /// The symmetry must outlive it.
-  Collator(const FoundSymmetry& symmetry, const Targets& targets);
+  Collator(const FoundSymmetry& symmetry, const Targets& targets, double noise_cc);
 
   /// From the reduced axes to the merged indices' asymmetric unit.
   [[nodiscard]] Miller unique_index(Miller index) const;
@@ -32,6 +32,7 @@ class Collator {
 
   const FoundSymmetry& symmetry_;
   Targets targets_;
+  double noise_cc_;
   const GroupSetting& setting_;
   gemmi::ReciprocalAsu asu_;
   Mat3 axes_, a_matrix_;  // of the merged indices

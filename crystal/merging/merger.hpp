@@ -12,7 +12,7 @@ namespace braggd {
 class Merger {
  public:
   Merger(const MergeSolution& solution, const Targets& targets)
-      : solution_(solution), collator_(solution.symmetry, targets) {}
+      : solution_(solution), collator_(solution.symmetry, targets, noise_cc_of_sweeps) {}
 
   /// The unique reflection of a pooled measurement, in the merged indices.
   [[nodiscard]] Miller unique_index(const Measurement& measurement) const {

@@ -139,10 +139,9 @@ double StatisticsTable::resolution_at(double sigmas) const {
 
 /// Intensities fall with resolution whether or not they are indexed rightly, and that alone correlates the
 /// half sets. So each is divided by the mean of its neighbours in resolution.
-RepeatAgreement StatisticsTable::agreement() const {
+RepeatAgreement StatisticsTable::agreement(double noise_cc) const {
   constexpr std::size_t most_reflections = 1000;  // of the lowest resolution, where any signal is strongest
   constexpr std::size_t fewest_reflections = 30;
-  constexpr double least_cc = 0.3;  // as for the resolution limit
   constexpr double sure_sigmas = 2;
   std::vector<std::array<float, 2>> halves;
   for (const Unique& unique : reflections_) {
@@ -160,8 +159,8 @@ RepeatAgreement StatisticsTable::agreement() const {
   // Fisher's transformation gives the interval.
   const double margin = sure_sigmas / std::sqrt(static_cast<double>(halves.size()) - 3);
   const double centre = std::atanh(std::clamp(*agreement.cc, -0.999, 0.999));
-  if (std::tanh(centre - margin) > least_cc) agreement.signal = Signal::present;
-  if (*agreement.cc < least_cc && std::tanh(centre + margin) < 1.5 * least_cc)
+  if (std::tanh(centre - margin) > noise_cc) agreement.signal = Signal::present;
+  if (*agreement.cc < noise_cc && std::tanh(centre + margin) < 1.5 * noise_cc)
     agreement.signal = Signal::absent;
   return agreement;
 }

@@ -16,6 +16,11 @@ struct Agreement {
       anomalous_halves;  // of a random half of them, and of the others
 };
 
+/// The CC at low resolution that noise can reach. Rejecting a rotation's outliers makes even unrelated
+/// observations agree, by up to 0.4. A few real stills agree little better than that, and none is rejected.
+constexpr double noise_cc_of_sweeps = 0.5;
+constexpr double noise_cc_of_stills = 0.3;
+
 class StatisticsTable {
  public:
   void add(float inverse_d, Intensity mean, const Agreement& agreement);
@@ -31,7 +36,8 @@ class StatisticsTable {
   /// In angstrom: as far as I/sigma stays above `sigmas`.
   [[nodiscard]] double resolution_at(double sigmas) const;
 
-  [[nodiscard]] RepeatAgreement agreement() const;
+  /// There is signal if the CC is above `noise_cc`.
+  [[nodiscard]] RepeatAgreement agreement(double noise_cc) const;
 
   [[nodiscard]] Statistics statistics() const;
   /// Those with 1/d above `from`, up to `to`.

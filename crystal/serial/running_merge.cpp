@@ -157,7 +157,7 @@ void RunningMerge::clear_sums() {
 }
 
 MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& targets) const {
-  Collator collator(symmetry, targets);
+  Collator collator(symmetry, targets, noise_cc_of_stills);
   std::vector<std::pair<Miller, const Sums*>> sorted;
   for (const Unique& unique : uniques_) {
     if (unique.sums.factors > 0) sorted.emplace_back(collator.unique_index(unique.index), &unique.sums);

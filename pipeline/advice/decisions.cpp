@@ -39,7 +39,7 @@ std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames,
   constexpr double least_rise = 3;            // square angstrom
   constexpr std::size_t parts = 12;
   const MergeReport& report = merged.report;
-  if (merged.sweeps.empty() || !report.laue_group_settled || report.agreement.signal != Signal::present ||
+  if (merged.sweeps.empty() || !report.laue_group_settled || !report.agreement.is_sound() ||
       report.statistics.to_resolution.multiplicity < least_multiplicity)
     return {};
   const ScaledSweep& last = merged.sweeps.back();
@@ -69,7 +69,9 @@ std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames,
 
 std::optional<Advice> enough_data(const MergeReport& report, std::int64_t reached) {
   const Coverage& coverage = report.coverage;
-  if (!coverage.enough || !report.laue_group_settled || coverage.frame >= reached) return std::nullopt;
+  if (!coverage.enough || !report.laue_group_settled || report.agreement.is_poor() ||
+      coverage.frame >= reached)
+    return std::nullopt;
   return Advice{
       .code = "enough_data",
       .text = fmt::format(

@@ -8,7 +8,6 @@ namespace {
 constexpr double least_explained =
     0.5;  // of a frame's spots; see docs/verdicts.md for the sound series' range
 constexpr double largest_residual = 1.5;             // in spot radii
-constexpr double weak_cc = 0.7;                      // at low resolution, where sound data are above 0.9
 constexpr std::int64_t most_screening_frames = 100;  // more are a data set
 constexpr double most_frames_lost = 0.1;
 constexpr double most_frames_left_out = 1.0 / 3;
@@ -100,7 +99,7 @@ Verdict verdict_on_intensities(const Reduction& reduction) {
   if (!reduction.merge)
     return doubtful("The data were not merged, since " + reduction.why_not_merged + "; use the cell only.");
   const MergeReport& report = *reduction.merge;
-  if (report.agreement.signal == Signal::present && report.agreement.cc < weak_cc)
+  if (report.agreement.cc && report.agreement.is_poor())
     return doubtful(
         fmt::format("Repeated observations agree poorly, with a CC of {:.2f} at low resolution; "
                     "collect more, and check the header.",
@@ -124,10 +123,9 @@ bool bears_geometry_out(const SeriesInfo& series, const SeriesTotals& totals) {
   if (!totals.fit) return false;
   if (!is_to_be_merged(series, totals)) return fits_spots(*totals.fit);
   const Reduction& reduction = *totals.reduction;
-  if (reduction.merge && reduction.merge->agreement.signal == Signal::present &&
-      reduction.merge->agreement.cc >= weak_cc)
-    return true;
-  return totals.end_reason && fits_spots(*totals.fit) && !noise_in(reduction);
+  if (reduction.merge && reduction.merge->agreement.is_sound()) return true;
+  return totals.end_reason && fits_spots(*totals.fit) && !reduction.only_noise &&
+         !(reduction.merge && reduction.merge->agreement.is_poor());
 }
 
 std::optional<Verdict> verdict_on(const SeriesInfo& series, const SeriesTotals& totals, const Codes& said) {

@@ -271,7 +271,7 @@ std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final) {
     warnings.push_back(ambiguity_warning(report));
   // Stills that are not yet indexed alike look twinned too.
   const bool is_telling = is_final || (report.laue_group_settled && !report.serial);
-  if (is_telling && report.twinning && report.twinning->suspected)
+  if (is_telling && !report.agreement.is_poor() && report.twinning && report.twinning->suspected)
     warnings.push_back(twinning_warning(*report.twinning));
   return warnings;
 }

@@ -14,7 +14,7 @@ namespace {
 
 std::vector<Lattice> lattices_in(const std::string& name, const std::optional<KnownCrystal>& given,
                                  const std::string& device) {
-  SpotListFile file = read_spot_list(test::real_data() / "spot_lists" / (name + ".json"));
+  SpotListFile file = read_spot_list(test::real_data() / name);
   Geometry& geometry = file.list.experiment.geometry;
   geometry.detector.attenuation_per_mm = attenuation_per_mm(file.sensor_material, geometry.wavelength);
   std::vector<Lattice> lattices;
@@ -53,16 +53,17 @@ std::tuple<int, int, double> score_lists(bool with_cell, int one_in) {
   for (const auto& entry : answers.items()) {
     if (place++ % one_in != 0) continue;
     INFO(entry.key());
+    const std::string file = "spot_lists/" + entry.key() + ".json";
     const Json& answer = entry.value();
     const auto given =
         with_cell ? std::optional(crystal_from(answer["cell"], answer["space_group"].get<std::string>()))
                   : std::nullopt;
-    const std::vector<Lattice> lattices = lattices_in(entry.key(), given, "cpu");
+    const std::vector<Lattice> lattices = lattices_in(file, given, "cpu");
     if (!lattices.empty()) ++(is_right(lattices[0], answer["reduced_cell"]) ? right : wrong);
     const int known = answer.value("dials_lattices", entry.key() == "thaumatin_still_many_lattices" ? 2 : 0);
     found += std::min(static_cast<int>(lattices.size()), known);
     counted += known;
-    if (test::devices().size() > 1) check_same_on_card(lattices_in(entry.key(), given, "0"), lattices);
+    if (test::devices().size() > 1) check_same_on_card(lattices_in(file, given, "0"), lattices);
   }
   WARN(right << " right and " << wrong << " wrong; " << found << " of " << counted << " known lattices");
   return {right, wrong, static_cast<double>(found) / counted};
@@ -79,6 +80,23 @@ TEST_CASE("all 40 real spot lists are indexed, alike on every device", "[.lists]
 TEST_CASE("every fifth real spot list is indexed", "[real]") {
   NEEDS_REAL_DATA();
   CHECK(std::get<0>(score_lists(GENERATE(false, true), 5)) == 8);
+}
+
+TEST_CASE("stills from a poorly calibrated detector get their true lattice, or none", "[real]") {
+  NEEDS_REAL_DATA();
+  const auto [folder, cell, space_group] = GENERATE(table<std::string, Cell, std::string>(
+      {{"cspad_5ht2b", {61.4, 122.6, 168, 90, 90, 90}, "C2221"},
+       {"cspad_thermolysin", {95.2, 95.2, 134.1, 90, 90, 120}, "P6122"}}));
+  const Cell reduced = cell_of(niggli_axes(primitive_axes(cell, space_group)));
+  int lists = 0;
+  for (const auto& file :
+       std::filesystem::directory_iterator(test::real_data() / "field/spot_lists" / folder)) {
+    INFO(file.path());
+    ++lists;
+    for (const Lattice& lattice : lattices_in(std::filesystem::absolute(file.path()), {}, "cpu"))
+      CHECK(is_right(lattice, reduced));
+  }
+  CHECK(lists >= 10);
 }
 
 TEST_CASE("a real wedge of insulin is body-centred cubic", "[real]") {

@@ -1,10 +1,12 @@
 import json
+import select
 import socket
 import urllib.parse
 import urllib.request
 
 import jsonschema
 
+from beamline import get
 from conftest import ROOT
 
 
@@ -84,3 +86,15 @@ def test_settings_that_wait_can_be_read_back_and_can_name_their_series(beamline)
         (None, "for any"), (6, "for the sixth")]
     assert [beamline.collect(series).get("tag") for series in (4, 5, 6)] == ["for any", None, "for the sixth"]
     assert ask() == []
+
+
+def test_bulky_requests_do_not_queue_ahead_of_a_health_check(beamline):
+    daemon = beamline.serve("--overload", "wait")
+    series = beamline.collect(1, frames=4000)["series"]
+    port = urllib.parse.urlsplit(daemon.url).port
+    clients = [socket.create_connection(("127.0.0.1", port)) for _ in range(300)]
+    for client in clients:
+        client.sendall(f"GET /api/v1/series/{series}/frames?limit=10000 HTTP/1.1\r\n\r\n".encode())
+    assert get(daemon, "/healthz")[0] == 200
+    answered = select.select(clients, [], [], 0)[0]
+    assert len(answered) < len(clients) / 2

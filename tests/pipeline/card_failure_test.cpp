@@ -1,5 +1,6 @@
 #include <future>
 
+#include "daemon/devices.hpp"
 #include "ingest/player.hpp"
 #include "tests/support/hooked_lane.hpp"
 #include "tests/support/support.hpp"
@@ -104,6 +105,13 @@ TEST_CASE("a call that is stuck in the driver retires its card, and in the end a
   released.set_value();
   rig.pipeline.wait_until_idle();
   CHECK(rig.recorder.series[0].totals.count(FrameStatus::ok) == 4);
+}
+
+TEST_CASE("a card that cannot start is left out, and the others are used") {
+  const auto start = [](int card) {
+    if (card == 1) throw CardFailure("out of memory");
+  };
+  CHECK(cards_that_start(3, start) == std::vector{0, 2});
 }
 
 }  // namespace

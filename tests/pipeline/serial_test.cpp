@@ -23,7 +23,8 @@ TEST_CASE("an ambiguous run is settled, and merges to the same numbers on one wo
   const std::string device = GENERATE(from_range(test::devices()));
   const test::Recording one = test::process(series, device);
   REQUIRE(one.reduced.merged);
-  CHECK(one.advice == std::vector<std::string>{"indexing_ambiguity", "enough_data"});
+  CHECK(one.advice ==
+        std::vector<std::string>{"indexing_ambiguity"});  // a hundred stills are not enough data
   CHECK(one.reduced.stills.value().placements.read(50, 1).at(0).fit.b_factor == Approx(0).margin(1.5));
   CHECK(one.reduced.merged->report.space_group == "P 21 3");
   CHECK(test::score_serial(*one.reduced.merged, simulation).cc > 0.98);

@@ -88,9 +88,8 @@ TEST_CASE("each of 40 wrong headers ends with the true cell, or with a doubt tha
   const test::Recording series = test::process(sound_frames(), test::devices().back(), wrong.settings);
   const bool has_true_cell =
       series.totals.cell && test::has_edges(*series.totals.cell, {79.1, 79.1, 37.9}, 0.01);
-  UNSCOPED_INFO(fmt::format("seed {}, {}: {} cell, {}, {}", seed, wrong.what,
-                            has_true_cell ? "true" : "no true", name(grade_of(series)),
-                            fmt::join(series.advice, " ")));
+  INFO(fmt::format("seed {}, {}: {} cell, {}, {}", seed, wrong.what, has_true_cell ? "true" : "no true",
+                   name(grade_of(series)), fmt::join(series.advice, " ")));
   const bool is_doubted =
       grade_of(series) != Grade::good &&
       says_any(series, {"implausible_header", "not_indexed", "no_signal", "cell_mismatch"});
@@ -189,6 +188,51 @@ TEST_CASE("a perfect twin has enough data only once its true group has") {
     return series.said("enough_data").figures.at("frame");
   };
   CHECK(enough_at(0.5F) == Approx(enough_at(0)).margin(3));
+}
+
+TEST_CASE("a serial run has enough data at a multiplicity of its own, or at the one that is given") {
+  const KeptSeries frames(
+      test::simulate(
+          {.frames = 60, .resolution = 3.2F, .cell = {62, 62, 62, 90, 90, 90}, .space_group = "P432"}),
+      2);
+  const auto has_enough = [&](const Settings& settings) {
+    return test::process(frames, test::devices().back(), settings).advice_by_code.contains("enough_data");
+  };
+  CHECK(!has_enough({}));
+  CHECK(has_enough({.thresholds = {{Threshold::target_multiplicity, 3}}}));
+}
+
+TEST_CASE("an empty group is none, and a group's series of another cell is named") {
+  Recipe recipe = test::small_recipe();
+  recipe.frames = 12;
+  recipe.oscillation_deg = 1;
+  const Simulation other = test::simulate(recipe);
+  const std::string group = GENERATE("", "pin");
+  const std::vector<test::Recording> all =
+      test::process_all({&other, &sound_frames(), &sound_frames()}, "cpu",
+                        {.settings = {.group = group}, .reduction = {.live = false}});
+  CHECK(all.at(2).reduced.merged->report.sweeps == (group.empty() ? 1 : 2));
+  REQUIRE(all.at(2).advice_by_code.contains("sweep_left_out") == !group.empty());
+  if (!group.empty()) CHECK(all.at(2).said("sweep_left_out").words.at("name") == all.at(0).info.id);
+}
+
+TEST_CASE("a rotation that is joined late is not merged as stills") {
+  std::vector<Worker> workers;
+  workers.push_back(cpu::make_worker(2));
+  test::Recorder recorder;
+  const Geometry& truth = sound_sweep().geometry();
+  const Settings options{.wavelength = truth.wavelength,
+                         .detector_pose = truth.detector.pose,
+                         .pixel_mm = truth.detector.pixel_fast_mm};
+  Pipeline pipeline({.settings = options}, workers, {&recorder});
+  for (int number = 4; number < 30; ++number) pipeline.accept(0, {"a", sound_frames().frame(number)});
+  pipeline.accept(0, {"a", SeriesEnd{.is_last_message = true}});
+  pipeline.wait_until_idle();
+  const test::Recording& series = recorder.series.at(0);
+  CHECK(series.totals.indexed > 20);
+  CHECK(!series.reduced.merged);
+  CHECK(series.advice.front() == "start_missed");
+  CHECK(grade_of(series) == Grade::doubtful);
 }
 
 TEST_CASE("frames that are wholly saturated are overloaded, and not blank") {
