@@ -52,11 +52,12 @@ FoundLattice classified(LatticeFit fit) {
   return {std::move(fit), std::move(symmetry), any_lattice};
 }
 
-std::optional<FoundLattice> index_de_novo(std::span<const Observation> observations, LatticeSearch& search) {
+std::optional<FoundLattice> index_de_novo(std::span<const Observation> observations, LatticeSearch& search,
+                                          Search effort) {
   constexpr std::size_t bases_tried = 4;
   const std::vector<Vec3> vectors = scattering_vectors(observations);
   std::optional<LatticeFit> best;
-  for (const Attempt& attempt : attempts) {
+  for (const Attempt& attempt : std::span(attempts).first(effort == Search::quick ? 1 : attempts.size())) {
     const std::size_t searched = std::min(attempt.spots, vectors.size());
     const auto sharpened = std::span(vectors).first(std::min(3 * searched, vectors.size()));
     const float longest = std::min(longest_axis, attempt.most_planes / norm(vectors[searched - 1]));

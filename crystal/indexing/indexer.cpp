@@ -197,6 +197,13 @@ bool Indexer::has_only(const KnownCrystal& other, std::span<const Observation> o
   return true;
 }
 
+bool Indexer::is_promising(std::span<const Observation> observations) const {
+  constexpr std::size_t many_spots = 200;  // with fewer, a thorough search costs little and finds more
+  return observations.size() < many_spots ||
+         (given_cell && obvious_orientation(*given_cell, observations, search)) ||
+         index_de_novo(observations, search, Search::quick);
+}
+
 std::optional<FoundLattice> Indexer::find_one(std::span<const Observation> observations) const {
   if (observations.size() < fewest_spots) return std::nullopt;
   return given_cell ? index_with_cell(*given_cell, observations, search, other_cell)

@@ -30,6 +30,9 @@ struct Indexer {
   /// Whether a crystal of another cell than the given one explains most of the spots. This is a quick test.
   [[nodiscard]] bool has_only(const KnownCrystal& other, std::span<const Observation> observations) const;
 
+  /// False if there are many spots, and a quick search finds no lattice among them.
+  [[nodiscard]] bool is_promising(std::span<const Observation> observations) const;
+
   /// The strongest lattice.
   [[nodiscard]] std::optional<FoundLattice> find_one(std::span<const Observation> observations) const;
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "crystal/indexing/beam_search.hpp"
 #include "crystal/indexing/ice.hpp"
 #include "crystal/indexing/lattice_symmetry.hpp"
+#include "crystal/indexing/orientations.hpp"
 #include "crystal/indexing/plausibility.hpp"
 
 namespace braggd {
@@ -40,7 +42,7 @@ class ListIndexer {
       : list_(list), indexer_(indexer), known_ice_(known_ice) {}
 
   std::optional<ListSolution> solve() {
-    attempt({list_.experiment});
+    attempt({list_.experiment}, Search::thorough);
     std::optional<ListSolution> as_stated = best_;
     // Even a lattice that fits is tested, since a beam centre that is off by one index nearly does.
     search_beam(list_.experiment);
@@ -88,8 +90,11 @@ class ListIndexer {
            guess.fit.correction != GeometryCorrection{};
   }
 
-  void attempt(const RefinedExperiment& guess) {
+  /// A list with no lattice would have every guess searched to the full, so the long shots are screened
+  /// first.
+  void attempt(const RefinedExperiment& guess, Search effort) {
     std::vector<Observation> observations = observe_in(guess);
+    if (effort == Search::quick && !best_ && !indexer_.is_promising(observations)) return;
     std::optional<FoundLattice> found = indexer_.find_one(observations);
     if (!found) return;
     // Every departure from the header is one more chance to fit by luck.
@@ -113,7 +118,8 @@ class ListIndexer {
       if (span_rad < radians(0.15) || !std::isfinite(axis.x) || is_proved()) return;
       Experiment experiment = list_.experiment;
       experiment.goniometer.axis = axis;
-      attempt({experiment, best_ ? best_->refined.fit : GeometryFit{}});
+      attempt({experiment, best_ ? best_->refined.fit : GeometryFit{}},
+              axis == -stated.axis ? Search::thorough : Search::quick);
       if (!is_satisfying() || best_->refined.stated.goniometer.axis == axis) search_beam(experiment);
     }
   }
@@ -123,9 +129,13 @@ class ListIndexer {
     const std::vector<long> sectors = sectors_of(list_, narrow_deg);
     std::vector<Observation> narrow = observe_in({experiment});
     std::erase_if(narrow, [&](const Observation& each) { return sectors[each.spot] != 0; });
+    const bool is_stated_axis = experiment.goniometer.axis == list_.experiment.goniometer.axis;
+    Search effort = is_stated_axis ? Search::thorough : Search::quick;
     for (const PixelPosition shift : likely_shifts(narrow, indexer_.search)) {
       const GeometryCorrection correction = shifted_by({}, experiment.geometry.detector, shift);
-      if (!is_present_solution(experiment, correction)) attempt({experiment, {correction}});
+      if (is_present_solution(experiment, correction)) continue;
+      attempt({experiment, {correction}}, std::exchange(effort, Search::quick));
+      if (!best_ && !is_stated_axis) return;  // both would have to be wrong, and not in the likeliest way
     }
   }
 

@@ -72,7 +72,7 @@ class SweepTracker final : public SeriesIndexer {
   /// degrees. So after two on frames with many spots, each waits for the sweep to be several times as long.
   [[nodiscard]] bool is_worth_a_search(const FrameSpots& latest) const {
     constexpr int eager_searches = 2;
-    constexpr double growth = 4;
+    constexpr double growth = 8;
     const double frames_since = latest.front().frame - failed_at_frame_;
     return failures_ < eager_searches ||
            frames_since >= (growth - 1) * (failed_at_frame_ - first_failed_at_frame_ + 1) ||
