@@ -1,5 +1,6 @@
 // `./run battery`: 24 simulated crystals from images to merged data, with nothing given.
 #include <fmt/format.h>
+#include <boost/crc.hpp>
 
 #include "tests/support/reduction.hpp"
 
@@ -70,6 +71,14 @@ const std::array<Trial, 24> trials{{
     {"F4132", {160, 160, 160, 90, 90, 90}, "45 degrees", [](Recipe& r) { r.frames = 90; }},
 }};
 
+/// Of every merged number, so that two builds can be shown to agree to the bit.
+std::uint32_t checksum(const MergedData& merged) {
+  const std::vector<float> numbers = test::merged_numbers(merged);
+  boost::crc_32_type crc;
+  crc.process_bytes(numbers.data(), numbers.size() * sizeof(float));
+  return crc.checksum();
+}
+
 void run_trial(const Trial& trial) {
   Recipe recipe{.frames = 300,
                 .oscillation_deg = 0.5,
@@ -90,10 +99,10 @@ void run_trial(const Trial& trial) {
   const ShellStatistics& overall = report.statistics.overall;
   const test::MergeScore score = test::score(*series.reduced.merged, simulation);
   const auto [least, most] = std::ranges::minmax(test::deviations_by_tenth(*series.reduced.merged));
-  fmt::print("{:<11}{:<21}{:<11}{:<6}{:>7.4f}{:>8.3f}{:>7.3f}{:>8.1f}{:>7.2f}-{:.2f}\n",
+  fmt::print("{:<11}{:<21}{:<11}{:<6}{:>7.4f}{:>8.3f}{:>7.3f}{:>8.1f}{:>7.2f}-{:.2f}  {:08x}\n",
              simulation.crystal().space_group, trial.trait, report.space_group,
              score.space_group_right ? "yes" : "NO", score.cc, score.cc_anomalous, overall.r_meas.value_or(0),
-             overall.i_over_sigma.value_or(0), least, most);
+             overall.i_over_sigma.value_or(0), least, most, checksum(*series.reduced.merged));
   std::fflush(stdout);
   CHECK(score.space_group_right);
   CHECK(score.cc > 0.98);
@@ -102,8 +111,8 @@ void run_trial(const Trial& trial) {
 }
 
 TEST_CASE("the whole battery is reduced", "[.battery]") {
-  fmt::print("{:<11}{:<21}{:<11}{:<6}{:>7}{:>8}{:>7}{:>8}{:>12}\n", "crystal", "", "found", "right", "CC",
-             "CC anom", "Rmeas", "I/sigma", "deviations");
+  fmt::print("{:<11}{:<21}{:<11}{:<6}{:>7}{:>8}{:>7}{:>8}{:>12}{:>10}\n", "crystal", "", "found", "right", "CC",
+             "CC anom", "Rmeas", "I/sigma", "deviations", "checksum");
   for (const Trial& trial : trials) run_trial(trial);
 }
 

@@ -110,7 +110,7 @@ TEST_CASE("a series is not merged with those of its group that have another cell
   const Simulation second = test::simulate(recipe);
   const test::Recording later =
       test::process_all({&first, &second}, "cpu", {.settings = {.group = "mixed"}}).at(1);
-  CHECK(later.advice == std::vector<std::string>{"bad_settings"});
+  CHECK(later.advice == std::vector<std::string>{"bad_settings", "sweep_left_out"});
   CHECK(test::has_edges(later.totals.cell.value(), {41, 53, 67}, 0.01));
 }
 
