@@ -20,7 +20,7 @@ include(cmake/dependencies.cmake)
 include(cmake/compiler.cmake)
 
 # Each folder is a target that links only what it may use.
-foreach(folder model codec crystal simulate ingest cpu gpu pipeline output metrics daemon)
+foreach(folder support model codec crystal simulate ingest cpu gpu pipeline output metrics daemon)
   add_subdirectory(${folder})
 endforeach()
 

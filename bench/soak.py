@@ -158,7 +158,7 @@ class Soak:
         held = {"host MB": int(resident_kb) / 1024, "open files": len(os.listdir(process / "fd"))}
         if shutil.which("nvidia-smi"):
             query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-            held["card MB"] = sum(map(float, subprocess.check_output(query).split()))
+            held["GPU MB"] = sum(map(float, subprocess.check_output(query).split()))
         return held
 
 

@@ -35,7 +35,7 @@ if(BRAGGD_CUDA)
 endif()
 if(BRAGGD_CUDA AND CUDAToolkit_FOUND)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
-  # Code for 8.0 runs on every 8.x; cards after 9.0 compile its PTX when they first start.
+  # Code for 8.0 runs on every 8.x; GPUs after 9.0 compile its PTX when they first start.
   set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "Compute capabilities to build for")
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
   enable_language(CUDA)

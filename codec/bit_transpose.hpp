@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "model/portable.hpp"
+#include "support/portable.hpp"
 
 namespace braggd {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "model/frame.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd {
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <string_view>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "model/frame.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd {
 

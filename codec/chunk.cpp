@@ -7,7 +7,7 @@
 #include <cstring>
 #include <limits>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

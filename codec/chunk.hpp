@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "model/frame.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd {
 

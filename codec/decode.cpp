@@ -12,7 +12,7 @@
 #include "codec/chunk.hpp"
 #include "codec/lz4_block.hpp"
 #include "codec/signed_pixels.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -25,7 +25,7 @@ struct Nobody {
   static bool any(bool /*holds*/) { return false; }
 };
 
-/// liblz4 lets some forbidden blocks through, such as one with an offset of 0. The cards' decoder judges
+/// liblz4 lets some forbidden blocks through, such as one with an offset of 0. The GPUs' decoder judges
 /// first, so that a frame is corrupt on every device or on none.
 void decompress_lz4(ByteSpan source, std::uint8_t* target, std::size_t target_bytes) {
   const auto from = static_cast<int>(source.size());

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "model/bitmap.hpp"
-#include "model/frame.hpp"
+#include "model/experiment/bitmap.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd {
 

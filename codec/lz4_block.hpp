@@ -1,11 +1,11 @@
-// An LZ4 block decoder that a warp runs together, since liblz4 does not run on a card.
+// An LZ4 block decoder that a warp runs together, since liblz4 does not run on a GPU.
 // Every member of the team reads the same tokens, and they share the copying.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
-#include "model/portable.hpp"
+#include "support/portable.hpp"
 
 namespace braggd {
 

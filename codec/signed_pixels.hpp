@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/frame.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd {
 

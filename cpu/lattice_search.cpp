@@ -8,7 +8,7 @@
 
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/orientation_scores.hpp"
-#include "crystal/vector_columns.hpp"
+#include "crystal/numerics/vector_columns.hpp"
 
 namespace braggd::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "model/lattice_search.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd::cpu {
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "crystal/spots/threshold.hpp"
-#include "model/bitmap.hpp"
-#include "model/spot.hpp"
+#include "model/experiment/bitmap.hpp"
+#include "model/results/spot.hpp"
 
 namespace braggd::cpu {
 

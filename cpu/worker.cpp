@@ -10,7 +10,7 @@
 #include "crystal/integration/box_sum.hpp"
 #include "crystal/integration/prediction.hpp"
 #include "crystal/spots/saturation.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 #include "crystal/integration/profile_fit.hpp"
 #include "crystal/integration/shoebox_sums.hpp"
@@ -103,8 +103,8 @@ class CpuLane final : public Lane {
 
   std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
                                          const ShoeboxPlan& plan) override {
-    const ShoeboxPlanView view{plan.passages.data(), plan.first_neighbour.data(), plan.neighbours.data()};
-    std::vector<ShoeboxSums> sums(plan.passages.size());
+    const ShoeboxPlanView view{plan.predictions.data(), plan.first_neighbour.data(), plan.neighbours.data()};
+    std::vector<ShoeboxSums> sums(plan.predictions.size());
     for (const Frame& frame : frames) {
       revisited_.resize(frame.format.bytes());
       decode(frame, revisited_.data());
@@ -114,8 +114,8 @@ class CpuLane final : public Lane {
                                snapshot.mask->working.view(),
                                value_limits(frame.format, snapshot.saturation).saturation,
                                static_cast<int>(frame.number)};
-      for (int passage = 0; passage < std::ssize(sums); ++passage)
-        add_slice<Solo>(image, view, passage, sums[passage]);
+      for (int prediction = 0; prediction < std::ssize(sums); ++prediction)
+        add_slice<Solo>(image, view, prediction, sums[prediction]);
     }
     return sums;
   }

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "model/renderer.hpp"
-#include "model/worker.hpp"
+#include "model/backend/renderer.hpp"
+#include "model/backend/worker.hpp"
 
 namespace braggd::cpu {
 

@@ -1,11 +1,8 @@
 add_library(braggd_crystal STATIC
-  absorption.cpp
-  cell.cpp
+  grid/grid_crystals.cpp
   indexing/basis_choice.cpp
   indexing/beam_search.cpp
   indexing/cell_multiples.cpp
-  indexing/cell_restraint.cpp
-  indexing/conventional_cell.cpp
   indexing/de_novo.cpp
   indexing/describe.cpp
   indexing/directions.cpp
@@ -14,20 +11,21 @@ add_library(braggd_crystal STATIC
   indexing/ice.cpp
   indexing/indexer.cpp
   indexing/lattice_fit.cpp
-  indexing/lattice_symmetry.cpp
   indexing/list_indexer.cpp
-  indexing/observation.cpp
   indexing/orientations.cpp
   indexing/plausibility.cpp
+  indexing/reciprocal_spot.cpp
   indexing/row_vectors.cpp
   indexing/spot_mixture.cpp
-  integration/harvest.cpp
+  integration/ewald_crossings.cpp
   integration/neighbours.cpp
-  integration/passages.cpp
   integration/plan.cpp
   integration/profile_learner.cpp
+  integration/sensor_absorption.cpp
+  integration/shoebox_accumulator.cpp
   integration/spot_shape.cpp
   integration/spot_widths.cpp
+  lattice/cell.cpp
   merging/collator.cpp
   merging/equivalents.cpp
   merging/forecast.cpp
@@ -37,6 +35,10 @@ add_library(braggd_crystal STATIC
   merging/recover_orientations.cpp
   merging/solution.cpp
   merging/statistics.cpp
+  rotation/join_spots.cpp
+  rotation/spindle_gauge.cpp
+  rotation/sweep_predictor.cpp
+  rotation/sweep_tracker.cpp
   scaling/error_model.cpp
   scaling/harmonics.cpp
   scaling/restraints.cpp
@@ -48,16 +50,14 @@ add_library(braggd_crystal STATIC
   serial/running_merge.cpp
   serial/stills_merge.cpp
   serial/stills_solution.cpp
-  series/grid_crystals.cpp
-  series/join_spots.cpp
-  series/spindle_gauge.cpp
-  series/stills_surveyor.cpp
-  series/sweep_predictor.cpp
-  series/sweep_tracker.cpp
+  serial/stills_surveyor.cpp
   spots/hot_pixels.cpp
   spots/overloads.cpp
   spots/shadows.cpp
+  symmetry/cell_restraint.cpp
   symmetry/choices.cpp
+  symmetry/conventional_cell.cpp
+  symmetry/lattice_symmetry.cpp
   symmetry/laue_group.cpp
   symmetry/normalise.cpp
   symmetry/point_groups.cpp

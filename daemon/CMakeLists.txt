@@ -20,18 +20,18 @@ add_library(braggd_daemon STATIC
   commands/relay.cpp
   commands/serve.cpp
   commands/writable_folder.cpp
-  daemon.cpp
-  devices.cpp
   http/api.cpp
   http/event_hub.cpp
+  http/health.cpp
   http/previews.cpp
   http/server.cpp
   http/web_files.cpp
-  service/health.cpp
+  options/devices.cpp
+  service/daemon.cpp
   service/logging.cpp
   service/notifier.cpp
   service/service.cpp
-  terminal.cpp
+  terminal/terminal.cpp
 )
 target_link_libraries(braggd_daemon
   PUBLIC braggd_model braggd_simulate

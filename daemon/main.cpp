@@ -25,11 +25,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
   braggd::set_up_logging();
   allow_all_open_files();
   setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID",
-         0);  // as nvidia-smi numbers the cards; CUDA would put the fastest first
+         0);  // as nvidia-smi numbers the GPUs; CUDA would put the fastest first
   // Whatever would raise these fails one write instead.
   for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);
   const int status = braggd::run_command_line(argc, argv);
-  // The libraries' own clearing up would wait for any thread that a stalled disk or a hung card still holds.
+  // The libraries' own clearing up would wait for any thread that a stalled disk or a hung GPU still holds.
   std::fflush(nullptr);
   std::quick_exit(status);
 }

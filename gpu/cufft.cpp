@@ -39,7 +39,7 @@ const Functions& cufft() {
 }
 
 void check_fft(cufftResult status) {
-  if (status != CUFFT_SUCCESS) throw CardFailure("cuFFT failed with status " + std::to_string(status));
+  if (status != CUFFT_SUCCESS) throw GpuFailure("cuFFT failed with status " + std::to_string(status));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <cufft.h>
 
-#include "gpu/resources.hpp"
+#include "gpu/runtime/resources.hpp"
 
 namespace braggd::gpu {
 

@@ -1,11 +1,11 @@
-// The two forms of the search with no cell. Both leave their peaks on the card.
+// The two forms of the search with no cell. Both leave their peaks on the GPU.
 #pragma once
 
 #include <map>
 #include <span>
 
 #include "gpu/cufft.hpp"
-#include "model/lattice_search.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd::gpu {
 
@@ -22,11 +22,11 @@ class FusedDirectionSearch {
 
   const Stream& stream_;
   PinnedBuffer<float> staged_{usual_floats};
-  CardBuffer<float> columns_{usual_floats};
+  GpuBuffer<float> columns_{usual_floats};
   int vectors_{};
 };
 
-/// Histograms in card memory, one batched cuFFT, and a kernel for the peaks.
+/// Histograms in GPU memory, one batched cuFFT, and a kernel for the peaks.
 class PlainDirectionSearch {
  public:
   /// Plans these lengths and runs each once, so that no frame pays for that. Directions go through in as many
@@ -42,10 +42,10 @@ class PlainDirectionSearch {
   const Stream& stream_;
   int most_bins_;
   std::map<int, FftPlan> plans_;
-  CardBuffer<Vec3> vectors_{4096};
+  GpuBuffer<Vec3> vectors_{4096};
   int vector_count_{};
-  CardBuffer<float> rows_;
-  CardBuffer<std::uint8_t> fft_scratch_{1};
+  GpuBuffer<float> rows_;
+  GpuBuffer<std::uint8_t> fft_scratch_{1};
 };
 
 }  // namespace braggd::gpu

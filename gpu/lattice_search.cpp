@@ -21,15 +21,15 @@ std::span<const int> unfused_lengths() {
 }  // namespace
 
 // A lane needs 32 MB for its histograms, whatever the cell.
-CardLatticeSearch::CardLatticeSearch(const Stream& stream)
+GpuLatticeSearch::GpuLatticeSearch(const Stream& stream)
     : stream_(stream), plain_(stream, unfused_lengths(), 1 << 23) {
   stream_.upload(search_directions(), directions_);
 }
 
-std::span<const DirectionPeak> CardLatticeSearch::find_peaks(std::span<const Vec3> scattering_vectors,
-                                                             const HistogramLayout& layout) {
+std::span<const DirectionPeak> GpuLatticeSearch::find_peaks(std::span<const Vec3> scattering_vectors,
+                                                            const HistogramLayout& layout) {
   const StageRange range("search directions");
-  stream_.select_card();
+  stream_.select_gpu();
   const auto queue = [&](auto& search) {
     search.upload(scattering_vectors);
     search.launch(directions_.data(), layout, peaks_.data());
@@ -40,20 +40,20 @@ std::span<const DirectionPeak> CardLatticeSearch::find_peaks(std::span<const Vec
   return {host_peaks_.data(), direction_count};
 }
 
-std::span<const int> CardLatticeSearch::score_directions(std::span<const Vec3> scattering_vectors,
-                                                         float length) {
+std::span<const int> GpuLatticeSearch::score_directions(std::span<const Vec3> scattering_vectors,
+                                                        float length) {
   const StageRange range("place an axis");
-  stream_.select_card();
+  stream_.select_gpu();
   launch_direction_scores(pinned_copy(scattering_vectors, vectors_), directions_.data(), length,
                           scores_.data(), stream_);
   stream_.wait();
   return {scores_.data(), direction_count};
 }
 
-std::span<const Twist> CardLatticeSearch::find_twists(std::span<const Vec3> scattering_vectors,
-                                                      std::span<const Mat3> axes, TwistSteps steps) {
+std::span<const Twist> GpuLatticeSearch::find_twists(std::span<const Vec3> scattering_vectors,
+                                                     std::span<const Mat3> axes, TwistSteps steps) {
   const StageRange range("turn the cell");
-  stream_.select_card();
+  stream_.select_gpu();
   twists_.reserve(axes.size());
   launch_twists(pinned_copy(scattering_vectors, vectors_), pinned_copy(axes, axes_), steps, twists_.data(),
                 stream_);

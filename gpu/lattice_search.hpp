@@ -1,13 +1,13 @@
 #pragma once
 
 #include "gpu/direction_search.hpp"
-#include "model/lattice_search.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd::gpu {
 
-class CardLatticeSearch final : public LatticeSearch {
+class GpuLatticeSearch final : public LatticeSearch {
  public:
-  explicit CardLatticeSearch(const Stream& stream);
+  explicit GpuLatticeSearch(const Stream& stream);
 
   std::span<const DirectionPeak> find_peaks(std::span<const Vec3> scattering_vectors,
                                             const HistogramLayout& layout) override;
@@ -20,8 +20,8 @@ class CardLatticeSearch final : public LatticeSearch {
   const Stream& stream_;
   FusedDirectionSearch fused_{stream_};
   PlainDirectionSearch plain_;
-  CardBuffer<Vec3> directions_;
-  CardBuffer<DirectionPeak> peaks_{direction_count};
+  GpuBuffer<Vec3> directions_;
+  GpuBuffer<DirectionPeak> peaks_{direction_count};
   PinnedBuffer<DirectionPeak> host_peaks_{direction_count};
   PinnedBuffer<int> scores_{direction_count};
   // Kernels read these two across the bus, which for so few bytes is quicker than a copy.

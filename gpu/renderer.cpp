@@ -6,20 +6,20 @@
 namespace braggd::gpu {
 namespace {
 
-class CardRenderer final : public Renderer {
+class GpuRenderer final : public Renderer {
  public:
-  explicit CardRenderer(int card) : stream_(card) {}
+  explicit GpuRenderer(int gpu_id) : stream_(gpu_id) {}
 
   std::vector<Amplitude> sum_atoms(std::span<const Atom> atoms,
                                    std::span<const LatticePoint> points) override {
-    stream_.select_card();
-    CardBuffer<Atom> card_atoms;
-    CardBuffer<LatticePoint> card_points;
-    const CardBuffer<Amplitude> card_sums(points.size());
-    launch_atom_sum({stream_.upload(atoms, card_atoms), atoms.size()},
-                    {stream_.upload(points, card_points), points.size()}, card_sums.data(), stream_);
+    stream_.select_gpu();
+    GpuBuffer<Atom> gpu_atoms;
+    GpuBuffer<LatticePoint> gpu_points;
+    const GpuBuffer<Amplitude> gpu_sums(points.size());
+    launch_atom_sum({stream_.upload(atoms, gpu_atoms), atoms.size()},
+                    {stream_.upload(points, gpu_points), points.size()}, gpu_sums.data(), stream_);
     std::vector<Amplitude> sums(points.size());
-    stream_.copy(card_sums.data(), sums.size(), sums.data());
+    stream_.copy(gpu_sums.data(), sums.size(), sums.data());
     stream_.wait();
     return sums;
   }
@@ -27,7 +27,7 @@ class CardRenderer final : public Renderer {
   std::vector<std::uint8_t> render(const Scene& scene, std::span<const PaintedSpot> spots) override {
     std::vector<std::uint8_t> image(scene.format.bytes());
     const std::scoped_lock lock(mutex_);
-    stream_.select_card();
+    stream_.select_gpu();
     spot_counts_.reserve(scene.format.size.pixels());
     pixels_.reserve(image.size());
     stream_.clear(spot_counts_.data(), scene.format.size.pixels());
@@ -41,13 +41,13 @@ class CardRenderer final : public Renderer {
  private:
   std::mutex mutex_;
   Stream stream_;
-  CardBuffer<PaintedSpot> spots_{1 << 16};
-  CardBuffer<SpotCounts> spot_counts_;
-  CardBuffer<std::uint8_t> pixels_;
+  GpuBuffer<PaintedSpot> spots_{1 << 16};
+  GpuBuffer<SpotCounts> spot_counts_;
+  GpuBuffer<std::uint8_t> pixels_;
 };
 
 }  // namespace
 
-std::unique_ptr<Renderer> make_renderer(int card) { return std::make_unique<CardRenderer>(card); }
+std::unique_ptr<Renderer> make_renderer(int gpu_id) { return std::make_unique<GpuRenderer>(gpu_id); }
 
 }  // namespace braggd::gpu

@@ -5,12 +5,12 @@
 namespace braggd::gpu {
 namespace {
 
-class CardScaleFitter final : public ScaleFitter {
+class GpuScaleFitter final : public ScaleFitter {
  public:
-  CardScaleFitter(int card, Seconds patience) : stream_(card, patience) {}
+  GpuScaleFitter(int gpu_id, Seconds patience) : stream_(gpu_id, patience) {}
 
   void load(const ScalingProblem& problem) override {
-    stream_.select_card();
+    stream_.select_gpu();
     terms_.reserve(problem.observations.size());
     mate_variances_.reserve(problem.reflection_starts.size());
     sums_.reserve(problem.sweep_of_frame.size());
@@ -41,7 +41,7 @@ class CardScaleFitter final : public ScaleFitter {
   }
 
   std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
-    stream_.select_card();
+    stream_.select_gpu();
     fits_.reserve(batch.starts.size());
     launch_crystal_fits(stream_.upload<PartialObservation>(batch.observations, partials_),
                         {stream_.upload<int>(batch.starts, crystal_starts_), batch.starts.size()},
@@ -53,27 +53,27 @@ class CardScaleFitter final : public ScaleFitter {
   static constexpr std::size_t usual_observations = 1 << 20;
   static constexpr std::size_t usual_frames = 1 << 16;
 
-  Stream stream_;  // first, since it selects the card on which the others are made
+  Stream stream_;  // first, since it selects the GPU on which the others are made
   ScalingWork work_;
-  CardBuffer<ScalingObservation> observations_{usual_observations};
-  CardBuffer<Surface> harmonics_{usual_observations}, surfaces_{64};
-  CardBuffer<int> reflection_starts_{usual_observations / 2}, by_frame_{usual_observations};
-  CardBuffer<int> frame_starts_{usual_frames}, sweep_of_frame_{usual_frames};
-  CardBuffer<FrameParameters> frames_{usual_frames};
-  CardBuffer<ObservationTerm> terms_{usual_observations};
-  CardBuffer<float> mate_variances_{usual_observations / 2};
-  CardBuffer<FrameSums> sums_{usual_frames};
-  CardBuffer<PartialObservation> partials_{usual_observations};
-  CardBuffer<int> crystal_starts_{usual_frames};
-  CardBuffer<CrystalFit> fits_{usual_frames};
+  GpuBuffer<ScalingObservation> observations_{usual_observations};
+  GpuBuffer<Surface> harmonics_{usual_observations}, surfaces_{64};
+  GpuBuffer<int> reflection_starts_{usual_observations / 2}, by_frame_{usual_observations};
+  GpuBuffer<int> frame_starts_{usual_frames}, sweep_of_frame_{usual_frames};
+  GpuBuffer<FrameParameters> frames_{usual_frames};
+  GpuBuffer<ObservationTerm> terms_{usual_observations};
+  GpuBuffer<float> mate_variances_{usual_observations / 2};
+  GpuBuffer<FrameSums> sums_{usual_frames};
+  GpuBuffer<PartialObservation> partials_{usual_observations};
+  GpuBuffer<int> crystal_starts_{usual_frames};
+  GpuBuffer<CrystalFit> fits_{usual_frames};
   std::vector<FrameSums> host_sums_;
   std::vector<ObservationTerm> host_terms_;
 };
 
 }  // namespace
 
-std::unique_ptr<ScaleFitter> make_scale_fitter(int card, Seconds patience) {
-  auto fitter = std::make_unique<CardScaleFitter>(card, patience);
+std::unique_ptr<ScaleFitter> make_scale_fitter(int gpu_id, Seconds patience) {
+  auto fitter = std::make_unique<GpuScaleFitter>(gpu_id, patience);
   // CUDA loads a kernel when it is first launched.
   const ErrorModel errors;
   fitter->load({.reflection_starts = {0}, .frame_starts = {0}});

@@ -15,15 +15,15 @@ std::span<const Frame> first_batch(std::span<const Frame> frames) {
 
 }  // namespace
 
-std::vector<ShoeboxSums> CardShoeboxes::sum(std::span<const Frame> frames, const Snapshot& snapshot,
-                                            const ShoeboxPlan& plan, SpotFinder& decoder) {
-  stream_.select_card();
-  sums_.reserve(plan.passages.size());
-  stream_.clear(sums_.data(), plan.passages.size());
-  ShoeboxWork work{.plan = {stream_.upload<Passage>(plan.passages, passages_),
+std::vector<ShoeboxSums> GpuShoeboxes::sum(std::span<const Frame> frames, const Snapshot& snapshot,
+                                           const ShoeboxPlan& plan, SpotFinder& decoder) {
+  stream_.select_gpu();
+  sums_.reserve(plan.predictions.size());
+  stream_.clear(sums_.data(), plan.predictions.size());
+  ShoeboxWork work{.plan = {stream_.upload<PredictedReflection>(plan.predictions, predictions_),
                             stream_.upload<int>(plan.first_neighbour, first_neighbour_),
                             stream_.upload<int>(plan.neighbours, neighbours_)},
-                   .passages = static_cast<int>(plan.passages.size()),
+                   .predictions = static_cast<int>(plan.predictions.size()),
                    .sums = sums_.data()};
   while (!frames.empty()) {
     const std::span<const Frame> batch = first_batch(frames);
@@ -35,13 +35,13 @@ std::vector<ShoeboxSums> CardShoeboxes::sum(std::span<const Frame> frames, const
     stream_.wait();  // the next batch is about to fill the same pinned slot
     frames = frames.subspan(batch.size());
   }
-  return stream_.download(sums_.data(), plan.passages.size());
+  return stream_.download(sums_.data(), plan.predictions.size());
 }
 
-std::vector<ShoeboxIntensity> CardShoeboxes::fit(std::span<const ShoeboxSums> sums,
-                                                 std::span<const int> regions,
-                                                 const ProfileCorrections& profiles) {
-  stream_.select_card();
+std::vector<ShoeboxIntensity> GpuShoeboxes::fit(std::span<const ShoeboxSums> sums,
+                                                std::span<const int> regions,
+                                                const ProfileCorrections& profiles) {
+  stream_.select_gpu();
   fitted_.reserve(sums.size());
   launch_profile_fits({stream_.upload(sums, sums_), sums.size()}, stream_.upload(regions, regions_),
                       stream_.upload<ProfileCorrection>(profiles, profiles_), fitted_.data(), stream_);

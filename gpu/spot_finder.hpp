@@ -1,4 +1,4 @@
-// From compressed frames to spots. The images stay on the card, for integration.
+// From compressed frames to spots. The images stay on the GPU, for integration.
 #pragma once
 
 #include <memory>
@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "gpu/upload_slot.hpp"
-#include "model/snapshot.hpp"
-#include "model/stage_times.hpp"
-#include "model/worker.hpp"
+#include "model/backend/worker.hpp"
+#include "model/results/snapshot.hpp"
+#include "model/results/stage_times.hpp"
 
 namespace braggd::gpu {
 
@@ -35,15 +35,15 @@ class SpotFinder {
   const Stream& stream_;
   UploadSlot slot_;
   Batch batch_;
-  std::shared_ptr<const PixelMask> mask_;  // the one that is on the card
+  std::shared_ptr<const PixelMask> mask_;  // the one that is on the GPU
 
-  CardBuffer<std::uint8_t> pixels_{batch_image_bytes + (1 << 16)};
-  CardBuffer<std::uint32_t> bitmaps_{3 * usual_words};
-  CardBuffer<std::uint32_t> masked_{usual_words / 2}, working_{usual_words / 2};
-  CardBuffer<int> first_node_{usual_words};
-  CardBuffer<Node> nodes_{1 << 19};
+  GpuBuffer<std::uint8_t> pixels_{batch_image_bytes + (1 << 16)};
+  GpuBuffer<std::uint32_t> bitmaps_{3 * usual_words};
+  GpuBuffer<std::uint32_t> masked_{usual_words / 2}, working_{usual_words / 2};
+  GpuBuffer<int> first_node_{usual_words};
+  GpuBuffer<Node> nodes_{1 << 19};
   PinnedBuffer<Spot> spots_{1 << 16};
-  CardBuffer<ImageCounters> counters_{64};
+  GpuBuffer<ImageCounters> counters_{64};
   PinnedBuffer<ImageCounters> host_counters_{64};
   Event started_, uploaded_, decoded_, finished_;
 };

@@ -4,15 +4,15 @@
 #include <utility>
 
 #include "codec/decode.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd::gpu {
 namespace {
 
 constexpr std::size_t alignment = 16;
 
-bool fits_the_card(const ChunkBlock& block) {
-  return block.target_bytes <= largest_card_block_bytes && block.source_bytes <= 2 * block.target_bytes;
+bool fits_the_gpu(const ChunkBlock& block) {
+  return block.target_bytes <= largest_gpu_block_bytes && block.source_bytes <= 2 * block.target_bytes;
 }
 
 template <class Action>
@@ -41,7 +41,7 @@ bool UploadSlot::add_compressed(const Frame& frame, int image) {
   if (frame.encoding != Encoding::bitshuffle_lz4 || chunk.size() > 2 * frame.format.bytes()) return false;
   const std::size_t offset = append(chunk.size());
   const std::vector<ChunkBlock> blocks = walk_chunk(frame, pinned_.data() + offset);
-  if (!std::ranges::all_of(blocks, fits_the_card)) {
+  if (!std::ranges::all_of(blocks, fits_the_gpu)) {
     used_bytes_ = offset;
     return false;
   }
@@ -79,13 +79,13 @@ std::vector<std::string> UploadSlot::fill(std::span<const Frame> frames) {
 }
 
 void UploadSlot::upload(const Batch& batch, const Stream& stream) {
-  stream.upload<std::uint8_t>({pinned_.data(), compressed_bytes_}, card_);
+  stream.upload<std::uint8_t>({pinned_.data(), compressed_bytes_}, gpu_id_);
   for (const auto [image, offset] : decoded_)
     stream.copy(pinned_.data() + offset, batch.format.bytes(), batch.pixels_of(image));
 }
 
 void UploadSlot::decode(const Batch& batch, const Stream& stream) const {
-  launch_decode({card_.data(), reinterpret_cast<const DecodeTask*>(card_.data() + tasks_offset_),
+  launch_decode({gpu_id_.data(), reinterpret_cast<const DecodeTask*>(gpu_id_.data() + tasks_offset_),
                  static_cast<int>(tasks_.size()), static_cast<int>(largest_block_bytes_)},
                 batch, stream);
 }

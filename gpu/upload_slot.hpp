@@ -32,7 +32,7 @@ class UploadSlot {
   void add_decoded(const Frame& frame, int image);
 
   PinnedBuffer<std::uint8_t> pinned_{usual_bytes};
-  CardBuffer<std::uint8_t> card_{usual_bytes};
+  GpuBuffer<std::uint8_t> gpu_id_{usual_bytes};
   std::size_t used_bytes_{};
   std::size_t compressed_bytes_{};  // these come first, and end with the tasks
   std::size_t tasks_offset_{};

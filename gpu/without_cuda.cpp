@@ -9,21 +9,21 @@ namespace braggd::gpu {
 
 constexpr const char* no_cuda = "this build has no CUDA support";
 
-Cards find_cards() { return {0, no_cuda}; }
-std::string card_name(int /*card*/) { throw std::runtime_error(no_cuda); }
-Worker make_worker(int /*card*/, int /*lanes*/, Seconds /*patience*/) { throw std::runtime_error(no_cuda); }
-std::unique_ptr<Renderer> make_renderer(int /*card*/) { throw std::runtime_error(no_cuda); }
-std::unique_ptr<ScaleFitter> make_scale_fitter(int /*card*/, Seconds /*patience*/) {
+Gpus find_gpus() { return {0, no_cuda}; }
+std::string gpu_name(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
+Worker make_worker(int /*gpu_id*/, int /*lanes*/, Seconds /*patience*/) { throw std::runtime_error(no_cuda); }
+std::unique_ptr<Renderer> make_renderer(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
+std::unique_ptr<ScaleFitter> make_scale_fitter(int /*gpu_id*/, Seconds /*patience*/) {
   throw std::runtime_error(no_cuda);
 }
 
-CardCeilings measure_ceilings(int /*card*/) { throw std::runtime_error(no_cuda); }
-std::size_t used_card_bytes(int /*card*/) { throw std::runtime_error(no_cuda); }
-TimedPeaks time_plain_search(int /*card*/, std::span<const Vec3> /*vectors*/,
+GpuCeilings measure_ceilings(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
+std::size_t used_gpu_bytes(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
+TimedPeaks time_plain_search(int /*gpu_id*/, std::span<const Vec3> /*vectors*/,
                              const HistogramLayout& /*layout*/) {
   throw std::runtime_error(no_cuda);
 }
-TimedPeaks time_fused_search(int /*card*/, std::span<const Vec3> /*vectors*/,
+TimedPeaks time_fused_search(int /*gpu_id*/, std::span<const Vec3> /*vectors*/,
                              const HistogramLayout& /*layout*/) {
   throw std::runtime_error(no_cuda);
 }

@@ -11,14 +11,14 @@
 namespace braggd::gpu {
 namespace {
 
-class CardLane final : public Lane {
+class GpuLane final : public Lane {
  public:
-  CardLane(int card, Seconds patience) : stream_(card, patience) {}
+  GpuLane(int gpu_id, Seconds patience) : stream_(gpu_id, patience) {}
 
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                      StageTimes& times) override {
     const StageRange range("decode and find spots");
-    stream_.select_card();
+    stream_.select_gpu();
     return spot_finder_.find(batch, snapshot, times);
   }
 
@@ -71,14 +71,14 @@ class CardLane final : public Lane {
  private:
   static constexpr std::size_t usual_reflections = 1 << 15;
 
-  Stream stream_;  // first, since it selects the card on which the others are made
+  Stream stream_;  // first, since it selects the GPU on which the others are made
   SpotFinder spot_finder_{stream_};
-  CardLatticeSearch lattice_search_{stream_};
-  CardShoeboxes shoeboxes_{stream_};
-  CardBuffer<Reflection> predicted_{usual_reflections};
+  GpuLatticeSearch lattice_search_{stream_};
+  GpuShoeboxes shoeboxes_{stream_};
+  GpuBuffer<Reflection> predicted_{usual_reflections};
   PinnedBuffer<Reflection> integrated_{usual_reflections};
   PinnedBuffer<Sample> bins_{batch_image_bytes / 60};
-  CardBuffer<int> count_{1};
+  GpuBuffer<int> count_{1};
   PinnedBuffer<int> host_count_{1};
 };
 
@@ -93,7 +93,7 @@ void warm_up(Lane& lane) {
         to_bitshuffle_lz4({.format = format, .data = share(std::vector<std::uint8_t>(format.bytes()))});
     StageTimes times;
     lane.find_spots({&blank, 1}, snapshot, times);
-    const auto sums = lane.sum_shoeboxes({&blank, 1}, snapshot, {{Passage{.sweep = -1}}, {0, 0}});
+    const auto sums = lane.sum_shoeboxes({&blank, 1}, snapshot, {{PredictedReflection{.sweep = -1}}, {0, 0}});
     lane.fit_shoeboxes(sums, std::array{0}, {});
   }
   const Vec3 origin;
@@ -108,7 +108,7 @@ void warm_up(Lane& lane) {
 
 }  // namespace
 
-Cards find_cards() try {
+Gpus find_gpus() try {
   int count = 0;
   if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     return {0, status == cudaErrorInsufficientDriver ? "there is no NVIDIA driver for CUDA 13"
@@ -120,20 +120,20 @@ Cards find_cards() try {
   return {0, error.what()};
 }
 
-std::string card_name(int card) {
+std::string gpu_name(int gpu_id) {
   cudaDeviceProp properties{};
-  BRAGGD_CUDA(cudaGetDeviceProperties(&properties, card));
+  BRAGGD_CUDA(cudaGetDeviceProperties(&properties, gpu_id));
   return properties.name;
 }
 
-Worker make_worker(int card, int lanes, Seconds patience) {
-  // A lane that waits for the card must not keep a core from the threads that feed it.
-  BRAGGD_CUDA(cudaInitDevice(card, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
-  Worker worker{.name = "gpu" + std::to_string(card), .batch_frames = 4, .make_scale_fitter = [=] {
-                  return make_scale_fitter(card, patience);
+Worker make_worker(int gpu_id, int lanes, Seconds patience) {
+  // A lane that waits for the GPU must not keep a core from the threads that feed it.
+  BRAGGD_CUDA(cudaInitDevice(gpu_id, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
+  Worker worker{.name = "gpu" + std::to_string(gpu_id), .batch_frames = 4, .make_scale_fitter = [=] {
+                  return make_scale_fitter(gpu_id, patience);
                 }};
   for (int i = 0; i < lanes; ++i) {
-    worker.lanes.push_back(std::make_unique<CardLane>(card, patience));
+    worker.lanes.push_back(std::make_unique<GpuLane>(gpu_id, patience));
     warm_up(*worker.lanes.back());
   }
   return worker;

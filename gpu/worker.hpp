@@ -1,29 +1,29 @@
-// The GPU back end. This header needs no CUDA, and a build without it has no cards.
+// The GPU back end. This header needs no CUDA, and a build without it has no GPUs.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "model/renderer.hpp"
-#include "model/worker.hpp"
+#include "model/backend/renderer.hpp"
+#include "model/backend/worker.hpp"
 
 namespace braggd::gpu {
 
-struct Cards {
+struct Gpus {
   int count{};
   std::string why_none;
 };
 
-Cards find_cards();
+Gpus find_gpus();
 
-std::string card_name(int card);
+std::string gpu_name(int gpu_id);
 
-/// Everything is allocated, planned and run once before this returns. A card that is silent for longer than
+/// Everything is allocated, planned and run once before this returns. A GPU that is silent for longer than
 /// `patience` has failed.
-Worker make_worker(int card, int lanes, Seconds patience = Seconds::max());
+Worker make_worker(int gpu_id, int lanes, Seconds patience = Seconds::max());
 
-std::unique_ptr<Renderer> make_renderer(int card);
+std::unique_ptr<Renderer> make_renderer(int gpu_id);
 /// It has a stream of its own, so no frame waits for it.
-std::unique_ptr<ScaleFitter> make_scale_fitter(int card, Seconds patience = Seconds::max());
+std::unique_ptr<ScaleFitter> make_scale_fitter(int gpu_id, Seconds patience = Seconds::max());
 
 }  // namespace braggd::gpu

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "model/errors.hpp"
-#include "model/frame.hpp"
-#include "model/json.hpp"
+#include "model/experiment/frame.hpp"
+#include "support/errors.hpp"
+#include "support/json.hpp"
 
 namespace braggd::json_values {
 

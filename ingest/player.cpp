@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "codec/decode.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

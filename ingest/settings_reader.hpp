@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "model/detector_message.hpp"
-#include "model/json.hpp"
+#include "model/experiment/detector_message.hpp"
+#include "support/json.hpp"
 
 namespace braggd {
 

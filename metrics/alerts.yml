@@ -27,7 +27,7 @@ groups:
       - alert: BraggdLostCard
         expr: braggd_worker_up == 0
         labels: {severity: critical}
-        annotations: {summary: "A card has failed. Restart braggd to try it again."}
+        annotations: {summary: "A GPU has failed. Restart braggd to try it again."}
       - alert: BraggdShedsWork
         expr: increase(braggd_shed_frames_total{stage="index"}[5m]) > 0
         labels: {severity: warning}

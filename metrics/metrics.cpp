@@ -82,7 +82,7 @@ void add_status(Registry& registry, const PipelineStatus& status, std::int64_t u
   auto& frames = counter(registry, "braggd_worker_frames_total", "Frames that each worker finished.");
   auto& busy = counter(registry, "braggd_worker_busy_seconds_total",
                        "Busy time, averaged over a worker's lanes: its rate is the load, from 0 to 1.");
-  auto& up = gauge(registry, "braggd_worker_up", "0 once its card has failed.");
+  auto& up = gauge(registry, "braggd_worker_up", "0 once its GPU has failed.");
   for (std::size_t i = 0; i < status.workers.size(); ++i) {
     const WorkerStatus& worker = status.workers[i];
     const prometheus::Labels labels{{"worker", std::to_string(i)}, {"device", worker.name}};

@@ -9,9 +9,9 @@
 #include <string>
 
 #include <prometheus/gauge.h>
-#include "model/pipeline_status.hpp"
-#include "model/series.hpp"
-#include "model/stream_status.hpp"
+#include "model/results/series.hpp"
+#include "model/status/pipeline_status.hpp"
+#include "model/status/stream_status.hpp"
 
 namespace braggd {
 

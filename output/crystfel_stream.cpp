@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include <future>
-#include "output/filed_still.hpp"
+#include "output/stored_still.hpp"
 #include "output/whole_file.hpp"
 
 namespace braggd {
@@ -50,7 +50,7 @@ std::string unit_cell_text(const CrystalForm& form) {
       lattice_text(form.bravais), a, b, c, alpha, beta, gamma);
 }
 
-std::string crystal_text(const FiledStill& crystal) {
+std::string crystal_text(const StoredStill& crystal) {
   constexpr double sigmas_a_radius = 2;  // CrystFEL's lattice points are spheres
   const Mat3 a_matrix = crystal.a_matrix();
   const auto [a, b, c, alpha, beta, gamma] = cell_of(dual(a_matrix));
@@ -131,7 +131,7 @@ void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series
   std::ranges::replace_if(
       image_file, [](unsigned char c) { return c < ' '; }, '?');
   std::map<int, StreamFile> files;
-  for_each_filed(placed, [&](std::span<const FiledStill> crystals) {
+  for_each_filed(placed, [&](std::span<const StoredStill> crystals) {
     // Making the text takes far longer than writing it.
     constexpr std::size_t threads = 8;
     std::vector<std::string> texts(crystals.size());

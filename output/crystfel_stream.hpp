@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

@@ -4,9 +4,9 @@
 #include <deque>
 #include <mutex>
 
-#include "model/json.hpp"
-#include "model/store.hpp"
 #include "output/reporter.hpp"
+#include "support/json.hpp"
+#include "support/store.hpp"
 
 namespace braggd {
 

@@ -1,8 +1,8 @@
 // The JSON of each message, without the fields that all share. docs/messages.md is their reference.
 #pragma once
 
-#include "model/json.hpp"
-#include "model/series.hpp"
+#include "model/experiment/geometry_json.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

@@ -5,7 +5,7 @@
 #define GEMMI_WRITE_IMPLEMENTATION
 #include <gemmi/mtz.hpp>
 
-#include "model/gemmi_types.hpp"
+#include "model/experiment/gemmi_types.hpp"
 #include "output/whole_file.hpp"
 
 namespace braggd {
@@ -93,7 +93,7 @@ class RowWriter {
     extremes_[1].fill(std::numeric_limits<float>::lowest());
   }
 
-  void add(const Measurement& each) {
+  void add(const Observation& each) {
     const ScaledSweep& scaled = data_.sweeps[each.sweep];
     const auto [index, isym] = asu_.to_asu(to_gemmi(each.index), operations_);
     if (index != index_) flush();
@@ -220,8 +220,8 @@ void write_unmerged_mtz(const MergedData& data, const std::filesystem::path& pat
   write_whole(path, [&](std::ofstream& file) {
     write_opening(data.observations.count * std::ssize(mtz.columns), file);
     RowWriter rows(data, mtz.spacegroup, file);
-    data.observations.for_each_block([&](std::span<const Measurement> block) {
-      for (const Measurement& each : block) rows.add(each);
+    data.observations.for_each_block([&](std::span<const Observation> block) {
+      for (const Observation& each : block) rows.add(each);
     });
     rows.flush();
     file << header_records(mtz, rows.extremes(), data);

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/merged.hpp"
+#include "model/results/merged.hpp"
 
 namespace braggd {
 

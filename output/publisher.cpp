@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "model/endpoint.hpp"
+#include "support/endpoint.hpp"
 
 namespace braggd {
 

@@ -1,5 +1,5 @@
-// Turns what the pipeline says into numbered messages, and has them filed. Only a series' `end` waits for the
-// disk.
+// Turns what the pipeline says into numbered messages, and has them stored. Only a series' `end` waits for
+// the disk.
 #pragma once
 
 #include <atomic>

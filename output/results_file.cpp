@@ -1,9 +1,9 @@
 #include "output/results_file.hpp"
 
-#include "crystal/integration/passages.hpp"
-#include "crystal/rounding.hpp"
-#include "output/filed_still.hpp"
+#include "crystal/integration/ewald_crossings.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "output/messages.hpp"
+#include "output/stored_still.hpp"
 
 namespace braggd {
 namespace {
@@ -44,7 +44,7 @@ void write_sample(const H5::Group& sample, const SeriesTotals& totals) {
     add_text(sample, "space_group", totals.reduction->merge->space_group);
 }
 
-Lattice lattice_of(const FiledStill& crystal) {
+Lattice lattice_of(const StoredStill& crystal) {
   const Mat3 a_matrix = crystal.a_matrix();
   return {crystal.bravais, cell_of(dual(a_matrix)),     {},
           a_matrix,        crystal.still.indexed_spots, crystal.still.rmsd_px};
@@ -56,8 +56,8 @@ FrameScale scale_of(const Placement& placement) {
 }
 
 /// The columns that only a still's lattice has.
-void append_fits(Table& lattices, std::span<const FiledStill> crystals) {
-  using Row = const FiledStill&;
+void append_fits(Table& lattices, std::span<const StoredStill> crystals) {
+  using Row = const StoredStill&;
   lattices.append("form", nullptr, crystals, [](Row row) { return row.placement.form; });
   lattices.append("merged", nullptr, crystals,
                   [](Row row) { return static_cast<std::uint8_t>(row.placement.merged); });
@@ -68,7 +68,7 @@ void append_fits(Table& lattices, std::span<const FiledStill> crystals) {
     return static_cast<float>(degrees(std::exp(row.placement.fit.log_mosaic)));
   });
   lattices.append("point_width", "1/angstrom", crystals,
-                  [](Row row) { return std::exp(row.placement.fit.log_size); });
+                  [](Row row) { return std::exp(row.placement.fit.log_point_sigma); });
   lattices.append("resolution", "angstrom", crystals, [](Row row) { return row.still.resolution; });
 }
 
@@ -97,9 +97,9 @@ void ResultsFile::add_frame(FrameResult frame) {
 }
 
 void ResultsFile::add_reflections(std::span<const SweepReflection> reflections) {
-  for (const auto& [passage, intensity] : reflections)
-    waiting_reflections_.push_back(
-        {passage.index, passage.sweep, passage.frame, passage.centre, passage.correction, intensity});
+  for (const auto& [prediction, intensity] : reflections)
+    waiting_reflections_.push_back({prediction.index, prediction.sweep, prediction.frame, prediction.centre,
+                                    prediction.correction, intensity});
   if (waiting_reflections_.size() >= reflections_a_write) write_reflections();
 }
 
@@ -214,9 +214,9 @@ void ResultsFile::write_scales(std::span<const FrameScale> scales) {
 void ResultsFile::write_stills(const PlacedStills& placed) {
   const Geometry& geometry = placed.run.geometry;
   std::vector<FrameScale> scales(frames_.rows(), {NAN, NAN});
-  for_each_filed(placed, [&](std::span<const FiledStill> crystals) {
+  for_each_filed(placed, [&](std::span<const StoredStill> crystals) {
     std::vector<std::pair<int, Lattice>> lattices;
-    for (const FiledStill& crystal : crystals) {
+    for (const StoredStill& crystal : crystals) {
       const Still& still = crystal.still;
       const PartialityModel model(crystal.placement.fit);
       for (const Reflection& each : crystal.reflections) {
@@ -249,7 +249,7 @@ void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
        reduced.merged ? std::span(reduced.merged->sweeps) : std::span<const ScaledSweep>()) {
     if (scaled.dataset != reduced.dataset) continue;
     sweeps.at(scaled.place) = scaled.sweep;
-    axes.at(scaled.place) = scaled.merged_axes;
+    axes.at(scaled.place) = scaled.merged_cb_op;
     for (std::int64_t row = scaled.sweep.first_frame - series_.first_frame;
          const FrameScale scale : scaled.scales)
       scales.at(row++) = scale;

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 #include "output/table.hpp"
 
 namespace braggd {

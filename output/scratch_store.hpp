@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/store.hpp"
+#include "support/store.hpp"
 
 namespace braggd {
 

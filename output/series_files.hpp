@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <map>
 
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 #include "output/line_file.hpp"
 
 namespace braggd {

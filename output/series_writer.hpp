@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 #include "output/write_queue.hpp"
 
 namespace braggd {

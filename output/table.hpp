@@ -5,7 +5,7 @@
 #include <functional>
 #include <map>
 
-#include "model/nexus.hpp"
+#include "support/nexus.hpp"
 
 namespace braggd {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "model/clock.hpp"
+#include "support/clock.hpp"
 
 namespace braggd {
 

@@ -31,7 +31,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The braggd project")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "live analysis of X-ray diffraction at the beamline")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "braggd reads a detector's stream, and finds spots, indexes, integrates, scales
-and merges as the frames arrive. It uses NVIDIA cards where their driver and
+and merges as the frames arrive. It uses NVIDIA GPUs where their driver and
 cuFFT for CUDA 13 are installed, and otherwise the CPU.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)

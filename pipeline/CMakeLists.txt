@@ -5,24 +5,25 @@ add_library(braggd_pipeline STATIC
   advice/header_checks.cpp
   advice/verdict.cpp
   advice/warnings.cpp
-  analysis.cpp
+  cpu_fallback.cpp
   event_relay.cpp
-  fail_safe.cpp
+  frames/analysis.cpp
+  learning/checkpoints.cpp
+  learning/indexing_watch.cpp
+  learning/series_model.cpp
+  merging/groups.cpp
+  merging/merge_scheduler.cpp
+  modes/model_step.cpp
+  modes/rotation_processor.cpp
+  modes/stills_planner.cpp
+  modes/stills_processor.cpp
+  modes/sweep_planner.cpp
   pipeline.cpp
-  reduction/groups.cpp
-  reduction/reducer.cpp
-  reduction/stills_collector.cpp
-  reduction/stills_planner.cpp
-  reduction/sweep_collector.cpp
-  reduction/sweep_planner.cpp
-  series/checkpoints.cpp
+  series/frame_counts.cpp
   series/frame_ledger.cpp
-  series/indexing_watch.cpp
   series/series.cpp
-  series/series_model.cpp
   series/series_table.cpp
   series/setup.cpp
-  series/tally.cpp
   series/waiting_frames.cpp
 )
 target_link_libraries(braggd_pipeline

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "model/errand_thread.hpp"
-#include "model/series.hpp"
+#include "model/results/series.hpp"
+#include "support/background_thread.hpp"
 
 namespace braggd {
 
@@ -28,7 +28,7 @@ class EventRelay {
  private:
   std::vector<SeriesObserver*> observers_;
   std::atomic<Clock::time_point> telling_since_{};
-  ErrandThread thread_;
+  BackgroundThread thread_;
 };
 
 }  // namespace braggd

@@ -25,7 +25,7 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
     }
   }
   // Two, so that one series' final merge does not hold up the next one's live figures. Both are on one
-  // worker, since a card and the CPU round differently.
+  // worker, since a GPU and the CPU round differently.
   for (int i = 0; i < 2; ++i)
     threads_.emplace_back(std::bind_front(&Pipeline::run_merger, this),
                           std::shared_ptr(workers.front().make_scale_fitter()));
@@ -278,15 +278,15 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
     finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
 }
 
-void Pipeline::watch_cards(Seconds passed) {
-  std::set<CardHealth*> watched;
+void Pipeline::watch_gpus(Seconds passed) {
+  std::set<GpuHealth*> watched;
   for (std::size_t i = 0; i < workers_.size(); ++i) {
-    CardHealth* const health = workers_[i].health.get();
+    GpuHealth* const health = workers_[i].health.get();
     if (health == nullptr) continue;
     if (watched.insert(health).second) health->watch(passed);
     if (health->is_retired() && std::exchange(status_.workers[i].why_retired, health->why_retired()).empty())
       spdlog::error(
-          "worker {} ({}) is retired, and its work in flight goes to the CPU: {}; check the card with "
+          "worker {} ({}) is retired, and its work in flight goes to the CPU: {}; check the GPU with "
           "nvidia-smi, and restart between series",
           i, workers_[i].name, health->why_retired());
   }
@@ -304,7 +304,7 @@ void Pipeline::keep_time(const std::stop_token& stop) {
     // Frames that wait for the detector to send an earlier one do not make the pipeline stuck.
     if (busy_lanes_ == 0 && ready_.empty() && lane_tasks_.empty()) last_alive_ = Clock::now();
     if (ticks < ticks_a_report) continue;
-    watch_cards(ticks_a_report * tick);
+    watch_gpus(ticks_a_report * tick);
     for (const std::shared_ptr<Series>& series : table_.live()) series->report_progress();
   }
 }

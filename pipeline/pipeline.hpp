@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
-#include "model/pipeline_status.hpp"
-#include "model/worker.hpp"
+#include "model/backend/worker.hpp"
+#include "model/status/pipeline_status.hpp"
 #include "pipeline/event_relay.hpp"
 #include "pipeline/series/series_table.hpp"
 
@@ -90,7 +90,7 @@ class Pipeline {
   Batch take_batch(int most_frames);
   void run_lane(const std::stop_token& stop, Lane& lane, const Worker& worker, WorkerStatus& status);
   [[nodiscard]] bool may_rest(const Worker& worker) const;
-  void watch_cards(Seconds passed);
+  void watch_gpus(Seconds passed);
   void run_merger(const std::stop_token& stop, const std::shared_ptr<ScaleFitter>& fitter);
   template <class Tool>
   void run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool);

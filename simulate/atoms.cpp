@@ -3,7 +3,7 @@
 #include <gemmi/pdb.hpp>
 #include <random>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

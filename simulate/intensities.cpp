@@ -5,10 +5,10 @@
 #include <gemmi/it92.hpp>
 #include <gemmi/reciproc.hpp>
 
-#include "crystal/absorption.hpp"
-#include "model/errors.hpp"
-#include "model/gemmi_types.hpp"
+#include "crystal/integration/sensor_absorption.hpp"
+#include "model/experiment/gemmi_types.hpp"
 #include "simulate/atoms.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/renderer.hpp"
+#include "model/backend/renderer.hpp"
 #include "simulate/recipe.hpp"
 
 namespace braggd {

@@ -6,8 +6,8 @@
 #include <numbers>
 
 #include "crystal/spots/image_view.hpp"
-#include "model/random_bits.hpp"
-#include "model/renderer.hpp"
+#include "model/backend/renderer.hpp"
+#include "support/random_bits.hpp"
 
 namespace braggd {
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 
-#include "model/geometry.hpp"
-#include "model/grid.hpp"
-#include "model/lattice.hpp"
+#include "model/experiment/geometry.hpp"
+#include "model/experiment/grid.hpp"
+#include "model/experiment/lattice.hpp"
 
 namespace braggd {
 

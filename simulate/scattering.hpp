@@ -3,8 +3,8 @@
 
 #include <numbers>
 
-#include "crystal/rounding.hpp"
-#include "model/renderer.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "model/backend/renderer.hpp"
 
 namespace braggd {
 

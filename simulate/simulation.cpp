@@ -6,10 +6,10 @@
 #include <random>
 
 #include "codec/bitshuffle.hpp"
-#include "crystal/absorption.hpp"
-#include "crystal/cell.hpp"
-#include "model/errors.hpp"
+#include "crystal/integration/sensor_absorption.hpp"
+#include "crystal/lattice/cell.hpp"
 #include "simulate/paint.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

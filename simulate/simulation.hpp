@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "model/detector_message.hpp"
-#include "model/renderer.hpp"
+#include "model/backend/renderer.hpp"
+#include "model/experiment/detector_message.hpp"
 #include "simulate/intensities.hpp"
 #include "simulate/recipe.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/os.h>
 
-#include "model/json.hpp"
+#include "model/experiment/geometry_json.hpp"
 
 namespace braggd {
 

@@ -24,8 +24,8 @@ add_executable(braggd_tests
   output/reporter_test.cpp
   pipeline/battery_test.cpp
   pipeline/bookkeeping_test.cpp
-  pipeline/card_failure_test.cpp
   pipeline/decisions_test.cpp
+  pipeline/gpu_failure_test.cpp
   pipeline/learning_test.cpp
   pipeline/pipeline_test.cpp
   pipeline/reduction_test.cpp
@@ -52,7 +52,7 @@ if(BRAGGD_CUDA)
 endif()
 
 # Those with many threads and few pixels are labelled, for ThreadSanitizer.
-set(threaded pipeline_test card_failure_test reporter_test)
+set(threaded pipeline_test gpu_failure_test reporter_test)
 list(TRANSFORM threaded REPLACE "(.+)" "[#\\1]")
 list(JOIN threaded "~[.]," with_threads)
 list(JOIN threaded "~" without_threads)

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 namespace {

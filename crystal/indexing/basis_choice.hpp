@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "model/vector.hpp"
+#include "support/vector.hpp"
 
 namespace braggd {
 

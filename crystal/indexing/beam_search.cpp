@@ -19,18 +19,18 @@ struct Wave {
   float per_fast_px{}, per_slow_px{};  // radians
 };
 
-std::vector<Wave> strong_waves(std::span<const Observation> observations, LatticeSearch& search) {
+std::vector<Wave> strong_waves(std::span<const ReciprocalSpot> reciprocal_spots, LatticeSearch& search) {
   constexpr float noise_ceiling =
       15;  // a power over the number of spots that random ones reach about once in three searches
-  const std::vector<Vec3> vectors = scattering_vectors(observations);
-  const auto count = static_cast<float>(observations.size());
+  const std::vector<Vec3> vectors = scattering_vectors(reciprocal_spots);
+  const auto count = static_cast<float>(reciprocal_spots.size());
   std::vector<Wave> waves;
   for (const Vec3 row : rough_row_vectors(vectors, search)) {
     Wave wave;
-    for (const Observation& observation : observations) {
-      wave.sum += std::polar(1.0F, turn_rad * dot(row, observation.q));
-      wave.per_fast_px += turn_rad * dot(row, observation.per_fast_px) / count;
-      wave.per_slow_px += turn_rad * dot(row, observation.per_slow_px) / count;
+    for (const ReciprocalSpot& reciprocal_spot : reciprocal_spots) {
+      wave.sum += std::polar(1.0F, turn_rad * dot(row, reciprocal_spot.q));
+      wave.per_fast_px += turn_rad * dot(row, reciprocal_spot.per_fast_px) / count;
+      wave.per_slow_px += turn_rad * dot(row, reciprocal_spot.per_slow_px) / count;
     }
     if (std::norm(wave.sum) > noise_ceiling * count) waves.push_back(wave);
   }
@@ -39,12 +39,13 @@ std::vector<Wave> strong_waves(std::span<const Observation> observations, Lattic
 
 }  // namespace
 
-std::vector<PixelPosition> likely_shifts(std::span<const Observation> observations, LatticeSearch& search) {
+std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> reciprocal_spots,
+                                         LatticeSearch& search) {
   constexpr std::size_t most_spots = 250;
   constexpr std::size_t most_shifts = 4;
-  if (observations.empty()) return {};
+  if (reciprocal_spots.empty()) return {};
   const std::vector<Wave> waves =
-      strong_waves(observations.first(std::min(observations.size(), most_spots)), search);
+      strong_waves(reciprocal_spots.first(std::min(reciprocal_spots.size(), most_spots)), search);
   if (waves.size() < 3) return {};
 
   std::vector<std::pair<float, PixelPosition>> scored;

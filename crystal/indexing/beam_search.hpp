@@ -6,13 +6,14 @@
 #include <span>
 #include <vector>
 
-#include "crystal/indexing/observation.hpp"
-#include "model/lattice_search.hpp"
+#include "crystal/indexing/reciprocal_spot.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd {
 
 /// Shifts of the spots, in pixels, that put the origin on a lattice point, the likeliest first. Some are
 /// off by one index: only refinement can tell. The spots must be from a still or a narrow wedge.
-std::vector<PixelPosition> likely_shifts(std::span<const Observation> observations, LatticeSearch& search);
+std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> reciprocal_spots,
+                                         LatticeSearch& search);
 
 }  // namespace braggd

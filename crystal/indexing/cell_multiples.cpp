@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "crystal/rounding.hpp"
-#include "crystal/vector_columns.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/numerics/vector_columns.hpp"
 
 namespace braggd {
 namespace {
@@ -99,12 +99,12 @@ bool misses_the_origin(const LatticeFit& fit) {
   return strongest_regularity(fit, false).strength > std::max(0.5, by_chance);
 }
 
-std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const Observation> observations) {
+std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
   static const std::vector<Rule> rules = rules_for({2, 3});
   const Mat3 axes = dual(fit.a_matrix);
   std::vector<Vec3> between;
-  for (const Observation& observation : observations) {
-    const Vec3 index = project(axes, shifted_q(observation, fit.shift_px));
+  for (const ReciprocalSpot& reciprocal_spot : reciprocal_spots) {
+    const Vec3 index = project(axes, shifted_q(reciprocal_spot, fit.shift_px));
     if (!is_whole(index, 0.2F)) between.push_back(index);
   }
 

@@ -16,6 +16,6 @@ std::optional<Mat3> smaller_cell(const LatticeFit& fit);
 bool misses_the_origin(const LatticeFit& fit);
 
 /// The axes of a larger cell, if many of the other spots lie at halves or thirds of this lattice.
-std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const Observation> observations);
+std::optional<Mat3> larger_cell(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots);
 
 }  // namespace braggd

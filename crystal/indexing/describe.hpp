@@ -7,15 +7,15 @@
 namespace braggd {
 
 /// A refined lattice as users see it: with its symmetry imposed, on its conventional cell.
-Lattice describe(const FoundLattice& lattice, std::span<const Observation> observations);
+Lattice describe(const FoundLattice& lattice, std::span<const ReciprocalSpot> reciprocal_spots);
 
 /// The cells and the A matrix alone.
 Lattice describe_cell(const KnownCrystal& crystal, const std::array<double, 81>& covariance);
 
 /// How far a spot lies from where the lattice puts it, in pixels.
-PixelPosition miss_px(const LatticeFit& fit, const Observation& observation, Miller index);
+PixelPosition miss_px(const LatticeFit& fit, const ReciprocalSpot& reciprocal_spot, Miller index);
 
 /// The r.m.s. distance on the detector between the indexed spots and their lattice points.
-double rmsd_px(const LatticeFit& fit, std::span<const Observation> observations);
+double rmsd_px(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots);
 
 }  // namespace braggd

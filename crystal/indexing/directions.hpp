@@ -7,7 +7,7 @@
 #include <cstring>
 #include <span>
 
-#include "model/lattice_search.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd {
 

@@ -2,8 +2,8 @@
 
 #include <Eigen/Cholesky>
 
-#include "crystal/indexing/cell_restraint.hpp"
 #include "crystal/indexing/normal_equations.hpp"
+#include "crystal/symmetry/cell_restraint.hpp"
 
 namespace braggd {
 namespace {
@@ -66,9 +66,9 @@ Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal
       experiment.goniometer.angle_rad(first.place.frame) != experiment.goniometer.angle_rad(last.place.frame);
   Equations equations;
   for (const CrystalSpots::Member& member : crystal.members) {
-    const Observation observation = observe(experiment, member.place);
-    const Vec3 residual = crystal.a_matrix * to_vector(member.index) - observation.q;
-    const Mat3 precision = dual(residual_covariance(crystal.spread, observation));
+    const ReciprocalSpot reciprocal_spot = to_reciprocal_spot(experiment, member.place);
+    const Vec3 residual = crystal.a_matrix * to_vector(member.index) - reciprocal_spot.q;
+    const Mat3 precision = dual(residual_covariance(crystal.spread, reciprocal_spot));
     const float weight = member.weight / (1 + dot(residual, precision * residual) / outlier_chi_squared);
     Equations::ChangesOfQ changes;
     for (int i = 0; const Vec3 change : changes_of_q(experiment, member.place))
@@ -167,7 +167,7 @@ std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& 
           to_angle_zero * cross(second, q)};
 }
 
-void CrystalSpots::add(const LatticeFit& fit, std::span<const Observation> observations,
+void CrystalSpots::add(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots,
                        std::span<const SpotPlace> places, double sectors) {
   constexpr double sampled_a_sector = 150;
   const std::vector<IndexedSpot> sample =
@@ -177,7 +177,7 @@ void CrystalSpots::add(const LatticeFit& fit, std::span<const Observation> obser
   if (members.empty()) a_matrix = fit.a_matrix;
   spread = fit.spread;
   for (const IndexedSpot& spot : sample)
-    members.push_back({places[observations[spot.observation].spot], spot.index, weight});
+    members.push_back({places[reciprocal_spots[spot.reciprocal_spot].spot], spot.index, weight});
 }
 
 GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,

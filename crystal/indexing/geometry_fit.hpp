@@ -43,7 +43,7 @@ struct CrystalSpots {
 
   /// Takes an even sample of the spots that a fit indexed. They come from `sectors` stills, or stretches of 5
   /// degrees.
-  void add(const LatticeFit& fit, std::span<const Observation> observations,
+  void add(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots,
            std::span<const SpotPlace> places, double sectors = 1);
 };
 

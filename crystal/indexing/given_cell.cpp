@@ -1,8 +1,8 @@
 #include "crystal/indexing/given_cell.hpp"
 
-#include "crystal/cell.hpp"
-#include "crystal/indexing/lattice_symmetry.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/symmetry/lattice_symmetry.hpp"
 
 namespace braggd {
 
@@ -31,8 +31,8 @@ KnownCrystal crystal_from(const Cell& cell, const std::optional<std::string>& sp
   const Mat3 a_matrix = dual(niggli_axes(space_group ? primitive_axes(cell, *space_group) : typed));
   LatticeClass symmetry = classify(a_matrix, {}, typed_strain);
   const Mat3 in_primitive = nearest_whole(transposed(a_matrix) * typed);
-  if (is_valid_setting(symmetry.bravais, transposed(dual(symmetry.conventional_axes)) * in_primitive)) {
-    symmetry.conventional_axes = in_primitive;
+  if (is_valid_setting(symmetry.bravais, transposed(dual(symmetry.conventional_cb_op)) * in_primitive)) {
+    symmetry.conventional_cb_op = in_primitive;
   }
   return {a_matrix, std::move(symmetry)};
 }

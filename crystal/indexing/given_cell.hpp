@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "model/lattice.hpp"
+#include "model/experiment/lattice.hpp"
 
 namespace braggd {
 

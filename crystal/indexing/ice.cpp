@@ -13,16 +13,16 @@ constexpr std::array ice_spacings{3.897F, 3.669F, 3.441F, 2.671F, 2.249F, 2.072F
 struct Band {
   float centre{}, half_width{};  // 1/angstrom
 
-  [[nodiscard]] bool holds(const Observation& observation) const {
-    return std::fabs(norm(observation.q) - centre) < half_width;
+  [[nodiscard]] bool holds(const ReciprocalSpot& reciprocal_spot) const {
+    return std::fabs(norm(reciprocal_spot.q) - centre) < half_width;
   }
 };
 
-double count_in(const std::vector<Observation>& observations, Band band) {
-  const auto length = [](const Observation& each) { return norm(each.q); };
+double count_in(const std::vector<ReciprocalSpot>& reciprocal_spots, Band band) {
+  const auto length = [](const ReciprocalSpot& each) { return norm(each.q); };
   return static_cast<double>(
-      std::ranges::lower_bound(observations, band.centre + band.half_width, {}, length) -
-      std::ranges::lower_bound(observations, band.centre - band.half_width, {}, length));
+      std::ranges::lower_bound(reciprocal_spots, band.centre + band.half_width, {}, length) -
+      std::ranges::lower_bound(reciprocal_spots, band.centre - band.half_width, {}, length));
 }
 
 /// Wide enough for the grains, and for a header that is a little off.
@@ -36,25 +36,26 @@ struct Excess {
   [[nodiscard]] double sigmas() const { return (spots - 1) / std::sqrt(variance + 0.5); }
 };
 
-Excess excess_on(const std::vector<Observation>& observations, Band ring) {
+Excess excess_on(const std::vector<ReciprocalSpot>& reciprocal_spots, Band ring) {
   constexpr float widening = 4;  // still short of the next strong ring
-  const double inside = count_in(observations, ring);
+  const double inside = count_in(reciprocal_spots, ring);
   const double expected =
-      (count_in(observations, {ring.centre, widening * ring.half_width}) - inside) / (widening - 1);
+      (count_in(reciprocal_spots, {ring.centre, widening * ring.half_width}) - inside) / (widening - 1);
   return {inside - expected, expected * widening / (widening - 1)};
 }
 
 constexpr double plain_sigmas = 4.5;
 
 /// A crystal with an axis along the beam has its spots on rings too, but anywhere.
-int rings_elsewhere(const std::vector<Observation>& observations) {
+int rings_elsewhere(const std::vector<ReciprocalSpot>& reciprocal_spots) {
   int rings = 0;
-  for (Band band = band_around(0.05F); band.centre < norm(observations.back().q);
+  for (Band band = band_around(0.05F); band.centre < norm(reciprocal_spots.back().q);
        band = band_around(band.centre + band.half_width)) {
     const auto is_near = [&](float spacing) {
       return std::fabs(1 / spacing - band.centre) < 2 * band.half_width;
     };
-    if (std::ranges::any_of(ice_spacings, is_near) || excess_on(observations, band).sigmas() < plain_sigmas)
+    if (std::ranges::any_of(ice_spacings, is_near) ||
+        excess_on(reciprocal_spots, band).sigmas() < plain_sigmas)
       continue;
     ++rings;
     band.centre += 2 * band.half_width;
@@ -62,11 +63,11 @@ int rings_elsewhere(const std::vector<Observation>& observations) {
   return rings;
 }
 
-IceRings rings_shown_by(const std::vector<Observation>& observations) {
+IceRings rings_shown_by(const std::vector<ReciprocalSpot>& reciprocal_spots) {
   static_assert(ice_spacings.size() == IceRings().size());
   std::array<Excess, ice_spacings.size()> excesses;
   for (std::size_t ring = 0; ring < excesses.size(); ++ring)
-    excesses.at(ring) = excess_on(observations, band_of(ring));
+    excesses.at(ring) = excess_on(reciprocal_spots, band_of(ring));
 
   // A protein's own lunes can fill one ring, but ice never gives just one: judge by the others.
   const Excess* fullest = std::ranges::max_element(excesses, {}, &Excess::sigmas);
@@ -81,7 +82,7 @@ IceRings rings_shown_by(const std::vector<Observation>& observations) {
   if (std::max(second, others.sigmas()) < plain_sigmas) return shown;
   const auto plain_rings =
       std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= plain_sigmas; });
-  if (const int elsewhere = rings_elsewhere(observations); elsewhere > 0 && plain_rings <= elsewhere + 1)
+  if (const int elsewhere = rings_elsewhere(reciprocal_spots); elsewhere > 0 && plain_rings <= elsewhere + 1)
     return shown;
   for (std::size_t ring = 0; ring < excesses.size(); ++ring) {
     shown[ring] = excesses.at(ring).spots > 2 * std::sqrt(excesses.at(ring).variance);
@@ -98,11 +99,12 @@ bool touches_ice_ring(float inverse_d, float reach) {
   });
 }
 
-IceRings remove_ice(std::vector<Observation>& observations, IceRings known) {
-  const IceRings shown = rings_shown_by(observations);
+IceRings remove_ice(std::vector<ReciprocalSpot>& reciprocal_spots, IceRings known) {
+  const IceRings shown = rings_shown_by(reciprocal_spots);
   for (std::size_t ring = 0; ring < shown.size(); ++ring) {
     if (!(shown | known)[ring]) continue;
-    std::erase_if(observations, [band = band_of(ring)](const Observation& each) { return band.holds(each); });
+    std::erase_if(reciprocal_spots,
+                  [band = band_of(ring)](const ReciprocalSpot& each) { return band.holds(each); });
   }
   return shown;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "crystal/indexing/lattice_fit.hpp"
-#include "model/lattice_search.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd {
 
@@ -28,22 +28,23 @@ struct Indexer {
       other_cell{};  // gets the A matrix of a lattice that was refused for not having the given cell
 
   /// Whether a crystal of another cell than the given one explains most of the spots. This is a quick test.
-  [[nodiscard]] bool has_only(const KnownCrystal& other, std::span<const Observation> observations) const;
+  [[nodiscard]] bool has_only(const KnownCrystal& other,
+                              std::span<const ReciprocalSpot> reciprocal_spots) const;
 
   /// False if there are many spots, and a quick search finds no lattice among them.
-  [[nodiscard]] bool is_promising(std::span<const Observation> observations) const;
+  [[nodiscard]] bool is_promising(std::span<const ReciprocalSpot> reciprocal_spots) const;
 
   /// The strongest lattice.
-  [[nodiscard]] std::optional<FoundLattice> find_one(std::span<const Observation> observations) const;
+  [[nodiscard]] std::optional<FoundLattice> find_one(std::span<const ReciprocalSpot> reciprocal_spots) const;
 
   /// Adds the lattices among the spots that `lattices` leave over, and sorts them all, strongest first.
-  void find_more(std::span<const Observation> observations, std::vector<FoundLattice>& lattices) const;
+  void find_more(std::span<const ReciprocalSpot> reciprocal_spots, std::vector<FoundLattice>& lattices) const;
 
-  [[nodiscard]] std::vector<FoundLattice> find_all(std::span<const Observation> observations) const;
+  [[nodiscard]] std::vector<FoundLattice> find_all(std::span<const ReciprocalSpot> reciprocal_spots) const;
 
   /// Refines crystals of known orientation on new spots, keeping their indexing, and returns those that
   /// are there. If they leave most spots over, the first is taken to have slipped, and is searched for.
-  [[nodiscard]] std::vector<FoundLattice> follow(std::span<const Observation> observations,
+  [[nodiscard]] std::vector<FoundLattice> follow(std::span<const ReciprocalSpot> reciprocal_spots,
                                                  std::span<const KnownCrystal> crystals) const;
 };
 

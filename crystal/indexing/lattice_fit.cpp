@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "crystal/indexing/spot_mixture.hpp"
-#include "crystal/log_sum.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/log_sum.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 namespace {
@@ -43,15 +43,15 @@ double half_log_determinant(const Eigen::LLT<NormalMatrix>& cholesky) {
 
 class MixtureFit {
  public:
-  MixtureFit(const Mat3& a_matrix, std::span<const Observation> observations, const FitPrior& prior,
+  MixtureFit(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots, const FitPrior& prior,
              const std::optional<Spread>& spread)
-      : spots_(observations), prior_(prior_precision(a_matrix, prior)) {
+      : spots_(reciprocal_spots), prior_(prior_precision(a_matrix, prior)) {
     fit_.a_matrix = a_matrix;
-    const float pixel = norm(observations.front().per_fast_px);
+    const float pixel = norm(reciprocal_spots.front().per_fast_px);
     least_position_variance_ = square(finest_centroid_px * pixel);
     // Every cause of spread starts in play, since one that is 0 stays so.
     const float width = std::min(0.06F * spacing(), 4 * pixel);
-    const float reach = norm(observations.back().q);
+    const float reach = norm(reciprocal_spots.back().q);
     fit_.spread = spread.value_or(
         Spread{square(width), square(width), square(width / reach), square(0.3F * width / reach)});
   }
@@ -112,10 +112,11 @@ class MixtureFit {
     // The fitted parameters hide some of the scatter, which matters when there are few spots.
     const auto unbiased = static_cast<float>(sums.spots / (sums.spots - FitEquations::size / 3.0));
     Spread& spread = fit_.spread;
-    spread.position = std::max(spread.position * sums.position.ratio() * unbiased, least_position_variance_);
-    spread.size *= sums.size.ratio() * unbiased;
-    spread.mosaic *= sums.mosaic.ratio() * unbiased;
-    spread.bandwidth *= sums.bandwidth.ratio() * unbiased;
+    spread.position_variance =
+        std::max(spread.position_variance * sums.position.ratio() * unbiased, least_position_variance_);
+    spread.size_variance *= sums.size.ratio() * unbiased;
+    spread.mosaic_variance *= sums.mosaic.ratio() * unbiased;
+    spread.bandwidth_variance *= sums.bandwidth.ratio() * unbiased;
     share_ = static_cast<float>(sums.spots / (spots_.size() + 1));
     return true;
   }
@@ -138,12 +139,12 @@ class MixtureFit {
 
 }  // namespace
 
-std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations,
+std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
                                       const FitPrior& prior, const std::optional<Spread>& spread) {
   constexpr int most_rounds = 25;
-  if (observations.empty()) return std::nullopt;
-  const double negligible_gain = 0.2 + 0.005 * static_cast<double>(observations.size());
-  MixtureFit fit(a_matrix, observations, prior, spread);
+  if (reciprocal_spots.empty()) return std::nullopt;
+  const double negligible_gain = 0.2 + 0.005 * static_cast<double>(reciprocal_spots.size());
+  MixtureFit fit(a_matrix, reciprocal_spots, prior, spread);
   std::optional<double> previous;
   for (int round = 0; round < most_rounds; ++round) {
     const std::optional<double> log_likelihood = fit.improve();

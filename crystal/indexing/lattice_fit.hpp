@@ -1,6 +1,6 @@
 // Refines a lattice against spots of which an unknown share belongs to it.
 //
-// Each spot is either a draw from the Gaussian around its nearest lattice point (crystal/spread.hpp),
+// Each spot is either a draw from the Gaussian around its nearest lattice point (crystal/lattice/spread.hpp),
 // or a stray that is equally likely anywhere. Expectation-maximisation fits the lattice, the Gaussian
 // and the share together. That one model rejects outliers, gives the lattice's uncertainty, and says
 // how much better than chance the lattice is.
@@ -11,13 +11,13 @@
 #include <span>
 #include <vector>
 
-#include "crystal/indexing/observation.hpp"
-#include "crystal/spread.hpp"
+#include "crystal/indexing/reciprocal_spot.hpp"
+#include "crystal/lattice/spread.hpp"
 
 namespace braggd {
 
 struct IndexedSpot {
-  int observation{};
+  int reciprocal_spot{};
   Miller index;
 };
 
@@ -48,21 +48,22 @@ constexpr FitPrior tracking_prior{0.002F, 0.003F, 0.005F, 0.5F};
 
 /// Empty if the lattice collapses or keeps too few spots to be determined. Without an earlier fit's
 /// `spread` it starts wide, to take in a rough lattice.
-std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Observation> observations,
+std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
                                       const FitPrior& prior, const std::optional<Spread>& spread = {});
 
 /// No more than `most` of them, from all over the lattice.
 std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most);
 
 /// Of a lattice point less its spot.
-inline Mat3 residual_covariance(const Spread& spread, const Observation& observation) {
-  return identity() * spread.position + sweep_covariance(observation.sweep) +
-         crystal_covariance(spread, observation.q, observation.ray);
+inline Mat3 residual_covariance(const Spread& spread, const ReciprocalSpot& reciprocal_spot) {
+  return identity() * spread.position_variance + travel_covariance(reciprocal_spot.travel) +
+         crystal_covariance(spread, reciprocal_spot.q, reciprocal_spot.ray);
 }
 
 /// The scattering vector, with the fit's shift applied.
-inline Vec3 shifted_q(const Observation& observation, PixelPosition shift_px) {
-  return observation.q + observation.per_fast_px * shift_px.x + observation.per_slow_px * shift_px.y;
+inline Vec3 shifted_q(const ReciprocalSpot& reciprocal_spot, PixelPosition shift_px) {
+  return reciprocal_spot.q + reciprocal_spot.per_fast_px * shift_px.x +
+         reciprocal_spot.per_slow_px * shift_px.y;
 }
 
 /// The standard deviation of the cell's volume, over the volume.

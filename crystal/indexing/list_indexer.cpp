@@ -6,9 +6,9 @@
 
 #include "crystal/indexing/beam_search.hpp"
 #include "crystal/indexing/ice.hpp"
-#include "crystal/indexing/lattice_symmetry.hpp"
 #include "crystal/indexing/orientations.hpp"
 #include "crystal/indexing/plausibility.hpp"
+#include "crystal/symmetry/lattice_symmetry.hpp"
 
 namespace braggd {
 namespace {
@@ -31,7 +31,7 @@ double count_sectors(const SpotList& list, double width_deg) {
 std::size_t spots_indexed(const ListSolution& solution) {
   std::set<int> spots;
   for (const FoundLattice& lattice : solution.lattices) {
-    for (const IndexedSpot& spot : lattice.fit.indexed) spots.insert(spot.observation);
+    for (const IndexedSpot& spot : lattice.fit.indexed) spots.insert(spot.reciprocal_spot);
   }
   return spots.size();
 }
@@ -52,7 +52,7 @@ class ListIndexer {
     const bool mended = departs(best_->refined);
     complete(*best_);
     // Some patch of the spots fits almost any beam centre. The true one must account for the whole.
-    if (!mended || 2 * spots_indexed(*best_) > best_->observations.size()) return std::move(best_);
+    if (!mended || 2 * spots_indexed(*best_) > best_->reciprocal_spots.size()) return std::move(best_);
     if (as_stated) complete(*as_stated);
     return as_stated;
   }
@@ -63,25 +63,25 @@ class ListIndexer {
   /// The symmetry is judged on a free cell, and only then helps to refine the geometry.
   void complete(ListSolution& solution) const {
     refine(solution, Cells::free);
-    indexer_.find_more(solution.observations, solution.lattices);
+    indexer_.find_more(solution.reciprocal_spots, solution.lattices);
     refine(solution, Cells::restrained);
   }
 
   [[nodiscard]] bool is_satisfying() const {
-    return best_ && explains_most(best_->lattices.front().fit, best_->observations.size());
+    return best_ && explains_most(best_->lattices.front().fit, best_->reciprocal_spots.size());
   }
 
-  [[nodiscard]] std::vector<Observation> observe_in(const RefinedExperiment& refined) const {
-    std::vector<Observation> observations = observe_all(refined.experiment(), list_.spots);
-    remove_ice(observations, known_ice_);
-    return observations;
+  [[nodiscard]] std::vector<ReciprocalSpot> map_spots_in(const RefinedExperiment& refined) const {
+    std::vector<ReciprocalSpot> reciprocal_spots = map_to_reciprocal_space(refined.experiment(), list_.spots);
+    remove_ice(reciprocal_spots, known_ice_);
+    return reciprocal_spots;
   }
 
   /// A wrong cell, given, can fit some of the spots once the beam is moved to suit it.
   [[nodiscard]] bool header_is_right_for_another_cell() const {
     if (!indexer_.given_cell || is_satisfying() || !departs(best_->refined)) return false;
     const std::optional<FoundLattice> free =
-        Indexer{indexer_.search}.find_one(observe_in({list_.experiment}));
+        Indexer{indexer_.search}.find_one(map_spots_in({list_.experiment}));
     return free && free->fit.evidence > best_merit_;
   }
 
@@ -93,15 +93,15 @@ class ListIndexer {
   /// A list with no lattice would have every guess searched to the full, so the long shots are screened
   /// first.
   void attempt(const RefinedExperiment& guess, Search effort) {
-    std::vector<Observation> observations = observe_in(guess);
-    if (effort == Search::quick && !best_ && !indexer_.is_promising(observations)) return;
-    std::optional<FoundLattice> found = indexer_.find_one(observations);
+    std::vector<ReciprocalSpot> reciprocal_spots = map_spots_in(guess);
+    if (effort == Search::quick && !best_ && !indexer_.is_promising(reciprocal_spots)) return;
+    std::optional<FoundLattice> found = indexer_.find_one(reciprocal_spots);
     if (!found) return;
     // Every departure from the header is one more chance to fit by luck.
     const double merit = departs(guess) ? 0.93 * found->fit.evidence - 20 : found->fit.evidence;
     if (merit <= best_merit_) return;
     best_merit_ = merit;
-    best_ = {guess, std::move(observations), {std::move(*found)}};
+    best_ = {guess, std::move(reciprocal_spots), {std::move(*found)}};
   }
 
   /// The spindle may turn the other way, or stand upright. Over a few degrees a wrong axis passes for a huge
@@ -111,7 +111,7 @@ class ListIndexer {
     const Goniometer& stated = list_.experiment.goniometer;
     const double span_rad = std::fabs(stated.angle_rad(last.frame) - stated.angle_rad(first.frame));
     const auto is_proved = [&] {
-      return is_satisfying() && std::sqrt(best_->lattices.front().fit.spread.mosaic) < span_rad / 20;
+      return is_satisfying() && std::sqrt(best_->lattices.front().fit.spread.mosaic_variance) < span_rad / 20;
     };
     const Vec3 upright = unit(cross(stated.axis, list_.experiment.geometry.beam));
     for (const Vec3 axis : {-stated.axis, upright, -upright}) {
@@ -127,8 +127,8 @@ class ListIndexer {
   void search_beam(const Experiment& experiment) {
     constexpr double narrow_deg = 8;
     const std::vector<long> sectors = sectors_of(list_, narrow_deg);
-    std::vector<Observation> narrow = observe_in({experiment});
-    std::erase_if(narrow, [&](const Observation& each) { return sectors[each.spot] != 0; });
+    std::vector<ReciprocalSpot> narrow = map_spots_in({experiment});
+    std::erase_if(narrow, [&](const ReciprocalSpot& each) { return sectors[each.spot] != 0; });
     const bool is_stated_axis = experiment.goniometer.axis == list_.experiment.goniometer.axis;
     Search effort = is_stated_axis ? Search::thorough : Search::quick;
     for (const PixelPosition shift : likely_shifts(narrow, indexer_.search)) {
@@ -152,7 +152,7 @@ class ListIndexer {
     std::vector<CrystalSpots> crystals;
     for (const FoundLattice& lattice : solution.lattices) {
       CrystalSpots& crystal = crystals.emplace_back();
-      crystal.add(lattice.fit, solution.observations, list_.spots, count_sectors(list_, 5));
+      crystal.add(lattice.fit, solution.reciprocal_spots, list_.spots, count_sectors(list_, 5));
       if (cells == Cells::free) continue;
       crystal.rotations = lattice.symmetry.rotations;
       const std::optional<KnownCrystal>& given = indexer_.given_cell;
@@ -169,14 +169,14 @@ class ListIndexer {
     const GeometryCorrection start = shifted_by(solution.refined.fit.correction, stated.geometry.detector,
                                                 solution.lattices.front().fit.shift_px);
     ListSolution refined{{stated, fit_geometry(stated, start, crystals)}};
-    refined.observations = observe_in(refined.refined);
+    refined.reciprocal_spots = map_spots_in(refined.refined);
 
     for (std::size_t i = 0; i < crystals.size(); ++i) {
       FoundLattice lattice = solution.lattices[i];
       FitPrior prior = lattice.prior;
       prior.shift_px = refined_shift_px;
       std::optional<LatticeFit> fit =
-          fit_lattice(crystals[i].a_matrix, refined.observations, prior, lattice.fit.spread);
+          fit_lattice(crystals[i].a_matrix, refined.reciprocal_spots, prior, lattice.fit.spread);
       if (!fit) return;
       lattice.fit = std::move(*fit);
       if (cells == Cells::free && lattice.prior == any_lattice) {

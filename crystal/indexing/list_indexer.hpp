@@ -6,7 +6,7 @@
 
 #include "crystal/indexing/geometry_fit.hpp"
 #include "crystal/indexing/indexer.hpp"
-#include "model/snapshot.hpp"
+#include "model/results/snapshot.hpp"
 
 namespace braggd {
 
@@ -20,8 +20,8 @@ struct RefinedExperiment {
 
 struct ListSolution {
   RefinedExperiment refined;
-  std::vector<Observation> observations;  // in the refined experiment, without ice
-  std::vector<FoundLattice> lattices;     // strongest first; never empty
+  std::vector<ReciprocalSpot> reciprocal_spots;  // in the refined experiment, without ice
+  std::vector<FoundLattice> lattices;            // strongest first; never empty
 };
 
 /// The header is trusted first. Other rotation axes and beam centres are taken only if they fit far better.

@@ -1,7 +1,7 @@
 // Weighted least squares for an A matrix and some parameters of the experiment.
 #pragma once
 
-#include "crystal/eigen_types.hpp"
+#include "crystal/numerics/eigen_types.hpp"
 
 namespace braggd {
 
@@ -24,15 +24,15 @@ struct NormalEquations {
   void add(Vec3 index, const ChangesOfQ& changes_of_q, Vec3 residual, const Mat3& precision) {
     const Eigen::Vector3d h = to_eigen(index);
     const Eigen::Matrix3d weight = to_eigen(precision);
-    const Eigen::Vector3d pull = to_eigen(precision * residual);
+    const Eigen::Vector3d weighted_residual = to_eigen(precision * residual);
     const Eigen::Matrix<double, Extra, 3> mixed = changes_of_q.transpose().lazyProduct(weight);
     for (Eigen::Index i = 0; i < 3; ++i) {
       for (Eigen::Index j = 0; j <= i; ++j) normal.template block<3, 3>(3 * i, 3 * j) += h[i] * h[j] * weight;
       normal.template block<Extra, 3>(9, 3 * i) -= h[i] * mixed;
-      gradient.template segment<3>(3 * i) += h[i] * pull;
+      gradient.template segment<3>(3 * i) += h[i] * weighted_residual;
     }
     normal.template block<Extra, Extra>(9, 9) += mixed.lazyProduct(changes_of_q);
-    gradient.template tail<Extra>() -= changes_of_q.transpose().lazyProduct(pull);
+    gradient.template tail<Extra>() -= changes_of_q.transpose().lazyProduct(weighted_residual);
   }
 };
 

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <numbers>
 
-#include "crystal/rounding.hpp"
-#include "model/lattice_search.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd {
 

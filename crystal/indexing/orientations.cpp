@@ -2,10 +2,10 @@
 
 #include <functional>
 
-#include "crystal/cell.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/orientation_scores.hpp"
 #include "crystal/indexing/row_vectors.hpp"
+#include "crystal/lattice/cell.hpp"
 
 namespace braggd {
 namespace {

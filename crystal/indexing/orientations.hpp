@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "model/lattice.hpp"
-#include "model/lattice_search.hpp"
+#include "model/backend/lattice_search.hpp"
+#include "model/experiment/lattice.hpp"
 
 namespace braggd {
 

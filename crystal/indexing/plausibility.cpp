@@ -4,26 +4,26 @@
 #include <limits>
 #include <numbers>
 
-#include "crystal/cell.hpp"
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/describe.hpp"
-#include "crystal/log_sum.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/log_sum.hpp"
 
 namespace braggd {
 namespace {
 
 /// The log odds for the least certain of the three reduced axes. Two true axes put the spots on rods, which
 /// is far better than chance whatever the third; and a powder ring lies in a plane, which flatters one.
-double weakest_axis_evidence(const LatticeFit& fit, std::span<const Observation> observations) {
+double weakest_axis_evidence(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
   constexpr float blurred = 0.22F;  // of a plane's spacing: such a spot says nothing either way
   const Mat3 reduced = niggli_axes(dual(fit.a_matrix));
   const std::array axes{reduced.a, reduced.b, reduced.c};
   std::array<double, 3> chi_squared{};
   std::array<LogSum, 3> widths;
   for (const IndexedSpot& spot : fit.indexed) {
-    const Observation& observation = observations[spot.observation];
-    const Mat3 covariance = residual_covariance(fit.spread, observation);
-    const Vec3 residual = fit.a_matrix * to_vector(spot.index) - shifted_q(observation, fit.shift_px);
+    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[spot.reciprocal_spot];
+    const Mat3 covariance = residual_covariance(fit.spread, reciprocal_spot);
+    const Vec3 residual = fit.a_matrix * to_vector(spot.index) - shifted_q(reciprocal_spot, fit.shift_px);
     for (std::size_t i = 0; i < axes.size(); ++i) {
       const float variance = dot(axes.at(i), covariance * axes.at(i));
       if (variance > square(blurred)) continue;
@@ -37,16 +37,17 @@ double weakest_axis_evidence(const LatticeFit& fit, std::span<const Observation>
 
 /// Whether neighbouring spots miss in the same way, by enough to falsify the cell. A split or mosaic
 /// crystal misses by as much, but at random.
-bool has_patterned_errors(const LatticeFit& fit, std::span<const Observation> observations) {
+bool has_patterned_errors(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
   constexpr float tolerable = 0.0025F;        // of the scattering vectors' length
   std::vector<std::pair<Vec3, Vec3>> misses;  // where, and by how much
   float lengths = 0;
   float total = 0;
   for (const IndexedSpot& spot : even_sample(fit.indexed, 200)) {
-    const Observation& observation = observations[spot.observation];
-    const PixelPosition miss = miss_px(fit, observation, spot.index);
-    misses.emplace_back(observation.q, observation.per_fast_px * miss.x + observation.per_slow_px * miss.y);
-    lengths += dot(observation.q, observation.q);
+    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[spot.reciprocal_spot];
+    const PixelPosition miss = miss_px(fit, reciprocal_spot, spot.index);
+    misses.emplace_back(reciprocal_spot.q,
+                        reciprocal_spot.per_fast_px * miss.x + reciprocal_spot.per_slow_px * miss.y);
+    lengths += dot(reciprocal_spot.q, reciprocal_spot.q);
     total += dot(misses.back().second, misses.back().second);
   }
   if (total < square(tolerable) * lengths) return false;
@@ -65,20 +66,20 @@ bool has_patterned_errors(const LatticeFit& fit, std::span<const Observation> ob
 /// along a layer of the lattice, such a blur fits any scatter.
 bool is_blurred(const LatticeFit& fit) {
   constexpr float widest = 0.15F;  // of the closest planes' spacing
-  return std::sqrt(fit.spread.position) * norm(niggli_axes(dual(fit.a_matrix)).c) > widest;
+  return std::sqrt(fit.spread.position_variance) * norm(niggli_axes(dual(fit.a_matrix)).c) > widest;
 }
 
-bool is_well_formed(const LatticeFit& fit, std::span<const Observation> observations) {
-  return fit.evidence >= least_evidence && !is_blurred(fit) && !has_patterned_errors(fit, observations);
+bool is_well_formed(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
+  return fit.evidence >= least_evidence && !is_blurred(fit) && !has_patterned_errors(fit, reciprocal_spots);
 }
 
 }  // namespace
 
-Conviction judge_known(const LatticeFit& fit, std::span<const Observation> observations) {
+Conviction judge_known(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
   constexpr double least_for_an_axis = 4;
   constexpr double sharp_evidence_a_spot = 0.7;  // that of misses of an eighth of the planes' spacing
-  if (!is_well_formed(fit, observations)) return Conviction::none;
-  const double evidence = weakest_axis_evidence(fit, observations);
+  if (!is_well_formed(fit, reciprocal_spots)) return Conviction::none;
+  const double evidence = weakest_axis_evidence(fit, reciprocal_spots);
   if (!(evidence >= least_for_an_axis)) return Conviction::none;
   return evidence > sharp_evidence_a_spot * static_cast<double>(fit.indexed.size()) ? Conviction::sharp
                                                                                     : Conviction::convincing;
@@ -92,12 +93,12 @@ bool is_tight(const LatticeFit& fit) {
              least_evidence_a_spot * static_cast<double>(std::min(fit.indexed.size(), most_spots_counted));
 }
 
-bool is_convincing_de_novo(const LatticeFit& fit, std::span<const Observation> observations) {
+bool is_convincing_de_novo(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
   constexpr double vaguest_volume = 0.04;
   constexpr double freedom_of_an_axis = 16;  // the log of how many vectors a search can tell apart
   return volume_uncertainty(fit) < vaguest_volume &&
-         weakest_axis_evidence(fit, observations) >= freedom_of_an_axis &&
-         is_well_formed(fit, observations) && !misses_the_origin(fit);
+         weakest_axis_evidence(fit, reciprocal_spots) >= freedom_of_an_axis &&
+         is_well_formed(fit, reciprocal_spots) && !misses_the_origin(fit);
 }
 
 }  // namespace braggd

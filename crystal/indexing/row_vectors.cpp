@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "crystal/highest.hpp"
 #include "crystal/indexing/directions.hpp"
-#include "crystal/rounding.hpp"
-#include "crystal/vector_columns.hpp"
+#include "crystal/numerics/highest.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/numerics/vector_columns.hpp"
 
 namespace braggd {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "model/lattice_search.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd {
 

@@ -1,7 +1,7 @@
 #include "crystal/indexing/spot_mixture.hpp"
 
-#include "crystal/log_sum.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/log_sum.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 namespace {
@@ -21,11 +21,11 @@ BRAGGD_VECTORISED void match_pack(SpotMixture::Pack& __restrict spots, const Lat
   constexpr float gaussian_norm = 15.7496F;  // (2 pi)^1.5
   const float cell_volume = std::fabs(determinant(fit.a_matrix));
   for (int slot = 0; slot < pack_size; ++slot) {
-    const Observation observation = spots[slot];
-    const Vec3 q = shifted_q(observation, fit.shift_px);
+    const ReciprocalSpot reciprocal_spot = spots[slot];
+    const Vec3 q = shifted_q(reciprocal_spot, fit.shift_px);
     const Vec3 index = nearest_whole(project(direct_axes, q));
     const Vec3 residual = fit.a_matrix * index - q;
-    const Mat3 covariance = residual_covariance(fit.spread, observation);
+    const Mat3 covariance = residual_covariance(fit.spread, reciprocal_spot);
     const Mat3 precision = dual(covariance);
     const float best_odds = cell_volume / (gaussian_norm * std::sqrt(determinant(covariance)));
     spots.index.set(slot, index);
@@ -61,8 +61,8 @@ void weigh_pack(SpotMixture::Pack& __restrict spots, int used, float share, Pack
 struct BalancePack {
   FloatPack seen, expected;
 
-  void add(int slot, Vec3 direction, const Mat3& weighted_precision, Vec3 pull, float weight) {
-    add_to(seen, slot, weight * square(dot(direction, pull)));
+  void add(int slot, Vec3 direction, const Mat3& weighted_precision, Vec3 weighted_residual, float weight) {
+    add_to(seen, slot, weight * square(dot(direction, weighted_residual)));
     add_to(expected, slot, dot(direction, weighted_precision * direction));
   }
   [[nodiscard]] VarianceBalance total() const { return {seen.total(), expected.total()}; }
@@ -77,7 +77,7 @@ struct PackSums {
   BalancePack position, size, mosaic, bandwidth;
   FloatPack spots;
 
-  void add_equations(int slot, const Observation& spot, Vec3 index, Vec3 residual, const Mat3& precision) {
+  void add_equations(int slot, const ReciprocalSpot& spot, Vec3 index, Vec3 residual, const Mat3& precision) {
     add_to(hh, slot, precision * (index.x * index.x));
     add_to(kh, slot, precision * (index.y * index.x));
     add_to(kk, slot, precision * (index.y * index.y));
@@ -114,32 +114,32 @@ struct PackSums {
 BRAGGD_VECTORISED void add_pack(const SpotMixture::Pack& __restrict spots,
                                 const PackMatches& __restrict matches, PackSums& __restrict sums) {
   for (int slot = 0; slot < pack_size; ++slot) {
-    const Observation spot = spots[slot];
+    const ReciprocalSpot spot = spots[slot];
     const float weight = matches.weight[slot];
-    const Vec3 pull = matches.precision[slot] * matches.residual[slot];
+    const Vec3 weighted_residual = matches.precision[slot] * matches.residual[slot];
     const Mat3 precision = matches.precision[slot] * weight;
     sums.add_equations(slot, spot, spots.index[slot], matches.residual[slot], precision);
-    add_to(sums.position.seen, slot, weight * dot(pull, pull));
+    add_to(sums.position.seen, slot, weight * dot(weighted_residual, weighted_residual));
     add_to(sums.position.expected, slot, precision.a.x + precision.b.y + precision.c.z);
-    sums.size.add(slot, spot.ray, precision, pull, weight);
-    sums.mosaic.add(slot, mosaic_direction(spot.q, spot.ray), precision, pull, weight);
-    sums.bandwidth.add(slot, spot.q, precision, pull, weight);
+    sums.size.add(slot, spot.ray, precision, weighted_residual, weight);
+    sums.mosaic.add(slot, mosaic_direction(spot.q, spot.ray), precision, weighted_residual, weight);
+    sums.bandwidth.add(slot, spot.q, precision, weighted_residual, weight);
     add_to(sums.spots, slot, weight);
   }
 }
 
 }  // namespace
 
-SpotMixture::SpotMixture(std::span<const Observation> observations)
-    : size_(static_cast<int>(observations.size())), packs_(divide_up(size_, pack_size)) {
+SpotMixture::SpotMixture(std::span<const ReciprocalSpot> reciprocal_spots)
+    : size_(static_cast<int>(reciprocal_spots.size())), packs_(divide_up(size_, pack_size)) {
   for (int i = 0; i < std::ssize(packs_) * pack_size; ++i) {
-    const Observation& observation = observations[std::min(i, size_ - 1)];
+    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[std::min(i, size_ - 1)];
     Pack& pack = packs_[i / pack_size];
-    pack.q.set(i % pack_size, observation.q);
-    pack.ray.set(i % pack_size, observation.ray);
-    pack.sweep.set(i % pack_size, observation.sweep);
-    pack.per_fast_px.set(i % pack_size, observation.per_fast_px);
-    pack.per_slow_px.set(i % pack_size, observation.per_slow_px);
+    pack.q.set(i % pack_size, reciprocal_spot.q);
+    pack.ray.set(i % pack_size, reciprocal_spot.ray);
+    pack.sweep.set(i % pack_size, reciprocal_spot.travel);
+    pack.per_fast_px.set(i % pack_size, reciprocal_spot.per_fast_px);
+    pack.per_slow_px.set(i % pack_size, reciprocal_spot.per_slow_px);
   }
 }
 

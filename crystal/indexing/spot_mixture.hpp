@@ -5,7 +5,7 @@
 
 #include "crystal/indexing/lattice_fit.hpp"
 #include "crystal/indexing/normal_equations.hpp"
-#include "crystal/packs.hpp"
+#include "crystal/numerics/packs.hpp"
 
 namespace braggd {
 
@@ -31,7 +31,7 @@ struct MixtureSums {
 class SpotMixture {
  public:
   /// There must be at least one.
-  explicit SpotMixture(std::span<const Observation> observations);
+  explicit SpotMixture(std::span<const ReciprocalSpot> reciprocal_spots);
 
   /// `share` of the spots are expected to belong to the lattice.
   MixtureSums weigh(const LatticeFit& fit, float share);
@@ -47,7 +47,7 @@ class SpotMixture {
     Vec3Pack index;
     FloatPack odds;
 
-    Observation operator[](int slot) const {
+    ReciprocalSpot operator[](int slot) const {
       return {q[slot], ray[slot], sweep[slot], per_fast_px[slot], per_slow_px[slot]};
     }
   };

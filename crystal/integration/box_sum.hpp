@@ -13,7 +13,7 @@ struct DiskSums {
   int pixels{}, lost{}, saturated{};
 };
 
-/// The same pixels are also filed in `by_level`, under the height of the ellipse's Gaussian.
+/// The same pixels are also stored in `by_level`, under the height of the ellipse's Gaussian.
 template <class Team>
 BRAGGD_HD DiskSums sum_disk(const ImageView& image, const SpotEllipse& ellipse, ShoeboxSums& by_level) {
   DiskSums sums;

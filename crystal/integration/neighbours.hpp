@@ -2,11 +2,12 @@
 
 #include <vector>
 
-#include "model/shoebox.hpp"
+#include "model/results/shoebox.hpp"
 
 namespace braggd {
 
-/// Lists, for each passage, the others whose signal may reach its pixels or its background's on some frame.
-ShoeboxPlan with_neighbours(std::vector<Passage> passages);
+/// Lists, for each predicted reflection, the others whose signal may reach its pixels or its background's on
+/// some frame.
+ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions);
 
 }  // namespace braggd

@@ -5,11 +5,12 @@
 
 #include "crystal/indexing/describe.hpp"
 #include "crystal/integration/spot_shape.hpp"
-#include "crystal/quantile.hpp"
+#include "crystal/numerics/quantile.hpp"
 
 namespace braggd {
 
-IntegrationPlan plan_integration(const FoundLattice& lattice, std::span<const Observation> observations,
+IntegrationPlan plan_integration(const FoundLattice& lattice,
+                                 std::span<const ReciprocalSpot> reciprocal_spots,
                                  std::span<const Spot> spots, const Experiment& experiment,
                                  std::int64_t frame) {
   constexpr float beyond_the_spots = 1.3F;  // reflections too weak to be found as spots still carry signal
@@ -18,20 +19,20 @@ IntegrationPlan plan_integration(const FoundLattice& lattice, std::span<const Ob
       .geometry = experiment.geometry,
       .a_matrix =
           transposed(experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5)) * fit.a_matrix,
-      .to_conventional = transposed(lattice.symmetry.conventional_axes),
+      .to_conventional = transposed(lattice.symmetry.conventional_cb_op),
       .spread = fit.spread,
-      .sweep = experiment.goniometer.sweep()};
+      .rotation_per_frame = experiment.goniometer.rotation_per_frame()};
   plan.geometry.detector.pose.origin_mm = lab_position_mm(experiment.geometry.detector, fit.shift_px);
   plan.max_inverse_d = beyond_the_spots * quantile(fit.indexed, 0.99, [&](const IndexedSpot& each) {
-                         return norm(observations[each.observation].q);
+                         return norm(reciprocal_spots[each.reciprocal_spot].q);
                        });
 
   const PixelPosition centre = beam_centre(plan.geometry);
   std::vector<ShapeSample> samples;
   for (const IndexedSpot& indexed : fit.indexed) {
-    const Observation& observation = observations[indexed.observation];
+    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[indexed.reciprocal_spot];
     samples.push_back(
-        shape_sample(spots[observation.spot], miss_px(fit, observation, indexed.index), centre));
+        shape_sample(spots[reciprocal_spot.spot], miss_px(fit, reciprocal_spot, indexed.index), centre));
   }
   plan.shape = fit_shape(std::move(samples), centre);
   return plan;

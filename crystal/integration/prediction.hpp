@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "crystal/rounding.hpp"
-#include "crystal/spread.hpp"
+#include "crystal/lattice/spread.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 
@@ -23,9 +23,10 @@ inline PredictionRange prediction_range(const IntegrationPlan& plan) {
   const Mat3 axes = dual(plan.a_matrix);
   const float reach = plan.max_inverse_d;
   const float widest =
-      std::sqrt(plan.spread.size + (plan.spread.mosaic + plan.spread.bandwidth) * square(reach));
+      std::sqrt(plan.spread.size_variance +
+                (plan.spread.mosaic_variance + plan.spread.bandwidth_variance) * square(reach));
   return {static_cast<int>(reach * norm(axes.a)), static_cast<int>(reach * norm(axes.b)),
-          predicted_sigmas * widest + norm(plan.sweep) * reach / 2};
+          predicted_sigmas * widest + norm(plan.rotation_per_frame) * reach / 2};
 }
 
 /// Fills in `reflection`'s index, centre and offset, if the frame records this lattice point.
@@ -37,13 +38,13 @@ BRAGGD_HD inline bool predict(const IntegrationPlan& plan, Vec3 index, Reflectio
   const Vec3 ray = unit(outgoing);
   const float offset = norm(outgoing) - radius;
 
-  const Vec3 sweep = cross(plan.sweep, q);
+  const Vec3 travel = cross(plan.rotation_per_frame, q);
   const Mat3 crystal = crystal_covariance(plan.spread, q, ray);
-  const float reach = predicted_sigmas * std::sqrt(dot(ray, crystal * ray)) + std::fabs(dot(sweep, ray)) / 2;
+  const float reach = predicted_sigmas * std::sqrt(dot(ray, crystal * ray)) + std::fabs(dot(travel, ray)) / 2;
   if (!(std::fabs(offset) < reach)) return false;
 
   // The spot is the centre of the Gaussian's cut with the sphere.
-  const Vec3 slide = (crystal + sweep_covariance(sweep)) * ray;
+  const Vec3 slide = (crystal + travel_covariance(travel)) * ray;
   reflection.centre =
       recorded_position(plan.geometry.detector, unit(outgoing - slide * (offset / dot(ray, slide))));
   reflection.index = nearest_index(plan.to_conventional * index);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "crystal/integration/spot_ellipse.hpp"
-#include "model/shoebox.hpp"
+#include "model/results/shoebox.hpp"
 
 namespace braggd {
 

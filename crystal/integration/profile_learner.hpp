@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "model/shoebox.hpp"
+#include "model/results/shoebox.hpp"
 
 namespace braggd {
 

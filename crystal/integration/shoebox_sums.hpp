@@ -1,9 +1,9 @@
-// One frame's share of one reflection. A pixel is filed under the height that the reflection's
+// One frame's share of one reflection. A pixel is stored under the height that the reflection's
 // three-dimensional Gaussian has there, which loses about 1 % of the precision of keeping every pixel.
 #pragma once
 
 #include "crystal/integration/spot_ellipse.hpp"
-#include "model/shoebox.hpp"
+#include "model/results/shoebox.hpp"
 
 namespace braggd {
 
@@ -31,9 +31,9 @@ struct RawImageView {
   }
 };
 
-/// A ShoeboxPlan in host or card memory.
+/// A ShoeboxPlan in host or GPU memory.
 struct ShoeboxPlanView {
-  const Passage* passages{};
+  const PredictedReflection* predictions{};
   const int* first_neighbour{};
   const int* neighbours{};
 };
@@ -51,16 +51,16 @@ BRAGGD_HD inline int profile_level(float depth) {
   return std::clamp(static_cast<int>(depth * levels_an_e_fold), 0, profile_levels - 1);
 }
 
-/// A passage as one frame sees it.
+/// A predicted reflection as one frame sees it.
 class Slice {
  public:
-  BRAGGD_HD Slice(const ShoeboxPlanView& plan, int passage, int frame)
+  BRAGGD_HD Slice(const ShoeboxPlanView& plan, int prediction, int frame)
       : plan_(plan),
-        own_(plan.passages[passage]),
+        own_(plan.predictions[prediction]),
         ellipse_(own_.shape, own_.centre),
         frame_(frame),
-        first_neighbour_(plan.first_neighbour[passage]),
-        end_neighbour_(plan.first_neighbour[passage + 1]),
+        first_neighbour_(plan.first_neighbour[prediction]),
+        end_neighbour_(plan.first_neighbour[prediction + 1]),
         share_(share_on_frame(own_.frame, own_.sigma_frames, frame)) {
     // On ice a pixel keeps its level from frame to frame, so that the flanks' counts can stand for it.
     const float most =
@@ -80,7 +80,7 @@ class Slice {
   [[nodiscard]] BRAGGD_HD float others_at(int x, int y) const {
     float sum = 0;
     for (int i = first_neighbour_; i < end_neighbour_; ++i) {
-      const Passage& other = plan_.passages[plan_.neighbours[i]];
+      const PredictedReflection& other = plan_.predictions[plan_.neighbours[i]];
       if (frame_ < other.first || frame_ > other.last) continue;
       const SpotEllipse ellipse(other.shape, other.centre);
       if (const float distance = ellipse.sigmas_squared(x, y); distance < square(ring_inner_radius))
@@ -91,7 +91,7 @@ class Slice {
 
  private:
   ShoeboxPlanView plan_;
-  const Passage& own_;
+  const PredictedReflection& own_;
   SpotEllipse ellipse_;
   int frame_, first_neighbour_, end_neighbour_;
   float share_;
@@ -148,12 +148,12 @@ BRAGGD_HD void add_sums(ShoeboxSums& total, const ShoeboxSums& part) {
   if (Team::rank() == 0) total.flags |= flags;
 }
 
-/// Adds what the image holds of the plan's passage number `passage`.
+/// Adds what the image holds of the plan's predicted reflection number `predicted reflection`.
 template <class Team>
-BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan, int passage,
+BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan, int prediction,
                          ShoeboxSums& total) {
-  if (plan.passages[passage].sweep < 0 || !plan.passages[passage].is_on(image.frame)) return;
-  const Slice slice(plan, passage, image.frame);
+  if (plan.predictions[prediction].sweep < 0 || !plan.predictions[prediction].is_on(image.frame)) return;
+  const Slice slice(plan, prediction, image.frame);
   const SpotEllipse& ellipse = slice.ellipse();
   ShoeboxSums sums;
   for_each_pixel<Team>(ellipse.box(signal_radius),

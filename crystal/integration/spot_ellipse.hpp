@@ -2,7 +2,7 @@
 #pragma once
 
 #include "crystal/spots/image_view.hpp"
-#include "model/reflection.hpp"
+#include "model/results/reflection.hpp"
 
 namespace braggd {
 

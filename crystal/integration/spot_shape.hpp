@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "model/reflection.hpp"
+#include "model/results/reflection.hpp"
 
 namespace braggd {
 

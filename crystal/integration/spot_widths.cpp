@@ -3,8 +3,8 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "crystal/integration/shoebox_sums.hpp"
-#include "crystal/quantile.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/quantile.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 namespace {

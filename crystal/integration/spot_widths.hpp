@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "crystal/integration/passages.hpp"
+#include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/integration/spot_shape.hpp"
 
 namespace braggd {

@@ -1,16 +1,16 @@
 #include "crystal/merging/collator.hpp"
 
-#include "crystal/cell.hpp"
-#include "crystal/indexing/conventional_cell.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/symmetry/conventional_cell.hpp"
 #include "crystal/symmetry/twinning.hpp"
-#include "model/random_bits.hpp"
+#include "support/random_bits.hpp"
 
 namespace braggd {
 namespace {
 
 /// The lattice's own conventional axes, which no choice of space group changes.
 Mat3 lattice_axes(const FoundSymmetry& symmetry) {
-  return conventional_setting(symmetry.reduced_axes, symmetry.lattice).axes;
+  return conventional_setting(symmetry.reduced_axes, symmetry.lattice).cb_op;
 }
 
 PointGroup on_axes(PointGroup group, const Mat3& axes) {
@@ -32,14 +32,14 @@ Collator::Collator(const FoundSymmetry& symmetry, const Targets& targets, double
       noise_cc_(noise_cc),
       setting_(symmetry.setting),
       asu_(setting_.group),
-      axes_(with_symmetry(symmetry.reduced_axes, symmetry.rotations) * setting_.axes),
+      axes_(with_symmetry(symmetry.reduced_axes, symmetry.rotations) * setting_.cb_op),
       a_matrix_(dual(axes_)),
-      to_reduced_(transposed(dual(setting_.axes))),
-      to_lattice_(in_terms_of(setting_.axes, lattice_axes(symmetry))),
+      to_reduced_(transposed(dual(setting_.cb_op))),
+      to_lattice_(in_terms_of(setting_.cb_op, lattice_axes(symmetry))),
       lattice_orbits_(on_axes(symmetry.lattice, lattice_axes(symmetry))) {}
 
 Miller Collator::unique_index(Miller index) const {
-  return from_gemmi(asu_.to_asu(to_gemmi(reindexed(index, setting_.axes)), setting_.operations).first);
+  return from_gemmi(asu_.to_asu(to_gemmi(reindexed(index, setting_.cb_op)), setting_.operations).first);
 }
 
 void Collator::add(MergedReflection reflection, Agreement agreement) {

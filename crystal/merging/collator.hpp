@@ -2,7 +2,7 @@
 #pragma once
 
 #include "crystal/merging/statistics.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "crystal/symmetry/choices.hpp"
 
 namespace braggd {
@@ -15,8 +15,8 @@ class Collator {
   /// From the reduced axes to the merged indices' asymmetric unit.
   [[nodiscard]] Miller unique_index(Miller index) const;
   /// The hand that `Orbits` gives a unique reflection's plus mate.
-  [[nodiscard]] int plus_hand(Miller unique, const Orbits& orbits) const {
-    return orbits.of(reindexed(unique, to_reduced_)).hand;
+  [[nodiscard]] int sign_of_plus_mate(Miller unique, const Orbits& orbits) const {
+    return orbits.of(reindexed(unique, to_reduced_)).friedel_sign;
   }
 
   /// In the order of their indices. Systematic absences are left out, and centric reflections have no mates.

@@ -1,8 +1,8 @@
 #include "crystal/merging/equivalents.hpp"
 
-#include "crystal/quantile.hpp"
+#include "crystal/numerics/quantile.hpp"
 #include "crystal/scaling/consensus.hpp"
-#include "model/random_bits.hpp"
+#include "support/random_bits.hpp"
 
 namespace braggd {
 namespace {
@@ -13,16 +13,16 @@ constexpr double outlier_sigmas = 5;
 float rough_mean(std::span<const Equivalent> equivalents) {
   WeightedSum all;
   for (const Equivalent& each : equivalents)
-    all.add(each.measurement.intensity, 1 / square(each.measurement.scale));
+    all.add(each.observation.intensity, 1 / square(each.observation.scale));
   return static_cast<float>(all.mean());
 }
 
 /// Weighed by their own counts, observations that fell low would count for more, and pull weak means down.
-float expected_variance(const Measurement& measurement, float mean) {
-  const float variance = square(measurement.sigma);
+float expected_variance(const Observation& observation, float mean) {
+  const float variance = square(observation.sigma);
   const float of_the_rest =
-      std::max(variance - measurement.one_count * std::max(measurement.intensity, 0.0F), 0.0F);
-  return std::max(of_the_rest + measurement.one_count * std::max(mean, 0.0F), variance / 8);
+      std::max(variance - observation.one_count * std::max(observation.intensity, 0.0F), 0.0F);
+  return std::max(of_the_rest + observation.one_count * std::max(mean, 0.0F), variance / 8);
 }
 
 /// Takes out the worst, and among many also those nearly as bad. False if there was none.
@@ -30,14 +30,14 @@ bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors
   constexpr std::size_t many = 16;
   const float rough = rough_mean(equivalents);
   const auto variance_of = [&](const Equivalent& each) {
-    return total_variance(errors, square(each.measurement.sigma), rough);
+    return total_variance(errors, square(each.observation.sigma), rough);
   };
   // Some mates differ by far more than is typical.
   Consensus consensus{.mate_variance = (4 * errors.anomalous + 0.0025) * square(rough)};
   for (const Equivalent& each : equivalents)
-    consensus.hands.at(each.hand).add(each.measurement.intensity, 1.0 / variance_of(each));
+    consensus.friedel_signs.at(each.friedel_sign).add(each.observation.intensity, 1.0 / variance_of(each));
   const auto deviation = [&](const Equivalent& each) {
-    return consensus.deviation_squared(each.hand, each.measurement.intensity, variance_of(each),
+    return consensus.deviation_squared(each.friedel_sign, each.observation.intensity, variance_of(each),
                                        1.0 / variance_of(each));
   };
   const auto worst = std::ranges::max_element(equivalents, {}, deviation);
@@ -53,9 +53,11 @@ bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors
 }
 
 /// The means of two equal halves, drawn at random, of those of one hand or, with -1, of all.
-std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equivalents, int hand,
+std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equivalents, int friedel_sign,
                                               std::uint64_t seed) {
-  const auto belongs = [&](const Equivalent& each) { return hand < 0 || each.hand == hand; };
+  const auto belongs = [&](const Equivalent& each) {
+    return friedel_sign < 0 || each.friedel_sign == friedel_sign;
+  };
   auto left = static_cast<std::uint64_t>(std::ranges::count_if(equivalents, belongs));
   if (left < 2) return std::nullopt;
   std::uint64_t wanted = (left + random_bits(seed, 0) % 2) / 2;
@@ -65,7 +67,7 @@ std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equiva
     const bool first = random_bits(seed, left) % left < wanted;
     --left;
     wanted -= first ? 1 : 0;
-    halves.at(first ? 0 : 1).add(each.measurement.intensity, 1 / square(each.measurement.sigma));
+    halves.at(first ? 0 : 1).add(each.observation.intensity, 1 / square(each.observation.sigma));
   }
   return std::array{static_cast<float>(halves[0].mean()), static_cast<float>(halves[1].mean())};
 }
@@ -79,8 +81,8 @@ int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& err
   rejected -= static_cast<int>(equivalents.size());
   const float rough = rough_mean(equivalents);
   for (Equivalent& each : equivalents)
-    each.measurement.sigma =
-        std::sqrt(total_variance(errors, expected_variance(each.measurement, rough), rough));
+    each.observation.sigma =
+        std::sqrt(total_variance(errors, expected_variance(each.observation, rough), rough));
   return rejected;
 }
 
@@ -88,8 +90,8 @@ Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, 
   const std::uint64_t seed = random_bits(random_bits(index.h, index.k), index.l);
   Agreement agreement{.observations = std::ssize(equivalents), .halves = halves_of(equivalents, -1, seed)};
   for (const Equivalent& each : equivalents) {
-    agreement.deviations += std::fabs(each.measurement.intensity - mean.value);
-    agreement.intensities += each.measurement.intensity;
+    agreement.deviations += std::fabs(each.observation.intensity - mean.value);
+    agreement.intensities += each.observation.intensity;
   }
   const auto plus = halves_of(equivalents, 0, seed + 1);
   const auto minus = halves_of(equivalents, 1, seed + 2);

@@ -9,8 +9,8 @@
 namespace braggd {
 
 struct Equivalent {
-  Measurement measurement;
-  int hand{};  // 1 for the minus mate of an acentric reflection
+  Observation observation;
+  int friedel_sign{};  // 1 for the minus mate of an acentric reflection
 };
 
 /// Gives each its sigma by the error model, and takes the outliers out. Returns how many those were.
@@ -26,9 +26,9 @@ Intensity mean_of(std::span<const Equivalent> equivalents, Takes takes) {
   double sum = 0;
   for (const Equivalent& each : equivalents) {
     if (!takes(each)) continue;
-    const double weight = 1 / square<double>(each.measurement.sigma);
+    const double weight = 1 / square<double>(each.observation.sigma);
     weights += weight;
-    sum += weight * each.measurement.intensity;
+    sum += weight * each.observation.intensity;
   }
   return weights > 0
              ? Intensity{static_cast<float>(sum / weights), static_cast<float>(1 / std::sqrt(weights))}

@@ -2,8 +2,8 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "crystal/integration/passages.hpp"
-#include "crystal/series/sweep_predictor.hpp"
+#include "crystal/integration/ewald_crossings.hpp"
+#include "crystal/rotation/sweep_predictor.hpp"
 #include "crystal/symmetry/twinning.hpp"
 
 namespace braggd {
@@ -11,7 +11,7 @@ namespace {
 
 using Passed = std::pair<double, Miller>;  // frame, index
 
-/// The last sweep's latest measurements are patchy, since the wider reflections among them are not yet whole.
+/// The last sweep's latest observations are patchy, since the wider reflections among them are not yet whole.
 /// So predictions take over a little before those.
 void add_predictions(std::vector<Passed>& passed, const Sweep& sweep, const Bitmap& masked) {
   constexpr double ahead_deg = 30;
@@ -27,11 +27,11 @@ void add_predictions(std::vector<Passed>& passed, const Sweep& sweep, const Bitm
 }
 
 /// The reflections within the resolution that have passed or soon will, in order.
-std::vector<Passed> reflections_passed(const MergeSolution& solution, const MeasurementSample& sample,
+std::vector<Passed> reflections_passed(const MergeSolution& solution, const ObservationSample& sample,
                                        double resolution, const Bitmap* ahead) {
   const std::vector<Pool::Member>& members = solution.pool.members();
   std::vector<Passed> passed;
-  for (const Measurement& each : solution.sample)
+  for (const Observation& each : solution.sample)
     passed.emplace_back(members[each.sweep].dataset == members.back().dataset ? each.frame : -1, each.index);
   if (ahead != nullptr) add_predictions(passed, members.back().sweep, *ahead);
   const Mat3 a_matrix = dual(with_symmetry(solution.symmetry.reduced_axes, solution.symmetry.rotations));
@@ -65,18 +65,20 @@ double splitting(std::span<const Passed> passed, const PointGroup& group, const 
 bool meets_targets(Coverage& coverage, std::span<const Passed> passed, const PointGroup& group,
                    double possible, const Targets& targets) {
   const Orbits orbits(group);
-  boost::unordered_flat_map<std::int64_t, int> hands_seen;
+  boost::unordered_flat_map<std::int64_t, int> signs_seen;
   double observations = 0;
   double complete = 0;
   for (const auto& [frame, index] : passed) {
     const Orbit orbit = orbits.of(index);
-    const bool needs_mate = targets.anomalous && orbits.of({-index.h, -index.k, -index.l}).hand != orbit.hand;
-    int& hands = hands_seen[orbit.key];
-    const int before = std::exchange(hands, hands | (needs_mate ? 1 << orbit.hand : 3));
-    complete += hands == 3 && before != 3 ? 1 : 0;
+    const bool needs_mate =
+        targets.anomalous && orbits.of({-index.h, -index.k, -index.l}).friedel_sign != orbit.friedel_sign;
+    int& friedel_signs = signs_seen[orbit.key];
+    const int before =
+        std::exchange(friedel_signs, friedel_signs | (needs_mate ? 1 << orbit.friedel_sign : 3));
+    complete += friedel_signs == 3 && before != 3 ? 1 : 0;
     const double completeness = std::min(complete / possible, 1.0);
     const double multiplicity =
-        ++observations / static_cast<double>(hands_seen.size()) / (targets.anomalous ? 2 : 1);
+        ++observations / static_cast<double>(signs_seen.size()) / (targets.anomalous ? 2 : 1);
     if (!targets.are_met(completeness, multiplicity)) continue;
     coverage.completeness = completeness;
     coverage.multiplicity = multiplicity;
@@ -89,7 +91,7 @@ bool meets_targets(Coverage& coverage, std::span<const Passed> passed, const Poi
 }  // namespace
 
 Coverage forecast(const MergeReport& report, std::int64_t possible, const MergeSolution& solution,
-                  const MeasurementSample& sample, const Targets& targets, const Bitmap* ahead) {
+                  const ObservationSample& sample, const Targets& targets, const Bitmap* ahead) {
   Coverage coverage = report.coverage;
   if (possible == 0) return coverage;
   const std::vector<Passed> passed = reflections_passed(solution, sample, coverage.resolution, ahead);

@@ -4,7 +4,7 @@
 
 #include "crystal/merging/sample.hpp"
 #include "crystal/merging/solution.hpp"
-#include "model/bitmap.hpp"
+#include "model/experiment/bitmap.hpp"
 
 namespace braggd {
 
@@ -12,6 +12,6 @@ namespace braggd {
 /// which reflections are counted, and `possible` how many of those there are. With `ahead`, the detector's
 /// mask, the next 30 degrees are counted too.
 Coverage forecast(const MergeReport& report, std::int64_t possible, const MergeSolution& solution,
-                  const MeasurementSample& sample, const Targets& targets, const Bitmap* ahead);
+                  const ObservationSample& sample, const Targets& targets, const Bitmap* ahead);
 
 }  // namespace braggd

@@ -17,22 +17,22 @@ constexpr std::size_t most_live = 120000;
 template <class Visit>
 void for_each_pooled(std::span<const Dataset> datasets, const Pool& pool, Visit visit) {
   for (int i = 0; i < std::ssize(datasets); ++i)
-    datasets[i].measurements.for_each_block(
-        [&](std::vector<Measurement> block) { visit(pool.pooled(i, std::move(block))); });
+    datasets[i].observations.for_each_block(
+        [&](std::vector<Observation> block) { visit(pool.pooled(i, std::move(block))); });
 }
 
-/// Deals the measurements into runs of a store, each of which holds whole rows of unique reflections and
+/// Deals the observations into runs of a store, each of which holds whole rows of unique reflections and
 /// fits in memory, and calls `visit` with each run in turn.
 template <class Visit>
 void for_each_sorted_run(std::span<const Dataset> datasets, const Pool& pool, const Merger& merger,
-                         std::size_t most_in_memory, const Stored<Measurement>& store, Visit visit) {
-  const auto row_of = [&](const Measurement& each) {
+                         std::size_t most_in_memory, const Stored<Observation>& store, Visit visit) {
+  const auto row_of = [&](const Observation& each) {
     const Miller index = merger.unique_index(each);
     return Miller{index.h, index.k, 0};
   };
   std::map<Miller, std::int64_t> rows;  // first their sizes, and then their runs
-  for_each_pooled(datasets, pool, [&](std::span<const Measurement> block) {
-    for (const Measurement& each : block) ++rows[row_of(each)];
+  for_each_pooled(datasets, pool, [&](std::span<const Observation> block) {
+    for (const Observation& each : block) ++rows[row_of(each)];
   });
   std::vector<std::int64_t> starts{0, 0};
   for (auto& [row, size] : rows) {
@@ -42,9 +42,9 @@ void for_each_sorted_run(std::span<const Dataset> datasets, const Pool& pool, co
   }
 
   std::vector<std::int64_t> next = starts;
-  for_each_pooled(datasets, pool, [&](std::span<const Measurement> block) {
-    std::vector<std::vector<Measurement>> dealt(starts.size() - 1);
-    for (const Measurement& each : block) dealt[rows[row_of(each)]].push_back(each);
+  for_each_pooled(datasets, pool, [&](std::span<const Observation> block) {
+    std::vector<std::vector<Observation>> dealt(starts.size() - 1);
+    for (const Observation& each : block) dealt[rows[row_of(each)]].push_back(each);
     for (std::size_t run = 0; run < dealt.size(); ++run) {
       store.write(next[run], dealt[run]);
       next[run] += std::ssize(dealt[run]);
@@ -65,14 +65,14 @@ std::size_t sweep_count(std::span<const Dataset> datasets) {
 MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions& options, ScaleFitter& fitter,
                           const MakeStore& make_store) {
   const Pool pool(datasets, options);
-  MeasurementSample sample(pool.lattice(), options.most_in_memory);
-  for_each_pooled(datasets, pool, [&](std::span<const Measurement> block) { sample.add(block); });
+  ObservationSample sample(pool.lattice(), options.most_in_memory);
+  for_each_pooled(datasets, pool, [&](std::span<const Observation> block) { sample.add(block); });
   const bool whole = sample.share() == 1;
   const MergeSolution solution = solve_merge(pool, sample.take(), options, final_effort, fitter);
 
   Merger merger(solution, options.targets);
-  Stored<Measurement> observations{make_store()};
-  const auto merge = [&](std::span<const Measurement> run) { observations.append(merger.merge(run)); };
+  Stored<Observation> observations{make_store()};
+  const auto merge = [&](std::span<const Observation> run) { observations.append(merger.merge(run)); };
   if (whole) {
     merge(solution.sample);
   } else {
@@ -90,7 +90,7 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
 struct LiveMerge::State {
   std::size_t sweeps{};
   Pool pool;
-  MeasurementSample sample{pool.lattice(), most_live};
+  ObservationSample sample{pool.lattice(), most_live};
   std::vector<std::int64_t> taken;  // from each dataset
 };
 
@@ -105,13 +105,13 @@ MergedData LiveMerge::update(std::span<const Dataset> datasets, const Bitmap* ma
   pool.refresh(datasets);
   taken.resize(datasets.size());
   for (int i = 0; i < std::ssize(datasets); ++i) {
-    datasets[i].measurements.for_each_block(
-        [&](std::vector<Measurement> block) { state_->sample.add(state_->pool.pooled(i, std::move(block))); },
-        std::exchange(taken[i], datasets[i].measurements.count));
+    datasets[i].observations.for_each_block(
+        [&](std::vector<Observation> block) { state_->sample.add(state_->pool.pooled(i, std::move(block))); },
+        std::exchange(taken[i], datasets[i].observations.count));
   }
   const auto is_drawn = [&](Miller index) { return state_->sample.draws(index); };
-  MergeSolution solution = solve_merge(pool, sample.measurements(), options_, live_effort, fitter);
-  std::erase_if(solution.sample, [&](const Measurement& each) { return !is_drawn(each.index); });
+  MergeSolution solution = solve_merge(pool, sample.observations(), options_, live_effort, fitter);
+  std::erase_if(solution.sample, [&](const Observation& each) { return !is_drawn(each.index); });
   Merger merger(solution, options_.targets);
   merger.merge(solution.sample);
   MergedData data = std::move(merger).finish(is_drawn);

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "model/bitmap.hpp"
-#include "model/merge_options.hpp"
-#include "model/scale_fitter.hpp"
+#include "model/backend/scale_fitter.hpp"
+#include "model/experiment/bitmap.hpp"
+#include "model/results/merge_options.hpp"
 
 namespace braggd {
 

@@ -1,39 +1,39 @@
 #include "crystal/merging/merger.hpp"
 
-#include "crystal/by_orbit.hpp"
-#include "crystal/cell.hpp"
-#include "crystal/runs.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/runs.hpp"
+#include "crystal/symmetry/by_orbit.hpp"
 
 namespace braggd {
 
-std::vector<Measurement> Merger::merge(std::span<const Measurement> measurements) {
+std::vector<Observation> Merger::merge(std::span<const Observation> observations) {
   // Finding the asymmetric unit is slow, so it is done once for each orbit.
   const Orbits orbits(solution_.symmetry.rotations);
   std::vector<OrbitEntry> entries = by_orbit(
-      measurements, orbits, [&](const Measurement& each) { return !solution_.scales.is_blank(each); });
-  rejected_ += std::ssize(measurements) - std::ssize(entries);
+      observations, orbits, [&](const Observation& each) { return !solution_.scales.is_blank(each); });
+  rejected_ += std::ssize(observations) - std::ssize(entries);
 
   using Members = std::pair<Miller, std::span<OrbitEntry>>;
   std::vector<Members> reflections;
   for_each_run(std::span(entries), &OrbitEntry::key, [&](std::span<OrbitEntry> members) {
-    reflections.emplace_back(unique_index(measurements[members.front().measurement]), members);
+    reflections.emplace_back(unique_index(observations[members.front().observation]), members);
   });
   std::ranges::sort(reflections, {}, &Members::first);
 
-  std::vector<Measurement> kept;
-  kept.reserve(measurements.size());
+  std::vector<Observation> kept;
+  kept.reserve(observations.size());
   std::vector<Equivalent> equivalents;
   for (const auto& [index, members] : reflections) {
-    const int plus = collator_.plus_hand(index, orbits);
+    const int plus = collator_.sign_of_plus_mate(index, orbits);
     equivalents.clear();
-    prefetch(members, measurements);
-    for (const auto& [orbit, i, hand] : members) {
-      equivalents.push_back({solution_.scales.scaled(measurements[i]), hand ^ plus});
-      equivalents.back().measurement.index =
-          reindexed(measurements[i].index, solution_.symmetry.setting.axes);
+    prefetch(members, observations);
+    for (const auto& [orbit, i, friedel_sign] : members) {
+      equivalents.push_back({solution_.scales.scaled(observations[i]), friedel_sign ^ plus});
+      equivalents.back().observation.index =
+          reindexed(observations[i].index, solution_.symmetry.setting.cb_op);
     }
     merge_reflection(index, equivalents);
-    std::ranges::transform(equivalents, std::back_inserter(kept), &Equivalent::measurement);
+    std::ranges::transform(equivalents, std::back_inserter(kept), &Equivalent::observation);
   }
   return kept;
 }
@@ -41,8 +41,8 @@ std::vector<Measurement> Merger::merge(std::span<const Measurement> measurements
 void Merger::merge_reflection(Miller index, std::vector<Equivalent>& equivalents) {
   rejected_ += weigh_and_reject(equivalents, solution_.scales.errors());
   const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
-  const auto mate = [&](int hand) {
-    return mean_of(equivalents, [&](const Equivalent& each) { return each.hand == hand; });
+  const auto mate = [&](int friedel_sign) {
+    return mean_of(equivalents, [&](const Equivalent& each) { return each.friedel_sign == friedel_sign; });
   };
   collator_.add({index, mean, mate(0), mate(1)}, agreement_of(equivalents, mean, index));
 }
@@ -51,9 +51,9 @@ std::vector<ScaledSweep> Merger::scaled_sweeps() const {
   std::vector<ScaledSweep> sweeps;
   for (const Pool::Member& member : solution_.pool.members()) {
     sweeps.push_back({member.sweep, member.dataset, member.place,
-                      member.axes * solution_.symmetry.setting.axes, member.batch_offset,
+                      member.cb_op * solution_.symmetry.setting.cb_op, member.batch_offset,
                       solution_.scales.scales_of(static_cast<int>(sweeps.size()))});
-    sweeps.back().sweep.a_matrix = on_axes(member.sweep.a_matrix, solution_.symmetry.setting.axes);
+    sweeps.back().sweep.a_matrix = on_axes(member.sweep.a_matrix, solution_.symmetry.setting.cb_op);
   }
   return sweeps;
 }

@@ -1,4 +1,4 @@
-// Scales and merges measurements by a solution, and keeps count.
+// Scales and merges observations by a solution, and keeps count.
 #pragma once
 
 #include <functional>
@@ -14,14 +14,14 @@ class Merger {
   Merger(const MergeSolution& solution, const Targets& targets)
       : solution_(solution), collator_(solution.symmetry, targets, noise_cc_of_sweeps) {}
 
-  /// The unique reflection of a pooled measurement, in the merged indices.
-  [[nodiscard]] Miller unique_index(const Measurement& measurement) const {
-    return collator_.unique_index(measurement.index);
+  /// The unique reflection of a pooled observation, in the merged indices.
+  [[nodiscard]] Miller unique_index(const Observation& observation) const {
+    return collator_.unique_index(observation.index);
   }
 
-  /// Takes all pooled measurements of some reflections, which follow those before in the order of
+  /// Takes all pooled observations of some reflections, which follow those before in the order of
   /// `unique_index`. Returns those that were merged, in that order, and the systematic absences.
-  std::vector<Measurement> merge(std::span<const Measurement> measurements);
+  std::vector<Observation> merge(std::span<const Observation> observations);
 
   /// Only reflections whose pooled index passes `was_sought` count as possible. Throws NotMerged.
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;

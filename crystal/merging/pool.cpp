@@ -1,8 +1,8 @@
 #include "crystal/merging/pool.hpp"
 
-#include "crystal/cell.hpp"
+#include "crystal/lattice/cell.hpp"
 #include "crystal/merging/merge.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "crystal/symmetry/choices.hpp"
 
 namespace braggd {
@@ -23,7 +23,7 @@ const Sweep& longest_sweep(std::span<const Dataset> datasets) {
 
 /// The axes like `reduced`, in terms of the sweep's own. `usual` are tried first, so that sweeps that are
 /// already indexed alike stay so.
-std::optional<Mat3> common_axes(const Sweep& sweep, const Mat3& reduced, const Mat3& usual) {
+std::optional<Mat3> common_cb_op(const Sweep& sweep, const Mat3& reduced, const Mat3& usual) {
   const Mat3 own = dual(sweep.a_matrix);
   if (is_similar_cell(own * usual, reduced, isomorphous_within)) return usual;
   const std::optional<Mat3> alike = axes_like(niggli_axes(own), reduced, isomorphous_within);
@@ -48,7 +48,7 @@ bool may_be_merged(const Dataset& first, const Dataset& second) {
   const auto longest = [](const Dataset& dataset) {
     return std::ranges::max(dataset.sweeps, {}, &Sweep::frames);
   };
-  return common_axes(longest(first), niggli_axes(dual(longest(second).a_matrix)), identity()).has_value();
+  return common_cb_op(longest(first), niggli_axes(dual(longest(second).a_matrix)), identity()).has_value();
 }
 
 Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
@@ -62,7 +62,7 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
     std::vector<int>& member_of = member_of_.emplace_back();
     for (const Sweep& sweep : datasets[dataset].sweeps) {
       const auto axes = sweep.frames > 0
-                            ? common_axes(sweep, reduced, nearest_whole(in_terms_of(reference, reduced)))
+                            ? common_cb_op(sweep, reduced, nearest_whole(in_terms_of(reference, reduced)))
                             : std::nullopt;
       if (axes) members_.push_back({sweep, dataset, static_cast<int>(member_of.size()), *axes, batch_offset});
       member_of.push_back(axes ? static_cast<int>(members_.size()) - 1 : -1);
@@ -75,30 +75,30 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
 void Pool::refresh(std::span<const Dataset> datasets) {
   for (Member& member : members_) {
     member.sweep = datasets[member.dataset].sweeps.at(member.place);
-    member.sweep.a_matrix = on_axes(member.sweep.a_matrix, member.axes);
+    member.sweep.a_matrix = on_axes(member.sweep.a_matrix, member.cb_op);
   }
 }
 
 void Pool::turn(int member, const Mat3& rotation) {
   Member& turned = members_.at(member);
-  turned.axes = turned.axes * rotation;
+  turned.cb_op = turned.cb_op * rotation;
   turned.sweep.a_matrix = on_axes(turned.sweep.a_matrix, rotation);
 }
 
-std::vector<Measurement> Pool::pooled(int dataset, std::vector<Measurement> measurements) const {
-  for (Measurement& each : measurements) {
+std::vector<Observation> Pool::pooled(int dataset, std::vector<Observation> observations) const {
+  for (Observation& each : observations) {
     each.sweep = member_of_[dataset].at(each.sweep);
     if (each.sweep < 0) continue;
     const Member& member = members_[each.sweep];
-    each.index = reindexed(each.index, member.axes);
+    each.index = reindexed(each.index, member.cb_op);
     const std::int64_t batch =
         member.sweep.first_frame + member.sweep.place_of(each.frame) + member.batch_offset;
     if (std::ranges::any_of(excluded_,
                             [&](BatchRange range) { return batch >= range.first && batch <= range.last; }))
       each.sweep = -1;
   }
-  std::erase_if(measurements, [](const Measurement& each) { return each.sweep < 0; });
-  return measurements;
+  std::erase_if(observations, [](const Observation& each) { return each.sweep < 0; });
+  return observations;
 }
 
 std::vector<Sweep> Pool::sweeps() const {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "crystal/symmetry/point_groups.hpp"
-#include "model/merge_options.hpp"
-#include "model/merged.hpp"
+#include "model/results/merge_options.hpp"
+#include "model/results/merged.hpp"
 
 namespace braggd {
 
@@ -15,7 +15,7 @@ class Pool {
   struct Member {
     Sweep sweep;  // its A matrix is on the common axes
     int dataset{}, place{};
-    Mat3 axes;  // the common ones, in terms of its own
+    Mat3 cb_op;  // from its own axes to the common ones
     std::int64_t batch_offset{};
   };
 
@@ -30,7 +30,7 @@ class Pool {
   void turn(int member, const Mat3& rotation);
 
   /// On the common axes, numbered by member, and without what is left out.
-  [[nodiscard]] std::vector<Measurement> pooled(int dataset, std::vector<Measurement> measurements) const;
+  [[nodiscard]] std::vector<Observation> pooled(int dataset, std::vector<Observation> observations) const;
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   [[nodiscard]] std::vector<Sweep> sweeps() const;

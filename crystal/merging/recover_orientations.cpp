@@ -34,8 +34,8 @@ void orient(Sweep& sweep, const BeamEquations& equations) {
 
 void recover_orientations(Dataset& dataset) {
   std::vector<BeamEquations> equations(dataset.sweeps.size(), BeamEquations::Zero());
-  dataset.measurements.for_each_block([&](std::span<const Measurement> block) {
-    for (const Measurement& each : block) {
+  dataset.observations.for_each_block([&](std::span<const Observation> block) {
+    for (const Observation& each : block) {
       const Sweep& sweep = dataset.sweeps.at(each.sweep);
       const Vec3 q = sweep.a_matrix * to_vector(each.index);
       const double angle = sweep.goniometer.angle_rad(each.frame);

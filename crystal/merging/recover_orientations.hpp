@@ -2,11 +2,11 @@
 // the orientation in an MTZ file's batch headers, and some leave it out.
 #pragma once
 
-#include "model/measurement.hpp"
+#include "model/results/observation.hpp"
 
 namespace braggd {
 
-/// Orients each sweep that is not yet, if its angles are known and its measurements fit them.
+/// Orients each sweep that is not yet, if its angles are known and its observations fit them.
 void recover_orientations(Dataset& dataset);
 
 }  // namespace braggd

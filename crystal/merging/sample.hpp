@@ -1,4 +1,4 @@
-// A bounded part of any number of measurements, from which symmetry and scales are found. It keeps a
+// A bounded part of any number of observations, from which symmetry and scales are found. It keeps a
 // reflection together with all that any space group could make equivalent to it.
 #pragma once
 
@@ -7,19 +7,19 @@
 
 #include <utility>
 #include "crystal/symmetry/point_groups.hpp"
-#include "model/measurement.hpp"
-#include "model/random_bits.hpp"
+#include "model/results/observation.hpp"
+#include "support/random_bits.hpp"
 
 namespace braggd {
 
-class MeasurementSample {
+class ObservationSample {
  public:
-  MeasurementSample(const PointGroup& lattice, std::size_t capacity)
+  ObservationSample(const PointGroup& lattice, std::size_t capacity)
       : orbits_(lattice), capacity_(capacity) {}
 
   /// Thins the sample when it outgrows its capacity.
-  void add(std::span<const Measurement> measurements) {
-    for (const Measurement& each : measurements) {
+  void add(std::span<const Observation> observations) {
+    for (const Observation& each : observations) {
       // Reflections on an axis are few, and the screw axes need every one.
       const Orbit orbit = orbits_.of(each.index);
       const double lot = orbit.epsilon == 1 ? lot_of(orbit) : 0;
@@ -30,9 +30,9 @@ class MeasurementSample {
     }
   }
 
-  [[nodiscard]] const std::vector<Measurement>& measurements() const { return kept_; }
+  [[nodiscard]] const std::vector<Observation>& observations() const { return kept_; }
   /// It still knows its draw afterwards.
-  std::vector<Measurement> take() {
+  std::vector<Observation> take() {
     lots_ = std::vector<double>();
     return std::exchange(kept_, {});
   }
@@ -62,7 +62,7 @@ class MeasurementSample {
   Orbits orbits_;
   std::size_t capacity_;
   double share_ = 1;
-  std::vector<Measurement> kept_;
+  std::vector<Observation> kept_;
   std::vector<double> lots_;  // of those
 };
 

@@ -1,7 +1,7 @@
 #include "crystal/merging/solution.hpp"
 
 #include "crystal/merging/sample.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "crystal/symmetry/laue_group.hpp"
 
 namespace braggd {
@@ -10,14 +10,14 @@ namespace {
 constexpr std::size_t most_for_symmetry = 100000;
 constexpr double rival_log_odds = 3;
 
-std::vector<Measurement> thinned(std::span<const Measurement> measurements, const Pool& pool) {
-  MeasurementSample sample(pool.lattice(), most_for_symmetry);
-  sample.add(measurements);
+std::vector<Observation> thinned(std::span<const Observation> observations, const Pool& pool) {
+  ObservationSample sample(pool.lattice(), most_for_symmetry);
+  sample.add(observations);
   return sample.take();
 }
 
 /// Also reindexes the sample, and returns its normalised intensities.
-std::vector<Normalised> index_consistently(Pool& pool, std::vector<Measurement>& sample) {
+std::vector<Normalised> index_consistently(Pool& pool, std::vector<Observation>& sample) {
   constexpr std::size_t fewest_with_signal = 50;
   std::vector<Normalised> intensities = normalise(thinned(sample, pool), dual(pool.axes()));
   if (intensities.size() < fewest_with_signal) {
@@ -28,20 +28,20 @@ std::vector<Normalised> index_consistently(Pool& pool, std::vector<Measurement>&
   const std::vector<Mat3> turns =
       consistent_indexing(intensities, pool.lattice(), static_cast<int>(pool.members().size()));
   for (int member = 0; member < std::ssize(turns); ++member) pool.turn(member, turns[member]);
-  for (Measurement& each : sample) each.index = reindexed(each.index, turns[each.sweep]);
+  for (Observation& each : sample) each.index = reindexed(each.index, turns[each.sweep]);
   for (Normalised& each : intensities) each.index = reindexed(each.index, turns[each.sweep]);
   return intensities;
 }
 
 /// As one sweep, since all are on one scale now.
-std::vector<Normalised> scaled_intensities(std::vector<Measurement> measurements, const ScaleModel& scales,
+std::vector<Normalised> scaled_intensities(std::vector<Observation> observations, const ScaleModel& scales,
                                            const Pool& pool) {
-  for (Measurement& each : measurements) {
+  for (Observation& each : observations) {
     each = scales.scaled(each);
     each.sigma *= std::sqrt(scales.errors().poisson);
     each.sweep = 0;
   }
-  return normalise(measurements, dual(pool.axes()));
+  return normalise(observations, dual(pool.axes()));
 }
 
 std::vector<PointGroup> likeliest_of(std::span<const ScoredGroup> ranking) {
@@ -54,7 +54,7 @@ std::vector<PointGroup> likeliest_of(std::span<const ScoredGroup> ranking) {
 
 }  // namespace
 
-MergeSolution solve_merge(Pool pool, std::vector<Measurement> sample, const MergeOptions& options,
+MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const MergeOptions& options,
                           ScalingEffort effort, ScaleFitter& fitter) {
   std::vector<Normalised> intensities = index_consistently(pool, sample);
   const Choices choices(pool.lattice(), pool.axes(), options);

@@ -12,13 +12,13 @@ namespace braggd {
 
 struct MergeSolution {
   Pool pool;                        // with its sweeps indexed consistently
-  std::vector<Measurement> sample;  // likewise; not scaled
+  std::vector<Observation> sample;  // likewise; not scaled
   FoundSymmetry symmetry;
   ScaleModel scales;
 };
 
 /// Throws NotMerged.
-MergeSolution solve_merge(Pool pool, std::vector<Measurement> sample, const MergeOptions& options,
+MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const MergeOptions& options,
                           ScalingEffort effort, ScaleFitter& fitter);
 
 }  // namespace braggd

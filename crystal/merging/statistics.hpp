@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "model/merged.hpp"
+#include "model/results/merged.hpp"
 
 namespace braggd {
 

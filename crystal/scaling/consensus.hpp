@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/merged.hpp"
+#include "model/results/merged.hpp"
 
 namespace braggd {
 
@@ -20,21 +20,21 @@ struct WeightedSum {
 };
 
 struct Consensus {
-  std::array<WeightedSum, 2> hands{};
+  std::array<WeightedSum, 2> friedel_signs{};
   double mate_variance{};  // of the true difference between the two
 
-  [[nodiscard]] BRAGGD_HD WeightedSum of(int hand) const {
-    const WeightedSum& other = hands[1 - hand];
-    WeightedSum both = hands[hand];
+  [[nodiscard]] BRAGGD_HD WeightedSum of(int friedel_sign) const {
+    const WeightedSum& other = friedel_signs[1 - friedel_sign];
+    WeightedSum both = friedel_signs[friedel_sign];
     both.add(other.mean(), other.weight / (1 + other.weight * mate_variance));
     return both;
   }
 
   /// The square of how many sigmas one of the observations lies from the others' consensus. It went in with
   /// `weight`, which may be less than its variance alone would give. 0 if there are no others.
-  [[nodiscard]] BRAGGD_HD double deviation_squared(int hand, double value, double variance,
+  [[nodiscard]] BRAGGD_HD double deviation_squared(int friedel_sign, double value, double variance,
                                                    double weight) const {
-    WeightedSum others = of(hand);
+    WeightedSum others = of(friedel_sign);
     others.add(value, -weight);
     return others.weight > 1e-9 * weight ? square(value - others.mean()) / (variance + 1 / others.weight) : 0;
   }

@@ -51,11 +51,13 @@ void add_reflection(std::span<const ScalingObservation> observations, std::span<
   const auto variance_of = [&](std::size_t i) {
     return total_variance(errors, observations[i].variance / square(terms[i].scale), rough);
   };
-  const auto hand_of = [&](std::size_t i) { return mates_apart ? observations[i].hand : 0; };
+  const auto hand_of = [&](std::size_t i) { return mates_apart ? observations[i].friedel_sign : 0; };
 
   std::array<Consensus, 2> mates{};
   for (std::size_t i = 0; i < terms.size(); ++i)
-    mates.at(hand_of(i)).hands[0].add(observations[i].intensity / terms[i].scale, 1.0 / variance_of(i));
+    mates.at(hand_of(i))
+        .friedel_signs[0]
+        .add(observations[i].intensity / terms[i].scale, 1.0 / variance_of(i));
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const double deviation = mates.at(hand_of(i))
                                  .deviation_squared(0, observations[i].intensity / terms[i].scale,
@@ -64,8 +66,8 @@ void add_reflection(std::span<const ScalingObservation> observations, std::span<
     if (deviation > 0) fits.within_mates.add(1 - systematic, systematic, deviation);
   }
 
-  const WeightedSum& plus = mates[0].hands[0];
-  const WeightedSum& minus = mates[1].hands[0];
+  const WeightedSum& plus = mates[0].friedel_signs[0];
+  const WeightedSum& minus = mates[1].friedel_signs[0];
   if (plus.weight == 0 || minus.weight == 0) return;
   const double signal = errors.anomalous * square(rough);
   const double variance = 1 / plus.weight + 1 / minus.weight + signal;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/scale_fitter.hpp"
+#include "model/backend/scale_fitter.hpp"
 
 namespace braggd {
 

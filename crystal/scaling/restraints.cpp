@@ -9,10 +9,11 @@ Eigen::Vector2d FrameRestraint::anchor() const {
   return Eigen::Vector2d{0.1, 1e-4} / static_cast<double>(curvatures_.size());
 }
 
-FrameRestraint::Solved FrameRestraint::solve(const Values& pull, const Eigen::Vector2d& stiffness) const {
+FrameRestraint::Solved FrameRestraint::solve(const Values& neg_gradient,
+                                             const Eigen::Vector2d& stiffness) const {
   const Eigen::Index frames = std::ssize(curvatures_);
   const Eigen::Matrix2d link = stiffness.asDiagonal();
-  Solved solved{pull};
+  Solved solved{neg_gradient};
   std::vector<Eigen::Matrix2d> inverses(frames);
   Eigen::Matrix2d carried = Eigen::Matrix2d::Zero();  // what the frames before know of this one
   for (Eigen::Index i = 0; i < frames; ++i) {
@@ -41,7 +42,7 @@ void FrameRestraint::adapt(std::span<const FrameSums> sums, const Values& values
     curvatures_.emplace_back() << frame.scale_scale * firmer, frame.scale_b, frame.scale_b,
         frame.b_b * firmer;
     wanted.segment<2>(i) = curvatures_.back() * values.segment<2>(i) +
-                           Eigen::Vector2d{frame.pull.log_scale, frame.pull.b_factor};
+                           Eigen::Vector2d{frame.neg_gradient.log_scale, frame.neg_gradient.b_factor};
     i += 2;
   }
   const auto evidence = [&](const Eigen::Vector2d& stiffness) {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "model/scale_fitter.hpp"
+#include "model/backend/scale_fitter.hpp"
 
 namespace braggd {
 
@@ -23,7 +23,9 @@ class FrameRestraint {
   [[nodiscard]] Eigen::VectorXd gradient(const Values& values) const;
 
   /// Newton's step for this pull, if each frame could move without changing the merge.
-  [[nodiscard]] Eigen::VectorXd step_for(const Values& pull) const { return solve(pull, stiffness_).step; }
+  [[nodiscard]] Eigen::VectorXd step_for(const Values& neg_gradient) const {
+    return solve(neg_gradient, stiffness_).step;
+  }
 
  private:
   struct Solved {
@@ -31,7 +33,7 @@ class FrameRestraint {
     double log_determinant{};
   };
 
-  [[nodiscard]] Solved solve(const Values& pull, const Eigen::Vector2d& stiffness) const;
+  [[nodiscard]] Solved solve(const Values& neg_gradient, const Eigen::Vector2d& stiffness) const;
   [[nodiscard]] Eigen::Vector2d anchor() const;
 
   std::vector<Eigen::Matrix2d> curvatures_;
@@ -42,7 +44,9 @@ class SurfaceRestraint {
  public:
   void adapt(const Eigen::MatrixXd& curvature, const Values& values);
   [[nodiscard]] Eigen::VectorXd gradient(const Values& values) const { return stiffness_ * values; }
-  [[nodiscard]] Eigen::VectorXd step_for(const Values& pull) const { return inverse_.lazyProduct(pull); }
+  [[nodiscard]] Eigen::VectorXd step_for(const Values& neg_gradient) const {
+    return inverse_.lazyProduct(neg_gradient);
+  }
 
  private:
   double stiffness_ = 2500;  // one over a coefficient's variance

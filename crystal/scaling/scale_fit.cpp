@@ -9,13 +9,13 @@ namespace braggd {
 namespace {
 
 struct SearchPoint {
-  Eigen::VectorXd values, pull;
+  Eigen::VectorXd values, neg_gradient;
   double misfit{};
 };
 
 /// What one step of the search showed of the curvature.
 struct SearchStep {
-  Eigen::VectorXd moved, slackened;
+  Eigen::VectorXd moved, gradient_change;
 };
 
 class ScaleSearch {
@@ -75,18 +75,19 @@ class ScaleSearch {
   [[nodiscard]] SearchPoint point_from(const Eigen::VectorXd& values, std::span<const FrameSums> sums) const {
     SearchPoint point{values, Eigen::VectorXd(values.size())};
     for (const SweepPart& sweep : sweeps_) {
-      sweep.frame_values(point.pull) = -sweep.walk.gradient(sweep.frame_values(values));
-      sweep.surface_values(point.pull) = -sweep.surface.gradient(sweep.surface_values(values));
+      sweep.frame_values(point.neg_gradient) = -sweep.walk.gradient(sweep.frame_values(values));
+      sweep.surface_values(point.neg_gradient) = -sweep.surface.gradient(sweep.surface_values(values));
     }
-    point.misfit = -point.pull.dot(values) / 2;
+    point.misfit = -point.neg_gradient.dot(values) / 2;
     for (const SweepPart& sweep : sweeps_) {
       for (Eigen::Index i = 0; i < sweep.frames; ++i) {
         const FrameSums& frame = sums[sweep.first_frame + i];
         point.misfit += frame.misfit;
-        point.pull.segment<2>(sweep.start + 2 * i) +=
-            Eigen::Vector2d{frame.pull.log_scale, frame.pull.b_factor};
-        sweep.surface_values(point.pull) +=
-            Eigen::Map<const Eigen::VectorXf>(frame.surface_pull.data(), surface_terms).cast<double>();
+        point.neg_gradient.segment<2>(sweep.start + 2 * i) +=
+            Eigen::Vector2d{frame.neg_gradient.log_scale, frame.neg_gradient.b_factor};
+        sweep.surface_values(point.neg_gradient) +=
+            Eigen::Map<const Eigen::VectorXf>(frame.surface_neg_gradient.data(), surface_terms)
+                .cast<double>();
       }
     }
     return point;
@@ -118,20 +119,21 @@ class ScaleSearch {
   }
 
   [[nodiscard]] Eigen::VectorXd direction() const {
-    Eigen::VectorXd pull = point_.pull;
+    Eigen::VectorXd neg_gradient = point_.neg_gradient;
     std::vector<double> shares;
     for (std::size_t i = history_.size(); i > 0; --i) {
       const SearchStep& each = history_[i - 1];
-      shares.push_back(each.moved.dot(pull) / each.moved.dot(each.slackened));
-      pull -= shares.back() * each.slackened;
+      shares.push_back(each.moved.dot(neg_gradient) / each.moved.dot(each.gradient_change));
+      neg_gradient -= shares.back() * each.gradient_change;
     }
-    Eigen::VectorXd step(pull.size());
+    Eigen::VectorXd step(neg_gradient.size());
     for (const SweepPart& sweep : sweeps_) {
-      sweep.frame_values(step) = sweep.walk.step_for(sweep.frame_values(pull));
-      sweep.surface_values(step) = sweep.surface.step_for(sweep.surface_values(pull));
+      sweep.frame_values(step) = sweep.walk.step_for(sweep.frame_values(neg_gradient));
+      sweep.surface_values(step) = sweep.surface.step_for(sweep.surface_values(neg_gradient));
     }
     for (const SearchStep& each : history_) {
-      step += (shares.back() - each.slackened.dot(step) / each.moved.dot(each.slackened)) * each.moved;
+      step += (shares.back() - each.gradient_change.dot(step) / each.moved.dot(each.gradient_change)) *
+              each.moved;
       shares.pop_back();
     }
     return step;
@@ -142,11 +144,12 @@ class ScaleSearch {
     constexpr int most_halvings = 5;
     const double negligible = 0.5 + 2e-5 * point_.misfit;
     Eigen::VectorXd step = direction();
-    for (int halving = 0; halving < most_halvings && step.dot(point_.pull) > negligible;
+    for (int halving = 0; halving < most_halvings && step.dot(point_.neg_gradient) > negligible;
          ++halving, step /= 2) {
       SearchPoint next = evaluate(point_.values + step);
       if (!(next.misfit < point_.misfit)) continue;
-      if (SearchStep taken{step, point_.pull - next.pull}; taken.moved.dot(taken.slackened) > 0)
+      if (SearchStep taken{step, point_.neg_gradient - next.neg_gradient};
+          taken.moved.dot(taken.gradient_change) > 0)
         history_.push_back(std::move(taken));
       point_ = std::move(next);
       return true;

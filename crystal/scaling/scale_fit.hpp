@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "model/scale_fitter.hpp"
+#include "model/backend/scale_fitter.hpp"
 
 namespace braggd {
 

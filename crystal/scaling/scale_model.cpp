@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "crystal/by_orbit.hpp"
-#include "crystal/quantile.hpp"
-#include "crystal/runs.hpp"
+#include "crystal/numerics/quantile.hpp"
+#include "crystal/numerics/runs.hpp"
 #include "crystal/scaling/harmonics.hpp"
 #include "crystal/scaling/scale_terms.hpp"
+#include "crystal/symmetry/by_orbit.hpp"
 
 namespace braggd {
 namespace {
@@ -24,7 +24,7 @@ void list_by_frame(ScalingProblem& problem) {
 
 }  // namespace
 
-ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Measurement> measurements,
+ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> observations,
                        const PointGroup& rotations, ScalingEffort effort, ScaleFitter& fitter)
     : sweeps_(std::move(sweeps)),
       surfaces_(effort.surfaces && std::ranges::any_of(sweeps_, &Sweep::oriented)),
@@ -36,43 +36,43 @@ ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Measurement> m
     for (std::int64_t frame = sweep.first_frame; frame < sweep.first_frame + sweep.frames; ++frame)
       beams_.push_back(sweep.goniometer.turn_back(static_cast<double>(frame) + 0.5) * sweep.geometry.beam);
   }
-  fit_ = fit_scales(pose(measurements, rotations), frame_counts, effort.rounds, fitter);
+  fit_ = fit_scales(pose(observations, rotations), frame_counts, effort.rounds, fitter);
   refer_to_best_frames();
 }
 
-int ScaleModel::frame_of(const Measurement& measurement) const {
-  return first_frames_[measurement.sweep] +
-         static_cast<int>(sweeps_[measurement.sweep].place_of(measurement.frame));
+int ScaleModel::frame_of(const Observation& observation) const {
+  return first_frames_[observation.sweep] +
+         static_cast<int>(sweeps_[observation.sweep].place_of(observation.frame));
 }
 
-float ScaleModel::falloff_of(const Measurement& measurement) const {
+float ScaleModel::falloff_of(const Observation& observation) const {
   // One cell for all, so that equivalents from different sweeps fall off alike.
-  const Vec3 q = sweeps_.front().a_matrix * to_vector(measurement.index);
+  const Vec3 q = sweeps_.front().a_matrix * to_vector(observation.index);
   return dot(q, q) / 2;
 }
 
-Surface ScaleModel::harmonics_for(const Measurement& measurement) const {
-  const Sweep& sweep = sweeps_[measurement.sweep];
+Surface ScaleModel::harmonics_for(const Observation& observation) const {
+  const Sweep& sweep = sweeps_[observation.sweep];
   if (!sweep.oriented) return {};
-  return harmonics_of(unit(beams_[frame_of(measurement)] +
-                           sweep.a_matrix * to_vector(measurement.index) * sweep.geometry.wavelength));
+  return harmonics_of(unit(beams_[frame_of(observation)] +
+                           sweep.a_matrix * to_vector(observation.index) * sweep.geometry.wavelength));
 }
 
-ScalingProblem ScaleModel::pose(std::span<const Measurement> measurements,
+ScalingProblem ScaleModel::pose(std::span<const Observation> observations,
                                 const PointGroup& rotations) const {
   std::vector<OrbitEntry> entries =
-      by_orbit(measurements, Orbits(rotations), [](const Measurement&) { return true; });
+      by_orbit(observations, Orbits(rotations), [](const Observation&) { return true; });
 
   ScalingProblem problem{.reflection_starts = {0}};
   problem.observations.reserve(entries.size());
   if (surfaces_) problem.harmonics.reserve(entries.size());
   for_each_run(std::span(entries), &OrbitEntry::key, [&](std::span<OrbitEntry> reflection) {
     if (reflection.size() < 2) return;
-    prefetch(reflection, measurements);
-    for (const auto& [key, i, hand] : reflection) {
-      const Measurement& each = measurements[i];
+    prefetch(reflection, observations);
+    for (const auto& [key, i, friedel_sign] : reflection) {
+      const Observation& each = observations[i];
       problem.observations.push_back(
-          {each.intensity, square(each.sigma), falloff_of(each), frame_of(each), hand});
+          {each.intensity, square(each.sigma), falloff_of(each), frame_of(each), friedel_sign});
       if (surfaces_) problem.harmonics.push_back(harmonics_for(each));
     }
     problem.reflection_starts.push_back(static_cast<int>(problem.observations.size()));
@@ -91,16 +91,16 @@ void ScaleModel::refer_to_best_frames() {
   for (FrameParameters& frame : frames) frame = {frame.log_scale - log_scale, frame.b_factor - b_factor};
 }
 
-Measurement ScaleModel::scaled(Measurement measurement) const {
+Observation ScaleModel::scaled(Observation observation) const {
   const float surface =
-      surfaces_ ? surface_height(fit_.parameters.surfaces[measurement.sweep], harmonics_for(measurement)) : 0;
+      surfaces_ ? surface_height(fit_.parameters.surfaces[observation.sweep], harmonics_for(observation)) : 0;
   const float factor =
-      1 / scale_from(fit_.parameters.frames[frame_of(measurement)], falloff_of(measurement), surface);
-  measurement.intensity *= factor;
-  measurement.sigma *= factor;
-  measurement.scale *= factor;
-  measurement.one_count *= factor;
-  return measurement;
+      1 / scale_from(fit_.parameters.frames[frame_of(observation)], falloff_of(observation), surface);
+  observation.intensity *= factor;
+  observation.sigma *= factor;
+  observation.scale *= factor;
+  observation.one_count *= factor;
+  return observation;
 }
 
 std::vector<FrameScale> ScaleModel::scales_of(int sweep) const {

@@ -17,26 +17,26 @@ struct ScalingEffort {
 
 class ScaleModel {
  public:
-  /// The sweeps' A matrices, the measurements' indices and `rotations` are all on the same axes.
-  ScaleModel(std::vector<Sweep> sweeps, std::span<const Measurement> measurements,
+  /// The sweeps' A matrices, the observations' indices and `rotations` are all on the same axes.
+  ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> observations,
              const PointGroup& rotations, ScalingEffort effort, ScaleFitter& fitter);
 
   /// Its sigma is scaled too, but is still that of counting alone.
-  [[nodiscard]] Measurement scaled(Measurement measurement) const;
+  [[nodiscard]] Observation scaled(Observation observation) const;
 
   /// Whether its frame is so much weaker than the typical one that the crystal cannot have been in the beam.
-  [[nodiscard]] bool is_blank(const Measurement& measurement) const {
-    return fit_.parameters.frames[frame_of(measurement)].log_scale < -3;
+  [[nodiscard]] bool is_blank(const Observation& observation) const {
+    return fit_.parameters.frames[frame_of(observation)].log_scale < -3;
   }
 
   [[nodiscard]] const ErrorModel& errors() const { return fit_.errors; }
   [[nodiscard]] std::vector<FrameScale> scales_of(int sweep) const;
 
  private:
-  [[nodiscard]] int frame_of(const Measurement& measurement) const;
-  [[nodiscard]] float falloff_of(const Measurement& measurement) const;
-  [[nodiscard]] Surface harmonics_for(const Measurement& measurement) const;
-  [[nodiscard]] ScalingProblem pose(std::span<const Measurement> measurements,
+  [[nodiscard]] int frame_of(const Observation& observation) const;
+  [[nodiscard]] float falloff_of(const Observation& observation) const;
+  [[nodiscard]] Surface harmonics_for(const Observation& observation) const;
+  [[nodiscard]] ScalingProblem pose(std::span<const Observation> observations,
                                     const PointGroup& rotations) const;
   void refer_to_best_frames();
 

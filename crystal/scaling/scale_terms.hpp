@@ -3,11 +3,11 @@
 #pragma once
 
 #include "crystal/scaling/consensus.hpp"
-#include "model/scale_fitter.hpp"
+#include "model/backend/scale_fitter.hpp"
 
 namespace braggd {
 
-/// A ScalingProblem and its parameters, in host or card memory.
+/// A ScalingProblem and its parameters, in host or GPU memory.
 struct ScalingView {
   const ScalingObservation* observations{};
   const Surface* harmonics{};  // null without surfaces
@@ -53,9 +53,9 @@ BRAGGD_HD inline Consensus consensus_of(const ScalingView& view, int reflection)
   WeightedSum minus;
   for (int i = view.reflection_starts[reflection]; i < view.reflection_starts[reflection + 1]; ++i) {
     const double weighted_scale = static_cast<double>(view.terms[i].weight) * view.terms[i].scale;
-    WeightedSum& hand = view.observations[i].hand == 0 ? plus : minus;
-    hand.weight += weighted_scale * view.terms[i].scale;
-    hand.sum += weighted_scale * view.observations[i].intensity;
+    WeightedSum& friedel_sign = view.observations[i].friedel_sign == 0 ? plus : minus;
+    friedel_sign.weight += weighted_scale * view.terms[i].scale;
+    friedel_sign.sum += weighted_scale * view.observations[i].intensity;
   }
   return {{plus, minus}};
 }
@@ -79,9 +79,9 @@ BRAGGD_HD inline void reweigh_reflection(const ScalingView& view, const ErrorMod
     consensus.mate_variance = mate_variance;
     for (int i = first; i < end; ++i) {
       const double scale = view.terms[i].scale;
-      const double deviation =
-          consensus.deviation_squared(view.observations[i].hand, view.observations[i].intensity / scale,
-                                      variance_of(i) / square(scale), view.terms[i].weight * square(scale));
+      const double deviation = consensus.deviation_squared(
+          view.observations[i].friedel_sign, view.observations[i].intensity / scale,
+          variance_of(i) / square(scale), view.terms[i].weight * square(scale));
       view.terms[i].weight =
           static_cast<float>(1 / (variance_of(i) * (1 + deviation / square(halving_sigmas))));
     }
@@ -94,7 +94,7 @@ BRAGGD_HD inline void compare_with_merge(const ScalingView& view, int reflection
   const int first = view.reflection_starts[reflection];
   const int end = view.reflection_starts[reflection + 1];
   Consensus consensus = consensus_of(view, reflection);
-  const double whole_weight = consensus.hands[0].weight + consensus.hands[1].weight;
+  const double whole_weight = consensus.friedel_signs[0].weight + consensus.friedel_signs[1].weight;
   consensus.mate_variance = view.mate_variances[reflection] / whole_weight;
   const WeightedSum plus = consensus.of(0);
   const WeightedSum minus = consensus.of(1);
@@ -102,13 +102,13 @@ BRAGGD_HD inline void compare_with_merge(const ScalingView& view, int reflection
       consensus.mate_variance > 0 ? square(plus.mean() - minus.mean()) / consensus.mate_variance : 0;
   for (int i = first; i < end; ++i) {
     ObservationTerm& term = view.terms[i];
-    const WeightedSum& merged = view.observations[i].hand == 0 ? plus : minus;
+    const WeightedSum& merged = view.observations[i].friedel_sign == 0 ? plus : minus;
     const double expected = term.scale * merged.mean();
     const double residual = view.observations[i].intensity - expected;
     const double weight = static_cast<double>(term.weight) * term.scale * term.scale;
     const double share_of_mates = mates_misfit * weight / whole_weight;
     term.misfit = static_cast<float>((term.weight * square(residual) + share_of_mates) / 2);
-    term.pull = static_cast<float>(term.weight * residual * expected - share_of_mates);
+    term.neg_gradient = static_cast<float>(term.weight * residual * expected - share_of_mates);
     term.curvature =
         static_cast<float>(term.weight * square(expected) * std::max(1 - weight / merged.weight, 0.0));
   }
@@ -124,19 +124,22 @@ BRAGGD_HD FrameSums sum_frame(const ScalingView& view, int frame) {
     const ObservationTerm term = view.terms[i];
     const float by_b = -view.observations[i].falloff;
     sums.misfit += term.misfit;
-    sums.pull = {sums.pull.log_scale + term.pull, sums.pull.b_factor + term.pull * by_b};
+    sums.neg_gradient = {sums.neg_gradient.log_scale + term.neg_gradient,
+                         sums.neg_gradient.b_factor + term.neg_gradient * by_b};
     sums.scale_scale += term.curvature;
     sums.scale_b += term.curvature * by_b;
     sums.b_b += term.curvature * by_b * by_b;
     if (view.harmonics == nullptr) continue;
-    for (int j = 0; j < surface_terms; ++j) sums.surface_pull[j] += term.pull * view.harmonics[i][j];
+    for (int j = 0; j < surface_terms; ++j)
+      sums.surface_neg_gradient[j] += term.neg_gradient * view.harmonics[i][j];
   }
   sums.misfit = Team::sum(sums.misfit);
-  sums.pull = {Team::sum(sums.pull.log_scale), Team::sum(sums.pull.b_factor)};
+  sums.neg_gradient = {Team::sum(sums.neg_gradient.log_scale), Team::sum(sums.neg_gradient.b_factor)};
   sums.scale_scale = Team::sum(sums.scale_scale);
   sums.scale_b = Team::sum(sums.scale_b);
   sums.b_b = Team::sum(sums.b_b);
-  for (int j = 0; j < surface_terms; ++j) sums.surface_pull[j] = Team::sum(sums.surface_pull[j]);
+  for (int j = 0; j < surface_terms; ++j)
+    sums.surface_neg_gradient[j] = Team::sum(sums.surface_neg_gradient[j]);
   return sums;
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "crystal/scaling/consensus.hpp"
-#include "model/random_bits.hpp"
+#include "support/random_bits.hpp"
 
 namespace braggd {
 namespace {
@@ -15,14 +15,14 @@ constexpr double decisive_sigmas = 3;
 /// The crystals, merged in one point group, each indexed in the way that agrees best with all the others.
 class Sorting {
  public:
-  Sorting(std::span<const Sightings> crystals, const PointGroup& group, std::vector<Mat3> choices)
+  Sorting(std::span<const StillObservations> crystals, const PointGroup& group, std::vector<Mat3> choices)
       : crystals_(crystals), choices_(std::move(choices)), chosen_(crystals.size()) {
     const Orbits orbits(group);
     boost::unordered_flat_map<std::int64_t, int> slot_of;
-    for (const Sightings& crystal : crystals) {
+    for (const StillObservations& crystal : crystals) {
       for (const Mat3& choice : choices_) {
         std::vector<int>& slots = slots_.emplace_back();
-        for (const Sighting& each : crystal)
+        for (const StillObservation& each : crystal)
           slots.push_back(slot_of.try_emplace(orbits.of(reindexed(each.index, choice)).key, slot_of.size())
                               .first->second);
       }
@@ -63,14 +63,14 @@ class Sorting {
   }
 
   void count(std::size_t crystal, double times) {
-    const Sightings& own = crystals_[crystal];
+    const StillObservations& own = crystals_[crystal];
     for (std::size_t i = 0; i < own.size(); ++i)
       sums_[slots(crystal, chosen_[crystal])[i]].add(own[i].value, times * own[i].weight);
   }
 
   template <class Takes>
   [[nodiscard]] double misfit(std::size_t crystal, std::size_t choice, Takes takes) const {
-    const Sightings& own = crystals_[crystal];
+    const StillObservations& own = crystals_[crystal];
     double sum = 0;
     for (std::size_t i = 0; i < own.size(); ++i) {
       // Wilson's distribution, with a mean and a variance of 1, counts as one more sighting.
@@ -92,7 +92,7 @@ class Sorting {
     return before != chosen_[crystal];
   }
 
-  std::span<const Sightings> crystals_;
+  std::span<const StillObservations> crystals_;
   std::vector<Mat3> choices_;
   std::vector<std::size_t> chosen_;
   std::vector<std::vector<int>> slots_;  // by crystal and choice: each sighting's place in `sums_`
@@ -125,9 +125,9 @@ struct TriedStep {
 };
 
 /// Best first.
-std::vector<TriedStep> try_steps(std::span<const Sightings> crystals, const PointGroup& group,
+std::vector<TriedStep> try_steps(std::span<const StillObservations> crystals, const PointGroup& group,
                                  std::span<const PointGroup> steps) {
-  const auto sorts = [](const Sighting& each) { return each.sorts; };
+  const auto sorts = [](const StillObservation& each) { return each.sorts; };
   const std::vector<double> before = Sorting(crystals, group, {identity()}).misfits(std::not_fn(sorts));
   std::vector<TriedStep> tried;
   for (const PointGroup& step : steps) {
@@ -161,11 +161,11 @@ std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& su
   return choices;
 }
 
-Resolved resolve_ambiguity(std::vector<Sightings> crystals, const PointGroup& lattice,
+Resolved resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
                            std::span<const PointGroup> allowed) {
   const Orbits orbits(lattice);
-  for (Sightings& crystal : crystals) {
-    for (Sighting& each : crystal) each.sorts = random_bits(3, orbits.of(each.index).key) % 2 == 0;
+  for (StillObservations& crystal : crystals) {
+    for (StillObservation& each : crystal) each.sorts = random_bits(3, orbits.of(each.index).key) % 2 == 0;
   }
   Resolved resolved{{lattice}, std::vector(crystals.size(), identity())};
   while (true) {
@@ -180,10 +180,10 @@ Resolved resolve_ambiguity(std::vector<Sightings> crystals, const PointGroup& la
       return resolved;
     }
     Sorting sorting(crystals, tried.at(0).group, indexing_choices(group, tried.front().group));
-    sorting.sort([](const Sighting&) { return true; });
+    sorting.sort([](const StillObservation&) { return true; });
     for (std::size_t i = 0; i < crystals.size(); ++i) {
       resolved.turns[i] = resolved.turns[i] * sorting.turn_of(i);
-      for (Sighting& each : crystals[i]) each.index = reindexed(each.index, sorting.turn_of(i));
+      for (StillObservation& each : crystals[i]) each.index = reindexed(each.index, sorting.turn_of(i));
     }
     group = tried.front().group;
   }

@@ -11,13 +11,13 @@
 namespace braggd {
 
 /// One reflection of one crystal, scaled up to the whole and divided by the mean at its resolution.
-struct Sighting {
+struct StillObservation {
   Miller index;
   float value{}, weight{};
   bool sorts{};  // or else judges; the search sets it
 };
 
-using Sightings = std::vector<Sighting>;
+using StillObservations = std::vector<StillObservation>;
 
 struct Resolved {
   std::vector<PointGroup>
@@ -26,7 +26,7 @@ struct Resolved {
 };
 
 /// The answer is one of `allowed`.
-Resolved resolve_ambiguity(std::vector<Sightings> crystals, const PointGroup& lattice,
+Resolved resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
                            std::span<const PointGroup> allowed);
 
 /// One rotation of `group` for each way of indexing that `subgroup` tells apart. The identity comes first.

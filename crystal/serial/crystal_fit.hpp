@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "model/still.hpp"
+#include "model/results/still.hpp"
 
 namespace braggd {
 
@@ -34,7 +34,9 @@ BRAGGD_HD inline std::array<float, 5> bend_terms(Vec3 q) {
 class PartialityModel {
  public:
   BRAGGD_HD explicit PartialityModel(const CrystalFit& fit)
-      : fit_(fit), size_squared_(std::exp(2 * fit.log_size)), mosaic_squared_(std::exp(2 * fit.log_mosaic)) {}
+      : fit_(fit),
+        size_squared_(std::exp(2 * fit.log_point_sigma)),
+        mosaic_squared_(std::exp(2 * fit.log_mosaic)) {}
 
   [[nodiscard]] BRAGGD_HD Partial of(Vec3 q, float ewald_offset) const {
     constexpr float usual_width = 3e-4F;
@@ -43,7 +45,7 @@ class PartialityModel {
     const std::array<float, 5> terms = bend_terms(q);
     partial.size_share = size_squared_ * per_width_squared;
     partial.offset = ewald_offset;
-    for (int i = 0; i < 5; ++i) partial.offset += fit_.bend[i] * terms[i];
+    for (int i = 0; i < 5; ++i) partial.offset += fit_.curvature[i] * terms[i];
     partial.sigmas_squared = square(partial.offset) * per_width_squared;
     partial.peak = std::exp(std::clamp(fit_.log_scale - fit_.b_factor * dot(q, q) / 2, -15.0F, 15.0F)) *
                    usual_width * std::sqrt(per_width_squared);
@@ -68,8 +70,8 @@ BRAGGD_HD inline CrystalFit moved(CrystalFit fit, const CrystalVector& steps) {
   const CrystalVector priors = crystal_priors();
   fit.log_scale += steps[0] * priors[0];
   fit.b_factor += steps[1] * priors[1];
-  for (int i = 0; i < 5; ++i) fit.bend[i] += steps[2 + i] * priors[2 + i];
-  fit.log_size += steps[7] * priors[7];
+  for (int i = 0; i < 5; ++i) fit.curvature[i] += steps[2 + i] * priors[2 + i];
+  fit.log_point_sigma += steps[7] * priors[7];
   fit.log_mosaic += steps[8] * priors[8];
   return fit;
 }
@@ -98,7 +100,7 @@ constexpr float halving_chi_squared = 12;
 
 struct CrystalEquations {
   std::array<CrystalVector, crystal_parameters> normal{};  // its lower half
-  CrystalVector pull{};
+  CrystalVector neg_gradient{};
   float error_seen{}, error_expected{};
 
   BRAGGD_HD void add(const PartialObservation& observation, const Partial& partial, float error) {
@@ -111,7 +113,7 @@ struct CrystalEquations {
     const float weight = per_variance / (1 + chi_squared / halving_chi_squared);
     const CrystalVector slopes = log_slopes(partial, observation.q);
     for (int i = 0; i < crystal_parameters; ++i) {
-      pull[i] += weight * residual * expected * slopes[i];
+      neg_gradient[i] += weight * residual * expected * slopes[i];
       for (int j = 0; j <= i; ++j) normal[i][j] += weight * square(expected) * slopes[i] * slopes[j];
     }
     error_seen += of_model * per_variance * std::min(chi_squared, 9.0F);
@@ -122,22 +124,22 @@ struct CrystalEquations {
   template <class Team>
   BRAGGD_HD CrystalVector step_from(const CrystalVector& present) {
     for (int i = 0; i < crystal_parameters; ++i) {
-      pull[i] = Team::sum(pull[i]) - present[i];
+      neg_gradient[i] = Team::sum(neg_gradient[i]) - present[i];
       for (int j = 0; j <= i; ++j) normal[i][j] = Team::sum(normal[i][j]);
       normal[i][i] = 1.0001F * normal[i][i] + 1;  // the excess outweighs rounding
     }
     for (int k = 0; k < crystal_parameters; ++k) {
       for (int i = k + 1; i < crystal_parameters; ++i) {
         const float share = normal[i][k] / normal[k][k];
-        pull[i] -= share * pull[k];
+        neg_gradient[i] -= share * neg_gradient[k];
         for (int j = k + 1; j <= i; ++j) normal[i][j] -= share * normal[j][k];
       }
     }
     for (int k = crystal_parameters - 1; k >= 0; --k) {
-      for (int i = k + 1; i < crystal_parameters; ++i) pull[k] -= normal[i][k] * pull[i];
-      pull[k] /= normal[k][k];
+      for (int i = k + 1; i < crystal_parameters; ++i) neg_gradient[k] -= normal[i][k] * neg_gradient[i];
+      neg_gradient[k] /= normal[k][k];
     }
-    return pull;
+    return neg_gradient;
   }
 };
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "crystal/cell.hpp"
-#include "crystal/indexing/lattice_symmetry.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/symmetry/lattice_symmetry.hpp"
 #include "crystal/symmetry/point_groups.hpp"
 
 namespace braggd {
 
-std::optional<Mat3> CellCluster::axes_in(const Mat3& a_matrix) const {
+std::optional<Mat3> CellCluster::cb_op_for(const Mat3& a_matrix) const {
   constexpr float same_form_within = 0.025F;  // of an edge, and in radians
   const Mat3 own = dual(a_matrix);
   const Mat3 model = axes_of(mean);
@@ -26,7 +26,7 @@ KnownCrystal CellCluster::crystal() const {
 void CellClusters::add(const Mat3& a_matrix) {
   constexpr std::size_t most_clusters = 32;
   for (auto cluster = clusters_.begin(); cluster != clusters_.end(); ++cluster) {
-    const std::optional<Mat3> axes = cluster->axes_in(a_matrix);
+    const std::optional<Mat3> axes = cluster->cb_op_for(a_matrix);
     if (!axes) continue;
     const Cell cell = cell_of(dual(a_matrix) * *axes);
     const auto crystals = static_cast<double>(++cluster->crystals);

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "model/lattice.hpp"
+#include "model/experiment/lattice.hpp"
 
 namespace braggd {
 
@@ -12,7 +12,7 @@ struct CellCluster {
   std::int64_t crystals{};
 
   /// A crystal's axes that are like these, in terms of its own, if it has any.
-  [[nodiscard]] std::optional<Mat3> axes_in(const Mat3& a_matrix) const;
+  [[nodiscard]] std::optional<Mat3> cb_op_for(const Mat3& a_matrix) const;
   /// With the symmetry that the cell has, imposed.
   [[nodiscard]] KnownCrystal crystal() const;
 };

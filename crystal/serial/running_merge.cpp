@@ -1,6 +1,6 @@
 #include "crystal/serial/running_merge.hpp"
 
-#include "crystal/cell.hpp"
+#include "crystal/lattice/cell.hpp"
 
 namespace braggd {
 namespace {
@@ -23,13 +23,13 @@ void Partials::turn(const Mat3& rotation) {
 }
 
 /// Its sigma is from the weights, and from the observations' own scatter as they become many.
-Intensity RunningMerge::Sums::mean(int hand) const {
+Intensity RunningMerge::Sums::mean(int friedel_sign) const {
   constexpr double weights_count_as = 2;  // observations
   WeightedSum all;
   double scatter = 0;
   double freedom = 0;
   for (const int each : {0, 1}) {
-    if (observations.at(each) == 0 || (hand >= 0 && each != hand)) continue;
+    if (observations.at(each) == 0 || (friedel_sign >= 0 && each != friedel_sign)) continue;
     const WeightedSum mate = together(halves.at(each)[0], halves.at(each)[1]);
     all = together(all, mate);
     scatter += std::max(squares.at(each) - mate.sum * mate.mean(), 0.0);
@@ -127,9 +127,9 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
     const float miss = has_reference ? whole - each.reference : 0;
     const double weight = 1 / (variance * std::max(1.0F, square(miss) / (variance + each.reference_variance) /
                                                              halving_chi_squared));
-    sums.halves.at(orbit.hand).at(half).add(whole, weight);
-    sums.squares.at(orbit.hand) += weight * square<double>(whole);
-    ++sums.observations.at(orbit.hand);
+    sums.halves.at(orbit.friedel_sign).at(half).add(whole, weight);
+    sums.squares.at(orbit.friedel_sign) += weight * square<double>(whole);
+    ++sums.observations.at(orbit.friedel_sign);
     sums.deviations += std::fabs(miss) * factor;
     sums.factors += factor;
   }
@@ -164,7 +164,7 @@ MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& t
   }
   std::ranges::sort(sorted);
   for (const auto& [index, sums] : sorted) {
-    const int plus = collator.plus_hand(index, orbits_);
+    const int plus = collator.sign_of_plus_mate(index, orbits_);
     collator.add({index, sums->mean(-1), sums->mean(plus), sums->mean(1 - plus)}, sums->agreement(plus));
   }
   return std::move(collator).finish([](Miller) { return true; });

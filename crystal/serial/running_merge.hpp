@@ -50,7 +50,7 @@ class RunningMerge {
     double deviations{}, factors{};
 
     /// Of one hand, or with -1 of both.
-    [[nodiscard]] Intensity mean(int hand) const;
+    [[nodiscard]] Intensity mean(int friedel_sign) const;
     [[nodiscard]] Agreement agreement(int plus) const;
   };
   struct Unique {

@@ -1,8 +1,8 @@
 #include "crystal/serial/stills_merge.hpp"
 
-#include "crystal/cell.hpp"
-#include "crystal/integration/passages.hpp"
-#include "crystal/quantile.hpp"
+#include "crystal/integration/ewald_crossings.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/quantile.hpp"
 #include "crystal/serial/forms.hpp"
 #include "crystal/serial/stills_solution.hpp"
 
@@ -27,8 +27,8 @@ Partials partials_of(const StillsRun& run, const Still& still, const Mat3& axes,
 CrystalFit widths_of(const Still& still) {
   constexpr float least_size = 5e-5F;
   constexpr float least_mosaic = 2e-4F;
-  return {.log_size = std::log(still.spread.size + square(least_size)) / 2,
-          .log_mosaic = std::log(still.spread.mosaic + square(least_mosaic)) / 2,
+  return {.log_point_sigma = std::log(still.spread.size_variance + square(least_size)) / 2,
+          .log_mosaic = std::log(still.spread.mosaic_variance + square(least_mosaic)) / 2,
           .error = 0.5F};
 }
 
@@ -52,7 +52,7 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
         const bool is_taken = owed >= 1;
         owed += share - (is_taken ? 1 : 0);
         if (!is_taken) continue;
-        if (const std::optional<Mat3> axes = form.axes_in(still.a_matrix)) {
+        if (const std::optional<Mat3> axes = form.cb_op_for(still.a_matrix)) {
           sample.push_back(partials_of(run, still, *axes,
                                        run.reflections.read(still.first_reflection, still.reflections)));
           widths.push_back(widths_of(still));
@@ -62,7 +62,8 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
   }
   if (sample.empty()) throw NotMerged("too few crystals share a cell");
   CrystalFit typical = widths.front();
-  typical.log_size = quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_size; });
+  typical.log_point_sigma =
+      quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_point_sigma; });
   typical.log_mosaic = quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_mosaic; });
   return {std::move(sample), typical, options, cycles, fitter};
 }
@@ -74,13 +75,13 @@ struct IndexedForm {
   CellCluster cluster;
   Bravais bravais{};
   PointGroup rotations;
-  Mat3 conventional_axes;
+  Mat3 conventional_cb_op;
   Mat3 latest;  // the axes of its latest crystal
   std::int64_t added{};
 
   /// Of the settings that mean the same, the one nearest to the crystal before, so that neighbouring frames
   /// of one crystal have the same indices.
-  Mat3 final_axes(const Mat3& a_matrix, const Mat3& common) {
+  Mat3 final_cb_op(const Mat3& a_matrix, const Mat3& common) {
     const Mat3 axes = dual(a_matrix) * common;
     const Mat3 nearest = std::ranges::max(rotations, {}, [&](const Mat3& turn) {
       const Mat3 turned = axes * turn;
@@ -88,7 +89,7 @@ struct IndexedForm {
     });
     latest = axes * nearest;
     ++added;
-    return common * nearest * conventional_axes;
+    return common * nearest * conventional_cb_op;
   }
 };
 
@@ -101,10 +102,10 @@ struct StillsMerge::State {
   /// With `axes` those of its form.
   [[nodiscard]] Placement sorted(const Still& still) const {
     for (int form = 0; form < std::ssize(forms); ++form) {
-      if (const std::optional<Mat3> axes = forms[form].cluster.axes_in(still.a_matrix))
+      if (const std::optional<Mat3> axes = forms[form].cluster.cb_op_for(still.a_matrix))
         return {form, *axes, false, widths_of(still)};
     }
-    return {-1, still.conventional_axes, false, widths_of(still)};
+    return {-1, still.conventional_cb_op, false, widths_of(still)};
   }
 
   std::vector<Placement> place(const StillsRun& run, std::span<const Still> stills,
@@ -114,7 +115,7 @@ struct StillsMerge::State {
     for (const Still& still : stills) {
       const Placement& placement = placements.emplace_back(sorted(still));
       if (placement.form == 0 && solution)
-        to_merge.push_back(partials_of(run, still, placement.axes,
+        to_merge.push_back(partials_of(run, still, placement.cb_op,
                                        reflections.subspan(still.first_reflection, still.reflections)));
     }
     const std::vector<FittedStill> fitted =
@@ -123,10 +124,10 @@ struct StillsMerge::State {
       Placement& placement = placements[i];
       if (placement.form == 0 && solution) {
         const FittedStill& own = fitted[next++];
-        placement = {0, placement.axes * own.turn, own.fits, own.fits ? own.fit : placement.fit};
+        placement = {0, placement.cb_op * own.turn, own.fits, own.fits ? own.fit : placement.fit};
       }
       if (placement.form >= 0)
-        placement.axes = forms[placement.form].final_axes(stills[i].a_matrix, placement.axes);
+        placement.cb_op = forms[placement.form].final_cb_op(stills[i].a_matrix, placement.cb_op);
     }
     return placements;
   }
@@ -141,7 +142,7 @@ bool may_be_merged(const StillsRun& earlier, const StillsRun& later) {
   CellClusters clusters;
   for (const Still& still : first_of(earlier)) clusters.add(still.a_matrix);
   return std::ranges::any_of(first_of(later), [form = clusters.forms(1).front()](const Still& still) {
-    return form.axes_in(still.a_matrix).has_value();
+    return form.cb_op_for(still.a_matrix).has_value();
   });
 }
 
@@ -156,7 +157,7 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
   }
   for (const CellCluster& cluster : clusters.forms(1)) {
     const LatticeClass symmetry = cluster.crystal().symmetry;
-    state_->forms.push_back({cluster, symmetry.bravais, symmetry.rotations, symmetry.conventional_axes});
+    state_->forms.push_back({cluster, symmetry.bravais, symmetry.rotations, symmetry.conventional_cb_op});
   }
   if (state_->forms.empty()) return;
   state_->wavelength = runs.back().geometry.wavelength;
@@ -169,7 +170,7 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
                                         .emplace(solve_sample(runs, commonest.cluster, most_observations,
                                                               options, is_final ? 4 : 2, fitter))
                                         .symmetry();
-    commonest = {commonest.cluster, symmetry.setting.bravais(), symmetry.rotations, symmetry.setting.axes};
+    commonest = {commonest.cluster, symmetry.setting.bravais(), symmetry.rotations, symmetry.setting.cb_op};
   } catch (const NotMerged& error) {
     state_->why_not_merged = error.what();
   }
@@ -192,7 +193,7 @@ std::vector<CrystalForm> StillsMerge::forms() const {
     const Mat3 axes = forms.empty() && state_->solution ? state_->solution->symmetry().reduced_axes
                                                         : axes_of(form.cluster.mean);
     forms.push_back(
-        {form.bravais, cell_of(with_symmetry(axes, form.rotations) * form.conventional_axes), form.added});
+        {form.bravais, cell_of(with_symmetry(axes, form.rotations) * form.conventional_cb_op), form.added});
   }
   return forms;
 }

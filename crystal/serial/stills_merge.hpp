@@ -2,8 +2,8 @@
 // of the crystals, and then one pass over all.
 #pragma once
 
-#include "model/merge_options.hpp"
-#include "model/scale_fitter.hpp"
+#include "model/backend/scale_fitter.hpp"
+#include "model/results/merge_options.hpp"
 
 namespace braggd {
 

@@ -1,7 +1,7 @@
 #include "crystal/serial/stills_solution.hpp"
 
-#include "crystal/cell.hpp"
-#include "crystal/quantile.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/quantile.hpp"
 #include "crystal/serial/ambiguity.hpp"
 
 namespace braggd {
@@ -37,11 +37,12 @@ Mat3 mean_axes(std::span<const Partials> sample) {
 }
 
 /// Its most telling reflections.
-Sightings sightings_of(const Partials& crystal, const CrystalFit& fit, const RunningMerge& merge) {
+StillObservations still_observations_of(const Partials& crystal, const CrystalFit& fit,
+                                        const RunningMerge& merge) {
   constexpr std::size_t most = 300;
   constexpr float least_weight = 0.5F;
   const PartialityModel model(fit);
-  Sightings sightings;
+  StillObservations still_observations;
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
     const Partial partial = model.of(each.q, each.ewald_offset);
@@ -51,11 +52,11 @@ Sightings sightings_of(const Partials& crystal, const CrystalFit& fit, const Run
         std::max(each.variance + each.one_count * (mean - std::max(each.intensity, 0.0F)), 0.0F);
     const float weight = 1 / (variance / square(mean) + 0.3F + 0.15F * partial.sigmas_squared);
     if (weight > least_weight && partial.sigmas_squared < 4)
-      sightings.push_back({crystal.indices[i], std::min(each.intensity / mean, 6.0F), weight});
+      still_observations.push_back({crystal.indices[i], std::min(each.intensity / mean, 6.0F), weight});
   }
-  std::ranges::stable_sort(sightings, std::greater{}, &Sighting::weight);
-  sightings.resize(std::min(sightings.size(), most));
-  return sightings;
+  std::ranges::stable_sort(still_observations, std::greater{}, &StillObservation::weight);
+  still_observations.resize(std::min(still_observations.size(), most));
+  return still_observations;
 }
 
 /// The reflections that lie near the sphere, as the search for screw axes takes them.
@@ -85,15 +86,15 @@ Mat3 anchored_axes(const FoundSymmetry& symmetry, const Mat3& first_a_matrix) {
   constexpr float same_cell_within = 0.002F;
   const GroupSetting& setting = symmetry.setting;
   const auto alignment = [&](const Mat3& turn) {
-    const Mat3 axes = turn * setting.axes;
+    const Mat3 axes = turn * setting.cb_op;
     if (!is_same_symmetry({setting.group, axes}, setting) ||
-        !is_similar_cell(symmetry.reduced_axes * axes, symmetry.reduced_axes * setting.axes,
+        !is_similar_cell(symmetry.reduced_axes * axes, symmetry.reduced_axes * setting.cb_op,
                          same_cell_within))
       return -std::numeric_limits<float>::max();
     const Mat3 lying = dual(first_a_matrix) * axes;
     return unit(lying.a).x + 0.7F * unit(lying.b).y + 0.4F * unit(lying.c).z;
   };
-  return std::ranges::max(symmetry.lattice, {}, alignment) * setting.axes;
+  return std::ranges::max(symmetry.lattice, {}, alignment) * setting.cb_op;
 }
 
 std::string operator_text(const Mat3& turn, const Mat3& axes) {
@@ -115,10 +116,10 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
   const std::span first = for_symmetry_search(sample);
   start_reference(first, std::vector(first.size(), FittedStill{.fit = typical_}), lattice);
   std::vector<FittedStill> fitted = post_refine(first, 2, fitter);
-  std::vector<Sightings> sightings;
+  std::vector<StillObservations> still_observations;
   for (std::size_t i = 0; i < first.size(); ++i)
-    sightings.push_back(sightings_of(first[i], fitted[i].fit, *merge_));
-  const Resolved resolved = resolve_ambiguity(std::move(sightings), lattice, allowed.point_groups());
+    still_observations.push_back(still_observations_of(first[i], fitted[i].fit, *merge_));
+  const Resolved resolved = resolve_ambiguity(std::move(still_observations), lattice, allowed.point_groups());
   for (std::size_t i = 0; i < first.size(); ++i) first[i].turn(resolved.turns[i]);
 
   choices_ = indexing_choices(lattice, resolved.likeliest.front());
@@ -129,9 +130,9 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
   merge_->clear_sums();
   // A cell that only nearly has a rotation is indexed one way without any help.
   if (10 * std::ranges::count(resolved.turns, identity()) > 9 * std::ssize(resolved.turns)) return;
-  symmetry_->setting.axes = anchored_axes(*symmetry_, sample.front().a_matrix);
+  symmetry_->setting.cb_op = anchored_axes(*symmetry_, sample.front().a_matrix);
   for (const Mat3& turn : std::span(choices_).subspan(1))
-    report_.ambiguities.push_back(operator_text(turn, symmetry_->setting.axes));
+    report_.ambiguities.push_back(operator_text(turn, symmetry_->setting.cb_op));
 }
 
 void StillsSolution::start_reference(std::span<Partials> sample, std::span<const FittedStill> fitted,
@@ -178,7 +179,7 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
   for (int cycle = 0; cycle < cycles; ++cycle) {
     fitted = fit(sample, fitter);
     const auto median = [&](auto measure) { return quantile(fitted, 0.5, measure); };
-    typical_.log_size = median([](const FittedStill& each) { return each.fit.log_size; });
+    typical_.log_point_sigma = median([](const FittedStill& each) { return each.fit.log_point_sigma; });
     typical_.log_mosaic = median([](const FittedStill& each) { return each.fit.log_mosaic; });
     // Noise alone gives a weak crystal a low correlation, and it is then worth little anyway.
     least_correlation_ = 0.35F * median([](const FittedStill& each) { return each.correlation; });

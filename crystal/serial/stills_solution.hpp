@@ -2,7 +2,7 @@
 #pragma once
 
 #include "crystal/serial/running_merge.hpp"
-#include "model/scale_fitter.hpp"
+#include "model/backend/scale_fitter.hpp"
 
 namespace braggd {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "crystal/spots/image_view.hpp"
-#include "model/spot.hpp"
+#include "model/results/spot.hpp"
 
 namespace braggd {
 

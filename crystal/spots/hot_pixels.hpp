@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/frame_result.hpp"
+#include "model/results/frame_result.hpp"
 
 namespace braggd {
 

@@ -1,10 +1,10 @@
-// A decoded and thresholded image, in host or card memory.
+// A decoded and thresholded image, in host or GPU memory.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
-#include "model/bitmap.hpp"
+#include "model/experiment/bitmap.hpp"
 
 namespace braggd {
 

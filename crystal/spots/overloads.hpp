@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "model/spot.hpp"
+#include "model/results/spot.hpp"
 
 namespace braggd {
 

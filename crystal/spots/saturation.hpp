@@ -1,7 +1,7 @@
 // Which flagged pixels are saturated, and so belong to spots, and which are masked.
 #pragma once
 
-#include "model/bitmap.hpp"
+#include "model/experiment/bitmap.hpp"
 
 namespace braggd {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "crystal/quantile.hpp"
+#include "crystal/numerics/quantile.hpp"
 
 namespace braggd {
 namespace {

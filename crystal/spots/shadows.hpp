@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "crystal/spots/background_bins.hpp"
-#include "model/geometry.hpp"
+#include "model/experiment/geometry.hpp"
 
 namespace braggd {
 

@@ -12,8 +12,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "model/frame.hpp"
-#include "model/vector.hpp"
+#include "model/experiment/frame.hpp"
+#include "support/vector.hpp"
 
 namespace braggd {
 

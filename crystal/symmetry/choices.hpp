@@ -3,7 +3,7 @@
 
 #include "crystal/symmetry/normalise.hpp"
 #include "crystal/symmetry/settings.hpp"
-#include "model/merge_options.hpp"
+#include "model/results/merge_options.hpp"
 
 namespace braggd {
 

@@ -1,7 +1,7 @@
 #include "crystal/symmetry/laue_group.hpp"
 
-#include "crystal/rounding.hpp"
-#include "crystal/runs.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/numerics/runs.hpp"
 #include "crystal/symmetry/disagreement.hpp"
 
 namespace braggd {

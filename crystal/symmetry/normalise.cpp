@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "crystal/runs.hpp"
+#include "crystal/numerics/runs.hpp"
 
 namespace braggd {
 namespace {
@@ -26,12 +26,12 @@ float divide_by_mean(std::span<Normalised> shell) {
 
 }  // namespace
 
-std::vector<Normalised> normalise(std::span<const Measurement> measurements, const Mat3& a_matrix) {
+std::vector<Normalised> normalise(std::span<const Observation> observations, const Mat3& a_matrix) {
   constexpr std::size_t most_shells = 60;
   constexpr std::size_t fewest_a_shell = 100;
   constexpr float faintest_sigmas = 1.5F;
   std::vector<Normalised> all;
-  for (const Measurement& each : measurements) {
+  for (const Observation& each : observations) {
     all.push_back({each.index, each.sweep, each.frame, norm(a_matrix * to_vector(each.index)), each.intensity,
                    square(each.sigma)});
   }

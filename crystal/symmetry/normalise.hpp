@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "model/measurement.hpp"
+#include "model/results/observation.hpp"
 
 namespace braggd {
 
@@ -17,7 +17,7 @@ struct Normalised {
 };
 
 /// Each sweep by itself. Resolution shells that are mostly noise are left out.
-std::vector<Normalised> normalise(std::span<const Measurement> measurements, const Mat3& a_matrix);
+std::vector<Normalised> normalise(std::span<const Observation> observations, const Mat3& a_matrix);
 
 /// Evens out the slow changes of scale and B factor along each sweep, which takes no symmetry to do.
 void level_out(std::vector<Normalised>& intensities);

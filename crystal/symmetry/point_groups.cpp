@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "crystal/cell.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 

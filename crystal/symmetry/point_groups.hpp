@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "model/lattice.hpp"
+#include "model/experiment/lattice.hpp"
 
 namespace braggd {
 
@@ -39,7 +39,7 @@ Mat3 with_symmetry(const Mat3& axes, const PointGroup& group);
 /// A reflection's place among those that a group and Friedel's law make equivalent.
 struct Orbit {
   std::int64_t key{};  // the same for all of them, and for no other
-  int hand{};          // 1 if only Friedel's law leads here from the first; 0 for centric reflections
+  int friedel_sign{};  // 1 if only Friedel's law leads here from the first; 0 for centric reflections
   int epsilon{};       // how many rotations leave it in place
 };
 

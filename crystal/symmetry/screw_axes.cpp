@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "crystal/quantile.hpp"
+#include "crystal/numerics/quantile.hpp"
 
 namespace braggd {
 namespace {
@@ -13,7 +13,7 @@ struct Axial {
   double log_odds_absent{};
 };
 
-/// Wilson's exponential distribution, blurred by the error of measurement.
+/// Wilson's exponential distribution, blurred by the error of observation.
 double blurred_exponential(double value, double variance, double mean) {
   return std::exp(variance / (2 * square(mean)) - value / mean) *
          std::erfc((variance / mean - value) / std::sqrt(2 * variance)) / (2 * mean);

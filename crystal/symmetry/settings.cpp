@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "crystal/cell.hpp"
-#include "crystal/indexing/conventional_cell.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/symmetry/conventional_cell.hpp"
 
 namespace braggd {
 namespace {
@@ -12,14 +12,14 @@ namespace {
 /// Empty unless the setting's lattice points are just those of the reduced cell.
 PointGroup rotations_on_reduced(const GroupSetting& setting) {
   const auto is_lattice_vector = [&](const gemmi::Op::Tran& shift) {
-    return is_whole(setting.axes * to_vector({shift[0], shift[1], shift[2]}) / gemmi::Op::DEN, 0.01F);
+    return is_whole(setting.cb_op * to_vector({shift[0], shift[1], shift[2]}) / gemmi::Op::DEN, 0.01F);
   };
-  if (std::lround(determinant(setting.axes)) != std::ssize(setting.operations.cen_ops) ||
+  if (std::lround(determinant(setting.cb_op)) != std::ssize(setting.operations.cen_ops) ||
       !std::ranges::all_of(setting.operations.cen_ops, is_lattice_vector))
     return {};
   PointGroup rotations;
   for (const gemmi::Op& op : setting.operations.sym_ops)
-    rotations.push_back(nearest_whole(setting.axes * from_gemmi(op.rot) * transposed(dual(setting.axes))));
+    rotations.push_back(nearest_whole(setting.cb_op * from_gemmi(op.rot) * transposed(dual(setting.cb_op))));
   return rotations;
 }
 
@@ -54,9 +54,9 @@ std::vector<Mat3> monoclinic_choices(const Mat3& axes, const Mat3& reduced_axes)
 
 /// `axes`, and for a primitive orthorhombic cell also those that put each of the others last.
 std::vector<Mat3> choices_of_axes(const ConventionalSetting& conventional) {
-  const auto [a, b, c] = conventional.axes;
-  if (conventional.bravais != Bravais::oP) return {conventional.axes};
-  return {conventional.axes, {a, c, -b}, {b, c, a}};
+  const auto [a, b, c] = conventional.cb_op;
+  if (conventional.bravais != Bravais::oP) return {conventional.cb_op};
+  return {conventional.cb_op, {a, c, -b}, {b, c, a}};
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ bool is_same_symmetry(const GroupSetting& first, const GroupSetting& second) {
 }
 
 bool GroupSetting::is_absent(Miller index) const {
-  return operations.is_systematically_absent(to_gemmi(reindexed(index, axes)));
+  return operations.is_systematically_absent(to_gemmi(reindexed(index, cb_op)));
 }
 
 Bravais GroupSetting::bravais() const {
@@ -102,7 +102,7 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
   for (const Mat3& axes :
        choices_of_axes(conventional_setting(reduced_axes, demanded_symmetry(crystal, lattice)))) {
     for (GroupSetting setting : sohncke_groups) {
-      setting.axes = axes;
+      setting.cb_op = axes;
       const auto repeats = [&](const GroupSetting& other) {
         return other.group == setting.group && has_same_absences(other, setting);
       };
@@ -133,10 +133,10 @@ GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& gi
   }
   if (given_group != nullptr) {
     if (given_group->crystal_system() == gemmi::CrystalSystem::Monoclinic)
-      std::ranges::copy(monoclinic_choices(setting.axes, reduced_axes), std::back_inserter(choices));
+      std::ranges::copy(monoclinic_choices(setting.cb_op, reduced_axes), std::back_inserter(choices));
     const gemmi::Op change = given_group->basisop();
     for (const gemmi::Op& way : {change, change.inverse()})
-      choices.push_back(nearest_whole(setting.axes * from_gemmi(way.rot)));
+      choices.push_back(nearest_whole(setting.cb_op * from_gemmi(way.rot)));
   }
   for (const Mat3& axes : choices) {
     for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {

@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "crystal/symmetry/point_groups.hpp"
-#include "model/gemmi_types.hpp"
+#include "model/experiment/gemmi_types.hpp"
 
 namespace braggd {
 
 /// A space group on axes of its own.
 struct GroupSetting {
   const gemmi::SpaceGroup* group{};
-  Mat3 axes;  // in whole numbers of the reduced ones
+  Mat3 cb_op;  // from the reduced axes to its own
   gemmi::GroupOps operations = group->operations();
 
   /// `index` is on the reduced axes.

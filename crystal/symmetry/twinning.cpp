@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 namespace {
@@ -41,7 +41,7 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
     if (!is_plain(own.index)) continue;
     // Even steps keep to one class of reflections, if a translation that is not symmetry has made two.
     for (const Miller along : {Miller{2, 0, 0}, {0, 2, 0}, {0, 0, 2}}) {
-      const Miller step = reindexed(along, setting.axes);
+      const Miller step = reindexed(along, setting.cb_op);
       const Miller index = from_gemmi(
           asu.to_asu({own.index.h + step.h, own.index.k + step.k, own.index.l + step.l}, setting.operations)
               .first);

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "crystal/symmetry/choices.hpp"
-#include "model/merged.hpp"
+#include "model/results/merged.hpp"
 
 namespace braggd {
 

@@ -1,11 +1,11 @@
 #include "daemon/bench/bench.hpp"
 
-#include "daemon/devices.hpp"
+#include "daemon/options/devices.hpp"
 
 namespace braggd {
 
 Bench::Bench(const Options& given)
-    : options(given), workers(make_workers(given.compute)), card(first_card(given.compute)) {}
+    : options(given), workers(make_workers(given.compute)), gpu_id(first_gpu(given.compute)) {}
 
 Recipe Bench::recipe(const std::string& usual_detector) const {
   Recipe chosen = options.recipe;
@@ -19,9 +19,9 @@ const TrueSeries& Bench::stills(const std::string& usual) {
       .first->second;
 }
 
-std::int64_t Bench::frames(std::int64_t on_a_card) const {
+std::int64_t Bench::frames(std::int64_t on_a_gpu) const {
   if (options.bench.frames > 0) return options.bench.frames;
-  return card ? on_a_card : options.recipe.frames;
+  return gpu_id ? on_a_gpu : options.recipe.frames;
 }
 
 void Bench::check_frames(const std::string& row, const Judge& judge) {

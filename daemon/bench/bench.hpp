@@ -5,8 +5,8 @@
 
 #include "daemon/bench/judge.hpp"
 #include "daemon/bench/report.hpp"
-#include "daemon/options.hpp"
-#include "model/worker.hpp"
+#include "daemon/options/options.hpp"
+#include "model/backend/worker.hpp"
 
 namespace braggd {
 
@@ -20,14 +20,14 @@ class Bench {
   [[nodiscard]] Recipe recipe(const std::string& usual_detector) const;
 
   /// How many stills a row goes through.
-  [[nodiscard]] std::int64_t frames(std::int64_t on_a_card) const;
+  [[nodiscard]] std::int64_t frames(std::int64_t on_a_gpu) const;
 
   /// Notes a wrong result if over one frame in a hundred is.
   void check_frames(const std::string& row, const Judge& judge);
 
   const Options& options;
   std::vector<Worker> workers;
-  std::optional<int> card;  // the first worker's
+  std::optional<int> gpu_id;  // the first worker's
   BenchReport report;
 
  private:

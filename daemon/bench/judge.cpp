@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ingest/player.hpp"
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 #include "simulate/simulation.hpp"
 
 namespace braggd {

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "daemon/bench/bench.hpp"
-#include "daemon/devices.hpp"
+#include "daemon/options/devices.hpp"
 #include "output/reporter.hpp"
 #include "output/scratch_store.hpp"
 #include "pipeline/pipeline.hpp"
@@ -94,7 +94,7 @@ void check_merge(Bench& bench, const MergedData* merged, const TrueCrystal& trut
 
 void bench_spots(Bench& bench) {
   time_spots(bench, "4M", 40960, 12000);
-  if (bench.card && bench.options.recipe.detector.empty()) time_spots(bench, "16M", 10240, 3000);
+  if (bench.gpu_id && bench.options.recipe.detector.empty()) time_spots(bench, "16M", 10240, 3000);
 }
 
 void bench_stills(Bench& bench) {

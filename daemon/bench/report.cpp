@@ -19,7 +19,7 @@ std::string aim_text(const Figure& figure) {
 }
 
 /// The time to move each stage's bytes once. 0 for a stage that is not bound by them.
-StageTimes floors_of(const StageTable& table, const std::optional<gpu::CardCeilings>& ceilings) {
+StageTimes floors_of(const StageTable& table, const std::optional<gpu::GpuCeilings>& ceilings) {
   StageTimes floors;
   if (!ceilings) return floors;
   floors[Stage::upload] = table.compressed_bytes / ceilings->bus;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "gpu/yardsticks.hpp"
-#include "model/json.hpp"
-#include "model/stage_times.hpp"
+#include "model/results/stage_times.hpp"
+#include "support/json.hpp"
 
 namespace braggd {
 
@@ -26,7 +26,7 @@ struct StageTable {
 };
 
 struct BenchReport {
-  std::optional<gpu::CardCeilings> ceilings;
+  std::optional<gpu::GpuCeilings> ceilings;
   std::vector<Figure> figures;
   std::vector<StageTable> stages;
   std::vector<std::string> wrong;  // results that differ from the truth

@@ -4,18 +4,18 @@
 #include <random>
 #include <thread>
 
-#include "crystal/absorption.hpp"
-#include "crystal/cell.hpp"
 #include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/given_cell.hpp"
 #include "crystal/indexing/ice.hpp"
 #include "crystal/indexing/list_indexer.hpp"
-#include "crystal/rounding.hpp"
+#include "crystal/integration/sensor_absorption.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "daemon/bench/bench.hpp"
-#include "daemon/devices.hpp"
+#include "daemon/options/devices.hpp"
 #include "ingest/files/spot_list.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -68,19 +68,21 @@ SolvedList solve_list(const std::filesystem::path& path, LatticeSearch& search) 
 
 /// Goes the way of a frame's spots, as far as its strongest lattice.
 bool indexes_rightly(const SolvedList& solved, const Indexer& indexer) {
-  std::vector<Observation> observations = observe_all(solved.list.experiment, solved.list.spots);
-  remove_ice(observations, {});
-  const std::optional<FoundLattice> found = indexer.find_one(observations);
+  std::vector<ReciprocalSpot> reciprocal_spots =
+      map_to_reciprocal_space(solved.list.experiment, solved.list.spots);
+  remove_ice(reciprocal_spots, {});
+  const std::optional<FoundLattice> found = indexer.find_one(reciprocal_spots);
   const LatticeFit& truth = solved.lattice.fit;
   return found && is_true_lattice(found->fit.a_matrix, truth.a_matrix) &&
-         10L * describe(*found, observations).indexed_spots >= 9 * std::ssize(truth.indexed);
+         10L * describe(*found, reciprocal_spots).indexed_spots >= 9 * std::ssize(truth.indexed);
 }
 
 }  // namespace
 
 void bench_directions(Bench& bench) {
   constexpr int plain_bins = 3150;
-  if (!bench.card) throw InputError("row 6 compares two kernels, so it needs a card; leave it out of --rows");
+  if (!bench.gpu_id)
+    throw InputError("row 6 compares two kernels, so it needs a GPU; leave it out of --rows");
   const Mat3 a_matrix = dual(rotation(unit({1, 2, 3}), 1) * axes_of(bench.options.recipe.cell));
   const std::vector<Vec3> vectors = points_of(a_matrix, 9800);
 
@@ -91,8 +93,8 @@ void bench_directions(Bench& bench) {
   const auto with_bins = [&](int bins) {
     return HistogramLayout{bins, layout.bins_per_unit, bins * 2 / 5, layout.covariance};
   };
-  const gpu::TimedPeaks plain = gpu::time_plain_search(*bench.card, vectors, with_bins(plain_bins));
-  const gpu::TimedPeaks fused = gpu::time_fused_search(*bench.card, vectors, with_bins(4096));
+  const gpu::TimedPeaks plain = gpu::time_plain_search(*bench.gpu_id, vectors, with_bins(plain_bins));
+  const gpu::TimedPeaks fused = gpu::time_fused_search(*bench.gpu_id, vectors, with_bins(4096));
 
   BenchReport& report = bench.report;
   report.figures.push_back({"6", "direction search, the plain form", 1000 * plain.seconds, "ms"});

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <thread>
 
-#include "crystal/quantile.hpp"
+#include "crystal/numerics/quantile.hpp"
 #include "daemon/bench/bench.hpp"
-#include "daemon/daemon.hpp"
+#include "daemon/service/daemon.hpp"
 #include "ingest/stream/sender.hpp"
 
 namespace braggd {

@@ -5,7 +5,7 @@
 #include <list>
 #include <string>
 
-#include "daemon/options.hpp"
+#include "daemon/options/options.hpp"
 
 namespace braggd {
 

@@ -9,7 +9,7 @@
 #include "daemon/cli/typed_words.hpp"
 #include "daemon/commands/commands.hpp"
 #include "ingest/nearest_name.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

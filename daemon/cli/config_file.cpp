@@ -7,7 +7,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -22,31 +22,31 @@ bool is_wanted(const BenchRow& row, const Bench& bench) {
   const std::vector<std::string>& named = bench.options.bench.rows;
   if (!named.empty()) return std::ranges::find(named, row.name) != named.end();
   const char* obstacle = nullptr;
-  if (!bench.card && !row.suits_a_cpu) obstacle = "there is no card";
+  if (!bench.gpu_id && !row.suits_a_cpu) obstacle = "there is no GPU";
   if (row.run == bench_known_cell && bench.options.files.empty()) obstacle = "no spot lists were given";
   if (obstacle != nullptr) spdlog::info("row {} is left out, since {}", row.name, obstacle);
   return obstacle == nullptr;
 }
 
-void measure_card(int card, BenchReport& report) {
-  const gpu::CardCeilings ceilings = *(report.ceilings = gpu::measure_ceilings(card));
+void measure_gpu(int gpu_id, BenchReport& report) {
+  const gpu::GpuCeilings ceilings = *(report.ceilings = gpu::measure_ceilings(gpu_id));
   report.figures.push_back({"floor", "the bus, from pinned memory", ceilings.bus / 1e9, "GB/s"});
-  report.figures.push_back({"floor", "card memory, read plus written", ceilings.memory / 1e9, "GB/s"});
+  report.figures.push_back({"floor", "GPU memory, read plus written", ceilings.memory / 1e9, "GB/s"});
 }
 
 }  // namespace
 
 int run_bench(const Options& options) {
   Bench bench(options);
-  if (bench.card) measure_card(*bench.card, bench.report);
+  if (bench.gpu_id) measure_gpu(*bench.gpu_id, bench.report);
   for (const BenchRow& row : bench_rows) {
     if (!is_wanted(row, bench)) continue;
     spdlog::info("row {} begins", row.name);
     row.run(bench);
   }
-  if (bench.card) {
-    const auto bytes = static_cast<double>(gpu::used_card_bytes(*bench.card));
-    bench.report.figures.push_back({"card", "memory in use at the end", bytes / 1e9, "GB", {}, 8});
+  if (bench.gpu_id) {
+    const auto bytes = static_cast<double>(gpu::used_gpu_bytes(*bench.gpu_id));
+    bench.report.figures.push_back({"GPU", "memory in use at the end", bytes / 1e9, "GB", {}, 8});
   }
 
   if (options.json) {

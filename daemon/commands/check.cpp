@@ -4,12 +4,12 @@
 
 #include "daemon/commands/commands.hpp"
 #include "daemon/commands/writable_folder.hpp"
-#include "daemon/devices.hpp"
 #include "daemon/http/server.hpp"
+#include "daemon/options/devices.hpp"
 #include "gpu/worker.hpp"
 #include "ingest/files/hdf5_threads.hpp"
 #include "ingest/stream/probe.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -43,13 +43,13 @@ class Checklist {
 
 /// A worker runs every kernel once as it is made.
 Finding try_devices(DeviceOptions options) {
-  if (const gpu::Cards cards = gpu::find_cards();
-      cards.count == 0 && options.devices == DeviceOptions{}.devices) {
-    return {"the CPU would do all the work, since " + cards.why_none +
-                ". For a card, install NVIDIA's driver and cuFFT for CUDA 13; else set --device cpu",
+  if (const gpu::Gpus gpus = gpu::find_gpus();
+      gpus.count == 0 && options.devices == DeviceOptions{}.devices) {
+    return {"the CPU would do all the work, since " + gpus.why_none +
+                ". For a GPU, install NVIDIA's driver and cuFFT for CUDA 13; else set --device cpu",
             true};
   }
-  options.threads = 1;  // a running daemon needs the cards' memory
+  options.threads = 1;  // a running daemon needs the GPUs' memory
   std::string names;
   for (const Worker& worker : make_workers(options)) names += (names.empty() ? "" : ", ") + worker.name;
   return {"a worker starts on " + names};

@@ -1,8 +1,8 @@
 // Each returns the exit status, and throws InputError for wrong usage or unreadable input.
 #pragma once
 
-#include "daemon/options.hpp"
-#include "model/series.hpp"
+#include "daemon/options/options.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

@@ -4,9 +4,9 @@
 #include <semaphore>
 
 #include "daemon/commands/commands.hpp"
-#include "daemon/daemon.hpp"
-#include "daemon/devices.hpp"
-#include "daemon/terminal.hpp"
+#include "daemon/options/devices.hpp"
+#include "daemon/service/daemon.hpp"
+#include "daemon/terminal/terminal.hpp"
 #include "ingest/player.hpp"
 #include "ingest/stream/sender.hpp"
 #include "simulate/simulation.hpp"

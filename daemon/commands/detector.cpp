@@ -3,13 +3,13 @@
 
 #include "daemon/commands/commands.hpp"
 #include "daemon/commands/writable_folder.hpp"
-#include "daemon/devices.hpp"
-#include "daemon/terminal.hpp"
+#include "daemon/options/devices.hpp"
+#include "daemon/terminal/terminal.hpp"
 #include "ingest/files/nxmx_writer.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/stream/sender.hpp"
-#include "model/errors.hpp"
 #include "simulate/truth_file.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

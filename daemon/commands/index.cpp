@@ -3,15 +3,15 @@
 #include <atomic>
 #include <future>
 
-#include "crystal/absorption.hpp"
 #include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/given_cell.hpp"
+#include "crystal/integration/sensor_absorption.hpp"
 #include "daemon/commands/commands.hpp"
-#include "daemon/devices.hpp"
+#include "daemon/options/devices.hpp"
 #include "ingest/files/spot_list.hpp"
-#include "model/errors.hpp"
 #include "output/messages.hpp"
 #include "pipeline/advice/warnings.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -45,7 +45,7 @@ Json index_file(const std::filesystem::path& path, const Indexer& indexer) {
   line.update(experiment_json(solution ? solution->refined.experiment() : file.list.experiment, file));
   if (!solution) return line;
   for (const FoundLattice& lattice : solution->lattices)
-    line["lattices"].push_back(lattice_fields(describe(lattice, solution->observations)));
+    line["lattices"].push_back(lattice_fields(describe(lattice, solution->reciprocal_spots)));
   for (const Advice& warning : header_warnings(file.list.experiment, solution->refined))
     line["warnings"].push_back(advice_fields(warning));
   return line;

@@ -6,15 +6,15 @@
 #include "crystal/merging/recover_orientations.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/commands/writable_folder.hpp"
-#include "daemon/devices.hpp"
-#include "daemon/terminal.hpp"
+#include "daemon/options/devices.hpp"
+#include "daemon/terminal/terminal.hpp"
 #include "ingest/files/unmerged_mtz.hpp"
-#include "model/errors.hpp"
 #include "output/messages.hpp"
 #include "output/scratch_store.hpp"
 #include "output/series_files.hpp"
 #include "pipeline/advice/verdict.hpp"
 #include "pipeline/advice/warnings.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -35,7 +35,7 @@ Dataset read_dataset(const std::filesystem::path& path) {
   UnmergedFile file = read_unmerged_mtz(path, make_scratch_store);
   recover_orientations(file.dataset);
   spdlog::info("{}: {} observations, and {} rows that cannot be used", path.string(),
-               file.dataset.measurements.count, file.unusable_rows);
+               file.dataset.observations.count, file.unusable_rows);
   if (!std::ranges::all_of(file.dataset.sweeps, &Sweep::oriented))
     spdlog::warn("{}: batches whose headers give no angles that fit are scaled without an absorption surface",
                  path.string());

@@ -2,8 +2,8 @@
 
 #include "daemon/commands/commands.hpp"
 #include "daemon/commands/writable_folder.hpp"
-#include "daemon/devices.hpp"
-#include "daemon/terminal.hpp"
+#include "daemon/options/devices.hpp"
+#include "daemon/terminal/terminal.hpp"
 #include "ingest/files/hdf5_threads.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"

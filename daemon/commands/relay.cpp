@@ -5,7 +5,7 @@
 #include "daemon/service/service.hpp"
 #include "ingest/stream/relay.hpp"
 #include "metrics/metrics.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

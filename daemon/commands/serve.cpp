@@ -1,6 +1,6 @@
 #include "daemon/commands/commands.hpp"
-#include "daemon/daemon.hpp"
-#include "model/errors.hpp"
+#include "daemon/service/daemon.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 

@@ -4,8 +4,8 @@
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
+#include "daemon/http/health.hpp"
 #include "daemon/http/web_files.hpp"
-#include "daemon/service/health.hpp"
 #include "ingest/json_values.hpp"
 #include "ingest/settings_reader.hpp"
 

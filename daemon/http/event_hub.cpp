@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "model/frame.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd {
 

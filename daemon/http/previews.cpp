@@ -1,10 +1,10 @@
 #include "daemon/http/previews.hpp"
 
 #include "codec/decode.hpp"
-#include "crystal/integration/passages.hpp"
+#include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/integration/shoebox_sums.hpp"
 #include "crystal/spots/threshold.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

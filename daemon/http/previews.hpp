@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "crystal/spots/image_view.hpp"
-#include "model/json.hpp"
-#include "model/series.hpp"
+#include "model/experiment/geometry_json.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

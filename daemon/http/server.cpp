@@ -6,7 +6,7 @@
 #include <boost/beast/http.hpp>
 #include <boost/lexical_cast.hpp>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "model/clock.hpp"
+#include "support/clock.hpp"
 
 namespace braggd {
 

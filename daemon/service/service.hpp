@@ -5,7 +5,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <functional>
 
-#include "daemon/service/health.hpp"
+#include "daemon/http/health.hpp"
 #include "daemon/service/notifier.hpp"
 
 namespace braggd {

@@ -1,11 +1,11 @@
-// A batch of images in card memory, as the kernels see it.
+// A batch of images in GPU memory, as the kernels see it.
 #pragma once
 
 #include <cstdint>
 
 #include "crystal/spots/image_view.hpp"
 #include "crystal/spots/saturation.hpp"
-#include "model/spot.hpp"
+#include "model/results/spot.hpp"
 
 namespace braggd::gpu {
 

@@ -77,7 +77,7 @@ __global__ void decode_kernel(DecodeWork work, Batch batch, DecodeRoom room) {
 }  // namespace
 
 void launch_decode(const DecodeWork& work, const Batch& batch, const Stream& stream) {
-  static_assert(largest_card_block_bytes <= plain_shared_bytes);
+  static_assert(largest_gpu_block_bytes <= plain_shared_bytes);
   if (work.task_count == 0) return;
   const auto whole_words = [](int bytes) { return divide_up(bytes, wide_bytes) * wide_bytes; };
   const int planes_bytes = whole_words(work.largest_block_bytes);

@@ -1,4 +1,4 @@
-// The kernels' launchers. Each only queues work on its stream; pointers are to card or pinned memory.
+// The kernels' launchers. Each only queues work on its stream; pointers are to GPU or pinned memory.
 #pragma once
 
 #include "codec/chunk.hpp"
@@ -8,9 +8,9 @@
 #include "crystal/spots/centroid.hpp"
 #include "crystal/spots/threshold.hpp"
 #include "gpu/kernels/batch.hpp"
-#include "gpu/resources.hpp"
-#include "model/lattice_search.hpp"
-#include "model/renderer.hpp"
+#include "gpu/runtime/resources.hpp"
+#include "model/backend/lattice_search.hpp"
+#include "model/backend/renderer.hpp"
 #include "simulate/paint.hpp"
 
 namespace braggd::gpu {
@@ -21,7 +21,7 @@ struct DecodeTask {
 };
 
 /// A block is unpacked in shared memory, which sets this limit.
-constexpr std::uint32_t largest_card_block_bytes = 48 * 1024;
+constexpr std::uint32_t largest_gpu_block_bytes = 48 * 1024;
 
 struct DecodeWork {
   const std::uint8_t* compressed{};  // read in whole words of 16 bytes
@@ -56,7 +56,7 @@ struct SpotLists {
 void launch_label(const Batch& batch, const SpotLists& lists, const Stream& stream);
 void launch_centroids(const Batch& batch, const SpotLists& lists, const Stream& stream);
 
-/// Longer histograms go through card memory and cuFFT.
+/// Longer histograms go through GPU memory and cuFFT.
 constexpr int most_fused_bins = 4096;
 
 struct FusedSearch {
@@ -67,7 +67,7 @@ struct FusedSearch {
   DirectionPeak* peaks{};
 };
 
-/// One atomic for each spot and direction, and no traffic in card memory.
+/// One atomic for each spot and direction, and no traffic in GPU memory.
 void launch_fused_search(const FusedSearch& work, const Stream& stream);
 
 /// Some of the directions, with a row of `layout.bins + 2` floats for each: room for its spectrum.
@@ -110,13 +110,13 @@ void launch_box_sums(const ImageView& image, const SpotShape& shape, const Refle
 
 struct ShoeboxWork {
   ShoeboxPlanView plan;
-  int passages{};
+  int predictions{};
   const int* frames{};  // the number of each of the batch's images
   std::uint32_t saturation{};
   ShoeboxSums* sums{};  // added to
 };
 
-/// Reads some 150 pixels for each passage on each image.
+/// Reads some 150 pixels for each predicted reflection on each image.
 void launch_shoebox_sums(const ShoeboxWork& work, const Batch& batch, const Stream& stream);
 /// Reads the sums once.
 void launch_profile_fits(std::span<const ShoeboxSums> sums, const int* regions,

@@ -1,4 +1,5 @@
-// One warp a passage, which takes the images in order, so that the sums do not depend on the batch.
+// One warp a predicted reflection, which takes the images in order, so that the sums do not depend on the
+// batch.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 
@@ -6,21 +7,22 @@ namespace braggd::gpu {
 namespace {
 
 __global__ void shoebox_sums_kernel(ShoeboxWork work, Batch batch) {
-  const int passage = warp_index();
-  if (passage >= work.passages) return;
+  const int prediction = warp_index();
+  if (prediction >= work.predictions) return;
   const ImageSize size = batch.format.size;
   for (int image = 0; image < batch.images; ++image) {
     const RawImageView view{batch.pixels_of(image), batch.format,    {batch.masked, size},
                             {batch.working, size},  work.saturation, work.frames[image]};
-    add_slice<Warp>(view, work.plan, passage, work.sums[passage]);
+    add_slice<Warp>(view, work.plan, prediction, work.sums[prediction]);
   }
 }
 
 }  // namespace
 
 void launch_shoebox_sums(const ShoeboxWork& work, const Batch& batch, const Stream& stream) {
-  if (work.passages == 0) return;
-  shoebox_sums_kernel<<<divide_up(work.passages, block_warps), block_threads, 0, stream.get()>>>(work, batch);
+  if (work.predictions == 0) return;
+  shoebox_sums_kernel<<<divide_up(work.predictions, block_warps), block_threads, 0, stream.get()>>>(work,
+                                                                                                    batch);
   BRAGGD_CUDA(cudaGetLastError());
 }
 

@@ -178,7 +178,7 @@ void launch_threshold(const Batch& batch, ValueLimits limits, const Stream& stre
   constexpr int highest_tile = 256;              // its background counts fit 32 bits
   const ImageSize size = batch.format.size;
   const int across = divide_up(words_per_row(size) * word_bits, judged_strips * strip_width);
-  // As many tiles as the card holds at once.
+  // As many tiles as the GPU holds at once.
   const int down = std::max(stream.shape().blocks_at_once(sizeof(TileMemory)) / (across * batch.images), 1);
   const int height = std::clamp(divide_up(size.height, down), lowest_tile, highest_tile);
   const dim3 tiles(across, divide_up(size.height, height), batch.images);

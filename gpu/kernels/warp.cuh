@@ -1,9 +1,9 @@
-// A warp as a team (model/portable.hpp), and where a thread stands in its grid.
+// A warp as a team (support/portable.hpp), and where a thread stands in its grid.
 #pragma once
 
 #include <cstdint>
 
-#include "gpu/check.hpp"
+#include "gpu/runtime/check.hpp"
 
 namespace braggd::gpu {
 
@@ -49,7 +49,7 @@ __device__ inline void atomic_add(std::uint64_t& total, std::uint64_t value) {
 constexpr int block_threads = 128;
 constexpr int block_warps = block_threads / Warp::size;
 
-/// The shared memory that every card gives a block without being asked for more.
+/// The shared memory that every GPU gives a block without being asked for more.
 constexpr int plain_shared_bytes = 48 * 1024;
 
 }  // namespace braggd::gpu

@@ -7,7 +7,7 @@
 
 #include "ingest/files/imgcif.hpp"
 #include "ingest/header_values.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -1,7 +1,7 @@
 // CBF: a miniCBF or full imgCIF header, then one byte-offset image.
 #pragma once
 
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

@@ -5,7 +5,7 @@
 #include "ingest/files/open_series.hpp"
 #include "ingest/files/read_file.hpp"
 #include "ingest/files/scan_angles.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

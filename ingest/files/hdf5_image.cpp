@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "codec/decode.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd::hdf5 {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "ingest/files/hdf5_image.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd::hdf5 {
 namespace {

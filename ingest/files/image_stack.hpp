@@ -4,8 +4,8 @@
 #include <span>
 
 #include "ingest/files/hdf5.hpp"
-#include "model/bitmap.hpp"
-#include "model/errors.hpp"
+#include "model/experiment/bitmap.hpp"
+#include "support/errors.hpp"
 
 namespace braggd::hdf5 {
 

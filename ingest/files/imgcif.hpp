@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

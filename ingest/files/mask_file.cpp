@@ -4,7 +4,7 @@
 #include "ingest/files/cbf.hpp"
 #include "ingest/files/image_stack.hpp"
 #include "ingest/files/read_file.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

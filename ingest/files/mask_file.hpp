@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/bitmap.hpp"
+#include "model/experiment/bitmap.hpp"
 
 namespace braggd {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/bitmap.hpp"
+#include "model/experiment/bitmap.hpp"
 
 namespace braggd {
 

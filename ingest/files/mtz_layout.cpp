@@ -4,7 +4,7 @@
 #include <boost/endian/conversion.hpp>
 #include <sstream>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/bytes.hpp"
+#include "support/bytes.hpp"
 
 namespace braggd {
 

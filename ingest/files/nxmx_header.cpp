@@ -6,7 +6,7 @@
 #include "ingest/files/nexus_chain.hpp"
 #include "ingest/files/scan_angles.hpp"
 #include "ingest/header_values.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ingest/files/hdf5.hpp"
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

@@ -5,7 +5,7 @@
 #include "ingest/files/image_stack.hpp"
 #include "ingest/files/nxmx_header.hpp"
 #include "ingest/files/open_series.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

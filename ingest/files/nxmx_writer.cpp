@@ -3,7 +3,7 @@
 #include <array>
 
 #include "ingest/files/hdf5_image.hpp"
-#include "model/nexus.hpp"
+#include "support/nexus.hpp"
 
 namespace braggd {
 namespace {

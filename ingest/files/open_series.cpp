@@ -1,7 +1,7 @@
 #include "ingest/files/open_series.hpp"
 
 #include "ingest/files/hdf5.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 

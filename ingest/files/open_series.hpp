@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

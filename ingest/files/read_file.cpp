@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

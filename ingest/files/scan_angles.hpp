@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

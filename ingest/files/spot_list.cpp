@@ -4,7 +4,7 @@
 
 #include "ingest/files/read_file.hpp"
 #include "ingest/json_values.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string>
 
-#include "model/frame.hpp"
-#include "model/spot_list.hpp"
+#include "model/experiment/frame.hpp"
+#include "model/experiment/spot_list.hpp"
 
 namespace braggd {
 

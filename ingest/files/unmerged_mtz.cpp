@@ -7,9 +7,9 @@
 
 #include "ingest/files/mtz_layout.hpp"
 #include "ingest/files/read_file.hpp"
-#include "model/errors.hpp"
-#include "model/gemmi_types.hpp"
-#include "model/merged.hpp"
+#include "model/experiment/gemmi_types.hpp"
+#include "model/results/merged.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -28,7 +28,7 @@ class MtzColumn {
 };
 
 struct MtzRow {
-  Measurement measurement;  // on the file's own axes
+  Observation observation;  // on the file's own axes
   int batch{};
   float angle_deg{};
   bool is_part{};  // to be added to its neighbours, as MOSFLM writes them
@@ -75,7 +75,7 @@ std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
 void remove_wild_indices(std::vector<MtzRow>& rows, const gemmi::UnitCell& cell) {
   if (rows.empty()) return;
   const auto falloff = [&](const MtzRow& row) {
-    return cell.calculate_1_d2({row.measurement.index.h, row.measurement.index.k, row.measurement.index.l});
+    return cell.calculate_1_d2({row.observation.index.h, row.observation.index.k, row.observation.index.l});
   };
   std::vector<double> all(rows.size());
   std::ranges::transform(rows, all.begin(), falloff);
@@ -88,18 +88,18 @@ void remove_wild_indices(std::vector<MtzRow>& rows, const gemmi::UnitCell& cell)
 std::int64_t add_up_parts(std::vector<MtzRow>& rows) {
   const auto parts = std::ranges::stable_partition(rows, [](const MtzRow& row) { return !row.is_part; });
   std::ranges::stable_sort(parts, {},
-                           [](const MtzRow& row) { return std::pair(row.measurement.index, row.batch); });
+                           [](const MtzRow& row) { return std::pair(row.observation.index, row.batch); });
   std::int64_t unusable = 0;
   auto kept = parts.begin();
   for (auto first = parts.begin(), next = first; first != parts.end(); first = next) {
     MtzRow whole = *first;
-    Measurement& sum = whole.measurement;
+    Observation& sum = whole.observation;
     for (++next;
-         next != parts.end() && next->measurement.index == sum.index && next->batch == next[-1].batch + 1;
+         next != parts.end() && next->observation.index == sum.index && next->batch == next[-1].batch + 1;
          ++next) {
-      sum.intensity += next->measurement.intensity;
-      sum.sigma = std::hypot(sum.sigma, next->measurement.sigma);
-      sum.recorded += next->measurement.recorded;
+      sum.intensity += next->observation.intensity;
+      sum.sigma = std::hypot(sum.sigma, next->observation.sigma);
+      sum.recorded += next->observation.recorded;
     }
     whole.batch += static_cast<int>(next - first) / 2;
     if (sum.recorded >= 0.95F) {
@@ -155,18 +155,18 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   return sweeps;
 }
 
-Measurement placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3& primitive_axes) {
-  Measurement measurement = row.measurement;
-  const Vec3 index = project(primitive_axes, to_vector(measurement.index));
+Observation placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3& primitive_axes) {
+  Observation observation = row.observation;
+  const Vec3 index = project(primitive_axes, to_vector(observation.index));
   const auto whole = [](float value) { return static_cast<int>(std::lround(value)); };
-  measurement.index = {whole(index.x), whole(index.y), whole(index.z)};
+  observation.index = {whole(index.x), whole(index.y), whole(index.z)};
   const Sweep& sweep = std::ranges::upper_bound(sweeps, row.batch - 1, {}, &Sweep::first_frame)[-1];
-  measurement.sweep = static_cast<int>(&sweep - sweeps.data());
-  measurement.frame = static_cast<float>(row.batch) - 0.5F;
+  observation.sweep = static_cast<int>(&sweep - sweeps.data());
+  observation.frame = static_cast<float>(row.batch) - 0.5F;
   const double off_middle =
-      (radians(row.angle_deg) - sweep.goniometer.angle_rad(measurement.frame)) / sweep.goniometer.step_rad;
-  if (std::fabs(off_middle) < 1) measurement.frame += static_cast<float>(std::clamp(off_middle, -0.49, 0.49));
-  return measurement;
+      (radians(row.angle_deg) - sweep.goniometer.angle_rad(observation.frame)) / sweep.goniometer.step_rad;
+  if (std::fabs(off_middle) < 1) observation.frame += static_cast<float>(std::clamp(off_middle, -0.49, 0.49));
+  return observation;
 }
 
 UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
@@ -187,7 +187,7 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
     throw InputError("it has no cell or no space group; export it again with both");
   std::vector<MtzRow> rows = usable_rows(mtz);
   remove_wild_indices(rows, cell);
-  UnmergedFile file{{.measurements = {make_store()}}, mtz.nreflections - std::ssize(rows)};
+  UnmergedFile file{{.observations = {make_store()}}, mtz.nreflections - std::ssize(rows)};
   file.unusable_rows += add_up_parts(rows);
   const Mat3 primitive_axes = from_gemmi(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));
   const double wavelength = std::ranges::max(mtz.datasets, {}, &gemmi::Mtz::Dataset::wavelength).wavelength;
@@ -195,10 +195,10 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
                                   {.a_matrix = dual(from_gemmi(cell.orth.mat) * primitive_axes),
                                    .geometry = {static_cast<float>(wavelength)},
                                    .oriented = false});
-  std::vector<Measurement> measurements(rows.size());
-  std::ranges::transform(rows, measurements.begin(),
+  std::vector<Observation> observations(rows.size());
+  std::ranges::transform(rows, observations.begin(),
                          [&](const MtzRow& row) { return placed(row, file.dataset.sweeps, primitive_axes); });
-  file.dataset.measurements.append(measurements);
+  file.dataset.observations.append(observations);
   return file;
 }
 

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/measurement.hpp"
+#include "model/results/observation.hpp"
 
 namespace braggd {
 

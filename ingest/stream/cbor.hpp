@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "model/frame.hpp"
-#include "model/json.hpp"
+#include "model/experiment/frame.hpp"
+#include "support/json.hpp"
 
 namespace braggd {
 

@@ -3,8 +3,8 @@
 #include <spdlog/spdlog.h>
 #include <bit>
 
-#include "model/endpoint.hpp"
-#include "model/errors.hpp"
+#include "support/endpoint.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "ingest/stream/wire.hpp"
-#include "model/stream_status.hpp"
+#include "model/status/stream_status.hpp"
 
 namespace braggd {
 

@@ -1,7 +1,7 @@
 #include "ingest/stream/outgoing.hpp"
 
 #include "codec/decode.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 

@@ -1,8 +1,8 @@
 // What both protocols need in order to play a series.
 #pragma once
 
-#include "model/detector_message.hpp"
-#include "model/json.hpp"
+#include "model/experiment/detector_message.hpp"
+#include "model/experiment/geometry_json.hpp"
 
 namespace braggd {
 

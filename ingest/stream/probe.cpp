@@ -11,8 +11,8 @@
 #include <regex>
 
 #include "ingest/stream/wire.hpp"
-#include "model/endpoint.hpp"
-#include "model/errors.hpp"
+#include "support/endpoint.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

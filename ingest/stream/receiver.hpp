@@ -4,7 +4,7 @@
 
 #include "ingest/stream/forwarder.hpp"
 #include "ingest/stream/inlet.hpp"
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "ingest/header_values.hpp"
-#include "model/detector_message.hpp"
-#include "model/json.hpp"
+#include "model/experiment/detector_message.hpp"
+#include "support/json.hpp"
 
 namespace braggd {
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "model/detector_message.hpp"
+#include "model/experiment/detector_message.hpp"
 
 namespace braggd {
 

@@ -6,7 +6,7 @@
 #include "ingest/stream/cbor.hpp"
 #include "ingest/stream/stated_values.hpp"
 #include "ingest/stream/stream2.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

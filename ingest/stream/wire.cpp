@@ -3,8 +3,8 @@
 #include <cstring>
 #include <zmq_addon.hpp>
 
-#include "model/endpoint.hpp"
-#include "model/errors.hpp"
+#include "support/endpoint.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 

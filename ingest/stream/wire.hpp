@@ -7,7 +7,7 @@
 #include <vector>
 #include <zmq.hpp>
 
-#include "model/clock.hpp"
+#include "support/clock.hpp"
 
 namespace braggd {
 

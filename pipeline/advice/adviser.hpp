@@ -4,7 +4,7 @@
 #include <functional>
 #include <set>
 
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

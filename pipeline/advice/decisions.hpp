@@ -3,7 +3,7 @@
 #pragma once
 
 #include "crystal/spots/overloads.hpp"
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

@@ -4,8 +4,8 @@
 #include <deque>
 #include <set>
 
-#include "crystal/series/grid_crystals.hpp"
-#include "model/series.hpp"
+#include "crystal/grid/grid_crystals.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

@@ -1,8 +1,8 @@
 // What can be seen to be wrong with a header before any frame has come.
 #pragma once
 
-#include "model/detector_message.hpp"
-#include "model/series.hpp"
+#include "model/experiment/detector_message.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

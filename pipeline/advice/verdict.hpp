@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

@@ -1,6 +1,6 @@
 #include "pipeline/advice/warnings.hpp"
 #include "pipeline/advice/verdict.hpp"
-#include "pipeline/analysis.hpp"
+#include "pipeline/frames/analysis.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

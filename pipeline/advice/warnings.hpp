@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "crystal/indexing/list_indexer.hpp"
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 
 namespace braggd {
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "model/frame.hpp"
-#include "pipeline/series/checkpoints.hpp"
+#include "model/experiment/frame.hpp"
+#include "pipeline/learning/checkpoints.hpp"
 
 namespace braggd {
 

@@ -15,6 +15,11 @@ namespace {
 /// How long a series that lacks frames stays open after its end, which may have overtaken them.
 constexpr Seconds wait_after_end{1};
 
+std::unique_ptr<Processor> make_processor(ProcessorSetup setup) {
+  const bool is_rotation = setup.series->mode == Mode::rotation;
+  return is_rotation ? make_rotation_processor(std::move(setup)) : make_stills_processor(std::move(setup));
+}
+
 const SeriesInfo* info_of(const Series* series) { return series != nullptr ? series->info().get() : nullptr; }
 
 }  // namespace
@@ -29,13 +34,14 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
       }),
       ledger_(first_frame, context.sources),
       checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills)),
+      processor_(make_processor({info_, merge_options(*info_), context.reduction.make_store, context.emit})),
       refined_geometry_(info_->geometry) {
   if (info_->mode == Mode::rotation || context.reduction.stills) {
     const GroupMembers before_pause =
         origin.continued != nullptr ? std::exchange(origin.continued->group_, {}) : GroupMembers{};
     group_ =
         context.groups.join(info_->mode == Mode::grid ? std::nullopt : info_->settings.group, before_pause);
-    reducer_ = std::make_unique<Reducer>(info_, context, group_, adviser_);
+    merges_.emplace(info_, *processor_, group_, adviser_, context.emit, context.reduction);
   }
   context_.emit({info_, SeriesStarted{}});
   if (const Series* revised = origin.revised) {
@@ -104,9 +110,9 @@ bool Series::admit(Frame frame, Clock::time_point now) {
 
 std::shared_ptr<const FrameResult> Series::finish(Analysis analysis) {
   const std::int64_t number = analysis.result.number;
-  tally_.add(analysis.result);
+  counts_.add(analysis.result);
   has_news_ = true;
-  waiting_.finish(number, std::move(analysis.lesson), checkpoints_);
+  waiting_.finish(number, std::move(analysis.frame_update), checkpoints_);
   auto result = std::make_shared<const FrameResult>(std::move(analysis.result));
   context_.emit({info_, result});
   if (grids_) grids_->add(*result);
@@ -121,7 +127,7 @@ std::vector<ReadyFrame> Series::take_ready() {
 
 /// It may have to be called again, once another series has let its cache go.
 void Series::start_model() {
-  if (reducer_ && info_->geometry && ledger_.heard_any()) {
+  if (merges_ && info_->geometry && ledger_.heard_any()) {
     if (context_.caches.is_worth_waiting()) return;
     cache_ = context_.caches.claim();
     if (!cache_) {
@@ -132,10 +138,11 @@ void Series::start_model() {
                                                      : "its first hits are not analysed again")});
     }
   }
-  const bool goes_without = reducer_ && info_->geometry && ledger_.heard_any() && !cache_;
-  if (goes_without && info_->mode == Mode::rotation) reducer_->give_up("it had no frame cache");
-  model_.emplace(*checkpoints_.latest(), *info_,
-                 cache_ ? std::optional(context_.reduction.cache_bytes) : std::nullopt);
+  const bool goes_without = merges_ && info_->geometry && ledger_.heard_any() && !cache_;
+  if (goes_without && info_->mode == Mode::rotation) merges_->give_up("it had no frame cache");
+  model_.emplace(*info_, *processor_);
+  processor_->start(*checkpoints_.latest(),
+                    cache_ ? std::optional(context_.reduction.cache_bytes) : std::nullopt);
 }
 
 Tasks Series::take_tasks() {
@@ -143,15 +150,16 @@ Tasks Series::take_tasks() {
   if (!model_ && !ended_ && (end_reason_ || ledger_.heard_any())) start_model();
   if (!model_) return tasks;
   if (cache_) cache_->closing = end_reason_ || first_end_;
-  if (checkpoints_.is_finished() && !(reducer_ && reducer_->holds_frames())) cache_.reset();
+  if (checkpoints_.is_finished() && processor_->is_idle()) cache_.reset();
   if (std::optional<ModelJob> job =
           checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole()))
     tasks.for_model = [this, job = std::move(*job)](Lane& lane) mutable {
       return learn(std::move(job), lane);
     };
+  processor_->take_tasks(tasks);
   const SeriesPhase unlearnt = end_reason_ ? SeriesPhase::closed : SeriesPhase::open;
-  if (reducer_)
-    reducer_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : unlearnt, reached_);
+  if (merges_)
+    merges_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : unlearnt, reached_);
   return tasks;
 }
 
@@ -172,7 +180,8 @@ Completion Series::learn(ModelJob job, Lane& lane) {
 }
 
 void Series::publish(ModelUpdate update) {
-  if (reducer_) reducer_->take(update);
+  if (update.cell_was_wrong) processor_->drop_given_cell();
+  update.release_frames();
   refined_geometry_ = update.snapshot.geometry;
   if (!update.lattices.empty()) lattices_ = std::move(update.lattices);
   checkpoints_.publish(std::move(update.snapshot));
@@ -181,14 +190,14 @@ void Series::publish(ModelUpdate update) {
 }
 
 SeriesTotals Series::totals() const {
-  SeriesTotals totals = tally_.totals();
+  SeriesTotals totals = counts_.totals();
   totals.geometry = refined_geometry_;
   totals.lattices = lattices_;
   if (!lattices_.empty()) {
     totals.bravais = lattices_.front().bravais;
     totals.cell = lattices_.front().cell;
   }
-  if (reducer_) totals.reduction = reducer_->reduction();
+  if (merges_) totals.reduction = merges_->reduction();
   if (totals.reduction && totals.reduction->merge) {
     const MergeReport& merge = *totals.reduction->merge;
     totals.bravais = merge.bravais;
@@ -226,7 +235,7 @@ void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout)
   if (ended_) return;
   if (grids_ && !is_continued_) decide_grids(ledger_.silence(now) >= source_silence);
   if (end_reason_ && checkpoints_.is_finished() && !waiting_.owes_a_result() &&
-      (!reducer_ || reducer_->is_finished()))
+      (!merges_ || merges_->is_finished()))
     end();
 }
 
@@ -261,7 +270,8 @@ void Series::end() {
   ended_ = true;
   cache_.reset();
   model_.reset();
-  reducer_.reset();
+  merges_.reset();
+  processor_.reset();
   if (end_reason_ != EndReason::timeout) group_.clear();
   context_.emit({info_, totals});
 }

@@ -8,13 +8,16 @@
 #include <set>
 #include <vector>
 
-#include "model/detector_message.hpp"
-#include "model/series.hpp"
+#include "model/experiment/detector_message.hpp"
+#include "model/results/series.hpp"
 #include "pipeline/advice/adviser.hpp"
-#include "pipeline/reduction/reducer.hpp"
-#include "pipeline/series/checkpoints.hpp"
+#include "pipeline/frames/analysis.hpp"
+#include "pipeline/learning/checkpoints.hpp"
+#include "pipeline/learning/series_model.hpp"
+#include "pipeline/merging/merge_scheduler.hpp"
+#include "pipeline/series/frame_counts.hpp"
 #include "pipeline/series/frame_ledger.hpp"
-#include "pipeline/series/tally.hpp"
+#include "pipeline/series/series_context.hpp"
 #include "pipeline/series/waiting_frames.hpp"
 
 namespace braggd {
@@ -51,7 +54,7 @@ class Series {
   bool admit(Frame frame, Clock::time_point now);
   std::shared_ptr<const FrameResult> finish(Analysis analysis);
 
-  void count_dropped() { tally_.add_dropped(); }
+  void count_dropped() { counts_.add_dropped(); }
 
   /// The admitted frames whose checkpoints have been reached.
   std::vector<ReadyFrame> take_ready();
@@ -93,13 +96,14 @@ class Series {
   Checkpoints checkpoints_;
   WaitingFrames waiting_;
   std::shared_ptr<CacheClaim> cache_;
-  GroupMembers group_;                // kept after a timeout, for a continuation to join
-  std::optional<SeriesModel> model_;  // it comes with the first frame; these two go when the series ends
-  std::unique_ptr<Reducer> reducer_;
-  std::shared_ptr<GridWatcher> grids_;  // shared with a continuation, which then makes the decisions
+  GroupMembers group_;                    // kept after a timeout, for a continuation to join
+  std::unique_ptr<Processor> processor_;  // this and the next two go when the series ends
+  std::optional<SeriesModel> model_;      // it comes with the first frame
+  std::optional<MergeScheduler> merges_;  // empty if the series' intensities are not kept
+  std::shared_ptr<GridWatcher> grids_;    // shared with a continuation, which then makes the decisions
   std::optional<Geometry> refined_geometry_;
   std::vector<Lattice> lattices_;
-  Tally tally_;
+  FrameCounts counts_;
   std::set<int> started_by_;
   std::optional<Clock::time_point> first_end_;
   std::optional<EndReason> end_reason_;

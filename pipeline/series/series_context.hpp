@@ -1,19 +1,12 @@
 // What all the series of a pipeline share.
 #pragma once
 
-#include "model/series.hpp"
+#include "model/results/series.hpp"
 #include "pipeline/advice/grid_watcher.hpp"
-#include "pipeline/reduction/groups.hpp"
+#include "pipeline/merging/groups.hpp"
 #include "pipeline/series/frame_caches.hpp"
 
 namespace braggd {
-
-struct ReductionOptions {
-  std::int64_t cache_bytes = std::int64_t{4096} << 20;  // for a series' frames that wait to be integrated
-  bool live = true;                                     // merge while frames arrive, and not only at the end
-  MakeStore make_store = make_memory_store;
-  bool stills = true;  // or else each is indexed by itself, and none is kept
-};
 
 struct SeriesContext {
   int sources = 1;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/errors.hpp"
 #include "pipeline/series/setup.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <random>
 
-#include "crystal/absorption.hpp"
 #include "crystal/indexing/given_cell.hpp"
-#include "crystal/rounding.hpp"
-#include "model/errors.hpp"
+#include "crystal/integration/sensor_absorption.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -81,6 +81,12 @@ Mode mode_of(const Settings& settings) {
   if (settings.mode) return *settings.mode;
   if (settings.grid) return Mode::grid;
   return settings.oscillation_rad.value_or(0) != 0 || settings.wedges ? Mode::rotation : Mode::stills;
+}
+
+Keep what_to_keep(const SeriesInfo& series, const Goniometer& goniometer, bool reduce_stills) {
+  if (!series.geometry) return Keep::nothing;
+  if (series.mode != Mode::rotation) return reduce_stills ? Keep::stills : Keep::nothing;
+  return goniometer.step_rad != 0 && !goniometer.wedges ? Keep::rotation_frames : Keep::nothing;
 }
 
 /// The cell and the space group can each be fine, and still not go together.
@@ -155,9 +161,9 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
       .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
                      info.settings.oscillation_rad.value_or(0), info.settings.wedges},
       .wants_background = info.geometry.has_value()};
-  snapshot.files_stills = snapshot.provisional = snapshot.wants_crystal_spots =
-      reduce_stills && info.geometry && info.mode != Mode::rotation;
   put_on_grid(snapshot);
+  snapshot.keep = what_to_keep(info, snapshot.goniometer, reduce_stills);
+  snapshot.provisional = snapshot.wants_crystal_spots = snapshot.keep == Keep::stills;
   std::vector<std::string> reported_elsewhere;
   snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
   if (header.saturation) snapshot.saturation = *header.saturation;

@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "model/detector_message.hpp"
-#include "model/merge_options.hpp"
-#include "model/series.hpp"
-#include "model/snapshot.hpp"
+#include "model/experiment/detector_message.hpp"
+#include "model/results/merge_options.hpp"
+#include "model/results/series.hpp"
+#include "model/results/snapshot.hpp"
 
 namespace braggd {
 

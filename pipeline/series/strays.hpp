@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "model/frame.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd {
 

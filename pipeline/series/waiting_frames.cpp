@@ -29,8 +29,8 @@ void WaitingFrames::pass_over_overdue(const FrameLedger& ledger, Checkpoints& ch
   }
 }
 
-void WaitingFrames::finish(std::int64_t frame, Lesson lesson, Checkpoints& checkpoints) {
-  if (passed_over_.erase(frame) == 0) checkpoints.learn(frame, std::move(lesson));
+void WaitingFrames::finish(std::int64_t frame, FrameUpdate frame_update, Checkpoints& checkpoints) {
+  if (passed_over_.erase(frame) == 0) checkpoints.learn(frame, std::move(frame_update));
 }
 
 std::vector<ReadyFrame> WaitingFrames::take_ready(const Checkpoints& checkpoints, std::int64_t urgent_below,

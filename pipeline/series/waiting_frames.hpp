@@ -18,13 +18,13 @@ class WaitingFrames {
  public:
   void add(Frame frame, Clock::time_point now);
 
-  /// Gives the checkpoints an empty lesson for each overdue frame that has held a later one up for too long,
-  /// or has held up more than `most_bytes`. Such a frame is still analysed if it comes.
+  /// Gives the checkpoints an empty frame update for each overdue frame that has held a later one up for too
+  /// long, or has held up more than `most_bytes`. Such a frame is still analysed if it comes.
   void pass_over_overdue(const FrameLedger& ledger, Checkpoints& checkpoints, Clock::time_point now,
                          std::int64_t most_bytes);
 
-  /// Hands a finished frame's lesson in, unless the model has gone on without it.
-  void finish(std::int64_t frame, Lesson lesson, Checkpoints& checkpoints);
+  /// Hands a finished frame's frame update in, unless the model has gone on without it.
+  void finish(std::int64_t frame, FrameUpdate frame_update, Checkpoints& checkpoints);
 
   /// Takes out the frames whose checkpoints have been reached. Those below `urgent_below` do not wait for
   /// frame `hole` either, and make do with the latest snapshot.

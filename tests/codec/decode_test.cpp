@@ -6,7 +6,7 @@
 #include "codec/bitshuffle.hpp"
 #include "codec/chunk.hpp"
 #include "codec/lz4_block.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -65,7 +65,7 @@ TEST_CASE("every shortened chunk is corrupt, and so is one of another size") {
   CHECK_THROWS_AS(decode(encoded({{37, 12}, 2}, Encoding::raw, canvas.bytes())), CorruptFrame);
 }
 
-TEST_CASE("the cards' LZ4 decoder accepts nothing that liblz4 rejects, and gives the same bytes") {
+TEST_CASE("the GPUs' LZ4 decoder accepts nothing that liblz4 rejects, and gives the same bytes") {
   const Bytes plain = test::Canvas({64, 16}, 2, 0.2).bytes();
   const int size = static_cast<int>(plain.size());
   std::mt19937 random(3);

@@ -1,9 +1,9 @@
 // Every derivative against finite differences.
-#include "crystal/cell.hpp"
-#include "crystal/indexing/cell_restraint.hpp"
 #include "crystal/indexing/given_cell.hpp"
 #include "crystal/indexing/normal_equations.hpp"
 #include "crystal/indexing/spot_mixture.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/symmetry/cell_restraint.hpp"
 #include "tests/support/spot_lists.hpp"
 
 namespace braggd {
@@ -37,8 +37,8 @@ TEST_CASE("derivatives of the scattering vector by the geometry") {
     GeometryCorrection backward{};
     forward.at(i) = step;
     backward.at(i) = -step;
-    const Vec3 difference =
-        observe(corrected(experiment, forward), place).q - observe(corrected(experiment, backward), place).q;
+    const Vec3 difference = to_reciprocal_spot(corrected(experiment, forward), place).q -
+                            to_reciprocal_spot(corrected(experiment, backward), place).q;
     check_close(changes_of_q(experiment, place).at(i), difference / static_cast<float>(2 * step));
   }
 }
@@ -48,16 +48,16 @@ TEST_CASE("derivatives of the scattering vector by the spot's place") {
   const SpotPlace place = any_place();
   const auto across = [&](float x, float y, double frames) {
     const auto q_at = [&](float sign) {
-      return observe(experiment,
-                     {{place.centre.x + sign * x, place.centre.y + sign * y}, place.frame + sign * frames})
+      return to_reciprocal_spot(experiment, {{place.centre.x + sign * x, place.centre.y + sign * y},
+                                             place.frame + sign * frames})
           .q;
     };
     return q_at(1) - q_at(-1);
   };
-  const Observation observation = observe(experiment, place);
-  check_close(observation.per_fast_px, across(4, 0, 0) / 8);
-  check_close(observation.per_slow_px, across(0, 4, 0) / 8);
-  check_close(observation.sweep, -across(0, 0, 0.5));
+  const ReciprocalSpot reciprocal_spot = to_reciprocal_spot(experiment, place);
+  check_close(reciprocal_spot.per_fast_px, across(4, 0, 0) / 8);
+  check_close(reciprocal_spot.per_slow_px, across(0, 4, 0) / 8);
+  check_close(reciprocal_spot.travel, -across(0, 0, 0.5));
 }
 
 TEST_CASE("the normal equations are the gradient and curvature of half of chi-squared") {
@@ -89,17 +89,17 @@ TEST_CASE("a fit's sums over packs of spots are those of one spot at a time") {
   std::mt19937 random(3);
   const Experiment experiment = test::experiment_to(2, 0.3);
   const Mat3 truth = test::random_crystal({50, 60, 70, 90, 90, 90}, Bravais::oP, random);
-  std::vector<Observation> observations =
-      observe_all(experiment, test::spots_of(truth, experiment, 80, random));
-  observations.resize(43);  // so that the last pack is not full
+  std::vector<ReciprocalSpot> reciprocal_spots =
+      map_to_reciprocal_space(experiment, test::spots_of(truth, experiment, 80, random));
+  reciprocal_spots.resize(43);  // so that the last pack is not full
   const LatticeFit fit{truth * 1.001F, {0.3F, -0.2F}, {1e-7F, 1e-7F, 1e-6F, 1e-7F}};
-  SpotMixture mixture(observations);
+  SpotMixture mixture(reciprocal_spots);
   const MixtureSums sums = mixture.weigh(fit, 0.5F);
 
   FitEquations expected;
   double log_likelihood = 0;
   for (int i = 0; i < mixture.size(); ++i) {
-    const Observation& spot = observations[i];
+    const ReciprocalSpot& spot = reciprocal_spots[i];
     FitEquations::ChangesOfQ changes;
     changes << to_eigen(spot.per_fast_px), to_eigen(spot.per_slow_px);
     expected.add(mixture.index(i), changes, fit.a_matrix * mixture.index(i) - shifted_q(spot, fit.shift_px),

@@ -1,4 +1,4 @@
-#include "crystal/highest.hpp"
+#include "crystal/numerics/highest.hpp"
 
 #include <numeric>
 #include <random>

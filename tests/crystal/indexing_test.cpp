@@ -1,10 +1,10 @@
 // Indexing spot lists of known truth. Every trial is seeded by its number.
-#include "crystal/cell.hpp"
 #include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/given_cell.hpp"
 #include "crystal/indexing/ice.hpp"
-#include "model/errors.hpp"
+#include "crystal/lattice/cell.hpp"
 #include "pipeline/advice/warnings.hpp"
+#include "support/errors.hpp"
 #include "tests/support/spot_lists.hpp"
 
 namespace braggd {
@@ -54,7 +54,7 @@ TEST_CASE(
   const ListSolution solution =
       solve_as(truth, list,
                trial < 42 ? std::nullopt : std::optional(crystal_from(cell, test::space_group_of(bravais))));
-  const Lattice lattice = describe(solution.lattices[0], solution.observations);
+  const Lattice lattice = describe(solution.lattices[0], solution.reciprocal_spots);
   CHECK(name(lattice.bravais) == name(bravais));
   CHECK(determinant(lattice.a_matrix) > 0);
   CHECK(is_similar_cell(dual(lattice.a_matrix), axes_of(lattice.cell), 1e-4F));
@@ -104,8 +104,8 @@ TEST_CASE("a given cell keeps its axes, may be 2 % off, and is not forced on ano
   const Mat3 truth = test::random_crystal(cell, Bravais::oP, random);
   const SpotList list{test::experiment_to(2), test::spots_of(truth, test::experiment_to(2), 300, random)};
   const ListSolution solution = solve_as(truth, list, crystal_from({59.1, 87.7, 47.2, 90, 90, 90}, "P21212"));
-  CHECK(is_similar_cell(axes_of(describe(solution.lattices[0], solution.observations).cell), axes_of(cell),
-                        0.015F));
+  CHECK(is_similar_cell(axes_of(describe(solution.lattices[0], solution.reciprocal_spots).cell),
+                        axes_of(cell), 0.015F));
   CHECK(!solve(list, crystal_from(lysozyme, {})));
   // This cell shares every other plane with the true one.
   const auto related = solve(list, crystal_from({58, 86, 69.45, 90, 90, 90}, {}));
@@ -201,7 +201,7 @@ TEST_CASE(
     const Experiment header = test::with_errors(experiment, {40.0F + 25.0F * static_cast<float>(trial), -60});
     const auto solution = solve({header, test::spots_of(truth, experiment, 300, random)});
     if (!solution) continue;
-    const Lattice lattice = describe(solution->lattices[0], solution->observations);
+    const Lattice lattice = describe(solution->lattices[0], solution->reciprocal_spots);
     if (test::has_edges(lattice.reduced_cell, {79.1, 79.1, 37.9}, 0.025)) continue;
     CHECK(lattice.rmsd_px > 2);
     ++wrong;
@@ -225,8 +225,8 @@ TEST_CASE("a detector on a two-theta arm indexes, and parallax is allowed for") 
   const Mat3 truth = test::random_crystal({28, 35, 41, 90, 90, 90}, Bravais::oP, random);
   SpotList list{experiment, test::spots_of(truth, experiment, 500, random, 0, 5)};
   const ListSolution solution = solve_as(truth, list);
-  CHECK(describe(solution.lattices[0], solution.observations).rmsd_px < 0.35);
-  CHECK(test::has_edges(describe(solution.lattices[0], solution.observations).cell, {28, 35, 41}, 0.002));
+  CHECK(describe(solution.lattices[0], solution.reciprocal_spots).rmsd_px < 0.35);
+  CHECK(test::has_edges(describe(solution.lattices[0], solution.reciprocal_spots).cell, {28, 35, 41}, 0.002));
 }
 
 TEST_CASE("ice is recognised and kept out, and a clean crystal loses no spot") {
@@ -234,14 +234,14 @@ TEST_CASE("ice is recognised and kept out, and a clean crystal loses no spot") {
   const Experiment experiment = test::experiment_to(1.8F);
   const Mat3 truth = test::random_crystal(lysozyme, Bravais::tP, random);
   SpotList list{experiment, test::spots_of(truth, experiment, 150, random)};
-  std::vector<Observation> clean = observe_all(experiment, list.spots);
+  std::vector<ReciprocalSpot> clean = map_to_reciprocal_space(experiment, list.spots);
   CHECK(remove_ice(clean).none());
   CHECK(clean.size() == 150);
 
   append(list.spots, test::ice_spots(experiment, 600, random));
   const ListSolution solution = solve_as(truth, list);
-  CHECK(solution.observations.size() < 165);
-  CHECK(solution.observations.size() > 100);
+  CHECK(solution.reciprocal_spots.size() < 165);
+  CHECK(solution.reciprocal_spots.size() > 100);
 }
 
 /// How many of `trials` lists of random spots, and as many of ice, give a lattice.
@@ -287,9 +287,9 @@ TEST_CASE("lunes are not taken for ice") {
     std::mt19937 random(trial);
     const Mat3 truth =
         rotation({1, 0, 0}, 0.002 * (trial % 3)) * dual(axes_of({75, 82, 40.0 + trial, 90, 90, 90}));
-    std::vector<Observation> observations =
-        observe_all(experiment, test::spots_of(truth, experiment, 500, random));
-    taken_for_ice += remove_ice(observations).any() ? 1 : 0;
+    std::vector<ReciprocalSpot> reciprocal_spots =
+        map_to_reciprocal_space(experiment, test::spots_of(truth, experiment, 500, random));
+    taken_for_ice += remove_ice(reciprocal_spots).any() ? 1 : 0;
   }
   CHECK(taken_for_ice <= 3);
 }

@@ -1,6 +1,6 @@
-#include "crystal/absorption.hpp"
-#include "crystal/cell.hpp"
 #include "crystal/integration/prediction.hpp"
+#include "crystal/integration/sensor_absorption.hpp"
+#include "crystal/lattice/cell.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -33,7 +33,7 @@ TEST_CASE("predicting by rows finds just what trying every index finds") {
       .geometry = {1.1F, {0, 0, 1}, {1000, 1000, 0.1F, 0.1F, {{50, 50, 80}}}},
       .a_matrix = test::random_rotation(random) * dual(axes_of({43, 61, 88, 82, 101, 95})),
       .spread = {0, 4e-8F, 2e-6F, 1e-7F},
-      .sweep = {GENERATE(0.0F, -0.01F), 0, 0},
+      .rotation_per_frame = {GENERATE(0.0F, -0.01F), 0, 0},
       .max_inverse_d = 0.5F};
   std::vector<Miller> by_rows;
   const PredictionRange range = prediction_range(plan);

@@ -1,6 +1,6 @@
-// Symmetry, scaling and merging, on measurements that are made straight from the truth.
+// Symmetry, scaling and merging, on observations that are made straight from the truth.
 #include "crystal/merging/recover_orientations.hpp"
-#include "model/gemmi_types.hpp"
+#include "model/experiment/gemmi_types.hpp"
 #include "tests/support/reduction.hpp"
 
 namespace braggd {
@@ -57,12 +57,12 @@ TEST_CASE("a cell with more symmetry than its crystal does not fool the Laue gro
 TEST_CASE("a screw axis that was never measured is reported as an alternative") {
   const Simulation simulation = test::simulate(sweep_of("P21", {53, 37, 44, 90, 106, 90}));
   Dataset dataset = test::measure(simulation);
-  std::vector<Measurement> all = dataset.measurements.read(0, std::exchange(dataset.measurements.count, 0));
-  std::erase_if(all, [&](const Measurement& each) {
+  std::vector<Observation> all = dataset.observations.read(0, std::exchange(dataset.observations.count, 0));
+  std::erase_if(all, [&](const Observation& each) {
     return norm(cross(unit(dataset.sweeps[0].a_matrix * to_vector(each.index)),
                       unit(simulation.a_matrix(0)->b))) < 0.01F;
   });
-  dataset.measurements.append(all);
+  dataset.observations.append(all);
   const MergeReport report = test::merge({&dataset, 1}).report;
   CHECK(report.space_group == "P 1 21 1");
   CHECK(report.alternatives == std::vector<std::string>{"P 1 2 1"});
@@ -102,9 +102,9 @@ TEST_CASE("scales and B factors are recovered, outliers go, and sigmas are hones
   Dataset dataset = test::measure(simulation);
   constexpr int zingers = 100;
   for (int i = 0; i < zingers; ++i) {
-    std::vector<Measurement> one = dataset.measurements.read(dataset.measurements.count * i / zingers, 1);
+    std::vector<Observation> one = dataset.observations.read(dataset.observations.count * i / zingers, 1);
     one[0].intensity = 5 * one[0].intensity + 2000;
-    dataset.measurements.write(dataset.measurements.count * i / zingers, one);
+    dataset.observations.write(dataset.observations.count * i / zingers, one);
   }
   const MergedData merged = test::merge({&dataset, 1}, {}, GENERATE(from_range(test::devices())));
   const std::vector<FrameScale>& scales = merged.sweeps.at(0).scales;
@@ -119,7 +119,7 @@ TEST_CASE("measurements that do not fit in memory are all merged") {
   const std::array datasets{test::measure(test::simulate(sweep_of("P21", {53, 37, 44, 90, 106, 90})))};
   const MergedData whole = test::merge(datasets);
   const MergedData sorted =
-      test::merge(datasets, {.most_in_memory = static_cast<std::size_t>(datasets[0].measurements.count / 3)});
+      test::merge(datasets, {.most_in_memory = static_cast<std::size_t>(datasets[0].observations.count / 3)});
   CHECK(static_cast<double>(sorted.observations.count) == Approx(whole.observations.count).epsilon(0.001));
   CHECK(std::ranges::equal(sorted.reflections, whole.reflections, {}, &MergedReflection::index,
                            &MergedReflection::index));

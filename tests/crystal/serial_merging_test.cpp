@@ -1,7 +1,7 @@
 // The symmetry, post-refinement and merging of stills, on reflections that are made straight from the truth.
-#include "crystal/rounding.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "crystal/serial/stills_merge.hpp"
-#include "daemon/devices.hpp"
+#include "daemon/options/devices.hpp"
 #include "tests/support/reduction.hpp"
 
 namespace braggd {
@@ -68,7 +68,7 @@ TEST_CASE("post-refinement finds each crystal's widths and tilt, and rejects cry
   double tilts = 0;
   for (const Placement& each : std::span(placements).first(250)) {
     CHECK(degrees(std::exp(each.fit.log_mosaic)) == Approx(recipe.mosaicity_deg).epsilon(0.15));
-    tilts += square(each.fit.bend[1]);
+    tilts += square(each.fit.curvature[1]);
     CHECK(each.fit.b_factor == Approx(0).margin(2));
   }
   CHECK(std::sqrt(tilts / 250) == Approx(3e-4).epsilon(0.2));
@@ -90,16 +90,16 @@ TEST_CASE("a run that outgrows the sample is all merged, and a given space group
 
 TEST_CASE("an ambiguous run is indexed the same way however many crystals follow its first") {
   StillsRun run = test::measure_stills(test::simulate(stills_of("P63", {57, 57, 49, 90, 90, 120}, 200)));
-  const Mat3 first = merge_stills(run).placements.at(5).axes;
+  const Mat3 first = merge_stills(run).placements.at(5).cb_op;
   for (const int crystals : {60, 75, 90, 120, 150}) {
     run.stills.count = crystals;
-    const Mat3 change = in_terms_of(first, merge_stills(run).placements.at(5).axes);
+    const Mat3 change = in_terms_of(first, merge_stills(run).placements.at(5).cb_op);
     CHECK(change.c.z == Approx(1));  // the other way turns c over
   }
 }
 
 TEST_CASE("crystal-fit kernel: the CPU's merged intensities, to 0.05 sigma", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   const StillsRun run = test::measure_stills(test::simulate(stills_of("P422", {58, 58, 47, 90, 90, 90}, 60)));
   CHECK(test::share_within(merge_stills(run, {}, "0").merged, merge_stills(run).merged, 0.05) > 0.99);
 }

@@ -5,8 +5,8 @@
 #include <thread>
 #include <zmq.hpp>
 
-#include "crystal/rounding.hpp"
-#include "daemon/daemon.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "daemon/service/daemon.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"
 #include "ingest/stream/sender.hpp"
@@ -349,22 +349,22 @@ TEST_CASE("a subscribing daemon outlives garbage and a corrupt frame, and counts
   CHECK_THAT(daemon.get("/metrics"), Catch::Contains("braggd_unreadable_messages_total 1\n"));
 }
 
-TEST_CASE("with no card left, the daemon is unhealthy, finishes its series, and exits to be restarted",
+TEST_CASE("with no GPU left, the daemon is unhealthy, finishes its series, and exits to be restarted",
           "[live]") {
   Sender detector(any_port);
   std::vector<Worker> workers;
   workers.push_back(
-      test::hooked_card([](std::string_view /*call*/,
-                           std::span<const Frame> /*frames*/) { throw CardFailure("fell off the bus"); },
-                        std::make_shared<CardHealth>()));
+      test::hooked_gpu([](std::string_view /*call*/,
+                          std::span<const Frame> /*frames*/) { throw GpuFailure("fell off the bus"); },
+                       std::make_shared<GpuHealth>()));
   LiveDaemon daemon({.sources = {detector.endpoint()}}, std::bind_front(&Sender::send, &detector),
                     std::move(workers));
   const test::Canvas canvas({64, 64}, 2, 0.5);
   detector.send({"a", SeriesHeader{.frames_expected = 2, .size = canvas.format.size}});
   detector.send({"a", canvas.frame(0)});
   while (!daemon.get("/healthz").starts_with("HTTP/1.0 503")) std::this_thread::sleep_for(Seconds(0.02));
-  CHECK_THAT(daemon.get("/healthz"), Catch::EndsWith("no card is left\ncard is retired: fell off the bus\n"));
-  CHECK_THAT(daemon.get("/metrics"), Catch::Contains(R"(braggd_worker_up{device="card",worker="0"} 0)"));
+  CHECK_THAT(daemon.get("/healthz"), Catch::EndsWith("no GPU is left\ncard is retired: fell off the bus\n"));
+  CHECK_THAT(daemon.get("/metrics"), Catch::Contains(R"(braggd_worker_up{device="GPU",worker="0"} 0)"));
   detector.send({"a", canvas.frame(1)});
   detector.send({"a", SeriesEnd{}});
   CHECK(daemon.next_series().back()["frames"]["ok"] == 2);

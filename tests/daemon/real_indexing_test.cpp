@@ -1,10 +1,10 @@
 // Real spot lists and a real wedge, against the answers that come with them.
 #include <fstream>
 
-#include "crystal/absorption.hpp"
-#include "crystal/cell.hpp"
 #include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/given_cell.hpp"
+#include "crystal/integration/sensor_absorption.hpp"
+#include "crystal/lattice/cell.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/files/spot_list.hpp"
 #include "tests/support/spot_lists.hpp"
@@ -20,7 +20,7 @@ std::vector<Lattice> lattices_in(const std::string& name, const std::optional<Kn
   std::vector<Lattice> lattices;
   if (const auto solution = index_list(file.list, {test::lane_on(device).lattice_search(), given})) {
     for (const FoundLattice& lattice : solution->lattices)
-      lattices.push_back(describe(lattice, solution->observations));
+      lattices.push_back(describe(lattice, solution->reciprocal_spots));
   }
   return lattices;
 }
@@ -31,10 +31,10 @@ bool is_right(const Lattice& lattice, const Cell& answer) {
 }
 
 /// The two FFTs round differently, which may start a fit from another place.
-void check_same_on_card(const std::vector<Lattice>& card, const std::vector<Lattice>& host) {
-  REQUIRE(card.size() == host.size());
+void check_same_on_gpu(const std::vector<Lattice>& on_gpu, const std::vector<Lattice>& host) {
+  REQUIRE(on_gpu.size() == host.size());
   for (const Lattice& lattice : host) {
-    CHECK(std::ranges::count_if(card, [&](const Lattice& other) {
+    CHECK(std::ranges::count_if(on_gpu, [&](const Lattice& other) {
             return other.bravais == lattice.bravais &&
                    is_same_lattice(dual(other.a_matrix), dual(lattice.a_matrix), 0.002F);
           }) == 1);
@@ -63,7 +63,7 @@ std::tuple<int, int, double> score_lists(bool with_cell, int one_in) {
     const int known = answer.value("dials_lattices", entry.key() == "thaumatin_still_many_lattices" ? 2 : 0);
     found += std::min(static_cast<int>(lattices.size()), known);
     counted += known;
-    if (test::devices().size() > 1) check_same_on_card(lattices_in(file, given, "0"), lattices);
+    if (test::devices().size() > 1) check_same_on_gpu(lattices_in(file, given, "0"), lattices);
   }
   WARN(right << " right and " << wrong << " wrong; " << found << " of " << counted << " known lattices");
   return {right, wrong, static_cast<double>(found) / counted};

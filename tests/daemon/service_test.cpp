@@ -4,8 +4,8 @@
 #include <latch>
 #include <thread>
 
-#include "daemon/daemon.hpp"
-#include "daemon/service/health.hpp"
+#include "daemon/http/health.hpp"
+#include "daemon/service/daemon.hpp"
 #include "ingest/stream/receiver.hpp"
 #include "ingest/stream/sender.hpp"
 #include "tests/support/support.hpp"

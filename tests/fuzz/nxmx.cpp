@@ -2,8 +2,8 @@
 
 #include "ingest/files/hdf5_image.hpp"
 #include "ingest/files/open_series.hpp"
-#include "model/errors.hpp"
-#include "model/nexus.hpp"
+#include "support/errors.hpp"
+#include "support/nexus.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace braggd::fuzz {

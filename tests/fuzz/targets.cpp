@@ -16,7 +16,7 @@
 #include "ingest/settings_reader.hpp"
 #include "ingest/stream/stream1.hpp"
 #include "ingest/stream/stream2.hpp"
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace braggd::fuzz {
 namespace {
@@ -46,7 +46,7 @@ void fuzz_stream1(ByteSpan input) {
   use(read_stream1(parts));
 }
 
-/// What the cards' decoder takes, liblz4 must take too, with the same result.
+/// What the GPUs' decoder takes, liblz4 must take too, with the same result.
 void compare_lz4_decoders(ByteSpan block, int bytes) {
   FuzzBytes ours(bytes);
   FuzzBytes theirs(bytes);

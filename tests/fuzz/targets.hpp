@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/frame.hpp"
+#include "model/experiment/frame.hpp"
 
 namespace braggd::fuzz {
 

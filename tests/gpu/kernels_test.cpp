@@ -2,10 +2,10 @@
 // needed.
 #include "codec/bitshuffle.hpp"
 #include "cpu/worker.hpp"
-#include "crystal/cell.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/integration/neighbours.hpp"
 #include "crystal/integration/profile_fit.hpp"
+#include "crystal/lattice/cell.hpp"
 #include "gpu/worker.hpp"
 #include "tests/support/reduction.hpp"
 #include "tests/support/support.hpp"
@@ -13,14 +13,14 @@
 namespace braggd {
 namespace {
 
-/// Sums over a spot's pixels are added in another order on the card.
-void require_same_spots(const FoundSpots& card, const FoundSpots& host) {
-  REQUIRE(card.fault == host.fault);
-  REQUIRE(card.totals == host.totals);
-  REQUIRE((card.invalid == host.invalid));
-  REQUIRE(card.spots.size() == host.spots.size());
-  REQUIRE(card.specks.size() == host.specks.size());
-  const auto differing = std::ranges::count_if(card.spots, [&](const Spot& a) {
+/// Sums over a spot's pixels are added in another order on the GPU.
+void require_same_spots(const FoundSpots& on_gpu, const FoundSpots& host) {
+  REQUIRE(on_gpu.fault == host.fault);
+  REQUIRE(on_gpu.totals == host.totals);
+  REQUIRE((on_gpu.invalid == host.invalid));
+  REQUIRE(on_gpu.spots.size() == host.spots.size());
+  REQUIRE(on_gpu.specks.size() == host.specks.size());
+  const auto differing = std::ranges::count_if(on_gpu.spots, [&](const Spot& a) {
     auto b = std::ranges::lower_bound(host.spots, a.centre.y - 1e-3F, {},
                                       [](const Spot& each) { return each.centre.y; });
     while (b != host.spots.end() && std::fabs(a.centre.x - b->centre.x) > 1e-3) ++b;
@@ -45,7 +45,7 @@ test::Canvas crowded_canvas(ImageSize size, int pixel_bytes, unsigned seed) {
 }
 
 TEST_CASE("decode kernel: the pixels are exactly those that were compressed", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   // Odd sizes leave a short block and loose bytes. The largest blocks are decoded on the host.
   const test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
   Frame frame = canvas.frame();
@@ -70,7 +70,7 @@ std::vector<std::uint8_t> mutated(std::vector<std::uint8_t> chunk, std::mt19937&
 
 TEST_CASE("decode kernel: of 10,000 damaged chunks, the CPU finds the same ones corrupt, and the same pixels",
           "[gpu][large]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   std::mt19937 random(5);
   int corrupt = 0;
   for (int round = 0; round < 250; ++round) {
@@ -82,12 +82,12 @@ TEST_CASE("decode kernel: of 10,000 damaged chunks, the CPU finds the same ones 
     for (Frame& frame : batch) frame.data = share(mutated(sound, random));
     const Snapshot snapshot = test::plain_snapshot(canvas.format.size);
     StageTimes times;
-    const auto card = test::lane_on("0").find_spots(batch, snapshot, times);
+    const auto on_gpu = test::lane_on("0").find_spots(batch, snapshot, times);
     const auto host = test::lane_on("cpu").find_spots(batch, snapshot, times);
     for (int i = 0; i < std::ssize(batch); ++i) {
-      REQUIRE(card[i].fault == host[i].fault);
-      corrupt += card[i].fault.empty() ? 0 : 1;
-      if (card[i].fault.empty()) REQUIRE((test::lane_on("0").pixels(i) == test::lane_on("cpu").pixels(i)));
+      REQUIRE(on_gpu[i].fault == host[i].fault);
+      corrupt += on_gpu[i].fault.empty() ? 0 : 1;
+      if (on_gpu[i].fault.empty()) REQUIRE((test::lane_on("0").pixels(i) == test::lane_on("cpu").pixels(i)));
     }
   }
   WARN(corrupt << " are corrupt");
@@ -96,7 +96,7 @@ TEST_CASE("decode kernel: of 10,000 damaged chunks, the CPU finds the same ones 
 }
 
 TEST_CASE("decode kernel: signed pixels become what they do on the CPU, with the same spots", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
   const std::uint32_t highest = canvas.format.all_ones() / 2;
   for (std::size_t i = 0; i < canvas.values.size(); i += 7)
@@ -112,7 +112,7 @@ TEST_CASE("decode kernel: signed pixels become what they do on the CPU, with the
 }
 
 TEST_CASE("threshold, label and centroid kernels: the CPU's spots, to 0.001 pixel", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   const ImageSize size{701, 413};
   const int pixel_bytes = GENERATE(1, 2, 4);
   std::vector<Frame> batch;
@@ -123,28 +123,28 @@ TEST_CASE("threshold, label and centroid kernels: the CPU's spots, to 0.001 pixe
   const Snapshot snapshot{.saturation = 40000, .mask = std::make_shared<PixelMask>(mask)};
 
   StageTimes times;
-  const auto card = test::lane_on("0").find_spots(batch, snapshot, times);
+  const auto on_gpu = test::lane_on("0").find_spots(batch, snapshot, times);
   const auto host = test::lane_on("cpu").find_spots(batch, snapshot, times);
   for (std::size_t i = 0; i < batch.size(); ++i) {
     CHECK(host[i].spots.size() > 60);
     CHECK(host[i].totals.saturated_pixels > 0);
-    require_same_spots(card[i], host[i]);
+    require_same_spots(on_gpu[i], host[i]);
   }
 }
 
 TEST_CASE("label and centroid kernels: lists that outgrow their room lose nothing", "[gpu][large]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   test::Canvas canvas({1500, 1500}, 2, 0);
   for (int i = 0; i < 1500 * 1500; ++i)
     canvas.values[i] = i % 1500 % 5 < 3 && i / 1500 % 5 < 2 ? 500 + i % 7 : 0;
   const Snapshot snapshot = test::plain_snapshot(canvas.format.size);
-  const FoundSpots card = test::find_spots(test::lane_on("0"), canvas.frame(), snapshot);
-  CHECK(card.spots.size() == 90000);
-  require_same_spots(card, test::find_spots(test::lane_on("cpu"), canvas.frame(), snapshot));
+  const FoundSpots on_gpu = test::find_spots(test::lane_on("0"), canvas.frame(), snapshot);
+  CHECK(on_gpu.spots.size() == 90000);
+  require_same_spots(on_gpu, test::find_spots(test::lane_on("cpu"), canvas.frame(), snapshot));
 }
 
 TEST_CASE("background kernel: the CPU's bins, exactly", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   const test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
   for (const std::string& device : test::devices())
     test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
@@ -165,23 +165,23 @@ std::vector<Vec3> lattice_points() {
 }
 
 TEST_CASE("direction and twist kernels: the CPU's scores, exactly and to 0.1 %", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   const std::vector<Vec3> vectors = lattice_points();
-  LatticeSearch& card = test::lane_on("0").lattice_search();
+  LatticeSearch& on_gpu = test::lane_on("0").lattice_search();
   LatticeSearch& host = test::lane_on("cpu").lattice_search();
-  CHECK(std::ranges::equal(card.score_directions(vectors, 50), host.score_directions(vectors, 50)));
+  CHECK(std::ranges::equal(on_gpu.score_directions(vectors, 50), host.score_directions(vectors, 50)));
 
   // sin() and cos() differ in their last bits.
   std::vector<Mat3> starts;
   for (int i = 1; i < 38; ++i)
     starts.push_back(rotation(unit(searched_axes().a), 0.16 * i) * searched_axes());
   const TwistSteps steps{333, 2 * std::numbers::pi_v<float> / 333};
-  const auto on_card = card.find_twists(vectors, starts, steps);
+  const auto from_gpu = on_gpu.find_twists(vectors, starts, steps);
   const auto on_host = host.find_twists(vectors, starts, steps);
   for (std::size_t i = 0; i < starts.size(); ++i) {
     CHECK(on_host[i].angle_rad == Approx(2 * std::numbers::pi - 0.16 * (i + 1)).margin(0.01));
-    CHECK(on_card[i].angle_rad == on_host[i].angle_rad);
-    CHECK(on_card[i].score == Approx(on_host[i].score).epsilon(1e-3));
+    CHECK(from_gpu[i].angle_rad == on_host[i].angle_rad);
+    CHECK(from_gpu[i].score == Approx(on_host[i].score).epsilon(1e-3));
   }
 }
 
@@ -191,27 +191,27 @@ void require_same_peaks(int bins) {
   layout.bins_per_unit *= static_cast<float>(bins) / static_cast<float>(layout.bins);
   layout.bins = bins;
 
-  const auto card = test::lane_on("0").lattice_search().find_peaks(vectors, layout);
+  const auto on_gpu = test::lane_on("0").lattice_search().find_peaks(vectors, layout);
   const auto host = test::lane_on("cpu").lattice_search().find_peaks(vectors, layout);
   CHECK(std::ranges::max(host, {}, &DirectionPeak::height).height > 200);
   // The histograms are equal, but the two FFTs round differently, which can tip a tie between two peaks.
   int differing = 0;
   for (int i = 0; i < direction_count; ++i) {
-    if (std::fabs(card[i].height - host[i].height) > 0.01 ||
-        std::fabs(card[i].length - host[i].length) > 0.01)
+    if (std::fabs(on_gpu[i].height - host[i].height) > 0.01 ||
+        std::fabs(on_gpu[i].length - host[i].length) > 0.01)
       ++differing;
   }
   CHECK(differing <= direction_count / 1000);
 }
 
 TEST_CASE("fused search kernel: the CPU's peaks, to 0.01", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   require_same_peaks(GENERATE(256, 512, 1024, 2048, 4096));
 }
 
 TEST_CASE("histogram and peak kernels: likewise, also with bins that do not fit shared memory",
           "[gpu][large]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   require_same_peaks(GENERATE(8192, 16384));
 }
 
@@ -222,78 +222,78 @@ void require_same_reflections(const Cell& cell, std::size_t at_least) {
       .geometry = {1, {0, 0, 1}, {701, 413, 0.172F, 0.172F, {{60, 35, 100}}, 0.45F, 4}},
       .a_matrix = test::random_rotation(random) * dual(axes_of(cell)),
       .spread = {0, 4e-8F, 2e-6F, 1e-7F},
-      .sweep = {-0.004F, 0, 0},
+      .rotation_per_frame = {-0.004F, 0, 0},
       .max_inverse_d = 0.55F,
       .shape = {{1.2F, 0.2F, 0.8F}, 5e-6F, {349, 203}}};
   const auto integrate_on = [&](const std::string& device) {
     test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
     return test::lane_on(device).integrate(0, plan);
   };
-  const std::vector<Reflection> card = integrate_on("0");
+  const std::vector<Reflection> on_gpu = integrate_on("0");
   const std::vector<Reflection> host = integrate_on("cpu");
   REQUIRE(host.size() > at_least);
-  REQUIRE(card.size() == host.size());
+  REQUIRE(on_gpu.size() == host.size());
   // exp() differs in its last bit, which can move a pixel across the rim of a disk.
   std::size_t differing = 0;
   for (std::size_t i = 0; i < host.size(); ++i) {
-    REQUIRE(card[i].index == host[i].index);
-    REQUIRE(std::hypot(card[i].centre.x - host[i].centre.x, card[i].centre.y - host[i].centre.y) < 1e-3);
-    if (card[i].intensity != host[i].intensity || card[i].sigma != host[i].sigma ||
-        card[i].state != host[i].state)
+    REQUIRE(on_gpu[i].index == host[i].index);
+    REQUIRE(std::hypot(on_gpu[i].centre.x - host[i].centre.x, on_gpu[i].centre.y - host[i].centre.y) < 1e-3);
+    if (on_gpu[i].intensity != host[i].intensity || on_gpu[i].sigma != host[i].sigma ||
+        on_gpu[i].state != host[i].state)
       ++differing;
   }
   CHECK(differing <= host.size() / 200);
 }
 
 TEST_CASE("predict and box-sum kernels: the CPU's positions to 0.001 pixel, and its sums exactly", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   require_same_reflections({50, 60, 70, 90, 100, 90}, 300);
 }
 
 TEST_CASE("predict kernel: a list that outgrows its room loses nothing", "[gpu][large]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   require_same_reflections({300, 320, 340, 90, 90, 90}, 40000);
 }
 
 TEST_CASE("shoebox and profile-fit kernels: the CPU's intensities, to 0.01 sigma", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   constexpr ImageSize size{411, 307};
   std::vector<Frame> frames;
   for (int i = 0; i < 5; ++i) frames.push_back(crowded_canvas(size, i < 3 ? 2 : 4, 1).frame(i));
   std::mt19937 random(2);
   std::uniform_real_distribution<float> uniform;
-  std::vector<Passage> passages(600);
-  std::ranges::generate(passages, [&] {
+  std::vector<PredictedReflection> predictions(600);
+  std::ranges::generate(predictions, [&] {
     const int first = static_cast<int>(random() % 5);
-    return Passage{.centre = {uniform(random) * size.width, uniform(random) * size.height},
-                   .shape = {1 + uniform(random), 0.3F, 0.8F},
-                   .frame = static_cast<float>(first) + 2 * uniform(random),
-                   .sigma_frames = 0.5F,
-                   .first = first,
-                   .last = first + 1,
-                   .flank = first % 2};
+    return PredictedReflection{.centre = {uniform(random) * size.width, uniform(random) * size.height},
+                               .shape = {1 + uniform(random), 0.3F, 0.8F},
+                               .frame = static_cast<float>(first) + 2 * uniform(random),
+                               .sigma_frames = 0.5F,
+                               .first = first,
+                               .last = first + 1,
+                               .flank = first % 2};
   });
-  const ShoeboxPlan plan = with_neighbours(passages);
+  const ShoeboxPlan plan = with_neighbours(predictions);
   ProfileCorrections profiles{};
   profiles.fill(gaussian_profile());
   const auto fitted_on = [&](const std::string& device) {
     Lane& lane = test::lane_on(device);
     return lane.fit_shoeboxes(lane.sum_shoeboxes(frames, test::plain_snapshot(size), plan),
-                              std::vector<int>(passages.size()), profiles);
+                              std::vector<int>(predictions.size()), profiles);
   };
-  const std::vector<ShoeboxIntensity> card = fitted_on("0");
+  const std::vector<ShoeboxIntensity> on_gpu = fitted_on("0");
   const std::vector<ShoeboxIntensity> host = fitted_on("cpu");
   CHECK(std::ranges::count_if(
             host, [](const ShoeboxIntensity& each) { return each.fitted > 10 * each.fitted_sigma; }) > 5);
   for (std::size_t i = 0; i < host.size(); ++i) {
-    REQUIRE(card[i].flags == host[i].flags);
-    REQUIRE(card[i].fitted == Approx(host[i].fitted).margin(0.01 * host[i].fitted_sigma));
-    REQUIRE(card[i].recorded == Approx(host[i].recorded).margin(1e-4));
+    REQUIRE(on_gpu[i].flags == host[i].flags);
+    REQUIRE(on_gpu[i].fitted == Approx(host[i].fitted).margin(0.01 * host[i].fitted_sigma));
+    REQUIRE(on_gpu[i].recorded == Approx(host[i].recorded).margin(1e-4));
   }
 }
 
 TEST_CASE("scaling kernels: the CPU's merged intensities, to 0.05 sigma", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   Recipe recipe = test::small_recipe();
   recipe.frames = 20;
   recipe.oscillation_deg = 4;
@@ -302,7 +302,7 @@ TEST_CASE("scaling kernels: the CPU's merged intensities, to 0.05 sigma", "[gpu]
 }
 
 TEST_CASE("atom-sum kernel: the CPU's amplitudes, to 0.001 of an atom", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   std::mt19937 random(6);
   std::uniform_real_distribution<float> uniform;
   std::vector<Atom> atoms(301);
@@ -313,22 +313,22 @@ TEST_CASE("atom-sum kernel: the CPU's amplitudes, to 0.001 of an atom", "[gpu]")
   std::ranges::generate(points, [&] {
     return LatticePoint{{std::floor(30 * uniform(random)), 7, -11}, 0.05F * uniform(random)};
   });
-  const std::vector<Amplitude> card = gpu::make_renderer(0)->sum_atoms(atoms, points);
+  const std::vector<Amplitude> on_gpu = gpu::make_renderer(0)->sum_atoms(atoms, points);
   const std::vector<Amplitude> host = cpu::make_renderer()->sum_atoms(atoms, points);
   for (std::size_t i = 0; i < points.size(); ++i) {
-    REQUIRE(std::hypot(card[i].real - host[i].real, card[i].imaginary - host[i].imaginary) < 1e-3);
+    REQUIRE(std::hypot(on_gpu[i].real - host[i].real, on_gpu[i].imaginary - host[i].imaginary) < 1e-3);
   }
 }
 
 TEST_CASE("paint and expose kernels: the CPU's image, in all but one byte in 10,000", "[gpu]") {
-  NEEDS_A_CARD();
+  NEEDS_A_GPU();
   // erf() and exp() differ in their last bits, which now and then tips a draw.
   const Scene scene{{{411, 307}, GENERATE(1, 2, 4)}, {200, 140, 11, 27}, 0.8F, 1.1F, 9};
   const std::vector<PaintedSpot> spots{
       {{0.4F, 0.7F}, 900}, {{100.2F, 80.9F}, 3e6F}, {{102.F, 82.F}, 400}, {{199.F, 250.F}, 5000}};
-  const std::vector<std::uint8_t> card = gpu::make_renderer(0)->render(scene, spots);
+  const std::vector<std::uint8_t> on_gpu = gpu::make_renderer(0)->render(scene, spots);
   const std::vector<std::uint8_t> host = cpu::make_renderer()->render(scene, spots);
-  CHECK(std::inner_product(card.begin(), card.end(), host.begin(), std::size_t{}, std::plus{},
+  CHECK(std::inner_product(on_gpu.begin(), on_gpu.end(), host.begin(), std::size_t{}, std::plus{},
                            std::not_equal_to{}) <= host.size() / 10000);
 }
 

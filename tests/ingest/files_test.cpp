@@ -5,8 +5,8 @@
 #include "ingest/files/nxmx_header.hpp"
 #include "ingest/files/nxmx_writer.hpp"
 #include "ingest/files/open_series.hpp"
-#include "model/errors.hpp"
 #include "pipeline/series/setup.hpp"
+#include "support/errors.hpp"
 #include "tests/ingest/pixel_sums.hpp"
 
 namespace braggd {

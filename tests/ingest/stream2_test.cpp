@@ -4,8 +4,8 @@
 #include "ingest/files/read_file.hpp"
 #include "ingest/settings_reader.hpp"
 #include "ingest/stream/stream1.hpp"
-#include "model/errors.hpp"
 #include "pipeline/series/setup.hpp"
+#include "support/errors.hpp"
 #include "tests/ingest/pixel_sums.hpp"
 
 namespace braggd {

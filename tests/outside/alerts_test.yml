@@ -116,7 +116,7 @@ tests:
         alertname: BraggdLostCard
         exp_alerts:
           - exp_labels: {instance: ill, severity: critical}
-            exp_annotations: {summary: "A card has failed. Restart braggd to try it again."}
+            exp_annotations: {summary: "A GPU has failed. Restart braggd to try it again."}
   - interval: 1m
     input_series:
       - {series: 'braggd_shed_frames_total{instance="well",stage="index"}', values: 3x20}

@@ -36,7 +36,7 @@ TEST_CASE("jobs take the lessons from one checkpoint to the next in order, howev
   std::string taken;
   while (const std::optional<ModelJob> job = checkpoints.take_job(true)) {
     CHECK(!checkpoints.take_job(true));
-    for (const Lesson& lesson : job->lessons) taken += std::to_string(lesson.lattices);
+    for (const FrameUpdate& frame_update : job->frame_updates) taken += std::to_string(frame_update.lattices);
     taken += job->last ? "." : " ";
     checkpoints.publish({.saturation = static_cast<std::uint32_t>(taken.size())});
   }

@@ -1,6 +1,6 @@
 // What a series learns from its images, with and without each fault.
 #include "codec/decode.hpp"
-#include "crystal/cell.hpp"
+#include "crystal/lattice/cell.hpp"
 #include "tests/support/spot_lists.hpp"
 
 namespace braggd {

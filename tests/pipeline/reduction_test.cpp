@@ -1,7 +1,7 @@
 // Rotations from images to merged intensities.
 #include "tests/support/reduction.hpp"
 #include <list>
-#include "daemon/devices.hpp"
+#include "daemon/options/devices.hpp"
 #include "ingest/files/open_series.hpp"
 #include "ingest/player.hpp"
 
@@ -17,7 +17,7 @@ Recipe short_sweep(const std::string& space_group = "P41", std::int64_t frames =
           .counts = 2000};
 }
 
-TEST_CASE("merged numbers are the same to the bit on one worker or two, and close on a card and the CPU",
+TEST_CASE("merged numbers are the same to the bit on one worker or two, and close on a GPU and the CPU",
           "[gpu]") {
   const Simulation simulation = test::simulate(short_sweep());
   const KeptSeries series(simulation, 2);
@@ -136,7 +136,7 @@ TEST_CASE("a real wedge, in which every reflection is partial, is integrated wit
       test::process(*open_series(test::real_files("insulin_wedge")), GENERATE(from_range(test::devices())));
   std::vector<double> summed;
   std::vector<double> fitted;
-  for (const auto& [passage, intensity] : series.reflections) {
+  for (const auto& [prediction, intensity] : series.reflections) {
     REQUIRE(intensity.partiality > 0);
     REQUIRE(intensity.partiality <= 1);
     if (intensity.partiality < 0.5F || intensity.flags != 0) continue;

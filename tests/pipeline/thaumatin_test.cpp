@@ -2,7 +2,7 @@
 #include <fstream>
 
 #include "ingest/files/open_series.hpp"
-#include "output/filed_still.hpp"
+#include "output/stored_still.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -86,8 +86,8 @@ void check_box_sums(const FrameResult& frame, double least_correlation) {
 /// Neighbouring frames of the scan hit one crystal, so they share their indices and agree on the intensities.
 void check_neighbours(const PlacedStills& placed) {
   std::map<std::int64_t, std::map<Miller, double>> frames;
-  for_each_filed(placed, [&](std::span<const FiledStill> crystals) {
-    for (const FiledStill& crystal : crystals) {
+  for_each_filed(placed, [&](std::span<const StoredStill> crystals) {
+    for (const StoredStill& crystal : crystals) {
       if (frames.contains(crystal.still.frame)) continue;
       for (const Reflection& each : crystal.reflections)
         frames[crystal.still.frame][crystal.index_of(each)] = each.fitted;

@@ -122,13 +122,13 @@ TEST_CASE("intensities that are shuffled among their indices have no signal, and
   CHECK(test::merge({&dataset, 1}).report.agreement.signal == Signal::present);
 
   // Neighbours in resolution change places, so that intensities still fall off as a crystal's do.
-  std::vector<Measurement> all = dataset.measurements.read(0, dataset.measurements.count);
-  std::ranges::sort(all, {}, [&](const Measurement& each) {
+  std::vector<Observation> all = dataset.observations.read(0, dataset.observations.count);
+  std::ranges::sort(all, {}, [&](const Observation& each) {
     return norm(dataset.sweeps[0].a_matrix * to_vector(each.index));
   });
   std::mt19937 random(1);
   for (std::size_t i = 0; i + 100 < all.size(); ++i) std::swap(all[i].index, all[i + random() % 100].index);
-  dataset.measurements.write(0, all);
+  dataset.observations.write(0, all);
   const MergeReport noise = test::merge({&dataset, 1}).report;
   CHECK(noise.agreement.signal == Signal::absent);
   CHECK(!noise.laue_group_settled);

@@ -1,8 +1,8 @@
 #include <fstream>
 
 #include "codec/decode.hpp"
-#include "model/errors.hpp"
 #include "simulate/paint.hpp"
+#include "support/errors.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {

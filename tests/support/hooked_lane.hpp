@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/worker.hpp"
-#include "pipeline/fail_safe.hpp"
+#include "pipeline/cpu_fallback.hpp"
 
 namespace braggd::test {
 
@@ -69,13 +69,13 @@ class HookedFitter final : public ScaleFitter {
   std::unique_ptr<ScaleFitter> fitter_ = cpu::make_scale_fitter();
 };
 
-/// It stands in for a card.
-inline Worker hooked_card(const Hook& hook, const std::shared_ptr<CardHealth>& health) {
-  Worker worker{.name = "card", .batch_frames = 2, .make_scale_fitter = [hook] {
+/// It stands in for a GPU.
+inline Worker hooked_gpu(const Hook& hook, const std::shared_ptr<GpuHealth>& health) {
+  Worker worker{.name = "GPU", .batch_frames = 2, .make_scale_fitter = [hook] {
                   return std::make_unique<HookedFitter>(hook);
                 }};
   for (int i = 0; i < 2; ++i) worker.lanes.push_back(std::make_unique<HookedLane>(hook));
-  return fail_safe(std::move(worker), health, {cpu::make_lane, cpu::make_scale_fitter});
+  return with_cpu_fallback(std::move(worker), health, {cpu::make_lane, cpu::make_scale_fitter});
 }
 
 }  // namespace braggd::test

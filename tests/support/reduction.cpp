@@ -1,13 +1,13 @@
 #include "tests/support/reduction.hpp"
 
-#include "crystal/cell.hpp"
-#include "crystal/integration/passages.hpp"
-#include "crystal/rounding.hpp"
-#include "crystal/runs.hpp"
+#include "crystal/integration/ewald_crossings.hpp"
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/numerics/runs.hpp"
 #include "crystal/symmetry/point_groups.hpp"
 #include "crystal/symmetry/settings.hpp"
-#include "daemon/devices.hpp"
-#include "model/gemmi_types.hpp"
+#include "daemon/options/devices.hpp"
+#include "model/experiment/gemmi_types.hpp"
 
 namespace braggd::test {
 namespace {
@@ -85,8 +85,8 @@ MergeScore score_serial(const MergedData& merged, const Simulation& simulation) 
 std::vector<double> deviations_by_tenth(const MergedData& merged) {
   const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(merged.report.space_group);
   const gemmi::GroupOps operations = group->operations();
-  std::map<std::pair<gemmi::Op::Miller, int>, std::vector<Measurement>> mates;
-  for (const Measurement& each : merged.observations.read(0, merged.observations.count)) {
+  std::map<std::pair<gemmi::Op::Miller, int>, std::vector<Observation>> mates;
+  for (const Observation& each : merged.observations.read(0, merged.observations.count)) {
     const auto [index, isym] = gemmi::ReciprocalAsu(group).to_asu(to_gemmi(each.index), operations);
     mates[{index, isym % 2}].push_back(each);
   }
@@ -94,11 +94,11 @@ std::vector<double> deviations_by_tenth(const MergedData& merged) {
   for (const auto& [mate, all] : mates) {
     double weights = 0;
     double sum = 0;
-    for (const Measurement& each : all) {
+    for (const Observation& each : all) {
       weights += 1 / square<double>(each.sigma);
       sum += each.intensity / square<double>(each.sigma);
     }
-    for (const Measurement& each : all.size() > 1 ? std::span(all) : std::span<const Measurement>())
+    for (const Observation& each : all.size() > 1 ? std::span(all) : std::span<const Observation>())
       deviations.emplace_back(
           sum / weights, square(each.intensity - sum / weights) / (square<double>(each.sigma) - 1 / weights));
   }
@@ -123,7 +123,7 @@ Dataset measure(const Simulation& simulation) {
                     recipe.frames};
   std::mt19937 random(recipe.seed + recipe.mount);
   std::normal_distribution<float> normal;
-  std::vector<Measurement> measurements;
+  std::vector<Observation> observations;
   for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, 0,
                                              static_cast<double>(recipe.frames))) {
     const auto progress = static_cast<float>(each.frame / static_cast<double>(recipe.frames));
@@ -132,11 +132,11 @@ Dataset measure(const Simulation& simulation) {
                        nearest_index(in_terms_of(conventional, sweep.a_matrix) * to_vector(each.index))) *
         std::exp(0.4F * std::sin(5 * progress) - recipe.damage_b * progress * square(each.inverse_d) / 2);
     const float sigma = std::sqrt(counts + 50);
-    measurements.push_back({each.index, 0, static_cast<float>(each.frame),
+    observations.push_back({each.index, 0, static_cast<float>(each.frame),
                             counts * (1 + 0.02F * normal(random)) + sigma * normal(random), sigma});
   }
   Dataset dataset{{sweep}, {make_memory_store()}};
-  dataset.measurements.append(measurements);
+  dataset.observations.append(observations);
   return dataset;
 }
 
@@ -164,7 +164,7 @@ StillsRun measure_stills(const Simulation& simulation) {
     }
     run.stills.append(std::array{Still{.frame = frame,
                                        .a_matrix = a_matrix,
-                                       .spread = {.size = 1e-7F, .mosaic = 1e-6F},
+                                       .spread = {.size_variance = 1e-7F, .mosaic_variance = 1e-6F},
                                        .first_reflection = run.reflections.count,
                                        .reflections = std::ssize(reflections)}});
     run.reflections.append(reflections);

@@ -23,7 +23,7 @@ MergeScore score_serial(const MergedData& merged, const Simulation& simulation);
 /// intensity.
 std::vector<double> deviations_by_tenth(const MergedData& merged);
 
-/// A sweep's measurements straight from the truth, with noise, a drifting scale and a growing B factor.
+/// A sweep's observations straight from the truth, with noise, a drifting scale and a growing B factor.
 Dataset measure(const Simulation& simulation);
 /// Likewise for stills, which differ in scale, and are each indexed in any of the ways that their lattice
 /// allows.

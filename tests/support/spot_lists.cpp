@@ -1,6 +1,6 @@
 #include "tests/support/spot_lists.hpp"
 
-#include "crystal/cell.hpp"
+#include "crystal/lattice/cell.hpp"
 
 namespace braggd::test {
 namespace {

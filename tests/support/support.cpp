@@ -9,7 +9,7 @@
 #include "cpu/worker.hpp"
 #include "crystal/spots/image_view.hpp"
 #include "daemon/cli/command_line.hpp"
-#include "daemon/devices.hpp"
+#include "daemon/options/devices.hpp"
 #include "gpu/worker.hpp"
 #include "ingest/player.hpp"
 #include "pipeline/pipeline.hpp"
@@ -33,7 +33,7 @@ std::vector<std::filesystem::path> real_files(const std::string& folder) {
 
 const std::vector<std::string>& devices() {
   using Names = std::vector<std::string>;
-  static const Names names = gpu::find_cards().count > 0 ? Names{"cpu", "0"} : Names{"cpu"};
+  static const Names names = gpu::find_gpus().count > 0 ? Names{"cpu", "0"} : Names{"cpu"};
   return names;
 }
 

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "model/json.hpp"
-#include "model/series.hpp"
-#include "model/worker.hpp"
+#include "model/backend/worker.hpp"
+#include "model/experiment/geometry_json.hpp"
+#include "model/results/series.hpp"
 #include "pipeline/pipeline.hpp"
 #include "simulate/simulation.hpp"
 
@@ -22,7 +22,7 @@
   }
 #define NEEDS_REAL_DATA() \
   SKIP_UNLESS(std::filesystem::exists(test::real_data()), "BRAGGD_TEST_DATA has no real data")
-#define NEEDS_A_CARD() SKIP_UNLESS(test::devices().size() > 1, "there is no GPU")
+#define NEEDS_A_GPU() SKIP_UNLESS(test::devices().size() > 1, "there is no GPU")
 
 namespace braggd::test {
 
@@ -31,7 +31,7 @@ std::filesystem::path real_data();
 /// The CBF files in one of its folders, in order.
 std::vector<std::filesystem::path> real_files(const std::string& folder);
 
-/// "cpu", then "0" if there is a card.
+/// "cpu", then "0" if there is a GPU.
 const std::vector<std::string>& devices();
 
 /// One that all tests share, for each device.

@@ -1,0 +1,65 @@
+#include "crystal/indexing/reciprocal_spot.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <boost/sort/pdqsort/pdqsort.hpp>
+
+namespace braggd {
+namespace {
+
+/// Flattened, so that the two changes of q share what they can.
+BRAGGD_VECTORISED ReciprocalSpot observe_turned(const Experiment& experiment, PixelPosition at,
+                                                const Mat3& to_angle_zero) {
+  const Geometry& geometry = experiment.geometry;
+  const Detector& detector = geometry.detector;
+  const Vec3 ray = ray_to(detector, at);
+  const Vec3 q = to_angle_zero * scattering_vector(geometry, ray);
+  return {q, to_angle_zero * ray, cross(experiment.goniometer.rotation_per_frame(), q),
+          to_angle_zero * change_of_q(geometry, at, detector.pose.fast * detector.pixel_fast_mm),
+          to_angle_zero * change_of_q(geometry, at, detector.pose.slow * detector.pixel_slow_mm)};
+}
+
+}  // namespace
+
+Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm) {
+  const Vec3 position = lab_position_mm(geometry.detector, at);
+  const float length_squared = dot(position, position);
+  return (step_mm - position * (dot(position, step_mm) / length_squared)) /
+         (geometry.wavelength * std::sqrt(length_squared));
+}
+
+ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotPlace& place) {
+  return observe_turned(experiment, place.centre, experiment.goniometer.turn_back(place.frame));
+}
+
+std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment,
+                                                    std::span<const SpotPlace> places) {
+  std::vector<ReciprocalSpot> unsorted;
+  std::vector<std::uint64_t>
+      order;  // by length, since positive floats sort as their bits do, and then by spot
+  unsorted.reserve(places.size());
+  order.reserve(places.size());
+  Mat3 to_angle_zero;
+  for (int i = 0; i < std::ssize(places); ++i) {
+    if (i == 0 || places[i].frame != places[i - 1].frame)
+      to_angle_zero = experiment.goniometer.turn_back(places[i].frame);
+    unsorted.push_back(observe_turned(experiment, places[i].centre, to_angle_zero));
+    unsorted.back().spot = i;
+    // A spot on the beam itself is on every lattice, and has no direction.
+    if (const float length = norm(unsorted.back().q); length > 1e-4F)
+      order.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(length)} << 32 | i);
+  }
+  boost::sort::pdqsort(order.begin(), order.end());
+  std::vector<ReciprocalSpot> sorted(order.size());
+  std::ranges::transform(order, sorted.begin(),
+                         [&](std::uint64_t entry) { return unsorted[entry & 0xFFFFFFFFU]; });
+  return sorted;
+}
+
+std::vector<Vec3> scattering_vectors(std::span<const ReciprocalSpot> reciprocal_spots) {
+  std::vector<Vec3> vectors(reciprocal_spots.size());
+  std::ranges::transform(reciprocal_spots, vectors.begin(), &ReciprocalSpot::q);
+  return vectors;
+}
+
+}  // namespace braggd

@@ -1,0 +1,39 @@
+// Cells and their axes. `axes` are always direct ones, and in angstrom unless they are in terms of others.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/experiment/lattice.hpp"
+
+namespace braggd {
+
+Cell cell_of(const Mat3& axes);
+
+/// a along x, and b in the xy plane.
+Mat3 axes_of(const Cell& cell);
+
+/// Throws InputError if the space group is not known, or the cell does not suit it.
+Mat3 primitive_axes(const Cell& cell, const std::string& space_group);
+
+/// The A matrix of the same crystal on other `axes`, which are in terms of its own.
+inline Mat3 on_axes(const Mat3& a_matrix, const Mat3& axes) { return dual(dual(a_matrix) * axes); }
+
+/// Whether edges differ by less than `tolerance` of their length, and angles by less than that in radians.
+bool is_similar_cell(const Mat3& axes, const Mat3& others, float tolerance);
+
+/// Right-handed axes of the same lattice whose cell is similar to that of `model`, if there are any.
+std::optional<Mat3> axes_like(const Mat3& axes, const Mat3& model, float tolerance);
+
+/// Whether two sets of axes span the same points, each axis within `tolerance` of its length.
+bool is_same_lattice(const Mat3& axes, const Mat3& others, float tolerance);
+
+/// The right-handed Niggli axes of the same lattice.
+Mat3 niggli_axes(const Mat3& axes);
+
+/// The two-fold rotations that a reduced cell nearly has, acting on fractional coordinates
+/// (Le Page 1982, doi:10.1107/S0021889882011959).
+std::vector<Mat3> near_two_folds(const Mat3& reduced_axes, double widest_obliquity_deg);
+
+}  // namespace braggd

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "support/vector.hpp"
+
+namespace braggd {
+
+/// A list of vectors stored by component, so that loops over it vectorise.
+struct VectorColumns {
+  std::vector<float> x, y, z;
+
+  explicit VectorColumns(std::span<const Vec3> vectors)
+      : x(vectors.size()), y(vectors.size()), z(vectors.size()) {
+    for (std::size_t i = 0; i < vectors.size(); ++i) {
+      x[i] = vectors[i].x;
+      y[i] = vectors[i].y;
+      z[i] = vectors[i].z;
+    }
+  }
+
+  [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
+  Vec3 operator[](std::size_t i) const { return {x[i], y[i], z[i]}; }
+};
+
+}  // namespace braggd

@@ -1,0 +1,65 @@
+#include "crystal/rotation/join_spots.hpp"
+
+#include <algorithm>
+
+namespace braggd {
+namespace {
+
+constexpr float same_place_px = 2;
+
+struct Track {
+  double x{}, y{}, frame{}, intensity{};  // the first three are sums, weighted by intensity
+
+  void add(const SpotPlace& spot) {
+    x += spot.intensity * spot.centre.x;
+    y += spot.intensity * spot.centre.y;
+    frame += spot.intensity * spot.frame;
+    intensity += spot.intensity;
+  }
+
+  [[nodiscard]] SpotPlace place() const {
+    return {{static_cast<float>(x / intensity), static_cast<float>(y / intensity)},
+            frame / intensity,
+            static_cast<float>(intensity)};
+  }
+};
+
+/// The place in `spots` of one that lies at `at`; -1 if there is none.
+std::ptrdiff_t spot_at(const FrameSpots& spots, PixelPosition at) {
+  auto spot = std::ranges::lower_bound(spots, at.y - same_place_px, {},
+                                       [](const SpotPlace& each) { return each.centre.y; });
+  for (; spot != spots.end() && spot->centre.y < at.y + same_place_px; ++spot) {
+    if (are_within(spot->centre, at, same_place_px)) return spot - spots.begin();
+  }
+  return -1;
+}
+
+bool are_neighbours(const FrameSpots& earlier, const FrameSpots& later, const Goniometer& goniometer) {
+  if (earlier.empty() || later.empty()) return false;
+  const double apart =
+      goniometer.angle_rad(later.front().frame) - goniometer.angle_rad(earlier.front().frame);
+  return std::fabs(apart) <= 1.5 * std::fabs(goniometer.step_rad);
+}
+
+}  // namespace
+
+std::vector<SpotPlace> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer) {
+  std::vector<Track> tracks;
+  std::vector<std::size_t> earlier_tracks;  // that of each spot on the frame before
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const bool follows = i > 0 && are_neighbours(frames[i - 1], frames[i], goniometer);
+    std::vector<std::size_t> these_tracks;
+    for (const SpotPlace& spot : frames[i]) {
+      const std::ptrdiff_t earlier = follows ? spot_at(frames[i - 1], spot.centre) : -1;
+      if (earlier < 0) tracks.emplace_back();
+      these_tracks.push_back(earlier < 0 ? tracks.size() - 1 : earlier_tracks[earlier]);
+      tracks[these_tracks.back()].add(spot);
+    }
+    earlier_tracks = std::move(these_tracks);
+  }
+  std::vector<SpotPlace> joined(tracks.size());
+  std::ranges::transform(tracks, joined.begin(), &Track::place);
+  return joined;
+}
+
+}  // namespace braggd

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <boost/sort/pdqsort/pdqsort.hpp>
+#include <span>
+#include <vector>
+
+#include "crystal/symmetry/point_groups.hpp"
+#include "model/results/observation.hpp"
+
+namespace braggd {
+
+struct OrbitEntry {
+  std::int64_t key{};
+  int observation{};
+  int friedel_sign{};
+};
+
+/// The observations that `is_wanted`, with equivalent ones together and otherwise in their order.
+template <class IsWanted>
+std::vector<OrbitEntry> by_orbit(std::span<const Observation> observations, const Orbits& orbits,
+                                 IsWanted is_wanted) {
+  std::vector<OrbitEntry> entries;
+  entries.reserve(observations.size());
+  for (int i = 0; i < std::ssize(observations); ++i) {
+    if (!is_wanted(observations[i])) continue;
+    const Orbit orbit = orbits.of(observations[i].index);
+    entries.push_back({orbit.key, i, orbit.friedel_sign});
+  }
+  boost::sort::pdqsort_branchless(entries.begin(), entries.end(),
+                                  [](const OrbitEntry& a, const OrbitEntry& b) {
+                                    return a.key < b.key + (a.observation < b.observation ? 1 : 0);
+                                  });
+  return entries;
+}
+
+/// Equivalents lie far apart, so they are fetched together before any is worked on.
+inline void prefetch(std::span<const OrbitEntry> entries, std::span<const Observation> observations) {
+  for (const OrbitEntry& entry : entries) {
+    __builtin_prefetch(&observations[entry.observation].index);
+    __builtin_prefetch(&observations[entry.observation].one_count);
+  }
+}
+
+}  // namespace braggd

@@ -1,0 +1,117 @@
+// The cell's near two-fold axes propose groups. Each group makes the
+// reciprocal metric obey linear equations, which a chi-squared test holds against its covariance.
+#include "crystal/symmetry/lattice_symmetry.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/LU>
+#include <algorithm>
+
+#include "crystal/lattice/cell.hpp"
+#include "crystal/symmetry/cell_restraint.hpp"
+#include "crystal/symmetry/conventional_cell.hpp"
+#include "crystal/symmetry/point_groups.hpp"
+
+namespace braggd {
+namespace {
+
+using Metric = Eigen::Matrix<double, 6, 1>;
+using Matrix6 = Eigen::Matrix<double, 6, 6>;
+using Matrix9 = Eigen::Matrix<double, 9, 9>;
+
+constexpr double widest_obliquity_deg = 4;
+
+Metric pack(const Eigen::Matrix3d& m) { return {m(0, 0), m(1, 1), m(2, 2), m(1, 2), m(0, 2), m(0, 1)}; }
+
+Eigen::Matrix3d unpack(const Metric& g) {
+  return Eigen::Matrix3d{{g[0], g[5], g[4]}, {g[5], g[1], g[3]}, {g[4], g[3], g[2]}};
+}
+
+struct SymmetricMetric {
+  Metric metric;
+  double chi_squared{};
+  int constraints{};
+
+  /// A metric rarely meets a constraint by accident, so each one is allowed more than chance would take.
+  [[nodiscard]] bool is_as_plausible_as(const SymmetricMetric& lower) const {
+    return chi_squared - lower.chi_squared < 5 + 6.0 * (constraints - lower.constraints);
+  }
+};
+
+class MeasuredMetric {
+ public:
+  MeasuredMetric(const Mat3& a_matrix, const std::array<double, 81>& covariance, double strain)
+      : a_(to_eigen(a_matrix)), metric_(pack(metric_of(a_))) {
+    Matrix9 a_covariance = Eigen::Map<const Matrix9>(covariance.data());
+    Eigen::Matrix<double, 6, 9> jacobian;
+    for (int i = 0; i < 9; ++i) {
+      Eigen::Matrix3d step = Eigen::Matrix3d::Zero();
+      step(i % 3, i / 3) = 1;
+      jacobian.col(i) = pack(metric_derivative(a_, i));
+      const Eigen::Matrix<double, 9, 1> strained = (strain * step * a_).reshaped();
+      a_covariance += strained.lazyProduct(strained.transpose());
+    }
+    a_with_metric_ = a_covariance.lazyProduct(jacobian.transpose());
+    weight_ = Matrix6(jacobian.lazyProduct(a_with_metric_)).llt().solve(Matrix6::Identity());
+  }
+
+  [[nodiscard]] SymmetricMetric constrain(const std::vector<Mat3>& group) const {
+    Matrix6 average;  // a projection on the metrics that the group allows
+    for (int i = 0; i < 6; ++i) average.col(i) = pack(symmetric_part(unpack(Metric::Unit(i)), group));
+    // The second term only fixes the part of the solution that the projection discards.
+    const Matrix6 rest = Matrix6::Identity() - average;
+    const Matrix6 normal =
+        average.transpose() * weight_ * average + weight_.trace() * rest.transpose() * rest;
+    const Metric best = average * normal.llt().solve(average.transpose() * weight_ * metric_);
+    return {best, (best - metric_).dot(weight_ * (best - metric_)),
+            static_cast<int>(std::lround(rest.trace()))};
+  }
+
+  /// Moves the A matrix where it is least certain, then makes its metric exact.
+  [[nodiscard]] Mat3 a_matrix_with(const Metric& metric) const {
+    const Eigen::Matrix<double, 9, 1> step = a_with_metric_.lazyProduct(weight_ * (metric - metric_));
+    const Eigen::Matrix3d moved = a_ + step.reshaped(3, 3);
+    const Eigen::Matrix3d present = metric_of(moved).llt().matrixU();
+    const Eigen::Matrix3d wanted = unpack(metric).llt().matrixU();
+    return to_mat3(Eigen::Matrix3d(moved * present.inverse() * wanted).data());
+  }
+
+ private:
+  Eigen::Matrix3d a_;
+  Metric metric_;
+  Eigen::Matrix<double, 9, 6> a_with_metric_;  // their covariance
+  Matrix6 weight_;
+};
+
+}  // namespace
+
+LatticeClass classify(const Mat3& a_matrix, const std::array<double, 81>& covariance, double strain) {
+  const MeasuredMetric measured(a_matrix, covariance, strain);
+  std::vector<std::pair<double, Mat3>> two_folds;
+  for (const Mat3& rotation : near_two_folds(dual(a_matrix), widest_obliquity_deg)) {
+    two_folds.emplace_back(measured.constrain({identity(), rotation}).chi_squared, rotation);
+  }
+  std::ranges::stable_sort(two_folds, {}, &std::pair<double, Mat3>::first);
+
+  std::vector<Mat3> generators;
+  std::vector<Mat3> rotations{identity()};
+  for (const auto& [chi_squared, rotation] : two_folds) {
+    if (std::ranges::find(rotations, rotation) != rotations.end()) continue;
+    generators.push_back(rotation);
+    if (std::vector<Mat3> group = closure(generators);
+        !group.empty() && measured.constrain(group).is_as_plausible_as(measured.constrain(rotations))) {
+      rotations = std::move(group);
+    } else {
+      generators.pop_back();
+    }
+  }
+  const ConventionalSetting setting = conventional_setting(dual(a_matrix), rotations);
+  return {setting.bravais, std::move(rotations), setting.cb_op};
+}
+
+Mat3 symmetrised(const Mat3& a_matrix, const std::array<double, 81>& covariance,
+                 const LatticeClass& symmetry) {
+  const MeasuredMetric measured(a_matrix, covariance, sweep_strain);
+  return measured.a_matrix_with(measured.constrain(symmetry.rotations).metric);
+}
+
+}  // namespace braggd

@@ -1,0 +1,137 @@
+#include "daemon/options/devices.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <charconv>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "cpu/worker.hpp"
+#include "gpu/worker.hpp"
+#include "pipeline/cpu_fallback.hpp"
+#include "support/errors.hpp"
+
+namespace braggd {
+namespace {
+
+using Device = std::optional<int>;  // a GPU's number; empty for the CPU
+
+bool is_automatic(const DeviceOptions& options) {
+  return options.devices == std::vector<std::string>{"auto"};
+}
+
+void say_why_on_cpu(const gpu::Gpus& gpus) {
+  static std::once_flag said;
+  std::call_once(said, [&] {
+    spdlog::warn("running on the CPU, since no GPU can be used: {}",
+                 gpus.count == 0 ? gpus.why_none : "none starts");
+  });
+}
+
+Device named_device(const std::string& name) {
+  if (name == "cpu") return {};
+  int gpu_id = -1;
+  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), gpu_id);
+  if (gpu_id < 0 || end != name.data() + name.size()) {
+    throw InputError("--device takes auto, or a list of cpu and GPU numbers, not '" + name + "'");
+  }
+  if (const gpu::Gpus gpus = gpu::find_gpus(); gpu_id >= gpus.count) {
+    throw InputError(
+        fmt::format("there is no GPU {} ({}); use --device auto or --device cpu", gpu_id,
+                    gpus.count == 0 ? gpus.why_none : fmt::format("the last is {}", gpus.count - 1)));
+  }
+  return gpu_id;
+}
+
+/// Lanes also do the host's share of indexing, so a GPU gets one for each thread that it may use.
+int gpu_lanes(int threads) {
+  constexpr int fewest = 2;  // so that one uploads while another computes
+  constexpr int most = 16;   // more would only take GPU memory
+  return std::clamp(threads, fewest, most);
+}
+
+class WorkerList {
+ public:
+  WorkerList(const DeviceOptions& options, std::size_t devices)
+      : threads_(std::max(options.threads / static_cast<int>(std::max<std::size_t>(devices, 1)), 1)),
+        batch_(options.batch) {}
+
+  void add(Device gpu_id) {
+    Worker& worker = workers.emplace_back(gpu_id ? gpu_worker(*gpu_id) : cpu::make_worker(threads_));
+    if (batch_ > 0) worker.batch_frames = batch_;
+    spdlog::info("worker {}: {}, {} lanes", workers.size() - 1, gpu_id ? gpu::gpu_name(*gpu_id) : "CPU",
+                 worker.lanes.size());
+  }
+
+  std::vector<Worker> workers;
+
+ private:
+  Worker gpu_worker(int gpu_id) {
+    std::shared_ptr<GpuHealth>& health = healths_[gpu_id];
+    if (!health) health = std::make_shared<GpuHealth>();
+    return with_cpu_fallback(gpu::make_worker(gpu_id, gpu_lanes(threads_), gpu_silence_limit), health,
+                             {cpu::make_lane, cpu::make_scale_fitter});
+  }
+
+  int threads_, batch_;
+  std::map<int, std::shared_ptr<GpuHealth>> healths_;  // a GPU that is named twice fails as one
+};
+
+std::vector<Worker> automatic_workers(const DeviceOptions& options) {
+  const gpu::Gpus gpus = gpu::find_gpus();
+  WorkerList on_gpus(options, gpus.count);
+  if (!gpus_that_start(gpus.count, [&](int gpu_id) { on_gpus.add(gpu_id); }).empty())
+    return std::move(on_gpus.workers);
+  say_why_on_cpu(gpus);
+  WorkerList on_cpu(options, 1);
+  on_cpu.add({});
+  return std::move(on_cpu.workers);
+}
+
+}  // namespace
+
+std::vector<int> gpus_that_start(int count, const std::function<void(int)>& start) {
+  std::vector<int> started;
+  for (int gpu_id = 0; gpu_id < count; ++gpu_id) {
+    try {
+      start(gpu_id);
+      started.push_back(gpu_id);
+    } catch (const std::runtime_error& error) {
+      spdlog::error("GPU {} is left out, since it cannot start: {}; check it with nvidia-smi", gpu_id,
+                    error.what());
+    }
+  }
+  return started;
+}
+
+std::vector<Worker> make_workers(const DeviceOptions& options) {
+  if (is_automatic(options)) return automatic_workers(options);
+  std::vector<Device> devices(options.devices.size());
+  std::ranges::transform(options.devices, devices.begin(), named_device);
+  WorkerList list(options, devices.size());
+  for (const Device& device : devices) list.add(device);
+  return std::move(list.workers);
+}
+
+std::optional<int> first_gpu(const DeviceOptions& options) {
+  if (!is_automatic(options)) return named_device(options.devices.at(0));
+  static const gpu::Gpus gpus = gpu::find_gpus();
+  static const std::vector<int> working =
+      gpus_that_start(gpus.count, [](int gpu_id) { gpu::make_worker(gpu_id, 1, gpu_silence_limit); });
+  if (!working.empty()) return working.front();
+  say_why_on_cpu(gpus);
+  return std::nullopt;
+}
+
+std::shared_ptr<Renderer> make_renderer(const DeviceOptions& options) {
+  const Device gpu_id = first_gpu(options);
+  return gpu_id ? gpu::make_renderer(*gpu_id) : cpu::make_renderer();
+}
+
+std::unique_ptr<ScaleFitter> make_scale_fitter(const DeviceOptions& options) {
+  const Device gpu_id = first_gpu(options);
+  return gpu_id ? gpu::make_scale_fitter(*gpu_id) : cpu::make_scale_fitter();
+}
+
+}  // namespace braggd

@@ -1,0 +1,66 @@
+// What the command line and the configuration file can set.
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "model/experiment/settings.hpp"
+#include "simulate/recipe.hpp"
+
+namespace braggd {
+
+constexpr const char* relay_http = "127.0.0.1:5572";  // its default, beside the daemon's
+
+struct DeviceOptions {
+  std::vector<std::string> devices{"auto"};
+  int threads = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  int batch = 0;  // frames; 0: the worker's own choice
+};
+
+struct BenchOptions {
+  std::vector<std::string> rows;  // none: all that suit the device
+  std::int64_t frames{};          // 0: as many as suit the device and the row
+  std::int64_t sweep_frames = 3600;
+};
+
+struct Options {
+  DeviceOptions compute;
+  Settings settings;
+  std::function<Settings()>
+      reread_settings;  // from the same command line and file; it throws if they are bad
+  std::vector<std::filesystem::path> files;
+  std::filesystem::path output;
+
+  std::vector<std::string> sources;
+  bool subscribe{};
+  std::string channel, forward, tee;
+  std::int64_t max_message_mb = 1024;
+  std::string publish = "tcp://127.0.0.1:5570";
+  std::string http = "127.0.0.1:5571";
+  std::string token;
+  std::string overload = "shed";
+  std::int64_t queue_mb = 2048;
+  std::int64_t cache_mb = 4096;
+  double idle_timeout_s = 60;
+  std::int64_t write_queue_mb = 512;
+  double disk_timeout_s = 15;
+  double stuck_timeout_s = 30;
+  std::vector<std::string> excluded_batches;
+  bool strict{};
+
+  std::string bind;
+  std::string protocol = "stream2";
+  double rate_hz{};
+  std::int64_t repeat = 1;
+  bool paired{}, stay{};
+  Recipe recipe;
+
+  BenchOptions bench;
+  bool json{};
+};
+
+}  // namespace braggd

@@ -1,0 +1,160 @@
+#include "daemon/service/daemon.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <malloc.h>
+#include <boost/asio/io_context.hpp>
+
+#include "daemon/http/api.hpp"
+#include "daemon/options/devices.hpp"
+#include "daemon/service/service.hpp"
+#include "ingest/files/hdf5_threads.hpp"
+#include "ingest/stream/receiver.hpp"
+#include "metrics/metrics.hpp"
+#include "output/publisher.hpp"
+#include "output/reporter.hpp"
+#include "output/scratch_store.hpp"
+#include "pipeline/pipeline.hpp"
+
+namespace braggd {
+namespace {
+
+/// How long the queued frames may take once the daemon is told to stop.
+constexpr Seconds shutdown_grace{5};
+
+PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
+  return {options.settings,
+          static_cast<int>(options.sources.size()),
+          options.overload == "wait" ? Overload::wait : Overload::shed,
+          options.queue_mb << 20,
+          Seconds(options.idle_timeout_s),
+          {options.cache_mb << 20, true, make_scratch_store},
+          std::move(analyse),
+          Seconds(options.stuck_timeout_s)};
+}
+
+ReceiverOptions receiver_options(const Options& options) {
+  return {
+      options.sources,        {options.subscribe, options.max_message_mb << 20},
+      options.channel,        options.forward,
+      options.queue_mb << 20, options.overload == "wait" ? Seconds::max() : Seconds(options.stuck_timeout_s)};
+}
+
+OutputOptions output_options(const Options& options) {
+  if (!options.output.empty()) hdf5::require_thread_safety();
+  return {options.output,
+          true,
+          {options.write_queue_mb << 20, options.overload == "wait", Seconds(options.disk_timeout_s)}};
+}
+
+std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers) {
+  std::erase(observers, nullptr);
+  return observers;
+}
+
+}  // namespace
+
+/// In the order in which they start: the sources are read last, when everything is ready for a frame.
+struct Daemon::Parts {
+  Parts(const Options& options, SeriesObserver* also_tell, std::vector<Worker> given, Analyse analyse)
+      : forwards(!options.forward.empty()),
+        service(io, std::bind_front(&Parts::examine, this), reloader(options.reread_settings)),
+        publisher(options.publish),
+        reporter(output_options(options), std::bind_front(&Parts::publish, this)),
+        workers(given.empty() ? make_workers(options.compute) : std::move(given)),
+        // The metrics come first, so that they already count whatever a subscriber has heard of.
+        pipeline(pipeline_options(options, std::move(analyse)), workers,
+                 without_null({&metrics, &reporter, &history, also_tell})),
+        api(pipeline, history, events, metrics, receiver, options.token),
+        http(io, options.http, std::bind_front(&Api::answer, &api), Api::is_bulky),
+        receiver(receiver_options(options), std::bind_front(&Pipeline::accept, &pipeline)) {}
+
+  /// So does the history, so that a subscriber can ask about what it has heard.
+  void publish(const Message& message) {
+    if (message.advice != nullptr) metrics.count_advice(*message.advice);
+    history.add(message);
+    publisher.publish(message.type, message.json);
+    events.publish(message.type, message.json);
+  }
+
+  Service::Reload reloader(const std::function<Settings()>& reread) {
+    if (!reread) return {};
+    return [this, reread] {
+      pipeline.set_defaults(reread());
+      spdlog::info("the settings are reloaded, for later series");
+    };
+  }
+
+  Health examine() {
+    const PipelineStatus status = pipeline.status();
+    leave_failed_gpus(status);
+    // The allocator would otherwise keep the most that each thread has ever needed.
+    if (status.open_series == 0 &&
+        std::exchange(bytes_when_idle, status.received_bytes) != status.received_bytes)
+      malloc_trim(0);
+    return health_of(receiver.status(), status);
+  }
+
+  /// A restart loses the messages in flight, so it waits for a pause: for a minute, or for ever if they are
+  /// the writer's.
+  void leave_failed_gpus(const PipelineStatus& status) {
+    if (status.wedged && !forwards) {
+      spdlog::critical(
+          "a GPU's driver does not let go, so nothing can be finished; exiting, to be restarted");
+      std::quick_exit(1);
+    }
+    if (!status.all_retired()) return;
+    cardless_since = cardless_since.value_or(Clock::now());
+    if (status.open_series == 0 || (!forwards && Clock::now() - *cardless_since > Seconds(60))) {
+      spdlog::critical("no GPU is left; exiting, to be restarted");
+      io.stop();
+    }
+  }
+
+  bool forwards;
+  std::optional<Clock::time_point> cardless_since;
+  std::int64_t bytes_when_idle{};  // received
+  boost::asio::io_context io;
+  Service service;
+  Publisher publisher;
+  EventHub events;
+  History history{make_scratch_store};
+  Metrics metrics;
+  Reporter reporter;
+  std::vector<Worker> workers;
+  Pipeline pipeline;
+  Api api;
+  HttpServer http;
+  Receiver receiver;
+};
+
+Daemon::Daemon(const Options& options, SeriesObserver* also_tell, std::vector<Worker> workers,
+               Analyse analyse)
+    : parts_(std::make_unique<Parts>(options, also_tell, std::move(workers), std::move(analyse))) {
+  spdlog::info("ready: results on {}, web page and metrics on http://{}/", publish_endpoint(),
+               http_address());
+}
+
+// A source that waits for room in the queue must be let go before its thread can be joined.
+Daemon::~Daemon() {
+  parts_->pipeline.shut_down(Seconds(0));
+  parts_->http.finish();
+}
+
+int Daemon::run() {
+  parts_->service.run();
+  parts_->receiver.finish();
+  parts_->pipeline.shut_down(shutdown_grace);
+  return parts_->cardless_since ? 1 : 0;
+}
+
+void Daemon::set_next_series(const Settings& settings) {
+  parts_->pipeline.set_next_series(
+      {.user = {settings}, .text = "{}", .expiry = Clock::now() + next_series_lifetime});
+}
+
+void Daemon::stop() { parts_->io.stop(); }
+const std::string& Daemon::publish_endpoint() const { return parts_->publisher.endpoint(); }
+const std::string& Daemon::http_address() const { return parts_->http.address(); }
+
+}  // namespace braggd

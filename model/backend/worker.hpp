@@ -1,0 +1,67 @@
+// What a back end offers the pipeline.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/backend/gpu_health.hpp"
+#include "model/backend/lattice_search.hpp"
+#include "model/backend/scale_fitter.hpp"
+#include "model/experiment/frame.hpp"
+#include "model/results/reflection.hpp"
+#include "model/results/shoebox.hpp"
+#include "model/results/snapshot.hpp"
+#include "model/results/spot.hpp"
+#include "model/results/stage_times.hpp"
+
+namespace braggd {
+
+/// Room for one batch of frames, driven by one thread. On a GPU it owns a CUDA stream and a pinned
+/// slot, so one lane's upload overlaps the others' kernels.
+class Lane : public Interface {
+ public:
+  /// Decodes frames of one format and finds their spots, sorted by position.
+  /// The images stay in the lane until the next call. The arguments must last while the images are used.
+  virtual std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
+                                             StageTimes& times) = 0;
+
+  virtual LatticeSearch& lattice_search() = 0;
+
+  /// Predicts and integrates on the batch's image number `image`. Sorted by index.
+  virtual std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) = 0;
+
+  /// Decodes frames again, and sums their pixels for each of the plan's predicted reflections, in the order
+  /// of the frames.
+  virtual std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                                                 const ShoeboxPlan& plan) = 0;
+
+  /// Fits shoeboxes whose frames have all been summed, each with the profile of its region.
+  virtual std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums,
+                                                      std::span<const int> regions,
+                                                      const ProfileCorrections& profiles) = 0;
+
+  /// The image's background in bins, as crystal/spots/background_bins.hpp lays them out.
+  virtual std::vector<std::uint32_t> background_bins(int image) = 0;
+
+  /// A copy of a decoded image. The live path never asks for it.
+  virtual std::vector<std::uint8_t> pixels(int image) = 0;
+};
+
+/// One GPU, or a share of the CPU.
+struct Worker {
+  std::string name;
+  std::vector<std::unique_ptr<Lane>> lanes;
+  int batch_frames = 1;  // the most that a lane takes at once
+  std::function<std::unique_ptr<ScaleFitter>()> make_scale_fitter;
+  std::shared_ptr<GpuHealth> health;  // null for the CPU
+
+  [[nodiscard]] bool is_retired() const { return health && health->is_retired(); }
+};
+
+/// A batch's decoded images fit in this, unless it is a single frame: one 16M image of 32 bits.
+constexpr std::size_t batch_image_bytes = std::size_t{72} << 20;
+
+}  // namespace braggd

@@ -1,0 +1,74 @@
+// A detector frame as it arrives: still compressed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "support/bytes.hpp"
+#include "support/clock.hpp"
+#include "support/portable.hpp"
+
+namespace braggd {
+
+struct ImageSize {
+  int width{}, height{};
+  bool operator==(const ImageSize&) const = default;
+
+  [[nodiscard]] BRAGGD_HD std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
+};
+
+/// Seven times the largest detector's pixels. Anything larger is refused before memory is taken for it.
+constexpr std::int64_t max_image_pixels = std::int64_t{1} << 27;
+constexpr std::int64_t max_image_edge = 32768;
+
+constexpr bool is_plausible_size(std::int64_t width, std::int64_t height) {
+  return width > 0 && height > 0 && width <= max_image_edge && height <= max_image_edge &&
+         width * height <= max_image_pixels;
+}
+
+/// Frames are numbered below this: 14 hours at 2 kHz.
+constexpr std::int64_t max_series_frames = 100000000;
+
+/// What negative pixels mean. Decoding turns flags into all ones and noise into 0, so that images are
+/// unsigned.
+enum class Negatives {
+  none,
+  flags,  // as from a PILATUS
+  noise,  // as from a JUNGFRAU, whose one flag is the lowest value
+};
+
+/// Pixels are little-endian and in rows.
+struct ImageFormat {
+  ImageSize size;
+  int pixel_bytes{};  // 1, 2 or 4
+  Negatives negatives{};
+  bool operator==(const ImageFormat&) const = default;
+
+  [[nodiscard]] BRAGGD_HD std::size_t bytes() const { return size.pixels() * pixel_bytes; }
+  [[nodiscard]] BRAGGD_HD std::uint32_t all_ones() const { return 0xFFFFFFFFU >> (32 - 8 * pixel_bytes); }
+  /// Unsigned pixels overflow into the flags. Signed ones stop at their highest value.
+  [[nodiscard]] BRAGGD_HD bool flags_overflow() const { return negatives == Negatives::none; }
+};
+
+/// Calls `function` with a zero of the pixel type.
+template <class Function>
+decltype(auto) with_pixel_type(int pixel_bytes, Function&& function) {
+  if (pixel_bytes == 1) return function(std::uint8_t{});
+  if (pixel_bytes == 2) return function(std::uint16_t{});
+  return function(std::uint32_t{});
+}
+
+/// `lz4` has a header and blocks, as the two before it do. Stream1's `bare_lz4` is one block alone.
+enum class Encoding { raw, bitshuffle_lz4, bitshuffle_zstd, lz4, bare_lz4, byte_offset };
+
+struct Frame {
+  std::int64_t number{};
+  ImageFormat format;
+  Encoding encoding{};
+  SharedBytes data;
+  std::string fault;  // why its pixels could not be read; empty if they could
+  Clock::time_point arrival;
+};
+
+}  // namespace braggd

@@ -1,0 +1,141 @@
+// The beam, the detector and the spindle, in the NeXus frame: z along the beam, y up.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "support/vector.hpp"
+
+namespace braggd {
+
+/// A place on the image. The first pixel's centre is (0.5, 0.5).
+struct PixelPosition {
+  float x{}, y{};
+};
+
+inline bool are_within(PixelPosition a, PixelPosition b, float distance_px) {
+  return square(a.x - b.x) + square(a.y - b.y) < square(distance_px);
+}
+
+struct DetectorPose {
+  Vec3 origin_mm;  // outer corner of the first pixel
+  Vec3 fast{-1, 0, 0};
+  Vec3 slow{0, -1, 0};
+};
+
+struct Detector {
+  int width{}, height{};  // pixels
+  float pixel_fast_mm{}, pixel_slow_mm{};
+  DetectorPose pose;
+  float thickness_mm{};  // 0: no parallax
+  float attenuation_per_mm{};
+};
+
+struct Geometry {
+  float wavelength{};  // angstrom
+  Vec3 beam{0, 0, 1};  // unit vector, the way the photons travel
+  Detector detector;
+};
+
+/// A photon's energy times its wavelength.
+constexpr double electronvolt_angstroms = 12398.4198;
+
+constexpr Vec3 default_rotation_axis{-1, 0, 0};
+
+/// Screening shots: a few frames from each of several angles.
+struct Wedges {
+  int frames{};  // in each
+  std::vector<double> starts_rad;
+};
+
+struct Goniometer {
+  Vec3 axis = default_rotation_axis;
+  double start_rad{};
+  double step_rad{};  // 0 for stills
+  std::optional<Wedges> wedges;
+
+  /// `frames` counts from the start of frame 0, so frame 3's middle is 3.5.
+  [[nodiscard]] double angle_rad(double frames) const {
+    if (!wedges) return start_rad + frames * step_rad;
+    const double wedge = std::clamp(std::floor(frames / wedges->frames), 0.0,
+                                    static_cast<double>(wedges->starts_rad.size() - 1));
+    return wedges->starts_rad[static_cast<std::size_t>(wedge)] + (frames - wedge * wedges->frames) * step_rad;
+  }
+
+  /// From the crystal's place at that moment to its place at angle 0.
+  [[nodiscard]] Mat3 turn_back(double frames) const { return rotation(axis, -angle_rad(frames)); }
+
+  /// The axis times a frame's width in radians.
+  [[nodiscard]] Vec3 rotation_per_frame() const { return axis * static_cast<float>(step_rad); }
+};
+
+struct Experiment {
+  Geometry geometry;
+  Goniometer goniometer;
+};
+
+BRAGGD_HD inline Vec3 normal(const Detector& detector) {
+  return cross(detector.pose.fast, detector.pose.slow);
+}
+
+/// From the sample to the detector's plane.
+BRAGGD_HD inline float distance_mm(const Detector& detector) {
+  return std::fabs(dot(detector.pose.origin_mm, normal(detector)));
+}
+
+BRAGGD_HD inline Vec3 lab_position_mm(const Detector& detector, PixelPosition at) {
+  return detector.pose.origin_mm + detector.pose.fast * (at.x * detector.pixel_fast_mm) +
+         detector.pose.slow * (at.y * detector.pixel_slow_mm);
+}
+
+/// Where a point lies over the detector's plane.
+BRAGGD_HD inline PixelPosition pixel_position(const Detector& detector, Vec3 lab_mm) {
+  const Vec3 from_origin = lab_mm - detector.pose.origin_mm;
+  return {dot(from_origin, detector.pose.fast) / detector.pixel_fast_mm,
+          dot(from_origin, detector.pose.slow) / detector.pixel_slow_mm};
+}
+
+/// How far along a unit ray the front face is; not positive if the ray heads away from it.
+BRAGGD_HD inline float path_to_face_mm(const Detector& detector, Vec3 ray) {
+  return dot(detector.pose.origin_mm, normal(detector)) / dot(ray, normal(detector));
+}
+
+/// How much further a ray runs in the sensor before it is recorded: the cause of parallax.
+BRAGGD_HD inline float path_in_sensor_mm(const Detector& detector, Vec3 ray) {
+  if (detector.thickness_mm <= 0 || detector.attenuation_per_mm <= 0) return 0;
+  const float through = detector.thickness_mm / std::fabs(dot(ray, normal(detector)));
+  const float mean_free = 1 / detector.attenuation_per_mm;
+  return mean_free - (through + mean_free) * std::exp(-through * detector.attenuation_per_mm);
+}
+
+/// Where a unit ray is recorded. One that heads away from the detector lands outside the image.
+BRAGGD_HD inline PixelPosition recorded_position(const Detector& detector, Vec3 ray) {
+  const float to_face = path_to_face_mm(detector, ray);
+  if (!(to_face > 0)) return {-1, -1};
+  return pixel_position(detector, ray * (to_face + path_in_sensor_mm(detector, ray)));
+}
+
+/// The unit ray that is recorded at a position.
+BRAGGD_HD inline Vec3 ray_to(const Detector& detector, PixelPosition at) {
+  const Vec3 recorded = lab_position_mm(detector, at);
+  const Vec3 rough = unit(recorded);
+  const Vec3 in_plane = rough - normal(detector) * dot(rough, normal(detector));
+  return unit(recorded - in_plane * path_in_sensor_mm(detector, rough));
+}
+
+BRAGGD_HD inline bool contains(const Detector& detector, PixelPosition at) {
+  return at.x >= 0 && at.y >= 0 && at.x < static_cast<float>(detector.width) &&
+         at.y < static_cast<float>(detector.height);
+}
+
+/// In 1/angstrom; its length is one over the resolution.
+BRAGGD_HD inline Vec3 scattering_vector(const Geometry& geometry, Vec3 ray) {
+  return (ray - geometry.beam) / geometry.wavelength;
+}
+
+BRAGGD_HD inline PixelPosition beam_centre(const Geometry& geometry) {
+  return pixel_position(geometry.detector, geometry.beam * path_to_face_mm(geometry.detector, geometry.beam));
+}
+
+}  // namespace braggd

@@ -1,0 +1,108 @@
+// What may be said about one series. A header, the options and the user data each fill one of these.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <map>
+#include <memory>
+#include "model/experiment/bitmap.hpp"
+#include "model/experiment/geometry.hpp"
+#include "model/experiment/grid.hpp"
+#include "model/experiment/lattice.hpp"
+
+namespace braggd {
+
+enum class Mode { stills, grid, rotation };
+
+inline constexpr std::array mode_names{"stills", "grid", "rotation"};
+
+constexpr std::string_view name(Mode mode) { return mode_names.at(static_cast<std::size_t>(mode)); }
+
+constexpr float synchrotron_polarisation = 0.999F;
+
+/// The thresholds of the decisions.
+enum class Threshold {
+  target_resolution,  // angstrom; 0: as far as the data go, up to the detector's edge
+  target_completeness,
+  target_multiplicity,
+  damage_warning,  // these two are the share of the intensity that is lost at that resolution
+  damage_stop,
+  overload_warning,  // these two are the share of the spots that are saturated
+  overload_limit,
+  grid_min_spots,  // in a crystal's best box
+  grid_share,      // of its best box's spots, in the others that belong to it
+};
+
+struct ThresholdKey {
+  const char* name;
+  double usual, least, most;
+  const char* help;
+};
+
+inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
+    {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
+    {"target_completeness", 0.95, 0, 1, "For enough_data"},
+    {"target_multiplicity", 3, 0, 1e6, "For enough_data; 30 for stills, unless it is given"},
+    {"damage_warning", 0.5, 0, 1, "The share of intensity lost at that resolution, for radiation_damage"},
+    {"damage_stop", 0.85, 0, 1, "The same, for stop_for_damage"},
+    {"overload_warning", 0.001, 1e-6, 1, "The share of saturated spots, for overloads"},
+    {"overload_limit", 0.005, 1e-6, 1, "The same, for lower_transmission"},
+    {"grid_min_spots", 10, 1, 1e6, "The fewest spots in a crystal's best box"},
+    {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
+}};
+
+/// Each observation of a still is partial, by a share that is only roughly known, so many more are needed.
+constexpr double stills_target_multiplicity = 30;
+
+struct Settings {
+  std::optional<Mode> mode;
+  std::optional<Grids> grid;
+  std::optional<Wedges> wedges;
+  std::optional<Cell> cell;
+  std::optional<std::string> space_group;
+  std::optional<double> oscillation_rad;
+  std::optional<float> wavelength;  // angstrom
+  std::optional<DetectorPose> detector_pose;
+  std::optional<PixelPosition> beam_centre;  // moves the pose, as does the distance
+  std::optional<float> distance_mm;
+  std::optional<float> pixel_mm;
+  std::optional<Vec3> rotation_axis;
+  std::optional<float> polarisation;  // the share that is horizontal
+  std::optional<std::string> group;
+  std::optional<std::string> folder;
+  std::optional<std::string> image_file;
+  std::optional<std::string> tag;
+  std::optional<bool> anomalous;     // enough_data needs both Friedel mates
+  std::optional<bool> cell_is_hint;  // if the data have another cell, the series goes on with that one
+  std::map<Threshold, double> thresholds;
+  std::shared_ptr<const Bitmap> mask;  // more pixels to leave out, beside the detector's
+
+  [[nodiscard]] double threshold(Threshold which) const {
+    return thresholds.contains(which) ? thresholds.at(which)
+                                      : threshold_keys.at(static_cast<std::size_t>(which)).usual;
+  }
+};
+
+/// `lower`, with whatever `upper` sets put in its place.
+inline Settings overlay(Settings lower, const Settings& upper) {
+  // A pose says where the beam falls, so it also replaces a centre and distance from below.
+  if (upper.detector_pose) {
+    lower.beam_centre.reset();
+    lower.distance_mm.reset();
+  }
+  const auto take = [&](auto... members) {
+    ((lower.*members = upper.*members ? upper.*members : lower.*members), ...);
+  };
+  take(&Settings::mode, &Settings::grid, &Settings::wedges, &Settings::cell, &Settings::space_group,
+       &Settings::oscillation_rad, &Settings::wavelength, &Settings::detector_pose, &Settings::beam_centre,
+       &Settings::distance_mm, &Settings::rotation_axis, &Settings::polarisation, &Settings::group,
+       &Settings::folder, &Settings::image_file, &Settings::tag, &Settings::anomalous, &Settings::pixel_mm,
+       &Settings::mask, &Settings::cell_is_hint);
+  for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
+  return lower;
+}
+
+}  // namespace braggd

@@ -1,0 +1,24 @@
+// Spots of one or many frames, with the experiment that they were recorded in.
+#pragma once
+
+#include <vector>
+
+#include "model/experiment/geometry.hpp"
+
+namespace braggd {
+
+struct SpotPlace {
+  PixelPosition centre;
+  double frame{};  // 3.5 is the middle of frame 3
+  float intensity{};
+};
+
+/// One frame's spots, sorted by y.
+using FrameSpots = std::vector<SpotPlace>;
+
+struct SpotList {
+  Experiment experiment;
+  std::vector<SpotPlace> spots;
+};
+
+}  // namespace braggd

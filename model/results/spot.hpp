@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/experiment/bitmap.hpp"
+#include "model/experiment/geometry.hpp"
+
+namespace braggd {
+
+/// A symmetric 2 x 2 matrix of second moments, in square pixels.
+struct Covariance {
+  float xx{}, xy{}, yy{};
+};
+
+struct Spot {
+  PixelPosition centre;
+  float intensity{};   // counts above the background; too low if `saturated`
+  float halo{};        // counts above the background in the pixels around it
+  float background{};  // counts a pixel
+  Covariance shape;
+  int pixels{};
+  bool saturated{};
+};
+
+/// Whole-image sums. They are integers, so the order in which they are added does not matter.
+struct PixelTotals {
+  std::uint64_t background_counts{};
+  std::uint64_t background_pixels{};
+  std::uint64_t saturated_pixels{};
+  bool operator==(const PixelTotals&) const = default;
+};
+
+/// What the spot finder returns for one frame.
+struct FoundSpots {
+  std::string fault;  // why the frame could not be decoded; empty if it could
+  std::vector<Spot> spots;
+  std::vector<Spot> specks;  // bright, but too small to be spots: hot pixels are among them
+  PixelTotals totals;
+  std::optional<Bitmap> invalid;  // given only if a pixel is valid that was not yet known to work
+};
+
+}  // namespace braggd

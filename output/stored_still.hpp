@@ -1,0 +1,43 @@
+// A still crystal as the files have it: on its final axes, with its post-refined orientation.
+#pragma once
+
+#include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/serial/crystal_fit.hpp"
+
+namespace braggd {
+
+struct StoredStill {
+  Still still;
+  Placement placement;
+  std::span<const Reflection> reflections;
+  Bravais bravais{};
+
+  [[nodiscard]] Miller index_of(const Reflection& reflection) const {
+    return reindexed(reflection.index, placement.cb_op);
+  }
+
+  /// The fit's first two terms are turns of the crystal, about y and x.
+  [[nodiscard]] Mat3 a_matrix() const {
+    return rotation({0, 1, 0}, -placement.fit.curvature[0]) *
+           rotation({1, 0, 0}, placement.fit.curvature[1]) * on_axes(still.a_matrix, placement.cb_op);
+  }
+};
+
+/// Calls `visit(std::span<const FiledStill>)` for all of them, a few at a time.
+template <class Visit>
+void for_each_filed(const PlacedStills& placed, Visit visit) {
+  std::int64_t first = 0;
+  placed.run.for_each_block([&](std::span<const Still> stills, std::span<const Reflection> reflections) {
+    std::vector<StoredStill> stored;
+    for (const Placement& placement : placed.placements.read(first, std::ssize(stills))) {
+      const Still& still = stills[stored.size()];
+      stored.push_back({still, placement, reflections.subspan(still.first_reflection, still.reflections),
+                        placement.form < 0 ? still.bravais : placed.forms.at(placement.form).bravais});
+    }
+    first += std::ssize(stills);
+    visit(stored);
+  });
+}
+
+}  // namespace braggd

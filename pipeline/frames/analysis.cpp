@@ -1,0 +1,243 @@
+#include "pipeline/frames/analysis.hpp"
+
+#include "crystal/indexing/describe.hpp"
+#include "crystal/indexing/ice.hpp"
+#include "crystal/indexing/indexer.hpp"
+#include "crystal/integration/plan.hpp"
+#include "crystal/numerics/quantile.hpp"
+#include "crystal/numerics/rounding.hpp"
+#include "crystal/spots/hot_pixels.hpp"
+
+namespace braggd {
+namespace {
+
+/// Books the searches' time apart from the rest of indexing.
+class TimedSearch final : public LatticeSearch {
+ public:
+  TimedSearch(LatticeSearch& search, double& seconds) : search_(search), seconds_(seconds) {}
+
+  std::span<const DirectionPeak> find_peaks(std::span<const Vec3> vectors,
+                                            const HistogramLayout& layout) override {
+    return timed([&] { return search_.find_peaks(vectors, layout); });
+  }
+  std::span<const int> score_directions(std::span<const Vec3> vectors, float length) override {
+    return timed([&] { return search_.score_directions(vectors, length); });
+  }
+  std::span<const Twist> find_twists(std::span<const Vec3> vectors, std::span<const Mat3> axes,
+                                     TwistSteps steps) override {
+    return timed([&] { return search_.find_twists(vectors, axes, steps); });
+  }
+
+ private:
+  template <class Call>
+  std::invoke_result_t<Call> timed(Call call) {
+    Stopwatch stopwatch;
+    const auto result = call();
+    seconds_ += stopwatch.lap();
+    return result;
+  }
+
+  LatticeSearch& search_;
+  double& seconds_;
+};
+
+void count_spots(FoundSpots& found, FrameResult& result) {
+  const PixelTotals& totals = found.totals;
+  result.spots = std::move(found.spots);
+  result.spots_no_ice = static_cast<int>(result.spots.size());
+  for (const Spot& spot : result.spots) result.spot_intensity += spot.saturated ? 0 : spot.intensity;
+  if (!result.spots.empty()) {
+    const auto variance = [](const Spot& spot) { return spot.shape.xx + spot.shape.yy; };
+    result.spot_radius_px = std::sqrt(std::max(quantile(result.spots, 0.5, variance), 1.0F));
+  }
+  result.saturated_pixels = totals.saturated_pixels;
+  if (totals.background_pixels > 0) {
+    result.background =
+        static_cast<double>(totals.background_counts) / static_cast<double>(totals.background_pixels);
+  }
+}
+
+void count_reflections(FrameResult& result) {
+  double sum = 0;
+  for (const IndexedCrystal& crystal : result.crystals) {
+    for (const Reflection& reflection : crystal.reflections) {
+      if (reflection.state != ReflectionState::integrated) continue;
+      ++result.reflections;
+      sum += reflection.intensity / reflection.sigma;
+    }
+  }
+  if (result.reflections > 0) result.i_over_sigma = sum / result.reflections;
+}
+
+/// Once a rotation has locked on, its frames only refine the crystals that it tracks.
+std::vector<FoundLattice> lattices_on_frame(std::span<const ReciprocalSpot> reciprocal_spots,
+                                            const Snapshot& snapshot, LatticeSearch& search,
+                                            FrameUpdate& frame_update) {
+  const Indexer indexer{search, snapshot.given_cell, snapshot.learnt_cells, &frame_update.other_cell};
+  std::vector<FoundLattice> lattices;
+  if (!snapshot.tracked.empty()) lattices = indexer.follow(reciprocal_spots, snapshot.tracked);
+  if (lattices.empty() && !(snapshot.other_cell && indexer.has_only(*snapshot.other_cell, reciprocal_spots)))
+    lattices = indexer.find_all(reciprocal_spots);
+  if (!lattices.empty()) frame_update.other_cell.reset();
+  return lattices;
+}
+
+/// The spacing that one spot in twenty lies beyond. Indexed spots, if there are any, leave out strays too.
+double resolution_of(std::span<const ReciprocalSpot> reciprocal_spots,
+                     std::span<const FoundLattice> lattices) {
+  constexpr double within = 0.95;
+  if (lattices.empty())
+    return 1 / quantile(reciprocal_spots, within, [](const ReciprocalSpot& each) { return norm(each.q); });
+  return 1 / quantile(lattices.front().fit.indexed, within, [&](const IndexedSpot& each) {
+           return norm(reciprocal_spots[each.reciprocal_spot].q);
+         });
+}
+
+StoredCrystals stored(std::int64_t frame, const IndexedCrystal& crystal, const IntegrationPlan& plan) {
+  const Mat3 conventional_cb_op = transposed(plan.to_conventional);
+  const Mat3 to_primitive = dual(plan.to_conventional);
+  StoredCrystals stored;
+  for (Reflection reflection : crystal.reflections) {
+    reflection.index = reindexed(reflection.index, to_primitive);
+    if (reflection.state == ReflectionState::integrated && reflection.fitted_sigma > 0)
+      stored.reflections.push_back(reflection);
+  }
+  stored.stills = {{frame, plan.a_matrix, plan.spread, crystal.lattice.bravais, conventional_cb_op,
+                    crystal.lattice.indexed_spots, static_cast<float>(crystal.lattice.rmsd_px),
+                    1 / plan.max_inverse_d, 0, std::ssize(stored.reflections)}};
+  return stored;
+}
+
+CrystalSpots spots_of(const FoundLattice& lattice, std::span<const ReciprocalSpot> reciprocal_spots,
+                      std::span<const SpotPlace> places, const Snapshot& snapshot) {
+  CrystalSpots crystal{.rotations = lattice.symmetry.rotations};
+  crystal.add(lattice.fit, reciprocal_spots, places);
+  if (snapshot.given_cell && lattice.prior == given_cell_prior)
+    crystal.expected = snapshot.given_cell->a_matrix;
+  return crystal;
+}
+
+/// Centroids are good to a fraction of a spot's radius. With no cell to go by, a lattice that misses them by
+/// several radii is more likely a dense one that fits by chance than a true one in a poor geometry.
+bool misses_its_spots(const FoundLattice& lattice, std::span<const ReciprocalSpot> reciprocal_spots,
+                      const FrameResult& result) {
+  constexpr double most_radii = 2.5;
+  return lattice.prior == any_lattice &&
+         rmsd_px(lattice.fit, reciprocal_spots) > most_radii * result.spot_radius_px;
+}
+
+bool is_searched(const FrameResult& result, const Snapshot& snapshot) {
+  return result.shed == Shed::nothing && (!snapshot.searches_rarely || result.number % searched_one_in == 0);
+}
+
+/// Until a pixel is known to work, all ones there is taken for a flag. So a frame that is saturated from the
+/// start has no valid pixel at all.
+bool is_blinded(const PixelTotals& totals) {
+  return totals.saturated_pixels > totals.background_pixels || totals.background_pixels == 0;
+}
+
+void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot, Lane& lane, int image,
+                         Analysis& analysis) {
+  auto& [result, frame_update] = analysis;
+  Stopwatch stopwatch;
+  for (const Spot& spot : result.spots)
+    frame_update.spots.push_back({spot.centre, static_cast<double>(result.number) + 0.5, spot.intensity});
+  std::vector<ReciprocalSpot> reciprocal_spots = map_to_reciprocal_space(experiment, frame_update.spots);
+  const std::size_t with_ice = reciprocal_spots.size();
+  frame_update.ice_rings = remove_ice(reciprocal_spots, snapshot.ice_rings);
+  result.shows_ice = frame_update.ice_rings.any();
+  result.spots_no_ice -= static_cast<int>(with_ice - reciprocal_spots.size());
+
+  TimedSearch search(lane.lattice_search(), result.times[Stage::search]);
+  std::vector<FoundLattice> lattices;
+  if (is_searched(result, snapshot)) {
+    lattices = lattices_on_frame(reciprocal_spots, snapshot, search, frame_update);
+    std::erase_if(lattices,
+                  [&](const FoundLattice& each) { return misses_its_spots(each, reciprocal_spots, result); });
+    frame_update.searched_hit = !lattices.empty() || std::ssize(reciprocal_spots) >= spots_for_a_hit;
+  }
+  if (!lattices.empty() || std::ssize(reciprocal_spots) >= spots_for_a_hit)
+    result.resolution = resolution_of(reciprocal_spots, lattices);
+  auto* const stills = std::get_if<StillsUpdate>(&frame_update.kept);
+  for (const FoundLattice& lattice : lattices) {
+    const IntegrationPlan plan =
+        plan_integration(lattice, reciprocal_spots, result.spots, experiment, result.number);
+    Stopwatch integrating;
+    std::vector<Reflection> reflections = lane.integrate(image, plan);
+    result.times[Stage::integrate] += integrating.lap();
+    result.crystals.push_back({describe(lattice, reciprocal_spots), std::move(reflections)});
+    if (stills != nullptr) stills->crystals.append(stored(result.number, result.crystals.back(), plan));
+  }
+  if (auto* rotation = std::get_if<RotationUpdate>(&frame_update.kept);
+      rotation != nullptr && !lattices.empty())
+    rotation->lab_a_matrix =
+        transposed(experiment.goniometer.turn_back(static_cast<double>(result.number) + 0.5)) *
+        lattices.front().fit.a_matrix;
+  if (stills != nullptr && snapshot.wants_crystal_spots && !lattices.empty())
+    stills->strongest = {spots_of(lattices.front(), reciprocal_spots, frame_update.spots, snapshot),
+                         beam_centre(experiment.geometry)};
+  count_reflections(result);
+  frame_update.lattices = static_cast<int>(lattices.size());
+  result.times[Stage::refine] =
+      stopwatch.lap() - result.times[Stage::search] - result.times[Stage::integrate];
+}
+
+Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& times, const Snapshot& snapshot,
+                      Lane& lane, int image, Shed shed) {
+  if (!found.fault.empty()) return not_analysed(frame, FrameStatus::corrupt, found.fault);
+  Analysis analysis{{.number = frame.number, .arrival = frame.arrival, .times = times, .shed = shed},
+                    {.analysed = true, .invalid_pixels = std::move(found.invalid)}};
+  auto& [result, frame_update] = analysis;
+  result.angle_rad = snapshot.goniometer.angle_rad(static_cast<double>(result.number));
+  count_spots(found, result);
+  result.blinded = is_blinded(found.totals);
+  frame_update.overloads =
+      count_overloads(result.spots, std::min(snapshot.saturation, frame.format.all_ones()));
+  if (snapshot.keep == Keep::rotation_frames) frame_update.kept = RotationUpdate{frame, result.spots};
+  if (snapshot.keep == Keep::stills) frame_update.kept = StillsUpdate{.provisional = snapshot.provisional};
+  if (snapshot.geometry)
+    index_and_integrate({*snapshot.geometry, snapshot.goniometer}, snapshot, lane, image, analysis);
+  result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
+  if (shed == Shed::all_but_spots) return {std::move(result)};
+  // With no lattice to explain them, sharp reflections would pass for hot pixels.
+  if (is_searched(result, snapshot))
+    frame_update.specks = unexplained_specks(std::move(found.specks), result.crystals);
+  if (snapshot.wants_background) frame_update.background_bins = lane.background_bins(image);
+  if (snapshot.provisional && result.hit && shed == Shed::nothing)
+    std::get<StillsUpdate>(frame_update.kept).to_redo = frame;
+  return analysis;
+}
+
+Analysis failed(const Frame& frame, const std::exception& error) {
+  return not_analysed(frame, FrameStatus::skipped, std::string("the worker failed: ") + error.what());
+}
+
+}  // namespace
+
+void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
+             const std::function<void(Analysis)>& done, Shed shed) {
+  StageTimes times;
+  std::vector<FoundSpots> found;
+  try {
+    found = lane.find_spots(batch, snapshot, times);
+  } catch (const std::exception& error) {
+    if (batch.size() == 1) return done(failed(batch.front(), error));
+    for (const Frame& frame : batch)
+      analyse({&frame, 1}, snapshot, lane, done, shed);  // so that only the culprit fails
+    return;
+  }
+  for (double& seconds : times.seconds) seconds /= static_cast<double>(batch.size());
+
+  for (int image = 0; image < std::ssize(batch); ++image) {
+    const Frame& frame = batch[image];
+    Analysis analysis;
+    try {
+      analysis = finish_frame(frame, std::move(found[image]), times, snapshot, lane, image, shed);
+    } catch (const std::exception& error) {
+      analysis = failed(frame, error);
+    }
+    done(std::move(analysis));
+  }
+}
+
+}  // namespace braggd

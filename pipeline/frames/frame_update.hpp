@@ -1,0 +1,63 @@
+// What one analysed frame adds to its series' model and merge.
+#pragma once
+
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "crystal/indexing/geometry_fit.hpp"
+#include "crystal/spots/overloads.hpp"
+#include "model/experiment/spot_list.hpp"
+#include "model/results/snapshot.hpp"
+#include "model/results/still.hpp"
+
+namespace braggd {
+
+/// Crystals in the form in which they are stored, except that `first_reflection` counts from these
+/// reflections.
+struct StoredCrystals {
+  std::vector<Still> stills;
+  std::vector<Reflection> reflections;
+
+  void append(const StoredCrystals& more) {
+    for (Still still : more.stills) {
+      still.first_reflection += std::ssize(reflections);
+      stills.push_back(still);
+    }
+    reflections.insert(reflections.end(), more.reflections.begin(), more.reflections.end());
+  }
+};
+
+struct RotationUpdate {
+  Frame frame;                       // it is decoded again for integration
+  std::vector<Spot> spots;           // with their shapes
+  std::optional<Mat3> lab_a_matrix;  // the strongest lattice, as it stood in the middle of the frame
+};
+
+struct StillsUpdate {
+  struct Sample {
+    CrystalSpots spots;
+    PixelPosition beam_centre;  // the one that the spots were indexed with
+  };
+
+  StoredCrystals crystals;
+  std::optional<Frame> to_redo;     // a hit that came before the cell and the geometry were settled
+  std::optional<Sample> strongest;  // for refining the geometry
+  bool provisional{};               // its snapshot was
+};
+
+struct FrameUpdate {
+  bool analysed{};  // a frame that was lost or shed adds nothing
+  std::optional<Bitmap> invalid_pixels;
+  std::vector<Spot> specks;  // those that no lattice explains
+  std::vector<std::uint32_t> background_bins;
+  FrameSpots spots;
+  IceRings ice_rings;
+  int lattices{};
+  bool searched_hit{};             // the frame is a hit, and was searched for lattices
+  std::optional<Mat3> other_cell;  // the A matrix of its lattice, if that does not have the given cell
+  OverloadCounts overloads;
+  std::variant<std::monostate, RotationUpdate, StillsUpdate> kept;  // as the snapshot's `keep` asks
+};
+
+}  // namespace braggd

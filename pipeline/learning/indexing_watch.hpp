@@ -1,0 +1,36 @@
+// Notices when a series' hits do not index, or do not have the cell that was given, and keeps such a series
+// from costing many times what a good one does.
+#pragma once
+
+#include "crystal/serial/forms.hpp"
+#include "model/results/series.hpp"
+#include "pipeline/frames/analysis.hpp"
+
+namespace braggd {
+
+class IndexingWatch {
+ public:
+  explicit IndexingWatch(const SeriesInfo& series)
+      : mode_(series.mode), cell_is_hint_(series.settings.cell_is_hint.value_or(false)) {}
+
+  void add(const FrameUpdate& frame_update);
+
+  /// Changes how later frames are searched, and returns what the beamline is to be told. With `last`, fewer
+  /// hits are enough.
+  std::vector<Advice> conclude(Snapshot& snapshot, bool last);
+
+  /// Whether the given cell has been dropped.
+  [[nodiscard]] bool cell_was_wrong() const { return cell_was_wrong_; }
+
+ private:
+  [[nodiscard]] std::optional<KnownCrystal> other_cell(bool last) const;
+
+  Mode mode_;
+  bool cell_is_hint_;
+  std::int64_t hits_{}, indexed_{};  // among the frames that were searched
+  std::int64_t strong_failures_{};   // hits with many spots, and no lattice of any cell
+  CellClusters other_cells_;
+  bool cell_was_wrong_{};
+};
+
+}  // namespace braggd

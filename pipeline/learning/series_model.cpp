@@ -1,0 +1,111 @@
+#include "pipeline/learning/series_model.hpp"
+
+#include <algorithm>
+
+#include "pipeline/advice/decisions.hpp"
+#include "pipeline/advice/warnings.hpp"
+
+namespace braggd {
+namespace {
+
+// Shadows are judged twice: early, and again with more counts.
+constexpr int frames_for_first_shadows = 16;
+constexpr int frames_for_final_shadows = 32;
+
+}  // namespace
+
+void SeriesModel::abandon() {
+  abandoned_ = true;
+  processor_.abandon();
+}
+
+ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
+  ModelUpdate update{*job.snapshot};
+  if (abandoned_) return update;
+  std::erase_if(job.frame_updates, [](const FrameUpdate& each) { return !each.analysed; });
+  frames_analysed_ += std::ssize(job.frame_updates);
+  update.mask_is_rough = frames_analysed_ < frames_for_first_shadows;
+  if (!job.frame_updates.empty()) learn_mask(job, update);
+  learn_ice(job, update);
+  watch_indexing(job, update);
+  processor_.learn(job, search, update);
+  count_lattices(job, update);
+  count_overloads(job, update);
+  return update;
+}
+
+void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
+  Snapshot& snapshot = update.snapshot;
+  for (const FrameUpdate& frame_update : job.frame_updates) {
+    hot_pixels_.add(frame_update.specks);
+    if (snapshot.wants_background) shadows_.add(frame_update.background_bins);
+  }
+  const std::vector<std::pair<int, int>> hot = hot_pixels_.take_verdict();
+  const bool judges_shadows =
+      snapshot.wants_background && snapshot.geometry &&
+      (job.last ? processor_.integrates() : shadows_.frames() >= frames_for_first_shadows);
+  const auto shows_pixels = [](const FrameUpdate& frame_update) {
+    return frame_update.invalid_pixels.has_value();
+  };
+  if (hot.empty() && !judges_shadows && std::ranges::none_of(job.frame_updates, shows_pixels)) return;
+
+  PixelMask mask = *snapshot.mask;
+  for (const FrameUpdate& frame_update : job.frame_updates) {
+    if (!frame_update.invalid_pixels) continue;
+    std::ranges::transform(mask.working.words, frame_update.invalid_pixels->words, mask.working.words.begin(),
+                           [](std::uint32_t before, std::uint32_t invalid) { return before | ~invalid; });
+  }
+  int newly_hot = 0;
+  for (const auto& [x, y] : hot) {
+    newly_hot += mask.masked.view().at(x, y) ? 0 : 1;
+    mask.masked.set(x, y);
+  }
+  if (newly_hot > 0) update.advice.push_back(hot_pixels_warning(newly_hot));
+  if (judges_shadows) {
+    shadows_.mark(*snapshot.geometry, mask.masked);
+    snapshot.wants_background = shadows_.frames() < frames_for_final_shadows;
+    if (!snapshot.wants_background) shadows_ = {};
+  }
+  // An unchanged mask is kept, so that GPUs need not fetch it again.
+  if (mask.masked != snapshot.mask->masked || mask.working != snapshot.mask->working) {
+    snapshot.mask = std::make_shared<const PixelMask>(std::move(mask));
+  }
+}
+
+void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
+  for (const FrameUpdate& frame_update : job.frame_updates)
+    frames_with_ice_ += frame_update.ice_rings.any() ? 1 : 0;
+  // A ring that many frames show is kept out of the others too, where it may be too faint to recognise.
+  for (std::size_t ring = 0; ring < update.snapshot.ice_rings.size() && !job.frame_updates.empty(); ++ring) {
+    const auto frames = std::ranges::count_if(
+        job.frame_updates, [&](const FrameUpdate& frame_update) { return frame_update.ice_rings[ring]; });
+    update.snapshot.ice_rings[ring] = frames >= 2 && 3 * frames >= std::ssize(job.frame_updates);
+  }
+  update.is_icy = frames_with_ice_ >= 3 && 20 * frames_with_ice_ >= frames_analysed_;
+  if (update.is_icy || (job.last && 2 * frames_with_ice_ > frames_analysed_))
+    update.advice.push_back(ice_warning(frames_with_ice_));
+}
+
+void SeriesModel::watch_indexing(const ModelJob& job, ModelUpdate& update) {
+  for (const FrameUpdate& frame_update : job.frame_updates) watch_.add(frame_update);
+  std::ranges::move(watch_.conclude(update.snapshot, job.last), std::back_inserter(update.advice));
+  update.cell_was_wrong = watch_.cell_was_wrong();
+}
+
+void SeriesModel::count_lattices(const ModelJob& job, ModelUpdate& update) {
+  for (const FrameUpdate& frame_update : job.frame_updates) {
+    frames_indexed_ += frame_update.lattices > 0 ? 1 : 0;
+    frames_with_more_lattices_ += frame_update.lattices > 1 ? 1 : 0;
+  }
+  const bool often = frames_with_more_lattices_ >= 3 && 4 * frames_with_more_lattices_ >= frames_indexed_;
+  if (often || (job.last && 2 * frames_with_more_lattices_ > frames_indexed_)) {
+    update.advice.push_back(second_lattice_warning(frames_with_more_lattices_, frames_indexed_));
+  }
+}
+
+void SeriesModel::count_overloads(const ModelJob& job, ModelUpdate& update) {
+  for (const FrameUpdate& frame_update : job.frame_updates) overloads_.add(frame_update.overloads);
+  for (Advice& advice : overload_advice(overloads_, settings_)) update.advice.push_back(std::move(advice));
+}
+
+}  // namespace braggd

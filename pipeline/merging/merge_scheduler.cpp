@@ -1,0 +1,141 @@
+#include "pipeline/merging/merge_scheduler.hpp"
+
+#include "crystal/merging/merge.hpp"
+#include "crystal/serial/stills_merge.hpp"
+#include "pipeline/advice/decisions.hpp"
+#include "pipeline/advice/warnings.hpp"
+
+namespace braggd {
+
+namespace {
+
+/// Empties the earlier members that are of another crystal than the last, and returns their series' ids.
+std::vector<std::string> leave_out_strangers(std::vector<Intensities>& group) {
+  std::vector<std::string> strangers;
+  for (Intensities& each : std::span(group).first(group.size() - 1)) {
+    try {
+      if (may_be_merged(each.as<Dataset>(), group.back().as<Dataset>()) &&
+          may_be_merged(each.as<StillsRun>(), group.back().as<StillsRun>()))
+        continue;
+    } catch (const std::system_error&) {
+      continue;  // the merge will say that it cannot be read
+    }
+    strangers.push_back(std::exchange(each, {}).series);
+  }
+  return strangers;
+}
+
+}  // namespace
+
+MergeScheduler::MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor& processor,
+                               GroupMembers group, Adviser& adviser, std::function<void(SeriesEvent)> emit,
+                               const ReductionOptions& options)
+    : info_(std::move(info)),
+      processor_(processor),
+      adviser_(adviser),
+      group_(std::move(group)),
+      emit_(std::move(emit)),
+      merges_live_(options.live) {}
+
+void MergeScheduler::take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t reached) {
+  if (final_begun_) return;
+  reached_ = reached;
+  advise_if_enough();
+  GroupMember& own = *group_.back();
+  own.under_way = phase != SeriesPhase::open || reached > 0;
+  own.complete = phase == SeriesPhase::learnt && processor_.is_idle();
+  if (own.complete || own.intensities.count() != processor_.intensities().count())
+    own.intensities = processor_.intensities();
+  // A series that is armed and has had no frame may never end, so it is not waited for.
+  if (own.complete &&
+      std::ranges::none_of(group_, [](const auto& each) { return each->under_way && !each->complete; })) {
+    tasks.for_mergers.push_back(final_merge());
+  } else if (merges_live_ && !live_running_ && own.intensities.count() > live_count_ &&
+             Clock::now() >= live_due_) {
+    tasks.for_mergers.push_back(live_merge());
+  }
+}
+
+Reduction MergeScheduler::reduction() const {
+  Reduction reduction = processor_.reduction();
+  reduction.forms = merged_.forms;
+  reduction.merge = merged_.merge;
+  reduction.scales = merged_.scales;
+  reduction.frames_merged = merged_.frames_merged;
+  if (reduction.why_not_merged.empty() && final_done_) reduction.why_not_merged = merged_.why_not_merged;
+  reduction.only_noise = final_done_ && merged_.only_noise;
+  return reduction;
+}
+
+std::vector<Intensities> MergeScheduler::intensities_of_group() const {
+  std::vector<Intensities> all(group_.size());
+  std::ranges::transform(group_, all.begin(), &GroupMember::intensities);
+  return all;
+}
+
+Task<ScaleFitter> MergeScheduler::live_merge() {
+  live_running_ = true;
+  live_due_ = Clock::now() + std::chrono::milliseconds(200);
+  live_count_ = group_.back()->intensities.count();
+  return [this, group = intensities_of_group(),
+          frames = processor_.reduction().frames_integrated](ScaleFitter& fitter) mutable -> Completion {
+    leave_out_strangers(group);
+    return [this, frames, outcome = processor_.merge_live(group, fitter)] {
+      live_running_ = false;
+      if (!final_done_) take_outcome(outcome, frames);
+    };
+  };
+}
+
+Task<ScaleFitter> MergeScheduler::final_merge() {
+  final_begun_ = true;
+  const std::string& lost = processor_.reduction().why_not_merged;
+  const MergeOutcome refusal{.why_not_merged = lost.empty() ? why_given_up_ : lost, .failed = !lost.empty()};
+  return [this, group = intensities_of_group(), refusal](ScaleFitter& fitter) mutable -> Completion {
+    const std::vector<std::string> strangers = leave_out_strangers(group);
+    const MergeOutcome outcome =
+        refusal.why_not_merged.empty() ? processor_.merge_finally(group, fitter) : refusal;
+    std::vector<Advice> warnings = strangers_warnings(strangers);
+    for (int member = 0; outcome.reduced.merged && member < std::ssize(group); ++member)
+      std::ranges::move(
+          sweeps_left_out(*outcome.reduced.merged, member, group[member].as<Dataset>(), group[member].series),
+          std::back_inserter(warnings));
+    if (outcome.failed)
+      warnings.push_back(
+          {"files_failed", "There are no merged files, since " + outcome.why_not_merged + "."});
+    return [this, warnings, outcome] {
+      for (const Advice& warning : warnings) adviser_.say(warning);
+      final_done_ = true;
+      take_outcome(outcome, processor_.reduction().frames_integrated);
+      emit_({info_, outcome.reduced});
+    };
+  };
+}
+
+void MergeScheduler::take_outcome(const MergeOutcome& outcome, std::int64_t frames) {
+  const std::shared_ptr<const MergedData>& data = outcome.reduced.merged;
+  merged_ = {.forms = outcome.forms,
+             .merge = data ? std::optional(data->report) : std::nullopt,
+             .frames_merged = frames,
+             .why_not_merged = outcome.why_not_merged,
+             .only_noise = outcome.only_noise};
+  for (Advice& advice : merge_warnings(merged_, final_done_)) adviser_.say_once(std::move(advice));
+  if (!data) return;
+  advise_if_enough();
+  if (data->sweeps.empty() || data->sweeps.back().dataset != outcome.reduced.dataset) return;
+  merged_.scales = std::make_shared<const std::vector<FrameScale>>(
+      data->scales_of(outcome.reduced.dataset, info_->first_frame));
+  const std::int64_t merged_to =
+      final_done_ ? reached_ : info_->first_frame + frames + processor_.reduction().frames_left_out;
+  if (adviser_.doubts_header()) return;
+  for (Advice& advice : damage_advice(*data, merged_to, info_->settings))
+    adviser_.say_once(std::move(advice));
+}
+
+void MergeScheduler::advise_if_enough() {
+  if (!merged_.merge || adviser_.has_said("enough_data") || adviser_.doubts_header()) return;
+  if (std::optional<Advice> advice = enough_data(*merged_.merge, reached_))
+    adviser_.say_once(std::move(*advice));
+}
+
+}  // namespace braggd

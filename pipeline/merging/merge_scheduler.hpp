@@ -1,0 +1,52 @@
+// Merges a series again and again while it runs, and once more from the start when it is over. It is called
+// under the pipeline's lock, and does its work in tasks.
+#pragma once
+
+#include "pipeline/advice/adviser.hpp"
+#include "pipeline/merging/groups.hpp"
+#include "pipeline/modes/processor.hpp"
+
+namespace braggd {
+
+enum class SeriesPhase { open, closed, learnt };
+
+class MergeScheduler {
+ public:
+  /// The series is the last of `group`. The processor and the adviser must outlive the scheduler. `emit` gets
+  /// the final merge.
+  MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor& processor, GroupMembers group,
+                 Adviser& adviser, std::function<void(SeriesEvent)> emit, const ReductionOptions& options);
+
+  /// Nothing will be merged. The text completes "The data were not merged, since".
+  void give_up(std::string why) { why_given_up_ = std::move(why); }
+
+  /// Once the series is `learnt`, no more updates come. `reached` is the first frame that has not been
+  /// analysed.
+  void take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t reached);
+
+  [[nodiscard]] Reduction reduction() const;
+  [[nodiscard]] bool is_finished() const { return final_done_ && !live_running_; }
+
+ private:
+  [[nodiscard]] std::vector<Intensities> intensities_of_group() const;
+
+  Task<ScaleFitter> live_merge();
+  Task<ScaleFitter> final_merge();
+  void take_outcome(const MergeOutcome& outcome, std::int64_t frames);
+  void advise_if_enough();
+
+  std::shared_ptr<const SeriesInfo> info_;
+  Processor& processor_;
+  Adviser& adviser_;
+  GroupMembers group_;
+  std::function<void(SeriesEvent)> emit_;
+  bool merges_live_;
+  Reduction merged_;           // the fields that merging gives
+  std::int64_t live_count_{};  // the intensities that the latest live merge was given
+  std::int64_t reached_{};
+  Clock::time_point live_due_;
+  bool live_running_{}, final_begun_{}, final_done_{};
+  std::string why_given_up_;
+};
+
+}  // namespace braggd

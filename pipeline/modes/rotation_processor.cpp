@@ -1,0 +1,170 @@
+// A rotation: follows its lattice, has lanes sum its shoeboxes in blocks of frames, and stores the
+// observations.
+#include <spdlog/spdlog.h>
+
+#include "crystal/integration/neighbours.hpp"
+#include "crystal/integration/shoebox_accumulator.hpp"
+#include "crystal/merging/merge.hpp"
+#include "crystal/rotation/spindle_gauge.hpp"
+#include "crystal/rotation/sweep_tracker.hpp"
+#include "crystal/serial/stills_surveyor.hpp"
+#include "pipeline/advice/warnings.hpp"
+#include "pipeline/modes/ordered_work.hpp"
+#include "pipeline/modes/processor.hpp"
+#include "pipeline/modes/sweep_planner.hpp"
+
+namespace braggd {
+namespace {
+
+/// A block whose worker fails has its frames, but no sums.
+SummedBlock summed(PlannedBlock block, const Snapshot& snapshot, Lane& lane) {
+  SummedBlock sums{block.end_frame, std::ssize(block.frames)};
+  try {
+    ShoeboxPlan plan = with_neighbours(std::move(block.predictions));
+    sums.sums = lane.sum_shoeboxes(block.frames, snapshot, plan);
+    sums.ids = std::move(block.ids);
+    sums.predictions = std::move(plan.predictions);
+  } catch (const std::exception& error) {
+    sums.failed = true;
+    spdlog::error("{} frames before frame {} are left out, since the worker failed: {}", sums.frames,
+                  block.end_frame, error.what());
+  }
+  return sums;
+}
+
+class RotationProcessor final : public Processor {
+ public:
+  using Processor::Processor;
+
+  void start(const Snapshot& initial, std::optional<std::int64_t> cache_bytes) override {
+    if (!initial.geometry) return;
+    const Experiment header{*initial.geometry, initial.goniometer};
+    // A series may be called a rotation and have no oscillation, and then only its header can be checked.
+    const bool turns = header.goniometer.step_rad != 0 || header.goniometer.wedges;
+    learning_ = {header, turns ? make_sweep_tracker(header) : make_stills_surveyor(header)};
+    if (initial.keep == Keep::rotation_frames && cache_bytes)
+      learning_.planner.emplace(header.goniometer.step_rad,
+                                setup_.series->settings.polarisation.value_or(synchrotron_polarisation),
+                                *cache_bytes);
+  }
+
+  [[nodiscard]] bool integrates() const override { return learning_.planner.has_value(); }
+  void abandon() override { learning_.planner.reset(); }
+
+  void learn(ModelJob& job, LatticeSearch& search, ModelUpdate& update) override {
+    if (!learning_.indexer) return;
+    index_together(*learning_.indexer, learning_.header, job, search, update);
+    if (update.snapshot.keep != Keep::rotation_frames) return;
+    gauge_spindle(job, update);
+    if (!learning_.planner) return;
+    for (FrameUpdate& each : job.frame_updates)
+      learning_.planner->keep(std::get<RotationUpdate>(std::move(each.kept)));
+    learning_.planner->predict(*learning_.indexer, update.is_icy);
+    update.release_frames = [this, plan = learning_.planner->release(update.mask_is_rough, job.last),
+                             snapshot = std::make_shared<const Snapshot>(update.snapshot)]() mutable {
+      queue_blocks(std::move(plan), snapshot);
+    };
+  }
+
+  void take_tasks(Tasks& tasks) override {
+    blocks_.take_tasks(tasks, [this, stored = dataset().observations](const SummedBlock& block, Lane& lane) {
+      return accumulate(block, stored, lane);
+    });
+  }
+
+  [[nodiscard]] bool is_idle() const override { return blocks_.is_idle(); }
+
+  MergeOutcome merge_live(std::span<const Intensities> group, ScaleFitter& fitter) override {
+    const Intensities& own = group.back();
+    if (!live_.merge || live_.cell_was_wrong != own.cell_was_wrong) live_.merge.emplace(merge_options(own));
+    live_.cell_was_wrong = own.cell_was_wrong;
+    MergeOutcome outcome{{.dataset = static_cast<int>(group.size()) - 1}};
+    outcome.attempt([&] {
+      return live_.merge->update(all_as<Dataset>(group), own.mask ? &own.mask->masked : nullptr, fitter);
+    });
+    return outcome;
+  }
+
+  [[nodiscard]] MergeOutcome merge_finally(std::span<const Intensities> group,
+                                           ScaleFitter& fitter) const override {
+    const std::vector<Dataset> datasets = all_as<Dataset>(group);
+    MergeOutcome outcome{{.sweeps = datasets.back().sweeps, .dataset = static_cast<int>(group.size()) - 1}};
+    outcome.attempt([&] {
+      if (setup_.series->settings.wedges) throw NotMerged("they are screening shots");
+      if (outcome.reduced.sweeps.empty()) throw NotMerged("no lattice was followed through the rotation");
+      return merge_datasets(datasets, merge_options(group.back()), fitter, setup_.make_store);
+    });
+    return outcome;
+  }
+
+ private:
+  /// Only the model's task touches this.
+  struct Learning {
+    Experiment header;
+    std::unique_ptr<SeriesIndexer> indexer;  // null with no geometry
+    std::optional<SweepPlanner> planner;
+    SpindleGauge gauge;
+  };
+
+  /// Only the live merge touches this.
+  struct Live {
+    std::optional<LiveMerge> merge;
+    bool cell_was_wrong{};
+  };
+
+  Dataset& dataset() { return std::get<Dataset>(intensities_.data); }
+
+  /// The comparison is with the goniometer that is now in use, whose axis the data may have mended.
+  void gauge_spindle(const ModelJob& job, ModelUpdate& update) {
+    const Vec3 stated = update.snapshot.goniometer.rotation_per_frame();
+    for (const FrameUpdate& each : job.frame_updates) {
+      if (const auto& own = std::get<RotationUpdate>(each.kept); own.lab_a_matrix)
+        learning_.gauge.add(own.frame.number, *own.lab_a_matrix, norm(stated));
+    }
+    if (const std::optional<Vec3> measured = learning_.gauge.contradiction_of(stated))
+      update.advice.push_back(spindle_warning(stated, *measured));
+  }
+
+  void queue_blocks(SweepPlan plan, const std::shared_ptr<const Snapshot>& snapshot) {
+    dataset().sweeps = std::move(plan.sweeps);
+    intensities_.mask = snapshot->mask;
+    reduction_.frames_left_out += plan.frames_left_out;
+    for (PlannedBlock& block : plan.blocks)
+      blocks_.add([block = std::move(block), snapshot](Lane& lane) mutable {
+        return summed(std::move(block), *snapshot, lane);
+      });
+  }
+
+  Completion accumulate(const SummedBlock& block, Stored<Observation> stored, Lane& lane) {
+    const auto reflections = std::make_shared<std::vector<SweepReflection>>();
+    const Completion pass_on = [this, reflections, frames = block.frames, failed = block.failed] {
+      blocks_.note_gathered();
+      (failed ? reduction_.frames_left_out : reduction_.frames_integrated) += frames;
+      if (!reflections->empty()) setup_.emit({setup_.series, SweepReflections(reflections)});
+    };
+    try {
+      *reflections = accumulator_.take(block, lane);
+      if (!stored.store) stored.store = setup_.make_store();
+      stored.append(observations_of(*reflections));
+    } catch (const std::exception& error) {
+      return note_loss(error, pass_on);
+    }
+    return [this, stored, pass_on] {
+      dataset().observations = stored;
+      pass_on();
+    };
+  }
+
+  Learning learning_;
+  OrderedWork<SummedBlock> blocks_;
+  ShoeboxAccumulator accumulator_;  // only the task that gathers a block touches this, and one runs at a time
+  Live live_;
+};
+
+}  // namespace
+
+std::unique_ptr<Processor> make_rotation_processor(ProcessorSetup setup) {
+  return std::make_unique<RotationProcessor>(std::move(setup));
+}
+
+}  // namespace braggd

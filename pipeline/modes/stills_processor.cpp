@@ -1,0 +1,203 @@
+// Stills, of a serial run or a grid scan: learns their cells and geometry, has the first hits analysed again
+// with those, and stores every crystal.
+#include "crystal/serial/cell_learner.hpp"
+#include "crystal/serial/stills_merge.hpp"
+#include "crystal/serial/stills_surveyor.hpp"
+#include "pipeline/advice/warnings.hpp"
+#include "pipeline/frames/analysis.hpp"
+#include "pipeline/modes/ordered_work.hpp"
+#include "pipeline/modes/processor.hpp"
+#include "pipeline/modes/stills_planner.hpp"
+
+namespace braggd {
+namespace {
+
+/// The first analysis stands if the second finds no crystal.
+PlannedStills redone(PlannedStills planned, const Snapshot& snapshot, Lane& lane) {
+  analyse({&*planned.to_redo, 1}, snapshot, lane, [&](Analysis analysis) {
+    if (auto* again = std::get_if<StillsUpdate>(&analysis.frame_update.kept);
+        again != nullptr && !again->crystals.stills.empty())
+      planned.crystals = std::move(again->crystals);
+  });
+  planned.to_redo->data = {};
+  return planned;
+}
+
+/// Why the crystals are only sorted by their cells; empty if they are to be merged too.
+std::string why_only_sorted(const SeriesInfo& series) {
+  if (series.mode == Mode::grid) return "they are a grid scan's";
+  return series.mode_is_guessed ? "the series' start was missed, and no option says whether the crystal turns"
+                                : "";
+}
+
+class StillsProcessor final : public Processor {
+ public:
+  explicit StillsProcessor(ProcessorSetup setup)
+      : Processor(std::move(setup)), why_only_sorted_(why_only_sorted(*setup_.series)) {
+    intensities_.data =
+        StillsRun{.polarisation = setup_.series->settings.polarisation.value_or(synchrotron_polarisation)};
+  }
+
+  void start(const Snapshot& initial, std::optional<std::int64_t> cache_bytes) override {
+    if (!initial.geometry) return;
+    const Experiment header{*initial.geometry, initial.goniometer};
+    learning_ = {header, make_stills_surveyor(header)};
+    if (initial.keep != Keep::stills) return;
+    learning_.cells.emplace(header);
+    learning_.planner.emplace(cache_bytes.value_or(0));
+  }
+
+  [[nodiscard]] bool integrates() const override { return learning_.planner.has_value(); }
+  void abandon() override { learning_.planner.reset(); }
+
+  void learn(ModelJob& job, LatticeSearch& search, ModelUpdate& update) override {
+    std::optional<CellLearner>& cells = learning_.cells;
+    if (learning_.surveyor && !(cells && cells->is_settled())) {
+      index_together(*learning_.surveyor, learning_.header, job, search, update);
+      if (const auto& refined = learning_.surveyor->findings().refined; refined && cells)
+        cells->start_from(*refined);
+    }
+    if (!cells) return;
+    learn_cells(job, update);
+    update.release_frames = [this, plan = learning_.planner->release(cells->is_settled(), job.last),
+                             snapshot = std::make_shared<const Snapshot>(update.snapshot)]() mutable {
+      queue_blocks(std::move(plan), snapshot);
+    };
+  }
+
+  void take_tasks(Tasks& tasks) override {
+    blocks_.take_tasks(
+        tasks, [this, so_far = run()](PlannedStills& block, Lane& /*lane*/) { return store(block, so_far); });
+  }
+
+  [[nodiscard]] bool is_idle() const override { return blocks_.is_idle(); }
+
+  /// Solves afresh whenever the number of crystals has grown by half, and in between only adds the new ones.
+  MergeOutcome merge_live(std::span<const Intensities> group, ScaleFitter& fitter) override {
+    constexpr std::int64_t last_solved_at = 10000;  // crystals: the sample that is solved is full by then
+    MergeOutcome outcome;
+    outcome.attempt([&] {
+      const std::vector<StillsRun> runs = all_as<StillsRun>(group);
+      std::int64_t crystals = 0;
+      for (const StillsRun& each : runs) crystals += each.stills.count;
+      if (!live_.merge || (2 * crystals >= 3 * live_.solved_at && live_.solved_at < last_solved_at)) {
+        live_.merge.emplace(runs, merge_options(group.back()), effort(StillsMerge::Effort::live), fitter);
+        live_.solved_at = crystals;
+        live_.taken.assign(runs.size(), 0);
+      }
+      for (std::size_t i = 0; i < runs.size(); ++i)
+        live_.merge->add(runs[i], std::exchange(live_.taken[i], runs[i].stills.count), fitter, nullptr);
+      outcome.forms = live_.merge->forms();
+      return live_.merge->merged();
+    });
+    return outcome;
+  }
+
+  [[nodiscard]] MergeOutcome merge_finally(std::span<const Intensities> group,
+                                           ScaleFitter& fitter) const override {
+    MergeOutcome outcome;
+    outcome.attempt([&] {
+      const std::vector<StillsRun> runs = all_as<StillsRun>(group);
+      if (runs.back().stills.count == 0) throw NotMerged("no crystal was indexed");
+      StillsMerge merge(runs, merge_options(group.back()), effort(StillsMerge::Effort::final), fitter);
+      Stored<Placement> placements{setup_.make_store()};
+      for (const StillsRun& each : runs)
+        merge.add(each, 0, fitter, &each == &runs.back() ? &placements : nullptr);
+      outcome.forms = merge.forms();
+      outcome.reduced.stills = {runs.back(), placements, outcome.forms};
+      if (!why_only_sorted_.empty()) throw NotMerged(why_only_sorted_);
+      return merge.merged();
+    });
+    return outcome;
+  }
+
+ private:
+  /// Only the model's task touches this.
+  struct Learning {
+    Experiment header;
+    std::unique_ptr<SeriesIndexer> surveyor;  // null with no geometry
+    std::optional<CellLearner> cells;
+    std::optional<StillsPlanner> planner;
+  };
+
+  /// Only the live merge touches this.
+  struct Live {
+    std::optional<StillsMerge> merge;
+    std::int64_t solved_at{};         // crystals
+    std::vector<std::int64_t> taken;  // crystals, from each run
+  };
+
+  StillsRun& run() { return std::get<StillsRun>(intensities_.data); }
+
+  [[nodiscard]] StillsMerge::Effort effort(StillsMerge::Effort wanted) const {
+    return why_only_sorted_.empty() ? wanted : StillsMerge::Effort::sort_only;
+  }
+
+  void learn_cells(ModelJob& job, ModelUpdate& update) {
+    CellLearner& cells = *learning_.cells;
+    for (FrameUpdate& each : job.frame_updates) {
+      auto& frame = std::get<StillsUpdate>(each.kept);
+      if (frame.strongest) cells.add_spots(std::move(frame.strongest->spots), frame.strongest->beam_centre);
+      if (!frame.provisional) {
+        for (const Still& still : frame.crystals.stills) cells.add_cell(still.a_matrix);
+      }
+      learning_.planner->keep(std::move(frame));
+    }
+    cells.refine(job.last);
+    Snapshot& snapshot = update.snapshot;
+    snapshot.provisional = !cells.is_settled();
+    snapshot.wants_crystal_spots = cells.wants_spots();
+    if (!cells.is_settled()) return;
+    take_geometry(cells.refined(), snapshot);
+    update.corrections = header_warnings(learning_.header, cells.refined());
+    if (!snapshot.given_cell) snapshot.learnt_cells = cells.cells();
+    snapshot.searches_rarely = false;
+  }
+
+  void queue_blocks(std::vector<PlannedStills> plan, const std::shared_ptr<const Snapshot>& snapshot) {
+    if (!plan.empty()) run().geometry = *snapshot->geometry;
+    for (PlannedStills& planned : plan) {
+      if (!planned.to_redo) {
+        blocks_.add_done(std::move(planned));
+        continue;
+      }
+      blocks_.add([planned = std::move(planned), snapshot](Lane& lane) mutable {
+        return redone(std::move(planned), *snapshot, lane);
+      });
+    }
+  }
+
+  Completion store(PlannedStills& block, StillsRun so_far) try {
+    if (!block.crystals.stills.empty()) {
+      if (!so_far.stills.store) {
+        so_far.stills.store = setup_.make_store();
+        so_far.reflections.store = setup_.make_store();
+      }
+      for (Still& still : block.crystals.stills) still.first_reflection += so_far.reflections.count;
+      so_far.stills.append(block.crystals.stills);
+      so_far.reflections.append(block.crystals.reflections);
+    }
+    return [this, so_far, frames = block.frames, again = block.to_redo.has_value()] {
+      blocks_.note_gathered();
+      run().stills = so_far.stills;
+      run().reflections = so_far.reflections;
+      reduction_.frames_integrated += frames;
+      reduction_.frames_redone += again ? 1 : 0;
+    };
+  } catch (const std::exception& error) {
+    return note_loss(error, [this] { blocks_.note_gathered(); });
+  }
+
+  const std::string why_only_sorted_;
+  Learning learning_;
+  OrderedWork<PlannedStills> blocks_;
+  Live live_;
+};
+
+}  // namespace
+
+std::unique_ptr<Processor> make_stills_processor(ProcessorSetup setup) {
+  return std::make_unique<StillsProcessor>(std::move(setup));
+}
+
+}  // namespace braggd

@@ -1,0 +1,88 @@
+#include "pipeline/modes/sweep_planner.hpp"
+
+#include <algorithm>
+#include "crystal/numerics/quantile.hpp"
+#include "crystal/rotation/sweep_tracker.hpp"
+
+namespace braggd {
+
+SweepPlanner::SweepPlanner(double step_rad, float polarisation, std::int64_t cache_bytes)
+    : predictor_(step_rad, polarisation), step_deg_(std::fabs(degrees(step_rad))), room_bytes_(cache_bytes) {}
+
+void SweepPlanner::keep(RotationUpdate frame) {
+  room_bytes_ -= std::ssize(frame.frame.data.span);
+  kept_.push_back({std::move(frame.frame), std::move(frame.spots)});
+}
+
+void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
+  icy_ = icy;
+  for (const Sector& sector : tracker.take_sectors()) {
+    std::vector<SpotsOnFrame> frames;
+    for (const Kept& each : kept_) {
+      if (each.frame.number >= sector.first_frame && each.frame.number < sector.end_frame)
+        frames.push_back({each.frame.number, each.spots});
+    }
+    if (!sector.crystals.empty() && !frames.empty())
+      usual_spots_ = quantile(frames, 0.75, [](const SpotsOnFrame& each) { return each.spots.size(); });
+    add_predictions(predictor_.predict(sector, frames, icy_), sector.first_frame - predictor_.reach_frames(),
+                    sector.end_frame);
+  }
+  if (const Findings& findings = tracker.findings(); findings.best_a_matrix && findings.refined)
+    predictor_.refine_sweep(*findings.best_a_matrix, findings.refined->experiment());
+}
+
+void SweepPlanner::add_predictions(std::span<const PredictedReflection> predictions, std::int64_t from,
+                                   std::int64_t to) {
+  if (predictions.empty()) return;
+  for (const PredictedReflection& prediction : predictions) predictions_.emplace_back(next_id_++, prediction);
+  // With the shutter closed or the crystal out of the beam, a frame measures nothing, rather than zeros.
+  constexpr std::size_t blank_share = 12;
+  for (Kept& each : kept_)
+    each.predicted |= each.frame.number >= from && each.frame.number < to &&
+                      each.spots.size() >= usual_spots_ / blank_share;
+}
+
+std::int64_t SweepPlanner::end_of_first_block() const {
+  constexpr double block_deg = 2;
+  const auto frames = static_cast<std::int64_t>(std::clamp(block_deg / step_deg_ + 0.01, 1.0, 8.0));
+  return (kept_.front().frame.number / frames + 1) * frames;
+}
+
+void SweepPlanner::release_first_block(SweepPlan& plan) {
+  const std::int64_t first = kept_.front().frame.number;
+  PlannedBlock block{.end_frame = end_of_first_block()};
+  for (; !kept_.empty() && kept_.front().frame.number < block.end_frame; kept_.pop_front()) {
+    room_bytes_ += std::ssize(kept_.front().frame.data.span);
+    if (kept_.front().predicted) block.frames.push_back(std::move(kept_.front().frame));
+    plan.frames_left_out += kept_.front().predicted ? 0 : 1;
+  }
+  std::erase_if(predictions_, [&](const auto& each) { return each.second.last + each.second.flank < first; });
+  if (block.frames.empty()) return;
+  for (const auto& [id, prediction] : predictions_) {
+    if (prediction.first - prediction.flank >= block.end_frame) continue;
+    block.ids.push_back(id);
+    block.predictions.push_back(prediction);
+  }
+  plan.blocks.push_back(std::move(block));
+}
+
+SweepPlan SweepPlanner::release(bool mask_is_rough, bool last) {
+  if (last && !kept_.empty()) {
+    const std::int64_t from = predictor_.settled_frame();
+    add_predictions(predictor_.predict_rest(kept_.back().frame.number + 1, icy_), from,
+                    from + 2 * predictor_.reach_frames());
+  }
+  const auto is_due = [&] {
+    const double kept_deg =
+        step_deg_ * static_cast<double>(kept_.back().frame.number - kept_.front().frame.number);
+    return last || room_bytes_ < 0 || kept_deg > look_back_deg + 2 * shoebox_reach_deg ||
+           (!mask_is_rough && end_of_first_block() <= predictor_.settled_frame());
+  };
+  SweepPlan plan{.sweeps = predictor_.sweeps()};
+  while (!kept_.empty() && is_due()) release_first_block(plan);
+  // An empty block that ends after every predicted reflection brings in those that were cut short.
+  if (last) plan.blocks.push_back({.end_frame = std::numeric_limits<std::int64_t>::max()});
+  return plan;
+}
+
+}  // namespace braggd

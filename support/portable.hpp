@@ -1,0 +1,41 @@
+// What lets one function serve both the CUDA kernels and the CPU worker.
+#pragma once
+
+#ifdef __CUDACC__
+#define BRAGGD_HD __host__ __device__
+#else
+#define BRAGGD_HD
+#endif
+
+// For a few instructions' worth. In a large file the compiler's budget for inlining runs out before these.
+#define BRAGGD_INLINE BRAGGD_HD __attribute__((always_inline)) inline
+
+// Compiles a loop for AVX2 as well as for the baseline; the loader picks one.
+// The loader runs before ThreadSanitizer is ready.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define BRAGGD_VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
+#else
+#define BRAGGD_VECTORISED
+#endif
+
+namespace braggd {
+
+/// A "team" shares the work on one spot, reflection or block. On a GPU it is a warp
+/// (gpu/kernels/warp.cuh); on the CPU it is this team of one.
+struct Solo {
+  static constexpr int size = 1;
+  BRAGGD_HD static int rank() { return 0; }
+  BRAGGD_HD static void sync() {}
+  BRAGGD_HD static bool any(bool holds) { return holds; }
+  BRAGGD_HD static int any_bits(int bits) { return bits; }
+  template <class T>
+  BRAGGD_HD static T sum(T value) {
+    return value;
+  }
+  template <class T>
+  BRAGGD_HD static T max(T value) {
+    return value;
+  }
+};
+
+}  // namespace braggd
