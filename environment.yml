@@ -18,7 +18,6 @@ dependencies:
   - cli11=2.3
   - cppzmq
   - eigen=3.4
-  - fftw
   - gemmi=0.7
   - hdf5=1.14
   - libboost-devel=1.85

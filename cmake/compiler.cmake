@@ -11,6 +11,8 @@ if(BRAGGD_WERROR)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${cxx_options}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_options}>")
 
+add_link_options(LINKER:-z,relro,-z,now)
+
 if(BRAGGD_SANITIZE)
   add_compile_options(-fsanitize=${BRAGGD_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${BRAGGD_SANITIZE})

@@ -1,5 +1,6 @@
 add_library(braggd_cpu STATIC
   background.cpp
+  batch_fft.cpp
   components.cpp
   lattice_search.cpp
   renderer.cpp
@@ -9,5 +10,5 @@ add_library(braggd_cpu STATIC
 )
 target_link_libraries(braggd_cpu
   PUBLIC braggd_model braggd_crystal
-  PRIVATE braggd_codec braggd_simulate PkgConfig::FFTW
+  PRIVATE braggd_codec braggd_simulate
 )

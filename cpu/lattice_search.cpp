@@ -1,11 +1,10 @@
 #include "cpu/lattice_search.hpp"
 
-#include <fftw3.h>
-
 #include <algorithm>
 #include <map>
 #include <vector>
 
+#include "cpu/batch_fft.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/orientation_scores.hpp"
 #include "crystal/numerics/vector_columns.hpp"
@@ -13,76 +12,76 @@
 namespace braggd::cpu {
 namespace {
 
+/// Each complex sequence holds two directions' histograms: one as its real part, and one as its imaginary
+/// part.
+constexpr int directions_a_batch = 2 * fft_batch;
+static_assert(direction_count % directions_a_batch == 0);
+
+const BatchFft& fft_of_length(int bins) {
+  static const std::map<int, BatchFft> by_length = [] {
+    std::map<int, BatchFft> made;
+    for (const int length : histogram_lengths) made.emplace(length, length);
+    return made;
+  }();
+  return by_length.at(bins);
+}
+
+/// Counts the spots' projections on each direction. `bin_of` is room for two numbers a spot.
+BRAGGD_VECTORISED void fill_histograms(const VectorColumns& vectors, std::span<const Vec3> directions,
+                                       const HistogramLayout& layout, int* __restrict bin_of,
+                                       std::span<BatchComplex> histograms) {
+  const int count = vectors.size();
+  std::ranges::fill(histograms, BatchComplex{});
+  for (int sequence = 0; sequence < fft_batch; ++sequence) {
+    const Vec3 first = directions[2 * sequence] * layout.bins_per_unit;
+    const Vec3 second = directions[2 * sequence + 1] * layout.bins_per_unit;
+    for (int i = 0; i < count; ++i) {
+      bin_of[i] = histogram_bin(first, vectors[i], layout.bins);
+      bin_of[count + i] = histogram_bin(second, vectors[i], layout.bins);
+    }
+    for (int i = 0; i < count; ++i) {
+      histograms[bin_of[i]].real[sequence] += 1;
+      histograms[bin_of[count + i]].imaginary[sequence] += 1;
+    }
+  }
+}
+
 struct ComplexBin {
   float x, y;
 };
 
-using ComplexRow = std::unique_ptr<ComplexBin, decltype(&fftwf_free)>;
-
-/// With one more than the longest, so that frequency 0 has an opposite.
-ComplexRow make_row() {
-  return {static_cast<ComplexBin*>(fftwf_malloc((histogram_lengths.back() + 1) * sizeof(ComplexBin))),
-          fftwf_free};
-}
-fftwf_complex* for_fftw(const ComplexRow& row) { return reinterpret_cast<fftwf_complex*>(row.get()); }
-
-/// Shared, since only FFTW's execution is safe on several threads. They are estimated, not
-/// measured, so that every run takes the same plan and rounds alike.
-const std::map<int, fftwf_plan>& plans() {
-  static const auto* const by_length = [] {
-    const ComplexRow histogram = make_row();
-    const ComplexRow spectrum = make_row();
-    std::map<int, fftwf_plan> made;
-    for (const int bins : histogram_lengths) {
-      made[bins] =
-          fftwf_plan_dft_1d(bins, for_fftw(histogram), for_fftw(spectrum), FFTW_FORWARD, FFTW_ESTIMATE);
+/// `powers` is room for a row of `layout.last_frequency + 2` for each direction.
+BRAGGD_VECTORISED void find_batch_peaks(const BatchFft& fft, std::span<const BatchComplex> spectra,
+                                        std::span<const Vec3> directions, const HistogramLayout& layout,
+                                        float* __restrict powers, DirectionPeak* peaks) {
+  const int row = layout.last_frequency + 2;
+  for (int frequency = 0; frequency < row; ++frequency) {
+    const BatchComplex& own = spectra[fft.place_of(frequency)];
+    const BatchComplex& opposite = spectra[fft.place_of((layout.bins - frequency) & (layout.bins - 1))];
+    std::array<float, fft_batch> first{}, second{};
+#pragma omp simd
+    for (int i = 0; i < fft_batch; ++i) {
+      const PowerPair both = separate_powers(ComplexBin{own.real[i], own.imaginary[i]},
+                                             ComplexBin{opposite.real[i], opposite.imaginary[i]});
+      first[i] = both.first;
+      second[i] = both.second;
     }
-    return new auto(std::move(made));  // plans last as long as the process
-  }();
-  return *by_length;
-}
-
-/// The two directions are counted in the real and the imaginary parts.
-BRAGGD_VECTORISED void fill_histograms(const VectorColumns& vectors, std::span<const Vec3> pair,
-                                       const HistogramLayout& layout, int* __restrict bin_of,
-                                       ComplexBin* histograms) {
-  const int count = vectors.size();
-  const Vec3 first = pair[0] * layout.bins_per_unit, second = pair[1] * layout.bins_per_unit;
-  for (int i = 0; i < count; ++i) {
-    bin_of[i] = histogram_bin(first, vectors[i], layout.bins);
-    bin_of[count + i] = histogram_bin(second, vectors[i], layout.bins);
+    for (int i = 0; i < fft_batch; ++i) {
+      powers[2 * i * row + frequency] = first[i];
+      powers[(2 * i + 1) * row + frequency] = second[i];
+    }
   }
-  std::fill_n(histograms, layout.bins, ComplexBin{});
-  for (int i = 0; i < count; ++i) {
-    histograms[bin_of[i]].x += 1;
-    histograms[bin_of[count + i]].y += 1;
-  }
-}
-
-/// `powers` has room for `layout.bins + 2`, and `opposites` for half as many.
-BRAGGD_VECTORISED void find_pair_peaks(ComplexBin* __restrict spectrum, ComplexBin* __restrict opposites,
-                                       std::span<const Vec3> pair, const HistogramLayout& layout,
-                                       float* __restrict powers, DirectionPeak* peaks) {
-  const int count = layout.last_frequency + 2;
-  const int bins = layout.bins;
-  spectrum[bins] = spectrum[0];
-  // Apart, since one loop that reads both ways does not vectorise.
-  for (int frequency = 0; frequency < count; ++frequency)
-    std::memcpy(opposites + frequency, spectrum + (bins - frequency), sizeof(ComplexBin));
-  for (int frequency = 0; frequency < count; ++frequency) {
-    const PowerPair both = separate_powers(spectrum[frequency], opposites[frequency]);
-    powers[frequency] = both.first;
-    powers[count + frequency] = both.second;
-  }
-  for (int i = 0; i < 2; ++i)
-    peaks[i] = find_peak<Solo>([&](int frequency) { return powers[i * count + frequency]; }, pair[i], layout);
+  for (int i = 0; i < directions_a_batch; ++i)
+    peaks[i] =
+        find_peak<Solo>([&](int frequency) { return powers[i * row + frequency]; }, directions[i], layout);
 }
 
 BRAGGD_VECTORISED int score_direction(const VectorColumns& vectors, Vec3 axis) {
   return axis_score(vectors, vectors.size(), axis);
 }
 
-/// Scores all the steps together, a spot at a time.
+/// Scores every turn of a cell about its a axis. It takes one spot at a time through all the turns, which
+/// vectorises.
 class TwistScorer {
  public:
   explicit TwistScorer(TwistSteps steps) : steps_(steps), scores_(divide_up(steps.count, 8) * 8L) {
@@ -117,13 +116,14 @@ class CpuLatticeSearch final : public LatticeSearch {
                                             const HistogramLayout& layout) override {
     const VectorColumns vectors(scattering_vectors);
     std::vector<int> bin_of(2 * scattering_vectors.size());
-    std::vector<float> powers(layout.bins + 2);
-    fftwf_plan plan = plans_.at(layout.bins);
-    for (int first = 0; first < direction_count; first += 2) {
-      const std::span<const Vec3> pair = search_directions().subspan(first, 2);
-      fill_histograms(vectors, pair, layout, bin_of.data(), histogram_.get());
-      fftwf_execute_dft(plan, for_fftw(histogram_), for_fftw(spectrum_));
-      find_pair_peaks(spectrum_.get(), histogram_.get(), pair, layout, powers.data(), &peaks_[first]);
+    std::vector<float> powers(directions_a_batch * (layout.last_frequency + 2L));
+    std::vector<BatchComplex> points(layout.bins);
+    const BatchFft& fft = fft_of_length(layout.bins);
+    for (int first = 0; first < direction_count; first += directions_a_batch) {
+      const std::span<const Vec3> directions = search_directions().subspan(first, directions_a_batch);
+      fill_histograms(vectors, directions, layout, bin_of.data(), points);
+      fft.transform(points);
+      find_batch_peaks(fft, points, directions, layout, powers.data(), &peaks_[first]);
     }
     return peaks_;
   }
@@ -148,9 +148,6 @@ class CpuLatticeSearch final : public LatticeSearch {
  private:
   std::vector<int> scores_;
   std::vector<Twist> twists_;
-  const std::map<int, fftwf_plan>& plans_ = plans();
-  ComplexRow histogram_ = make_row();
-  ComplexRow spectrum_ = make_row();
   std::vector<DirectionPeak> peaks_{direction_count};
 };
 

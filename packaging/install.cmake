@@ -1,5 +1,7 @@
 # What `cmake --install` and `./run package` put where. The program needs none of the other files.
-set_target_properties(braggd PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the loader does not know where an environment's libraries are
+  set_target_properties(braggd PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 install(TARGETS braggd DESTINATION bin)
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME braggd)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME braggd.conf)
@@ -7,8 +9,25 @@ install(FILES metrics/alerts.yml metrics/dashboard.json DESTINATION share/braggd
 install(DIRECTORY examples DESTINATION share/braggd USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md DESTINATION share/doc/braggd)
 install(DIRECTORY docs DESTINATION share/doc/braggd)
-install(FILES LICENSE NOTICE DESTINATION share/doc/braggd)
-install(FILES NOTICE DESTINATION share/doc/braggd RENAME copyright)
+install(FILES LICENSE NOTICE environment.yml DESTINATION share/doc/braggd)
+install(FILES daemon/web/openapi.json DESTINATION share/doc/braggd/daemon/web)
+install(FILES packaging/lintian-overrides DESTINATION share/lintian/overrides RENAME braggd)
+
+# Debian wants the licence as `copyright`, with those of the libraries that are compiled in, and a changelog.
+file(READ LICENSE copyright)
+file(READ NOTICE notice)
+string(APPEND copyright "\n${notice}")
+foreach(package cppzmq-dev libcli11-dev libjs-dygraphs libstb-dev nlohmann-json3-dev)
+  if(EXISTS /usr/share/doc/${package}/copyright)
+    install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/braggd/libraries RENAME ${package}.txt)
+  endif()
+endforeach()
+file(WRITE ${PROJECT_BINARY_DIR}/copyright "${copyright}")
+install(FILES ${PROJECT_BINARY_DIR}/copyright DESTINATION share/doc/braggd)
+set(BRAGGD_PACKAGER "The braggd project <packager@braggd.invalid>" CACHE STRING "Who answers for the Debian package")
+string(TIMESTAMP today "%a, %d %b %Y %H:%M:%S +0000" UTC)
+file(WRITE ${PROJECT_BINARY_DIR}/changelog "braggd (${PROJECT_VERSION}) unstable; urgency=medium\n\n"
+           "  * Built from source. The repository's log lists the changes.\n\n -- ${BRAGGD_PACKAGER}  ${today}\n")
 
 # The prefix may be given as late as the installation, and the units name it.
 string(CONFIGURE [[
@@ -19,16 +38,24 @@ string(CONFIGURE [[
     string(REPLACE /usr/bin/braggd "${CMAKE_INSTALL_PREFIX}/bin/braggd" text "${text}")
     file(WRITE "$ENV{DESTDIR}${folder}/${unit}" "${text}")
   endforeach()
-  execute_process(COMMAND gzip -9nkf "@PROJECT_BINARY_DIR@/braggd.1" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND gzip -9nkf "@PROJECT_BINARY_DIR@/braggd.1" "@PROJECT_BINARY_DIR@/changelog"
+                  COMMAND_ERROR_IS_FATAL ANY)
+  # The manual's links are written for the repository's layout.
+  file(CREATE_LINK ../../braggd/examples "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/doc/braggd/examples" SYMBOLIC)
+  file(MAKE_DIRECTORY "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/doc/braggd/metrics")
+  foreach(name alerts.yml dashboard.json)
+    file(CREATE_LINK ../../../braggd/${name} "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/share/doc/braggd/metrics/${name}" SYMBOLIC)
+  endforeach()
 ]] finish_files @ONLY)
 install(CODE "${finish_files}")
 install(FILES ${PROJECT_BINARY_DIR}/braggd.1.gz DESTINATION share/man/man1)
+install(FILES ${PROJECT_BINARY_DIR}/changelog.gz DESTINATION share/doc/braggd)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The braggd project")
+set(CPACK_PACKAGE_CONTACT "${BRAGGD_PACKAGER}")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "live analysis of X-ray diffraction at the beamline")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "braggd reads a detector's stream, and finds spots, indexes, integrates, scales
 and merges as the frames arrive. It uses NVIDIA GPUs where their driver and
@@ -37,7 +64,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "systemd-standalone-sysusers | systemd-sysusers")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, python3-zmq")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, python3:any, python3-zmq")
 file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA packaging/postinst packaging/prerm packaging/postrm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

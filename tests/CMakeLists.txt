@@ -4,6 +4,7 @@ include(Catch)
 
 add_executable(braggd_tests
   codec/decode_test.cpp
+  cpu/batch_fft_test.cpp
   cpu/threshold_test.cpp
   crystal/derivatives_test.cpp
   crystal/highest_test.cpp

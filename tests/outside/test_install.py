@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -37,6 +38,12 @@ def test_an_installation_has_every_file_and_runs(prefix):
     assert run(prefix / "bin/braggd", "--version").startswith("braggd 0.")
 
 
+def test_the_installed_manual_has_no_dead_link(prefix):
+    links = [page.parent / name for page in (prefix / "share/doc/braggd").rglob("*.md")
+             for name in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())]
+    assert len(links) > 50 and [each for each in links if not each.exists()] == []
+
+
 @needs("systemd-analyze", "man")
 def test_systemd_accepts_the_units(prefix):
     units = [prefix / f"lib/systemd/system/{name}@.service" for name in ("braggd", "braggd-relay")]
@@ -66,6 +73,7 @@ def test_the_package_indexes_a_frame_wherever_it_is_unpacked(tmp_path):
     package, = tmp_path.glob("braggd_*.deb")
     depends = run("dpkg-deb", "--field", package, "Depends")
     assert "libzmq5" in depends and "cuda" not in depends and "cufft" not in depends
+    run("lintian", "--fail-on", "error,warning", package)
     run("dpkg-deb", "--extract", package, tmp_path)
     assert [name for name in SHARED_FILES if not (tmp_path / "usr" / name).is_file()] == []
     assert (tmp_path / "usr/lib/systemd/system/braggd@.service").read_text() == (
