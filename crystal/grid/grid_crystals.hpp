@@ -7,19 +7,21 @@ namespace braggd {
 
 struct GridCounts {
   Grid grid;
-  std::vector<int> spots;  // by box; -1 where it was not analysed
+  std::vector<int> spots;  // the spot count of each box, row by row; -1 if the box was not analysed
 };
 
+/// The thresholds that decide which boxes make a crystal.
 struct GridRule {
-  double min_spots{};  // in a crystal's best box
-  double share{};      // of those, in its others
+  double min_spots{};  // the fewest spots in a crystal's best box
+  double share{};      // the fraction of the best box's count that the crystal's other boxes need
 };
 
-/// Best first.
+/// Returns the crystals of one scan, with the highest total count first.
 std::vector<GridCrystal> crystals_in(const GridCounts& counts, GridRule rule);
 
-/// The two share their columns, which run along the rotation axis. A voxel's count is the geometric mean of
-/// its two boxes'. Empty if they are too large to be combined.
+/// Returns the crystals in three dimensions. The two scans share their columns, which run along the rotation
+/// axis. A voxel's count is the geometric mean of the counts of its two boxes. Empty if the scans are too
+/// large to combine.
 std::optional<std::vector<GridCrystal>> crystals_in(const GridCounts& first, const GridCounts& second,
                                                     GridRule rule);
 

@@ -1,3 +1,4 @@
+// Chooses candidate unit cells from the real-space lattice vectors that the direction search found.
 #pragma once
 
 #include <span>
@@ -7,7 +8,8 @@
 
 namespace braggd {
 
-/// Up to `wanted` triples of `rows` that span different lattices, the likeliest first.
+/// Returns up to `wanted` sets of axes, the likeliest first. Each is a triple of `rows`, which are real-space
+/// lattice vectors in angstrom. A triple that lies in the lattice of a better triple is left out.
 std::vector<Mat3> choose_bases(std::span<const Vec3> rows, std::span<const Vec3> scattering_vectors,
                                std::size_t wanted);
 

@@ -10,65 +10,72 @@
 namespace braggd {
 namespace {
 
-constexpr float turn_rad = 2 * std::numbers::pi_v<float>;
-constexpr int reach_px = 24;
+constexpr float two_pi_rad = 2 * std::numbers::pi_v<float>;
+/// The radius of the search. A wider search costs more, and meets more origins that are wrong by an index.
+constexpr int largest_beam_shift_px = 24;
 
-/// One lattice vector's sum over the spots of exp(2 pi i v.q), and how a shift turns it.
-struct Wave {
+/// The sum of exp(2 pi i v.q) over the spots for one real-space lattice vector v, and the change of its phase
+/// when the spots are shifted.
+struct RowFourierTerm {
   std::complex<float> sum;
-  float per_fast_px{}, per_slow_px{};  // radians
+  float per_fast_px{}, per_slow_px{};  // radians per pixel
 };
 
-std::vector<Wave> strong_waves(std::span<const ReciprocalSpot> reciprocal_spots, LatticeSearch& search) {
-  constexpr float noise_ceiling =
-      15;  // a power over the number of spots that random ones reach about once in three searches
+std::vector<RowFourierTerm> strong_fourier_terms(std::span<const ReciprocalSpot> reciprocal_spots,
+                                                 LatticeSearch& search) {
+  // In units of |sum|^2 per spot. Random spots reach this power about once in three searches.
+  constexpr float noise_ceiling = 15;
   const std::vector<Vec3> vectors = scattering_vectors(reciprocal_spots);
   const auto count = static_cast<float>(reciprocal_spots.size());
-  std::vector<Wave> waves;
+  std::vector<RowFourierTerm> terms;
   for (const Vec3 row : rough_row_vectors(vectors, search)) {
-    Wave wave;
+    RowFourierTerm term;
     for (const ReciprocalSpot& reciprocal_spot : reciprocal_spots) {
-      wave.sum += std::polar(1.0F, turn_rad * dot(row, reciprocal_spot.q));
-      wave.per_fast_px += turn_rad * dot(row, reciprocal_spot.per_fast_px) / count;
-      wave.per_slow_px += turn_rad * dot(row, reciprocal_spot.per_slow_px) / count;
+      term.sum += std::polar(1.0F, two_pi_rad * dot(row, reciprocal_spot.q));
+      term.per_fast_px += two_pi_rad * dot(row, reciprocal_spot.per_fast_px) / count;
+      term.per_slow_px += two_pi_rad * dot(row, reciprocal_spot.per_slow_px) / count;
     }
-    if (std::norm(wave.sum) > noise_ceiling * count) waves.push_back(wave);
+    if (std::norm(term.sum) > noise_ceiling * count) terms.push_back(term);
   }
-  return waves;
+  return terms;
 }
 
 }  // namespace
 
 std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> reciprocal_spots,
                                          LatticeSearch& search) {
+  // The spots of lowest resolution are used, because unrefined lattice vectors lose phase further out.
   constexpr std::size_t most_spots = 250;
-  constexpr std::size_t most_shifts = 4;
+  constexpr std::size_t most_shifts = 4;  // each shift costs the caller a whole attempt at indexing
+  // Shifts closer than this belong to one peak of the score. Empirical: a larger radius merges real peaks.
+  constexpr float peak_radius_px = 2.5F;
   if (reciprocal_spots.empty()) return {};
-  const std::vector<Wave> waves =
-      strong_waves(reciprocal_spots.first(std::min(reciprocal_spots.size(), most_spots)), search);
-  if (waves.size() < 3) return {};
+  const std::vector<RowFourierTerm> terms =
+      strong_fourier_terms(reciprocal_spots.first(std::min(reciprocal_spots.size(), most_spots)), search);
+  if (terms.size() < 3) return {};  // fewer vectors cannot fix an origin in three dimensions
 
   std::vector<std::pair<float, PixelPosition>> scored;
-  for (int y = -reach_px; y <= reach_px; ++y) {
-    for (int x = -reach_px; x <= reach_px; ++x) {
+  for (int y = -largest_beam_shift_px; y <= largest_beam_shift_px; ++y) {
+    for (int x = -largest_beam_shift_px; x <= largest_beam_shift_px; ++x) {
       const PixelPosition shift{static_cast<float>(x), static_cast<float>(y)};
-      if (std::hypot(shift.x, shift.y) > reach_px) continue;
+      if (std::hypot(shift.x, shift.y) > largest_beam_shift_px) continue;
       float score = 0;
-      for (const Wave& wave : waves)
+      for (const RowFourierTerm& term : terms)
         score +=
-            (wave.sum * std::polar(1.0F, wave.per_fast_px * shift.x + wave.per_slow_px * shift.y)).real();
+            (term.sum * std::polar(1.0F, term.per_fast_px * shift.x + term.per_slow_px * shift.y)).real();
       scored.emplace_back(score, shift);
     }
   }
   std::ranges::stable_sort(scored, std::greater{}, &std::pair<float, PixelPosition>::first);
 
-  // A place that has a better one beside it is on the flank of a peak.
+  // Keep the local maxima that reach half of the best score. A shift with a better neighbour is on the flank
+  // of a peak.
   std::vector<PixelPosition> shifts;
   for (auto each = scored.begin();
        each != scored.end() && each->first > scored.front().first / 2 && shifts.size() < most_shifts;
        ++each) {
     const auto is_beside = [&](const auto& other) {
-      return std::hypot(other.second.x - each->second.x, other.second.y - each->second.y) < 2.5F;
+      return std::hypot(other.second.x - each->second.x, other.second.y - each->second.y) < peak_radius_px;
     };
     if (std::none_of(scored.begin(), each, is_beside)) shifts.push_back(each->second);
   }

@@ -1,6 +1,6 @@
-// Where else the beam could be (after Sauter, Grosse-Kunstleve and Adams 2004,
-// doi:10.1107/S0021889804005874). A wrong beam centre leaves the direction search's peaks as they are, and
-// shows only in their phases.
+// The search for the true beam centre (after Sauter, Grosse-Kunstleve and Adams 2004,
+// doi:10.1107/S0021889804005874). A wrong beam centre leaves the heights of the direction search's Fourier
+// peaks unchanged, and shows only in their phases.
 #pragma once
 
 #include <span>
@@ -11,8 +11,9 @@
 
 namespace braggd {
 
-/// Shifts of the spots, in pixels, that put the origin on a lattice point, the likeliest first. Some are
-/// off by one index: only refinement can tell. The spots must be from a still or a narrow wedge.
+/// Returns the shifts of the spots, in pixels, that put the origin on a lattice point, the likeliest first.
+/// Some shifts are wrong by one Miller index, which only refinement can detect. The spots must come from a
+/// still or a narrow wedge.
 std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> reciprocal_spots,
                                          LatticeSearch& search);
 

@@ -13,17 +13,21 @@
 namespace braggd {
 namespace {
 
-constexpr float longest_axis = 600;  // angstrom
+constexpr float longest_axis = 600;  // angstrom: the longest cell edge that is sought
 
-/// Long vectors show only in few spots of low resolution, and weak lattices only in many. A long axis has
-/// many neighbours of nearly its length, so one of them lies near enough to a direction even beyond the usual
-/// reach.
+/// One run of the direction search. Long vectors show only in a few spots of low resolution, and weak
+/// lattices only in many spots, so several selections are tried in turn. The later attempts look beyond
+/// `usual_planes`: a long axis has many neighbouring lattice vectors of nearly its length, and one of those
+/// vectors lies close enough to a searched direction.
 struct Attempt {
-  std::size_t spots{};  // of the lowest resolution
-  float most_planes{};  // the longest vector sought, times the largest scattering vector
+  std::size_t spots{};  // how many are searched, from the lowest resolution
+  float most_planes{};  // the length of the longest vector sought, times the largest |q|
 };
-constexpr std::array attempts{Attempt{250, usual_planes}, Attempt{80, 2 * usual_planes},
-                              Attempt{1000, 3 * usual_planes}};
+constexpr std::array attempts{
+    Attempt{.spots = 250, .most_planes = usual_planes},       // most crystals
+    Attempt{.spots = 80, .most_planes = 2 * usual_planes},    // long axes
+    Attempt{.spots = 1000, .most_planes = 3 * usual_planes},  // weak lattices
+};
 
 std::optional<LatticeFit> fit_reduced(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots) {
   return fit_lattice(dual(niggli_axes(axes)), reciprocal_spots, any_lattice);
@@ -54,15 +58,19 @@ FoundLattice classified(LatticeFit fit) {
 
 std::optional<FoundLattice> index_de_novo(std::span<const ReciprocalSpot> reciprocal_spots,
                                           LatticeSearch& search, Search effort) {
-  constexpr std::size_t bases_tried = 4;
+  constexpr std::size_t bases_tried = 4;  // in each attempt; every basis costs at least one refinement
+  // The vectors are refined against this many times the spots searched, since higher resolution fixes them
+  // better.
+  constexpr std::size_t refined_per_searched = 3;
   const std::vector<Vec3> vectors = scattering_vectors(reciprocal_spots);
   std::optional<LatticeFit> best;
   for (const Attempt& attempt : std::span(attempts).first(effort == Search::quick ? 1 : attempts.size())) {
     const std::size_t searched = std::min(attempt.spots, vectors.size());
-    const auto sharpened = std::span(vectors).first(std::min(3 * searched, vectors.size()));
+    const auto refined_against =
+        std::span(vectors).first(std::min(refined_per_searched * searched, vectors.size()));
     const float longest = std::min(longest_axis, attempt.most_planes / norm(vectors[searched - 1]));
-    const std::vector<Vec3> rows = find_row_vectors(sharpened, searched, longest, search);
-    for (const Mat3& axes : choose_bases(rows, sharpened, bases_tried)) {
+    const std::vector<Vec3> rows = find_row_vectors(refined_against, searched, longest, search);
+    for (const Mat3& axes : choose_bases(rows, refined_against, bases_tried)) {
       std::optional<LatticeFit> fit = settle_cell(axes, reciprocal_spots);
       if (fit && is_tight(*fit) && (!best || fit->evidence > best->evidence)) best = std::move(fit);
       if (best && explains_most(*best, reciprocal_spots.size())) return classified(std::move(*best));

@@ -1,4 +1,4 @@
-// Finding one lattice with no prior knowledge.
+// Finds one lattice when no unit cell is known.
 #pragma once
 
 #include "crystal/indexing/indexer.hpp"
@@ -6,13 +6,15 @@
 
 namespace braggd {
 
-/// On a reduced cell.
+/// Returns the likeliest lattice, on its reduced cell. A quick search uses only one selection of spots.
 std::optional<FoundLattice> index_de_novo(std::span<const ReciprocalSpot> reciprocal_spots,
                                           LatticeSearch& search, Search effort = Search::thorough);
 
-/// Refines a basis, then moves to a smaller or a larger cell for as long as that is the likelier one.
+/// Refines a basis, then moves to a smaller or a larger cell for as long as the evidence improves. Empty if
+/// the final lattice is not convincing.
 std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots);
 
+/// Assigns the Bravais lattice, allowing for the strain that an unrefined geometry causes.
 FoundLattice classified(LatticeFit fit);
 
 }  // namespace braggd

@@ -16,13 +16,16 @@ double rmsd_px(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal
 
 [[gnu::flatten]] PixelPosition miss_px(const LatticeFit& fit, const ReciprocalSpot& reciprocal_spot,
                                        Miller index) {
-  // Split the residual into steps on the detector, and the slide that brings the point onto the sphere.
+  // The variances are tiny, so the direction is scaled up before it is normalised.
+  constexpr float against_underflow = 1e6F;
+  // Resolve the residual into steps along the detector's fast and slow edges, and a step in the direction in
+  // which the lattice point most easily reaches the Ewald sphere.
   const Mat3 covariance = crystal_covariance(fit.spread, reciprocal_spot.q, reciprocal_spot.ray) +
                           travel_covariance(reciprocal_spot.travel);
-  const Mat3 ways{reciprocal_spot.per_fast_px, reciprocal_spot.per_slow_px,
-                  unit(covariance * reciprocal_spot.ray * 1e6F)};
-  const Vec3 steps =
-      project(dual(ways), shifted_q(reciprocal_spot, fit.shift_px) - fit.a_matrix * to_vector(index));
+  const Mat3 step_directions{reciprocal_spot.per_fast_px, reciprocal_spot.per_slow_px,
+                             unit(covariance * reciprocal_spot.ray * against_underflow)};
+  const Vec3 steps = project(dual(step_directions),
+                             shifted_q(reciprocal_spot, fit.shift_px) - fit.a_matrix * to_vector(index));
   return {steps.x, steps.y};
 }
 

@@ -1,3 +1,4 @@
+// Turns a refined lattice into the figures that users see: its cells and its positional residuals.
 #pragma once
 
 #include <span>
@@ -9,10 +10,10 @@ namespace braggd {
 /// A refined lattice as users see it: with its symmetry imposed, on its conventional cell.
 Lattice describe(const FoundLattice& lattice, std::span<const ReciprocalSpot> reciprocal_spots);
 
-/// The cells and the A matrix alone.
+/// Like `describe`, but without the number of indexed spots and the r.m.s.d.
 Lattice describe_cell(const KnownCrystal& crystal, const std::array<double, 81>& covariance);
 
-/// How far a spot lies from where the lattice puts it, in pixels.
+/// A spot's observed position on the detector minus its predicted position, in pixels.
 PixelPosition miss_px(const LatticeFit& fit, const ReciprocalSpot& reciprocal_spot, Miller index);
 
 /// The r.m.s. distance on the detector between the indexed spots and their lattice points.

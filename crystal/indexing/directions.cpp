@@ -37,11 +37,13 @@ std::span<const Vec3> search_directions() {
 }
 
 HistogramLayout plan_histogram(std::span<const Vec3> scattering_vectors, float longest) {
-  constexpr float padding = 1.5F;            // empty bins, so that the spectrum is sampled finely enough
-  constexpr float highest_frequency = 0.4F;  // cycles a bin; binning itself damps a peak there by a quarter
-  float reach = 1e-3F;
-  for (const Vec3 vector : scattering_vectors) reach = std::max(reach, norm(vector));
-  const float range = 2 * reach * padding;
+  constexpr float padding = 1.5F;            // adds empty bins, so that the spectrum is sampled finely enough
+  constexpr float highest_frequency = 0.4F;  // cycles per bin; binning damps such a peak by a quarter
+  // In 1/angstrom. It keeps the histogram's range above zero.
+  constexpr float least_q = 1e-3F;
+  float largest_q = least_q;
+  for (const Vec3 vector : scattering_vectors) largest_q = std::max(largest_q, norm(vector));
+  const float range = 2 * largest_q * padding;
 
   const auto* fitting = std::ranges::find_if(histogram_lengths, [&](int bins) {
     return highest_frequency * static_cast<float>(bins) >= longest * range;

@@ -11,19 +11,26 @@ namespace {
 constexpr int correction_size = std::tuple_size_v<GeometryCorrection>;
 using Equations = NormalEquations<correction_size>;
 
+/// The pivot of the detector's tilts: the point where the beam meets the detector's plane.
 Vec3 beam_spot_mm(const Geometry& geometry) {
-  // A detector that stands beside the beam is tilted about its middle instead.
+  // The cosine of 60 degrees, between the beam and the detector's normal.
+  constexpr float least_facing_cosine = 0.5F;
+  // The beam meets the plane of a steeply inclined detector far away, so the pivot is then the detector's
+  // middle.
   const Detector& detector = geometry.detector;
-  if (std::fabs(dot(geometry.beam, normal(detector))) > 0.5F)
+  if (std::fabs(dot(geometry.beam, normal(detector))) > least_facing_cosine)
     return geometry.beam * path_to_face_mm(detector, geometry.beam);
   return lab_position_mm(detector,
                          {static_cast<float>(detector.width) / 2, static_cast<float>(detector.height) / 2});
 }
 
-/// Two directions across the rotation axis. A swing about the axis itself would only change the angles' zero.
+/// Two directions at right angles to the rotation axis. A swing about the axis itself would only change the
+/// zero of the rotation angle.
 std::array<Vec3, 2> swing_axes(const Goniometer& goniometer) {
-  const Vec3 first =
-      unit(cross(goniometer.axis, std::fabs(goniometer.axis.z) < 0.9F ? Vec3{0, 0, 1} : Vec3{0, 1, 0}));
+  // A cosine. The cross product needs a vector that is not close to the axis.
+  constexpr float nearly_parallel = 0.9F;
+  const Vec3 first = unit(
+      cross(goniometer.axis, std::fabs(goniometer.axis.z) < nearly_parallel ? Vec3{0, 0, 1} : Vec3{0, 1, 0}));
   return {first, cross(goniometer.axis, first)};
 }
 
@@ -31,12 +38,16 @@ void turn_about(DetectorPose& pose, const Mat3& turn, Vec3 pivot_mm) {
   pose = {pivot_mm + turn * (pose.origin_mm - pivot_mm), turn * pose.fast, turn * pose.slow};
 }
 
-/// How far a header is expected to be off.
+/// The expected errors of a header, in the order of a GeometryCorrection. They are empirical: tighter priors
+/// resist a real error, and looser priors let the distance and the tilts wander when the spots are few.
 Eigen::VectorXd prior_sigmas(const Detector& detector) {
-  const double angle = radians(0.3);
-  return Eigen::Vector<double, correction_size>{15 * detector.pixel_fast_mm,
-                                                15 * detector.pixel_slow_mm,
-                                                0.006 * distance_mm(detector),
+  constexpr int beam_centre_sigma_px = 15;
+  constexpr double relative_distance_sigma = 0.006;
+  constexpr double angle_sigma_deg = 0.3;
+  const double angle = radians(angle_sigma_deg);
+  return Eigen::Vector<double, correction_size>{beam_centre_sigma_px * detector.pixel_fast_mm,
+                                                beam_centre_sigma_px * detector.pixel_slow_mm,
+                                                relative_distance_sigma * distance_mm(detector),
                                                 angle,
                                                 angle,
                                                 angle,
@@ -49,8 +60,10 @@ Eigen::MatrixXd inverse_of(const Eigen::MatrixXd& lower) {
 
 void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations& equations) {
   if (crystal.rotations.empty()) return;
+  // The relative error of a given cell. Empirical: crystals of one form differ by about this much.
+  constexpr double given_cell_sigma = 0.005;
   // A given cell's error is the same for all crystals, and must count only once.
-  const double given_cell_strain = 0.005 * std::sqrt(crystals);
+  const double given_cell_strain = given_cell_sigma * std::sqrt(crystals);
   const auto [residual, jacobian] =
       cell_restraint(crystal.a_matrix, crystal.rotations, crystal.expected, given_cell_strain);
   equations.normal.topLeftCorner<9, 9>() += jacobian.transpose().lazyProduct(jacobian);
@@ -59,7 +72,8 @@ void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations&
 
 Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal) {
   constexpr float outlier_chi_squared = 12;  // where Cauchy's weight has fallen to a half
-  // At a single angle a swing is just a turn of the crystal, and only rounding would choose one.
+  // At a single rotation angle, a swing cannot be told from a rotation of the crystal. The swing is then left
+  // out, because only rounding errors would determine it.
   const auto [first, last] =
       std::ranges::minmax(crystal.members, {}, [](const auto& each) { return each.place.frame; });
   const bool turns =
@@ -79,11 +93,12 @@ Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal
   return equations;
 }
 
-/// A crystal's A matrix, solved for in terms of the geometry. This keeps the joint problem 7 x 7.
+/// A crystal's A matrix, solved for in terms of the geometry (a Schur complement). The joint problem then
+/// stays 7 x 7 for any number of crystals.
 struct Eliminated {
-  Eigen::MatrixXd covariance;      // with the geometry held
-  Eigen::MatrixXd per_correction;  // its step for a step of the geometry
-  Eigen::VectorXd step;            // with the geometry held
+  Eigen::MatrixXd covariance;      // of the A matrix, with the geometry fixed
+  Eigen::MatrixXd per_correction;  // the A matrix's step for a unit step of each geometry parameter
+  Eigen::VectorXd step;            // of the A matrix, with the geometry fixed
 };
 
 GeometryFit gauss_newton_step(const Experiment& header, GeometryCorrection correction,
@@ -169,9 +184,10 @@ std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& 
 
 void CrystalSpots::add(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots,
                        std::span<const SpotPlace> places, double sectors) {
-  constexpr double sampled_a_sector = 150;
+  // More spots would cost time and add little, since a sector weighs only as much as `independent_spots`.
+  constexpr double sampled_per_sector = 150;
   const std::vector<IndexedSpot> sample =
-      even_sample(fit.indexed, static_cast<std::size_t>(sampled_a_sector * sectors));
+      even_sample(fit.indexed, static_cast<std::size_t>(sampled_per_sector * sectors));
   const auto weight =
       static_cast<float>(std::min(1.0, independent_spots * sectors / static_cast<double>(sample.size())));
   if (members.empty()) a_matrix = fit.a_matrix;

@@ -19,11 +19,12 @@ using GeometryCorrection = std::array<double, 7>;
 
 Experiment corrected(Experiment header, const GeometryCorrection& correction);
 
-/// The correction that moves the spots as `shift_px` does.
+/// Adds to `correction` the detector shift that moves the spots by `shift_px`.
 GeometryCorrection shifted_by(GeometryCorrection correction, const Detector& detector,
                               PixelPosition shift_px);
 
-/// The derivatives of a spot's scattering vector at angle 0 by each part of a correction.
+/// The derivatives of a spot's scattering vector at rotation angle 0 with respect to the seven parameters of
+/// a GeometryCorrection.
 std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& place);
 
 /// Indexed spots that share one A matrix.
@@ -38,11 +39,11 @@ struct CrystalSpots {
   std::array<double, 81> covariance{};  // of `a_matrix`, with the geometry's uncertainty; the fit sets it
   Spread spread;
   std::vector<Member> members;
-  std::vector<Mat3> rotations;   // that its cell is held to; none leaves it free
-  std::optional<Mat3> expected;  // the A matrix, in any orientation, of a cell that it should be near
+  std::vector<Mat3> rotations;   // the symmetry that restrains the cell; empty for a free cell
+  std::optional<Mat3> expected;  // the A matrix, in any orientation, of a target for the cell
 
-  /// Takes an even sample of the spots that a fit indexed. They come from `sectors` stills, or stretches of 5
-  /// degrees.
+  /// Adds an even sample of the spots that a fit indexed. `sectors` is the number of stills, or of 5-degree
+  /// sectors of a sweep, that the spots come from.
   void add(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots,
            std::span<const SpotPlace> places, double sectors = 1);
 };
@@ -52,7 +53,8 @@ struct GeometryFit {
   GeometryCorrection sigmas{};
 };
 
-/// Also refines each crystal's A matrix. The header is trusted as far as the spots cannot say better.
+/// Refines the geometry and each crystal's A matrix. The geometry is restrained to the header's, which
+/// therefore decides whatever the spots do not determine.
 GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,
                          std::span<CrystalSpots> crystals);
 

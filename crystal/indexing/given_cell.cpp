@@ -8,17 +8,19 @@ namespace braggd {
 
 namespace {
 
-/// Whether `axes`, in terms of the conventional ones, are as conventional as those.
-bool is_valid_setting(Bravais bravais, const Mat3& axes) {
-  const auto is_an_axis = [](Vec3 v) { return is_whole(v, 0.01F) && std::fabs(norm(v) - 1) < 0.01F; };
-  if (std::fabs(determinant(axes) - 1) > 0.01F) return false;
+/// Whether `cb_op` leads from the conventional axes to another setting that convention allows equally.
+bool is_valid_setting(Bravais bravais, const Mat3& cb_op) {
+  // The elements should be small whole numbers or simple fractions, so this allows only for rounding errors.
+  constexpr float rounding = 0.01F;
+  const auto is_an_axis = [](Vec3 v) { return is_whole(v, rounding) && std::fabs(norm(v) - 1) < rounding; };
+  if (std::fabs(determinant(cb_op) - 1) > rounding) return false;
   switch (bravais) {
     case Bravais::aP: return true;
-    case Bravais::mP: return is_an_axis(axes.b) && std::fabs(axes.b.y) > 0.5F;
-    case Bravais::oC: return is_an_axis(axes.a) && is_an_axis(axes.b) && std::fabs(axes.c.z) > 0.5F;
+    case Bravais::mP: return is_an_axis(cb_op.b) && std::fabs(cb_op.b.y) > 0.5F;
+    case Bravais::oC: return is_an_axis(cb_op.a) && is_an_axis(cb_op.b) && std::fabs(cb_op.c.z) > 0.5F;
     case Bravais::oP:
     case Bravais::oI:
-    case Bravais::oF: return is_an_axis(axes.a) && is_an_axis(axes.b) && is_an_axis(axes.c);
+    case Bravais::oF: return is_an_axis(cb_op.a) && is_an_axis(cb_op.b) && is_an_axis(cb_op.c);
     default: return false;
   }
 }
@@ -26,13 +28,13 @@ bool is_valid_setting(Bravais bravais, const Mat3& axes) {
 }  // namespace
 
 KnownCrystal crystal_from(const Cell& cell, const std::optional<std::string>& space_group) {
-  constexpr double typed_strain = 0.0003;  // a cell is typed with few digits
+  constexpr double typed_strain = 0.0003;  // relative: the rounding error of a cell typed with few digits
   const Mat3 typed = axes_of(cell);
   const Mat3 a_matrix = dual(niggli_axes(space_group ? primitive_axes(cell, *space_group) : typed));
   LatticeClass symmetry = classify(a_matrix, {}, typed_strain);
-  const Mat3 in_primitive = nearest_whole(transposed(a_matrix) * typed);
-  if (is_valid_setting(symmetry.bravais, transposed(dual(symmetry.conventional_cb_op)) * in_primitive)) {
-    symmetry.conventional_cb_op = in_primitive;
+  const Mat3 cb_op_to_typed = nearest_whole(transposed(a_matrix) * typed);
+  if (is_valid_setting(symmetry.bravais, transposed(dual(symmetry.conventional_cb_op)) * cb_op_to_typed)) {
+    symmetry.conventional_cb_op = cb_op_to_typed;
   }
   return {a_matrix, std::move(symmetry)};
 }

@@ -6,10 +6,11 @@
 namespace braggd {
 namespace {
 
-/// The spacings of hexagonal ice in angstrom; those of cubic ice are among them.
+/// The d-spacings of hexagonal ice, in angstrom. They include the d-spacings of cubic ice.
 constexpr std::array ice_spacings{3.897F, 3.669F, 3.441F, 2.671F, 2.249F, 2.072F, 1.948F, 1.918F,
                                   1.883F, 1.721F, 1.524F, 1.473F, 1.444F, 1.372F, 1.299F, 1.262F};
 
+/// A thin resolution shell.
 struct Band {
   float centre{}, half_width{};  // 1/angstrom
 
@@ -25,67 +26,86 @@ double count_in(const std::vector<ReciprocalSpot>& reciprocal_spots, Band band) 
       std::ranges::lower_bound(reciprocal_spots, band.centre - band.half_width, {}, length));
 }
 
-/// Wide enough for the grains, and for a header that is a little off.
-Band band_around(float inverse_d) { return {inverse_d, 0.002F + 0.004F * inverse_d}; }
+/// The shell that holds a ring's spots. Its width is empirical: a wider shell discards more of the crystal's
+/// spots, and a narrower shell leaves ice spots behind.
+Band band_around(float inverse_d) {
+  constexpr float grain_half_width = 0.002F;  // 1/angstrom: for the scatter of the ice grains' spots
+  constexpr float geometry_error = 0.004F;    // relative: for a header that is slightly wrong
+  return {inverse_d, grain_half_width + geometry_error * inverse_d};
+}
+
 Band band_of(std::size_t ring) { return band_around(1 / ice_spacings.at(ring)); }
 
 /// How many more spots a ring holds than the bands on either side lead one to expect.
 struct Excess {
   double spots{}, variance{};
 
-  [[nodiscard]] double sigmas() const { return (spots - 1) / std::sqrt(variance + 0.5); }
+  [[nodiscard]] double sigmas() const {
+    // These keep a spot or two in an otherwise empty shell from looking significant.
+    constexpr int discounted_spots = 1;
+    constexpr double added_variance = 0.5;
+    return (spots - discounted_spots) / std::sqrt(variance + added_variance);
+  }
 };
 
 Excess excess_on(const std::vector<ReciprocalSpot>& reciprocal_spots, Band ring) {
-  constexpr float widening = 4;  // still short of the next strong ring
+  // The background comes from a shell this many times as wide, which stops short of the next strong ring.
+  constexpr float widening = 4;
   const double inside = count_in(reciprocal_spots, ring);
   const double expected =
       (count_in(reciprocal_spots, {ring.centre, widening * ring.half_width}) - inside) / (widening - 1);
   return {inside - expected, expected * widening / (widening - 1)};
 }
 
-constexpr double plain_sigmas = 4.5;
+/// The excess that proves a ring. It is high because many shells are tested on every frame.
+constexpr double clear_ring_sigmas = 4.5;
 
-/// A crystal with an axis along the beam has its spots on rings too, but anywhere.
+/// Counts the clear rings at resolutions where ice has none. A crystal with an axis along the beam also has
+/// its spots on rings, but at arbitrary resolutions.
 int rings_elsewhere(const std::vector<ReciprocalSpot>& reciprocal_spots) {
+  // In 1/angstrom. Below 20 angstrom resolution, a shell holds too few spots to judge.
+  constexpr float lowest_inverse_d = 0.05F;
   int rings = 0;
-  for (Band band = band_around(0.05F); band.centre < norm(reciprocal_spots.back().q);
+  for (Band band = band_around(lowest_inverse_d); band.centre < norm(reciprocal_spots.back().q);
        band = band_around(band.centre + band.half_width)) {
     const auto is_near = [&](float spacing) {
       return std::fabs(1 / spacing - band.centre) < 2 * band.half_width;
     };
     if (std::ranges::any_of(ice_spacings, is_near) ||
-        excess_on(reciprocal_spots, band).sigmas() < plain_sigmas)
+        excess_on(reciprocal_spots, band).sigmas() < clear_ring_sigmas)
       continue;
     ++rings;
-    band.centre += 2 * band.half_width;
+    band.centre += 2 * band.half_width;  // so that no ring is counted twice
   }
   return rings;
 }
 
 IceRings rings_shown_by(const std::vector<ReciprocalSpot>& reciprocal_spots) {
+  // Once ice is proved, a smaller excess is enough to exclude a ring.
+  constexpr int weak_ring_sigmas = 2;
   static_assert(ice_spacings.size() == IceRings().size());
   std::array<Excess, ice_spacings.size()> excesses;
   for (std::size_t ring = 0; ring < excesses.size(); ++ring)
     excesses.at(ring) = excess_on(reciprocal_spots, band_of(ring));
 
-  // A protein's own lunes can fill one ring, but ice never gives just one: judge by the others.
+  // A protein's own lunes can fill one ring, but ice always gives several. The fullest ring is therefore
+  // ignored, and the other rings must show ice, singly or together.
   const Excess* fullest = std::ranges::max_element(excesses, {}, &Excess::sigmas);
   Excess others;
-  double second = 0;
+  double second_best_sigmas = 0;
   for (const Excess& excess : excesses) {
     if (&excess == fullest) continue;
     others = {others.spots + excess.spots, others.variance + excess.variance};
-    second = std::max(second, excess.sigmas());
+    second_best_sigmas = std::max(second_best_sigmas, excess.sigmas());
   }
   IceRings shown;
-  if (std::max(second, others.sigmas()) < plain_sigmas) return shown;
-  const auto plain_rings =
-      std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= plain_sigmas; });
-  if (const int elsewhere = rings_elsewhere(reciprocal_spots); elsewhere > 0 && plain_rings <= elsewhere + 1)
+  if (std::max(second_best_sigmas, others.sigmas()) < clear_ring_sigmas) return shown;
+  const auto clear_rings =
+      std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= clear_ring_sigmas; });
+  if (const int elsewhere = rings_elsewhere(reciprocal_spots); elsewhere > 0 && clear_rings <= elsewhere + 1)
     return shown;
   for (std::size_t ring = 0; ring < excesses.size(); ++ring) {
-    shown[ring] = excesses.at(ring).spots > 2 * std::sqrt(excesses.at(ring).variance);
+    shown[ring] = excesses.at(ring).spots > weak_ring_sigmas * std::sqrt(excesses.at(ring).variance);
   }
   return shown;
 }

@@ -1,3 +1,4 @@
+// Recognises ice rings from the excess of spots at their resolutions.
 #pragma once
 
 #include <vector>
@@ -7,11 +8,11 @@
 
 namespace braggd {
 
-/// Removes the spots on ice's powder rings: the `known` ones, and those that these spots themselves show,
-/// which are returned. `spots` are sorted by resolution.
+/// Removes the spots on the `known` ice rings, and on the rings that these spots reveal. Returns only the
+/// revealed rings. The spots must be sorted by resolution, lowest first.
 IceRings remove_ice(std::vector<ReciprocalSpot>& reciprocal_spots, IceRings known = {});
 
-/// Whether a reflection that reaches `reach` either way from `inverse_d` touches any of the rings.
+/// Whether the interval `inverse_d` +/- `reach`, in 1/angstrom, overlaps any ice ring.
 bool touches_ice_ring(float inverse_d, float reach);
 
 }  // namespace braggd

@@ -12,9 +12,14 @@
 namespace braggd {
 namespace {
 
+/// With fewer spots than this, a lattice has almost as many parameters as observations.
 constexpr std::size_t fewest_spots = 8;
-constexpr float cell_tolerance = 0.04F;     // of an edge, and in radians
-constexpr float same_crystal_rad = 0.035F;  // closer lattices are one crystal, split or bent
+/// Cells count as the same within this fraction of each edge, and this many radians in each angle. Empirical:
+/// it allows for a wrong detector distance and for non-isomorphism, but a larger value confuses crystal
+/// forms.
+constexpr float cell_tolerance = 0.04F;
+/// 2 degrees. Lattices closer than this are one crystal that is split or bent.
+constexpr float same_crystal_rad = 0.035F;
 
 std::optional<FoundLattice> fit_known(const KnownCrystal& crystal,
                                       std::span<const ReciprocalSpot> reciprocal_spots, const FitPrior& prior,
@@ -27,7 +32,8 @@ std::optional<FoundLattice> fit_known(const KnownCrystal& crystal,
   return FoundLattice{std::move(*fit), crystal.symmetry, prior, conviction == Conviction::sharp};
 }
 
-/// A wrong lattice that fits over half of the spots sharply has a half or a third of the true cell.
+/// Whether no further search is needed. A wrong lattice that fits over half of the spots sharply must have a
+/// half or a third of the true cell, so only that case is tested.
 bool is_beyond_doubt(const FoundLattice& found, std::span<const ReciprocalSpot> reciprocal_spots) {
   const LatticeFit& fit = found.fit;
   return found.sharp &&
@@ -39,7 +45,7 @@ bool is_beyond_doubt(const FoundLattice& found, std::span<const ReciprocalSpot> 
 std::optional<FoundLattice> obvious_orientation(const KnownCrystal& crystal,
                                                 std::span<const ReciprocalSpot> reciprocal_spots,
                                                 LatticeSearch& search) {
-  constexpr std::size_t fewest_to_be_obvious = 50;
+  constexpr std::size_t fewest_to_be_obvious = 50;  // spots; with fewer, a few directions rarely suffice
   if (reciprocal_spots.size() < fewest_to_be_obvious) return std::nullopt;
   const std::vector<Mat3> best =
       find_orientations(scattering_vectors(reciprocal_spots), crystal, 1, Search::quick, search);
@@ -53,7 +59,7 @@ std::optional<FoundLattice> obvious_orientation(const KnownCrystal& crystal,
 std::optional<FoundLattice> search_orientations(const KnownCrystal& crystal,
                                                 std::span<const ReciprocalSpot> reciprocal_spots,
                                                 const FitPrior& prior, LatticeSearch& search) {
-  constexpr std::size_t orientations_tried = 4;
+  constexpr std::size_t orientations_tried = 4;  // each costs a refinement
   std::optional<FoundLattice> best;
   for (const Mat3& axes : find_orientations(scattering_vectors(reciprocal_spots), crystal, orientations_tried,
                                             Search::thorough, search)) {
@@ -71,19 +77,24 @@ std::size_t spots_shared(const LatticeFit& first, const LatticeFit& second, std:
                                [&](const IndexedSpot& spot) { return in_first[spot.reciprocal_spot] != 0; });
 }
 
-/// A centred cell that is given without its space group is a multiple of the true one.
-std::optional<FoundLattice> true_subcell(const FoundLattice& found,
-                                         std::span<const ReciprocalSpot> reciprocal_spots) {
+/// A smaller cell replaces a supercell only if it indexes this many tenths as many spots, alone or with its
+/// twin. Empirical: the margin allows for the spots that a denser lattice indexes by chance.
+constexpr std::size_t least_tenths_kept = 9;
+
+/// Returns a smaller cell that indexes nearly the same spots, if there is one. That happens when a centred
+/// cell is given without its space group, and so is taken for primitive.
+std::optional<FoundLattice> find_true_subcell(const FoundLattice& found,
+                                              std::span<const ReciprocalSpot> reciprocal_spots) {
   const std::optional<Mat3> smaller = smaller_cell(found.fit);
   std::optional<LatticeFit> fit = smaller ? settle_cell(*smaller, reciprocal_spots) : std::nullopt;
   if (!fit || is_same_lattice(dual(fit->a_matrix), dual(found.fit.a_matrix), cell_tolerance))
     return std::nullopt;
-  const bool indexes_as_many = 10 * fit->indexed.size() >= 9 * found.fit.indexed.size();
+  const bool indexes_as_many = 10 * fit->indexed.size() >= least_tenths_kept * found.fit.indexed.size();
   return indexes_as_many ? std::optional(classified(std::move(*fit))) : std::nullopt;
 }
 
-std::vector<ReciprocalSpot> without(std::span<const ReciprocalSpot> reciprocal_spots,
-                                    std::span<const FoundLattice> lattices) {
+std::vector<ReciprocalSpot> unindexed_spots(std::span<const ReciprocalSpot> reciprocal_spots,
+                                            std::span<const FoundLattice> lattices) {
   std::vector<char> taken(reciprocal_spots.size());
   for (const FoundLattice& lattice : lattices) {
     for (const IndexedSpot& spot : lattice.fit.indexed) taken[spot.reciprocal_spot] = 1;
@@ -95,8 +106,9 @@ std::vector<ReciprocalSpot> without(std::span<const ReciprocalSpot> reciprocal_s
   return rest;
 }
 
-/// Twins whose lattices meet at some of their points both fit one supercell, and it indexes more spots than
-/// either. A true supercell's weaker spots, unlike a twin's, form no lattice by themselves.
+/// Replaces the common supercell of two twin domains by one domain's lattice. Such a supercell indexes more
+/// spots than either domain, so it wins the search. A true supercell differs in that its weaker spots form no
+/// lattice by themselves.
 FoundLattice untwinned(FoundLattice whole, std::span<const ReciprocalSpot> reciprocal_spots,
                        LatticeSearch& search) {
   const std::optional<Mat3> smaller = smaller_cell(whole.fit);
@@ -104,49 +116,58 @@ FoundLattice untwinned(FoundLattice whole, std::span<const ReciprocalSpot> recip
       smaller ? fit_lattice(dual(niggli_axes(*smaller)), reciprocal_spots, any_lattice) : std::nullopt;
   if (!fit || !is_convincing_de_novo(*fit, reciprocal_spots)) return whole;
   FoundLattice part = classified(std::move(*fit));
-  const std::vector<ReciprocalSpot> rest = without(reciprocal_spots, {&part, 1});
+  const std::vector<ReciprocalSpot> rest = unindexed_spots(reciprocal_spots, {&part, 1});
   const auto twin = rest.size() < fewest_spots
                         ? std::nullopt
                         : search_orientations(part.crystal(), rest, sibling_prior, search);
-  return twin && 10 * (part.fit.indexed.size() + twin->fit.indexed.size()) >= 9 * whole.fit.indexed.size()
+  return twin && 10 * (part.fit.indexed.size() + twin->fit.indexed.size()) >=
+                     least_tenths_kept * whole.fit.indexed.size()
              ? part
              : whole;
 }
 
-std::optional<FoundLattice> index_freely(std::span<const ReciprocalSpot> reciprocal_spots,
-                                         LatticeSearch& search) {
+std::optional<FoundLattice> index_without_cell(std::span<const ReciprocalSpot> reciprocal_spots,
+                                               LatticeSearch& search) {
   std::optional<FoundLattice> found = index_de_novo(reciprocal_spots, search);
   return found ? std::optional(untwinned(std::move(*found), reciprocal_spots, search)) : std::nullopt;
 }
 
 bool is_clearly_better(const FoundLattice& first, const FoundLattice& second) {
-  return first.fit.evidence >= 1.1 * second.fit.evidence;
+  // Empirical: a free cell always fits a little better than a restrained cell, and must not win by that
+  // alone.
+  constexpr double least_evidence_ratio = 1.1;
+  return first.fit.evidence >= least_evidence_ratio * second.fit.evidence;
 }
 
-/// A lattice that was found with no cell, held to a known one, if it is like it.
-std::optional<FoundLattice> refit_as(const KnownCrystal& known, const FoundLattice& free,
+/// Refits a lattice that was found with no cell, restrained to a known cell. Empty if the cells differ.
+std::optional<FoundLattice> refit_as(const KnownCrystal& known, const FoundLattice& de_novo,
                                      std::span<const ReciprocalSpot> reciprocal_spots) {
-  const std::optional<Mat3> axes = axes_like(dual(free.fit.a_matrix), dual(known.a_matrix), cell_tolerance);
+  const std::optional<Mat3> axes =
+      axes_like(dual(de_novo.fit.a_matrix), dual(known.a_matrix), cell_tolerance);
   return axes ? fit_known({dual(*axes), known.symmetry}, reciprocal_spots, given_cell_prior) : std::nullopt;
 }
 
-/// A given cell may be a few percent off, which the de-novo search does not mind. It may also be wrong,
-/// and fit only the spots that it happens to share with the true lattice.
+/// Searches with the given cell, and then with no cell if doubt remains. The given cell may be a few percent
+/// off, which does not hinder the search with no cell. It may also be wrong, and fit only the spots that it
+/// happens to share with the true lattice.
 std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
                                             std::span<const ReciprocalSpot> reciprocal_spots,
                                             LatticeSearch& search, std::optional<Mat3>* other_cell) {
   std::optional<FoundLattice> found = obvious_orientation(given, reciprocal_spots, search);
   const bool obvious = found.has_value();
   if (!obvious) found = search_orientations(given, reciprocal_spots, given_cell_prior, search);
-  if (std::optional<FoundLattice> smaller = found ? true_subcell(*found, reciprocal_spots) : std::nullopt)
+  if (std::optional<FoundLattice> smaller =
+          found ? find_true_subcell(*found, reciprocal_spots) : std::nullopt)
     return smaller;
   if (obvious || (found && is_beyond_doubt(*found, reciprocal_spots))) return found;
 
-  const std::optional<FoundLattice> free = index_freely(reciprocal_spots, search);
-  if (!free || (found && !is_clearly_better(*free, *found))) return found;
-  if (std::optional<FoundLattice> known = refit_as(given, *free, reciprocal_spots)) return known;
-  if (other_cell != nullptr) *other_cell = free->fit.a_matrix;
-  if (found && 2 * spots_shared(free->fit, found->fit, reciprocal_spots.size()) > found->fit.indexed.size())
+  const std::optional<FoundLattice> de_novo = index_without_cell(reciprocal_spots, search);
+  if (!de_novo || (found && !is_clearly_better(*de_novo, *found))) return found;
+  if (std::optional<FoundLattice> known = refit_as(given, *de_novo, reciprocal_spots)) return known;
+  if (other_cell != nullptr) *other_cell = de_novo->fit.a_matrix;
+  // If most of its spots belong to the better lattice, the given cell fitted only by coincidence.
+  if (found &&
+      2 * spots_shared(de_novo->fit, found->fit, reciprocal_spots.size()) > found->fit.indexed.size())
     return std::nullopt;
   return found;
 }
@@ -163,28 +184,29 @@ std::optional<FoundLattice> index_with_likely_cells(std::span<const KnownCrystal
     if (found && is_beyond_doubt(*found, reciprocal_spots)) return found;
     if (found && (!best || found->fit.evidence > best->fit.evidence)) best = std::move(found);
   }
-  std::optional<FoundLattice> free = index_freely(reciprocal_spots, search);
-  if (!free || (best && !is_clearly_better(*free, *best))) return best;
+  std::optional<FoundLattice> de_novo = index_without_cell(reciprocal_spots, search);
+  if (!de_novo || (best && !is_clearly_better(*de_novo, *best))) return best;
   for (const KnownCrystal& cell : cells) {
-    if (std::optional<FoundLattice> known = refit_as(cell, *free, reciprocal_spots);
-        known && !is_clearly_better(*free, *known))
+    if (std::optional<FoundLattice> known = refit_as(cell, *de_novo, reciprocal_spots);
+        known && !is_clearly_better(*de_novo, *known))
       return known;
   }
-  return free;
+  return de_novo;
 }
 
-/// Lattices that are related by a twin law have the same points, so they too count as one.
+/// Whether `others` include the same lattice points. Domains of a merohedral twin therefore count as one.
 bool is_among(const FoundLattice& lattice, std::span<const FoundLattice> others) {
   return std::ranges::any_of(others, [&](const FoundLattice& other) {
     return is_same_lattice(dual(other.fit.a_matrix), dual(lattice.fit.a_matrix), same_crystal_rad);
   });
 }
 
-/// Of the settings that the lattice's symmetry allows, the one nearest to `earlier`.
+/// Of the A matrices that the lattice's symmetry makes equivalent, returns the nearest to the A matrix
+/// `earlier`.
 Mat3 nearest_setting(const FoundLattice& lattice, const Mat3& earlier) {
   const Mat3 axes = dual(lattice.fit.a_matrix);
-  const auto agreement = [&](const Mat3& turn) {
-    const Mat3 setting = axes * turn;
+  const auto agreement = [&](const Mat3& rotation) {
+    const Mat3 setting = axes * rotation;
     return dot(setting.a, earlier.a) + dot(setting.b, earlier.b) + dot(setting.c, earlier.c);
   };
   return dual(axes * std::ranges::max(lattice.symmetry.rotations, {}, agreement));
@@ -192,7 +214,12 @@ Mat3 nearest_setting(const FoundLattice& lattice, const Mat3& earlier) {
 
 }  // namespace
 
-bool explains_most(const LatticeFit& fit, std::size_t spots) { return 10 * fit.indexed.size() >= 7 * spots; }
+bool explains_most(const LatticeFit& fit, std::size_t spots) {
+  // Empirical: even a true lattice leaves some spots unindexed, and a cell of half the volume indexes about
+  // half.
+  constexpr std::size_t least_tenths_indexed = 7;
+  return 10 * fit.indexed.size() >= least_tenths_indexed * spots;
+}
 
 bool Indexer::has_only(const KnownCrystal& other, std::span<const ReciprocalSpot> reciprocal_spots) const {
   const std::optional<FoundLattice> found = obvious_orientation(other, reciprocal_spots, search);
@@ -216,24 +243,36 @@ std::optional<FoundLattice> Indexer::find_one(std::span<const ReciprocalSpot> re
 
 void Indexer::find_more(std::span<const ReciprocalSpot> reciprocal_spots,
                         std::vector<FoundLattice>& lattices) const {
+  // A search needs a few more unindexed spots than a first lattice does, and one for every so many spots of
+  // the first lattice. Empirical: lower limits spend searches on the first lattice's outliers.
+  constexpr std::size_t fewest_unindexed = fewest_spots + 2;
+  constexpr std::size_t indexed_per_unindexed = 16;
+  // A search with no cell is slower and needs more spots: several times as many, and a quarter of all the
+  // spots.
+  constexpr std::size_t de_novo_factor = 4;
+  constexpr std::size_t spots_per_unindexed_de_novo = 4;
   if (lattices.empty()) return;
-  const std::size_t worth_a_search = std::max(fewest_spots + 2, lattices.front().fit.indexed.size() / 16);
+  const std::size_t worth_a_search =
+      std::max(fewest_unindexed, lattices.front().fit.indexed.size() / indexed_per_unindexed);
   const KnownCrystal first = lattices.front().crystal();
-  for (std::vector<ReciprocalSpot> rest = without(reciprocal_spots, lattices);
+  for (std::vector<ReciprocalSpot> rest = unindexed_spots(reciprocal_spots, lattices);
        rest.size() >= worth_a_search;) {
     std::optional<FoundLattice> found = search_orientations(first, rest, sibling_prior, search);
-    // A crystal of another kind needs more spots to be found at all.
-    if (!found && !given_cell && rest.size() >= std::max(4 * worth_a_search, reciprocal_spots.size() / 4))
+    // The remaining spots may come from a crystal with another cell.
+    if (!found && !given_cell &&
+        rest.size() >=
+            std::max(de_novo_factor * worth_a_search, reciprocal_spots.size() / spots_per_unindexed_de_novo))
       found = index_de_novo(rest, search);
     if (!found) break;
-    // Only the spots left over proved it, but it gets back those that it shares with earlier lattices.
+    // The new lattice was proved on the unindexed spots alone. Refitting it against all the spots gives it
+    // back the spots that it shares with earlier lattices.
     if (!is_among(*found, lattices)) {
       const KnownCrystal crystal{nearest_setting(*found, first.a_matrix), found->symmetry};
       std::optional<FoundLattice> whole =
           fit_known(crystal, reciprocal_spots, found->prior, found->fit.spread);
       if (whole && !is_among(*whole, lattices)) lattices.push_back(std::move(*whole));
     }
-    rest = without(rest, {&*found, 1});
+    rest = unindexed_spots(rest, {&*found, 1});
   }
   std::ranges::stable_sort(lattices, std::greater{},
                            [](const FoundLattice& each) { return each.fit.indexed.size(); });
@@ -260,6 +299,7 @@ std::vector<FoundLattice> Indexer::follow(std::span<const ReciprocalSpot> recipr
 
   const std::optional<FoundLattice> slipped =
       search_orientations(crystals.front(), reciprocal_spots, sibling_prior, search);
+  // A new orientation must index half as many spots again, so that noise does not replace a tracked crystal.
   if (!slipped || slipped->fit.indexed.size() <= explained + explained / 2) return seen;
   if (auto found = fit_known({nearest_setting(*slipped, crystals.front().a_matrix), slipped->symmetry},
                              reciprocal_spots, tracking_prior)) {

@@ -14,8 +14,8 @@ namespace braggd {
 struct FoundLattice {
   LatticeFit fit;
   LatticeClass symmetry;
-  FitPrior prior;  // the one that it was fitted with
-  bool sharp{};    // a known cell, whose spots lie close to its points
+  FitPrior prior;  // the prior that the lattice was fitted with
+  bool sharp{};    // a known cell that fits with Conviction::sharp (plausibility.hpp)
 
   [[nodiscard]] KnownCrystal crystal() const { return {fit.a_matrix, symmetry}; }
 };
@@ -23,11 +23,13 @@ struct FoundLattice {
 struct Indexer {
   LatticeSearch& search;
   std::optional<KnownCrystal> given_cell;
-  std::span<const KnownCrystal> learnt_cells{};  // tried first; unlike a given one, they rule no other out
-  std::optional<Mat3>*
-      other_cell{};  // gets the A matrix of a lattice that was refused for not having the given cell
+  /// Cells seen earlier in the series. They are tried first but, unlike a given cell, exclude no other cell.
+  std::span<const KnownCrystal> learnt_cells{};
+  /// If not null, receives the A matrix of a lattice that was refused for not having the given cell.
+  std::optional<Mat3>* other_cell{};
 
-  /// Whether a crystal of another cell than the given one explains most of the spots. This is a quick test.
+  /// A quick test of whether the cell of `other`, which is not the given cell, explains most of the spots. If
+  /// so, `other_cell` receives the lattice.
   [[nodiscard]] bool has_only(const KnownCrystal& other,
                               std::span<const ReciprocalSpot> reciprocal_spots) const;
 
@@ -37,18 +39,20 @@ struct Indexer {
   /// The strongest lattice.
   [[nodiscard]] std::optional<FoundLattice> find_one(std::span<const ReciprocalSpot> reciprocal_spots) const;
 
-  /// Adds the lattices among the spots that `lattices` leave over, and sorts them all, strongest first.
+  /// Adds further lattices from the spots that `lattices` leave unindexed, and sorts the list, strongest
+  /// first.
   void find_more(std::span<const ReciprocalSpot> reciprocal_spots, std::vector<FoundLattice>& lattices) const;
 
   [[nodiscard]] std::vector<FoundLattice> find_all(std::span<const ReciprocalSpot> reciprocal_spots) const;
 
-  /// Refines crystals of known orientation on new spots, keeping their indexing, and returns those that
-  /// are there. If they leave most spots over, the first is taken to have slipped, and is searched for.
+  /// Refines crystals of known orientation against new spots, keeping their indexing, and returns the
+  /// crystals that still diffract. If most spots stay unindexed, the first crystal is assumed to have
+  /// slipped, and its orientation is searched for again.
   [[nodiscard]] std::vector<FoundLattice> follow(std::span<const ReciprocalSpot> reciprocal_spots,
                                                  std::span<const KnownCrystal> crystals) const;
 };
 
-/// Whether there is little left to look for.
+/// Whether the lattice indexes so many of the spots that a search for a better lattice is not worthwhile.
 bool explains_most(const LatticeFit& fit, std::size_t spots);
 
 }  // namespace braggd

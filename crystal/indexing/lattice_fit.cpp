@@ -12,23 +12,26 @@
 namespace braggd {
 namespace {
 
+/// The least sigma of a centroid. Without a floor, a few spots that fit by luck would give unbounded
+/// evidence.
 constexpr float finest_centroid_px = 0.08F;
+/// The least total weight of a lattice's spots. Six spots give 18 coordinates for the 11 parameters.
 constexpr double fewest_members = 6;
 
 using NormalMatrix = FitEquations::Matrix;
 using ParameterVector = FitEquations::Vector;
 
 /// The prior's inverse covariance. A change of A, times A's inverse, is a deformation of the lattice, which
-/// splits into a change of size, a change of shape, and a turn.
+/// splits into a dilation, a change of shape, and a rotation.
 NormalMatrix prior_precision(const Mat3& a_matrix, const FitPrior& prior) {
   const Eigen::Matrix3d inverse = to_eigen(transposed(dual(a_matrix)));
   Eigen::Matrix<double, 9, 9> whitened;
   for (int i = 0; i < 9; ++i) {
     const Eigen::Matrix3d deformation = Eigen::Vector3d::Unit(i % 3) * inverse.row(i / 3);
-    const Eigen::Matrix3d size = Eigen::Matrix3d::Identity() * deformation.trace() / 3;
+    const Eigen::Matrix3d dilation = Eigen::Matrix3d::Identity() * deformation.trace() / 3;
     const Eigen::Matrix3d turn = (deformation - deformation.transpose()) / 2;
-    const Eigen::Matrix3d parts = size / (std::sqrt(3.0) * prior.scale) +
-                                  (deformation - size - turn) / prior.strain +
+    const Eigen::Matrix3d parts = dilation / (std::sqrt(3.0) * prior.scale) +
+                                  (deformation - dilation - turn) / prior.strain +
                                   turn / (std::sqrt(2.0) * prior.turn_rad);
     whitened.col(i) = parts.reshaped();
   }
@@ -49,17 +52,23 @@ class MixtureFit {
     fit_.a_matrix = a_matrix;
     const float pixel = norm(reciprocal_spots.front().per_fast_px);
     least_position_variance_ = square(finest_centroid_px * pixel);
-    // Every cause of spread starts in play, since one that is 0 stays so.
-    const float width = std::min(0.06F * spacing(), 4 * pixel);
-    const float reach = norm(reciprocal_spots.back().q);
-    fit_.spread = spread.value_or(
-        Spread{square(width), square(width), square(width / reach), square(0.3F * width / reach)});
+    // Every variance starts above 0, because the updates multiply it. The starting values are empirical: a
+    // wider Gaussian captures a rougher lattice, but also more stray spots.
+    constexpr float start_in_spacings = 0.06F;  // of the mean spacing of the reciprocal lattice
+    constexpr int widest_start_px = 4;
+    constexpr float bandwidth_share = 0.3F;  // of sigma, at the highest resolution
+    const float sigma = std::min(start_in_spacings * spacing(), widest_start_px * pixel);
+    const float largest_q = norm(reciprocal_spots.back().q);
+    fit_.spread = spread.value_or(Spread{.position_variance = square(sigma),
+                                         .size_variance = square(sigma),
+                                         .mosaic_variance = square(sigma / largest_q),
+                                         .bandwidth_variance = square(bandwidth_share * sigma / largest_q)});
   }
 
-  /// One round of expectation-maximisation. Returns the log likelihood before it, or nothing if the fit
-  /// fails.
+  /// One round of expectation-maximisation. Returns the log likelihood at the start of the round, or nothing
+  /// if the fit fails.
   std::optional<double> improve() {
-    const MixtureSums sums = spots_.weigh(fit_, share_);
+    const MixtureSums sums = spots_.weigh(fit_, lattice_fraction_);
     if (!(sums.spots >= fewest_members) || !update(sums)) return std::nullopt;
     return sums.log_likelihood;
   }
@@ -74,29 +83,30 @@ class MixtureFit {
         add_evidence(spots_.odds(spot));
       }
     }
+    // Sort by Miller index and then by spot, in one comparison without a branch.
     boost::sort::pdqsort_branchless(by_index.begin(), by_index.end(), [](const auto& a, const auto& b) {
       return a.first < b.first + (a.second < b.second ? 1 : 0);
     });
     fit_.indexed.reserve(by_index.size());
-    // Several spots on one lattice point are no more evidence for it than the best of them.
+    // Of several spots on one lattice point, only the best counts as evidence.
     for (auto each = by_index.begin(); each != by_index.end();) {
       auto [key, best] = *each;
       for (; each != by_index.end() && each->first == key; ++each)
         best = spots_.odds(each->second) > spots_.odds(best) ? each->second : best;
       add_evidence(spots_.odds(best));
-      if (share_ * spots_.odds(best) > 1 - share_)
+      if (lattice_fraction_ * spots_.odds(best) > 1 - lattice_fraction_)
         fit_.indexed.push_back({best, nearest_index(spots_.index(best))});
     }
     const NormalMatrix covariance = cholesky_.solve(NormalMatrix::Identity());
     Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) =
         covariance.topLeftCorner<9, 9>() *
         std::max(static_cast<double>(fit_.indexed.size()) / independent_spots, 1.0);
-    fit_.evidence = evidence_.value() - occam_factor();
+    fit_.evidence = evidence_.value() - occam_penalty();
     return std::move(fit_);
   }
 
  private:
-  void add_evidence(float odds) { evidence_.add_log_of(share_ * odds + 1 - share_); }
+  void add_evidence(float odds) { evidence_.add_log_of(lattice_fraction_ * odds + 1 - lattice_fraction_); }
 
   [[nodiscard]] float spacing() const { return std::cbrt(std::fabs(determinant(fit_.a_matrix))); }
 
@@ -117,22 +127,23 @@ class MixtureFit {
     spread.size_variance *= sums.size.ratio() * unbiased;
     spread.mosaic_variance *= sums.mosaic.ratio() * unbiased;
     spread.bandwidth_variance *= sums.bandwidth.ratio() * unbiased;
-    share_ = static_cast<float>(sums.spots / (spots_.size() + 1));
+    lattice_fraction_ = static_cast<float>(sums.spots / (spots_.size() + 1));
     return true;
   }
 
-  /// The log of how many lattices could be told from this one: each would have had its chance to fit.
-  [[nodiscard]] double occam_factor() const {
+  /// The log of the number of distinguishable lattices that the prior allows. Each of those lattices had its
+  /// own chance to fit by luck.
+  [[nodiscard]] double occam_penalty() const {
     return half_log_determinant(cholesky_) - half_log_determinant(prior_.llt()) +
            moved_.dot(prior_.lazyProduct(moved_)) / 2;
   }
 
   SpotMixture spots_;
   NormalMatrix prior_;
-  ParameterVector moved_ = ParameterVector::Zero();  // since the start
+  ParameterVector moved_ = ParameterVector::Zero();  // the parameters' total change since the start
   LatticeFit fit_;
   LogSum evidence_;
-  float share_ = 0.5F;  // of the spots that belong to the lattice
+  float lattice_fraction_ = 0.5F;  // the fraction of the spots that belong to the lattice
   float least_position_variance_{};
   Eigen::LLT<NormalMatrix> cholesky_;
 };
@@ -141,15 +152,21 @@ class MixtureFit {
 
 std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
                                       const FitPrior& prior, const std::optional<Spread>& spread) {
-  constexpr int most_rounds = 25;
+  constexpr int most_rounds = 25;  // bounds the time spent on a fit that does not converge
+  // The first rounds mostly narrow the Gaussian, so a small gain there does not show convergence.
+  constexpr int first_round_to_stop = 3;
+  // Gains in log likelihood. Empirical: smaller limits cost rounds and hardly change the evidence.
+  constexpr double negligible_base = 0.2;
+  constexpr double negligible_per_spot = 0.005;
   if (reciprocal_spots.empty()) return std::nullopt;
-  const double negligible_gain = 0.2 + 0.005 * static_cast<double>(reciprocal_spots.size());
+  const double negligible_gain =
+      negligible_base + negligible_per_spot * static_cast<double>(reciprocal_spots.size());
   MixtureFit fit(a_matrix, reciprocal_spots, prior, spread);
   std::optional<double> previous;
   for (int round = 0; round < most_rounds; ++round) {
     const std::optional<double> log_likelihood = fit.improve();
     if (!log_likelihood) return std::nullopt;
-    if (round >= 3 && previous && *log_likelihood - *previous < negligible_gain) break;
+    if (round >= first_round_to_stop && previous && *log_likelihood - *previous < negligible_gain) break;
     previous = log_likelihood;
   }
   return fit.finish();
@@ -162,7 +179,7 @@ std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::si
 }
 
 double volume_uncertainty(const LatticeFit& fit) {
-  // The derivative of log det A by A is its dual.
+  // The derivative of log det A with respect to A is A's inverse transpose, which `dual` gives.
   const Eigen::Matrix<double, 9, 1> gradient = to_eigen(dual(fit.a_matrix)).reshaped();
   const Eigen::Map<const Eigen::Matrix<double, 9, 9>> covariance(fit.covariance.data());
   return std::sqrt(gradient.dot(covariance.lazyProduct(gradient)));

@@ -1,9 +1,9 @@
-// Refines a lattice against spots of which an unknown share belongs to it.
+// Refines a lattice against spots, of which an unknown fraction belongs to the lattice.
 //
 // Each spot is either a draw from the Gaussian around its nearest lattice point (crystal/lattice/spread.hpp),
-// or a stray that is equally likely anywhere. Expectation-maximisation fits the lattice, the Gaussian
-// and the share together. That one model rejects outliers, gives the lattice's uncertainty, and says
-// how much better than chance the lattice is.
+// or a stray that is equally likely anywhere. Expectation-maximisation fits the lattice, the Gaussian and the
+// fraction together. This one model rejects outliers, gives the lattice's uncertainty, and says how much
+// better than chance the lattice is. The equations are in docs/methods.md, under "Refinement".
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@
 namespace braggd {
 
 struct IndexedSpot {
-  int reciprocal_spot{};
+  int reciprocal_spot{};  // its position in the list of spots that was fitted
   Miller index;
 };
 
@@ -26,35 +26,42 @@ struct LatticeFit {
   PixelPosition shift_px;  // what must be added to the spots' positions: an error of the beam centre
   Spread spread;
   std::array<double, 81> covariance{};  // of `a_matrix`, by columns
-  double evidence{};  // log odds against there being no lattice, with the freedom to choose one paid for
-  std::vector<IndexedSpot> indexed;  // at most one for each index
+  double evidence{};                    // the log odds of the lattice against chance, less the Occam penalty
+  std::vector<IndexedSpot> indexed;     // at most one spot for each Miller index
 };
 
 /// How far a lattice is expected to lie from where its fit starts, as standard deviations.
 struct FitPrior {
-  float strain{};  // of the cell's shape
-  float scale{};   // of its size
-  float turn_rad{};
-  float shift_px{};
+  float strain{};    // relative change of the cell's shape
+  float scale{};     // relative change of all its edges together
+  float turn_rad{};  // change of orientation
+  float shift_px{};  // change of the beam centre
   bool operator==(const FitPrior&) const = default;
 };
 
-constexpr float refined_shift_px = 0.05F;  // once the geometry has been refined
+/// The prior's `shift_px` once the geometry has been refined. It all but fixes the beam centre.
+constexpr float refined_shift_px = 0.05F;
 
-constexpr FitPrior any_lattice{0.8F, 0.5F, 0.8F, 2};
-constexpr FitPrior given_cell_prior{0.008F, 0.015F, 0.8F, 2};
-constexpr FitPrior sibling_prior{0.005F, 0.005F, 0.8F, 1.5F};  // another crystal of a cell just measured
-constexpr FitPrior tracking_prior{0.002F, 0.003F, 0.005F, 0.5F};
+// The priors are empirical. A tighter prior needs fewer spots to prove a lattice, but resists a real change.
 
-/// Empty if the lattice collapses or keeps too few spots to be determined. Without an earlier fit's
-/// `spread` it starts wide, to take in a rough lattice.
+/// No cell is known, so the cell and the orientation are all but free.
+constexpr FitPrior any_lattice{.strain = 0.8F, .scale = 0.5F, .turn_rad = 0.8F, .shift_px = 2};
+/// A known cell in any orientation. The scale is looser than the shape, to absorb a wrong detector distance.
+constexpr FitPrior given_cell_prior{.strain = 0.008F, .scale = 0.015F, .turn_rad = 0.8F, .shift_px = 2};
+/// Another crystal, in any orientation, of a cell that has just been measured in the same geometry.
+constexpr FitPrior sibling_prior{.strain = 0.005F, .scale = 0.005F, .turn_rad = 0.8F, .shift_px = 1.5F};
+/// The same crystal on later frames, where it can only have drifted a little.
+constexpr FitPrior tracking_prior{.strain = 0.002F, .scale = 0.003F, .turn_rad = 0.005F, .shift_px = 0.5F};
+
+/// Empty if the lattice collapses, or keeps too few spots to be determined. Without the `spread` of an
+/// earlier fit, the Gaussian starts wide, so that a rough lattice still captures its spots.
 std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
                                       const FitPrior& prior, const std::optional<Spread>& spread = {});
 
-/// No more than `most` of them, from all over the lattice.
+/// Returns up to `most` of the spots, at even steps through the list.
 std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most);
 
-/// Of a lattice point less its spot.
+/// The covariance of the residual A h - q, which is G in docs/methods.md.
 inline Mat3 residual_covariance(const Spread& spread, const ReciprocalSpot& reciprocal_spot) {
   return identity() * spread.position_variance + travel_covariance(reciprocal_spot.travel) +
          crystal_covariance(spread, reciprocal_spot.q, reciprocal_spot.ray);

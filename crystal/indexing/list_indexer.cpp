@@ -13,7 +13,10 @@
 namespace braggd {
 namespace {
 
-/// The number of the stretch of rotation, `width_deg` wide, in which each spot lies.
+/// A sector is a range of rotation whose spots share their systematic errors, as the spots of one still do.
+constexpr double list_sector_deg = 5;
+
+/// For each spot, the number of the range of rotation, `width_deg` wide, in which it lies.
 std::vector<long> sectors_of(const SpotList& list, double width_deg) {
   std::vector<long> sectors;
   const Goniometer& goniometer = list.experiment.goniometer;
@@ -44,15 +47,17 @@ class ListIndexer {
   std::optional<ListSolution> solve() {
     attempt({list_.experiment}, Search::thorough);
     std::optional<ListSolution> as_stated = best_;
-    // Even a lattice that fits is tested, since a beam centre that is off by one index nearly does.
+    // The beam centre is searched even if a lattice fits, because a centre that is wrong by one index nearly
+    // fits.
     search_beam(list_.experiment);
     search_axis();
     if (!best_ || header_is_right_for_another_cell()) return std::nullopt;
 
-    const bool mended = departs(best_->refined);
+    const bool header_was_changed = departs_from_header(best_->refined);
     complete(*best_);
-    // Some patch of the spots fits almost any beam centre. The true one must account for the whole.
-    if (!mended || 2 * spots_indexed(*best_) > best_->reciprocal_spots.size()) return std::move(best_);
+    // Almost any beam centre fits some patch of the spots, so a changed header must index over half of them.
+    if (!header_was_changed || 2 * spots_indexed(*best_) > best_->reciprocal_spots.size())
+      return std::move(best_);
     if (as_stated) complete(*as_stated);
     return as_stated;
   }
@@ -60,14 +65,15 @@ class ListIndexer {
  private:
   enum class Cells { free, restrained };
 
-  /// The symmetry is judged on a free cell, and only then helps to refine the geometry.
+  /// Refines the geometry and adds further lattices. The Bravais lattice is judged on an unrestrained cell,
+  /// and only then restrains the cell in the second refinement.
   void complete(ListSolution& solution) const {
     refine(solution, Cells::free);
     indexer_.find_more(solution.reciprocal_spots, solution.lattices);
     refine(solution, Cells::restrained);
   }
 
-  [[nodiscard]] bool is_satisfying() const {
+  [[nodiscard]] bool best_explains_most() const {
     return best_ && explains_most(best_->lattices.front().fit, best_->reciprocal_spots.size());
   }
 
@@ -77,54 +83,69 @@ class ListIndexer {
     return reciprocal_spots;
   }
 
-  /// A wrong cell, given, can fit some of the spots once the beam is moved to suit it.
+  /// Whether the unchanged header, with no cell, beats the best solution. A wrong given cell can fit some of
+  /// the spots once the beam centre is moved to suit it.
   [[nodiscard]] bool header_is_right_for_another_cell() const {
-    if (!indexer_.given_cell || is_satisfying() || !departs(best_->refined)) return false;
-    const std::optional<FoundLattice> free =
+    if (!indexer_.given_cell || best_explains_most() || !departs_from_header(best_->refined)) return false;
+    const std::optional<FoundLattice> de_novo =
         Indexer{indexer_.search}.find_one(map_spots_in({list_.experiment}));
-    return free && free->fit.evidence > best_merit_;
+    return de_novo && de_novo->fit.evidence > best_merit_;
   }
 
-  [[nodiscard]] bool departs(const RefinedExperiment& guess) const {
+  [[nodiscard]] bool departs_from_header(const RefinedExperiment& guess) const {
     return guess.stated.goniometer.axis != list_.experiment.goniometer.axis ||
            guess.fit.correction != GeometryCorrection{};
   }
 
-  /// A list with no lattice would have every guess searched to the full, so the long shots are screened
-  /// first.
+  /// Indexes the spots in a guessed geometry, and keeps the solution if it is the best so far. Until there is
+  /// a solution, an unlikely guess (Search::quick) is screened first. Otherwise a list with no lattice would
+  /// cost a full search for every guess.
   void attempt(const RefinedExperiment& guess, Search effort) {
     std::vector<ReciprocalSpot> reciprocal_spots = map_spots_in(guess);
     if (effort == Search::quick && !best_ && !indexer_.is_promising(reciprocal_spots)) return;
     std::optional<FoundLattice> found = indexer_.find_one(reciprocal_spots);
     if (!found) return;
-    // Every departure from the header is one more chance to fit by luck.
-    const double merit = departs(guess) ? 0.93 * found->fit.evidence - 20 : found->fit.evidence;
+    // Every departure from the header is one more chance to fit by luck, so its evidence is discounted.
+    // Empirical: smaller discounts change correct headers, and larger discounts leave wrong headers
+    // unchanged.
+    constexpr double departure_factor = 0.93;
+    constexpr int departure_penalty = 20;  // log odds
+    const double merit = departs_from_header(guess)
+                             ? departure_factor * found->fit.evidence - departure_penalty
+                             : found->fit.evidence;
     if (merit <= best_merit_) return;
     best_merit_ = merit;
     best_ = {guess, std::move(reciprocal_spots), {std::move(*found)}};
   }
 
-  /// The spindle may turn the other way, or stand upright. Over a few degrees a wrong axis passes for a huge
-  /// mosaic spread.
+  /// Tries the rotation axis reversed, and turned by 90 degrees either way about the beam. Over a few
+  /// degrees, a wrong axis can still index the spots, but with a huge mosaicity.
   void search_axis() {
+    // A wrong axis gives a mosaicity comparable to the rotation range, so a far smaller mosaicity proves the
+    // axis.
+    constexpr int span_per_mosaicity = 20;
+    // Over less rotation than this, which is about a crystal's mosaicity, all axes fit alike.
+    constexpr double least_span_deg = 0.15;
     const auto [first, last] = std::ranges::minmax(list_.spots, {}, &SpotPlace::frame);
     const Goniometer& stated = list_.experiment.goniometer;
     const double span_rad = std::fabs(stated.angle_rad(last.frame) - stated.angle_rad(first.frame));
     const auto is_proved = [&] {
-      return is_satisfying() && std::sqrt(best_->lattices.front().fit.spread.mosaic_variance) < span_rad / 20;
+      return best_explains_most() &&
+             std::sqrt(best_->lattices.front().fit.spread.mosaic_variance) < span_rad / span_per_mosaicity;
     };
-    const Vec3 upright = unit(cross(stated.axis, list_.experiment.geometry.beam));
-    for (const Vec3 axis : {-stated.axis, upright, -upright}) {
-      if (span_rad < radians(0.15) || !std::isfinite(axis.x) || is_proved()) return;
+    const Vec3 perpendicular = unit(cross(stated.axis, list_.experiment.geometry.beam));
+    for (const Vec3 axis : {-stated.axis, perpendicular, -perpendicular}) {
+      if (span_rad < radians(least_span_deg) || !std::isfinite(axis.x) || is_proved()) return;
       Experiment experiment = list_.experiment;
       experiment.goniometer.axis = axis;
       attempt({experiment, best_ ? best_->refined.fit : GeometryFit{}},
               axis == -stated.axis ? Search::thorough : Search::quick);
-      if (!is_satisfying() || best_->refined.stated.goniometer.axis == axis) search_beam(experiment);
+      if (!best_explains_most() || best_->refined.stated.goniometer.axis == axis) search_beam(experiment);
     }
   }
 
   void search_beam(const Experiment& experiment) {
+    // Only the first few degrees are used, because a beam shift must move every spot's q nearly alike.
     constexpr double narrow_deg = 8;
     const std::vector<long> sectors = sectors_of(list_, narrow_deg);
     std::vector<ReciprocalSpot> narrow = map_spots_in({experiment});
@@ -135,24 +156,28 @@ class ListIndexer {
       const GeometryCorrection correction = shifted_by({}, experiment.geometry.detector, shift);
       if (is_present_solution(experiment, correction)) continue;
       attempt({experiment, {correction}}, std::exchange(effort, Search::quick));
-      if (!best_ && !is_stated_axis) return;  // both would have to be wrong, and not in the likeliest way
+      // A wrong axis together with a less likely beam centre is too improbable to be worth a search.
+      if (!best_ && !is_stated_axis) return;
     }
   }
 
   [[nodiscard]] bool is_present_solution(const Experiment& experiment,
                                          const GeometryCorrection& correction) const {
+    // Refinement reaches a beam centre this close by itself, so a fresh search would find the same solution.
+    constexpr int same_centre_px = 2;
     if (!best_ || best_->refined.stated.goniometer.axis != experiment.goniometer.axis) return false;
     const Detector& detector = experiment.geometry.detector;
     const GeometryCorrection present =
         shifted_by(best_->refined.fit.correction, detector, best_->lattices.front().fit.shift_px);
-    return std::hypot(present[0] - correction[0], present[1] - correction[1]) < 2 * detector.pixel_fast_mm;
+    return std::hypot(present[0] - correction[0], present[1] - correction[1]) <
+           same_centre_px * detector.pixel_fast_mm;
   }
 
   [[nodiscard]] std::vector<CrystalSpots> crystals_of(const ListSolution& solution, Cells cells) const {
     std::vector<CrystalSpots> crystals;
     for (const FoundLattice& lattice : solution.lattices) {
       CrystalSpots& crystal = crystals.emplace_back();
-      crystal.add(lattice.fit, solution.reciprocal_spots, list_.spots, count_sectors(list_, 5));
+      crystal.add(lattice.fit, solution.reciprocal_spots, list_.spots, count_sectors(list_, list_sector_deg));
       if (cells == Cells::free) continue;
       crystal.rotations = lattice.symmetry.rotations;
       const std::optional<KnownCrystal>& given = indexer_.given_cell;
@@ -162,8 +187,10 @@ class ListIndexer {
     return crystals;
   }
 
-  /// Refines the geometry against the lattices, then indexes the spots afresh in it.
+  /// Refines the geometry against the lattices, then indexes the spots afresh in the refined geometry.
   void refine(ListSolution& solution, Cells cells) const {
+    // Fewer sectors than this are a thin slice, which determines the cell less well.
+    constexpr int fewest_sectors_of_a_sweep = 3;
     std::vector<CrystalSpots> crystals = crystals_of(solution, cells);
     const Experiment& stated = solution.refined.stated;
     const GeometryCorrection start = shifted_by(solution.refined.fit.correction, stated.geometry.detector,
@@ -180,8 +207,9 @@ class ListIndexer {
       if (!fit) return;
       lattice.fit = std::move(*fit);
       if (cells == Cells::free && lattice.prior == any_lattice) {
-        lattice.symmetry = classify(lattice.fit.a_matrix, crystals[i].covariance,
-                                    count_sectors(list_, 5) < 3 ? slice_strain : sweep_strain);
+        lattice.symmetry = classify(
+            lattice.fit.a_matrix, crystals[i].covariance,
+            count_sectors(list_, list_sector_deg) < fewest_sectors_of_a_sweep ? slice_strain : sweep_strain);
       }
       refined.lattices.push_back(std::move(lattice));
     }

@@ -1,4 +1,4 @@
-// Indexes a list of spots whose header may be stale, and refines the experiment against it.
+// Indexes a list of spots whose header may be wrong, and refines the experiment against the spots.
 #pragma once
 
 #include <optional>

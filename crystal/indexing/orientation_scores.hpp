@@ -1,6 +1,6 @@
-// The arithmetic of the search with a known cell, for one direction or one turn. One axis is
-// placed first, and then the cell is turned about it.
-// Scores are integers, so that they do not depend on the order of the spots.
+// The arithmetic of the search with a known cell, for one direction or one orientation. One axis is placed
+// first, and then the cell is rotated about that axis; such a rotation is called a twist. Scores are
+// integers, so that their sums do not depend on the order of the spots.
 #pragma once
 
 #include <algorithm>
@@ -11,9 +11,14 @@
 
 namespace braggd {
 
+/// The score of one spot that fits exactly. It is large enough that truncation to an integer loses little.
 constexpr float full_score = 1024;
 
-/// Tukey's weight: 1 for a miss of 0, falling smoothly to 0 at `cutoff`.
+/// A spot scores nothing if its fractional indices miss by more than this. The cutoff is nearly the largest
+/// possible miss of one index, 0.5, because the searched orientations are coarse.
+constexpr float search_cutoff = 0.4F;
+
+/// Tukey's biweight: 1 for a miss of 0, falling smoothly to 0 at `cutoff`.
 BRAGGD_HD inline float nearness(float miss_squared, float cutoff) {
   return square(std::max(1 - miss_squared * (1 / square(cutoff)), 0.0F));
 }
@@ -24,12 +29,13 @@ BRAGGD_HD int axis_score(const Vectors& q, int count, Vec3 axis) {
   int score = 0;
   for (int i = 0; i < count; ++i) {
     const float projection = dot(q[i], axis);
-    score += static_cast<int>(full_score * nearness(square(projection - nearest_whole(projection)), 0.4F));
+    score += static_cast<int>(full_score *
+                              nearness(square(projection - nearest_whole(projection)), search_cutoff));
   }
   return score;
 }
 
-/// How well they lie on the points of a lattice.
+/// How well the spots lie on the points of a lattice.
 template <class Vectors>
 BRAGGD_HD int lattice_score(const Vectors& q, int count, const Mat3& axes, float cutoff) {
   int score = 0;
@@ -41,6 +47,7 @@ BRAGGD_HD int lattice_score(const Vectors& q, int count, const Mat3& axes, float
   return score;
 }
 
+/// The axes, rotated about a.
 BRAGGD_HD inline Mat3 twisted(const Mat3& axes, float angle_rad) {
   const Vec3 about = unit(axes.a);
   const float cosine = std::cos(angle_rad);
@@ -48,7 +55,7 @@ BRAGGD_HD inline Mat3 twisted(const Mat3& axes, float angle_rad) {
   return {axes.a, turned(axes.b, about, cosine, sine), turned(axes.c, about, cosine, sine)};
 }
 
-/// One spot's fractional indices, as the cell turns about its a axis. A kernel reads it in two wide words.
+/// One spot's fractional indices as functions of the twist. The alignment lets a kernel read it in two loads.
 class alignas(16) TwistingSpot {
  public:
   TwistingSpot() = default;
@@ -59,7 +66,7 @@ class alignas(16) TwistingSpot {
 
   [[nodiscard]] BRAGGD_HD bool can_score() const { return miss_of_h_ < square(cutoff); }
 
-  /// Its part of the `lattice_score` of the twisted cell.
+  /// This spot's term in the `lattice_score` of the twisted cell.
   [[nodiscard]] BRAGGD_HD int score(float cosine, float sine) const {
     const Vec3 turn{1, cosine, sine};
     return static_cast<int>(
@@ -68,7 +75,7 @@ class alignas(16) TwistingSpot {
   }
 
  private:
-  static constexpr float cutoff = 0.4F;
+  static constexpr float cutoff = search_cutoff;
 
   BRAGGD_HD static float miss_squared(float index) { return square(index - nearest_whole(index)); }
 
@@ -78,10 +85,10 @@ class alignas(16) TwistingSpot {
   }
 
   float miss_of_h_{};  // squared
-  Vec3 k_, l_;         // a constant, and the factors of the turn's cosine and sine
+  Vec3 k_, l_;         // each has a constant term, and the coefficients of the twist's cosine and sine
 };
 
-/// The best step has the highest rank.
+/// Packs a score and its step into one integer, so that a plain maximum finds the best step.
 BRAGGD_HD inline std::int64_t twist_rank(int score, int step) { return std::int64_t{score} << 32 | step; }
 
 BRAGGD_HD inline Twist ranked_twist(std::int64_t rank, TwistSteps steps) {

@@ -1,4 +1,4 @@
-// The search with a known cell.
+// Searches for the orientation of a known unit cell.
 #pragma once
 
 #include <span>

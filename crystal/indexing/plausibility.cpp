@@ -12,14 +12,16 @@
 namespace braggd {
 namespace {
 
-/// The log odds for the least certain of the three reduced axes. Two true axes put the spots on rods, which
-/// is far better than chance whatever the third; and a powder ring lies in a plane, which flatters one.
+/// The log odds for the least certain of the three reduced axes. The total evidence can mislead: two true
+/// axes put the spots on rods, which beats chance whatever the third axis is. A powder ring lies in a plane,
+/// and so fits one axis by itself.
 double weakest_axis_evidence(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
-  constexpr float blurred = 0.22F;  // of a plane's spacing: such a spot says nothing either way
+  // A sigma, as a fraction of the planes' spacing. A spot that is less certain says nothing about the axis.
+  constexpr float blurred = 0.22F;
   const Mat3 reduced = niggli_axes(dual(fit.a_matrix));
   const std::array axes{reduced.a, reduced.b, reduced.c};
   std::array<double, 3> chi_squared{};
-  std::array<LogSum, 3> widths;
+  std::array<LogSum, 3> log_normalisers;
   for (const IndexedSpot& spot : fit.indexed) {
     const ReciprocalSpot& reciprocal_spot = reciprocal_spots[spot.reciprocal_spot];
     const Mat3 covariance = residual_covariance(fit.spread, reciprocal_spot);
@@ -28,21 +30,25 @@ double weakest_axis_evidence(const LatticeFit& fit, std::span<const ReciprocalSp
       const float variance = dot(axes.at(i), covariance * axes.at(i));
       if (variance > square(blurred)) continue;
       chi_squared.at(i) += square(dot(axes.at(i), residual)) / variance;
-      widths.at(i).add_log_of(2 * std::numbers::pi_v<float> * variance);
+      log_normalisers.at(i).add_log_of(2 * std::numbers::pi_v<float> * variance);
     }
   }
-  const auto evidence = [&](int i) { return -(chi_squared.at(i) + widths.at(i).value()) / 2; };
+  const auto evidence = [&](int i) { return -(chi_squared.at(i) + log_normalisers.at(i).value()) / 2; };
   return std::min({evidence(0), evidence(1), evidence(2)});
 }
 
-/// Whether neighbouring spots miss in the same way, by enough to falsify the cell. A split or mosaic
-/// crystal misses by as much, but at random.
+/// Whether neighbouring spots have similar residuals, large enough to falsify the cell. A split or mosaic
+/// crystal has residuals that are as large, but random.
 bool has_patterned_errors(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
-  constexpr float tolerable = 0.0025F;        // of the scattering vectors' length
-  std::vector<std::pair<Vec3, Vec3>> misses;  // where, and by how much
+  // The r.m.s. residual over the r.m.s. |q|, which is about the relative error that it would cause in the
+  // cell.
+  constexpr float tolerable = 0.0025F;
+  // The search for nearest neighbours takes time in proportion to the square of this number.
+  constexpr std::size_t sampled_spots = 200;
+  std::vector<std::pair<Vec3, Vec3>> misses;  // each spot's q, and its residual along the detector
   float lengths = 0;
   float total = 0;
-  for (const IndexedSpot& spot : even_sample(fit.indexed, 200)) {
+  for (const IndexedSpot& spot : even_sample(fit.indexed, sampled_spots)) {
     const ReciprocalSpot& reciprocal_spot = reciprocal_spots[spot.reciprocal_spot];
     const PixelPosition miss = miss_px(fit, reciprocal_spot, spot.index);
     misses.emplace_back(reciprocal_spot.q,
@@ -52,20 +58,22 @@ bool has_patterned_errors(const LatticeFit& fit, std::span<const ReciprocalSpot>
   }
   if (total < square(tolerable) * lengths) return false;
 
-  float shared = 0;
+  float neighbour_products = 0;
   for (const auto& spot : misses) {
     const auto apart = [&](const auto& other) {
       return &other == &spot ? std::numeric_limits<float>::max() : norm(other.first - spot.first);
     };
-    shared += dot(spot.second, std::ranges::min_element(misses, {}, apart)->second);
+    neighbour_products += dot(spot.second, std::ranges::min_element(misses, {}, apart)->second);
   }
-  return shared > square(tolerable) * lengths;
+  return neighbour_products > square(tolerable) * lengths;
 }
 
-/// Spots that are this uncertain could not be told apart. Near the beam, where the sphere is flat and lies
-/// along a layer of the lattice, such a blur fits any scatter.
+/// Whether the fitted centroid error is too large to separate neighbouring lattice points. Such a blur fits
+/// any scatter of spots near the beam, where the Ewald sphere is flat and can lie along a layer of the
+/// lattice.
 bool is_blurred(const LatticeFit& fit) {
-  constexpr float widest = 0.15F;  // of the closest planes' spacing
+  // A sigma, as a fraction of the closest planes' spacing: 3 sigma is almost halfway to the next plane.
+  constexpr float widest = 0.15F;
   return std::sqrt(fit.spread.position_variance) * norm(niggli_axes(dual(fit.a_matrix)).c) > widest;
 }
 
@@ -76,24 +84,30 @@ bool is_well_formed(const LatticeFit& fit, std::span<const ReciprocalSpot> recip
 }  // namespace
 
 Conviction judge_known(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
-  constexpr double least_for_an_axis = 4;
-  constexpr double sharp_evidence_a_spot = 0.7;  // that of misses of an eighth of the planes' spacing
+  constexpr double least_for_an_axis = 4;  // log odds; low, because the axis's length is known
+  // The log odds that residuals of an eighth of the planes' spacing give.
+  constexpr double sharp_evidence_per_spot = 0.7;
   if (!is_well_formed(fit, reciprocal_spots)) return Conviction::none;
   const double evidence = weakest_axis_evidence(fit, reciprocal_spots);
   if (!(evidence >= least_for_an_axis)) return Conviction::none;
-  return evidence > sharp_evidence_a_spot * static_cast<double>(fit.indexed.size()) ? Conviction::sharp
-                                                                                    : Conviction::convincing;
+  return evidence > sharp_evidence_per_spot * static_cast<double>(fit.indexed.size())
+             ? Conviction::sharp
+             : Conviction::convincing;
 }
 
 bool is_tight(const LatticeFit& fit) {
-  constexpr double least_evidence_a_spot = 2;  // log odds: its residuals fill a seventh of a reciprocal cell
-  constexpr std::size_t most_spots_counted = 150;  // no search finds a lattice that fits more by luck
+  // The log odds of residuals that fill a seventh of the reciprocal cell.
+  constexpr double least_evidence_per_spot = 2;
+  // No search finds a lattice that fits more spots than this by luck.
+  constexpr std::size_t most_spots_counted = 150;
   return fit.evidence >=
          least_evidence +
-             least_evidence_a_spot * static_cast<double>(std::min(fit.indexed.size(), most_spots_counted));
+             least_evidence_per_spot * static_cast<double>(std::min(fit.indexed.size(), most_spots_counted));
 }
 
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
+  // The relative sigma of the cell's volume. A cell that is less certain is of no use for telling crystals
+  // apart.
   constexpr double vaguest_volume = 0.04;
   constexpr double freedom_of_an_axis = 16;  // the log of how many vectors a search can tell apart
   return volume_uncertainty(fit) < vaguest_volume &&

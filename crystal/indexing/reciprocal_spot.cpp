@@ -7,9 +7,9 @@
 namespace braggd {
 namespace {
 
-/// Flattened, so that the two changes of q share what they can.
-BRAGGD_VECTORISED ReciprocalSpot observe_turned(const Experiment& experiment, PixelPosition at,
-                                                const Mat3& to_angle_zero) {
+/// Its callees are inlined, so that the two calls of `change_of_q` share their common terms.
+BRAGGD_VECTORISED ReciprocalSpot reciprocal_spot_at(const Experiment& experiment, PixelPosition at,
+                                                    const Mat3& to_angle_zero) {
   const Geometry& geometry = experiment.geometry;
   const Detector& detector = geometry.detector;
   const Vec3 ray = ray_to(detector, at);
@@ -29,24 +29,25 @@ Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm) {
 }
 
 ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotPlace& place) {
-  return observe_turned(experiment, place.centre, experiment.goniometer.turn_back(place.frame));
+  return reciprocal_spot_at(experiment, place.centre, experiment.goniometer.turn_back(place.frame));
 }
 
 std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment,
                                                     std::span<const SpotPlace> places) {
+  // In 1/angstrom. A spot on the direct beam fits every lattice and has no direction, so it is left out.
+  constexpr float least_q = 1e-4F;
   std::vector<ReciprocalSpot> unsorted;
-  std::vector<std::uint64_t>
-      order;  // by length, since positive floats sort as their bits do, and then by spot
+  // Each entry is |q| above the spot's number. Positive floats sort as their bits do.
+  std::vector<std::uint64_t> order;
   unsorted.reserve(places.size());
   order.reserve(places.size());
   Mat3 to_angle_zero;
   for (int i = 0; i < std::ssize(places); ++i) {
     if (i == 0 || places[i].frame != places[i - 1].frame)
       to_angle_zero = experiment.goniometer.turn_back(places[i].frame);
-    unsorted.push_back(observe_turned(experiment, places[i].centre, to_angle_zero));
+    unsorted.push_back(reciprocal_spot_at(experiment, places[i].centre, to_angle_zero));
     unsorted.back().spot = i;
-    // A spot on the beam itself is on every lattice, and has no direction.
-    if (const float length = norm(unsorted.back().q); length > 1e-4F)
+    if (const float length = norm(unsorted.back().q); length > least_q)
       order.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(length)} << 32 | i);
   }
   boost::sort::pdqsort(order.begin(), order.end());

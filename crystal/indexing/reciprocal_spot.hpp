@@ -8,7 +8,7 @@
 
 namespace braggd {
 
-/// The vectors are those at rotation angle 0.
+/// All the vectors are rotated back to rotation angle 0.
 struct ReciprocalSpot {
   Vec3 q;                         // the scattering vector, in 1/angstrom
   Vec3 ray;                       // unit vector of the diffracted beam: the Ewald sphere's normal
@@ -17,13 +17,13 @@ struct ReciprocalSpot {
   int spot{};                     // its place in the caller's list
 };
 
-/// How the scattering vector, at the spot's own angle, changes if its place on the detector moves by
-/// `step_mm`.
+/// The change of a spot's scattering vector if its position on the detector moves by `step_mm`. The result is
+/// in the laboratory frame, and is not rotated back to angle 0.
 Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm);
 
 ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotPlace& place);
 
-/// Sorted by resolution, lowest first, as everything that takes spots expects.
+/// The result is sorted by resolution, lowest first, as the indexing functions require.
 std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment,
                                                     std::span<const SpotPlace> places);
 

@@ -1,4 +1,4 @@
-// From the direction search's peaks to accurate lattice vectors.
+// Refines the peaks of the direction search into accurate real-space lattice vectors, which are called rows.
 #pragma once
 
 #include <span>
@@ -8,16 +8,16 @@
 
 namespace braggd {
 
-/// Likely direct lattice vectors in angstrom, best first. `scattering_vectors` are sorted by length;
-/// the first `searched` go into the direction search, and all sharpen what it finds.
+/// Returns likely real-space lattice vectors in angstrom, best first. `scattering_vectors` are sorted by
+/// length. The first `searched` go into the direction search, and all are used to refine its peaks.
 std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std::size_t searched,
                                    float longest, LatticeSearch& search);
 
-/// The search's highest peaks as they are. Sharpening would assume that the origin is where it should be.
+/// Returns the highest peaks without refining them, because refinement assumes that the beam centre is right.
 std::vector<Vec3> rough_row_vectors(std::span<const Vec3> scattering_vectors, LatticeSearch& search);
 
-/// Up to `wanted` separate and sharpened unit vectors, from the highest of the `scores` that an axis of
-/// this length got along the search's directions.
+/// Returns up to `wanted` distinct, refined unit vectors for a cell axis of `length` angstrom. `scores` say
+/// how well that axis fits along each of `search_directions()`.
 std::vector<Vec3> best_axis_directions(std::span<const Vec3> scattering_vectors, std::span<const int> scores,
                                        float length, std::size_t wanted);
 

@@ -6,28 +6,29 @@
 namespace braggd {
 namespace {
 
+/// Beyond this, a spot's odds are taken as 0. The Gaussian has fallen to exp(-40), and would soon underflow.
 constexpr float hopeless_chi_squared = 80;
 
 struct PackMatches {
   Vec3Pack residual;   // the lattice point less the spot
   Mat3Pack precision;  // the inverse of the residual's covariance
   FloatPack chi_squared;
-  FloatPack best_odds;  // those of a spot that lies right on the point
+  FloatPack best_odds;  // the odds of a spot that lies exactly on the lattice point
   FloatPack weight;
 };
 
 BRAGGD_VECTORISED void match_pack(SpotMixture::Pack& __restrict spots, const LatticeFit& fit,
-                                  const Mat3& direct_axes, PackMatches& __restrict matches) {
+                                  const Mat3& axes, PackMatches& __restrict matches) {
   constexpr float gaussian_norm = 15.7496F;  // (2 pi)^1.5
-  const float cell_volume = std::fabs(determinant(fit.a_matrix));
+  const float reciprocal_volume = std::fabs(determinant(fit.a_matrix));
   for (int slot = 0; slot < pack_size; ++slot) {
     const ReciprocalSpot reciprocal_spot = spots[slot];
     const Vec3 q = shifted_q(reciprocal_spot, fit.shift_px);
-    const Vec3 index = nearest_whole(project(direct_axes, q));
+    const Vec3 index = nearest_whole(project(axes, q));
     const Vec3 residual = fit.a_matrix * index - q;
     const Mat3 covariance = residual_covariance(fit.spread, reciprocal_spot);
     const Mat3 precision = dual(covariance);
-    const float best_odds = cell_volume / (gaussian_norm * std::sqrt(determinant(covariance)));
+    const float best_odds = reciprocal_volume / (gaussian_norm * std::sqrt(determinant(covariance)));
     spots.index.set(slot, index);
     matches.residual.set(slot, residual);
     matches.precision.set(slot, precision);
@@ -37,8 +38,10 @@ BRAGGD_VECTORISED void match_pack(SpotMixture::Pack& __restrict spots, const Lat
 }
 
 /// Sets the odds and weights. Only the first `used` slots count.
-void weigh_pack(SpotMixture::Pack& __restrict spots, int used, float share, PackMatches& __restrict matches,
-                LogSum& log_likelihood) {
+void weigh_pack(SpotMixture::Pack& __restrict spots, int used, float lattice_fraction,
+                PackMatches& __restrict matches, LogSum& log_likelihood) {
+  // Spots with less weight than this are strays, and are left out of the sums.
+  constexpr float negligible_weight = 1e-3F;
   using Slots = Eigen::Array<float, pack_size, 1>;
   const Eigen::Map<const Slots> chi_squared(matches.chi_squared.slots.data());
   const Slots gaussian = (chi_squared.min(hopeless_chi_squared) * -0.5F).exp();
@@ -46,10 +49,10 @@ void weigh_pack(SpotMixture::Pack& __restrict spots, int used, float share, Pack
   for (int slot = 0; slot < pack_size; ++slot) {
     const float near_odds = matches.best_odds[slot] * gaussian[slot];
     const float odds = chi_squared[slot] < hopeless_chi_squared ? near_odds : 0;
-    likelihood[slot] = share * odds + 1 - share;
-    const float weight = share * odds / likelihood[slot];
+    likelihood[slot] = lattice_fraction * odds + 1 - lattice_fraction;
+    const float weight = lattice_fraction * odds / likelihood[slot];
     spots.odds.set(slot, odds);
-    matches.weight.set(slot, weight > 1e-3F ? weight : 0);
+    matches.weight.set(slot, weight > negligible_weight ? weight : 0);
   }
   for (int slot = used; slot < pack_size; ++slot) {
     matches.weight.set(slot, 0);
@@ -68,11 +71,12 @@ struct BalancePack {
   [[nodiscard]] VarianceBalance total() const { return {seen.total(), expected.total()}; }
 };
 
-/// NormalEquations::add, for eight spots at once. A spot's `changes` are its weighted precision times the two
-/// shifts' changes of q and times its residual.
+/// The sums of NormalEquations::add, for eight spots at once. A spot's `changes` matrix is its weighted
+/// precision times three columns: the change of q per fast pixel, the change per slow pixel, and the
+/// residual.
 struct PackSums {
   Mat3Pack hh, kh, kk, lh, lk, ll;  // the precision, times these indices
-  Mat3Pack h, k, l;                 // the changes, likewise
+  Mat3Pack h, k, l;                 // the changes, times this index
   Vec3Pack fast, slow;              // the changes, along each shift's change of q
   BalancePack position, size, mosaic, bandwidth;
   FloatPack spots;
@@ -137,24 +141,29 @@ SpotMixture::SpotMixture(std::span<const ReciprocalSpot> reciprocal_spots)
     Pack& pack = packs_[i / pack_size];
     pack.q.set(i % pack_size, reciprocal_spot.q);
     pack.ray.set(i % pack_size, reciprocal_spot.ray);
-    pack.sweep.set(i % pack_size, reciprocal_spot.travel);
+    pack.travel.set(i % pack_size, reciprocal_spot.travel);
     pack.per_fast_px.set(i % pack_size, reciprocal_spot.per_fast_px);
     pack.per_slow_px.set(i % pack_size, reciprocal_spot.per_slow_px);
   }
 }
 
-MixtureSums SpotMixture::weigh(const LatticeFit& fit, float share) {
-  const Mat3 direct_axes = dual(fit.a_matrix);
+MixtureSums SpotMixture::weigh(const LatticeFit& fit, float lattice_fraction) {
+  const Mat3 axes = dual(fit.a_matrix);
   PackMatches matches;
   PackSums sums;
   LogSum log_likelihood;
   for (int i = 0; i < std::ssize(packs_); ++i) {
-    match_pack(packs_[i], fit, direct_axes, matches);
-    weigh_pack(packs_[i], size_ - i * pack_size, share, matches, log_likelihood);
+    match_pack(packs_[i], fit, axes, matches);
+    weigh_pack(packs_[i], size_ - i * pack_size, lattice_fraction, matches, log_likelihood);
     add_pack(packs_[i], matches, sums);
   }
-  return {sums.equations(),       sums.position.total(), sums.size.total(),     sums.mosaic.total(),
-          sums.bandwidth.total(), sums.spots.total(),    log_likelihood.value()};
+  return {.equations = sums.equations(),
+          .position = sums.position.total(),
+          .size = sums.size.total(),
+          .mosaic = sums.mosaic.total(),
+          .bandwidth = sums.bandwidth.total(),
+          .spots = sums.spots.total(),
+          .log_likelihood = log_likelihood.value()};
 }
 
 }  // namespace braggd

@@ -1,4 +1,4 @@
-// The expectation step of a lattice's fit: every spot is held against its nearest lattice point.
+// The expectation step of a lattice's fit, which compares every spot with its nearest lattice point.
 #pragma once
 
 #include <algorithm>
@@ -9,18 +9,24 @@
 
 namespace braggd {
 
-using FitEquations = NormalEquations<2>;  // the extra parameters are the shift
+using FitEquations = NormalEquations<2>;  // the extra parameters are the beam centre's shift
 
-/// A variance is right when the scatter seen along its direction equals the scatter expected there.
+/// The observed and the expected scatter along the direction of one variance of a Spread. Their ratio is the
+/// factor that updates the variance.
 struct VarianceBalance {
   double seen{}, expected{};
 
   [[nodiscard]] float ratio() const {
-    return static_cast<float>(std::clamp(seen / (expected + 1e-30), 0.05, 20.0));
+    // One round changes a variance at most twentyfold, so that a poor start cannot collapse or inflate it.
+    constexpr double least_ratio = 0.05, greatest_ratio = 20.0;
+    // Guards against division by zero.
+    constexpr double least_divisor = 1e-30;
+    return static_cast<float>(std::clamp(seen / (expected + least_divisor), least_ratio, greatest_ratio));
   }
 };
 
-/// What one pass over the spots adds up, each weighted by the chance that it belongs to the lattice.
+/// The sums of one pass over the spots. Each spot is weighted by the probability that it belongs to the
+/// lattice.
 struct MixtureSums {
   FitEquations equations;
   VarianceBalance position, size, mosaic, bandwidth;
@@ -30,25 +36,25 @@ struct MixtureSums {
 
 class SpotMixture {
  public:
-  /// There must be at least one.
+  /// There must be at least one spot.
   explicit SpotMixture(std::span<const ReciprocalSpot> reciprocal_spots);
 
-  /// `share` of the spots are expected to belong to the lattice.
-  MixtureSums weigh(const LatticeFit& fit, float share);
+  /// One pass over the spots. `lattice_fraction` of them are expected to belong to the lattice.
+  MixtureSums weigh(const LatticeFit& fit, float lattice_fraction);
 
   [[nodiscard]] int size() const { return size_; }
-  /// These two are as the latest pass found them. The odds say how much likelier the lattice makes a spot
-  /// than chance does.
+  /// The spot's nearest Miller index in the latest pass.
   [[nodiscard]] Vec3 index(int spot) const { return packs_[spot / pack_size].index[spot % pack_size]; }
+  /// How much likelier the lattice makes the spot than chance does, in the latest pass.
   [[nodiscard]] float odds(int spot) const { return packs_[spot / pack_size].odds[spot % pack_size]; }
 
   struct Pack {
-    Vec3Pack q, ray, sweep, per_fast_px, per_slow_px;
+    Vec3Pack q, ray, travel, per_fast_px, per_slow_px;
     Vec3Pack index;
     FloatPack odds;
 
     ReciprocalSpot operator[](int slot) const {
-      return {q[slot], ray[slot], sweep[slot], per_fast_px[slot], per_slow_px[slot]};
+      return {q[slot], ray[slot], travel[slot], per_fast_px[slot], per_slow_px[slot]};
     }
   };
 

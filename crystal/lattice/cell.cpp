@@ -25,9 +25,9 @@ float cell_difference(const Mat3& axes, const Mat3& others) {
   return static_cast<float>(largest);
 }
 
-/// In whole numbers of the axes, which are reduced and so need no large ones.
+/// The lattice vectors that are as long as `model`, as whole multiples of `axes`.
 std::vector<Vec3> vectors_as_long_as(const Mat3& axes, Vec3 model, float tolerance) {
-  constexpr int reach = 2;
+  constexpr int reach = 2;  // the axes are reduced, so larger multiples are not needed
   constexpr int width = 2 * reach + 1;
   std::vector<Vec3> found;
   for (int i = 0; i < width * width * width; ++i) {
@@ -55,9 +55,12 @@ Mat3 primitive_axes(const Cell& cell, const std::string& space_group) {
   const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(space_group, cell[3], cell[5]);
   if (group == nullptr)
     throw InputError("'" + space_group + "' is not a space group; give one such as P43212 or 96");
+  // Relative for edges, in radians for angles. It accepts a cell that was refined without symmetry
+  // constraints.
+  constexpr float symmetry_tolerance = 0.02F;
   const Mat3 axes = axes_of(cell);
   for (const gemmi::Op& op : group->operations().sym_ops) {
-    if (!is_similar_cell(axes * from_gemmi(op.rot), axes, 0.02F))
+    if (!is_similar_cell(axes * from_gemmi(op.rot), axes, symmetry_tolerance))
       throw InputError("the cell does not suit space group " + space_group +
                        "; correct one, or leave one out");
   }
@@ -88,20 +91,22 @@ std::optional<Mat3> axes_like(const Mat3& axes, const Mat3& model, float toleran
 }
 
 bool is_same_lattice(const Mat3& axes, const Mat3& others, float tolerance) {
-  const Mat3 whole = nearest_whole(transposed(dual(axes)) * others);
+  const Mat3 cb_op = nearest_whole(transposed(dual(axes)) * others);
   const auto fits = [&](Vec3 in_axes, Vec3 other) {
     return norm(axes * in_axes - other) < tolerance * norm(other);
   };
-  return std::fabs(determinant(whole)) == 1 && fits(whole.a, others.a) && fits(whole.b, others.b) &&
-         fits(whole.c, others.c);
+  return std::fabs(determinant(cb_op)) == 1 && fits(cb_op.a, others.a) && fits(cb_op.b, others.b) &&
+         fits(cb_op.c, others.c);
 }
 
 Mat3 niggli_axes(const Mat3& axes) {
   gemmi::GruberVector metric(to_gemmi(axes));
   metric.set_change_of_basis(gemmi::Op::identity());
-  // Above float's rounding, so that right angles and equal edges are seen as such.
-  const double epsilon = 1e-5 * std::pow(std::fabs(determinant(axes)), 2.0 / 3);
-  metric.niggli_reduce(epsilon, 1000);
+  // The tolerance lies above float's rounding, so that right angles and equal edges are recognised.
+  constexpr double relative_epsilon = 1e-5;
+  constexpr int most_iterations = 1000;  // stops a reduction that cycles
+  const double epsilon = relative_epsilon * std::pow(std::fabs(determinant(axes)), 2.0 / 3);
+  metric.niggli_reduce(epsilon, most_iterations);
   const Mat3 reduced = axes * from_gemmi(metric.change_of_basis->rot);
   return determinant(reduced) < 0 ? reduced * -1 : reduced;
 }

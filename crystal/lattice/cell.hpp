@@ -1,4 +1,4 @@
-// Cells and their axes. `axes` are always direct ones, and in angstrom unless they are in terms of others.
+// Unit cells: conversion to and from axes, comparison, and Niggli reduction.
 #pragma once
 
 #include <optional>
@@ -11,19 +11,20 @@ namespace braggd {
 
 Cell cell_of(const Mat3& axes);
 
-/// a along x, and b in the xy plane.
+/// The axes with a along x, and b in the xy plane.
 Mat3 axes_of(const Cell& cell);
 
 /// Throws InputError if the space group is not known, or the cell does not suit it.
 Mat3 primitive_axes(const Cell& cell, const std::string& space_group);
 
-/// The A matrix of the same crystal on other `axes`, which are in terms of its own.
-inline Mat3 on_axes(const Mat3& a_matrix, const Mat3& axes) { return dual(dual(a_matrix) * axes); }
+/// The A matrix of the same crystal after a change of basis.
+inline Mat3 on_axes(const Mat3& a_matrix, const Mat3& cb_op) { return dual(dual(a_matrix) * cb_op); }
 
 /// Whether edges differ by less than `tolerance` of their length, and angles by less than that in radians.
 bool is_similar_cell(const Mat3& axes, const Mat3& others, float tolerance);
 
-/// Right-handed axes of the same lattice whose cell is similar to that of `model`, if there are any.
+/// Returns the right-handed axes of the lattice of `axes` whose cell is closest to the cell of `model`. Empty
+/// if no cell is within `tolerance`.
 std::optional<Mat3> axes_like(const Mat3& axes, const Mat3& model, float tolerance);
 
 /// Whether two sets of axes span the same points, each axis within `tolerance` of its length.

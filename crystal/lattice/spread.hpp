@@ -1,15 +1,17 @@
-// The Gaussian that stands for a reciprocal lattice point. Refinement fits it and prediction uses it,
-// so a spot is predicted where the spots that were seen say it should be.
+// The Gaussian that models a reciprocal lattice point. Refinement fits this Gaussian and prediction uses it,
+// so the predicted reflections agree with the observed spots.
 #pragma once
 
 #include "model/results/reflection.hpp"
 
 namespace braggd {
 
-/// The way in which a turn of the crystal moves `q` through the Ewald sphere fastest, scaled by |q|.
+/// The direction in which rotating the crystal moves `q` through the Ewald sphere fastest, with length |q|.
 BRAGGD_HD inline Vec3 mosaic_direction(Vec3 q, Vec3 ray) {
+  // Guards against division by zero.
+  constexpr float least_divisor = 1e-20F;
   const Vec3 across = ray * dot(q, q) - q * dot(q, ray);
-  return across * (norm(q) / (norm(across) + 1e-20F));
+  return across * (norm(q) / (norm(across) + least_divisor));
 }
 
 /// The covariance that the crystal and the beam cause, without the error of a centroid.
@@ -19,7 +21,8 @@ BRAGGD_HD inline Mat3 crystal_covariance(const Spread& spread, Vec3 q, Vec3 ray)
          outer(q, q) * spread.bandwidth_variance;
 }
 
-/// A lattice point may be anywhere along its sweep when it diffracts.
+/// A lattice point may diffract anywhere along its travel during the exposure. A uniform distribution of unit
+/// width has a variance of 1/12.
 BRAGGD_HD inline Mat3 travel_covariance(Vec3 travel) { return outer(travel, travel) * (1.0F / 12); }
 
 }  // namespace braggd

@@ -1,4 +1,4 @@
-// Conversions between our matrices and Eigen's.
+// Conversions between braggd's vectors and matrices and Eigen's.
 #pragma once
 
 #include <Eigen/Core>
@@ -13,7 +13,7 @@ inline Eigen::Matrix3d to_eigen(const Mat3& m) {
   return Eigen::Matrix3d{{m.a.x, m.b.x, m.c.x}, {m.a.y, m.b.y, m.c.y}, {m.a.z, m.b.z, m.c.z}};
 }
 
-/// From nine numbers by columns.
+/// Reads nine numbers in column-major order.
 inline Mat3 to_mat3(const double* values) {
   const auto column = [&](int first) {
     return Vec3{static_cast<float>(values[first]), static_cast<float>(values[first + 1]),

@@ -1,3 +1,4 @@
+// Selects the highest values of a long list without sorting the whole list.
 #pragma once
 
 #include <algorithm>
@@ -9,21 +10,22 @@
 
 namespace braggd {
 
-/// The places of the `count` highest values that are above 0, highest first. The number of values is a power
-/// of two.
+/// Returns the positions of the `count` highest positive values, highest first. The number of values must be
+/// a power of two.
 template <class T>
 std::vector<int> highest_places(std::span<const T> values, std::size_t count) {
-  // At least `count` groups have a value that reaches the bound, and few values more do.
+  // Split the values into groups, and take the `count`-th highest of the groups' maxima as a bound. At least
+  // `count` values reach that bound, and usually not many more, so only those values need sorting.
   const std::size_t groups = std::min(std::bit_ceil(2 * count), values.size());
   count = std::min(count, groups);
-  std::vector<T> tops(groups);
+  std::vector<T> maxima(groups);
   for (std::size_t first = 0; first < values.size(); first += groups) {
-    for (std::size_t i = 0; i < groups; ++i) tops[i] = std::max(tops[i], values[first + i]);
+    for (std::size_t i = 0; i < groups; ++i) maxima[i] = std::max(maxima[i], values[first + i]);
   }
-  const auto bound = tops.end() - static_cast<std::ptrdiff_t>(count);
-  std::ranges::nth_element(tops, bound);
+  const auto bound = maxima.end() - static_cast<std::ptrdiff_t>(count);
+  std::ranges::nth_element(maxima, bound);
 
-  // Above 0, floats sort as their bits do.
+  // Positive floats sort as their bits do, so a value and its position can share one integer key.
   std::vector<std::uint64_t> ranked;
   const T least = *bound;
   for (std::size_t i = 0; i < values.size(); ++i) {

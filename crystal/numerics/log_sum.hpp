@@ -1,15 +1,19 @@
+// A fast sum of many logarithms.
 #pragma once
 
 #include <cmath>
 
 namespace braggd {
 
-/// A sum of logarithms that takes few of them. Each factor lies between 1e-100 and 1e100.
+/// Multiplies the factors, and takes a logarithm only when the product nears the limits of a double. Each
+/// factor must lie between 1e-100 and 1e100.
 class LogSum {
  public:
   void add_log_of(double factor) {
+    // Within these limits, one more factor cannot overflow or underflow.
+    constexpr double least_product = 1e-200, greatest_product = 1e200;
     product_ *= factor;
-    if (product_ > 1e-200 && product_ < 1e200) return;
+    if (product_ > least_product && product_ < greatest_product) return;
     sum_ += std::log(product_);
     product_ = 1;
   }

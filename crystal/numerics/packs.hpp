@@ -1,5 +1,5 @@
-// Eight of a thing, stored by component. A loop over a pack's slots vectorises, and sums that are kept by
-// slot come out the same with any width of vector.
+// Packs of eight numbers, vectors or matrices, stored by component. A loop over a pack's slots vectorises,
+// and sums that are kept by slot do not depend on the width of the processor's vector registers.
 #pragma once
 
 #include <array>
@@ -9,7 +9,7 @@
 
 namespace braggd {
 
-constexpr int pack_size = 8;
+constexpr int pack_size = 8;  // the floats in a 256-bit register
 
 struct FloatPack {
   alignas(32) std::array<float, pack_size> slots{};

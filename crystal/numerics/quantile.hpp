@@ -1,3 +1,4 @@
+// Quantiles, without interpolation.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Rounding of fractional indices, and changes of basis.
 #pragma once
 
 #include "model/experiment/lattice.hpp"
@@ -23,12 +24,12 @@ BRAGGD_HD inline Miller nearest_index(Vec3 v) {
   return {static_cast<int>(whole.x), static_cast<int>(whole.y), static_cast<int>(whole.z)};
 }
 
-/// The index of the same reflection on other axes, which are given in terms of the present ones.
-BRAGGD_HD inline Miller reindexed(Miller index, const Mat3& axes) {
-  return nearest_index(project(axes, to_vector(index)));
+/// The Miller index of the same reflection after a change of basis.
+BRAGGD_HD inline Miller reindexed(Miller index, const Mat3& cb_op) {
+  return nearest_index(project(cb_op, to_vector(index)));
 }
 
-/// `axes` in terms of `basis`.
+/// The change of basis from `basis` to `axes`. Its elements are not rounded.
 BRAGGD_HD inline Mat3 in_terms_of(const Mat3& basis, const Mat3& axes) {
   return transposed(dual(basis)) * axes;
 }

@@ -1,4 +1,4 @@
-// Two ways to cut a list up.
+// Visits a list in consecutive pieces: either runs with equal keys, or parts of equal length.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ void for_each_run(std::span<Item> items, Key key, Visit visit) {
   }
 }
 
-/// Calls `visit(span)` for each of `parts` equal parts, of which there is at least one.
+/// Calls `visit(span)` for each of `parts` nearly equal parts. If `parts` is 0, the whole list is one part.
 template <class Item, class Visit>
 void for_each_part(std::span<Item> items, std::size_t parts, Visit visit) {
   parts = std::max<std::size_t>(parts, 1);

@@ -1,3 +1,4 @@
+// A structure-of-arrays layout for lists of vectors.
 #pragma once
 
 #include <span>

@@ -1,3 +1,4 @@
+// Sorts observations so that symmetry equivalents are adjacent. An orbit is a set of equivalent reflections.
 #pragma once
 
 #include <boost/sort/pdqsort/pdqsort.hpp>
@@ -10,12 +11,12 @@
 namespace braggd {
 
 struct OrbitEntry {
-  std::int64_t key{};
-  int observation{};
+  std::int64_t key{};  // identifies the unique reflection; see Orbit
+  int observation{};   // its position in the list of observations
   int friedel_sign{};
 };
 
-/// The observations that `is_wanted`, with equivalent ones together and otherwise in their order.
+/// One entry for each observation that passes `is_wanted`, sorted by unique reflection and then by position.
 template <class IsWanted>
 std::vector<OrbitEntry> by_orbit(std::span<const Observation> observations, const Orbits& orbits,
                                  IsWanted is_wanted) {
@@ -33,7 +34,8 @@ std::vector<OrbitEntry> by_orbit(std::span<const Observation> observations, cons
   return entries;
 }
 
-/// Equivalents lie far apart, so they are fetched together before any is worked on.
+/// Equivalent observations lie far apart in memory, so they are all fetched into the cache before any is
+/// used.
 inline void prefetch(std::span<const OrbitEntry> entries, std::span<const Observation> observations) {
   for (const OrbitEntry& entry : entries) {
     __builtin_prefetch(&observations[entry.observation].index);

@@ -6,16 +6,16 @@ namespace braggd {
 
 Eigen::Matrix3d symmetric_part(const Eigen::Matrix3d& metric, std::span<const Mat3> rotations) {
   Eigen::Matrix3d sum = Eigen::Matrix3d::Zero();
-  for (const Mat3& turn : rotations) sum += to_eigen(turn) * metric * to_eigen(turn).transpose();
+  for (const Mat3& rotation : rotations) sum += to_eigen(rotation) * metric * to_eigen(rotation).transpose();
   return sum / static_cast<double>(rotations.size());
 }
 
 CellRestraint cell_restraint(const Mat3& a_matrix, std::span<const Mat3> rotations,
                              const std::optional<Mat3>& expected, double expected_strain) {
-  // A change of size strains all three axes, but is one error.
+  // A change of scale strains all three axes but is only one error, hence the square root of 3.
   const double per_expected = expected ? 1 / (std::sqrt(3.0) * expected_strain) : 0;
   const Eigen::Matrix3d axes = to_eigen(dual(a_matrix));
-  // Linear in the metrics, so it gives the residual and its derivatives alike.
+  // This function is linear in the metrics, so it gives both the residual and its derivatives.
   const auto whitened = [&](const Eigen::Matrix3d& metric, const Eigen::Matrix3d& expected_metric) {
     const Eigen::Matrix3d allowed = symmetric_part(metric, rotations);
     const Eigen::Matrix3d excess = (metric - allowed) / slice_strain +

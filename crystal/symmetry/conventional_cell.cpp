@@ -11,21 +11,24 @@
 namespace braggd {
 namespace {
 
-// Vectors here are whole numbers of reduced axes, which floats hold exactly.
+// Vectors in this file are whole multiples of the reduced axes, which floats hold exactly.
 
-int lattice_points_in(const Mat3& axes) {
-  return static_cast<int>(std::lround(std::fabs(determinant(axes))));
+int lattice_points_in(const Mat3& cb_op) {
+  return static_cast<int>(std::lround(std::fabs(determinant(cb_op))));
 }
-bool is_lattice_point(Vec3 vector) { return is_whole(vector, 0.01F); }
+bool is_lattice_point(Vec3 vector) {
+  constexpr float rounding = 0.01F;  // any other vector tested here misses by at least a third
+  return is_whole(vector, rounding);
+}
 
-Mat3 right_handed_by_c(const Mat3& axes) {
-  return determinant(axes) > 0 ? axes : Mat3{axes.a, axes.b, -axes.c};
+Mat3 right_handed_by_c(const Mat3& cb_op) {
+  return determinant(cb_op) > 0 ? cb_op : Mat3{cb_op.a, cb_op.b, -cb_op.c};
 }
 
 class SettingFinder {
  public:
   SettingFinder(const Mat3& reduced_axes, std::span<const Mat3> rotations)
-      : reduced_(reduced_axes), rotations_(rotations) {}
+      : reduced_axes_(reduced_axes), rotations_(rotations) {}
 
   [[nodiscard]] ConventionalSetting monoclinic() const {
     const Mat3& two_fold = rotation_of_order(2);
@@ -37,44 +40,45 @@ class SettingFinder {
     Vec3 c = *std::ranges::find_if(plane, [&](Vec3 v) {
       return lattice_points_in({a, b, v}) == (centred ? 2 : 1);
     });
-    if (dot(reduced_ * a, reduced_ * c) > 0) c = -c;
+    if (dot(reduced_axes_ * a, reduced_axes_ * c) > 0) c = -c;
     if (determinant({a, b, c}) < 0) b = -b;
     return {centred ? Bravais::mC : Bravais::mP, {a, b, c}};
   }
 
   [[nodiscard]] ConventionalSetting orthorhombic() const {
-    const std::vector<Vec3> axes = axes_of_order(2);
-    for (const Mat3& order : {Mat3{axes[0], axes[1], axes[2]}, Mat3{axes[0], axes[2], axes[1]},
-                              Mat3{axes[1], axes[2], axes[0]}}) {
-      if (lattice_points_in(order) == 2 && is_lattice_point((order.a + order.b) / 2)) {
-        return {Bravais::oC, right_handed_by_c(order)};
+    const std::vector<Vec3> directions = axes_of_order(2);
+    for (const Mat3& cb_op : {Mat3{directions[0], directions[1], directions[2]},
+                              Mat3{directions[0], directions[2], directions[1]},
+                              Mat3{directions[1], directions[2], directions[0]}}) {
+      if (lattice_points_in(cb_op) == 2 && is_lattice_point((cb_op.a + cb_op.b) / 2)) {
+        return {Bravais::oC, right_handed_by_c(cb_op)};
       }
     }
-    return by_centring({axes[0], axes[1], axes[2]}, Bravais::oP, Bravais::oI, Bravais::oF);
+    return by_centring({directions[0], directions[1], directions[2]}, Bravais::oP, Bravais::oI, Bravais::oF);
   }
 
   [[nodiscard]] ConventionalSetting tetragonal() const {
-    const Mat3 axes = about_unique_axis(4);
-    return {lattice_points_in(axes) == 1 ? Bravais::tP : Bravais::tI, axes};
+    const Mat3 cb_op = about_unique_axis(4);
+    return {lattice_points_in(cb_op) == 1 ? Bravais::tP : Bravais::tI, cb_op};
   }
 
   [[nodiscard]] ConventionalSetting hexagonal() const {
-    const Mat3 axes = about_unique_axis(3);
-    if (lattice_points_in(axes) == 1) return {Bravais::hP, axes};
-    const bool obverse = is_lattice_point(axes * Vec3{2, 1, 1} / 3);
-    return {Bravais::hR, obverse ? axes : Mat3{-axes.a, -axes.b, axes.c}};
+    const Mat3 cb_op = about_unique_axis(3);
+    if (lattice_points_in(cb_op) == 1) return {Bravais::hP, cb_op};
+    const bool obverse = is_lattice_point(cb_op * Vec3{2, 1, 1} / 3);
+    return {Bravais::hR, obverse ? cb_op : Mat3{-cb_op.a, -cb_op.b, cb_op.c}};
   }
 
   [[nodiscard]] ConventionalSetting cubic() const {
-    const std::vector<Vec3> axes = axes_of_order(4);
-    return by_centring({axes[0], axes[1], axes[2]}, Bravais::cP, Bravais::cI, Bravais::cF);
+    const std::vector<Vec3> directions = axes_of_order(4);
+    return by_centring({directions[0], directions[1], directions[2]}, Bravais::cP, Bravais::cI, Bravais::cF);
   }
 
  private:
-  static ConventionalSetting by_centring(const Mat3& axes, Bravais primitive, Bravais body, Bravais faces) {
-    const int points = lattice_points_in(axes);
-    if (points == 1) return {primitive, right_handed_by_c(axes)};
-    return {points == 2 ? body : faces, right_handed_by_c(axes)};
+  static ConventionalSetting by_centring(const Mat3& cb_op, Bravais primitive, Bravais body, Bravais faces) {
+    const int points = lattice_points_in(cb_op);
+    if (points == 1) return {primitive, right_handed_by_c(cb_op)};
+    return {points == 2 ? body : faces, right_handed_by_c(cb_op)};
   }
 
   [[nodiscard]] const Mat3& rotation_of_order(int order) const {
@@ -82,19 +86,19 @@ class SettingFinder {
   }
 
   [[nodiscard]] std::vector<Vec3> shortest_first(std::vector<Vec3> vectors) const {
-    std::ranges::stable_sort(vectors, {}, [&](Vec3 v) { return norm(reduced_ * v); });
+    std::ranges::stable_sort(vectors, {}, [&](Vec3 v) { return norm(reduced_axes_ * v); });
     return vectors;
   }
 
   [[nodiscard]] std::vector<Vec3> axes_of_order(int order) const {
-    std::vector<Vec3> axes;
+    std::vector<Vec3> directions;
     for (const Mat3& rotation : rotations_) {
       if (order_of(rotation) != order) continue;
       const Vec3 axis = axis_of(rotation);
-      if (std::ranges::none_of(axes, [&](Vec3 other) { return cross(axis, other) == Vec3{}; }))
-        axes.push_back(axis);
+      if (std::ranges::none_of(directions, [&](Vec3 other) { return cross(axis, other) == Vec3{}; }))
+        directions.push_back(axis);
     }
-    return shortest_first(axes);
+    return shortest_first(directions);
   }
 
   [[nodiscard]] std::vector<Vec3> vectors_reversed_by(const Mat3& two_fold) const {
@@ -111,16 +115,17 @@ class SettingFinder {
     return shortest_first(vectors);
   }
 
-  /// c along the rotation axis, a along the shortest two-fold across it, and b one turn on from a.
+  /// Puts c along the rotation axis and a along the shortest two-fold axis at right angles to c. The rotation
+  /// of a gives b.
   [[nodiscard]] Mat3 about_unique_axis(int order) const {
-    const Mat3& turn = rotation_of_order(order);
-    const Vec3 c = axis_of(turn);
+    const Mat3& rotation = rotation_of_order(order);
+    const Vec3 c = axis_of(rotation);
     const std::vector<Vec3> two_folds = axes_of_order(2);
     const Vec3 a = *std::ranges::find_if(two_folds, [&](Vec3 axis) { return cross(axis, c) != Vec3{}; });
-    return right_handed_by_c({a, turn * a, c});
+    return right_handed_by_c({a, rotation * a, c});
   }
 
-  Mat3 reduced_;
+  Mat3 reduced_axes_;
   std::span<const Mat3> rotations_;
 };
 
@@ -128,6 +133,7 @@ class SettingFinder {
 
 ConventionalSetting conventional_setting(const Mat3& reduced_axes, std::span<const Mat3> rotations) {
   const SettingFinder finder(reduced_axes, rotations);
+  // The number of rotations identifies the lattice's point group: 2, 222, 422, 32, 622 or 432.
   switch (rotations.size()) {
     case 2: return finder.monoclinic();
     case 4: return finder.orthorhombic();

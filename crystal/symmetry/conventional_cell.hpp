@@ -1,3 +1,4 @@
+// Finds the Bravais lattice and the conventional cell of a reduced cell with known symmetry.
 #pragma once
 
 #include <span>

@@ -1,5 +1,6 @@
-// How far pairs of normalised intensities differ beyond their errors: 0 if they are equivalent, and 1 if
-// they are unrelated. It is one less their correlation, corrected for noise.
+// Measures how far pairs of normalised intensities differ beyond their errors. The measure is one minus their
+// correlation, corrected for noise: 0 for equivalent reflections, and 1 for unrelated reflections. It is D in
+// docs/methods.md, under "Symmetry".
 #pragma once
 
 #include <algorithm>
@@ -17,34 +18,40 @@ struct NoisyValue {
 class Disagreement {
  public:
   void add(NoisyValue first, NoisyValue second) {
-    constexpr float strongest = 8;  // a few giants would decide alone, and may be outliers
+    // In mean intensities. A few stronger reflections would dominate the sums, and may be outliers.
+    constexpr float strongest = 8;
     if (first.value > strongest || second.value > strongest) return;
     const double noise = first.variance + second.variance;
     const double weight = 1 / square(noise + 1);
-    const double apart = weight * (square(first.value - second.value) - noise);
+    const double difference = weight * (square(first.value - second.value) - noise);
     const double spread = weight * (square(first.value - 1) + square(second.value - 1) - noise);
-    apart_ += apart;
+    difference_ += difference;
     spread_ += spread;
-    apart_squared_ += square(apart);
+    difference_squared_ += square(difference);
     spread_squared_ += square(spread);
-    together_ += apart * spread;
+    cross_product_ += difference * spread;
     ++pairs_;
   }
 
-  [[nodiscard]] bool is_measured() const { return pairs_ >= 3 && spread_ > 0; }
+  [[nodiscard]] bool is_measured() const {
+    constexpr int fewest_pairs = 3;  // fewer give no useful estimate of the variance
+    return pairs_ >= fewest_pairs && spread_ > 0;
+  }
   [[nodiscard]] int pairs() const { return pairs_; }
-  [[nodiscard]] double value() const { return apart_ / spread_; }
+  [[nodiscard]] double value() const { return difference_ / spread_; }
+  /// The variance of `value`, to first order, from the scatter of the pairs.
   [[nodiscard]] double variance() const {
-    return std::max(apart_squared_ - 2 * value() * together_ + square(value()) * spread_squared_, 0.0) /
+    return std::max(difference_squared_ - 2 * value() * cross_product_ + square(value()) * spread_squared_,
+                    0.0) /
            square(spread_);
   }
 
  private:
-  double apart_{}, spread_{}, apart_squared_{}, spread_squared_{}, together_{};
+  double difference_{}, spread_{}, difference_squared_{}, spread_squared_{}, cross_product_{};
   int pairs_{};
 };
 
-/// Normalised intensities, averaged by Friedel's law alone.
+/// Normalised intensities, averaged over repeats and Friedel mates but with no other symmetry.
 class FriedelMeans {
  public:
   void add(const Normalised& each) {
@@ -52,7 +59,7 @@ class FriedelMeans {
     sums = {sums.value + each.value, sums.variance + each.variance, sums.count + 1};
   }
 
-  /// Adds the pair, if there is a mean at `index`.
+  /// Adds `other` and the mean at `index` to `disagreement` as a pair, if that mean exists.
   void compare(Miller index, NoisyValue other, Disagreement& disagreement) const {
     const auto found = sums_.find(friedel_.of(index).key);
     if (found == sums_.end()) return;

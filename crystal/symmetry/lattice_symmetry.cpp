@@ -1,5 +1,6 @@
-// The cell's near two-fold axes propose groups. Each group makes the
-// reciprocal metric obey linear equations, which a chi-squared test holds against its covariance.
+// The cell's approximate two-fold axes generate candidate groups. Each group imposes linear constraints on
+// the reciprocal metric, and a chi-squared test compares the violation of the constraints with the metric's
+// covariance.
 #include "crystal/symmetry/lattice_symmetry.hpp"
 
 #include <Eigen/Cholesky>
@@ -18,6 +19,8 @@ using Metric = Eigen::Matrix<double, 6, 1>;
 using Matrix6 = Eigen::Matrix<double, 6, 6>;
 using Matrix9 = Eigen::Matrix<double, 9, 9>;
 
+/// Two-fold axes up to this obliquity are candidates. The limit is generous, because the chi-squared test
+/// decides.
 constexpr double widest_obliquity_deg = 4;
 
 Metric pack(const Eigen::Matrix3d& m) { return {m(0, 0), m(1, 1), m(2, 2), m(1, 2), m(0, 2), m(0, 1)}; }
@@ -31,9 +34,14 @@ struct SymmetricMetric {
   double chi_squared{};
   int constraints{};
 
-  /// A metric rarely meets a constraint by accident, so each one is allowed more than chance would take.
+  /// A metric rarely meets a constraint by accident, so chi-squared may rise by much more than the 1 per
+  /// constraint that is expected. Empirical: a lower allowance misses true symmetry, and a higher allowance
+  /// accepts pseudo-symmetry.
   [[nodiscard]] bool is_as_plausible_as(const SymmetricMetric& lower) const {
-    return chi_squared - lower.chi_squared < 5 + 6.0 * (constraints - lower.constraints);
+    constexpr int base_allowance = 5;
+    constexpr double allowance_per_constraint = 6.0;
+    return chi_squared - lower.chi_squared <
+           base_allowance + allowance_per_constraint * (constraints - lower.constraints);
   }
 };
 
@@ -66,7 +74,8 @@ class MeasuredMetric {
             static_cast<int>(std::lround(rest.trace()))};
   }
 
-  /// Moves the A matrix where it is least certain, then makes its metric exact.
+  /// Returns an A matrix with the given metric. A linear step moves A mostly in its least certain directions,
+  /// and a final correction makes the metric exact.
   [[nodiscard]] Mat3 a_matrix_with(const Metric& metric) const {
     const Eigen::Matrix<double, 9, 1> step = a_with_metric_.lazyProduct(weight_ * (metric - metric_));
     const Eigen::Matrix3d moved = a_ + step.reshaped(3, 3);
@@ -78,8 +87,8 @@ class MeasuredMetric {
  private:
   Eigen::Matrix3d a_;
   Metric metric_;
-  Eigen::Matrix<double, 9, 6> a_with_metric_;  // their covariance
-  Matrix6 weight_;
+  Eigen::Matrix<double, 9, 6> a_with_metric_;  // the covariance between A's elements and the metric's
+  Matrix6 weight_;                             // the inverse of the metric's covariance
 };
 
 }  // namespace

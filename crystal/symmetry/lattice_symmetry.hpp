@@ -8,13 +8,16 @@
 
 namespace braggd {
 
-/// Errors that the covariance does not know of strain a cell by about this much, however many spots there
-/// are: with a header's geometry, with one refined against a thin slice, and against a sweep.
+/// The relative error of a cell that is due to systematic errors, which the covariance omits and more spots
+/// do not reduce. The three values apply to a header's geometry, to a geometry refined against a thin slice,
+/// and to one refined against a sweep. Empirical: smaller values miss true symmetry, and larger values accept
+/// pseudo-symmetry.
 constexpr double header_strain = 0.002;
 constexpr double slice_strain = 0.001;
 constexpr double sweep_strain = 0.0003;
 
-/// `a_matrix` belongs to a cell that is reduced, or nearly. `covariance` is that of its elements by columns.
+/// Chooses the Bravais lattice. `a_matrix` must belong to a reduced or nearly reduced cell, and `covariance`
+/// is the covariance of its elements, counted by columns.
 LatticeClass classify(const Mat3& a_matrix, const std::array<double, 81>& covariance, double strain);
 
 /// The likeliest A matrix that has the symmetry exactly.

@@ -1,4 +1,5 @@
-// Which of a lattice's rotations the intensities have (after Evans 2011, doi:10.1107/S090744491003982X).
+// Determines the Laue group, by testing which of the lattice's rotations relate equal intensities (after
+// Evans 2011, doi:10.1107/S090744491003982X).
 #pragma once
 
 #include <span>
@@ -9,7 +10,8 @@
 
 namespace braggd {
 
-/// How far a true rotation's disagreement may stand above that of the best one, before scaling and after.
+/// How far a true rotation's disagreement may exceed the best rotation's, as a sigma. Unscaled data need the
+/// larger value. The smaller value, for scaled data, is what rejects pseudo-symmetry and partial twins.
 constexpr double unscaled_tolerance = 0.1;
 constexpr double scaled_tolerance = 0.02;
 
@@ -18,11 +20,12 @@ struct ScoredGroup {
   double log_odds{};
 };
 
-/// `candidates`, likeliest first.
+/// Scores each candidate point group, and returns them with the likeliest first.
 std::vector<ScoredGroup> rank_point_groups(std::span<const Normalised> intensities, const PointGroup& lattice,
                                            std::span<const PointGroup> candidates, double tolerance);
 
-/// For each sweep, the rotation of the lattice that brings its indices into line with the sweeps before it.
+/// Resolves the indexing ambiguity between sweeps. Returns, for each sweep, the rotation of the lattice that
+/// makes its indices consistent with the earlier sweeps.
 std::vector<Mat3> consistent_indexing(std::span<const Normalised> intensities, const PointGroup& lattice,
                                       int sweeps);
 

@@ -7,7 +7,8 @@
 namespace braggd {
 namespace {
 
-/// Divides by the shell's mean, and returns that over the typical sigma.
+/// Divides the intensities by the shell's mean, and returns <I> / <sigma>. If the mean is not positive, it
+/// changes nothing and returns 0.
 float divide_by_mean(std::span<Normalised> shell) {
   double sum = 0;
   double sigmas = 0;
@@ -27,21 +28,25 @@ float divide_by_mean(std::span<Normalised> shell) {
 }  // namespace
 
 std::vector<Normalised> normalise(std::span<const Observation> observations, const Mat3& a_matrix) {
-  constexpr std::size_t most_shells = 60;
-  constexpr std::size_t fewest_a_shell = 100;
-  constexpr float faintest_sigmas = 1.5F;
+  constexpr std::size_t most_shells = 60;        // enough to follow the fall-off with resolution
+  constexpr std::size_t fewest_per_shell = 100;  // observations: they give the mean to about 10 %
+  constexpr float least_i_over_sigma = 1.5F;     // a weaker shell adds more noise than signal
   std::vector<Normalised> all;
   for (const Observation& each : observations) {
-    all.push_back({each.index, each.sweep, each.frame, norm(a_matrix * to_vector(each.index)), each.intensity,
-                   square(each.sigma)});
+    all.push_back({.index = each.index,
+                   .sweep = each.sweep,
+                   .frame = each.frame,
+                   .inverse_d = norm(a_matrix * to_vector(each.index)),
+                   .value = each.intensity,
+                   .variance = square(each.sigma)});
   }
   std::ranges::stable_sort(all, {},
                            [](const Normalised& each) { return std::pair(each.sweep, each.inverse_d); });
   std::vector<Normalised> kept;
   for_each_run(std::span(all), &Normalised::sweep, [&](std::span<Normalised> sweep) {
-    for_each_part(sweep, std::min(sweep.size() / fewest_a_shell, most_shells),
+    for_each_part(sweep, std::min(sweep.size() / fewest_per_shell, most_shells),
                   [&](std::span<Normalised> shell) {
-                    if (divide_by_mean(shell) > faintest_sigmas)
+                    if (divide_by_mean(shell) > least_i_over_sigma)
                       kept.insert(kept.end(), shell.begin(), shell.end());
                   });
   });
@@ -49,14 +54,14 @@ std::vector<Normalised> normalise(std::span<const Observation> observations, con
 }
 
 void level_out(std::vector<Normalised>& intensities) {
-  constexpr std::size_t shells_a_stretch = 3;
-  constexpr std::size_t fewest_a_stretch = 600;
+  constexpr std::size_t shells_per_range = 3;    // enough to follow a change of B factor
+  constexpr std::size_t fewest_per_range = 600;  // observations: they give each shell's mean to about 7 %
   std::ranges::stable_sort(intensities, {},
                            [](const Normalised& each) { return std::pair(each.sweep, each.frame); });
   for_each_run(std::span(intensities), &Normalised::sweep, [&](std::span<Normalised> sweep) {
-    for_each_part(sweep, sweep.size() / fewest_a_stretch, [&](std::span<Normalised> stretch) {
-      std::ranges::stable_sort(stretch, {}, &Normalised::inverse_d);
-      for_each_part(stretch, shells_a_stretch, divide_by_mean);
+    for_each_part(sweep, sweep.size() / fewest_per_range, [&](std::span<Normalised> frame_range) {
+      std::ranges::stable_sort(frame_range, {}, &Normalised::inverse_d);
+      for_each_part(frame_range, shells_per_range, divide_by_mean);
     });
   });
 }

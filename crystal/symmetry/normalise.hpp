@@ -1,4 +1,4 @@
-// Intensities over the mean of their resolution, which is how symmetry is judged.
+// Normalises intensities by the mean of their resolution shell, for the tests of symmetry.
 #pragma once
 
 #include <span>
@@ -16,10 +16,10 @@ struct Normalised {
   float value{}, variance{};
 };
 
-/// Each sweep by itself. Resolution shells that are mostly noise are left out.
+/// Normalises each sweep separately. Resolution shells that are mostly noise are left out.
 std::vector<Normalised> normalise(std::span<const Observation> observations, const Mat3& a_matrix);
 
-/// Evens out the slow changes of scale and B factor along each sweep, which takes no symmetry to do.
+/// Removes slow changes of scale and B factor along each sweep. Unlike scaling, this needs no known symmetry.
 void level_out(std::vector<Normalised>& intensities);
 
 }  // namespace braggd

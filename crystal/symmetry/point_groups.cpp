@@ -9,7 +9,7 @@
 namespace braggd {
 
 int order_of(const Mat3& rotation) {
-  constexpr std::array order_by_trace{2, 3, 4, 6, 1};
+  constexpr std::array order_by_trace{2, 3, 4, 6, 1};  // for traces of -1 to 3
   return order_by_trace.at(std::lround(rotation.a.x + rotation.b.y + rotation.c.z) + 1);
 }
 
@@ -52,7 +52,7 @@ PointGroup lattice_group(const Mat3& reduced_axes, double widest_obliquity_deg) 
 
 std::vector<PointGroup> subgroups(const PointGroup& lattice) {
   std::vector<PointGroup> groups;
-  // Two rotations generate every point group.
+  // Every crystallographic group of proper rotations has at most two generators.
   for (const Mat3& first : lattice) {
     for (const Mat3& second : lattice) {
       PointGroup group = closure({first, second});
@@ -90,12 +90,13 @@ Mat3 with_symmetry(const Mat3& axes, const PointGroup& group) {
 
 Orbits::Orbits(const PointGroup& group) {
   const auto pack = [&](Miller along, const Mat3& rotation) {
-    constexpr std::int64_t base = 1 << 20;
+    constexpr std::int64_t base = 1 << 20;  // far larger than any Miller index, so that keys are unique
     const Miller image = reindexed(along, rotation);
     return (image.h * base + image.k) * base + image.l;
   };
   for (const Mat3& rotation : group)
-    forms_.push_back({pack({1, 0, 0}, rotation), pack({0, 1, 0}, rotation), pack({0, 0, 1}, rotation)});
+    coefficients_.push_back(
+        {pack({1, 0, 0}, rotation), pack({0, 1, 0}, rotation), pack({0, 0, 1}, rotation)});
 }
 
 }  // namespace braggd

@@ -1,4 +1,5 @@
-// Groups of rotations, in whole numbers of a primitive cell's axes, and the reflections that they relate.
+// Point groups, as integer matrices on a primitive cell's axes, and the reflections that they make
+// equivalent.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@
 
 namespace braggd {
 
-/// They act on fractional coordinates. The identity comes first.
+/// A group of proper rotations, which act on fractional coordinates. The identity comes first.
 using PointGroup = std::vector<Mat3>;
 
 int order_of(const Mat3& rotation);
@@ -21,28 +22,29 @@ Vec3 axis_of(const Mat3& rotation);
 bool holds(const PointGroup& group, const Mat3& rotation);
 bool is_same_group(const PointGroup& first, const PointGroup& second);
 
-/// The group that the generators make; empty if it is larger than any lattice's.
+/// The group that the generators generate. Empty if it is larger than any lattice's point group.
 PointGroup closure(const std::vector<Mat3>& generators);
 
 /// The rotations that a reduced cell nearly has.
 PointGroup lattice_group(const Mat3& reduced_axes, double widest_obliquity_deg);
 
-/// Smallest first.
+/// Every subgroup, including the whole group, with the smallest first.
 std::vector<PointGroup> subgroups(const PointGroup& lattice);
 
-/// The part of `lattice` that a crystal's own rotations demand of its cell.
+/// The subgroup of `lattice` that a crystal's point group forces on its cell. For example, 4 forces 422.
 PointGroup demanded_symmetry(const PointGroup& crystal, const PointGroup& lattice);
 
-/// Axes, oriented alike, whose cell has the symmetry exactly.
+/// Returns axes in nearly the same orientation whose cell has the group's symmetry exactly.
 Mat3 with_symmetry(const Mat3& axes, const PointGroup& group);
 
-/// A reflection's place among those that a group and Friedel's law make equivalent.
+/// A reflection's place in its orbit, which is the set of its symmetry equivalents and their Friedel mates.
 struct Orbit {
-  std::int64_t key{};  // the same for all of them, and for no other
-  int friedel_sign{};  // 1 if only Friedel's law leads here from the first; 0 for centric reflections
-  int epsilon{};       // how many rotations leave it in place
+  std::int64_t key{};  // identifies the unique reflection: it is the orbit's highest packed index
+  int friedel_sign{};  // 1 for the minus mate; 0 for the plus mate, and for centric reflections
+  int epsilon{};       // the number of rotations that leave the index unchanged
 };
 
+/// Maps Miller indices to unique reflections under a point group.
 class Orbits {
  public:
   explicit Orbits(const PointGroup& group);
@@ -51,9 +53,9 @@ class Orbits {
     std::int64_t highest = 0;
     std::int64_t lowest = 0;
     int epsilon = 0;
-    const std::int64_t own = packed(forms_.front(), index);
-    for (const Form& form : forms_) {
-      const std::int64_t key = packed(form, index);
+    const std::int64_t own = packed(coefficients_.front(), index);
+    for (const KeyCoefficients& coefficients : coefficients_) {
+      const std::int64_t key = packed(coefficients, index);
       highest = std::max(highest, key);
       lowest = std::min(lowest, key);
       epsilon += key == own ? 1 : 0;
@@ -62,13 +64,14 @@ class Orbits {
   }
 
  private:
-  /// An index packed into one number is linear in h, k and l, and so is that of its image under a rotation.
-  using Form = std::array<std::int64_t, 3>;
-  static std::int64_t packed(const Form& form, Miller index) {
-    return form[0] * index.h + form[1] * index.k + form[2] * index.l;
+  /// An index that is packed into one number is a linear function of h, k and l, and so is its image under a
+  /// rotation. These are that function's three coefficients for one rotation.
+  using KeyCoefficients = std::array<std::int64_t, 3>;
+  static std::int64_t packed(const KeyCoefficients& coefficients, Miller index) {
+    return coefficients[0] * index.h + coefficients[1] * index.k + coefficients[2] * index.l;
   }
 
-  std::vector<Form> forms_;
+  std::vector<KeyCoefficients> coefficients_;
 };
 
 }  // namespace braggd

@@ -1,4 +1,4 @@
-// Which screw axes the reflections along the rotation axes show.
+// Determines screw axes from the systematic absences among the axial reflections.
 #pragma once
 
 #include <span>
@@ -9,8 +9,9 @@
 
 namespace braggd {
 
-/// Those of `settings`, which all have these rotations, that the intensities allow, likeliest first. Where
-/// they cannot decide, more screw axes go first, as they do among protein crystals.
+/// Returns the `settings` that the intensities allow, likeliest first. All the settings must have the point
+/// group `rotations`. Where the intensities cannot decide, settings with more screw axes come first, because
+/// they are commoner among protein crystals.
 std::vector<GroupSetting> allowed_settings(std::vector<GroupSetting> settings, const PointGroup& rotations,
                                            std::span<const Normalised> intensities);
 

@@ -9,10 +9,13 @@
 namespace braggd {
 namespace {
 
-/// Empty unless the setting's lattice points are just those of the reduced cell.
+/// The setting's rotations on the reduced axes. Empty unless its centring gives exactly the reduced cell's
+/// lattice.
 PointGroup rotations_on_reduced(const GroupSetting& setting) {
+  // A translation that is not a lattice vector misses by a simple fraction, which is far more than this.
+  constexpr float rounding = 0.01F;
   const auto is_lattice_vector = [&](const gemmi::Op::Tran& shift) {
-    return is_whole(setting.cb_op * to_vector({shift[0], shift[1], shift[2]}) / gemmi::Op::DEN, 0.01F);
+    return is_whole(setting.cb_op * to_vector({shift[0], shift[1], shift[2]}) / gemmi::Op::DEN, rounding);
   };
   if (std::lround(determinant(setting.cb_op)) != std::ssize(setting.operations.cen_ops) ||
       !std::ranges::all_of(setting.operations.cen_ops, is_lattice_vector))
@@ -23,7 +26,8 @@ PointGroup rotations_on_reduced(const GroupSetting& setting) {
   return rotations;
 }
 
-/// A screw axis shows within three orders of a row, and a reduced cell's symmetry axes are short rows.
+/// Compares the absences on the first three orders of each row with indices from -2 to 2. Any screw axis
+/// shows within three orders, and a reduced cell's symmetry axes are among those rows.
 bool has_same_absences(const GroupSetting& first, const GroupSetting& second) {
   constexpr int width = 5;
   for (int row = 0; row < width * width * width; ++row) {
@@ -36,23 +40,28 @@ bool has_same_absences(const GroupSetting& first, const GroupSetting& second) {
   return true;
 }
 
-/// The cells with the same b and an obtuse beta, least oblique first.
-std::vector<Mat3> monoclinic_choices(const Mat3& axes, const Mat3& reduced_axes) {
+/// The changes of basis to the monoclinic cells with the same b axis and an obtuse beta, least oblique first.
+std::vector<Mat3> monoclinic_choices(const Mat3& cb_op, const Mat3& reduced_axes) {
+  // Of two cells that differ by an exchange of a and c, this puts the cell with the shorter a first.
+  constexpr float shorter_a_bias = 1.001F;
   std::vector<Mat3> choices;
+  // The four base-3 digits of `code` give the coefficients, -1, 0 or 1, of the old a and c in the new a and
+  // c.
   for (int code = 0; code < 81; ++code) {
     const auto digit = [&](int place) { return static_cast<float>(code / place % 3 - 1); };
     const float area = digit(1) * digit(27) - digit(3) * digit(9);
-    const Mat3 choice = axes * Mat3{{digit(1), 0, digit(3)}, {0, area, 0}, {digit(9), 0, digit(27)}};
+    const Mat3 choice = cb_op * Mat3{{digit(1), 0, digit(3)}, {0, area, 0}, {digit(9), 0, digit(27)}};
     if (std::fabs(area) == 1 && dot(reduced_axes * choice.a, reduced_axes * choice.c) <= 0)
       choices.push_back(choice);
   }
   std::ranges::stable_sort(choices, {}, [&](const Mat3& each) {
-    return 1.001F * norm(reduced_axes * each.a) + norm(reduced_axes * each.c);
+    return shorter_a_bias * norm(reduced_axes * each.a) + norm(reduced_axes * each.c);
   });
   return choices;
 }
 
-/// `axes`, and for a primitive orthorhombic cell also those that put each of the others last.
+/// The conventional change of basis. For a primitive orthorhombic cell, also the two that make another axis
+/// c, since P 2 2 21 and P 21 21 2 single that axis out.
 std::vector<Mat3> choices_of_axes(const ConventionalSetting& conventional) {
   const auto [a, b, c] = conventional.cb_op;
   if (conventional.bravais != Bravais::oP) return {conventional.cb_op};
@@ -99,10 +108,10 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
     return groups;
   }();
   std::vector<GroupSetting> settings;
-  for (const Mat3& axes :
+  for (const Mat3& cb_op :
        choices_of_axes(conventional_setting(reduced_axes, demanded_symmetry(crystal, lattice)))) {
     for (GroupSetting setting : sohncke_groups) {
-      setting.cb_op = axes;
+      setting.cb_op = cb_op;
       const auto repeats = [&](const GroupSetting& other) {
         return other.group == setting.group && has_same_absences(other, setting);
       };
@@ -114,6 +123,8 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
 }
 
 std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axes) {
+  // Relative for edges, in radians for angles. It is loose, because a typed cell often comes from another
+  // crystal.
   constexpr float typed_tolerance = 0.05F;
   const Mat3 typed = axes_of(cell);
   for (const char centring : std::string_view("PCIFRAB")) {
@@ -124,12 +135,12 @@ std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axe
   return std::nullopt;
 }
 
-GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& given_axes,
+GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& given_cb_op,
                       const gemmi::SpaceGroup* given_group, const PointGroup& lattice,
                       const Mat3& reduced_axes) {
   std::vector<Mat3> choices;
-  if (given_axes) {
-    for (const Mat3& rotation : lattice) choices.push_back(rotation * *given_axes);
+  if (given_cb_op) {
+    for (const Mat3& rotation : lattice) choices.push_back(rotation * *given_cb_op);
   }
   if (given_group != nullptr) {
     if (given_group->crystal_system() == gemmi::CrystalSystem::Monoclinic)
@@ -138,10 +149,10 @@ GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& gi
     for (const gemmi::Op& way : {change, change.inverse()})
       choices.push_back(nearest_whole(setting.cb_op * from_gemmi(way.rot)));
   }
-  for (const Mat3& axes : choices) {
+  for (const Mat3& cb_op : choices) {
     for (const gemmi::SpaceGroup& group : gemmi::spacegroup_tables::main) {
       if (given_group != nullptr ? &group != given_group : group.number != setting.group->number) continue;
-      if (GroupSetting other{&group, axes}; is_same_symmetry(other, setting)) return other;
+      if (GroupSetting other{&group, cb_op}; is_same_symmetry(other, setting)) return other;
     }
   }
   return setting;

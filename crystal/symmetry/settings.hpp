@@ -1,4 +1,4 @@
-// The 65 Sohncke groups, each placed on a reduced cell.
+// The 65 Sohncke space groups, and the changes of basis that place each on a reduced cell.
 #pragma once
 
 #include <optional>
@@ -10,10 +10,10 @@
 
 namespace braggd {
 
-/// A space group on axes of its own.
+/// A space group in a particular setting.
 struct GroupSetting {
   const gemmi::SpaceGroup* group{};
-  Mat3 cb_op;  // from the reduced axes to its own
+  Mat3 cb_op;  // from the reduced axes to the axes of the setting
   gemmi::GroupOps operations = group->operations();
 
   /// `index` is on the reduced axes.
@@ -21,20 +21,21 @@ struct GroupSetting {
   [[nodiscard]] Bravais bravais() const;
 };
 
-/// Whether two names and choices of axes mean the same rotations and absences on the reduced cell.
+/// Whether two settings have the same rotations and the same systematic absences on the reduced cell.
 bool is_same_symmetry(const GroupSetting& first, const GroupSetting& second);
 
-/// Every space group with these rotations, in the setting of International Tables, and with each choice of
-/// axes that differs in its absences.
+/// Every space group whose point group is `crystal`, in the setting of International Tables. A group appears
+/// once for each choice of axes that gives different absences.
 std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGroup& lattice,
                                       const Mat3& reduced_axes);
 
-/// The axes, in whole numbers of the reduced ones, of a cell that was typed in, whatever its centring.
+/// The change of basis from the reduced axes to a cell that the user typed, whatever its centring. Empty if
+/// the cell does not describe this lattice.
 std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axes);
 
-/// The same symmetry on the axes of a given cell, under a given name, or both. Where it cannot be put so,
-/// the name goes before the cell.
-GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& given_axes,
+/// Expresses the same symmetry on the axes of the user's cell, under the user's space-group name, or both. If
+/// the two conflict, the name wins. If neither can be met, `setting` is returned unchanged.
+GroupSetting restated(const GroupSetting& setting, const std::optional<Mat3>& given_cb_op,
                       const gemmi::SpaceGroup* given_group, const PointGroup& lattice,
                       const Mat3& reduced_axes);
 

@@ -7,12 +7,14 @@
 namespace braggd {
 namespace {
 
+/// The mean |L| of acentric reflections for a twin fraction (Padilla and Yeates 2003).
 double expected_mean_l(double fraction) {
   const double mixed = fraction * (1 - fraction);
   const double contrast = square(1 - 2 * fraction);
   return (contrast * (1 - 6 * mixed) - 8 * square(mixed) * std::log(4 * mixed)) / (2 * square(contrast));
 }
 
+/// The twin fraction that gives this mean |L|, to the nearest percent.
 double fraction_for(double mean_l) {
   int percent = 0;
   while (percent < 50 && expected_mean_l((percent + 0.5) / 100) > mean_l) ++percent;
@@ -23,13 +25,17 @@ double fraction_for(double mean_l) {
 
 std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflections,
                                       const GroupSetting& setting, const Mat3& a_matrix, double d_min) {
-  constexpr int fewest_pairs = 300;
-  constexpr std::size_t most_tried = 20000;
+  constexpr int fewest_pairs = 300;          // they give the mean |L| to 0.017; fewer would decide nothing
+  constexpr std::size_t most_tried = 20000;  // reflections; more would change no verdict
+  // Limits on the mean |L|, which is 0.5 without twinning and 0.375 for a perfect twin. The first is
+  // empirical, and leaves room for errors in the data.
   constexpr double lowest_untwinned = 0.45;
-  constexpr double highest_twinned = 0.42;  // that of a twin fraction of 0.2
-  constexpr double l_sigma = 0.29;
+  constexpr double highest_twinned = 0.42;  // the mean |L| for a twin fraction of 0.2
+  constexpr double l_sigma = 0.29;          // of one |L|, which is uniform from 0 to 1 without twinning
+  // A verdict needs the mean |L| to clear its limit by this many standard errors.
+  constexpr int margin_sigmas = 2;
   const gemmi::ReciprocalAsu asu(setting.group);
-  const auto is_plain = [&](Miller index) {
+  const auto is_usable = [&](Miller index) {
     return !setting.operations.is_reflection_centric(to_gemmi(index)) &&
            norm(a_matrix * to_vector(index)) * d_min < 1 &&
            setting.operations.epsilon_factor_without_centering(to_gemmi(index)) == 1;
@@ -38,15 +44,16 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
   int pairs = 0;
   for (std::size_t i = 0; i < reflections.size(); i += reflections.size() / most_tried + 1) {
     const MergedReflection& own = reflections[i];
-    if (!is_plain(own.index)) continue;
-    // Even steps keep to one class of reflections, if a translation that is not symmetry has made two.
+    if (!is_usable(own.index)) continue;
+    // Steps of 2 keep a pair within one parity class, in case translational pseudo-symmetry makes the classes
+    // differ.
     for (const Miller along : {Miller{2, 0, 0}, {0, 2, 0}, {0, 0, 2}}) {
       const Miller step = reindexed(along, setting.cb_op);
       const Miller index = from_gemmi(
           asu.to_asu({own.index.h + step.h, own.index.k + step.k, own.index.l + step.l}, setting.operations)
               .first);
       const auto other = std::ranges::lower_bound(reflections, index, {}, &MergedReflection::index);
-      if (other == reflections.end() || other->index != index || index == own.index || !is_plain(index))
+      if (other == reflections.end() || other->index != index || index == own.index || !is_usable(index))
         continue;
       const double together = own.mean.value + other->mean.value;
       sum += together > 0 ? std::min(std::fabs(own.mean.value - other->mean.value) / together, 1.0) : 1;
@@ -55,26 +62,34 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
   }
   if (pairs < fewest_pairs) return std::nullopt;
   const double mean_l = sum / pairs;
-  const double margin = 2 * l_sigma / std::sqrt(pairs);
+  const double margin = margin_sigmas * l_sigma / std::sqrt(pairs);
   const bool suspected = mean_l + margin < lowest_untwinned;
-  return Twinning{mean_l, fraction_for(mean_l), suspected, !suspected && mean_l - margin > highest_twinned};
+  return Twinning{.mean_l = mean_l,
+                  .fraction = fraction_for(mean_l),
+                  .suspected = suspected,
+                  .ruled_out = !suspected && mean_l - margin > highest_twinned};
 }
 
 std::vector<PointGroup> groups_of_a_twin(const FoundSymmetry& symmetry, const std::optional<Twinning>& test) {
+  // Only a nearly perfect twin's law agrees well enough to pass for symmetry.
+  constexpr double nearly_perfect_fraction = 0.4;
   if (!symmetry.was_chosen || (test && test->ruled_out)) return {};
-  // A twin that the lattice's other rotations can explain has been merged in its own group already.
+  // If the lattice has rotations to spare, one of them explains a partial twin, which is then already merged
+  // in its true point group.
   const bool is_holohedral = symmetry.rotations.size() == symmetry.lattice.size();
   const bool suspected = test && test->suspected;
-  if (suspected && !is_holohedral && test->fraction < 0.4) return {};
+  if (suspected && !is_holohedral && test->fraction < nearly_perfect_fraction) return {};
   const std::size_t demanded = demanded_symmetry(symmetry.rotations, symmetry.lattice).size();
-  std::vector<PointGroup> halves = subgroups(symmetry.rotations);
-  std::erase_if(halves, [&](const PointGroup& each) { return 2 * each.size() != symmetry.rotations.size(); });
-  std::vector<PointGroup> merohedral = halves;
+  std::vector<PointGroup> index_two_subgroups = subgroups(symmetry.rotations);
+  std::erase_if(index_two_subgroups,
+                [&](const PointGroup& each) { return 2 * each.size() != symmetry.rotations.size(); });
+  std::vector<PointGroup> merohedral = index_two_subgroups;
   std::erase_if(merohedral, [&](const PointGroup& each) {
     return demanded_symmetry(each, symmetry.lattice).size() != demanded;
   });
-  // Other twins need a cell that has more symmetry by accident, which is too rare to assume without a sign.
-  return merohedral.empty() && suspected && is_holohedral ? halves : merohedral;
+  // A pseudo-merohedral twin needs a cell with extra symmetry by accident, which is too rare to assume unless
+  // the L test suspects twinning.
+  return merohedral.empty() && suspected && is_holohedral ? index_two_subgroups : merohedral;
 }
 
 }  // namespace braggd
