@@ -1,3 +1,4 @@
+// A thread that runs jobs in the background.
 #pragma once
 
 #include <atomic>
@@ -7,7 +8,7 @@
 
 namespace braggd {
 
-/// Does what it is handed, in order, and finishes it all before it goes.
+/// Runs the posted jobs one at a time, in order. The destructor waits for them all to finish.
 class BackgroundThread {
  public:
   BackgroundThread() = default;
@@ -26,7 +27,7 @@ class BackgroundThread {
 
   [[nodiscard]] int backlog() const { return backlog_; }
 
-  /// Returns once all that was posted before is done.
+  /// Returns once every job that was posted earlier is done.
   void flush() {
     std::promise<void> reached;
     const std::future<void> done = reached.get_future();

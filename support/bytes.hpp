@@ -1,3 +1,4 @@
+// Byte buffers that are shared without copying.
 #pragma once
 
 #include <cstdint>

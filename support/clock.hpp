@@ -1,3 +1,4 @@
+// The monotonic clock that is used for durations and timeouts.
 #pragma once
 
 #include <chrono>

@@ -1,3 +1,4 @@
+// The exceptions for bad input and for a failed GPU.
 #pragma once
 
 #include <stdexcept>

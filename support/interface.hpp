@@ -1,8 +1,9 @@
+// The common base of the abstract classes.
 #pragma once
 
 namespace braggd {
 
-/// The base of abstract classes: destroyed through a pointer, and never copied, which would slice.
+/// Gives a class a virtual destructor, and forbids copying, which would slice.
 class Interface {
  public:
   Interface() = default;

@@ -13,7 +13,7 @@ using Json = nlohmann::ordered_json;
 /// Rounds to the digits that mean something, so that 0.075 is not written 0.07500000298023224.
 inline double tidy(double value, int decimals = 6) {
   const double scale = std::pow(10.0, decimals);
-  return std::round(value * scale) / scale + 0.0;  // the sum turns -0 into 0
+  return std::round(value * scale) / scale + 0.0;  // adding 0.0 turns -0 into 0
 }
 
 template <class T>
@@ -26,19 +26,20 @@ inline const Json& nothing() {
   return null;
 }
 
-/// A map's value or a list's element; null if there is none, whatever `json` turns out to be.
+/// An object's member; null if it is absent, or if `json` is not an object.
 inline const Json& field(const Json& json, const char* key) {
   const auto found = json.find(key);
   return found == json.end() ? nothing() : *found;
 }
 
+/// An array's element; null if it is absent, or if `json` is not an array.
 inline const Json& element(const Json& json, std::size_t index) {
   return json.is_array() && index < json.size() ? json[index] : nothing();
 }
 
-/// One line of UTF-8, whatever bytes a detector put into the strings.
+/// Valid UTF-8, whatever bytes a detector put into the strings. By default the text is a single line.
 inline std::string to_text(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+  return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
 }  // namespace braggd

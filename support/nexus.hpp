@@ -46,7 +46,7 @@ inline H5::DataSet add_numbers(const H5::Group& group, const char* name, const s
 }
 
 inline void add_integers(const H5::Group& group, const char* name, const std::vector<double>& values) {
-  add_numbers(group, name, values, nullptr, H5::PredType::NATIVE_INT64);
+  add_numbers(group, name, values, /*units=*/nullptr, H5::PredType::NATIVE_INT64);
 }
 
 }  // namespace braggd::nexus

@@ -7,11 +7,12 @@
 #define BRAGGD_HD
 #endif
 
-// For a few instructions' worth. In a large file the compiler's budget for inlining runs out before these.
+// Forces a tiny function to be inlined. In a large file, the compiler's inlining budget would otherwise run
+// out.
 #define BRAGGD_INLINE BRAGGD_HD __attribute__((always_inline)) inline
 
-// Compiles a loop for AVX2 as well as for the baseline; the loader picks one.
-// The loader runs before ThreadSanitizer is ready.
+// Compiles a function for AVX2 as well as for the baseline, and lets the loader pick one. It is off under
+// ThreadSanitizer, because the loader makes that choice before the sanitizer is ready.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define BRAGGD_VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default"), flatten))
 #else
@@ -20,8 +21,9 @@
 
 namespace braggd {
 
-/// A "team" shares the work on one spot, reflection or block. On a GPU it is a warp
-/// (gpu/kernels/warp.cuh); on the CPU it is this team of one.
+/// A "team" is the set of threads that share the work on one spot, reflection or block. On a GPU the team is
+/// a warp (gpu/kernels/warp.cuh), and on the CPU it is this team of one. `rank` numbers the members from 0,
+/// and `any`, `any_bits`, `sum` and `max` combine a value over all the members.
 struct Solo {
   static constexpr int size = 1;
   BRAGGD_HD static int rank() { return 0; }

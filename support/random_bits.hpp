@@ -1,3 +1,4 @@
+// Reproducible random numbers that need no state.
 #pragma once
 
 #include <cstdint>

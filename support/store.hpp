@@ -1,4 +1,4 @@
-// Room for any number of plain records, in memory or on disk.
+// Storage for any number of plain records, in memory or on disk.
 #pragma once
 
 #include <algorithm>
@@ -42,7 +42,8 @@ class MemoryStore final : public Store {
 
 inline std::shared_ptr<Store> make_memory_store() { return std::make_shared<MemoryStore>(); }
 
-/// The first `count` records of a store. A copy goes on seeing just those, however many are added.
+/// The first `count` records of a store. A copy keeps its own `count`, so it does not see records added
+/// later.
 template <class Record>
 struct Stored {
   static_assert(std::is_trivially_copyable_v<Record>);
@@ -65,7 +66,7 @@ struct Stored {
     count += std::ssize(records);
   }
 
-  /// Calls `visit(std::vector<Record>)` for those from `first` on, in order.
+  /// Calls `visit(std::vector<Record>)` for the records from number `first` on, in order, `block` at a time.
   template <class Visit>
   void for_each_block(Visit visit, std::int64_t first = 0, std::int64_t block = 1 << 16) const {
     for (; first < count; first += block) visit(read(first, std::min(block, count - first)));

@@ -64,7 +64,7 @@ BRAGGD_INLINE Mat3 transposed(const Mat3& m) {
   return {{m.a.x, m.b.x, m.c.x}, {m.a.y, m.b.y, m.c.y}, {m.a.z, m.b.z, m.c.z}};
 }
 
-/// A right-handed turn about a unit axis.
+/// Rotates `v` right-handedly about a unit axis, by the angle that has this cosine and sine.
 BRAGGD_INLINE Vec3 turned(Vec3 v, Vec3 axis, float cosine, float sine) {
   return v * cosine + cross(axis, v) * sine + axis * (dot(axis, v) * (1 - cosine));
 }

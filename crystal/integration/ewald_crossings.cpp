@@ -7,33 +7,41 @@
 namespace braggd {
 namespace {
 
-constexpr float least_zeta = 0.05F;  // the speed through the sphere, over the most that its resolution allows
+/// XDS's zeta is a reflection's speed through the Ewald sphere, as a fraction of the fastest at its
+/// resolution. Below this value a reflection only grazes the sphere: it spreads over very many frames, and
+/// its Lorentz factor is unreliable.
+constexpr float least_zeta = 0.05F;
 
-/// The turns, from -pi to pi, that put `q` on the sphere. Empty if plainly none is within `widest_rad`.
-std::optional<std::array<double, 2>> turns_to_sphere(const Experiment& experiment, Vec3 q,
-                                                     double widest_rad) {
+/// The two rotation angles, from -pi to pi, that put `q` on the Ewald sphere. They solve
+///   cosine_term cos(angle) + sine_term sin(angle) = needed
+/// Empty if there is no solution, or if a cheap bound shows that none lies within `widest_rad` of zero.
+std::optional<std::array<double, 2>> angles_to_sphere(const Experiment& experiment, Vec3 q,
+                                                      double widest_rad) {
+  constexpr double rounding_margin = 1.001;  // keeps rounding errors from losing a crossing at the bound
   const Vec3 axis = experiment.goniometer.axis;
-  const Vec3 incoming = experiment.geometry.beam / experiment.geometry.wavelength;
-  const double along = dot(q, axis) * dot(incoming, axis);
-  const double with_cosine = dot(q, incoming) - along;
-  const double with_sine = dot(cross(axis, q), incoming);
-  const double needed = -dot(q, q) / 2 - along;
+  const Vec3 s0 = experiment.geometry.beam / experiment.geometry.wavelength;
+  const double axial_term = dot(q, axis) * dot(s0, axis);
+  const double cosine_term = dot(q, s0) - axial_term;
+  const double sine_term = dot(cross(axis, q), s0);
+  const double needed = -dot(q, q) / 2 - axial_term;
   const double most_change =
-      std::fabs(with_sine) * widest_rad + std::fabs(with_cosine) * square(widest_rad) / 2;
-  if (std::fabs(needed - with_cosine) > 1.001 * most_change) return std::nullopt;
-  const double cosine = needed / std::sqrt(square(with_cosine) + square(with_sine));
+      std::fabs(sine_term) * widest_rad + std::fabs(cosine_term) * square(widest_rad) / 2;
+  if (std::fabs(needed - cosine_term) > rounding_margin * most_change) return std::nullopt;
+  const double cosine = needed / std::sqrt(square(cosine_term) + square(sine_term));
   if (!(std::fabs(cosine) < 1)) return std::nullopt;
-  const double middle = std::atan2(with_sine, with_cosine);
+  const double middle = std::atan2(sine_term, cosine_term);
   const double half = std::acos(cosine);
   constexpr double pi = std::numbers::pi;
   return std::array{middle - half + (middle - half < -pi ? 2 * pi : 0),
                     middle + half - (middle + half > pi ? 2 * pi : 0)};
 }
 
-std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double turned_rad) {
+/// The crossing of `q` after a rotation by `angle_rad`, without its index and frame. Empty if the ray misses
+/// the detector, or if zeta is too small.
+std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double angle_rad) {
   const Geometry& geometry = experiment.geometry;
-  q = turned(q, experiment.goniometer.axis, static_cast<float>(std::cos(turned_rad)),
-             static_cast<float>(std::sin(turned_rad)));
+  q = turned(q, experiment.goniometer.axis, static_cast<float>(std::cos(angle_rad)),
+             static_cast<float>(std::sin(angle_rad)));
   const Vec3 ray = unit(geometry.beam / geometry.wavelength + q);
   const PixelPosition centre = recorded_position(geometry.detector, ray);
   const float zeta = std::fabs(dot(experiment.goniometer.axis, unit(cross(ray, geometry.beam))));
@@ -49,10 +57,11 @@ std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double
 float reach_of(const Geometry& geometry) {
   const auto width = static_cast<float>(geometry.detector.width);
   const auto height = static_cast<float>(geometry.detector.height);
-  float reach = 0;
+  float max_inverse_d = 0;
   for (const PixelPosition corner : {PixelPosition{0, 0}, {width, 0}, {0, height}, {width, height}})
-    reach = std::max(reach, norm(scattering_vector(geometry, ray_to(geometry.detector, corner))));
-  return reach;
+    max_inverse_d =
+        std::max(max_inverse_d, norm(scattering_vector(geometry, ray_to(geometry.detector, corner))));
+  return max_inverse_d;
 }
 
 std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a_matrix, double from,
@@ -61,19 +70,21 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
   const double middle = (from + to) / 2;
   const Mat3 at_middle = transposed(goniometer.turn_back(middle)) * a_matrix;
   const Mat3 axes = dual(a_matrix);
-  const float reach = reach_of(experiment.geometry);
+  const float max_inverse_d = reach_of(experiment.geometry);
   const double widest_rad = std::fabs(goniometer.step_rad) * (to - middle);
-  const PredictionRange range{static_cast<int>(reach * norm(axes.a)), static_cast<int>(reach * norm(axes.b)),
-                              reach * static_cast<float>(widest_rad)};
+  const PredictionRange range{static_cast<int>(max_inverse_d * norm(axes.a)),
+                              static_cast<int>(max_inverse_d * norm(axes.b)),
+                              max_inverse_d * static_cast<float>(widest_rad)};
   std::vector<Crossing> crossings;
   const auto try_point = [&](Miller index) {
     const Vec3 q = at_middle * to_vector(index);
-    const auto turns = dot(q, q) <= square(reach) ? turns_to_sphere(experiment, q, widest_rad) : std::nullopt;
-    if (!turns) return;
-    for (const double turn : *turns) {
-      const double frame = middle + turn / goniometer.step_rad;
+    const auto angles =
+        dot(q, q) <= square(max_inverse_d) ? angles_to_sphere(experiment, q, widest_rad) : std::nullopt;
+    if (!angles) return;
+    for (const double angle_rad : *angles) {
+      const double frame = middle + angle_rad / goniometer.step_rad;
       std::optional<Crossing> crossing =
-          frame >= from && frame < to ? crossing_at(experiment, q, turn) : std::nullopt;
+          frame >= from && frame < to ? crossing_at(experiment, q, angle_rad) : std::nullopt;
       if (!crossing) continue;
       crossing->index = index;
       crossing->frame = frame;
@@ -88,12 +99,13 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
 float detected_share(const Geometry& geometry, float polarisation, Vec3 ray) {
   const Detector& detector = geometry.detector;
   const Vec3 horizontal = unit(cross({0, 1, 0}, geometry.beam));
-  const float polarised = polarisation * (1 - square(dot(ray, horizontal))) +
-                          (1 - polarisation) * (1 - square(dot(ray, cross(geometry.beam, horizontal))));
+  const float polarisation_factor =
+      polarisation * (1 - square(dot(ray, horizontal))) +
+      (1 - polarisation) * (1 - square(dot(ray, cross(geometry.beam, horizontal))));
   const float absorption = detector.attenuation_per_mm * detector.thickness_mm;
   const float efficiency =
       absorption > 0 ? 1 - std::exp(-absorption / std::fabs(dot(ray, normal(detector)))) : 1;
-  return polarised * efficiency;
+  return polarisation_factor * efficiency;
 }
 
 float intensity_correction(const Experiment& experiment, float polarisation, Vec3 ray) {

@@ -8,32 +8,35 @@
 
 namespace braggd {
 
+/// One passage of a reciprocal lattice point through the Ewald sphere.
 struct Crossing {
   Miller index;
   PixelPosition centre;
-  double frame{};
-  Vec3 ray;
+  double frame{};     // 3.5 is the middle of frame 3
+  Vec3 ray;           // unit vector along the diffracted beam
   float inverse_d{};  // 1/angstrom
-  float speed{};      // through the sphere, in 1/angstrom a frame
+  float speed{};      // through the Ewald sphere, in 1/angstrom per frame
 };
 
-/// The largest 1/d on the detector.
+/// The largest 1/d on the detector, which is that of its furthest corner.
 float reach_of(const Geometry& geometry);
 
-/// Those from frame position `from` up to `to` that hit the detector, by index. The few that only graze
-/// the sphere, next to the rotation axis, cannot be measured and are left out.
+/// The crossings at frame positions in [from, to) whose rays hit the detector, sorted by index. Reflections
+/// near the rotation axis that only graze the sphere cannot be measured, and are left out.
 std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a_matrix, double from,
                                      double to);
 
-/// The polarisation factor times the sensor's efficiency. `polarisation` is the share that is horizontal.
+/// The polarisation factor P times the sensor's efficiency Q. `polarisation` is the fraction of the beam that
+/// is polarised horizontally.
 float detected_share(const Geometry& geometry, float polarisation, Vec3 ray);
 
-/// One over that share, for a still's reflection at `q`.
+/// The correction 1 / (P Q) for a still's reflection at `q`.
 inline float still_correction(const Geometry& geometry, float polarisation, Vec3 q) {
   return 1 / detected_share(geometry, polarisation, unit(geometry.beam + q * geometry.wavelength));
 }
 
-/// Counts times this are proportional to the squared structure factor: the Lorentz factor, over that share.
+/// The correction 1 / (L P Q) for a rotation's reflection, where L is the Lorentz factor. Counts times this
+/// correction are proportional to the squared structure factor.
 float intensity_correction(const Experiment& experiment, float polarisation, Vec3 ray);
 
 }  // namespace braggd

@@ -8,30 +8,31 @@
 namespace braggd {
 
 ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions) {
-  float widest = 0;
+  float largest_variance = 0;
   for (const PredictedReflection& prediction : predictions)
-    widest = std::max({widest, prediction.shape.xx, prediction.shape.yy});
-  const float reach_px = (fitted_ring_outer_radius + ring_inner_radius) * std::sqrt(widest);
+    largest_variance = std::max({largest_variance, prediction.shape.xx, prediction.shape.yy});
+  // Beyond this distance, no reflection's tail can touch another reflection's background ring.
+  const float reach_px = (fitted_ring_outer_radius + ring_inner_radius) * std::sqrt(largest_variance);
 
-  // Sorted into bands of rows, and along each band, a predicted reflection's neighbours are in three short
-  // runs.
-  using Place = std::tuple<int, float, int>;
-  std::vector<Place> places;
+  // The reflections are sorted into horizontal bands of height `reach_px`, and by x within each band. A
+  // reflection's neighbours then lie in three short runs: in its own band, and in the two adjacent bands.
+  using SortKey = std::tuple<int, float, int>;  // band, x, position in `predictions`
+  std::vector<SortKey> keys;
   for (int i = 0; i < std::ssize(predictions); ++i)
-    places.emplace_back(static_cast<int>(predictions[i].centre.y / reach_px), predictions[i].centre.x, i);
-  std::ranges::sort(places);
+    keys.emplace_back(static_cast<int>(predictions[i].centre.y / reach_px), predictions[i].centre.x, i);
+  std::ranges::sort(keys);
 
   ShoeboxPlan plan{.first_neighbour = {0}};
   for (const PredictedReflection& own : predictions) {
     const int own_band = static_cast<int>(own.centre.y / reach_px);
     for (int band = own_band - 1; band <= own_band + 1; ++band) {
-      const Place end{band, own.centre.x + reach_px, 0};
-      for (auto place = std::ranges::lower_bound(places, Place{band, own.centre.x - reach_px, 0});
-           place != places.end() && *place < end; ++place) {
-        const PredictedReflection& other = predictions[std::get<2>(*place)];
+      const SortKey end{band, own.centre.x + reach_px, 0};
+      for (auto key = std::ranges::lower_bound(keys, SortKey{band, own.centre.x - reach_px, 0});
+           key != keys.end() && *key < end; ++key) {
+        const PredictedReflection& other = predictions[std::get<2>(*key)];
         if (&other != &own && other.first <= own.last + own.flank && other.last >= own.first - own.flank &&
             are_within(other.centre, own.centre, reach_px))
-          plan.neighbours.push_back(std::get<2>(*place));
+          plan.neighbours.push_back(std::get<2>(*key));
       }
     }
     plan.first_neighbour.push_back(static_cast<int>(plan.neighbours.size()));

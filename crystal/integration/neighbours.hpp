@@ -1,3 +1,4 @@
+// Finds which predicted reflections may overlap.
 #pragma once
 
 #include <vector>
@@ -6,8 +7,8 @@
 
 namespace braggd {
 
-/// Lists, for each predicted reflection, the others whose signal may reach its pixels or its background's on
-/// some frame.
+/// Lists each predicted reflection's neighbours: the reflections whose signal may reach its signal pixels or
+/// its background ring on some frame.
 ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions);
 
 }  // namespace braggd

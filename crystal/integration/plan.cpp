@@ -13,7 +13,10 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
                                  std::span<const ReciprocalSpot> reciprocal_spots,
                                  std::span<const Spot> spots, const Experiment& experiment,
                                  std::int64_t frame) {
-  constexpr float beyond_the_spots = 1.3F;  // reflections too weak to be found as spots still carry signal
+  // Reflections that are too weak to be found as spots still carry signal, so prediction goes this many times
+  // as far in 1/d as the indexed spots. Empirical: a larger factor costs time, and adds mostly noise.
+  constexpr float beyond_the_spots = 1.3F;
+  constexpr double outermost_quantile = 0.99;  // not the maximum, which one stray spot could set
   const LatticeFit& fit = lattice.fit;
   IntegrationPlan plan{
       .geometry = experiment.geometry,
@@ -23,9 +26,10 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
       .spread = fit.spread,
       .rotation_per_frame = experiment.goniometer.rotation_per_frame()};
   plan.geometry.detector.pose.origin_mm = lab_position_mm(experiment.geometry.detector, fit.shift_px);
-  plan.max_inverse_d = beyond_the_spots * quantile(fit.indexed, 0.99, [&](const IndexedSpot& each) {
-                         return norm(reciprocal_spots[each.reciprocal_spot].q);
-                       });
+  plan.max_inverse_d =
+      beyond_the_spots * quantile(fit.indexed, outermost_quantile, [&](const IndexedSpot& each) {
+        return norm(reciprocal_spots[each.reciprocal_spot].q);
+      });
 
   const PixelPosition centre = beam_centre(plan.geometry);
   std::vector<ShapeSample> samples;

@@ -1,3 +1,4 @@
+// Prepares the integration of one lattice on one frame.
 #pragma once
 
 #include <span>
@@ -6,8 +7,8 @@
 
 namespace braggd {
 
-/// How far out to predict a lattice on one frame, and with what spot shape, judged from the spots that it
-/// indexes.
+/// Chooses the resolution limit and the spot shape for integrating a lattice on one frame. Both are estimated
+/// from the spots that the lattice indexes.
 IntegrationPlan plan_integration(const FoundLattice& lattice,
                                  std::span<const ReciprocalSpot> reciprocal_spots,
                                  std::span<const Spot> spots, const Experiment& experiment,

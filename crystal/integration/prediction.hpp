@@ -9,9 +9,11 @@
 
 namespace braggd {
 
-/// A lattice point is predicted if it comes this near the Ewald sphere during the exposure.
+/// A lattice point is predicted if it comes within this many standard deviations of the Ewald sphere during
+/// the exposure. Further out, its partiality is under 5 %.
 constexpr float predicted_sigmas = 2.5F;
 
+/// The rows of constant h and k in which reflections are sought.
 struct PredictionRange {
   int max_h{}, max_k{};
   float margin{};  // 1/angstrom: no predicted point is further from the Ewald sphere
@@ -21,12 +23,12 @@ struct PredictionRange {
 
 inline PredictionRange prediction_range(const IntegrationPlan& plan) {
   const Mat3 axes = dual(plan.a_matrix);
-  const float reach = plan.max_inverse_d;
-  const float widest =
+  const float max_inverse_d = plan.max_inverse_d;
+  const float largest_sigma =
       std::sqrt(plan.spread.size_variance +
-                (plan.spread.mosaic_variance + plan.spread.bandwidth_variance) * square(reach));
-  return {static_cast<int>(reach * norm(axes.a)), static_cast<int>(reach * norm(axes.b)),
-          predicted_sigmas * widest + norm(plan.rotation_per_frame) * reach / 2};
+                (plan.spread.mosaic_variance + plan.spread.bandwidth_variance) * square(max_inverse_d));
+  return {static_cast<int>(max_inverse_d * norm(axes.a)), static_cast<int>(max_inverse_d * norm(axes.b)),
+          predicted_sigmas * largest_sigma + norm(plan.rotation_per_frame) * max_inverse_d / 2};
 }
 
 /// Fills in `reflection`'s index, centre and offset, if the frame records this lattice point.
@@ -39,20 +41,23 @@ BRAGGD_HD inline bool predict(const IntegrationPlan& plan, Vec3 index, Reflectio
   const float offset = norm(outgoing) - radius;
 
   const Vec3 travel = cross(plan.rotation_per_frame, q);
-  const Mat3 crystal = crystal_covariance(plan.spread, q, ray);
-  const float reach = predicted_sigmas * std::sqrt(dot(ray, crystal * ray)) + std::fabs(dot(travel, ray)) / 2;
-  if (!(std::fabs(offset) < reach)) return false;
+  const Mat3 covariance = crystal_covariance(plan.spread, q, ray);
+  const float max_offset =
+      predicted_sigmas * std::sqrt(dot(ray, covariance * ray)) + std::fabs(dot(travel, ray)) / 2;
+  if (!(std::fabs(offset) < max_offset)) return false;
 
-  // The spot is the centre of the Gaussian's cut with the sphere.
-  const Vec3 slide = (crystal + travel_covariance(travel)) * ray;
+  // The spot lies at the centre of the section that the Ewald sphere cuts through the lattice point's
+  // Gaussian.
+  const Vec3 to_sphere = (covariance + travel_covariance(travel)) * ray;
   reflection.centre =
-      recorded_position(plan.geometry.detector, unit(outgoing - slide * (offset / dot(ray, slide))));
+      recorded_position(plan.geometry.detector, unit(outgoing - to_sphere * (offset / dot(ray, to_sphere))));
   reflection.index = nearest_index(plan.to_conventional * index);
   reflection.ewald_offset = offset;
   return contains(plan.geometry.detector, reflection.centre);
 }
 
-/// Calls `visit(index)` for the few points of one row that lie within the range's margin of the sphere.
+/// Calls `visit(index)` for the lattice points of one row that lie within `range.margin` of the Ewald sphere.
+/// The row's chord through the inside of that shell is skipped.
 template <class Visit>
 BRAGGD_HD void for_each_near_sphere(const Geometry& geometry, const Mat3& a_matrix,
                                     const PredictionRange& range, int row, Visit visit) {

@@ -1,5 +1,5 @@
-// A whole shoebox's box sum, and its profile fit with iterated Poisson weights
-// (Kabsch 2010, doi:10.1107/S0907444909047374).
+// Turns a complete shoebox's sums into a summation intensity, and a profile-fitted intensity with iterated
+// Poisson weights (Kabsch 2010, doi:10.1107/S0907444909047374).
 #pragma once
 
 #include "crystal/integration/spot_ellipse.hpp"
@@ -7,6 +7,7 @@
 
 namespace braggd {
 
+/// The correction that leaves the Gaussian profile unchanged.
 BRAGGD_HD inline ProfileCorrection gaussian_profile() {
   ProfileCorrection none{};
   for (float& level : none) level = 1;
@@ -24,11 +25,14 @@ BRAGGD_HD inline float ring_mean(const ShoeboxSums& sums) {
   return sums.ring_counts / std::max(sums.ring_pixels, 1.0F);
 }
 
-/// A background that shows no count at all is still not known to be zero.
+/// The Poisson variance of a mean background per pixel. Half a count is added, because a background that
+/// shows no counts is still not known to be zero.
 BRAGGD_HD inline float variance_of_mean(float counts, float pixels) {
   return (counts + 0.5F) / square(std::max(pixels, 1.0F));
 }
 
+/// Subtracts the background from level `i`. The background comes from the flanking frames if the level has
+/// any flank pixels, and otherwise from the ring.
 BRAGGD_HD inline NetLevel net_level(const ShoeboxSums& sums, int i) {
   const ProfileLevel& level = sums.levels[i];
   if (level.flank_pixels > 0) {
@@ -41,7 +45,7 @@ BRAGGD_HD inline NetLevel net_level(const ShoeboxSums& sums, int i) {
           level.pixels};
 }
 
-/// Without the fit.
+/// Summation integration. The profile-fitted fields of the result are left at zero.
 BRAGGD_HD inline ShoeboxIntensity sum_shoebox(const ShoeboxSums& sums) {
   ShoeboxIntensity result{.background = ring_mean(sums), .partiality = sums.partiality, .flags = sums.flags};
   NetLevel total;
@@ -62,25 +66,28 @@ BRAGGD_HD inline ShoeboxIntensity sum_shoebox(const ShoeboxSums& sums) {
   return result;
 }
 
-/// The profile sums to 1 over the pixels that were seen, so a strong reflection's fit is its box sum.
+/// Summation and profile fitting. The profile is normalised to 1 over the usable pixels, so a strong
+/// reflection's fitted intensity equals its summation intensity.
 BRAGGD_HD inline ShoeboxIntensity fit_shoebox(const ShoeboxSums& sums, const ProfileCorrection& correction) {
-  constexpr int rounds = 4;
+  constexpr int rounds = 4;  // the weights depend only weakly on the intensity, so a few rounds suffice
+  constexpr float tiny_variance = 1e-6F;  // counts^2: keeps an empty level from dividing 0 by 0
   ShoeboxIntensity result = sum_shoebox(sums);
-  float whole = 0;
-  for (int i = 0; i < profile_levels; ++i) whole += sums.levels[i].profile * correction[i];
-  if (!(whole > 0)) return result;
+  float profile_sum = 0;
+  for (int i = 0; i < profile_levels; ++i) profile_sum += sums.levels[i].profile * correction[i];
+  if (!(profile_sum > 0)) return result;
 
-  const float per_whole = 1 / whole;
+  const float normalisation = 1 / profile_sum;
   const float ring_variance = variance_of_mean(sums.ring_counts, sums.ring_pixels);
   result.fitted = result.box_sum;
   for (int round = 0; round < rounds; ++round) {
     const float signal = std::max(result.fitted, 0.0F);
-    Vec3 weighted;  // the profile's sums with itself, the counts, and the pixels
+    /// Sums of profile / variance, times the profile (x), the net counts (y) and the ring pixels (z).
+    Vec3 weighted;
     for (int i = 0; i < profile_levels; ++i) {
       const NetLevel level = net_level(sums, i);
-      const float profile = sums.levels[i].profile * correction[i] * per_whole;
+      const float profile = sums.levels[i].profile * correction[i] * normalisation;
       weighted = weighted + Vec3{profile, level.counts, level.ring_pixels} *
-                                (profile / (level.background_variance + signal * profile + 1e-6F));
+                                (profile / (level.background_variance + signal * profile + tiny_variance));
     }
     result.fitted = weighted.y / weighted.x;
     result.fitted_sigma = std::sqrt(1 / weighted.x + square(weighted.z / weighted.x) * ring_variance);

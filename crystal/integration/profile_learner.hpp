@@ -1,4 +1,5 @@
-// Real spots are not Gaussian, and not quite where they are predicted. Strong ones say by how much.
+// Learns corrections to the Gaussian profile from strong reflections. Real spots are not Gaussian, and do not
+// lie exactly where they are predicted.
 #pragma once
 
 #include <array>
@@ -7,29 +8,32 @@
 
 namespace braggd {
 
-constexpr int azimuth_sectors = 8;
-constexpr int profile_shells = profile_regions / azimuth_sectors;
+/// The detector's profile regions are resolution shells, each divided into this many ranges of azimuth.
+constexpr int profile_azimuths = 8;
+constexpr int profile_shells = profile_regions / profile_azimuths;
 
 class ProfileLearner {
  public:
-  /// Takes a shoebox if it is strong and whole.
+  /// Learns from a shoebox if its reflection is strong and fully recorded, and otherwise ignores it.
   void add(const ShoeboxSums& sums, int region);
 
-  /// A region with few strong reflections leans on its shell, and a shell on the whole detector.
+  /// A region with few strong reflections is shrunk towards its shell's correction, and a shell likewise
+  /// towards the whole detector's.
   [[nodiscard]] ProfileCorrections corrections() const;
 
-  /// Lets what was learnt count for less, since a crystal changes as it turns.
+  /// Down-weights the reflections so far, because the profile changes as the crystal turns.
   void fade();
 
  private:
-  struct Shares {
-    ProfileCorrection seen{}, expected{};
+  /// The fraction of a reflection's intensity in each level, as a weighted sum over reflections.
+  struct LevelFractions {
+    ProfileCorrection observed{}, expected{};
 
-    void add(const Shares& other, float weight);
-    [[nodiscard]] ProfileCorrection leaning_on(const ProfileCorrection& wider) const;
+    void add(const LevelFractions& other, float weight);
+    [[nodiscard]] ProfileCorrection shrunk_towards(const ProfileCorrection& prior) const;
   };
 
-  std::array<Shares, profile_regions> regions_{};
+  std::array<LevelFractions, profile_regions> regions_{};
 };
 
 }  // namespace braggd

@@ -30,12 +30,13 @@ double anomalous_scattering(int atomic_number, float wavelength) {
 float attenuation_per_mm(std::string_view material, float wavelength) {
   constexpr double electron_radius = 2.8179403e-5;  // angstrom
   constexpr double angstroms_per_mm = 1e7;
+  constexpr int atoms_of_each_kind = 4;  // in one cell
   for (const Material& known : materials) {
     if (!gemmi::iequal(std::string(material), known.name)) continue;
     double electrons = 0;
     for (const int atomic_number : known.atomic_numbers)
-      electrons += 4 * anomalous_scattering(atomic_number, wavelength);
-    // The optical theorem: an atom's cross-section is 2 r wavelength f''.
+      electrons += atoms_of_each_kind * anomalous_scattering(atomic_number, wavelength);
+    // By the optical theorem, an atom's absorption cross-section is 2 r_e wavelength f''.
     return static_cast<float>(2 * electron_radius * wavelength * electrons / std::pow(known.cell_edge, 3) *
                               angstroms_per_mm);
   }

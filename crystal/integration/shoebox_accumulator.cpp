@@ -5,13 +5,14 @@
 namespace braggd {
 
 std::vector<SweepReflection> ShoeboxAccumulator::take(const SummedBlock& block, Lane& lane) {
-  constexpr std::size_t between_fadings = 10000;
+  // Empirical: about 300 reflections for each profile region, of which only the strong ones are learnt from.
+  constexpr std::size_t reflections_per_fade = 10000;
   for (std::size_t i = 0; i < block.ids.size(); ++i) {
     if (block.predictions[i].sweep < 0) continue;
     const auto entry = open_.try_emplace(open_.end(), block.ids[i], block.predictions[i], ShoeboxSums{});
     add_sums<Solo>(entry->second.second, block.sums[i]);
   }
-  std::vector<SweepReflection> whole;
+  std::vector<SweepReflection> completed;
   std::vector<ShoeboxSums> sums;
   std::vector<int> regions;
   std::erase_if(open_, [&](const auto& entry) {
@@ -19,34 +20,45 @@ std::vector<SweepReflection> ShoeboxAccumulator::take(const SummedBlock& block, 
     if (prediction.last + prediction.flank >= block.end_frame) return false;
     if (summed.partiality <= 0) return true;
     profiles_.add(summed, prediction.region);
-    whole.push_back({prediction});
+    completed.push_back({prediction});
     sums.push_back(summed);
     regions.push_back(prediction.region);
     return true;
   });
   const std::vector<ShoeboxIntensity> fitted = lane.fit_shoeboxes(sums, regions, profiles_.corrections());
-  for (std::size_t i = 0; i < whole.size(); ++i) whole[i].intensity = fitted[i];
-  for (since_fading_ += whole.size(); since_fading_ >= between_fadings; since_fading_ -= between_fadings)
+  for (std::size_t i = 0; i < completed.size(); ++i) completed[i].intensity = fitted[i];
+  for (since_fading_ += completed.size(); since_fading_ >= reflections_per_fade;
+       since_fading_ -= reflections_per_fade)
     profiles_.fade();
-  return whole;
+  return completed;
 }
 
 std::vector<Observation> observations_of(std::span<const SweepReflection> reflections) {
+  /// Below this fraction, most of the intensity would be extrapolated.
   constexpr float least_recorded = 0.5F;
-  constexpr float least_of_an_overload =
-      0.1F;  // losing the strongest reflections does more harm than their error
-  constexpr float error_of_the_rest = 0.2F;  // relative, of the part that was not seen
+  // Losing the strongest reflections does more harm than the error of extrapolating them.
+  constexpr float least_recorded_if_overloaded = 0.1F;
+  constexpr float unrecorded_error = 0.2F;  // the relative error assumed for the extrapolated part
   std::vector<Observation> observations;
-  for (const auto& [prediction, seen] : reflections) {
-    const bool overloaded = (seen.flags & has_saturated_pixels) != 0 && seen.partiality >= least_recorded;
-    if (seen.recorded < (overloaded ? least_of_an_overload : least_recorded) ||
-        (seen.flags & lacks_background) != 0 || !(seen.fitted_sigma > 0))
+  for (const auto& [prediction, measured] : reflections) {
+    const bool overloaded =
+        (measured.flags & has_saturated_pixels) != 0 && measured.partiality >= least_recorded;
+    if (measured.recorded < (overloaded ? least_recorded_if_overloaded : least_recorded) ||
+        (measured.flags & lacks_background) != 0 || !(measured.fitted_sigma > 0))
       continue;
-    const float factor = prediction.correction / seen.recorded;
-    const float sigma = std::hypot(seen.fitted_sigma, error_of_the_rest * (1 - seen.recorded) * seen.fitted);
-    observations.push_back({prediction.index, prediction.sweep, prediction.frame, seen.fitted * factor,
-                            sigma * factor, prediction.centre, seen.recorded, prediction.correction, 1,
-                            factor});
+    const float factor = prediction.correction / measured.recorded;
+    const float sigma =
+        std::hypot(measured.fitted_sigma, unrecorded_error * (1 - measured.recorded) * measured.fitted);
+    observations.push_back({.index = prediction.index,
+                            .sweep = prediction.sweep,
+                            .frame = prediction.frame,
+                            .intensity = measured.fitted * factor,
+                            .sigma = sigma * factor,
+                            .centre = prediction.centre,
+                            .recorded = measured.recorded,
+                            .correction = prediction.correction,
+                            .scale = 1,
+                            .one_count = factor});
   }
   return observations;
 }

@@ -1,4 +1,4 @@
-// Joins the sums of reflections that span blocks of frames, and makes intensities of those that are whole.
+// Adds up each shoebox's sums across blocks of frames, and fits the shoebox once its last frame is in.
 #pragma once
 
 #include <map>
@@ -9,28 +9,29 @@
 
 namespace braggd {
 
-/// What a few consecutive frames hold of the predicted reflections on them.
+/// The shoebox sums from a few consecutive frames. `ids`, `predictions` and `sums` run in parallel.
 struct SummedBlock {
-  std::int64_t end_frame{};  // later blocks start here, or beyond
+  std::int64_t end_frame{};  // later blocks start at or after this frame
   std::int64_t frames{};
-  std::vector<std::int64_t> ids;  // a predicted reflection has the same one in every block
+  std::vector<std::int64_t> ids;  // a predicted reflection has the same id in every block
   std::vector<PredictedReflection> predictions;
   std::vector<ShoeboxSums> sums;
-  bool failed{};  // so it has no sums
+  bool failed{};  // the frames could not be summed, so the block has no sums
 };
 
 class ShoeboxAccumulator {
  public:
-  /// Blocks come in order. Returns the reflections that end in this one.
+  /// Blocks must come in frame order. Returns the reflections whose shoeboxes this block completes.
   std::vector<SweepReflection> take(const SummedBlock& block, Lane& lane);
 
  private:
-  std::map<std::int64_t, std::pair<PredictedReflection, ShoeboxSums>> open_;  // by id
+  std::map<std::int64_t, std::pair<PredictedReflection, ShoeboxSums>> open_;  // incomplete shoeboxes, by id
   ProfileLearner profiles_;
-  std::size_t since_fading_{};  // reflections
+  std::size_t since_fading_{};  // reflections completed since the profiles last faded
 };
 
-/// Corrected, and scaled up to the whole reflection. Those of which too little was seen are left out.
+/// Corrects the fitted intensities, and scales each up to a fully recorded reflection. Reflections with too
+/// small a recorded fraction, or with no background, are left out.
 std::vector<Observation> observations_of(std::span<const SweepReflection> reflections);
 
 }  // namespace braggd

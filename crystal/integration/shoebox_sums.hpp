@@ -1,5 +1,5 @@
-// One frame's share of one reflection. A pixel is stored under the height that the reflection's
-// three-dimensional Gaussian has there, which loses about 1 % of the precision of keeping every pixel.
+// Sums one frame's pixels of one shoebox. Pixels are pooled into levels, by the height of the reflection's
+// three-dimensional Gaussian at each. That loses about 1 % of the precision of keeping every pixel.
 #pragma once
 
 #include "crystal/integration/spot_ellipse.hpp"
@@ -11,7 +11,7 @@ namespace braggd {
 struct RawImageView {
   const void* pixels{};
   ImageFormat format;
-  BitmapView masked, working;
+  BitmapView masked, working;  // as in PixelMask
   std::uint32_t saturation{};  // the largest valid count
   int frame{};
 
@@ -24,7 +24,7 @@ struct RawImageView {
   [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const { return ~masked.words[word]; }
   [[nodiscard]] BRAGGD_HD std::uint32_t highest_valid() const { return saturation; }
 
-  /// For a pixel that is not valid.
+  /// Whether an invalid pixel is saturated, as opposed to masked or dead.
   [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const {
     return working.at(x, y) && !masked.at(x, y) &&
            (format.flags_overflow() || value(x, y) != format.all_ones());
@@ -38,53 +38,57 @@ struct ShoeboxPlanView {
   const int* neighbours{};
 };
 
-/// The share of a reflection that falls on one frame.
-BRAGGD_HD inline float share_on_frame(float centre_frame, float sigma_frames, int frame) {
+/// The fraction of a Gaussian rocking curve that falls on one frame.
+BRAGGD_HD inline float partiality_on_frame(float centre_frame, float sigma_frames, int frame) {
   const float per_frame = 1 / (std::numbers::sqrt2_v<float> * sigma_frames);
   const float start = static_cast<float>(frame) - centre_frame;
   return (std::erf((start + 1) * per_frame) - std::erf(start * per_frame)) / 2;
 }
 
-/// For a pixel at which the profile lies this many e-folds below its peak.
+/// The level of a pixel at which the profile is exp(-depth) times its peak.
 BRAGGD_HD inline int profile_level(float depth) {
-  constexpr float levels_an_e_fold = 1 / 0.6F;
-  return std::clamp(static_cast<int>(depth * levels_an_e_fold), 0, profile_levels - 1);
+  // At 0.6 e-folds each, the levels span the 5.4 e-folds from the peak out to `signal_radius`.
+  constexpr float levels_per_e_fold = 1 / 0.6F;
+  return std::clamp(static_cast<int>(depth * levels_per_e_fold), 0, profile_levels - 1);
 }
 
-/// A predicted reflection as one frame sees it.
-class Slice {
+/// The part of a predicted reflection's shoebox that lies on one frame.
+class ShoeboxSlice {
  public:
-  BRAGGD_HD Slice(const ShoeboxPlanView& plan, int prediction, int frame)
+  BRAGGD_HD ShoeboxSlice(const ShoeboxPlanView& plan, int prediction, int frame)
       : plan_(plan),
         own_(plan.predictions[prediction]),
         ellipse_(own_.shape, own_.centre),
         frame_(frame),
         first_neighbour_(plan.first_neighbour[prediction]),
         end_neighbour_(plan.first_neighbour[prediction + 1]),
-        share_(share_on_frame(own_.frame, own_.sigma_frames, frame)) {
-    // On ice a pixel keeps its level from frame to frame, so that the flanks' counts can stand for it.
-    const float most =
-        share_on_frame(own_.frame, own_.sigma_frames, static_cast<int>(std::floor(own_.frame)));
-    if (own_.flank == 0) depth_ = std::log(most / std::max(share_, 1e-9F));
+        partiality_(partiality_on_frame(own_.frame, own_.sigma_frames, frame)) {
+    constexpr float least_partiality = 1e-9F;  // keeps the logarithm finite
+    // On an ice ring, a pixel keeps the same level on every frame, so that its counts on the flanking frames
+    // can serve as that level's background.
+    const float peak_partiality =
+        partiality_on_frame(own_.frame, own_.sigma_frames, static_cast<int>(std::floor(own_.frame)));
+    if (own_.flank == 0) depth_ = std::log(peak_partiality / std::max(partiality_, least_partiality));
   }
 
   [[nodiscard]] BRAGGD_HD const SpotEllipse& ellipse() const { return ellipse_; }
-  [[nodiscard]] BRAGGD_HD float share() const { return share_; }
+  [[nodiscard]] BRAGGD_HD float partiality() const { return partiality_; }
   [[nodiscard]] BRAGGD_HD bool is_flank() const { return frame_ < own_.first || frame_ > own_.last; }
 
   [[nodiscard]] BRAGGD_HD int level(float sigmas_squared) const {
     return profile_level(sigmas_squared / 2 + depth_);
   }
 
-  /// The neighbours' profiles at a pixel, if each were as strong as this reflection.
-  [[nodiscard]] BRAGGD_HD float others_at(int x, int y) const {
+  /// The sum of the neighbours' profiles at a pixel, as if each neighbour were as strong as this reflection.
+  [[nodiscard]] BRAGGD_HD float neighbours_at(int x, int y) const {
     float sum = 0;
     for (int i = first_neighbour_; i < end_neighbour_; ++i) {
       const PredictedReflection& other = plan_.predictions[plan_.neighbours[i]];
       if (frame_ < other.first || frame_ > other.last) continue;
       const SpotEllipse ellipse(other.shape, other.centre);
-      if (const float distance = ellipse.sigmas_squared(x, y); distance < square(ring_inner_radius))
-        sum += share_on_frame(other.frame, other.sigma_frames, frame_) * std::exp(-distance / 2);
+      if (const float sigmas_squared = ellipse.sigmas_squared(x, y);
+          sigmas_squared < square(ring_inner_radius))
+        sum += partiality_on_frame(other.frame, other.sigma_frames, frame_) * std::exp(-sigmas_squared / 2);
     }
     return sum;
   }
@@ -94,30 +98,34 @@ class Slice {
   const PredictedReflection& own_;
   SpotEllipse ellipse_;
   int frame_, first_neighbour_, end_neighbour_;
-  float share_;
-  float depth_{};  // e-folds below its fullest frame
+  float partiality_;
+  float depth_{};  // ln(partiality on the peak frame / partiality on this frame); 0 on an ice ring
 };
 
-/// A neighbour's profile under this counts as none.
+/// A neighbour's profile below this height, where a whole reflection's peak is 1, is ignored. Empirical: a
+/// lower value leaves crowded patterns with too few background pixels.
 constexpr float negligible_profile = 3e-4F;
 
-BRAGGD_HD inline void add_signal_pixel(const RawImageView& image, const Slice& slice, int x, int y,
+/// Adds a pixel to its level if it is in the signal ellipse and usable. A lost signal pixel sets a flag.
+BRAGGD_HD inline void add_signal_pixel(const RawImageView& image, const ShoeboxSlice& slice, int x, int y,
                                        ShoeboxSums& sums) {
-  constexpr float tolerable_overlap = 0.03F;  // of its own profile
-  const float distance = slice.ellipse().sigmas_squared(x, y);
-  if (distance > square(signal_radius)) return;
-  ProfileLevel& level = sums.levels[slice.level(distance)];
+  // The neighbours' profile as a fraction of the reflection's own. More would bias the intensity, and less
+  // would discard more pixels.
+  constexpr float tolerable_overlap = 0.03F;
+  const float sigmas_squared = slice.ellipse().sigmas_squared(x, y);
+  if (sigmas_squared > square(signal_radius)) return;
+  ProfileLevel& level = sums.levels[slice.level(sigmas_squared)];
   if (slice.is_flank()) {
-    if (!image.is_valid(x, y) || slice.others_at(x, y) > negligible_profile) return;
+    if (!image.is_valid(x, y) || slice.neighbours_at(x, y) > negligible_profile) return;
     level.flank_counts += static_cast<float>(image.value(x, y));
     level.flank_pixels += 1;
     return;
   }
-  const float height = slice.share() * std::exp(-distance / 2);
+  const float height = slice.partiality() * std::exp(-sigmas_squared / 2);
   sums.whole_profile += height;
   if (!image.is_valid(x, y)) {
     sums.flags |= image.is_saturated(x, y) ? has_saturated_pixels : has_masked_pixels;
-  } else if (slice.others_at(x, y) > tolerable_overlap * height + negligible_profile) {
+  } else if (slice.neighbours_at(x, y) > tolerable_overlap * height + negligible_profile) {
     sums.flags |= has_overlap;
   } else {
     level.counts += static_cast<float>(image.value(x, y));
@@ -126,7 +134,7 @@ BRAGGD_HD inline void add_signal_pixel(const RawImageView& image, const Slice& s
   }
 }
 
-/// `part` is spread over the team. Only its first member touches `total`.
+/// Adds every team member's `part` to `total`. Only the team's first member writes to `total`.
 template <class Team>
 BRAGGD_HD void add_sums(ShoeboxSums& total, const ShoeboxSums& part) {
   const auto add = [](float& to, float value) {
@@ -148,12 +156,12 @@ BRAGGD_HD void add_sums(ShoeboxSums& total, const ShoeboxSums& part) {
   if (Team::rank() == 0) total.flags |= flags;
 }
 
-/// Adds what the image holds of the plan's predicted reflection number `predicted reflection`.
+/// Adds this image's part of the shoebox of `plan.predictions[prediction]` to `total`.
 template <class Team>
 BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan, int prediction,
                          ShoeboxSums& total) {
   if (plan.predictions[prediction].sweep < 0 || !plan.predictions[prediction].is_on(image.frame)) return;
-  const Slice slice(plan, prediction, image.frame);
+  const ShoeboxSlice slice(plan, prediction, image.frame);
   const SpotEllipse& ellipse = slice.ellipse();
   ShoeboxSums sums;
   for_each_pixel<Team>(ellipse.box(signal_radius),
@@ -161,14 +169,15 @@ BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan,
   if (!slice.is_flank()) {
     const LocalBackground ring =
         local_background<Team>(image, ellipse.box(fitted_ring_outer_radius), [&](int x, int y) {
-          const float distance = ellipse.sigmas_squared(x, y);
-          return distance > square(ring_inner_radius) && distance <= square(fitted_ring_outer_radius) &&
-                 slice.others_at(x, y) <= negligible_profile;
+          const float sigmas_squared = ellipse.sigmas_squared(x, y);
+          return sigmas_squared > square(ring_inner_radius) &&
+                 sigmas_squared <= square(fitted_ring_outer_radius) &&
+                 slice.neighbours_at(x, y) <= negligible_profile;
         });
     if (Team::rank() == 0) {
       sums.ring_pixels = static_cast<float>(ring.pixels);
       sums.ring_counts = ring.mean * sums.ring_pixels;
-      sums.partiality = slice.share();
+      sums.partiality = slice.partiality();
     }
   }
   add_sums<Team>(total, sums);

@@ -6,15 +6,19 @@
 
 namespace braggd {
 
-// In standard deviations of the spot.
+// Radii are in standard deviations of the spot. The signal ellipse holds 99.6 % of a Gaussian's counts, and
+// the gap between it and the background ring keeps the spot's tail out of the background.
 constexpr float signal_radius = 3.3F;
 constexpr float ring_inner_radius = 3.8F;
-constexpr float ring_outer_radius = 7;
-/// The error of the ring's mean adds a twentieth to a weak reflection's fitted variance, and an eighth at 7.
+constexpr float ring_outer_radius = 7;  // for integration on a single frame
+/// A rotation's shoeboxes have a wider ring. The error of its mean adds a twentieth to a weak reflection's
+/// fitted variance, whereas a ring that ended at 7 sigma would add an eighth.
 constexpr float fitted_ring_outer_radius = 10;
 
+/// With fewer pixels than this, a ring's mean is too uncertain, and the reflection is not merged.
 constexpr int fewest_background_pixels = 12;
 
+/// The covariance of a spot at `centre`, in square pixels.
 BRAGGD_HD inline Covariance shape_at(const SpotShape& shape, PixelPosition centre) {
   const float dx = centre.x - shape.centre.x;
   const float dy = centre.y - shape.centre.y;
@@ -22,7 +26,7 @@ BRAGGD_HD inline Covariance shape_at(const SpotShape& shape, PixelPosition centr
           shape.core.yy + shape.radial * dy * dy};
 }
 
-/// A reflection's own ellipse, worked out once for all its pixels.
+/// A reflection's Gaussian on the detector, with the terms that all its pixels share calculated once.
 class SpotEllipse {
  public:
   BRAGGD_HD SpotEllipse(Covariance covariance, PixelPosition centre)
@@ -30,6 +34,7 @@ class SpotEllipse {
         covariance_(covariance),
         per_determinant_(1 / (covariance.xx * covariance.yy - square(covariance.xy))) {}
 
+  /// The squared Mahalanobis distance from the reflection's centre to a pixel's centre.
   [[nodiscard]] BRAGGD_HD float sigmas_squared(int x, int y) const {
     const float dx = static_cast<float>(x) + 0.5F - centre_.x;
     const float dy = static_cast<float>(y) + 0.5F - centre_.y;
@@ -37,6 +42,7 @@ class SpotEllipse {
            per_determinant_;
   }
 
+  /// The bounding box of the ellipse at this many standard deviations.
   [[nodiscard]] BRAGGD_HD PixelBox box(float sigmas) const {
     const float half_x = sigmas * std::sqrt(covariance_.xx);
     const float half_y = sigmas * std::sqrt(covariance_.yy);

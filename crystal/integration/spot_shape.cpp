@@ -12,22 +12,25 @@ Vec3 flatten(Covariance c) { return {c.xx, c.xy * std::numbers::sqrt2_v<float>, 
 Covariance unflatten(Vec3 v) { return {v.x, v.y / std::numbers::sqrt2_v<float>, v.z}; }
 Vec3 flat_outer(float x, float y) { return flatten({x * x, x * y, y * y}); }
 
-/// The brighter half, whose moments are least noisy, without those that are really two spots.
+/// Keeps the brighter half of the spots, whose moments are least noisy, and drops merged pairs of spots.
 void keep_reliable(std::vector<ShapeSample>& samples) {
+  constexpr int largest_over_median = 3;  // empirical: a spot with a larger variance is probably two spots
   const float faintest = quantile(samples, 0.5, [](const ShapeSample& each) { return each.intensity; });
   std::erase_if(samples, [&](const ShapeSample& each) { return each.intensity < faintest; });
-  const auto size = [](const ShapeSample& each) { return std::fabs(each.shape.x + each.shape.z); };
-  const float largest = 3 * quantile(samples, 0.5, size);
-  std::erase_if(samples, [&](const ShapeSample& each) { return size(each) > largest; });
+  const auto trace = [](const ShapeSample& each) { return std::fabs(each.shape.x + each.shape.z); };
+  const float largest = largest_over_median * quantile(samples, 0.5, trace);
+  std::erase_if(samples, [&](const ShapeSample& each) { return trace(each) > largest; });
 }
 
-/// Keeps the ellipse at least two pixels across, and not a line.
+/// Keeps the ellipse from shrinking to a point or collapsing to a line.
 Covariance well_formed(Covariance c) {
+  /// Square pixels: the signal ellipse is then about 3 pixels across.
   constexpr float least_variance = 0.25F;
+  constexpr float most_correlation = 0.8F;  // of x with y: limits a diagonal ellipse to 3 : 1
   c.xx = std::max(c.xx, least_variance);
   c.yy = std::max(c.yy, least_variance);
-  const float most_skew = 0.8F * std::sqrt(c.xx * c.yy);
-  c.xy = std::clamp(c.xy, -most_skew, most_skew);
+  const float largest_xy = most_correlation * std::sqrt(c.xx * c.yy);
+  c.xy = std::clamp(c.xy, -largest_xy, largest_xy);
   return c;
 }
 
@@ -40,20 +43,20 @@ ShapeSample shape_sample(const Spot& spot, PixelPosition miss_px, PixelPosition 
 
 SpotShape fit_shape(std::vector<ShapeSample> samples, PixelPosition centre) {
   keep_reliable(samples);
-  const float share = 1 / static_cast<float>(samples.size());
+  const float weight = 1 / static_cast<float>(samples.size());
   Vec3 mean_shape;
   Vec3 mean_radial;
   for (const ShapeSample& sample : samples) {
-    mean_shape = mean_shape + sample.shape * share;
-    mean_radial = mean_radial + sample.radial * share;
+    mean_shape = mean_shape + sample.shape * weight;
+    mean_radial = mean_radial + sample.radial * weight;
   }
-  float together = 0;
-  float alone = 1;
+  float sum_of_products = 0;
+  float sum_of_squares = 1;  // not 0, so that a single sample gives a slope of 0
   for (const ShapeSample& sample : samples) {
-    together += dot(sample.shape - mean_shape, sample.radial - mean_radial);
-    alone += square(norm(sample.radial - mean_radial));
+    sum_of_products += dot(sample.shape - mean_shape, sample.radial - mean_radial);
+    sum_of_squares += square(norm(sample.radial - mean_radial));
   }
-  const float radial = std::max(together / alone, 0.0F);
+  const float radial = std::max(sum_of_products / sum_of_squares, 0.0F);
   return {well_formed(unflatten(mean_shape - mean_radial * radial)), radial, centre};
 }
 

@@ -9,8 +9,8 @@
 namespace braggd {
 namespace {
 
-constexpr std::size_t pooled_sectors = 3;
-constexpr std::size_t curves_a_sector = 100;
+constexpr std::size_t pooled_sectors = 3;       // more would be steadier, but slower to follow the crystal
+constexpr std::size_t curves_per_sector = 100;  // ample for two parameters, and bounds the fit's cost
 
 /// Finds the crossing that a spot belongs to.
 class CrossingFinder {
@@ -20,11 +20,13 @@ class CrossingFinder {
     for (int i = 0; i < std::ssize(crossings); ++i) first_of_.try_emplace(index_key(crossings[i].index), i);
   }
 
-  /// Its place in the list; -1 if there is none.
+  /// The position in the list of the crossing that has this index and lies at the spot; -1 if there is none.
+  /// The tolerance grows with the spot's r.m.s. radius.
   [[nodiscard]] int find(Miller index, const Spot& spot) const {
+    constexpr int prediction_error_px = 2;  // allows for errors of the model and of the centroid
     const auto first = first_of_.find(index_key(index));
     if (first == first_of_.end()) return -1;
-    const float furthest_px = 2 + std::sqrt(std::max(spot.shape.xx + spot.shape.yy, 0.0F));
+    const float furthest_px = prediction_error_px + std::sqrt(std::max(spot.shape.xx + spot.shape.yy, 0.0F));
     for (int i = first->second; i < std::ssize(crossings_) && crossings_[i].index == index; ++i) {
       if (are_within(crossings_[i].centre, spot.centre, furthest_px)) return i;
     }
@@ -36,74 +38,81 @@ class CrossingFinder {
   boost::unordered_flat_map<std::int64_t, int> first_of_;
 };
 
-struct SeenCrossing {
-  std::vector<std::pair<int, float>> counts;
-  const Spot* fullest{};
+/// The spots that belong to one crossing.
+struct MatchedSpots {
+  std::vector<std::pair<int, float>> counts;  // frame, counts
+  const Spot* brightest{};
 };
 
 /// For each crossing, the spots that belong to it.
-std::vector<SeenCrossing> match_spots(const Experiment& experiment, const Mat3& a_matrix,
+std::vector<MatchedSpots> match_spots(const Experiment& experiment, const Mat3& a_matrix,
                                       std::span<const Crossing> crossings,
                                       std::span<const SpotsOnFrame> frames) {
-  constexpr std::size_t usual_frames = 8;
+  constexpr std::size_t usual_frames = 8;  // only a capacity to reserve
   const Geometry& geometry = experiment.geometry;
   const CrossingFinder finder(crossings);
-  std::vector<SeenCrossing> seen(crossings.size());
+  std::vector<MatchedSpots> matched(crossings.size());
   for (const auto& [frame, spots] : frames) {
     const Mat3 to_index =
         transposed(dual(a_matrix)) * experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5);
     for (const Spot& spot : spots) {
       const Vec3 q = scattering_vector(geometry, ray_to(geometry.detector, spot.centre));
-      const int place = finder.find(nearest_index(to_index * q), spot);
-      if (place < 0 || spot.saturated) continue;
-      auto& [counts, fullest] = seen[place];
+      const int match = finder.find(nearest_index(to_index * q), spot);
+      if (match < 0 || spot.saturated) continue;
+      auto& [counts, brightest] = matched[match];
       counts.reserve(usual_frames);
       counts.emplace_back(frame, spot.intensity + std::max(spot.halo, 0.0F));
-      if (fullest == nullptr || spot.intensity > fullest->intensity) fullest = &spot;
+      if (brightest == nullptr || spot.intensity > brightest->intensity) brightest = &spot;
     }
   }
-  return seen;
+  return matched;
 }
 
-/// The threshold cuts the tails off a weak spot, so only the strongest of each resolution are kept.
+/// The threshold cuts the tails off a weak spot. The curves are therefore grouped by resolution, and only the
+/// strongest of each group is kept.
 std::vector<RockingCurve> strongest_curves(std::vector<RockingCurve> curves) {
-  constexpr std::size_t fewest_kept = 20;
+  constexpr std::size_t fewest_kept = 20;    // with under twice this many curves, none can be spared
+  constexpr std::size_t smallest_group = 4;  // otherwise, at most one curve in four is kept
   std::ranges::stable_sort(curves, {}, [](const RockingCurve& each) { return each.crossing.inverse_d; });
-  const std::size_t stride =
-      curves.size() < 2 * fewest_kept ? 1 : std::max<std::size_t>(4, curves.size() / curves_a_sector);
+  const std::size_t stride = curves.size() < 2 * fewest_kept
+                                 ? 1
+                                 : std::max<std::size_t>(smallest_group, curves.size() / curves_per_sector);
   std::vector<RockingCurve> kept;
   for (std::size_t first = 0; first + stride <= curves.size(); first += stride)
     kept.push_back(std::ranges::max(std::span(curves).subspan(first, stride), {}, &RockingCurve::total));
   return kept;
 }
 
-/// How likely the counts on each frame are, with every curve weighing the same. A frame on which no spot was
-/// found had up to a faint spot's counts: taking that for none would make weak data seem sharp.
+/// The log likelihood of how each curve's counts divide among its frames, with every curve weighted equally.
+/// A frame on which no spot was found may have had up to `faint_counts`. Taking such a frame to have no
+/// counts would make weak data seem too sharp.
 double rocking_likelihood(std::span<const RockingCurve> curves, const SpotWidths& widths) {
-  constexpr float stray_share = 0.002F;
+  // Added to every partiality, so that a stray spot far out in a tail cannot dominate the likelihood.
+  constexpr float outlier_floor = 0.002F;
   double sum = 0;
   for (const RockingCurve& curve : curves) {
     const float sigma = widths.sigma_frames(curve.crossing.inverse_d, curve.crossing.speed);
-    const auto share = [&](int frame) {
-      return share_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + stray_share;
+    const auto partiality = [&](int frame) {
+      return partiality_on_frame(static_cast<float>(curve.crossing.frame), sigma, frame) + outlier_floor;
     };
-    double seen = 0;
+    double expected_sum = 0;
     for (const auto& [frame, counts] : curve.counts) {
-      const float expected = share(frame);
-      seen += expected;
+      const float expected = partiality(frame);
+      expected_sum += expected;
       sum += counts / curve.total * std::log(expected);
     }
-    sum -= std::log(seen);
+    sum -= std::log(expected_sum);
     for (const int frame : curve.blank_frames) {
       const double faint = curve.faint_counts / curve.total;
-      if (const double expected = share(frame) / seen; expected > faint)
+      if (const double expected = partiality(frame) / expected_sum; expected > faint)
         sum -= std::log(1 + expected - faint);
     }
   }
   return sum;
 }
 
-/// Notes where each curve was looked for in vain.
+/// Records the frames just before and after each curve on which spots were sought, but this one was not
+/// found.
 void add_blanks(std::span<RockingCurve> curves, float faint_counts, std::span<const SpotsOnFrame> frames) {
   for (RockingCurve& curve : curves) {
     curve.faint_counts = faint_counts;
@@ -114,9 +123,15 @@ void add_blanks(std::span<RockingCurve> curves, float faint_counts, std::span<co
   }
 }
 
-/// Climbs in ever smaller steps, by factors.
+/// Maximises the likelihood by a coordinate search, which multiplies each width by factors ever closer to 1.
 void fit_rocking_widths(std::span<const RockingCurve> curves, SpotWidths& widths) {
-  constexpr int most_steps = 4;
+  constexpr int most_steps = 4;  // for each factor; the next sector's fit carries on from this one
+  constexpr std::array factors{2.0F, 0.5F, 1.3F, 1 / 1.3F, 1.1F, 1 / 1.1F, 1.03F, 1 / 1.03F};
+  // Generous bounds, which only keep a fit to poor data from running away.
+  constexpr float least_mosaic_rad = 1e-4F;   // 0.006 degrees
+  constexpr float most_mosaic_rad = 0.05F;    // 2.9 degrees
+  constexpr float least_point_sigma = 1e-5F;  // 1/angstrom
+  constexpr float most_point_sigma = 0.005F;
   double best = rocking_likelihood(curves, widths);
   const auto climb = [&](float SpotWidths::*width, float factor, float least, float most) {
     for (int step = 0; step < most_steps; ++step) {
@@ -128,9 +143,9 @@ void fit_rocking_widths(std::span<const RockingCurve> curves, SpotWidths& widths
       best = likelihood;
     }
   };
-  for (const float factor : {2.0F, 0.5F, 1.3F, 1 / 1.3F, 1.1F, 1 / 1.1F, 1.03F, 1 / 1.03F}) {
-    climb(&SpotWidths::mosaic_rad, factor, 1e-4F, 0.05F);
-    climb(&SpotWidths::size, square(factor), 1e-5F, 0.005F);
+  for (const float factor : factors) {
+    climb(&SpotWidths::mosaic_rad, factor, least_mosaic_rad, most_mosaic_rad);
+    climb(&SpotWidths::point_sigma, square(factor), least_point_sigma, most_point_sigma);
   }
 }
 
@@ -139,20 +154,22 @@ void fit_rocking_widths(std::span<const RockingCurve> curves, SpotWidths& widths
 void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix,
                               std::span<const Crossing> crossings, std::span<const SpotsOnFrame> frames) {
   const PixelPosition beam = beam_centre(experiment.geometry);
-  std::vector<SeenCrossing> seen = match_spots(experiment, a_matrix, crossings, frames);
+  std::vector<MatchedSpots> matched = match_spots(experiment, a_matrix, crossings, frames);
   std::vector<RockingCurve> curves;
   std::vector<ShapeSample> shapes;
-  for (std::size_t i = 0; i < seen.size(); ++i) {
-    const Spot* spot = seen[i].fullest;
+  for (std::size_t i = 0; i < matched.size(); ++i) {
+    const Spot* spot = matched[i].brightest;
     if (spot == nullptr) continue;
     const PixelPosition centre = crossings[i].centre;
     shapes.push_back(shape_sample(*spot, {spot->centre.x - centre.x, spot->centre.y - centre.y}, beam));
-    RockingCurve& curve = curves.emplace_back(RockingCurve{crossings[i], std::move(seen[i].counts)});
+    RockingCurve& curve = curves.emplace_back(RockingCurve{crossings[i], std::move(matched[i].counts)});
     for (const auto& [frame, counts] : curve.counts) curve.total += counts;
   }
   if (curves.empty()) return;
 
-  const float faint_counts = quantile(curves, 0.25, [](const RockingCurve& each) { return each.total; });
+  constexpr double faint_quantile = 0.25;  // the weakest reflections found show what may be missed
+  const float faint_counts =
+      quantile(curves, faint_quantile, [](const RockingCurve& each) { return each.total; });
   sectors_.push_back({std::move(shapes), strongest_curves(std::move(curves))});
   add_blanks(sectors_.back().curves, faint_counts, frames);
   if (sectors_.size() > pooled_sectors) sectors_.pop_front();
@@ -162,7 +179,8 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
     pooled.shapes.insert(pooled.shapes.end(), sector.shapes.begin(), sector.shapes.end());
     pooled.curves.insert(pooled.curves.end(), sector.curves.begin(), sector.curves.end());
   }
-  if (!widths_) widths_ = SpotWidths{.size = 1e-4F, .mosaic_rad = 0.002F};
+  constexpr SpotWidths first_guess{.point_sigma = 1e-4F, .mosaic_rad = 0.002F};  // an ordinary crystal
+  if (!widths_) widths_ = first_guess;
   widths_->shape = fit_shape(std::move(pooled.shapes), beam);
   fit_rocking_widths(pooled.curves, *widths_);
 }

@@ -1,4 +1,5 @@
-// How wide a sweep's reflections are, on the detector and in rotation, from the spots that were found.
+// Learns the widths of a sweep's reflections, on the detector and in rotation, from the spots that were
+// found.
 #pragma once
 
 #include <deque>
@@ -13,11 +14,12 @@ namespace braggd {
 
 struct SpotWidths {
   SpotShape shape;
-  float size{};        // 1/angstrom, one sigma through the sphere: small mosaic blocks
-  float mosaic_rad{};  // one sigma: mosaic spread and the beam's divergence
+  float point_sigma{};  // 1/angstrom: a lattice point's width due to the finite mosaic blocks
+  float mosaic_rad{};   // one sigma: mosaic spread and the beam's divergence
 
+  /// The standard deviation of a rocking curve, in frames. The arguments are as in Crossing.
   [[nodiscard]] float sigma_frames(float inverse_d, float speed) const {
-    return std::sqrt(square(size) + square(mosaic_rad * inverse_d)) / speed;
+    return std::sqrt(square(point_sigma) + square(mosaic_rad * inverse_d)) / speed;
   }
 };
 
@@ -31,14 +33,14 @@ struct RockingCurve {
   Crossing crossing;
   std::vector<std::pair<int, float>> counts;  // frame, counts
   float total{};
-  std::vector<int> blank_frames;  // on either side of those, where it was too faint to be found
-  float faint_counts{};           // as few as that
+  std::vector<int> blank_frames;  // the frames just before and after `counts`, on which no spot was found
+  float faint_counts{};           // the counts that a spot may have and still be missed
 };
 
-/// Pools the latest few sectors, since one alone may have few strong spots.
+/// Fits the widths to the latest few sectors together, since one sector may have few strong spots.
 class WidthLearner {
  public:
-  /// `crossings` are those of `a_matrix`, by index.
+  /// `crossings` must have been predicted from `a_matrix`, and be sorted by index.
   void add_sector(const Experiment& experiment, const Mat3& a_matrix, std::span<const Crossing> crossings,
                   std::span<const SpotsOnFrame> frames);
 

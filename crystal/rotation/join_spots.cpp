@@ -5,8 +5,10 @@
 namespace braggd {
 namespace {
 
+/// Centroids this close on consecutive frames are one reflection. A larger distance would join neighbours.
 constexpr float same_place_px = 2;
 
+/// The sums over one reflection's spots on consecutive frames.
 struct Track {
   double x{}, y{}, frame{}, intensity{};  // the first three are sums, weighted by intensity
 
@@ -24,7 +26,7 @@ struct Track {
   }
 };
 
-/// The place in `spots` of one that lies at `at`; -1 if there is none.
+/// The position in `spots` of a spot within `same_place_px` of `at`; -1 if there is none.
 std::ptrdiff_t spot_at(const FrameSpots& spots, PixelPosition at) {
   auto spot = std::ranges::lower_bound(spots, at.y - same_place_px, {},
                                        [](const SpotPlace& each) { return each.centre.y; });
@@ -34,20 +36,21 @@ std::ptrdiff_t spot_at(const FrameSpots& spots, PixelPosition at) {
   return -1;
 }
 
-bool are_neighbours(const FrameSpots& earlier, const FrameSpots& later, const Goniometer& goniometer) {
+bool are_consecutive(const FrameSpots& earlier, const FrameSpots& later, const Goniometer& goniometer) {
+  constexpr double most_steps_apart = 1.5;  // midway between consecutive frames (1) and a gap (2)
   if (earlier.empty() || later.empty()) return false;
   const double apart =
       goniometer.angle_rad(later.front().frame) - goniometer.angle_rad(earlier.front().frame);
-  return std::fabs(apart) <= 1.5 * std::fabs(goniometer.step_rad);
+  return std::fabs(apart) <= most_steps_apart * std::fabs(goniometer.step_rad);
 }
 
 }  // namespace
 
 std::vector<SpotPlace> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer) {
   std::vector<Track> tracks;
-  std::vector<std::size_t> earlier_tracks;  // that of each spot on the frame before
+  std::vector<std::size_t> earlier_tracks;  // the track of each spot on the previous frame
   for (std::size_t i = 0; i < frames.size(); ++i) {
-    const bool follows = i > 0 && are_neighbours(frames[i - 1], frames[i], goniometer);
+    const bool follows = i > 0 && are_consecutive(frames[i - 1], frames[i], goniometer);
     std::vector<std::size_t> these_tracks;
     for (const SpotPlace& spot : frames[i]) {
       const std::ptrdiff_t earlier = follows ? spot_at(frames[i - 1], spot.centre) : -1;

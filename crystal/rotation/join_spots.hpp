@@ -1,3 +1,4 @@
+// Joins the spots of consecutive rotation frames into three-dimensional spots.
 #pragma once
 
 #include <span>
@@ -7,8 +8,8 @@
 
 namespace braggd {
 
-/// Joins spots that lie at one place on neighbouring frames into one, at their centre of intensity.
-/// `frames` are in order; those with no spots may be left out.
+/// Spots at the same position on consecutive frames become one spot, at their intensity-weighted centroid.
+/// `frames` must be in order. Frames with no spots may be left out.
 std::vector<SpotPlace> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer);
 
 }  // namespace braggd

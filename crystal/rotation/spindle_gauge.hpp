@@ -1,5 +1,5 @@
-// Measures how a crystal really turns, from the lattices of single frames. Each of those is found without the
-// frames around it, so this works where a wrong oscillation or axis keeps a sweep from being indexed.
+// Measures the true rotation per frame from the lattices of single frames. Each frame is indexed on its own,
+// so this works even when a wrong oscillation or axis keeps the sweep from being indexed as a whole.
 #pragma once
 
 #include <optional>
@@ -11,10 +11,11 @@ namespace braggd {
 
 class SpindleGauge {
  public:
-  /// Frames come in order. `a_matrix` is a primitive one, as the crystal stood in the middle of the frame.
+  /// Frames must come in order. `a_matrix` is primitive, and is the crystal's orientation in mid-frame.
   void add(std::int64_t frame, const Mat3& a_matrix, float stated_step_rad);
 
-  /// The axis times a frame's angle in radians, if that is clearly not `stated`.
+  /// The measured rotation per frame, as the axis times the angle in radians, if it clearly differs from
+  /// `stated`.
   [[nodiscard]] std::optional<Vec3> contradiction_of(Vec3 stated) const;
 
  private:
@@ -24,9 +25,9 @@ class SpindleGauge {
   };
 
   std::optional<Pose> latest_;
-  Vec3 turn_rad_;  // since the present stretch began, over `frames_`
-  std::int64_t frames_{};
-  std::vector<Vec3> steps_rad_;  // the mean turn of a frame, for each of the first stretches
+  Vec3 stretch_rotation_rad_;    // axis times angle, summed over the current stretch of frames
+  std::int64_t frames_{};        // in the current stretch
+  std::vector<Vec3> steps_rad_;  // the mean rotation per frame in each completed stretch
 };
 
 }  // namespace braggd

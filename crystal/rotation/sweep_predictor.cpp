@@ -11,7 +11,10 @@
 namespace braggd {
 namespace {
 
-constexpr float slip_tolerance = 0.08F;  // a crystal that turns further in one sector counts as another
+/// If an axis moves by more than this fraction of its length between sectors, which is a slip of about 4.6
+/// degrees, the crystal counts as a different one.
+constexpr float slip_tolerance = 0.08F;
+/// A shoebox spans this many standard deviations of the rocking curve on each side, to take in its tails.
 constexpr float rocking_sigmas = 4;
 
 /// The same lattice as `a_matrix`, on the axes of `earlier`.
@@ -21,28 +24,36 @@ std::optional<Mat3> on_axes_of(const Mat3& earlier, const Mat3& a_matrix) {
   return dual(axes * nearest_whole(transposed(a_matrix) * dual(earlier)));
 }
 
+/// `shoebox_reach_deg` in frames.
+int shoebox_reach_frames(double step_rad) {
+  constexpr int fewest_frames = 2;     // even with wide frames, a reflection can span its neighbours
+  constexpr double most_frames = 1e6;  // keeps a tiny oscillation from overflowing an int
+  return std::max(fewest_frames,
+                  static_cast<int>(std::min(shoebox_reach_deg / std::fabs(degrees(step_rad)), most_frames)));
+}
+
 Experiment shifted(Experiment experiment, PixelPosition shift_px) {
   Detector& detector = experiment.geometry.detector;
   detector.pose.origin_mm = lab_position_mm(detector, shift_px);
   return experiment;
 }
 
-int region_of(const Crossing& crossing, PixelPosition beam, float reach) {
-  const float turns =
+/// A crossing's profile region. The outermost shell is twice as wide in 1/d as the others, because only the
+/// detector's corners reach its outer part.
+int region_of(const Crossing& crossing, PixelPosition beam, float max_inverse_d) {
+  const float azimuth_turns =
       std::atan2(crossing.centre.y - beam.y, crossing.centre.x - beam.x) / (2 * std::numbers::pi_v<float>)+1;
-  const int shell =
-      std::min(static_cast<int>(crossing.inverse_d / reach * (profile_shells + 1)), profile_shells - 1);
-  return shell * azimuth_sectors + static_cast<int>(turns * azimuth_sectors) % azimuth_sectors;
+  const int shell = std::min(static_cast<int>(crossing.inverse_d / max_inverse_d * (profile_shells + 1)),
+                             profile_shells - 1);
+  return shell * profile_azimuths + static_cast<int>(azimuth_turns * profile_azimuths) % profile_azimuths;
 }
 
 }  // namespace
 
 SweepPredictor::SweepPredictor(double step_rad, float polarisation)
-    : polarisation_(polarisation),
-      reach_frames_(
-          std::max(2, static_cast<int>(std::min(shoebox_reach_deg / std::fabs(degrees(step_rad)), 1e6)))) {}
+    : polarisation_(polarisation), reach_frames_(shoebox_reach_frames(step_rad)) {}
 
-Sector SweepPredictor::with_own_crystal_first(Sector sector) {
+Sector SweepPredictor::with_integrated_crystal_first(Sector sector) {
   for (Sector::Crystal& crystal : sector.crystals) {
     const auto same =
         latest_ ? on_axes_of(latest_->crystals.front().a_matrix, crystal.a_matrix) : std::nullopt;
@@ -64,11 +75,11 @@ std::vector<PredictedReflection> SweepPredictor::predict(const Sector& sector,
     joins_latest_ = false;
   } else {
     const bool is_first = !latest_;
-    latest_ = with_own_crystal_first(sector);
+    latest_ = with_integrated_crystal_first(sector);
     std::int64_t from = sector.first_frame - reach_frames_;
     joins_latest_ &= end_frame_ >= from;
     if (!is_first) from = std::max(from, end_frame_);
-    predictions = passages_in(*latest_, from, sector.end_frame, icy, frames);
+    predictions = predict_range(*latest_, from, sector.end_frame, icy, frames);
     joins_latest_ = true;
   }
   end_frame_ = sector.end_frame;
@@ -77,37 +88,42 @@ std::vector<PredictedReflection> SweepPredictor::predict(const Sector& sector,
 
 std::vector<PredictedReflection> SweepPredictor::predict_rest(std::int64_t end_frame, bool icy) {
   if (!joins_latest_) return {};
-  return passages_in(*latest_, end_frame_, std::min(end_frame, end_frame_ + reach_frames_) + reach_frames_,
-                     icy, {});
+  return predict_range(*latest_, end_frame_, std::min(end_frame, end_frame_ + reach_frames_) + reach_frames_,
+                       icy, /*frames=*/{});
 }
 
-std::vector<PredictedReflection> SweepPredictor::passages_in(const Sector& sector, std::int64_t from,
-                                                             std::int64_t to, bool icy,
-                                                             std::span<const SpotsOnFrame> frames) {
-  // Two sectors' models differ a little, so the seam is searched again for what the earlier one put beyond
-  // it.
-  const double seam = joins_latest_ ? reach_frames_ / 4.0 : 0;
-  reach_ = reach_of(sector.experiment.geometry);
+std::vector<PredictedReflection> SweepPredictor::predict_range(const Sector& sector, std::int64_t from,
+                                                               std::int64_t to, bool icy,
+                                                               std::span<const SpotsOnFrame> frames) {
+  // So the seam is about 1 degree, well above the models' disagreement.
+  constexpr double seams_per_reach = 4.0;
+  // Two sectors' models differ slightly, so a reflection near their boundary could be missed by both. The
+  // last frames of the previous range are therefore searched again, and reflections already predicted are
+  // skipped.
+  const double seam_frames = joins_latest_ ? reach_frames_ / seams_per_reach : 0;
+  max_inverse_d_ = reach_of(sector.experiment.geometry);
   std::vector<PredictedReflection> predictions;
   for (const Sector::Crystal& crystal : sector.crystals) {
-    const bool own = &crystal == &sector.crystals.front();
+    const bool is_integrated = &crystal == &sector.crystals.front();
     const Experiment experiment = shifted(sector.experiment, crystal.shift_px);
     std::vector<Crossing> crossings = find_crossings(
-        experiment, crystal.a_matrix, static_cast<double>(from) - (own ? seam : 0), static_cast<double>(to));
-    if (own) learner_.add_sector(experiment, crystal.a_matrix, crossings, frames);
+        experiment, crystal.a_matrix, static_cast<double>(from) - (is_integrated ? seam_frames : 0),
+        static_cast<double>(to));
+    if (is_integrated) learner_.add_sector(experiment, crystal.a_matrix, crossings, frames);
     if (!learner_.widths()) return {};
     for (const Crossing& crossing : crossings) {
       const auto is_same = [&](const Crossing& earlier) {
-        return std::fabs(earlier.frame - crossing.frame) < 2 * seam;
+        return std::fabs(earlier.frame - crossing.frame) < 2 * seam_frames;
       };
-      if (own && std::ranges::any_of(std::ranges::equal_range(at_seam_, crossing.index, {}, &Crossing::index),
-                                     is_same))
+      if (is_integrated &&
+          std::ranges::any_of(std::ranges::equal_range(at_seam_, crossing.index, {}, &Crossing::index),
+                              is_same))
         continue;
       PredictedReflection& prediction =
-          predictions.emplace_back(passage_of(crossing, experiment, icy && own));
-      prediction.sweep = own ? static_cast<int>(sweeps_.size()) - 1 : -1;
+          predictions.emplace_back(prediction_of(crossing, experiment, icy && is_integrated));
+      prediction.sweep = is_integrated ? static_cast<int>(sweeps_.size()) - 1 : -1;
     }
-    if (!own) continue;
+    if (!is_integrated) continue;
     std::erase_if(crossings,
                   [&](const Crossing& each) { return each.frame < static_cast<double>(to - reach_frames_); });
     at_seam_ = std::move(crossings);
@@ -118,8 +134,8 @@ std::vector<PredictedReflection> SweepPredictor::passages_in(const Sector& secto
   return predictions;
 }
 
-PredictedReflection SweepPredictor::passage_of(const Crossing& crossing, const Experiment& experiment,
-                                               bool icy) const {
+PredictedReflection SweepPredictor::prediction_of(const Crossing& crossing, const Experiment& experiment,
+                                                  bool icy) const {
   const SpotWidths& widths = *learner_.widths();
   const Geometry& geometry = experiment.geometry;
   PredictedReflection prediction{.index = crossing.index,
@@ -127,18 +143,19 @@ PredictedReflection SweepPredictor::passage_of(const Crossing& crossing, const E
                                  .shape = shape_at(widths.shape, crossing.centre),
                                  .frame = static_cast<float>(crossing.frame),
                                  .sigma_frames = widths.sigma_frames(crossing.inverse_d, crossing.speed),
-                                 .region = region_of(crossing, widths.shape.centre, reach_),
+                                 .region = region_of(crossing, widths.shape.centre, max_inverse_d_),
                                  .correction = intensity_correction(experiment, polarisation_, crossing.ray)};
-  const double half = std::min<double>(rocking_sigmas * prediction.sigma_frames, reach_frames_);
-  prediction.first = static_cast<int>(std::floor(crossing.frame - half));
-  prediction.last = static_cast<int>(std::floor(crossing.frame + half));
+  const double half_frames = std::min<double>(rocking_sigmas * prediction.sigma_frames, reach_frames_);
+  prediction.first = static_cast<int>(std::floor(crossing.frame - half_frames));
+  prediction.last = static_cast<int>(std::floor(crossing.frame + half_frames));
 
-  const float pixel =
+  const float inverse_d_per_px =
       geometry.detector.pixel_fast_mm / (distance_mm(geometry.detector) * geometry.wavelength);
-  if (icy &&
-      touches_ice_ring(crossing.inverse_d, pixel * std::sqrt(prediction.shape.xx + prediction.shape.yy)))
+  // Each flank is one frame longer than the signal, as far as the shoebox's reach allows.
+  if (icy && touches_ice_ring(crossing.inverse_d,
+                              inverse_d_per_px * std::sqrt(prediction.shape.xx + prediction.shape.yy)))
     prediction.flank =
-        std::min(prediction.last - prediction.first + 2, static_cast<int>(reach_frames_ - half));
+        std::min(prediction.last - prediction.first + 2, static_cast<int>(reach_frames_ - half_frames));
   return prediction;
 }
 

@@ -1,10 +1,12 @@
+// The indexer of a rotation series.
 #pragma once
 
 #include "crystal/indexing/series_indexer.hpp"
 
 namespace braggd {
 
-/// Once the tracker has found the lattice, it goes back over this much of the rotation before.
+/// Once the tracker has found the lattice, it goes back over at most this much of the earlier rotation. The
+/// limit bounds how many frames' spots are held until then.
 constexpr double look_back_deg = 90;
 
 /// Finds a turning crystal's lattice within its first degrees, and follows it.

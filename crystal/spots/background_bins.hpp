@@ -1,4 +1,4 @@
-// An image's background, summed in small squares. It is what a worker returns for learning shadows.
+// An image's background, summed in small square bins. Workers return these sums for finding shadows.
 #pragma once
 
 #include "crystal/spots/image_view.hpp"
@@ -6,7 +6,8 @@
 
 namespace braggd {
 
-constexpr int bin_width = 4;  // pixels
+/// Pixels: fine enough to outline a shadow, yet 16 times less data than the image.
+constexpr int bin_width = 4;
 
 BRAGGD_HD inline ImageSize bin_grid(ImageSize image) {
   return {divide_up(image.width, bin_width), divide_up(image.height, bin_width)};
@@ -20,9 +21,10 @@ BRAGGD_HD inline PixelBox bin_box(ImageSize image, int bin) {
 }
 
 BRAGGD_HD inline Sample background_sample(std::uint32_t value, bool unusable) {
-  return unusable ? 0 : valid_sample | std::min(value, 0xFFFFU);
+  return unusable ? 0 : valid_sample | clipped_counts(value);
 }
 
+/// The sum of a bin's pixels that are valid and not in a spot.
 BRAGGD_HD inline Sample background_in_bin(const ImageView& image, int bin) {
   static_assert(word_bits % bin_width == 0, "a bin's row lies in one word");
   const PixelBox box = bin_box(image.format.size, bin);

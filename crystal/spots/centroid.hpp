@@ -1,4 +1,4 @@
-// From a connected set of spot pixels to a spot.
+// Measures a spot's centroid, intensity and shape from its connected pixels.
 #pragma once
 
 #include <algorithm>
@@ -16,14 +16,13 @@ struct Component {
   int pixels{};
 };
 
-/// Smaller ones are noise, hot pixels and cosmic rays.
+/// Components with fewer pixels are noise, hot pixels or cosmic rays. They are called specks.
 constexpr int fewest_spot_pixels = 3;
 
-/// Whether it is a spot, or a speck that is bright enough to be a hot pixel. Larger ones are rings and
-/// streaks.
+/// Whether a component is a spot, or a speck that is bright enough to be a hot pixel.
 BRAGGD_HD inline bool is_worth_measuring(const ImageView& image, const Component& component) {
-  constexpr int longest_edge = 96;
-  constexpr std::uint32_t faintest_speck = 8;
+  constexpr int longest_edge = 96;             // pixels: longer components are rings and streaks
+  constexpr std::uint32_t faintest_speck = 8;  // counts: fainter specks are mostly Poisson noise
   const PixelBox box = component.box;
   if (component.pixels >= fewest_spot_pixels)
     return box.width() <= longest_edge && box.height() <= longest_edge;
@@ -31,7 +30,8 @@ BRAGGD_HD inline bool is_worth_measuring(const ImageView& image, const Component
          std::max(image.value(box.x0, box.y0), image.value(box.x1, box.y1)) >= faintest_speck;
 }
 
-/// Adds the shape and the halo, from a pixel beyond the box to catch what the threshold cut off.
+/// Fills in the spot's shape and halo. The box is grown by one pixel, to include the tails below the
+/// threshold.
 template <class Team>
 BRAGGD_HD Spot with_shape(const ImageView& image, const PixelBox& box, Spot spot) {
   Covariance moments;
@@ -54,8 +54,11 @@ BRAGGD_HD Spot with_shape(const ImageView& image, const PixelBox& box, Spot spot
 template <class Team>
 BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) {
   const PixelBox box = component.box;
-  const auto in_ring = [&](int x, int y) { return !box.grown(2).holds(x, y); };
-  const float background = local_background<Team>(image, box.grown(4), in_ring).mean;
+  constexpr int gap_px = 2;              // between the box and its background ring, to clear the spot's tails
+  constexpr int ring_edge_px = 4;        // from the box: the ring is narrow, so that the background is local
+  constexpr float least_weight = 0.01F;  // counts: keeps the centroid's denominator positive
+  const auto in_ring = [&](int x, int y) { return !box.grown(gap_px).holds(x, y); };
+  const float background = local_background<Team>(image, box.grown(ring_edge_px), in_ring).mean;
 
   std::uint32_t peak = 0;
   int saturated = 0;
@@ -71,12 +74,12 @@ BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) 
 
   // A saturated pixel weighs as much as the brightest valid one. Its true value is unknown, and a
   // dead pixel that is taken for saturated must not drag the centroid to itself.
-  Vec3 sums;
+  Vec3 sums;  // of weight times x, weight times y, and weight
   for_each_pixel<Team>(box, [&](int x, int y) {
     if (!image.in_spot.at(x, y)) return;
     const auto value = static_cast<float>(image.is_valid(x, y) ? image.value(x, y) : peak);
     sums = sums + Vec3{static_cast<float>(x - box.x0), static_cast<float>(y - box.y0), 1} *
-                      std::max(value - background, 0.01F);
+                      std::max(value - background, least_weight);
   });
   const float intensity = Team::sum(sums.z);
   const PixelPosition centre{static_cast<float>(box.x0) + 0.5F + Team::sum(sums.x) / intensity,
@@ -89,7 +92,7 @@ BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) 
                            .saturated = Team::sum(saturated) > 0});
 }
 
-/// Sorts what was measured by position, and parts the specks from the spots.
+/// Sorts the measured components by y and then x, and divides them into spots and specks.
 inline void file_spots(std::vector<Spot> measured, FoundSpots& found) {
   std::sort(measured.begin(), measured.end(), [](const Spot& a, const Spot& b) {
     return std::tie(a.centre.y, a.centre.x, a.pixels) < std::tie(b.centre.y, b.centre.x, b.pixels);

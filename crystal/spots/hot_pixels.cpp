@@ -5,8 +5,9 @@
 namespace braggd {
 
 std::vector<Spot> unexplained_specks(std::vector<Spot> specks, std::span<const IndexedCrystal> crystals) {
-  constexpr float reach_px = 2;
-  // Specks come sorted by y, so each reflection meets only those in its own rows.
+  constexpr float reach_px = 2;  // in x and in y: allows for the error of a predicted position
+  // Specks are sorted by y, so each reflection is compared only with the specks in nearby rows. A speck that
+  // is explained is marked for removal by setting its `pixels` to 0.
   const auto row = [](const Spot& speck) { return speck.centre.y; };
   for (const IndexedCrystal& crystal : crystals) {
     for (const Reflection& reflection : crystal.reflections) {
@@ -33,17 +34,24 @@ void HotPixelFinder::add(std::span<const Spot> specks) {
 }
 
 std::vector<std::pair<int, int>> HotPixelFinder::take_verdict() {
-  constexpr int fewest_frames = 8;
-  constexpr double faintest_real_halo = 0.08;  // of a spot's counts
-  constexpr double halo_variance = 9;  // in backgrounds: eight pixels, and the error of the background
+  constexpr int fewest_frames = 8;  // with fewer, one slowly passing reflection could look persistent
+  /// Empirical: a real spot spills at least this fraction of its counts.
+  constexpr double faintest_real_halo = 0.08;
+  // The halo's variance over one pixel's background: eight surrounding pixels, plus the background's error.
+  constexpr double halo_variance = 9;
+  // The halo must be below the limit by this much, so that noise masks no real spot.
+  constexpr int margin_sigmas = 2;
+  // A saturated pixel's counts are unknown, so its halo need only be insignificant.
+  constexpr int saturated_halo_sigmas = 5;
+  constexpr int least_quarters = 3;  // of the frames; not all four, since a hot pixel may flicker
   if (frames_ < fewest_frames) return {};
   std::vector<std::pair<int, int>> hot;
   for (const auto& [pixel, record] : records_) {
     const double noise = std::sqrt(halo_variance * record.background + 1);
-    const bool alone = record.saturated == record.frames
-                           ? record.halo < 5 * noise
-                           : record.halo + 2 * noise < faintest_real_halo * record.counts;
-    if (alone && 4 * record.frames >= 3 * frames_) hot.push_back(pixel);
+    const bool is_isolated = record.saturated == record.frames
+                                 ? record.halo < saturated_halo_sigmas * noise
+                                 : record.halo + margin_sigmas * noise < faintest_real_halo * record.counts;
+    if (is_isolated && 4 * record.frames >= least_quarters * frames_) hot.push_back(pixel);
   }
   *this = {};
   return hot;

@@ -1,5 +1,6 @@
-// A hot pixel is bright on nearly every frame, and its neighbours know nothing of it. A real spot that
-// stays put, along a grid scan or near the rotation axis, spills into them or lies on the lattice.
+// Finds hot pixels. A hot pixel is bright on nearly every frame, while the pixels around it show only
+// background. A real spot can also stay in one place, during a grid scan or near the rotation axis, but it
+// spills into the pixels around it or lies on a predicted reflection.
 #pragma once
 
 #include <map>
@@ -11,19 +12,20 @@
 
 namespace braggd {
 
-/// The specks that no crystal of their frame predicts.
+/// The specks that do not lie on a predicted reflection of any of their frame's crystals.
 std::vector<Spot> unexplained_specks(std::vector<Spot> specks, std::span<const IndexedCrystal> crystals);
 
 class HotPixelFinder {
  public:
-  /// Once for each analysed frame.
+  /// Takes the unexplained specks of one frame. Call it for every analysed frame, even if there are none.
   void add(std::span<const Spot> specks);
 
-  /// The x and y of the hot pixels in the frames since the last verdict. Nothing, until there are enough
-  /// frames.
+  /// Returns the x and y of each hot pixel, and starts counting afresh. If too few frames have been added, it
+  /// returns nothing and keeps its counts.
   std::vector<std::pair<int, int>> take_verdict();
 
  private:
+  /// Sums over the frames on which one pixel was a speck.
   struct Record {
     int frames{}, saturated{};
     double counts{}, halo{}, background{};

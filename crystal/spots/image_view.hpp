@@ -8,7 +8,7 @@
 
 namespace braggd {
 
-/// Pixels from (x0, y0) to (x1, y1), inclusive. It may reach outside the image.
+/// The pixels from (x0, y0) to (x1, y1), inclusive. A box may extend outside the image.
 struct PixelBox {
   int x0{}, y0{}, x1{}, y1{};
 
@@ -54,7 +54,8 @@ struct ImageView {
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
     return is_inside(format.size, x, y) && !invalid.at(x, y);
   }
-  /// Which of a word's pixels may be background, if their values are within `highest_valid()`.
+  /// One bitmap word of the pixels that may serve as background, unless their values exceed
+  /// `highest_valid()`.
   [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const {
     return ~(invalid.words[word] | in_spot.words[word]);
   }
@@ -66,7 +67,7 @@ struct ImageView {
 };
 
 struct LocalBackground {
-  float mean{};  // counts a pixel
+  float mean{};  // counts per pixel
   int pixels{};
 };
 
@@ -76,10 +77,11 @@ struct RingSums {
   int pixels{};
 };
 
-/// This team member's share. A lone one goes through a word's pixels without a branch, so that they
-/// vectorise.
+/// Sums this team member's share of the ring's pixels, leaving out values above `ceiling`. On the CPU, the
+/// pixels of each bitmap word are taken without branching, so that the loop vectorises.
 template <class Team, class Image, class InRing>
 BRAGGD_HD RingSums sum_ring(const Image& image, const PixelBox& box, InRing in_ring, std::uint32_t ceiling) {
+  constexpr int vector_mask = 7;  // an AVX2 vector holds 8 pixels of 32 bits
   RingSums sums;
   const auto add = [&](int x, int y, std::uint32_t usable) {
     const std::uint32_t value = image.value(x, y);
@@ -99,9 +101,9 @@ BRAGGD_HD RingSums sum_ring(const Image& image, const PixelBox& box, InRing in_r
         const std::uint32_t in_box =
             (0xFFFFFFFFU << first % word_bits) & (0xFFFFFFFFU >> (word_bits - 1 - last % word_bits));
         const std::uint32_t usable = usable_at(first, y) & in_box;
-        const int end =
-            std::min((last | 7) + 1, image.format.size.width);  // whole vectors, where there is room
-        for (int x = first & ~7; x < end; ++x) add(x, y, usable);
+        // The range is widened to whole vectors where the row has room. `usable` masks the extra pixels.
+        const int end = std::min((last | vector_mask) + 1, image.format.size.width);
+        for (int x = first & ~vector_mask; x < end; ++x) add(x, y, usable);
       }
     }
   } else if (box.width() > 0) {
@@ -114,7 +116,9 @@ BRAGGD_HD RingSums sum_ring(const Image& image, const PixelBox& box, InRing in_r
 /// clipped so far out in the Poisson tail that even very low counts keep their mean.
 template <class Team, class Image, class InRing>
 BRAGGD_HD LocalBackground local_background(const Image& image, const PixelBox& box, InRing in_ring) {
-  constexpr int most_rounds = 6;
+  constexpr int most_rounds = 6;     // bounds the cost; a ring with no outlier needs one round
+  constexpr int outlier_sigmas = 5;  // Poisson noise almost never goes this far above the mean
+  constexpr int outlier_counts = 3;  // added, since the Poisson tail is long when the mean is small
   LocalBackground background;
   std::uint32_t ceiling = image.highest_valid();
   for (int round = 0; round < most_rounds; ++round) {
@@ -123,7 +127,7 @@ BRAGGD_HD LocalBackground local_background(const Image& image, const PixelBox& b
     background.pixels = Team::sum(pixels);
     background.mean =
         static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));
-    const float limit = background.mean + 5 * std::sqrt(background.mean) + 3;
+    const float limit = background.mean + outlier_sigmas * std::sqrt(background.mean) + outlier_counts;
     if (static_cast<float>(Team::max(highest)) <= limit) break;
     ceiling = static_cast<std::uint32_t>(limit);
   }

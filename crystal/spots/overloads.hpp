@@ -9,16 +9,18 @@ namespace braggd {
 
 struct OverloadCounts {
   std::int64_t spots{}, saturated{};
-  std::int64_t nearly{};  // those that reach a quarter of the saturation value, or more
+  /// Spots whose peak is above a quarter of the saturation value, or saturated.
+  std::int64_t near_saturation{};
 
   void add(const OverloadCounts& more) {
-    *this = {spots + more.spots, saturated + more.saturated, nearly + more.nearly};
+    *this = {spots + more.spots, saturated + more.saturated, near_saturation + more.near_saturation};
   }
 
+  /// The fraction of the spots that are saturated.
   [[nodiscard]] double share() const {
     return static_cast<double>(saturated) / static_cast<double>(std::max<std::int64_t>(spots, 1));
   }
-  /// What to multiply the transmission by, for the share to fall to `wanted`.
+  /// The factor on the transmission that would bring the saturated fraction down to `wanted`.
   [[nodiscard]] double factor_for(double wanted) const;
 };
 

@@ -1,18 +1,20 @@
-// Which flagged pixels are saturated, and so belong to spots, and which are masked.
+// Decides which of the detector's flagged pixels are saturated, and so belong to spots, and which are dead.
 #pragma once
 
 #include "model/experiment/bitmap.hpp"
 
 namespace braggd {
 
-/// The threshold's two bitmaps, and the snapshot's.
+/// The threshold's bitmaps (`strong`, `invalid`), and those of the snapshot's PixelMask (`masked`,
+/// `working`).
 struct ThresholdedImage {
   BitmapView strong, invalid, masked, working;
   bool flags_overflow{};
 };
 
-/// Whether the run of invalid pixels that leaves (x, y) one way ends at a strong pixel.
+/// Whether the run of invalid pixels from (x, y) in the given direction ends at a strong pixel.
 BRAGGD_HD inline bool run_ends_strong(const ThresholdedImage& image, int x, int y, int step_x, int step_y) {
+  /// Pixels: allows for a large saturated core, but bounds a walk along a gap.
   constexpr int longest_run = 24;
   for (int length = 0; length < longest_run; ++length) {
     x += step_x;
@@ -23,7 +25,8 @@ BRAGGD_HD inline bool run_ends_strong(const ThresholdedImage& image, int x, int 
   return false;
 }
 
-/// A module gap is never inside a spot, since it runs on to the detector's edge.
+/// Whether an invalid pixel has strong pixels on all four sides. A pixel in a module gap never does, since
+/// the gap runs on to the detector's edge.
 BRAGGD_HD inline bool lies_inside_spot(const ThresholdedImage& image, int x, int y) {
   return run_ends_strong(image, x, y, -1, 0) && run_ends_strong(image, x, y, 1, 0) &&
          run_ends_strong(image, x, y, 0, -1) && run_ends_strong(image, x, y, 0, 1);
@@ -37,7 +40,8 @@ BRAGGD_HD inline std::uint32_t spot_pixels(const ThresholdedImage& image, int wo
   const std::uint32_t doubtful = flagged & ~image.working.words[word];
   std::uint32_t result = strong | (flagged & ~doubtful);
 
-  // Nearly all doubtful pixels are gaps, with no strong pixel in this word or the one before it.
+  // Nearly all doubtful pixels are in module gaps. They are dismissed cheaply if neither this word nor the
+  // previous word has a strong pixel.
   if (doubtful == 0 || (strong == 0 && (word == 0 || image.strong.words[word - 1] == 0))) return result;
   const int row_words = words_per_row(image.strong.size);
   for (int bit = 0; bit < word_bits; ++bit) {

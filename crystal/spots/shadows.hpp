@@ -1,4 +1,4 @@
-// Finds what the beam stop and its holder hide, from the background of many frames.
+// Finds the shadows of the beam stop and its holder, from the background of many frames.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ class ShadowFinder {
   void add(std::span<const Sample> bins);
   [[nodiscard]] int frames() const { return frames_; }
 
-  /// Sets the pixels that get far less background than others at their resolution.
+  /// Adds to `masked` the pixels that have far less background than other pixels at their resolution.
   void mark(const Geometry& geometry, Bitmap& masked) const;
 
  private:

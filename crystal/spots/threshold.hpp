@@ -1,12 +1,13 @@
-// The dispersion threshold, pixel by pixel (Kabsch 2010, doi:10.1107/S0907444909047337; Winter et al.
-// 2018, doi:10.1107/S2059798317017235). A pixel is strong if it stands out of its window's mean, and
-// the window varies more than Poisson noise would.
+// The dispersion threshold, pixel by pixel (Kabsch 2010, doi:10.1107/S0907444909047337; Winter et al. 2018,
+// doi:10.1107/S2059798317017235). A pixel is strong if it is well above its window's mean, and the window
+// varies more than Poisson noise would.
 //
-// The result is two bits a pixel:   strong  invalid
-//                     background      0        0
-//                     strong          1        0
-//                     masked/flagged  0        1
-//                     saturated       1        1
+// The result is two bits for each pixel:
+//                   strong  invalid
+//   background        0        0
+//   strong            1        0
+//   masked/flagged    0        1
+//   saturated         1        1
 #pragma once
 
 #include <algorithm>
@@ -17,14 +18,14 @@
 
 namespace braggd {
 
-constexpr int window_radius = 5;
+constexpr int window_radius = 5;  // pixels: a spot should fill only a small part of the window
 constexpr int window_width = 2 * window_radius + 1;
-constexpr float strong_sigmas = 3;
-constexpr float dispersion_sigmas = 6;
+constexpr float strong_sigmas = 3;      // DIALS's sigma_strong, at its default
+constexpr float dispersion_sigmas = 6;  // DIALS's sigma_background, at its default
 
 struct ValueLimits {
   std::uint32_t saturation{};  // the largest valid count
-  std::uint32_t first_flag{};  // this and above are the detector's flags
+  std::uint32_t first_flag{};  // values from this one up are the detector's flags, and not counts
 };
 
 /// Detectors use the two highest codes as flags.
@@ -34,16 +35,20 @@ inline ValueLimits value_limits(const ImageFormat& format, std::uint32_t saturat
   return {std::min(saturation, overflowed - 1), first_flag};
 }
 
-/// A pixel packed so that one addition updates both a window's counts and its number of valid
-/// pixels. Counts are clipped to 16 bits, which no background reaches.
+/// A pixel, packed so that one addition updates both a window's counts (bits 0 to 23) and its number of valid
+/// pixels (bits 24 to 30).
 using Sample = std::uint32_t;
 constexpr Sample valid_sample = 1U << 24;
-constexpr Sample saturated_sample = 1U << 31;  // means nothing in a sum, and carries into nothing
+/// The top bit, so that in a sum it cannot carry into another field.
+constexpr Sample saturated_sample = 1U << 31;
 static_assert(window_width * window_width < 128, "a window's sums must fit their fields");
+
+/// Counts are clipped to 16 bits, which no background reaches, so that a window's sum fits its field.
+BRAGGD_HD inline std::uint32_t clipped_counts(std::uint32_t value) { return std::min(value, 0xFFFFU); }
 
 BRAGGD_HD inline Sample to_sample(std::uint32_t value, bool masked, ValueLimits limits) {
   const Sample too_high = value < limits.first_flag ? saturated_sample : 0;
-  const Sample sample = value <= limits.saturation ? valid_sample | std::min(value, 0xFFFFU) : too_high;
+  const Sample sample = value <= limits.saturation ? valid_sample | clipped_counts(value) : too_high;
   return masked ? 0 : sample;
 }
 
@@ -59,7 +64,8 @@ BRAGGD_HD inline bool stands_out(Sample pixel, Sample window) {
   return excess * excess > square(strong_sigmas) * static_cast<float>(valid * counts);
 }
 
-/// variance / mean > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), likewise.
+/// variance / mean > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), for a window of n valid pixels. This too is
+/// multiplied through.
 BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares) {
   const std::int64_t valid = valid_in(window);
   const std::int64_t counts = counts_in(window);

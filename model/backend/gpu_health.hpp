@@ -13,12 +13,13 @@
 
 namespace braggd {
 
+/// A GPU that takes this long to answer has failed. Healthy calls take far less than a second.
 constexpr Seconds gpu_silence_limit{5};
 
-/// Asks `is_done` until it says so. Throws CardFailure after `limit`.
+/// Polls `is_done` until it returns true. Throws GpuFailure after `limit`.
 template <class IsDone>
 void wait_for_gpu(IsDone is_done, Seconds limit) {
-  // The clock is read before each question, so that a process that was suspended does not blame the GPU.
+  // The clock is read before each poll, so that a process that was suspended does not blame the GPU.
   for (const Clock::time_point start = Clock::now();; std::this_thread::yield()) {
     const bool too_late = Clock::now() - start > limit;
     if (is_done()) return;
@@ -26,28 +27,32 @@ void wait_for_gpu(IsDone is_done, Seconds limit) {
   }
 }
 
-/// Shared by all the workers on one GPU.
+/// The health of one GPU, shared by all the workers on it. A GPU that fails is retired, and is not used
+/// again.
 class GpuHealth {
  public:
   explicit GpuHealth(Seconds silence_limit = gpu_silence_limit) : silence_limit_(silence_limit) {}
 
-  /// It lasts for one call to the GPU.
+  /// A guard that is held for the duration of one call to the GPU.
   using Call = std::unique_ptr<GpuHealth, void (*)(GpuHealth*)>;
   Call begin_call() {
     ++calls_begun_;
     return {this, [](GpuHealth* health) { ++health->calls_ended_; }};
   }
 
-  /// From one thread, as time passes. A call that is stuck inside the driver cannot give up by itself.
+  /// The watchdog, for calls that are stuck inside the driver and so cannot time out by themselves. One
+  /// thread calls it regularly, with the time that has passed since its previous call.
   void watch(Seconds passed) {
+    constexpr double limits_to_retire = 1.2;  // just over 1, so that a call that can time out does so first
+    constexpr int limits_to_wedge = 3;        // by then, the stuck call is not expected to return
     const std::int64_t ended = calls_ended_;
     const bool silent = std::exchange(ended_before_, ended) == ended && calls_begun_ > ended;
     silence_ = silent ? silence_ + passed : Seconds();
-    if (silence_ > 1.2 * silence_limit_) retire("its driver has stopped answering");
-    wedged_ = silence_ > 3 * silence_limit_;
+    if (silence_ > limits_to_retire * silence_limit_) retire("its driver has stopped answering");
+    wedged_ = silence_ > limits_to_wedge * silence_limit_;
   }
 
-  /// Only a restart frees the threads that it holds.
+  /// Whether a thread is stuck in the driver. Only a restart of the process frees such a thread.
   [[nodiscard]] bool is_wedged() const { return wedged_; }
 
   void retire(const std::string& why) {
@@ -57,7 +62,7 @@ class GpuHealth {
 
   [[nodiscard]] bool is_retired() const { return retired_; }
 
-  /// Empty while it works.
+  /// Empty while the GPU works.
   [[nodiscard]] std::string why_retired() const {
     const std::scoped_lock lock(mutex_);
     return why_;

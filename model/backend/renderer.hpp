@@ -40,7 +40,7 @@ struct ModuleLayout {
 struct Scene {
   ImageFormat format;
   ModuleLayout modules;
-  float background{};  // counts a pixel
+  float background{};  // counts per pixel
   float spot_sigma_px{};
   std::uint64_t seed{};
 };

@@ -1,4 +1,4 @@
-// The sums over observations that fitting scales takes, which each back end implements.
+// The heavy sums over observations that scaling needs, which each back end implements.
 #pragma once
 
 #include <array>
@@ -18,15 +18,16 @@ using Surface = std::array<float, surface_terms>;
 struct ScalingObservation {
   float intensity{}, variance{};
   float falloff{};     // 1 / (2 d^2): what a B factor multiplies
-  int frame{};         // counted through all sweeps
-  int friedel_sign{};  // 1 for the minus one of two Friedel mates that may differ
+  int frame{};         // numbered consecutively through all the sweeps
+  int friedel_sign{};  // 1 for the minus mate of an acentric reflection, and otherwise 0
 };
 
 struct ScalingProblem {
-  std::vector<ScalingObservation> observations;  // those of one unique reflection together
-  std::vector<Surface> harmonics;                // for each of them; empty without absorption surfaces
-  std::vector<int> reflection_starts;            // each one's first observation, and then the end
-  std::vector<int> by_frame, frame_starts;       // the observations again, frame by frame
+  std::vector<ScalingObservation> observations;  // grouped by unique reflection
+  std::vector<Surface> harmonics;      // one for each observation; empty without absorption surfaces
+  std::vector<int> reflection_starts;  // each unique reflection's first observation, and then the end
+  /// Observation numbers grouped by frame, and where each frame starts.
+  std::vector<int> by_frame, frame_starts;
   std::vector<int> sweep_of_frame;
 };
 
@@ -40,38 +41,39 @@ struct ScaleParameters {
   std::vector<Surface> surfaces;  // for each sweep
 };
 
-/// How one observation stands to the merge. Derivatives are by the logarithm of its scale.
+/// One observation's terms in the scaling target. Derivatives are with respect to the logarithm of its scale.
 struct ObservationTerm {
   float scale{};
   float weight{};
-  float misfit{};        // half its share of chi squared
+  float misfit{};        // half of its contribution to chi squared
   float neg_gradient{};  // minus the derivative of the whole misfit
-  float curvature{};     // the second derivative, allowing for the merge following it
+  float curvature{};     // the second derivative, allowing for the change in the merged intensity
 };
 
-/// Those terms, summed over one frame and taken by its parameters.
+/// The ObservationTerms of one frame, summed and converted to derivatives with respect to its parameters.
 struct FrameSums {
   float misfit{};
   FrameParameters neg_gradient;
-  float scale_scale{}, scale_b{}, b_b{};
+  float scale_scale{}, scale_b{}, b_b{};  // the second derivatives
   Surface surface_neg_gradient{};
 };
 
-/// Spans are valid until the next call.
+/// Each returned span is valid until the next call.
 class ScaleFitter : public Interface {
  public:
   /// The problem must outlive the calls that follow.
   virtual void load(const ScalingProblem& problem) = 0;
 
-  /// Merges with these scales, and holds each frame against that merge. With `reweigh`, the weights are
-  /// first set afresh from that error model, and lowered for outliers. The first call must give it.
+  /// Merges with these scales, and compares each frame with that merge. If `reweigh` is not null, the weights
+  /// are first recalculated from that error model, and lowered for outliers. It must not be null in the first
+  /// call.
   virtual std::span<const FrameSums> evaluate(const ScaleParameters& parameters,
                                               const ErrorModel* reweigh) = 0;
 
-  /// As of the latest evaluation.
+  /// Each observation's terms, from the latest evaluation.
   virtual std::span<const ObservationTerm> terms() = 0;
 
-  /// Scales and post-refines each still crystal against the running merge. It needs no problem to be loaded.
+  /// Scales and post-refines each still's crystal against the running merge. It does not need `load`.
   virtual std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) = 0;
 };
 

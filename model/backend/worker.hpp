@@ -19,22 +19,22 @@
 
 namespace braggd {
 
-/// Room for one batch of frames, driven by one thread. On a GPU it owns a CUDA stream and a pinned
-/// slot, so one lane's upload overlaps the others' kernels.
+/// A lane is one of a worker's threads, with the buffers for one batch of frames. On a GPU, each lane has its
+/// own CUDA stream and pinned memory, so that one lane's upload overlaps the other lanes' kernels.
 class Lane : public Interface {
  public:
-  /// Decodes frames of one format and finds their spots, sorted by position.
-  /// The images stay in the lane until the next call. The arguments must last while the images are used.
+  /// Decodes frames of one format and finds their spots, sorted by position. The decoded images stay in the
+  /// lane until the next call. The arguments must stay alive for as long as those images are used.
   virtual std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                              StageTimes& times) = 0;
 
   virtual LatticeSearch& lattice_search() = 0;
 
-  /// Predicts and integrates on the batch's image number `image`. Sorted by index.
+  /// Predicts and integrates the reflections on image number `image` of the batch, sorted by index.
   virtual std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) = 0;
 
-  /// Decodes frames again, and sums their pixels for each of the plan's predicted reflections, in the order
-  /// of the frames.
+  /// Decodes the frames again, and returns the shoebox sums of each of the plan's predicted reflections. The
+  /// frames are added in order.
   virtual std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
                                                  const ShoeboxPlan& plan) = 0;
 
@@ -50,18 +50,19 @@ class Lane : public Interface {
   virtual std::vector<std::uint8_t> pixels(int image) = 0;
 };
 
-/// One GPU, or a share of the CPU.
+/// A worker analyses frames on one device, which is a GPU or a share of the CPU. Its lanes run in parallel.
 struct Worker {
   std::string name;
   std::vector<std::unique_ptr<Lane>> lanes;
-  int batch_frames = 1;  // the most that a lane takes at once
+  int batch_frames = 1;  // the most frames that a lane takes at once
   std::function<std::unique_ptr<ScaleFitter>()> make_scale_fitter;
   std::shared_ptr<GpuHealth> health;  // null for the CPU
 
   [[nodiscard]] bool is_retired() const { return health && health->is_retired(); }
 };
 
-/// A batch's decoded images fit in this, unless it is a single frame: one 16M image of 32 bits.
+/// The limit on a batch's decoded images, unless the batch is a single frame. It is the size of one 16M image
+/// with 32-bit pixels.
 constexpr std::size_t batch_image_bytes = std::size_t{72} << 20;
 
 }  // namespace braggd

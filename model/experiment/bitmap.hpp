@@ -1,4 +1,4 @@
-// One bit a pixel. Each row starts on a new 32-bit word, so a warp writes a word with one ballot.
+// One bit per pixel. Each row starts on a new 32-bit word, so that a GPU warp writes a word with one ballot.
 #pragma once
 
 #include <cstdint>
@@ -54,7 +54,7 @@ struct Bitmap {
   [[nodiscard]] BitmapView view() const { return {words.data(), size}; }
   void set(int x, int y) { words[word_index(size, x, y)] |= 1U << (x % word_bits); }
 
-  /// `other` has the same size.
+  /// Sets every pixel that is set in `other`, which must have the same size.
   void add(const Bitmap& other) {
     for (std::size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
   }

@@ -1,4 +1,5 @@
-// What a detector says, whatever the protocol. Files and the simulator speak the same way.
+// A detector's messages, independent of the protocol. File readers and the simulator produce the same
+// messages.
 #pragma once
 
 #include <functional>
@@ -21,30 +22,32 @@ struct Sensor {
   std::string material;
 };
 
-/// From the user data, or over HTTP.
+/// Settings that came in the start message's user data, or over HTTP.
 struct UserSettings {
   Settings settings;
-  std::vector<std::string> left_out;  // why each that could not be used was
+  std::vector<std::string> left_out;  // one message for each rejected setting, saying why
 };
 
+/// The description of a series, which is one acquisition: the frames between a start and an end message.
 struct SeriesHeader {
   std::optional<std::int64_t> detector_series_id;
-  std::optional<std::string> acquisition_id;  // Odin's
+  std::optional<std::string> acquisition_id;  // from an Odin stream
   std::optional<std::int64_t> frames_expected;
   std::optional<ImageSize> size;
   Sensor sensor;
   std::optional<std::uint32_t> saturation;  // the largest valid count
   std::shared_ptr<const Bitmap> mask;       // null if there is none
-  std::shared_ptr<const Bitmap>
-      annotated;  // pixels that are not masked, but that the mask does not vouch for
+  /// Pixels that the mask marks without rejecting them, as at chip edges. They are not known to work.
+  std::shared_ptr<const Bitmap> annotated;
   double start_angle_rad{};
-  Settings stated;                        // by the header, until the pipeline lays the options over them
-  Settings user;                          // from the user data; these win over options
-  std::vector<std::string> bad_settings;  // what was left out of `user`, and why
-  std::string wavelength_doubt, beam_centre_doubt;  // a sentence, if the header contradicts itself there
-  std::string unplaced;  // why the header does not say where the detector is, as with a two-theta arm
-  std::optional<std::size_t> digest;  // of the start message, so that a repeat of it can be recognised
-  bool start_missed{};                // no start was heard, so this header holds only the options
+  Settings stated;                        // the header's values, until the pipeline overlays the options
+  Settings user;                          // from the user data; these override the options
+  std::vector<std::string> bad_settings;  // one message for each rejected user setting, saying why
+  /// How the header contradicts itself; empty if it does not.
+  std::string wavelength_doubt, beam_centre_doubt;
+  std::string unplaced;  // why the detector's position is unknown, as with a two-theta arm; or empty
+  std::optional<std::size_t> digest;  // a hash of the start message, so that a repeat can be recognised
+  bool start_missed{};                // no start message arrived, so this header holds only the options
 
   /// A setting that replaces a value of the header also ends the doubt about that value.
   void forget_doubts(const Settings& overrides) {
@@ -53,7 +56,7 @@ struct SeriesHeader {
     if (overrides.detector_pose) unplaced.clear();
   }
 
-  /// They win over those that it has.
+  /// Adds user settings, which override any earlier ones.
   void take(const UserSettings& more) {
     forget_doubts(more.settings);
     user = overlay(user, more.settings);
@@ -62,23 +65,23 @@ struct SeriesHeader {
 };
 
 struct SeriesEnd {
-  bool is_last_message{};  // as from files. On a network, an end can overtake the last images
+  bool is_last_message{};  // true for files; on a network, the end can overtake the last images
 };
 
 struct DetectorMessage {
-  std::string series_key;  // tells the series of one detector apart
+  std::string series_key;  // distinguishes one detector's series from each other
   std::variant<SeriesHeader, Frame, SeriesEnd> content;
 };
 
 using MessageSink = std::function<void(DetectorMessage)>;
 
-/// A series whose frames can be had in any order: files, or a simulation.
+/// A series whose frames can be read in any order: files, or a simulation.
 class StoredSeries : public Interface {
  public:
-  /// Its `frames_expected` and `size` are always set.
+  /// The header's `frames_expected` and `size` are always set.
   [[nodiscard]] virtual const SeriesHeader& header() const = 0;
 
-  /// The frames from this one on were never written, as when a collection is aborted.
+  /// The number of frames written. It is less than expected if the collection was aborted.
   [[nodiscard]] virtual std::int64_t frames_recorded() const { return *header().frames_expected; }
   /// False for a frame that is absent between others.
   [[nodiscard]] virtual bool has_frame(std::int64_t /*number*/) const { return true; }

@@ -18,7 +18,8 @@ struct ImageSize {
   [[nodiscard]] BRAGGD_HD std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
 };
 
-/// Seven times the largest detector's pixels. Anything larger is refused before memory is taken for it.
+/// About seven times the pixels of the largest detector. A larger image is refused before memory is
+/// allocated.
 constexpr std::int64_t max_image_pixels = std::int64_t{1} << 27;
 constexpr std::int64_t max_image_edge = 32768;
 
@@ -27,7 +28,7 @@ constexpr bool is_plausible_size(std::int64_t width, std::int64_t height) {
          width * height <= max_image_pixels;
 }
 
-/// Frames are numbered below this: 14 hours at 2 kHz.
+/// Frame numbers are below this limit, which is 14 hours at 2 kHz.
 constexpr std::int64_t max_series_frames = 100000000;
 
 /// What negative pixels mean. Decoding turns flags into all ones and noise into 0, so that images are
@@ -38,7 +39,7 @@ enum class Negatives {
   noise,  // as from a JUNGFRAU, whose one flag is the lowest value
 };
 
-/// Pixels are little-endian and in rows.
+/// Pixels are little-endian, and stored row by row.
 struct ImageFormat {
   ImageSize size;
   int pixel_bytes{};  // 1, 2 or 4
@@ -47,7 +48,8 @@ struct ImageFormat {
 
   [[nodiscard]] BRAGGD_HD std::size_t bytes() const { return size.pixels() * pixel_bytes; }
   [[nodiscard]] BRAGGD_HD std::uint32_t all_ones() const { return 0xFFFFFFFFU >> (32 - 8 * pixel_bytes); }
-  /// Unsigned pixels overflow into the flags. Signed ones stop at their highest value.
+  /// Whether a pixel that overflows reads as a flag. Unsigned pixels do, whereas signed pixels stop at their
+  /// highest value.
   [[nodiscard]] BRAGGD_HD bool flags_overflow() const { return negatives == Negatives::none; }
 };
 
@@ -59,7 +61,7 @@ decltype(auto) with_pixel_type(int pixel_bytes, Function&& function) {
   return function(std::uint32_t{});
 }
 
-/// `lz4` has a header and blocks, as the two before it do. Stream1's `bare_lz4` is one block alone.
+/// `lz4` and both bitshuffle encodings have a header and blocks. Stream1's `bare_lz4` is a single block.
 enum class Encoding { raw, bitshuffle_lz4, bitshuffle_zstd, lz4, bare_lz4, byte_offset };
 
 struct Frame {

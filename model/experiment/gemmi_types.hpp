@@ -26,8 +26,8 @@ inline Mat3 from_gemmi(const gemmi::Mat33& m) { return from_rows(m.a, 1); }
 inline Mat3 from_gemmi(const gemmi::Op::Rot& rot) { return from_rows(rot, gemmi::Op::DEN); }
 inline Miller from_gemmi(const gemmi::Op::Miller& index) { return {index[0], index[1], index[2]}; }
 
-/// gemmi's releases disagree on whether "k,h,-l" is the matrix of "y,x,-z" or its transpose. So it is only
-/// given x, y and z, and this exchanges one set of letters for the other.
+/// Replaces each letter of `from` in a triplet by the matching letter of `to`. gemmi's releases disagree on
+/// whether "k,h,-l" is the matrix of "y,x,-z" or its transpose, so gemmi is only ever given x, y and z.
 inline std::string with_letters(std::string triplet, std::string_view from, std::string_view to) {
   for (char& letter : triplet) {
     if (const std::size_t which = from.find(letter); which != std::string_view::npos) letter = to[which];

@@ -9,7 +9,7 @@
 
 namespace braggd {
 
-/// A place on the image. The first pixel's centre is (0.5, 0.5).
+/// A position on the image, in pixels. The first pixel's centre is (0.5, 0.5).
 struct PixelPosition {
   float x{}, y{};
 };
@@ -34,18 +34,18 @@ struct Detector {
 
 struct Geometry {
   float wavelength{};  // angstrom
-  Vec3 beam{0, 0, 1};  // unit vector, the way the photons travel
+  Vec3 beam{0, 0, 1};  // unit vector, in the direction in which the photons travel
   Detector detector;
 };
 
-/// A photon's energy times its wavelength.
+/// hc: a photon's energy times its wavelength.
 constexpr double electronvolt_angstroms = 12398.4198;
 
 constexpr Vec3 default_rotation_axis{-1, 0, 0};
 
 /// Screening shots: a few frames from each of several angles.
 struct Wedges {
-  int frames{};  // in each
+  int frames{};  // in each wedge
   std::vector<double> starts_rad;
 };
 
@@ -63,7 +63,7 @@ struct Goniometer {
     return wedges->starts_rad[static_cast<std::size_t>(wedge)] + (frames - wedge * wedges->frames) * step_rad;
   }
 
-  /// From the crystal's place at that moment to its place at angle 0.
+  /// The rotation that takes the crystal from its orientation at this frame position back to angle 0.
   [[nodiscard]] Mat3 turn_back(double frames) const { return rotation(axis, -angle_rad(frames)); }
 
   /// The axis times a frame's width in radians.
@@ -89,19 +89,19 @@ BRAGGD_HD inline Vec3 lab_position_mm(const Detector& detector, PixelPosition at
          detector.pose.slow * (at.y * detector.pixel_slow_mm);
 }
 
-/// Where a point lies over the detector's plane.
+/// The pixel position of a laboratory point, projected perpendicularly on to the detector's plane.
 BRAGGD_HD inline PixelPosition pixel_position(const Detector& detector, Vec3 lab_mm) {
   const Vec3 from_origin = lab_mm - detector.pose.origin_mm;
   return {dot(from_origin, detector.pose.fast) / detector.pixel_fast_mm,
           dot(from_origin, detector.pose.slow) / detector.pixel_slow_mm};
 }
 
-/// How far along a unit ray the front face is; not positive if the ray heads away from it.
+/// The distance along a unit ray to the sensor's front face. It is not positive if the ray heads away.
 BRAGGD_HD inline float path_to_face_mm(const Detector& detector, Vec3 ray) {
   return dot(detector.pose.origin_mm, normal(detector)) / dot(ray, normal(detector));
 }
 
-/// How much further a ray runs in the sensor before it is recorded: the cause of parallax.
+/// The mean path of a ray inside the sensor before it is recorded, which causes parallax.
 BRAGGD_HD inline float path_in_sensor_mm(const Detector& detector, Vec3 ray) {
   if (detector.thickness_mm <= 0 || detector.attenuation_per_mm <= 0) return 0;
   const float through = detector.thickness_mm / std::fabs(dot(ray, normal(detector)));
@@ -109,14 +109,14 @@ BRAGGD_HD inline float path_in_sensor_mm(const Detector& detector, Vec3 ray) {
   return mean_free - (through + mean_free) * std::exp(-through * detector.attenuation_per_mm);
 }
 
-/// Where a unit ray is recorded. One that heads away from the detector lands outside the image.
+/// Where a unit ray is recorded, with parallax. A ray that heads away gets a position outside the image.
 BRAGGD_HD inline PixelPosition recorded_position(const Detector& detector, Vec3 ray) {
   const float to_face = path_to_face_mm(detector, ray);
   if (!(to_face > 0)) return {-1, -1};
   return pixel_position(detector, ray * (to_face + path_in_sensor_mm(detector, ray)));
 }
 
-/// The unit ray that is recorded at a position.
+/// The unit ray that is recorded at a position, corrected for parallax.
 BRAGGD_HD inline Vec3 ray_to(const Detector& detector, PixelPosition at) {
   const Vec3 recorded = lab_position_mm(detector, at);
   const Vec3 rough = unit(recorded);
@@ -129,7 +129,7 @@ BRAGGD_HD inline bool contains(const Detector& detector, PixelPosition at) {
          at.y < static_cast<float>(detector.height);
 }
 
-/// In 1/angstrom; its length is one over the resolution.
+/// The scattering vector q of a unit ray, in 1/angstrom. Its length is 1/d.
 BRAGGD_HD inline Vec3 scattering_vector(const Geometry& geometry, Vec3 ray) {
   return (ray - geometry.beam) / geometry.wavelength;
 }

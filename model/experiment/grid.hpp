@@ -10,31 +10,34 @@ namespace braggd {
 
 struct Grid {
   int columns{}, rows{};
-  bool snake{}, vertical{};
+  bool snake{}, vertical{};  // alternate lines run backwards; the lines are columns and not rows
   std::vector<double> step_um, origin_um;  // each is empty, or has two or three coordinates
   std::optional<double> omega_deg;
-  std::optional<std::string> pair_with;  // an earlier series
+  std::optional<std::string> pair_with;  // an earlier grid scan of the same sample, at another angle
 
   [[nodiscard]] std::int64_t boxes() const { return std::int64_t{columns} * rows; }
 
-  /// Row times `columns`, plus column, for its frames counted from 0.
+  /// The box of the grid's frame number `frame`, which counts from 0. Boxes are numbered row * columns +
+  /// column.
   [[nodiscard]] std::int64_t box_of(std::int64_t frame) const {
-    const int along = vertical ? rows : columns;
-    const std::int64_t line = frame / along;
-    const std::int64_t place = snake && line % 2 == 1 ? along - 1 - frame % along : frame % along;
-    return vertical ? place * columns + line : line * columns + place;
+    const int line_length = vertical ? rows : columns;
+    const std::int64_t line = frame / line_length;
+    const std::int64_t in_line =
+        snake && line % 2 == 1 ? line_length - 1 - frame % line_length : frame % line_length;
+    return vertical ? in_line * columns + line : line * columns + in_line;
   }
 };
 
-/// They are filled in frame order.
+/// The grids of one series. Its frames fill the first grid, then the next.
 using Grids = std::vector<Grid>;
 
-/// Coordinates are in boxes: column and row, and for a pair of grids also the second one's row.
+/// A crystal that a grid scan found. Coordinates are in boxes: the column and the row, and for a pair of
+/// grids also the row in the second grid.
 struct GridCrystal {
   std::vector<double> centre_of_mass;  // the first box's centre is 0.5
   std::vector<int> max_voxel;
-  std::vector<int> lowest, beyond;  // the corners of its bounding box
-  double max_count{}, total_count{};
+  std::vector<int> lowest, beyond;    // its bounding box, from `lowest` up to but not including `beyond`
+  double max_count{}, total_count{};  // spot counts: in its best voxel, and summed over its voxels
   std::int64_t voxels{};
   std::vector<double> centre_um;  // empty without a step and an origin
 };

@@ -27,7 +27,7 @@ BRAGGD_HD inline Vec3 to_vector(Miller index) {
 
 /// One number for an index, which sorts as the indices do.
 inline std::int64_t index_key(Miller index) {
-  constexpr std::int64_t room = 1 << 20;
+  constexpr std::int64_t room = 1 << 20;  // far more than the range of any index
   return (index.h * room + index.k) * room + index.l;
 }
 
@@ -42,26 +42,27 @@ constexpr std::string_view name(Bravais bravais) {
   return names.at(static_cast<std::size_t>(bravais));
 }
 
-/// A lattice's symmetry, in whole numbers of its primitive axes.
+/// A lattice's symmetry. The matrices are integer, and refer to its primitive axes.
 struct LatticeClass {
   Bravais bravais{};
   std::vector<Mat3> rotations{identity()};  // acting on fractional coordinates
   Mat3 conventional_cb_op = identity();
 };
 
-/// A crystal whose cell is known. In a rotation series its orientation is too.
+/// A crystal whose cell is known. In a rotation series, its orientation is known too.
 struct KnownCrystal {
   Mat3 a_matrix;  // primitive a*, b*, c* at rotation angle 0
   LatticeClass symmetry;
 };
 
+/// One indexing solution, as it is reported.
 struct Lattice {
   Bravais bravais{};
   Cell cell{};          // conventional
   Cell reduced_cell{};  // Niggli
   Mat3 a_matrix;        // a*, b*, c* of `cell` at rotation angle 0, in 1/angstrom
   int indexed_spots{};
-  double rmsd_px{};
+  double rmsd_px{};  // between the indexed spots and their predicted positions
 };
 
 }  // namespace braggd

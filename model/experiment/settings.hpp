@@ -1,4 +1,4 @@
-// What may be said about one series. A header, the options and the user data each fill one of these.
+// The settings of one series. The header, the options and the user data each supply a Settings.
 #pragma once
 
 #include <array>
@@ -21,21 +21,23 @@ inline constexpr std::array mode_names{"stills", "grid", "rotation"};
 
 constexpr std::string_view name(Mode mode) { return mode_names.at(static_cast<std::size_t>(mode)); }
 
+/// The default horizontally polarised fraction. A synchrotron's beam is almost wholly polarised.
 constexpr float synchrotron_polarisation = 0.999F;
 
-/// The thresholds of the decisions.
+/// The thresholds for warnings and decisions, in the order of `threshold_keys`.
 enum class Threshold {
   target_resolution,  // angstrom; 0: as far as the data go, up to the detector's edge
   target_completeness,
   target_multiplicity,
-  damage_warning,  // these two are the share of the intensity that is lost at that resolution
-  damage_stop,
-  overload_warning,  // these two are the share of the spots that are saturated
-  overload_limit,
-  grid_min_spots,  // in a crystal's best box
-  grid_share,      // of its best box's spots, in the others that belong to it
+  damage_warning,    // the fraction of the intensity lost at the target resolution
+  damage_stop,       // likewise
+  overload_warning,  // the fraction of the spots that are saturated
+  overload_limit,    // likewise
+  grid_min_spots,    // the fewest spots in a crystal's best box
+  grid_share,        // a crystal's other boxes have at least this fraction of its best box's spots
 };
 
+/// A threshold's name, default value (`usual`), allowed range and help text.
 struct ThresholdKey {
   const char* name;
   double usual, least, most;
@@ -54,7 +56,7 @@ inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
     {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
 }};
 
-/// Each observation of a still is partial, by a share that is only roughly known, so many more are needed.
+/// Stills need a far higher multiplicity than rotations, because their partialities are only roughly known.
 constexpr double stills_target_multiplicity = 30;
 
 struct Settings {
@@ -66,11 +68,11 @@ struct Settings {
   std::optional<double> oscillation_rad;
   std::optional<float> wavelength;  // angstrom
   std::optional<DetectorPose> detector_pose;
-  std::optional<PixelPosition> beam_centre;  // moves the pose, as does the distance
+  std::optional<PixelPosition> beam_centre;  // this and `distance_mm` move the detector's pose
   std::optional<float> distance_mm;
   std::optional<float> pixel_mm;
   std::optional<Vec3> rotation_axis;
-  std::optional<float> polarisation;  // the share that is horizontal
+  std::optional<float> polarisation;  // the horizontally polarised fraction
   std::optional<std::string> group;
   std::optional<std::string> folder;
   std::optional<std::string> image_file;
@@ -78,7 +80,7 @@ struct Settings {
   std::optional<bool> anomalous;     // enough_data needs both Friedel mates
   std::optional<bool> cell_is_hint;  // if the data have another cell, the series goes on with that one
   std::map<Threshold, double> thresholds;
-  std::shared_ptr<const Bitmap> mask;  // more pixels to leave out, beside the detector's
+  std::shared_ptr<const Bitmap> mask;  // pixels to mask, in addition to the detector's own mask
 
   [[nodiscard]] double threshold(Threshold which) const {
     return thresholds.contains(which) ? thresholds.at(which)
@@ -86,9 +88,9 @@ struct Settings {
   }
 };
 
-/// `lower`, with whatever `upper` sets put in its place.
+/// Returns `lower`, with every value that `upper` sets overriding it.
 inline Settings overlay(Settings lower, const Settings& upper) {
-  // A pose says where the beam falls, so it also replaces a centre and distance from below.
+  // A pose fixes the beam centre and the distance, so it also overrides those two settings of `lower`.
   if (upper.detector_pose) {
     lower.beam_centre.reset();
     lower.distance_mm.reset();

@@ -7,6 +7,7 @@
 
 namespace braggd {
 
+/// A spot's centroid and intensity, which are all that indexing needs.
 struct SpotPlace {
   PixelPosition centre;
   double frame{};  // 3.5 is the middle of frame 3

@@ -1,3 +1,4 @@
+// The result of analysing one frame.
 #pragma once
 
 #include <array>
@@ -21,19 +22,20 @@ constexpr std::string_view name(FrameStatus status) {
   return frame_status_names.at(static_cast<std::size_t>(status));
 }
 
-/// What is left out under overload, costliest first. A frame's `shed` counts them from the front.
+/// To shed is to leave out stages of a frame's analysis because the queue is nearly full. These are the
+/// stages, costliest first. The value of a Shed is how many of them are left out, counting from the first.
 inline constexpr std::array shed_stage_names{"index", "integrate", "reduce"};
 enum class Shed { nothing = 0, indexing = 2, all_but_spots = 3 };
 
 struct IndexedCrystal {
   Lattice lattice;
-  std::vector<Reflection> reflections;  // every prediction, by index
+  std::vector<Reflection> reflections;  // every predicted reflection, sorted by index
 };
 
 struct FrameResult {
   std::int64_t number{};
   FrameStatus status{};
-  std::string fault;  // why it is `corrupt` or `skipped`
+  std::string fault;  // why the frame is `corrupt` or `skipped`
   Clock::time_point arrival;
   StageTimes times;
   Shed shed{};
@@ -44,16 +46,17 @@ struct FrameResult {
   bool shows_ice{};
   double spot_intensity{};
   std::optional<double> resolution;  // angstrom
-  std::optional<double> background;  // counts a pixel
+  std::optional<double> background;  // counts per pixel
   std::uint64_t saturated_pixels{};
   bool blinded{};            // so much of the image is saturated that spots cannot be seen
-  float spot_radius_px = 1;  // r.m.s., of the median spot; 1 at least, since pixels blur sharper ones
+  float spot_radius_px = 1;  // the median spot's r.m.s. radius; at least 1, since pixels blur sharper spots
   bool hit{};
   std::vector<IndexedCrystal> crystals;  // strongest first
   int reflections{};                     // how many were integrated
   std::optional<double> i_over_sigma;
 
-  /// What a grid's box counts. Spots that stray from their rings, where there is little but ice, are ice too.
+  /// The spot count for a grid scan's box. It is 0 if the frame shows ice, has no lattice, and has most of
+  /// its spots on ice rings, because the remaining spots are then probably ice too.
   [[nodiscard]] int crystal_spots() const {
     return shows_ice && crystals.empty() && 2 * spots_no_ice < std::ssize(spots) ? 0 : spots_no_ice;
   }

@@ -1,4 +1,4 @@
-// What a merge is told, and how it refuses.
+// The options of a merge, and the exceptions that it throws if the data cannot be merged.
 #pragma once
 
 #include <optional>
@@ -14,7 +14,7 @@ struct NotMerged : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The same, where the cause is that the intensities are no more than noise.
+/// The data cannot be merged because the intensities are no more than noise.
 struct NoSignal : NotMerged {
   using NotMerged::NotMerged;
 };
@@ -25,8 +25,8 @@ struct BatchRange {
 
 /// What counts as enough data.
 struct Targets {
-  double resolution{};  // angstrom; 0: as far as the data go, but no further than `edge_resolution`
-  double edge_resolution{};
+  double resolution{};       // angstrom; 0: as far as the data go, but no further than `edge_resolution`
+  double edge_resolution{};  // angstrom, at the detector's edge
   double completeness = 1, multiplicity{};
   bool anomalous{};
 
@@ -39,7 +39,8 @@ struct MergeOptions {
   std::optional<std::string> space_group;
   std::optional<Cell> cell;
   std::vector<BatchRange> excluded_batches;
-  std::size_t most_in_memory = 1000000;  // observations; more are sorted through a store
+  /// Observations; any more are sorted through a Store, to bound memory.
+  std::size_t most_in_memory = 1000000;
   Targets targets;
 };
 

@@ -1,4 +1,4 @@
-// What scaling and merging make of some datasets.
+// The results of scaling and merging: statistics, scales and merged intensities.
 #pragma once
 
 #include <optional>
@@ -24,8 +24,10 @@ struct Statistics {
   std::vector<ShellStatistics> shells;
 };
 
-/// An observation's variance is `poisson` times its counting variance, plus `systematic` times its
-/// intensity squared. Friedel mates differ with a variance of `anomalous` times that square.
+/// The error model, in which I is the expected intensity:
+///   an observation's variance = poisson * counting variance + systematic * I^2
+///   the variance of the true difference between Friedel mates = anomalous * I^2
+/// The defaults, which are 5 % of I, are starting values for the fit.
 struct ErrorModel {
   float poisson = 1;
   float systematic = 0.0025F;
@@ -36,7 +38,7 @@ struct Twinning {
   double mean_l{};  // 0.5 if untwinned, 0.375 for a perfect twin
   double fraction{};
   bool suspected{};
-  bool ruled_out{};  // neither holds while there are too few reflections to tell
+  bool ruled_out{};  // this and `suspected` are both false while there are too few reflections to tell
 };
 
 enum class Signal { unknown, absent, present };
@@ -44,34 +46,38 @@ enum class Signal { unknown, absent, present };
 /// Whether repeated observations agree better than chance.
 struct RepeatAgreement {
   Signal signal{};
-  std::int64_t reflections{};  // those of lowest resolution that were measured twice or more
-  std::optional<double> cc;    // between their half sets, with the fall-off with resolution taken out
+  /// How many were tested: those of lowest resolution with repeated observations.
+  std::int64_t reflections{};
+  std::optional<double> cc;  // between their half sets, after removing the fall-off with resolution
 
-  /// Sound data are above 0.9. Decisions, and the test for twinning, need more than mere signal.
-  [[nodiscard]] bool is_poor() const { return signal == Signal::absent || cc.value_or(1) < 0.7; }
+  /// Decisions and the twinning test need good agreement, and not merely some signal.
+  [[nodiscard]] bool is_poor() const {
+    constexpr double least_cc = 0.7;  // leaves a wide margin, since sound data are above 0.9
+    return signal == Signal::absent || cc.value_or(1) < least_cc;
+  }
   [[nodiscard]] bool is_sound() const { return signal == Signal::present && !is_poor(); }
 };
 
-/// How far the data go towards the targets. If they are anomalous, the mates count apart.
+/// Progress towards the Targets. If the targets are anomalous, Friedel mates are counted separately.
 struct Coverage {
   double resolution{};  // angstrom: the target's, or else as far as the data go, up to the detector's edge
-  std::int64_t possible{};
+  std::int64_t possible{};  // unique reflections to that resolution
   double completeness{}, multiplicity{};
   bool enough{};
   bool as_if_twinned{};  // twinning is not ruled out, so the targets must be met in a twin's lower group
-  std::optional<std::int64_t>
-      frame;  // of a rotation: the one with which they are enough. It may be yet to come
+  /// For a rotation, the frame at which the targets are met. It may be a forecast.
+  std::optional<std::int64_t> frame;
 };
 
 struct SerialReport {
-  std::int64_t crystals{}, rejected{};   // merged, and left out since they do not fit
+  std::int64_t crystals{}, rejected{};   // the crystals merged, and the crystals left out for fitting badly
   std::vector<std::string> ambiguities;  // the other ways of indexing, as operators on the merged indices
 };
 
 struct MergeReport {
   std::string space_group;
-  std::vector<std::string> alternatives;
-  bool laue_group_settled{};  // the data have signal, and no other Laue group comes near
+  std::vector<std::string> alternatives;  // other space groups that the data allow
+  bool laue_group_settled{};              // the data have signal, and no other Laue group comes near
   Bravais bravais{};
   Cell cell{};
   double resolution{};  // angstrom, where CC1/2 falls to 0.3
@@ -80,11 +86,11 @@ struct MergeReport {
   RepeatAgreement agreement;
   std::optional<Twinning> twinning;
   int sweeps{};
-  int sweeps_left_out{};  // since their cells differ
+  int sweeps_left_out{};  // because their cells differ
   std::int64_t rejected{};
   std::optional<SerialReport> serial;
   Coverage coverage;
-  double share = 1;  // of the reflections that these figures are from; under 1 only while a series runs
+  double share = 1;  // the fraction of the reflections sampled for these figures; 1 in a final merge
 };
 
 struct Intensity {
@@ -105,9 +111,9 @@ struct FrameScale {
 
 struct ScaledSweep {
   Sweep sweep;                  // its `a_matrix` is that of the merged indices
-  int dataset{}, place{};       // which dataset's, and which of its sweeps
-  Mat3 merged_cb_op;            // in terms of its own in that dataset
-  std::int64_t batch_offset{};  // a frame's batch number is its own, plus this
+  int dataset{}, place{};       // the number of its dataset, and its position among that dataset's sweeps
+  Mat3 merged_cb_op;            // from the sweep's axes in that dataset to the axes of the merged indices
+  std::int64_t batch_offset{};  // added to a frame's number to give its batch number
   std::vector<FrameScale> scales;
 };
 
@@ -116,10 +122,11 @@ struct MergedData {
   float wavelength{};  // angstrom
   std::vector<ScaledSweep> sweeps;
   std::vector<MergedReflection> reflections;  // by index, in the asymmetric unit
-  Stored<Observation> observations;  // scaled, without outliers, in the merged indices but not reduced
+  /// Scaled, without outliers; on the merged axes, but not mapped to the asymmetric unit.
+  Stored<Observation> observations;
 
-  /// Of one dataset's frames, from `first_frame` to the end of its last sweep. A frame with none has a scale
-  /// of 0.
+  /// The scales of one dataset's frames, from `first_frame` to the end of its last sweep. A frame that is in
+  /// no sweep has a scale of 0.
   [[nodiscard]] std::vector<FrameScale> scales_of(int dataset, std::int64_t first_frame) const {
     std::vector<FrameScale> scales;
     for (const ScaledSweep& each : sweeps) {

@@ -12,16 +12,16 @@
 
 namespace braggd {
 
-/// A run of frames of one crystal, indexed one way.
+/// A sweep is a continuous run of rotation frames of one crystal, indexed consistently.
 struct Sweep {
   Mat3 a_matrix;  // primitive a*, b*, c* at rotation angle 0
   Geometry geometry;
   Goniometer goniometer;
   std::int64_t first_frame{}, frames{};
   float mosaicity_rad{};
-  bool oriented = true;  // false if only the cell is known, and so no ray's direction
+  bool oriented = true;  // false if only the cell is known, so that ray directions cannot be calculated
 
-  /// Which of its frames, counted from its first, is nearest to a frame position.
+  /// The sweep's frame that is nearest to a frame position, counted from the sweep's first frame.
   [[nodiscard]] std::int64_t place_of(float frame) const {
     return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::floor(frame)) - first_frame, 0,
                                     frames - 1);
@@ -31,16 +31,16 @@ struct Sweep {
 struct Observation {
   Miller index;
   int sweep{};
-  float frame{};  // its centre; 3.5 is the middle of frame 3
+  float frame{};  // the reflection's centre; 3.5 is the middle of frame 3
   float intensity{}, sigma{};
   PixelPosition centre;
-  float recorded = 1;    // the share that was measured; the intensity is the whole reflection's
-  float correction = 1;  // what its counts were multiplied by
-  float scale = 1;       // what scaling multiplied it by
-  float one_count{};     // the intensity that a count stands for; 0 if its sigma is not from counting alone
+  float recorded = 1;    // the fraction measured; `intensity` is already scaled up to the whole reflection
+  float correction = 1;  // the Lorentz, polarisation and efficiency factor that was applied
+  float scale = 1;       // the factor that scaling applied
+  float one_count{};     // the intensity that one count gives; 0 if `sigma` is not from counting alone
 };
 
-/// One series, or one file.
+/// The observations of one series, or of one file.
 struct Dataset {
   std::vector<Sweep> sweeps;
   Stored<Observation> observations;

@@ -11,14 +11,15 @@ namespace braggd {
 
 /// Why a spot's scattering vector differs from its lattice point, as variances.
 struct Spread {
-  float position_variance{};   // 1/angstrom^2, every way: the error of a centroid
-  float size_variance{};       // 1/angstrom^2, across the Ewald sphere: small mosaic blocks
-  float mosaic_variance{};     // radian^2, about the origin
+  float position_variance{};   // 1/angstrom^2, isotropic: the error of a centroid
+  float size_variance{};       // 1/angstrom^2, normal to the Ewald sphere: the finite mosaic blocks
+  float mosaic_variance{};     // radian^2: rotation about the origin of reciprocal space
   float bandwidth_variance{};  // relative, along the scattering vector
 };
 
-/// A spot's covariance is `core`, plus `radial` times the square of its distance from `centre`
-/// along the radius, since oblique rays and bandwidth both draw spots out that way.
+/// The spot shape across the detector. A spot at an offset r from the beam centre, `centre`, has the
+/// covariance core + radial * r r^T, because oblique incidence and bandwidth both stretch spots along the
+/// radius.
 struct SpotShape {
   Covariance core;
   float radial{};
@@ -28,7 +29,7 @@ struct SpotShape {
 struct IntegrationPlan {
   Geometry geometry;                  // with the detector shift that the lattice's refinement found
   Mat3 a_matrix;                      // primitive a*, b*, c* in the middle of the exposure
-  Mat3 to_conventional = identity();  // from those indices to the conventional cell's
+  Mat3 to_conventional = identity();  // from primitive indices to conventional indices
   Spread spread;
   Vec3 rotation_per_frame;  // the rotation axis times the frame's angular width in radians
   float max_inverse_d{};    // 1/angstrom
@@ -41,10 +42,10 @@ struct Reflection {
   Miller index;  // in the conventional cell
   PixelPosition centre;
   float ewald_offset{};  // 1/angstrom, positive outside the sphere
-  float intensity{};     // counts above the background, uncorrected
+  float intensity{};     // by summation: counts above the background, uncorrected
   float sigma{};
-  float fitted{}, fitted_sigma{};  // the same, by fitting the profile
-  float background{};              // counts a pixel
+  float fitted{}, fitted_sigma{};  // the intensity and its sigma from profile fitting
+  float background{};              // counts per pixel
   ReflectionState state{};
 };
 

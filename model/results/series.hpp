@@ -1,4 +1,4 @@
-// What the pipeline says about a series, and the interface that it says it to.
+// What the pipeline reports about a series, and the observer interface that receives those reports.
 #pragma once
 
 #include <array>
@@ -29,9 +29,10 @@ struct SeriesInfo {
   std::chrono::system_clock::time_point start_time;
   Settings settings;  // those in force
   std::optional<Geometry> geometry;
-  bool revised{};                        // it has started before, with other settings
-  bool mode_is_guessed{};                // its start was missed, and no option says whether the crystal turns
-  std::optional<std::string> continues;  // the id of the series whose later frames these are
+  bool revised{};          // the series was announced before, and has restarted with other settings
+  bool mode_is_guessed{};  // the start message was missed, and no option gives the mode
+  /// The id of an earlier series that this one continues after a pause.
+  std::optional<std::string> continues;
 };
 
 inline constexpr std::array warning_codes{
@@ -50,11 +51,11 @@ struct Advice {
   std::map<std::string, double> figures;
   std::vector<std::string> operators;
   std::optional<std::string> space_group;
-  std::vector<std::string> alternatives;             // to that
+  std::vector<std::string> alternatives;             // other space groups that the data allow
   std::optional<std::vector<GridCrystal>> crystals;  // best first
   std::optional<Clock::time_point> last_arrival;     // of the frames that a grid's decision is about
   std::optional<Cell> cell;
-  std::map<std::string, std::string> words;  // fields that are text, as `figures` are those that are numbers
+  std::map<std::string, std::string> words;  // the advice's text fields; `figures` holds its numeric fields
 
   [[nodiscard]] bool is_decision() const {
     return std::ranges::find(decision_codes, code) != decision_codes.end();
@@ -68,26 +69,26 @@ constexpr std::string_view name(EndReason reason) {
   return names.at(static_cast<std::size_t>(reason));
 }
 
-/// How far a series' reduction has come.
+/// The progress of a series' integration and merging.
 struct Reduction {
   std::int64_t frames_integrated{};
   std::int64_t frames_left_out{};  // analysed, but with no lattice near them, or pushed out of the cache
   std::int64_t frames_redone{};    // stills that were analysed again, once the cell and geometry were known
   std::vector<CrystalForm> forms;  // of stills
   std::optional<MergeReport> merge;
-  std::shared_ptr<const std::vector<FrameScale>>
-      scales;                    // a rotation's, from its first frame on; 0 where there is none
-  std::int64_t frames_merged{};  // those that were integrated when that merge began
-  std::string why_not_merged;    // empty while there is hope
-  bool only_noise{};             // that is because the intensities are too weak
+  /// A rotation's scales, from its first frame on. A frame that was not scaled has a scale of 0.
+  std::shared_ptr<const std::vector<FrameScale>> scales;
+  std::int64_t frames_merged{};  // the frames that had been integrated when `merge` began
+  std::string why_not_merged;    // empty unless merging has been found impossible
+  bool only_noise{};             // merging failed because the intensities are too weak
 };
 
-/// Of the frames that were analysed.
+/// The hit rate and the indexing rate, as fractions of the analysed frames.
 struct Rates {
   double hit{}, indexed{};
 };
 
-/// One cell parameter over many crystals.
+/// The quartiles and histogram of one cell parameter over many crystals.
 struct Distribution {
   double lower_quartile{}, median{}, upper_quartile{};
   double first_edge{}, bin_width{};
@@ -107,13 +108,13 @@ struct Verdict {
 
 /// How well the lattices fit the spots: medians over the indexed frames.
 struct SpotFit {
-  double explained{};  // the share of a frame's spots, ice aside, that its lattices index
-  double residual{};   // the strongest lattice's r.m.s. miss, over the r.m.s. radius of the frame's spots
+  double explained{};  // the fraction of a frame's non-ice spots that its lattices index
+  double residual{};   // the strongest lattice's r.m.s.d., over the r.m.s. radius of the frame's spots
 };
 
 struct SeriesTotals {
   std::array<std::int64_t, frame_status_names.size()> frames{};  // by status
-  std::int64_t not_sent{};  // expected after the last one received; 0 until the series ends
+  std::int64_t not_sent{};  // frames expected after the last one received; 0 until the series ends
   std::int64_t dropped{};   // repeated, too late, or far out of sequence
   std::int64_t shed{};      // analysed, but with stages left out
   std::int64_t hits{};
@@ -121,7 +122,7 @@ struct SeriesTotals {
   std::optional<Rates> recent;                  // over the latest thousand frames or so
   std::vector<Distribution> cell_distribution;  // of the frames' commonest lattice
   std::optional<Bravais> bravais;    // a rotation's strongest lattice, or else the frames' commonest
-  std::optional<Cell> cell;          // its cell; the median, if it is from the frames
+  std::optional<Cell> cell;          // that lattice's cell; the median, if it is from single frames
   std::optional<double> resolution;  // angstrom: the median over the hits
   std::optional<Geometry> geometry;  // refined
   std::vector<Lattice> lattices;     // a rotation's, from many frames together
@@ -139,7 +140,7 @@ struct SeriesStarted {};
 
 using SweepReflections = std::shared_ptr<const std::vector<SweepReflection>>;
 
-/// A series' own sweeps or stills, and the merge in which they are the last dataset, if there is one.
+/// A series' own sweeps or stills, and their merge if there is one. The series is that merge's last dataset.
 struct SeriesReduced {
   std::shared_ptr<const MergedData> merged;
   std::vector<Sweep> sweeps;
@@ -147,7 +148,8 @@ struct SeriesReduced {
   std::optional<PlacedStills> stills;
 };
 
-/// Frames come as they are finished, so not in order. Totals with an `end_reason` come last.
+/// One report about a series. Frames are reported as they finish, and so not in order. The last event of a
+/// series is a SeriesTotals with an `end_reason`.
 struct SeriesEvent {
   std::shared_ptr<const SeriesInfo> series;
   std::variant<SeriesStarted, std::shared_ptr<const FrameResult>, Advice, SweepReflections, SeriesReduced,
@@ -155,7 +157,7 @@ struct SeriesEvent {
       content;
 };
 
-/// A frame, with what was made of it, for people to look at.
+/// A frame and its analysis, for display.
 struct Preview {
   std::shared_ptr<const SeriesInfo> series;
   Frame frame;
@@ -163,7 +165,7 @@ struct Preview {
   std::shared_ptr<const Snapshot> snapshot;
 };
 
-/// Calls come from one thread at a time, and hold no frame up.
+/// Receives the reports about each series. Calls come from one thread at a time, and do not delay analysis.
 class SeriesObserver : public Interface {
  public:
   virtual void on_start(const SeriesInfo& /*series*/) {}
@@ -174,7 +176,7 @@ class SeriesObserver : public Interface {
   virtual void on_progress(const SeriesInfo& /*series*/, const SeriesTotals& /*totals*/) {}
   virtual void on_end(const SeriesInfo& /*series*/, const SeriesTotals& /*totals*/) {}
 
-  /// Returns once whatever the calls so far set going is done.
+  /// Returns once all the work that earlier calls started is done.
   virtual void flush() {}
 };
 

@@ -10,32 +10,35 @@
 
 namespace braggd {
 
-/// One lattice point's way through the Ewald sphere.
+/// One passage of a lattice point through the Ewald sphere, and the extent of its shoebox.
 struct PredictedReflection {
   Miller index;  // in its sweep's primitive cell
-  int sweep{};   // -1 for another crystal's, whose pixels are only kept clear of
+  int sweep{};   // -1 for a reflection of another lattice, which serves only to exclude overlapped pixels
   PixelPosition centre;
   Covariance shape;
   float frame{};         // its centre; 3.5 is the middle of frame 3
-  float sigma_frames{};  // its width
+  float sigma_frames{};  // the standard deviation of its rocking curve
   int first{}, last{};   // the frames that hold its signal, inclusive
-  int flank{};           // on an ice ring: this many frames on either side give its pixels' background
-  int region{};          // of the detector, by resolution shell and azimuth
-  float correction{};    // Lorentz over polarisation and the sensor's efficiency
+  int flank{};   // on an ice ring, this many frames on each side give its pixels' background; otherwise 0
+  int region{};  // its profile region on the detector, by resolution shell and azimuth
+  float correction{};  // 1 / (Lorentz factor * polarisation factor * the sensor's efficiency)
 
   [[nodiscard]] BRAGGD_HD bool is_on(std::int64_t number) const {
     return number >= first - flank && number <= last + flank;
   }
 };
 
-/// The predicted reflections on a few frames. Those that come near predicted reflection i are
-/// `neighbours[first_neighbour[i]]` up to predicted reflection i + 1's.
+/// The predicted reflections on a few frames, and which of them may overlap. The neighbours of prediction i
+/// are `neighbours[j]`, for j from `first_neighbour[i]` up to but not including `first_neighbour[i + 1]`.
 struct ShoeboxPlan {
   std::vector<PredictedReflection> predictions;
   std::vector<int> first_neighbour, neighbours;
 };
 
+/// A shoebox's pixels are pooled into this many levels of profile height, at a cost of about 1 % in
+/// precision.
 constexpr int profile_levels = 10;
+/// Each region of the detector learns its own profile. There are 4 resolution shells of 8 azimuths each.
 constexpr int profile_regions = 32;
 
 enum ReflectionFlag : std::uint8_t {
@@ -46,33 +49,34 @@ enum ReflectionFlag : std::uint8_t {
   lacks_background = 16,
 };
 
-/// The pixels of a shoebox on which the profile has about one height.
+/// Sums over one level of a shoebox: the usable pixels at which the profile has about the same height.
 struct ProfileLevel {
   float counts{}, pixels{};
-  float profile{};  // the Gaussian's sum over them
-  float flank_counts{}, flank_pixels{};
+  float profile{};                       // the Gaussian's sum over these pixels
+  float flank_counts{}, flank_pixels{};  // from the flanking frames, for a reflection on an ice ring
 };
 
-/// All that a fit needs of a shoebox. They are sums, so any worker can add any frame's share.
+/// All that profile fitting needs from a shoebox. The fields are sums, so any worker can add any frame's
+/// part.
 struct ShoeboxSums {
   std::array<ProfileLevel, profile_levels> levels{};  // from the peak outwards
-  float ring_counts{}, ring_pixels{};
-  float whole_profile{};  // over the lost pixels too
-  float partiality{};     // the share of its predicted reflection that these frames saw
+  float ring_counts{}, ring_pixels{};                 // of the background ring
+  float whole_profile{};  // the Gaussian's sum over all signal pixels, usable or not
+  float partiality{};     // the fraction of the rocking curve that lies on the summed frames
   int flags{};
 };
 
-/// What strong reflections hold at each level, over what the Gaussian puts there.
+/// For each level, the counts that strong reflections have there, over the counts that the Gaussian predicts.
 using ProfileCorrection = std::array<float, profile_levels>;
 using ProfileCorrections = std::array<ProfileCorrection, profile_regions>;
 
-/// In counts, uncorrected, and for the pixels and frames that were seen.
+/// A shoebox's intensities in counts. They are uncorrected, and cover only the usable pixels and frames.
 struct ShoeboxIntensity {
   float box_sum{}, box_sigma{};
   float fitted{}, fitted_sigma{};
-  float background{};  // counts a pixel
-  float partiality{};  // the share of the reflection that its frames saw
-  float recorded{};    // the share that its usable pixels saw, on those frames
+  float background{};  // counts per pixel
+  float partiality{};  // the fraction of the rocking curve that lies on the summed frames
+  float recorded{};    // the fraction of the whole reflection that lies on usable pixels of those frames
   int flags{};
 };
 

@@ -1,4 +1,4 @@
-// The series' model as a worker sees it: immutable, and all that it needs besides the frame.
+// What a worker needs to know about a series in order to analyse one of its frames.
 #pragma once
 
 #include <bitset>
@@ -20,23 +20,26 @@ struct PixelMask {
   Bitmap working;  // known to work, so all ones there means saturated
 };
 
-/// Which of the rings in crystal/indexing/ice.cpp.
+/// One bit for each of the ice rings in crystal/indexing/ice.cpp.
 using IceRings = std::bitset<16>;
 
-/// What the series needs from each frame for its merge. It follows from the mode, once, as the series starts.
+/// What must be kept from each frame for the merge. The series' mode fixes it when the series starts.
 enum class Keep { nothing, rotation_frames, stills };
 
+/// A snapshot is an immutable copy of what has been learnt about a series. A new one is made at each
+/// checkpoint, which is a fixed frame number, so that results do not depend on timing.
 struct Snapshot {
   std::optional<Geometry> geometry;
   Goniometer goniometer;
   std::uint32_t saturation = std::numeric_limits<std::uint32_t>::max();  // the largest valid count
   std::shared_ptr<const PixelMask> mask;
   IceRings ice_rings;
-  std::optional<KnownCrystal> given_cell;  // its orientation means nothing
-  std::vector<KnownCrystal> learnt_cells;  // likewise; those that stills have shown, commonest first
-  std::optional<KnownCrystal> other_cell;  // the one that most hits have, where the given cell does not fit
-  bool searches_rarely{};  // many strong hits have had no lattice, so few frames are searched until one has
-  bool provisional{};      // stills will be analysed again, once their cell and geometry are settled
+  std::optional<KnownCrystal> given_cell;  // only its cell and symmetry are used, and not its orientation
+  std::vector<KnownCrystal> learnt_cells;  // likewise: the cells found in stills, commonest first
+  std::optional<KnownCrystal> other_cell;  // the cell of most hits, if the given cell does not fit them
+  /// Many strong hits have failed to index, so few frames are tried until one succeeds.
+  bool searches_rarely{};
+  bool provisional{};          // stills will be analysed again, once their cell and geometry are settled
   bool wants_crystal_spots{};  // the model is still refining the geometry
   Keep keep{};
   std::vector<KnownCrystal> tracked;  // a rotation's crystals as last seen, strongest first

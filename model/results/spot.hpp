@@ -1,3 +1,4 @@
+// What spot finding returns.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +19,8 @@ struct Covariance {
 struct Spot {
   PixelPosition centre;
   float intensity{};   // counts above the background; too low if `saturated`
-  float halo{};        // counts above the background in the pixels around it
-  float background{};  // counts a pixel
+  float halo{};        // counts above the background in the pixels just outside the spot
+  float background{};  // counts per pixel
   Covariance shape;
   int pixels{};
   bool saturated{};
@@ -39,7 +40,8 @@ struct FoundSpots {
   std::vector<Spot> spots;
   std::vector<Spot> specks;  // bright, but too small to be spots: hot pixels are among them
   PixelTotals totals;
-  std::optional<Bitmap> invalid;  // given only if a pixel is valid that was not yet known to work
+  /// The frame's invalid pixels; set only if the frame shows a new pixel to be working.
+  std::optional<Bitmap> invalid;
 };
 
 }  // namespace braggd

@@ -1,3 +1,4 @@
+// The time that each stage of a frame's analysis takes.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// The crystals of a serial run or a grid scan, as they are stored, and what merging makes of each.
+// The stored crystals of a serial run or a grid scan, and the results of post-refining them.
 #pragma once
 
 #include "model/results/reflection.hpp"
@@ -9,26 +9,27 @@ namespace braggd {
 /// One crystal on one frame.
 struct Still {
   std::int64_t frame{};
-  Mat3 a_matrix;  // primitive a*, b*, c*, as it stood in the beam
+  Mat3 a_matrix;  // primitive a*, b*, c*, in the laboratory frame
   Spread spread;
-  Bravais bravais{};  // these two are what the frame alone says
+  Bravais bravais{};  // this and `conventional_cb_op` are judged from this frame alone
   Mat3 conventional_cb_op;
   int indexed_spots{};
   float rmsd_px{};
-  float resolution{};  // angstrom: as far as it was integrated
-  std::int64_t first_reflection{}, reflections{};
+  float resolution{};                              // angstrom: the limit to which it was integrated
+  std::int64_t first_reflection{}, reflections{};  // its range in StillsRun::reflections
 };
 
 struct StillsRun {
   Geometry geometry;
   float polarisation{};
   Stored<Still> stills;            // in frame order
-  Stored<Reflection> reflections;  // those that were integrated whole, indexed on their stills' A matrices
+  Stored<Reflection> reflections;  // only those with no lost pixels, indexed on their stills' A matrices
 
-  /// Calls `visit(stills, their reflections)` for those from `first` on, a few at a time.
+  /// Calls `visit(stills, reflections)` for the stills from number `first` on, a block at a time. Each
+  /// still's `first_reflection` then counts from the start of that block's reflections.
   template <class Visit>
   void for_each_block(Visit visit, std::int64_t first = 0) const {
-    constexpr std::int64_t block = 256;
+    constexpr std::int64_t block = 256;  // stills: bounds the reflections that are in memory at once
     const auto with_reflections = [&](std::vector<Still> some) {
       const std::int64_t start = some.front().first_reflection;
       for (Still& still : some) still.first_reflection -= start;
@@ -38,40 +39,42 @@ struct StillsRun {
   }
 };
 
-/// What post-refinement finds of a crystal. A reflection's counts, corrected for polarisation and the sensor,
-/// are its merged intensity times exp(log_scale - b_factor q^2 / 2), its partiality, and a width over its
-/// own.
+/// A crystal's post-refined parameters. A reflection's counts, corrected for polarisation and the sensor, are
+///   I_merged * exp(log_scale - b_factor q^2 / 2) * partiality * w_ref / w
+/// where w_ref is a constant, and the lattice point's width w has w^2 = point_sigma^2 + mosaic^2 q^2.
 struct CrystalFit {
   float log_scale{}, b_factor{};
-  std::array<float, 5> curvature{};  // adds to an Ewald offset, times qx, qy, qx^2, qy^2 and qx qy
-  float log_point_sigma{},
-      log_mosaic{};  // one sigma of a lattice point's width, in 1/angstrom and in radians
-  float error{};     // relative: what that model leaves unexplained
+  /// Two tilts and three strains: the Ewald offset gains these times qx, qy, qx^2, qy^2 and qx qy.
+  std::array<float, 5> curvature{};
+  float log_point_sigma{};  // ln of a lattice point's sigma at the origin, in 1/angstrom
+  float log_mosaic{};       // ln of the mosaicity's sigma, in radians
+  float error{};            // the relative error in intensity that the model leaves unexplained
 };
 
 struct PartialObservation {
   Vec3 q;
   float ewald_offset{};
   float intensity{}, variance{};
-  float one_count{};                        // the intensity that a count stands for
-  float reference{}, reference_variance{};  // the running merge; 0 if it has none
+  float one_count{};                        // the intensity that one count gives
+  float reference{}, reference_variance{};  // from the running merge; 0 if that lacks the reflection
 };
 
 struct CrystalBatch {
   std::vector<PartialObservation> observations;
-  std::vector<int> starts{0};  // each crystal's first, and then the end
-  CrystalFit typical;          // where every fit starts, and what it is drawn to
+  std::vector<int> starts{0};  // each crystal's first observation, and then the end
+  CrystalFit typical;          // the starting point of every fit, and the centre of its priors
 };
 
-/// Crystals whose cells agree.
+/// A form is a set of crystals in a serial run whose cells agree.
 struct CrystalForm {
   Bravais bravais{};
   Cell cell{};
   std::int64_t crystals{};
 };
 
+/// How one still's crystal enters the merge.
 struct Placement {
-  int form = -1;  // -1 if it belongs to none
+  int form = -1;  // its position in the list of forms; -1 if it belongs to none
   Mat3 cb_op;     // from its own axes to those of its final indices
   bool merged{};
   CrystalFit fit;  // if it was not merged, only the widths mean anything
@@ -80,7 +83,7 @@ struct Placement {
 struct PlacedStills {
   StillsRun run;
   Stored<Placement> placements;    // one for each still
-  std::vector<CrystalForm> forms;  // commonest first; only that one is merged
+  std::vector<CrystalForm> forms;  // commonest first; only the first form is merged
 };
 
 }  // namespace braggd

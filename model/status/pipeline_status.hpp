@@ -13,7 +13,7 @@ struct WorkerStatus {
   int lanes{};
   std::int64_t frames{};
   double busy_seconds{};    // summed over its lanes
-  std::string why_retired;  // empty while it works
+  std::string why_retired;  // empty while the worker is in use
 };
 
 struct PipelineStatus {
@@ -24,8 +24,8 @@ struct PipelineStatus {
   std::int64_t open_series{};
   double latency_seconds{};  // from arrival to result, summed over the workers' frames
   std::vector<WorkerStatus> workers;
-  bool stuck{};   // frames or their results wait, and none has been finished for long
-  bool wedged{};  // a GPU's driver holds a thread, and will not let go
+  bool stuck{};   // frames or results are waiting, and none has been finished for too long
+  bool wedged{};  // a thread is stuck in a GPU's driver, and only a restart will free it
 
   [[nodiscard]] bool all_retired() const {
     return !workers.empty() &&
