@@ -7,22 +7,24 @@
 
 namespace braggd {
 
+/// Puts unique reflections in the space group's setting, gives them free-R flags, and compiles statistics.
 class Collator {
  public:
-  /// The symmetry must outlive it.
+  /// `symmetry` must outlive the collator. `noise_cc` is the half-set correlation that noise alone can reach.
   Collator(const FoundSymmetry& symmetry, const Targets& targets, double noise_cc);
 
-  /// From the reduced axes to the merged indices' asymmetric unit.
+  /// Takes an index on the reduced axes to the asymmetric unit of the space group's setting.
   [[nodiscard]] Miller unique_index(Miller index) const;
-  /// The hand that `Orbits` gives a unique reflection's plus mate.
+  /// The Friedel sign that `orbits`, which works on the reduced axes, gives to the I(+) mate of `unique`.
   [[nodiscard]] int sign_of_plus_mate(Miller unique, const Orbits& orbits) const {
     return orbits.of(reindexed(unique, to_reduced_)).friedel_sign;
   }
 
-  /// In the order of their indices. Systematic absences are left out, and centric reflections have no mates.
+  /// Call in order of index. Systematic absences are dropped, and a centric reflection's I(+) and I(-) are
+  /// both set to its mean.
   void add(MergedReflection reflection, Agreement agreement);
 
-  /// Only reflections whose index on the reduced axes passes `was_sought` count as possible. Throws
+  /// Completeness counts only the reflections whose index on the reduced axes passes `was_sought`. Throws
   /// NotMerged.
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;
 
@@ -36,8 +38,8 @@ class Collator {
   const GroupSetting& setting_;
   gemmi::ReciprocalAsu asu_;
   Mat3 axes_, a_matrix_;  // of the merged indices
-  Mat3 to_reduced_;       // the reduced axes, in terms of those
-  Mat3 to_lattice_;       // and the axes of the lattice's own conventional cell
+  Mat3 to_reduced_;       // cb_op from the merged indices to the reduced cell
+  Mat3 to_lattice_;       // cb_op from the merged indices to the lattice's conventional cell
   Orbits lattice_orbits_;
   StatisticsTable table_;
   std::vector<MergedReflection> reflections_;

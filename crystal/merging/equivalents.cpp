@@ -7,9 +7,11 @@
 namespace braggd {
 namespace {
 
+/// Gaussian noise deviates this far less than once in a million observations.
 constexpr double outlier_sigmas = 5;
 
-/// A mean that neither a shadowed observation, with its small sigma, nor a badly scaled one can take over.
+/// A mean that is weighted by the scale factors and not by the sigmas. Neither a shadowed observation, whose
+/// sigma is small, nor an observation from a very weak frame can dominate this mean.
 float rough_mean(std::span<const Equivalent> equivalents) {
   WeightedSum all;
   for (const Equivalent& each : equivalents)
@@ -17,42 +19,53 @@ float rough_mean(std::span<const Equivalent> equivalents) {
   return static_cast<float>(all.mean());
 }
 
-/// Weighed by their own counts, observations that fell low would count for more, and pull weak means down.
+/// The counting variance that the observation would have had if its intensity were `mean`. Weights from an
+/// observation's own counts would favour those that fell low, and so bias weak means downwards.
 float expected_variance(const Observation& observation, float mean) {
+  // An empirical cap on the gain in weight, for an observation that is far stronger than the mean.
+  constexpr int largest_variance_drop = 8;
   const float variance = square(observation.sigma);
-  const float of_the_rest =
+  const float background_variance =
       std::max(variance - observation.one_count * std::max(observation.intensity, 0.0F), 0.0F);
-  return std::max(of_the_rest + observation.one_count * std::max(mean, 0.0F), variance / 8);
+  return std::max(background_variance + observation.one_count * std::max(mean, 0.0F),
+                  variance / largest_variance_drop);
 }
 
-/// Takes out the worst, and among many also those nearly as bad. False if there was none.
+/// Rejects the worst outlier. Among many observations, outliers that are nearly as bad go too, which saves
+/// passes. Returns false if there was no outlier.
 bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
-  constexpr std::size_t many = 16;
+  // Empirical: among fewer observations, one outlier makes the sound ones look deviant too.
+  constexpr std::size_t fewest_for_bulk_rejection = 16;
+  // Some Bijvoet differences are far larger than is typical, and must not be rejected. The mates may
+  // therefore differ by twice the fitted sigma, and by a further 5 % of the intensity in quadrature.
+  constexpr int anomalous_variance_factor = 4;
+  constexpr double least_mate_variance = 0.0025;  // relative to the intensity squared
   const float rough = rough_mean(equivalents);
   const auto variance_of = [&](const Equivalent& each) {
     return total_variance(errors, square(each.observation.sigma), rough);
   };
-  // Some mates differ by far more than is typical.
-  Consensus consensus{.mate_variance = (4 * errors.anomalous + 0.0025) * square(rough)};
+  Consensus consensus{.mate_variance = (anomalous_variance_factor * errors.anomalous + least_mate_variance) *
+                                       square(rough)};
   for (const Equivalent& each : equivalents)
-    consensus.friedel_signs.at(each.friedel_sign).add(each.observation.intensity, 1.0 / variance_of(each));
+    consensus.mates.at(each.friedel_sign).add(each.observation.intensity, 1.0 / variance_of(each));
   const auto deviation = [&](const Equivalent& each) {
     return consensus.deviation_squared(each.friedel_sign, each.observation.intensity, variance_of(each),
                                        1.0 / variance_of(each));
   };
   const auto worst = std::ranges::max_element(equivalents, {}, deviation);
   if (!(deviation(*worst) > square(outlier_sigmas))) return false;
-  if (equivalents.size() < many) {
+  if (equivalents.size() < fewest_for_bulk_rejection) {
     equivalents.erase(worst);
   } else {
-    const double middling = quantile(equivalents, 0.5, deviation);
-    const double limit = std::max({square(outlier_sigmas), deviation(*worst) / 2, middling});
+    const double median = quantile(equivalents, 0.5, deviation);
+    const double limit = std::max({square(outlier_sigmas), deviation(*worst) / 2, median});
     return std::erase_if(equivalents, [&](const Equivalent& each) { return deviation(each) > limit; }) > 0;
   }
   return true;
 }
 
-/// The means of two equal halves, drawn at random, of those of one hand or, with -1, of all.
+/// The mean intensities of two equal half sets, drawn at random from the observations of one Friedel mate. A
+/// `friedel_sign` of -1 takes both mates.
 std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equivalents, int friedel_sign,
                                               std::uint64_t seed) {
   const auto belongs = [&](const Equivalent& each) {
@@ -76,7 +89,7 @@ std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equiva
 
 int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
   int rejected = static_cast<int>(equivalents.size());
-  // Of two that disagree, nothing says which is wrong.
+  // When only two observations disagree, nothing says which is wrong, so both are kept.
   while (equivalents.size() > 2 && reject_worst(equivalents, errors)) continue;
   rejected -= static_cast<int>(equivalents.size());
   const float rough = rough_mean(equivalents);
@@ -88,7 +101,8 @@ int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& err
 
 Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, Miller index) {
   const std::uint64_t seed = random_bits(random_bits(index.h, index.k), index.l);
-  Agreement agreement{.observations = std::ssize(equivalents), .halves = halves_of(equivalents, -1, seed)};
+  Agreement agreement{.observations = std::ssize(equivalents),
+                      .halves = halves_of(equivalents, /*friedel_sign=*/-1, seed)};
   for (const Equivalent& each : equivalents) {
     agreement.deviations += std::fabs(each.observation.intensity - mean.value);
     agreement.intensities += each.observation.intensity;

@@ -8,24 +8,26 @@
 
 namespace braggd {
 
+/// One scaled observation of a unique reflection.
 struct Equivalent {
   Observation observation;
   int friedel_sign{};  // 1 for the minus mate of an acentric reflection
 };
 
-/// Gives each its sigma by the error model, and takes the outliers out. Returns how many those were.
+/// Removes the outliers, and gives each remaining observation its sigma from the error model. Returns the
+/// number of outliers.
 int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors);
 
-/// `index` seeds the drawing of the halves.
+/// `index` seeds the random split into half sets, so that the split is reproducible.
 Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, Miller index);
 
-/// The weighted mean of those that pass `takes`.
-template <class Takes>
-Intensity mean_of(std::span<const Equivalent> equivalents, Takes takes) {
+/// The inverse-variance weighted mean of the observations that pass `is_included`.
+template <class Filter>
+Intensity mean_of(std::span<const Equivalent> equivalents, Filter is_included) {
   double weights = 0;
   double sum = 0;
   for (const Equivalent& each : equivalents) {
-    if (!takes(each)) continue;
+    if (!is_included(each)) continue;
     const double weight = 1 / square<double>(each.observation.sigma);
     weights += weight;
     sum += weight * each.observation.intensity;

@@ -1,5 +1,5 @@
-// The frame with which a rotation has enough data. Merging runs some degrees behind the frames, but what the
-// next ones will add follows from the lattice alone.
+// Predicts the frame at which a rotation has enough data. Merging runs some degrees behind the detector, but
+// the reflections that the next frames will add follow from the lattice alone.
 #pragma once
 
 #include "crystal/merging/sample.hpp"
@@ -8,10 +8,10 @@
 
 namespace braggd {
 
-/// The report's coverage as of the frame of the last dataset with which the targets are met. `sample` says
-/// which reflections are counted, and `possible` how many of those there are. With `ahead`, the detector's
-/// mask, the next 30 degrees are counted too.
+/// The report's coverage, updated to the first frame of the last dataset at which the targets are met. Only
+/// the reflections that `sample` draws are counted, and `possible` is the number of such unique reflections.
+/// If the detector's `mask` is given, predictions for the next 30 degrees are counted too.
 Coverage forecast(const MergeReport& report, std::int64_t possible, const MergeSolution& solution,
-                  const ObservationSample& sample, const Targets& targets, const Bitmap* ahead);
+                  const ObservationSample& sample, const Targets& targets, const Bitmap* mask);
 
 }  // namespace braggd

@@ -10,9 +10,11 @@
 namespace braggd {
 namespace {
 
-constexpr ScalingEffort final_effort{4, true};
-constexpr ScalingEffort live_effort{2, false};
-constexpr std::size_t most_live = 120000;
+/// Empirical: further rounds refine the weights and the error model, but a live merge must be quick.
+constexpr ScalingEffort final_effort{.rounds = 4, .surfaces = true};
+constexpr ScalingEffort live_effort{.rounds = 2, .surfaces = false};
+/// Bounds the time of a live update. A smaller sample gives noisier statistics.
+constexpr std::size_t most_live_observations = 120000;
 
 template <class Visit>
 void for_each_pooled(std::span<const Dataset> datasets, const Pool& pool, Visit visit) {
@@ -21,16 +23,17 @@ void for_each_pooled(std::span<const Dataset> datasets, const Pool& pool, Visit 
         [&](std::vector<Observation> block) { visit(pool.pooled(i, std::move(block))); });
 }
 
-/// Deals the observations into runs of a store, each of which holds whole rows of unique reflections and
-/// fits in memory, and calls `visit` with each run in turn.
+/// An external sort. Distributes the observations into partitions of `store`, and calls `visit` with each
+/// partition in order of index. A partition fits in memory and holds whole rows, where a row is all the
+/// unique reflections with one h and k.
 template <class Visit>
-void for_each_sorted_run(std::span<const Dataset> datasets, const Pool& pool, const Merger& merger,
-                         std::size_t most_in_memory, const Stored<Observation>& store, Visit visit) {
+void for_each_sorted_partition(std::span<const Dataset> datasets, const Pool& pool, const Merger& merger,
+                               std::size_t most_in_memory, const Stored<Observation>& store, Visit visit) {
   const auto row_of = [&](const Observation& each) {
     const Miller index = merger.unique_index(each);
     return Miller{index.h, index.k, 0};
   };
-  std::map<Miller, std::int64_t> rows;  // first their sizes, and then their runs
+  std::map<Miller, std::int64_t> rows;  // each row's observation count, and later its partition
   for_each_pooled(datasets, pool, [&](std::span<const Observation> block) {
     for (const Observation& each : block) ++rows[row_of(each)];
   });
@@ -45,13 +48,13 @@ void for_each_sorted_run(std::span<const Dataset> datasets, const Pool& pool, co
   for_each_pooled(datasets, pool, [&](std::span<const Observation> block) {
     std::vector<std::vector<Observation>> dealt(starts.size() - 1);
     for (const Observation& each : block) dealt[rows[row_of(each)]].push_back(each);
-    for (std::size_t run = 0; run < dealt.size(); ++run) {
-      store.write(next[run], dealt[run]);
-      next[run] += std::ssize(dealt[run]);
+    for (std::size_t partition = 0; partition < dealt.size(); ++partition) {
+      store.write(next[partition], dealt[partition]);
+      next[partition] += std::ssize(dealt[partition]);
     }
   });
-  for (std::size_t run = 0; run + 1 < starts.size(); ++run)
-    visit(store.read(starts[run], starts[run + 1] - starts[run]));
+  for (std::size_t partition = 0; partition + 1 < starts.size(); ++partition)
+    visit(store.read(starts[partition], starts[partition + 1] - starts[partition]));
 }
 
 std::size_t sweep_count(std::span<const Dataset> datasets) {
@@ -67,38 +70,42 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
   const Pool pool(datasets, options);
   ObservationSample sample(pool.lattice(), options.most_in_memory);
   for_each_pooled(datasets, pool, [&](std::span<const Observation> block) { sample.add(block); });
-  const bool whole = sample.share() == 1;
+  const bool sample_is_whole = sample.share() == 1;
   const MergeSolution solution = solve_merge(pool, sample.take(), options, final_effort, fitter);
 
   Merger merger(solution, options.targets);
   Stored<Observation> observations{make_store()};
-  const auto merge = [&](std::span<const Observation> run) { observations.append(merger.merge(run)); };
-  if (whole) {
+  const auto merge = [&](std::span<const Observation> partition) {
+    observations.append(merger.merge(partition));
+  };
+  if (sample_is_whole) {
     merge(solution.sample);
   } else {
-    for_each_sorted_run(datasets, solution.pool, merger, options.most_in_memory, {make_store()}, merge);
+    for_each_sorted_partition(datasets, solution.pool, merger, options.most_in_memory, {make_store()}, merge);
   }
   MergedData data = std::move(merger).finish([](Miller) { return true; });
   data.observations = std::move(observations);
-  const std::int64_t drawn =
+  const std::int64_t possible_in_sample =
       std::llround(static_cast<double>(data.report.coverage.possible) * sample.share());
   if (data.report.coverage.enough)
-    data.report.coverage = forecast(data.report, drawn, solution, sample, options.targets, nullptr);
+    data.report.coverage =
+        forecast(data.report, possible_in_sample, solution, sample, options.targets, /*mask=*/nullptr);
   return data;
 }
 
 struct LiveMerge::State {
   std::size_t sweeps{};
   Pool pool;
-  ObservationSample sample{pool.lattice(), most_live};
-  std::vector<std::int64_t> taken;  // from each dataset
+  ObservationSample sample{pool.lattice(), most_live_observations};
+  std::vector<std::int64_t> taken;  // the number of observations read so far from each dataset
 };
 
 LiveMerge::LiveMerge(MergeOptions options) : options_(std::move(options)) {}
 LiveMerge::~LiveMerge() = default;
 
 MergedData LiveMerge::update(std::span<const Dataset> datasets, const Bitmap* masked, ScaleFitter& fitter) {
-  // A young sweep's cell is rough, so its lattice is judged afresh for as long as that costs little.
+  // A short sweep's cell is rough, so the pool and its lattice symmetry are rebuilt at every update for as
+  // long as the sample still holds all the observations.
   if (!state_ || state_->sweeps != sweep_count(datasets) || state_->sample.share() == 1)
     state_ = std::make_unique<State>(State{sweep_count(datasets), Pool(datasets, options_)});
   auto& [sweeps, pool, sample, taken] = *state_;

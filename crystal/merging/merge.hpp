@@ -14,15 +14,15 @@
 
 namespace braggd {
 
-/// Its result depends on the datasets alone. Throws NotMerged.
+/// The final merge. The result depends on the datasets alone, and not on timing. Throws NotMerged.
 MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions& options, ScaleFitter& fitter,
                           const MakeStore& make_store);
 
-/// False if both have sweeps, and the cells of their longest ones differ too much to be merged.
+/// False if both datasets have sweeps, and the cells of their longest sweeps differ too much to be merged.
 bool may_be_merged(const Dataset& first, const Dataset& second);
 
-/// Provisional figures for datasets that grow. They are from a sample of the reflections, so each update
-/// takes about as long however many frames there have been.
+/// Provisional statistics for datasets that are still growing. The statistics come from a bounded sample of
+/// the reflections, so an update takes about the same time however many frames there have been.
 class LiveMerge {
  public:
   explicit LiveMerge(MergeOptions options);
@@ -30,7 +30,8 @@ class LiveMerge {
   LiveMerge& operator=(const LiveMerge&) = delete;
   ~LiveMerge();
 
-  /// Has no observations. With the detector's mask, its coverage looks ahead. Throws NotMerged.
+  /// The result holds no unmerged observations. If `masked`, the detector's mask, is given, the coverage also
+  /// counts the frames that are about to come. Throws NotMerged.
   MergedData update(std::span<const Dataset> datasets, const Bitmap* masked, ScaleFitter& fitter);
 
  private:

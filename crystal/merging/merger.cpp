@@ -50,9 +50,12 @@ void Merger::merge_reflection(Miller index, std::vector<Equivalent>& equivalents
 std::vector<ScaledSweep> Merger::scaled_sweeps() const {
   std::vector<ScaledSweep> sweeps;
   for (const Pool::Member& member : solution_.pool.members()) {
-    sweeps.push_back({member.sweep, member.dataset, member.place,
-                      member.cb_op * solution_.symmetry.setting.cb_op, member.batch_offset,
-                      solution_.scales.scales_of(static_cast<int>(sweeps.size()))});
+    sweeps.push_back({.sweep = member.sweep,
+                      .dataset = member.dataset,
+                      .place = member.place,
+                      .merged_cb_op = member.cb_op * solution_.symmetry.setting.cb_op,
+                      .batch_offset = member.batch_offset,
+                      .scales = solution_.scales.scales_of(static_cast<int>(sweeps.size()))});
     sweeps.back().sweep.a_matrix = on_axes(member.sweep.a_matrix, solution_.symmetry.setting.cb_op);
   }
   return sweeps;

@@ -1,4 +1,4 @@
-// Scales and merges observations by a solution, and keeps count.
+// Applies a MergeSolution to observations: scales them, rejects outliers and merges them.
 #pragma once
 
 #include <functional>
@@ -14,16 +14,17 @@ class Merger {
   Merger(const MergeSolution& solution, const Targets& targets)
       : solution_(solution), collator_(solution.symmetry, targets, noise_cc_of_sweeps) {}
 
-  /// The unique reflection of a pooled observation, in the merged indices.
+  /// A pooled observation's index in the asymmetric unit of the merged data.
   [[nodiscard]] Miller unique_index(const Observation& observation) const {
     return collator_.unique_index(observation.index);
   }
 
-  /// Takes all pooled observations of some reflections, which follow those before in the order of
-  /// `unique_index`. Returns those that were merged, in that order, and the systematic absences.
+  /// Takes every pooled observation of some unique reflections. Successive calls must be in order of
+  /// `unique_index`. Returns the scaled observations in that order, without outliers but with systematic
+  /// absences.
   std::vector<Observation> merge(std::span<const Observation> observations);
 
-  /// Only reflections whose pooled index passes `was_sought` count as possible. Throws NotMerged.
+  /// Completeness counts only the reflections whose pooled index passes `was_sought`. Throws NotMerged.
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;
 
  private:

@@ -8,7 +8,9 @@
 namespace braggd {
 namespace {
 
-constexpr float isomorphous_within = 0.03F;  // of an edge, and in radians
+/// Cells match if their edges agree to this fraction, and their angles to this many radians. Empirical: a
+/// short sweep's rough cell must pass, and a different crystal form must not.
+constexpr float isomorphous_within = 0.03F;
 
 const Sweep& longest_sweep(std::span<const Dataset> datasets) {
   const Sweep* longest = nullptr;
@@ -21,22 +23,25 @@ const Sweep& longest_sweep(std::span<const Dataset> datasets) {
   return *longest;
 }
 
-/// The axes like `reduced`, in terms of the sweep's own. `usual` are tried first, so that sweeps that are
-/// already indexed alike stay so.
-std::optional<Mat3> common_cb_op(const Sweep& sweep, const Mat3& reduced, const Mat3& usual) {
-  const Mat3 own = dual(sweep.a_matrix);
-  if (is_similar_cell(own * usual, reduced, isomorphous_within)) return usual;
-  const std::optional<Mat3> alike = axes_like(niggli_axes(own), reduced, isomorphous_within);
-  return alike ? std::optional(nearest_whole(in_terms_of(own, *alike))) : std::nullopt;
+/// The change of basis that makes the sweep's cell match `reduced_axes`, if there is one. `usual_cb_op` is
+/// tried first, so that sweeps that are already indexed alike stay so.
+std::optional<Mat3> common_cb_op(const Sweep& sweep, const Mat3& reduced_axes, const Mat3& usual_cb_op) {
+  const Mat3 own_axes = dual(sweep.a_matrix);
+  if (is_similar_cell(own_axes * usual_cb_op, reduced_axes, isomorphous_within)) return usual_cb_op;
+  const std::optional<Mat3> matching_axes =
+      axes_like(niggli_axes(own_axes), reduced_axes, isomorphous_within);
+  return matching_axes ? std::optional(nearest_whole(in_terms_of(own_axes, *matching_axes))) : std::nullopt;
 }
 
-/// Batches count from 1. A dataset that would clash with those before it starts after the next hundred.
+/// Batches count from 1. A dataset whose batches would clash with an earlier dataset's starts after the next
+/// hundred, as in 101 or 201. Updates `last_batch`.
 std::int64_t batch_offset_of(const Dataset& dataset, std::optional<std::int64_t>& last_batch) {
+  constexpr int batch_block = 100;
   if (dataset.sweeps.empty()) return 1;
   const std::int64_t first_frame = dataset.sweeps.front().first_frame;
-  const std::int64_t offset = last_batch > first_frame
-                                  ? (*last_batch / 100 + 1) * 100 + 1 - std::min<std::int64_t>(first_frame, 0)
-                                  : 1;
+  const std::int64_t offset = last_batch > first_frame ? (*last_batch / batch_block + 1) * batch_block + 1 -
+                                                             std::min<std::int64_t>(first_frame, 0)
+                                                       : 1;
   last_batch = dataset.sweeps.back().first_frame + dataset.sweeps.back().frames - 1 + offset;
   return offset;
 }
@@ -53,20 +58,22 @@ bool may_be_merged(const Dataset& first, const Dataset& second) {
 
 Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
     : excluded_(options.excluded_batches) {
-  const Mat3 reference = dual(longest_sweep(datasets).a_matrix);
-  const Mat3 reduced = niggli_axes(reference);
-  lattice_ = lattice_to_try(reduced, options);
+  const Mat3 reference_axes = dual(longest_sweep(datasets).a_matrix);
+  const Mat3 reduced_axes = niggli_axes(reference_axes);
+  lattice_ = lattice_to_try(reduced_axes, options);
   std::optional<std::int64_t> last_batch;
   for (int dataset = 0; dataset < std::ssize(datasets); ++dataset) {
     const std::int64_t batch_offset = batch_offset_of(datasets[dataset], last_batch);
     std::vector<int>& member_of = member_of_.emplace_back();
     for (const Sweep& sweep : datasets[dataset].sweeps) {
-      const auto axes = sweep.frames > 0
-                            ? common_cb_op(sweep, reduced, nearest_whole(in_terms_of(reference, reduced)))
-                            : std::nullopt;
-      if (axes) members_.push_back({sweep, dataset, static_cast<int>(member_of.size()), *axes, batch_offset});
-      member_of.push_back(axes ? static_cast<int>(members_.size()) - 1 : -1);
-      left_out_ += axes ? 0 : 1;
+      const auto cb_op =
+          sweep.frames > 0
+              ? common_cb_op(sweep, reduced_axes, nearest_whole(in_terms_of(reference_axes, reduced_axes)))
+              : std::nullopt;
+      if (cb_op)
+        members_.push_back({sweep, dataset, static_cast<int>(member_of.size()), *cb_op, batch_offset});
+      member_of.push_back(cb_op ? static_cast<int>(members_.size()) - 1 : -1);
+      left_out_ += cb_op ? 0 : 1;
     }
   }
   refresh(datasets);
@@ -79,10 +86,10 @@ void Pool::refresh(std::span<const Dataset> datasets) {
   }
 }
 
-void Pool::turn(int member, const Mat3& rotation) {
-  Member& turned = members_.at(member);
-  turned.cb_op = turned.cb_op * rotation;
-  turned.sweep.a_matrix = on_axes(turned.sweep.a_matrix, rotation);
+void Pool::reindex(int member, const Mat3& rotation) {
+  Member& changed = members_.at(member);
+  changed.cb_op = changed.cb_op * rotation;
+  changed.sweep.a_matrix = on_axes(changed.sweep.a_matrix, rotation);
 }
 
 std::vector<Observation> Pool::pooled(int dataset, std::vector<Observation> observations) const {

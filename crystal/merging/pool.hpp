@@ -10,31 +10,35 @@
 
 namespace braggd {
 
+/// The sweeps that are merged together. A pooled observation is indexed on the common reduced cell, and its
+/// `sweep` is the number of a member.
 class Pool {
  public:
   struct Member {
-    Sweep sweep;  // its A matrix is on the common axes
-    int dataset{}, place{};
-    Mat3 cb_op;  // from its own axes to the common ones
-    std::int64_t batch_offset{};
+    Sweep sweep;                  // its A matrix is on the common axes
+    int dataset{}, place{};       // which dataset, and which of that dataset's sweeps
+    Mat3 cb_op;                   // from the sweep's own axes to the common axes
+    std::int64_t batch_offset{};  // added to a frame number to give its batch number
   };
 
-  /// The sweep with the most frames sets the cell, and those with other cells are left out.
-  /// Throws NotMerged if there is no sweep.
+  /// The sweep with the most frames sets the cell, and sweeps with other cells are left out. Throws NotMerged
+  /// if there is no sweep.
   Pool(std::span<const Dataset> datasets, const MergeOptions& options);
 
-  /// Takes the newer frame counts and cells of the same sweeps.
+  /// Updates the members' frame counts and cells from the same datasets, which have grown.
   void refresh(std::span<const Dataset> datasets);
 
   /// Reindexes a member by one of the lattice's rotations.
-  void turn(int member, const Mat3& rotation);
+  void reindex(int member, const Mat3& rotation);
 
-  /// On the common axes, numbered by member, and without what is left out.
+  /// Reindexes a dataset's observations on the common axes and numbers their sweeps by member. Drops the
+  /// observations of excluded batches and of sweeps that were left out.
   [[nodiscard]] std::vector<Observation> pooled(int dataset, std::vector<Observation> observations) const;
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   [[nodiscard]] std::vector<Sweep> sweeps() const;
   [[nodiscard]] int left_out() const { return left_out_; }
+  /// The rotations of the lattice, on the common axes.
   [[nodiscard]] const PointGroup& lattice() const { return lattice_; }
 
   /// The reduced axes, with the members' cells averaged.

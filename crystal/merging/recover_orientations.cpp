@@ -7,19 +7,24 @@
 namespace braggd {
 namespace {
 
-/// Of the six unknowns and the constant.
+/// The least-squares sums for the six components of u and v. The last row and column are the right-hand side.
 using BeamEquations = Eigen::Matrix<double, 7, 7>;
 
 void orient(Sweep& sweep, const BeamEquations& equations) {
-  constexpr double largest_miss = 0.03;  // as a sine of the Bragg angle
+  // The largest r.m.s. residual in sin(theta). Empirical: wide enough for coarse frames, but not for angles
+  // that do not belong to the indices.
+  constexpr double largest_rms_residual = 0.03;
+  // u and v should be perpendicular and equally long, which makes |v x u| equal to either length squared.
+  constexpr float least_orthonormality = 0.9F;
   const Eigen::MatrixXd normal = equations.topLeftCorner<6, 6>();
   const Eigen::VectorXd solved = normal.ldlt().solve(Eigen::VectorXd(equations.col(6).head<6>()));
-  const Eigen::VectorXf both = solved.cast<float>();
-  const Vec3 u{both[0], both[1], both[2]};
-  const Vec3 v{both[3], both[4], both[5]};
-  const double miss = (equations(6, 6) - solved.dot(equations.col(6).head<6>())) / normal.trace();
-  if (!(miss < square(largest_miss * norm(u))) ||
-      !(norm(cross(v, u)) > 0.9F * std::max(dot(u, u), dot(v, v))))
+  const Eigen::VectorXf u_and_v = solved.cast<float>();
+  const Vec3 u{u_and_v[0], u_and_v[1], u_and_v[2]};
+  const Vec3 v{u_and_v[3], u_and_v[4], u_and_v[5]};
+  const double mean_square_residual =
+      (equations(6, 6) - solved.dot(equations.col(6).head<6>())) / normal.trace();
+  if (!(mean_square_residual < square(largest_rms_residual * norm(u))) ||
+      !(norm(cross(v, u)) > least_orthonormality * std::max(dot(u, u), dot(v, v))))
     return;
   const Vec3 axis = unit(cross(v, u));
   const Mat3 in_crystal{unit(u), axis, cross(unit(u), axis)};

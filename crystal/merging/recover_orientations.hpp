@@ -1,12 +1,13 @@
-// How a crystal stood, from nothing but which reflections were seen at which angle. Programs disagree about
-// the orientation in an MTZ file's batch headers, and some leave it out.
+// Recovers a crystal's orientation from the rotation angles at which its reflections were observed. Programs
+// disagree about the orientation in an MTZ file's batch headers, and some leave it out.
 #pragma once
 
 #include "model/results/observation.hpp"
 
 namespace braggd {
 
-/// Orients each sweep that is not yet, if its angles are known and its observations fit them.
+/// Orients each sweep that has only a cell, provided that its rotation angles are known and its observations
+/// fit them.
 void recover_orientations(Dataset& dataset);
 
 }  // namespace braggd

@@ -1,5 +1,6 @@
-// A bounded part of any number of observations, from which symmetry and scales are found. It keeps a
-// reflection together with all that any space group could make equivalent to it.
+// A sample of bounded size from any number of observations, from which symmetry and scales are found. The
+// sample keeps or drops together all the reflections that the lattice's symmetry relates, so their
+// multiplicity is preserved in every possible space group.
 #pragma once
 
 #include <span>
@@ -20,7 +21,7 @@ class ObservationSample {
   /// Thins the sample when it outgrows its capacity.
   void add(std::span<const Observation> observations) {
     for (const Observation& each : observations) {
-      // Reflections on an axis are few, and the screw axes need every one.
+      // Reflections on a symmetry axis are always kept: they are few, and finding screw axes needs them all.
       const Orbit orbit = orbits_.of(each.index);
       const double lot = orbit.epsilon == 1 ? lot_of(orbit) : 0;
       if (lot >= share_) continue;
@@ -31,24 +32,28 @@ class ObservationSample {
   }
 
   [[nodiscard]] const std::vector<Observation>& observations() const { return kept_; }
-  /// It still knows its draw afterwards.
+  /// Moves the observations out. `draws` and `share` remain valid.
   std::vector<Observation> take() {
     lots_ = std::vector<double>();
     return std::exchange(kept_, {});
   }
 
-  /// Whether a reflection is in the fair draw, of which `share()` is the size.
+  /// Whether a reflection is in the random draw, which takes the fraction `share()` of all reflections. Axial
+  /// reflections that were kept only for the screw axes are not in the draw.
   [[nodiscard]] bool draws(Miller index) const { return lot_of(orbits_.of(index)) < share_; }
   [[nodiscard]] double share() const { return share_; }
 
  private:
+  /// Thinning stops at this fraction, since axial reflections alone might exceed the capacity.
   static constexpr double least_share = 1e-4;
 
-  /// From 0 to 1. Those under the share are drawn.
+  /// A reproducible random number from 0 to 1, made from a hash's top 53 bits. A reflection is drawn if its
+  /// lot is less than the share.
   static double lot_of(Orbit orbit) { return static_cast<double>(random_bits(1, orbit.key) >> 11) * 0x1p-53; }
 
   void thin() {
-    share_ *= 0.8;
+    constexpr double kept_fraction = 0.8;  // nearer to 1 keeps the sample fuller, but thins more often
+    share_ *= kept_fraction;
     std::size_t count = 0;
     for (std::size_t i = 0; i < kept_.size(); ++i) {
       kept_[count] = kept_[i];
@@ -63,7 +68,7 @@ class ObservationSample {
   std::size_t capacity_;
   double share_ = 1;
   std::vector<Observation> kept_;
-  std::vector<double> lots_;  // of those
+  std::vector<double> lots_;  // one for each kept observation
 };
 
 }  // namespace braggd

@@ -7,7 +7,9 @@
 namespace braggd {
 namespace {
 
+/// Observations. Bounds the time that scoring the symmetry takes, which needs fewer data than scaling does.
 constexpr std::size_t most_for_symmetry = 100000;
+/// A point group stays a rival unless the best group is about 20 times (e^3) as likely.
 constexpr double rival_log_odds = 3;
 
 std::vector<Observation> thinned(std::span<const Observation> observations, const Pool& pool) {
@@ -16,24 +18,25 @@ std::vector<Observation> thinned(std::span<const Observation> observations, cons
   return sample.take();
 }
 
-/// Also reindexes the sample, and returns its normalised intensities.
+/// Resolves the indexing ambiguity between sweeps, and reindexes both the pool and the sample. Returns
+/// normalised intensities for scoring the symmetry.
 std::vector<Normalised> index_consistently(Pool& pool, std::vector<Observation>& sample) {
-  constexpr std::size_t fewest_with_signal = 50;
+  constexpr std::size_t fewest_with_signal = 50;  // empirical: too few pairs below this to score symmetry
   std::vector<Normalised> intensities = normalise(thinned(sample, pool), dual(pool.axes()));
   if (intensities.size() < fewest_with_signal) {
     if (sample.size() < fewest_with_signal) throw NotMerged("too few reflections were recorded whole enough");
     throw NoSignal("the reflections are too weak");
   }
   level_out(intensities);
-  const std::vector<Mat3> turns =
+  const std::vector<Mat3> reindexings =
       consistent_indexing(intensities, pool.lattice(), static_cast<int>(pool.members().size()));
-  for (int member = 0; member < std::ssize(turns); ++member) pool.turn(member, turns[member]);
-  for (Observation& each : sample) each.index = reindexed(each.index, turns[each.sweep]);
-  for (Normalised& each : intensities) each.index = reindexed(each.index, turns[each.sweep]);
+  for (int member = 0; member < std::ssize(reindexings); ++member) pool.reindex(member, reindexings[member]);
+  for (Observation& each : sample) each.index = reindexed(each.index, reindexings[each.sweep]);
+  for (Normalised& each : intensities) each.index = reindexed(each.index, reindexings[each.sweep]);
   return intensities;
 }
 
-/// As one sweep, since all are on one scale now.
+/// Normalises the scaled observations. All are labelled as one sweep, because they are on a common scale.
 std::vector<Normalised> scaled_intensities(std::vector<Observation> observations, const ScaleModel& scales,
                                            const Pool& pool) {
   for (Observation& each : observations) {
@@ -58,7 +61,8 @@ MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const Merg
                           ScalingEffort effort, ScaleFitter& fitter) {
   std::vector<Normalised> intensities = index_consistently(pool, sample);
   const Choices choices(pool.lattice(), pool.axes(), options);
-  // Unscaled data are given the benefit of the doubt. Once they are scaled, pseudo-symmetry shows.
+  // Unscaled data are scored leniently, to get a group to scale in. The stricter test after scaling then
+  // rejects pseudo-symmetry.
   const PointGroup presumed =
       rank_point_groups(intensities, pool.lattice(), choices.point_groups(), unscaled_tolerance)
           .front()

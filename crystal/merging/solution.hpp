@@ -12,12 +12,13 @@ namespace braggd {
 
 struct MergeSolution {
   Pool pool;                        // with its sweeps indexed consistently
-  std::vector<Observation> sample;  // likewise; not scaled
+  std::vector<Observation> sample;  // indexed as the pool is, and not scaled
   FoundSymmetry symmetry;
   ScaleModel scales;
 };
 
-/// Throws NotMerged.
+/// Indexes the sweeps consistently, scales them in the likeliest point group, and then chooses the space
+/// group from the scaled intensities. Throws NotMerged.
 MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const MergeOptions& options,
                           ScalingEffort effort, ScaleFitter& fitter);
 

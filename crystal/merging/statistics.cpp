@@ -5,9 +5,10 @@
 namespace braggd {
 namespace {
 
-/// Equivalents' 1/d differ by rounding, and none must fall outside the first or the last shell.
+/// Relative. Rounding varies a reflection's 1/d, and no reflection may fall outside the first or last shell.
 constexpr double edge_margin = 1e-5;
 
+/// Pearson's correlation coefficient, accumulated pair by pair.
 class Correlation {
  public:
   void add(std::array<float, 2> pair) {
@@ -22,19 +23,21 @@ class Correlation {
   }
 
   [[nodiscard]] std::optional<double> value() const {
+    constexpr int fewest_pairs = 3;  // two pairs always correlate perfectly
     const double spread = (count_ * xx_ - x_ * x_) * (count_ * yy_ - y_ * y_);
-    return count_ >= 3 && spread > 0 ? std::optional((count_ * xy_ - x_ * y_) / std::sqrt(spread))
-                                     : std::nullopt;
+    return count_ >= fewest_pairs && spread > 0 ? std::optional((count_ * xy_ - x_ * y_) / std::sqrt(spread))
+                                                : std::nullopt;
   }
 
  private:
   double count_{}, x_{}, y_{}, xx_{}, xy_{}, yy_{};
 };
 
-/// `halves` are in order of resolution.
+/// CC1/2 of intensities that are divided by the mean of their resolution shell. `halves` must be in order of
+/// resolution.
 std::optional<double> normalised_correlation(std::span<const std::array<float, 2>> halves) {
-  constexpr std::size_t shell_size = 30;
-  constexpr float strongest = 5;  // times the shell's mean: a few giants would decide alone
+  constexpr std::size_t shell_size = 30;  // reflections: enough for a mean, over a narrow range of 1/d
+  constexpr float strongest = 5;          // times the shell's mean, so that a few strong ones cannot dominate
   const std::size_t shells = halves.size() / shell_size;
   Correlation correlation;
   for (std::size_t i = 0; i < shells; ++i) {
@@ -54,7 +57,7 @@ std::optional<double> normalised_correlation(std::span<const std::array<float, 2
 
 void StatisticsTable::add(float inverse_d, Intensity mean, const Agreement& agreement) {
   reflections_.push_back({agreement, inverse_d, mean.value / mean.sigma});
-  reach_ = std::max(reach_, inverse_d);
+  max_inverse_d_ = std::max(max_inverse_d_, inverse_d);
 }
 
 void StatisticsTable::finish(std::vector<float> possible) {
@@ -103,20 +106,24 @@ ShellStatistics StatisticsTable::shell(double from, double to) const {
   return shell;
 }
 
-/// One thin shell without signal, such as an ice ring, does not end the search.
+/// The resolution, in angstrom, of the last thin shell that passes `has_signal`. One shell without signal,
+/// such as an ice ring, does not end the search; two in succession do.
 template <class HasSignal>
 double StatisticsTable::last_with_signal(HasSignal has_signal) const {
-  constexpr std::size_t fewest_a_shell = 60;
-  constexpr double thin_shells = 50;
-  double limit = reflections_[std::min(fewest_a_shell, reflections_.size()) - 1].inverse_d;
+  constexpr std::size_t fewest_per_shell = 60;  // reflections; the CC1/2 of noise then has a sigma of 0.13
+  constexpr double thin_shells = 50;            // equal steps in 1/d^2, which set the precision of the limit
+  constexpr int most_misses = 2;
+  double limit = reflections_[std::min(fewest_per_shell, reflections_.size()) - 1].inverse_d;
   int misses = 0;
   double from = 0;
-  for (auto next = reflections_.begin(); next != reflections_.end() && misses < 2;) {
+  for (auto next = reflections_.begin(); next != reflections_.end() && misses < most_misses;) {
     const std::ptrdiff_t left = reflections_.end() - next;
-    const double wide_enough =
-        left < static_cast<std::ptrdiff_t>(2 * fewest_a_shell) ? reach_ : next[fewest_a_shell].inverse_d;
+    const double wide_enough = left < static_cast<std::ptrdiff_t>(2 * fewest_per_shell)
+                                   ? max_inverse_d_
+                                   : next[fewest_per_shell].inverse_d;
     const double to = std::min<double>(
-        std::max(std::sqrt(square(from) + square(reach_) / thin_shells), wide_enough), reach_);
+        std::max(std::sqrt(square(from) + square(max_inverse_d_) / thin_shells), wide_enough),
+        max_inverse_d_);
     misses = has_signal(shell(from, to)) ? 0 : misses + 1;
     if (misses == 0) limit = to;
     from = to;
@@ -126,10 +133,12 @@ double StatisticsTable::last_with_signal(HasSignal has_signal) const {
 }
 
 double StatisticsTable::resolution() const {
-  constexpr std::int64_t fewest_repeats = 50;
-  return last_with_signal([](const ShellStatistics& shell) {
+  constexpr std::int64_t fewest_repeats = 50;  // with fewer repeated observations, CC1/2 is too noisy
+  constexpr double least_cc_half = 0.3;        // the customary cut-off
+  constexpr int least_i_over_sigma = 1;        // where the signal equals the noise
+  return last_with_signal([&](const ShellStatistics& shell) {
     const bool repeated = shell.cc_half && shell.observations - shell.unique >= fewest_repeats;
-    return repeated ? *shell.cc_half > 0.3 : shell.i_over_sigma > 1;
+    return repeated ? *shell.cc_half > least_cc_half : shell.i_over_sigma > least_i_over_sigma;
   });
 }
 
@@ -137,38 +146,43 @@ double StatisticsTable::resolution_at(double sigmas) const {
   return last_with_signal([&](const ShellStatistics& shell) { return shell.i_over_sigma > sigmas; });
 }
 
-/// Intensities fall with resolution whether or not they are indexed rightly, and that alone correlates the
-/// half sets. So each is divided by the mean of its neighbours in resolution.
+/// Intensities fall with resolution whether or not they are indexed correctly, and that fall alone correlates
+/// the half sets. Each intensity is therefore divided by the mean of its resolution shell.
 RepeatAgreement StatisticsTable::agreement(double noise_cc) const {
   constexpr std::size_t most_reflections = 1000;  // of the lowest resolution, where any signal is strongest
-  constexpr std::size_t fewest_reflections = 30;
-  constexpr double sure_sigmas = 2;
+  constexpr std::size_t fewest_reflections = 30;  // one shell of the normalised correlation
+  constexpr std::size_t fewest_inner = 5 * fewest_reflections;  // gives the correlation a sigma of 0.08
+  constexpr double sure_sigmas = 2;                             // a confidence interval of 95 %
+  constexpr double largest_cc = 0.999;                          // keeps atanh finite
+  // Signal is absent only if the whole interval lies below this multiple of `noise_cc`. Empirical: with a
+  // multiple of 1, data that correlate just as noise does could never be called empty.
+  constexpr double absent_cc_factor = 1.5;
   std::vector<std::array<float, 2>> halves;
   for (const Unique& unique : reflections_) {
     if (unique.halves && halves.size() < most_reflections) halves.push_back(*unique.halves);
   }
   // The weakest data that are worth merging still have signal in the inner third of their reflections.
-  halves.resize(std::min(halves.size(), std::max(halves.size() / 3, 5 * fewest_reflections)));
+  halves.resize(std::min(halves.size(), std::max(halves.size() / 3, fewest_inner)));
   RepeatAgreement agreement{.reflections = std::ssize(halves)};
   if (halves.size() >= fewest_reflections) agreement.cc = normalised_correlation(halves);
   if (!agreement.cc) {
-    const std::size_t inner = std::min(reflections_.size(), 5 * fewest_reflections);
+    const std::size_t inner = std::min(reflections_.size(), fewest_inner);
     if (shell(0, reflections_[inner - 1].inverse_d).i_over_sigma < 1) agreement.signal = Signal::absent;
     return agreement;
   }
-  // Fisher's transformation gives the interval.
+  // Fisher's transformation, atanh(CC), is nearly Gaussian with a variance of 1 / (n - 3).
   const double margin = sure_sigmas / std::sqrt(static_cast<double>(halves.size()) - 3);
-  const double centre = std::atanh(std::clamp(*agreement.cc, -0.999, 0.999));
+  const double centre = std::atanh(std::clamp(*agreement.cc, -largest_cc, largest_cc));
   if (std::tanh(centre - margin) > noise_cc) agreement.signal = Signal::present;
-  if (*agreement.cc < noise_cc && std::tanh(centre + margin) < 1.5 * noise_cc)
+  if (*agreement.cc < noise_cc && std::tanh(centre + margin) < absent_cc_factor * noise_cc)
     agreement.signal = Signal::absent;
   return agreement;
 }
 
 Statistics StatisticsTable::statistics() const {
-  constexpr int shells = 10;
+  constexpr int shells = 10;  // lines in the table
   const double lowest = reflections_.front().inverse_d * (1 - edge_margin);
-  const double highest = reach_ * (1 + edge_margin);
+  const double highest = max_inverse_d_ * (1 + edge_margin);
   Statistics statistics{shell(lowest, highest), shell(lowest, (1 + edge_margin) / resolution())};
   // Equal steps in 1/d^2 give the strong low-resolution data more than one line.
   const auto edge = [&](int i) {

@@ -11,24 +11,26 @@ namespace braggd {
 /// How well the observations of one unique reflection agree.
 struct Agreement {
   std::int64_t observations{};
-  float deviations{}, intensities{};  // summed over them
-  std::optional<std::array<float, 2>> halves,
-      anomalous_halves;  // of a random half of them, and of the others
+  float deviations{}, intensities{};  // the sums of |I - <I>| and of I, for the R factors
+  /// Two random half sets' mean intensities, and their differences I(+) - I(-).
+  std::optional<std::array<float, 2>> halves, anomalous_halves;
 };
 
-/// The CC at low resolution that noise can reach. Rejecting a rotation's outliers makes even unrelated
-/// observations agree, by up to 0.4. A few real stills agree little better than that, and none is rejected.
+/// The half-set correlation at low resolution that noise can reach. Outlier rejection makes even unrelated
+/// observations of a rotation correlate, by up to 0.4. The limit for stills is lower, because their outliers
+/// are not rejected, and because a few real stills correlate little better than 0.4.
 constexpr double noise_cc_of_sweeps = 0.5;
 constexpr double noise_cc_of_stills = 0.3;
 
 class StatisticsTable {
  public:
   void add(float inverse_d, Intensity mean, const Agreement& agreement);
-  /// Call once all are added, with the 1/d of every reflection that could have been.
+  /// Call after the last `add`. `possible` holds the 1/d of every reflection that could have been observed.
   void finish(std::vector<float> possible);
 
   [[nodiscard]] bool empty() const { return reflections_.empty(); }
-  [[nodiscard]] float reach() const { return reach_; }
+  /// The largest 1/d that was added, in 1/angstrom.
+  [[nodiscard]] float max_inverse_d() const { return max_inverse_d_; }
 
   /// In angstrom: as far as CC1/2 stays above 0.3, or I/sigma above 1 where too few are measured twice.
   [[nodiscard]] double resolution() const;
@@ -36,11 +38,11 @@ class StatisticsTable {
   /// In angstrom: as far as I/sigma stays above `sigmas`.
   [[nodiscard]] double resolution_at(double sigmas) const;
 
-  /// There is signal if the CC is above `noise_cc`.
+  /// Tests for signal, which is present if the half-set correlation is significantly above `noise_cc`.
   [[nodiscard]] RepeatAgreement agreement(double noise_cc) const;
 
   [[nodiscard]] Statistics statistics() const;
-  /// Those with 1/d above `from`, up to `to`.
+  /// The statistics of the reflections with `from` < 1/d <= `to`.
   [[nodiscard]] ShellStatistics shell(double from, double to) const;
 
  private:
@@ -54,7 +56,7 @@ class StatisticsTable {
 
   std::vector<Unique> reflections_;  // once finished, by resolution
   std::vector<float> possible_;
-  float reach_{};
+  float max_inverse_d_{};
 };
 
 }  // namespace braggd

@@ -1,5 +1,6 @@
-// What a reflection's observations agree on. Each Friedel mate has its own mean, and borrows from the other
-// as far as the anomalous signal allows, so that signal neither disturbs the scales nor looks like outliers.
+// The mean intensity of a reflection's observations. Each Friedel mate has its own mean, which borrows from
+// the other mate as far as the anomalous signal allows. That signal then neither biases the scales nor looks
+// like outliers.
 #pragma once
 
 #include <algorithm>
@@ -20,27 +21,32 @@ struct WeightedSum {
 };
 
 struct Consensus {
-  std::array<WeightedSum, 2> friedel_signs{};
-  double mate_variance{};  // of the true difference between the two
+  std::array<WeightedSum, 2> mates{};  // by Friedel sign
+  double mate_variance{};              // of the true difference between the mates
 
+  /// One mate's sum, plus the other mate's mean with a weight that `mate_variance` reduces.
   [[nodiscard]] BRAGGD_HD WeightedSum of(int friedel_sign) const {
-    const WeightedSum& other = friedel_signs[1 - friedel_sign];
-    WeightedSum both = friedel_signs[friedel_sign];
+    const WeightedSum& other = mates[1 - friedel_sign];
+    WeightedSum both = mates[friedel_sign];
     both.add(other.mean(), other.weight / (1 + other.weight * mate_variance));
     return both;
   }
 
-  /// The square of how many sigmas one of the observations lies from the others' consensus. It went in with
-  /// `weight`, which may be less than its variance alone would give. 0 if there are no others.
+  /// The squared deviation, in sigmas, of one observation from the mean of the other observations; 0 if there
+  /// are none. `weight` is the weight with which the observation was added, which may be less than 1 /
+  /// `variance`.
   [[nodiscard]] BRAGGD_HD double deviation_squared(int friedel_sign, double value, double variance,
                                                    double weight) const {
+    constexpr double rounding_residue = 1e-9;  // of `weight`; all that is left if there are no others
     WeightedSum others = of(friedel_sign);
     others.add(value, -weight);
-    return others.weight > 1e-9 * weight ? square(value - others.mean()) / (variance + 1 / others.weight) : 0;
+    return others.weight > rounding_residue * weight
+               ? square(value - others.mean()) / (variance + 1 / others.weight)
+               : 0;
   }
 };
 
-/// `expected` is the intensity that the observation should have had.
+/// The error model's variance. `expected` is the intensity that the observation should have had.
 BRAGGD_HD inline float total_variance(const ErrorModel& errors, float counting_variance, float expected) {
   return errors.poisson * counting_variance + errors.systematic * square(expected);
 }

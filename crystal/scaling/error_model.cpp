@@ -1,4 +1,4 @@
-// Maximum likelihood by Fisher's scoring, with outliers held to the deviation at which they are rejected.
+// Maximum likelihood by Fisher's scoring. An outlier's deviation is capped at the limit for rejection.
 #include "crystal/scaling/error_model.hpp"
 
 #include "crystal/scaling/consensus.hpp"
@@ -6,35 +6,41 @@
 namespace braggd {
 namespace {
 
-constexpr double widest_deviation_squared = 25;
-constexpr double wild_deviation_squared = 200;
+constexpr double widest_deviation_squared = 25;  // 5 sigmas, where merging rejects an outlier
+constexpr double wild_deviation_squared = 200;   // 14 sigmas: a blunder, which is ignored
 
-/// Each deviation's square should be `first` times one parameter, plus `second` times the other.
+/// The normal equations for rescaling two components of a variance. `first` and `second` are the components'
+/// shares of one deviation's variance, so its square should be first * factor[0] + second * factor[1].
 struct VarianceFit {
-  double first_first{}, first_second{}, second_second{}, first_seen{}, second_seen{};
+  double first_first{}, first_second{}, second_second{}, first_observed{}, second_observed{};
   int count{};
 
   void add(double first, double second, double deviation_squared) {
     if (deviation_squared > wild_deviation_squared) return;
-    const double seen = std::min(deviation_squared, widest_deviation_squared);
+    const double observed = std::min(deviation_squared, widest_deviation_squared);
     first_first += first * first;
     first_second += first * second;
     second_second += second * second;
-    first_seen += first * seen;
-    second_seen += second * seen;
+    first_observed += first * observed;
+    second_observed += second * observed;
     ++count;
   }
 
-  /// The factors by which the two should change. Each is drawn to 1 as if by a few observations.
+  /// The factors by which the two components should be multiplied.
   [[nodiscard]] std::array<float, 2> factors() const {
-    constexpr double prior = 2;
+    constexpr double prior = 2;  // restrains each factor to 1 with the weight of this many deviations
+    // One round changes a component fivefold at most, which also keeps the component positive.
+    constexpr double least_factor = 0.2;
+    constexpr double largest_factor = 5.0;
     const double determinant = (first_first + prior) * (second_second + prior) - square(first_second);
-    const auto solve = [&](double own_seen, double other_seen, double other_other) {
+    const auto solve = [&](double own_observed, double other_observed, double other_other) {
       const double factor =
-          ((own_seen + prior) * (other_other + prior) - (other_seen + prior) * first_second) / determinant;
-      return static_cast<float>(std::clamp(factor, 0.2, 5.0));
+          ((own_observed + prior) * (other_other + prior) - (other_observed + prior) * first_second) /
+          determinant;
+      return static_cast<float>(std::clamp(factor, least_factor, largest_factor));
     };
-    return {solve(first_seen, second_seen, second_second), solve(second_seen, first_seen, first_first)};
+    return {solve(first_observed, second_observed, second_second),
+            solve(second_observed, first_observed, first_first)};
   }
 };
 
@@ -51,23 +57,22 @@ void add_reflection(std::span<const ScalingObservation> observations, std::span<
   const auto variance_of = [&](std::size_t i) {
     return total_variance(errors, observations[i].variance / square(terms[i].scale), rough);
   };
-  const auto hand_of = [&](std::size_t i) { return mates_apart ? observations[i].friedel_sign : 0; };
+  const auto sign_of = [&](std::size_t i) { return mates_apart ? observations[i].friedel_sign : 0; };
 
-  std::array<Consensus, 2> mates{};
+  // Each mate has a Consensus to itself, so that neither borrows from the other.
+  std::array<Consensus, 2> by_sign{};
   for (std::size_t i = 0; i < terms.size(); ++i)
-    mates.at(hand_of(i))
-        .friedel_signs[0]
-        .add(observations[i].intensity / terms[i].scale, 1.0 / variance_of(i));
+    by_sign.at(sign_of(i)).mates[0].add(observations[i].intensity / terms[i].scale, 1.0 / variance_of(i));
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    const double deviation = mates.at(hand_of(i))
+    const double deviation = by_sign.at(sign_of(i))
                                  .deviation_squared(0, observations[i].intensity / terms[i].scale,
                                                     variance_of(i), 1.0 / variance_of(i));
     const double systematic = errors.systematic * square(rough) / variance_of(i);
     if (deviation > 0) fits.within_mates.add(1 - systematic, systematic, deviation);
   }
 
-  const WeightedSum& plus = mates[0].friedel_signs[0];
-  const WeightedSum& minus = mates[1].friedel_signs[0];
+  const WeightedSum& plus = by_sign[0].mates[0];
+  const WeightedSum& minus = by_sign[1].mates[0];
   if (plus.weight == 0 || minus.weight == 0) return;
   const double signal = errors.anomalous * square(rough);
   const double variance = 1 / plus.weight + 1 / minus.weight + signal;
@@ -75,9 +80,10 @@ void add_reflection(std::span<const ScalingObservation> observations, std::span<
                          square(plus.mean() - minus.mean()) / variance);
 }
 
+/// With `mates_apart`, I(+) and I(-) are averaged separately; otherwise they count as one reflection.
 ErrorFits gather(const ScalingProblem& problem, std::span<const ObservationTerm> terms,
                  const ErrorModel& errors, bool mates_apart) {
-  constexpr std::size_t most_observations = 60000;
+  constexpr std::size_t most_observations = 60000;  // ample for three parameters, and bounds the time
   const std::vector<int>& starts = problem.reflection_starts;
   ErrorFits fits;
   for (std::size_t i = 0; i + 1 < starts.size(); i += terms.size() / most_observations + 1) {
@@ -92,16 +98,22 @@ ErrorFits gather(const ScalingProblem& problem, std::span<const ObservationTerm>
 
 ErrorModel fit_error_model(const ScalingProblem& problem, std::span<const ObservationTerm> terms,
                            ErrorModel errors) {
-  constexpr int rounds = 4;
-  constexpr int fewest_deviations = 100;
+  constexpr int rounds = 4;               // empirical; each round of scaling resumes from the previous result
+  constexpr int fewest_deviations = 100;  // determine a variance to about 14 %
+  // The limits keep a fit to poor data usable: counting sigmas are multiplied by 0.3 to 10, the systematic
+  // error is 0.1 % to 50 % of the intensity, and the mates differ by 0.3 % to 32 %.
+  constexpr ErrorModel lowest{.poisson = 0.1F, .systematic = 1e-6F, .anomalous = 1e-5F};
+  constexpr ErrorModel highest{.poisson = 100.0F, .systematic = 0.25F, .anomalous = 0.1F};
   for (int round = 0; round < rounds; ++round) {
-    ErrorFits fits = gather(problem, terms, errors, true);
+    ErrorFits fits = gather(problem, terms, errors, /*mates_apart=*/true);
     // With too few repeats of one mate, the anomalous signal cannot be told from error.
-    if (fits.within_mates.count < fewest_deviations) fits = gather(problem, terms, errors, false);
+    if (fits.within_mates.count < fewest_deviations)
+      fits = gather(problem, terms, errors, /*mates_apart=*/false);
     const auto [poisson, systematic] = fits.within_mates.factors();
-    errors = {std::clamp(errors.poisson * poisson, 0.1F, 100.0F),
-              std::clamp(errors.systematic * systematic, 1e-6F, 0.25F),
-              std::clamp(errors.anomalous * fits.between_mates.factors()[1], 1e-5F, 0.1F)};
+    errors = {
+        std::clamp(errors.poisson * poisson, lowest.poisson, highest.poisson),
+        std::clamp(errors.systematic * systematic, lowest.systematic, highest.systematic),
+        std::clamp(errors.anomalous * fits.between_mates.factors()[1], lowest.anomalous, highest.anomalous)};
   }
   return errors;
 }

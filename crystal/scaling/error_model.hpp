@@ -1,3 +1,4 @@
+// Fits the error model, which turns counting variances into variances that explain the observed scatter.
 #pragma once
 
 #include <span>
@@ -6,7 +7,8 @@
 
 namespace braggd {
 
-/// Moves `errors` to where observations of one Friedel mate, and the mates themselves, differ by one sigma.
+/// Refines `errors` until the deviations within each Friedel mate, and the differences between the mates,
+/// have an r.m.s. of one sigma.
 ErrorModel fit_error_model(const ScalingProblem& problem, std::span<const ObservationTerm> terms,
                            ErrorModel errors);
 

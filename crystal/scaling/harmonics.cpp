@@ -3,11 +3,12 @@
 namespace braggd {
 namespace {
 
-/// The recurrence of the normalised associated Legendre functions, with the powers of the sine left out.
+/// The coefficients of the recurrence in l for the normalised associated Legendre functions. The factor
+/// sin^m(theta) is left out, because (x + i y)^m supplies it.
 struct Recurrence {
   std::array<float, surface_order + 1> first{};  // by m: the value at l = m
-  std::array<std::array<float, surface_order + 1>, surface_order + 1> rise{},
-      fall{};  // by m and l; reciprocals
+  /// By m and l: P(l) = rise[l] * (z P(l - 1) - fall[l - 1] P(l - 2)), where fall is 1 / rise.
+  std::array<std::array<float, surface_order + 1>, surface_order + 1> rise{}, fall{};
 
   Recurrence() {
     double value = 1;

@@ -1,3 +1,4 @@
+// The basis functions of the absorption surface.
 #pragma once
 
 #include "model/backend/scale_fitter.hpp"

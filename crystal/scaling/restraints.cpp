@@ -4,18 +4,22 @@
 
 namespace braggd {
 
-/// Nothing in the data fixes the overall scale and B factor, so a very weak spring holds them at 0.
+/// Nothing in the data fixes the overall scale and B factor, so a very weak restraint holds them at 0.
+/// Returns each frame's share of that restraint's stiffness.
 Eigen::Vector2d FrameRestraint::anchor() const {
-  return Eigen::Vector2d{0.1, 1e-4} / static_cast<double>(curvatures_.size());
+  constexpr double log_scale_stiffness = 0.1;  // a sigma of about 3
+  constexpr double b_factor_stiffness = 1e-4;  // a sigma of 100 square angstrom
+  return Eigen::Vector2d{log_scale_stiffness, b_factor_stiffness} / static_cast<double>(curvatures_.size());
 }
 
+/// The normal matrix is tridiagonal in 2 x 2 blocks, so it is solved by one pass forwards and one backwards.
 FrameRestraint::Solved FrameRestraint::solve(const Values& neg_gradient,
                                              const Eigen::Vector2d& stiffness) const {
   const Eigen::Index frames = std::ssize(curvatures_);
   const Eigen::Matrix2d link = stiffness.asDiagonal();
   Solved solved{neg_gradient};
   std::vector<Eigen::Matrix2d> inverses(frames);
-  Eigen::Matrix2d carried = Eigen::Matrix2d::Zero();  // what the frames before know of this one
+  Eigen::Matrix2d carried = Eigen::Matrix2d::Zero();  // the curvature that earlier frames pass on
   for (Eigen::Index i = 0; i < frames; ++i) {
     const Eigen::Matrix2d known = curvatures_[i] + carried + Eigen::Matrix2d(anchor().asDiagonal());
     const Eigen::Matrix2d pivot = i + 1 < frames ? Eigen::Matrix2d(known + link) : known;
@@ -35,28 +39,32 @@ FrameRestraint::Solved FrameRestraint::solve(const Values& neg_gradient,
 
 void FrameRestraint::adapt(std::span<const FrameSums> sums, const Values& values) {
   curvatures_.clear();
-  Eigen::VectorXd wanted(values.size());  // each frame's own best values, times its curvature
+  Eigen::VectorXd right_side(values.size());  // each frame's curvature times its unrestrained optimum
   for (Eigen::Index i = 0; const FrameSums& frame : sums) {
-    // Rounding must not leave the curvature of a frame with one observation below singular.
-    constexpr double firmer = 1 + 1e-5;
-    curvatures_.emplace_back() << frame.scale_scale * firmer, frame.scale_b, frame.scale_b,
-        frame.b_b * firmer;
-    wanted.segment<2>(i) = curvatures_.back() * values.segment<2>(i) +
-                           Eigen::Vector2d{frame.neg_gradient.log_scale, frame.neg_gradient.b_factor};
+    // A frame with one observation has a singular curvature, which rounding must not make indefinite.
+    constexpr double diagonal_excess = 1 + 1e-5;
+    curvatures_.emplace_back() << frame.scale_scale * diagonal_excess, frame.scale_b, frame.scale_b,
+        frame.b_b * diagonal_excess;
+    right_side.segment<2>(i) = curvatures_.back() * values.segment<2>(i) +
+                               Eigen::Vector2d{frame.neg_gradient.log_scale, frame.neg_gradient.b_factor};
     i += 2;
   }
+  // Twice the logarithm of the marginal likelihood, less a constant.
   const auto evidence = [&](const Eigen::Vector2d& stiffness) {
-    const Solved solved = solve(wanted, stiffness);
-    return wanted.dot(solved.step) - solved.log_determinant +
+    const Solved solved = solve(right_side, stiffness);
+    return right_side.dot(solved.step) - solved.log_determinant +
            static_cast<double>(sums.size() - 1) * std::log(stiffness.prod());
   };
+  // Each stiffness is searched on a geometric grid. The loosest lets the log scale change by 0.2 and the B
+  // factor by 1 square angstrom per frame; the stiffest allows about a thousandth of that.
   constexpr int trials = 14;
+  constexpr double trial_ratio = 3.0;
   const Eigen::Vector2d loosest{25, 1};
   double best = evidence(stiffness_);
   for (const Eigen::Index which : {0, 1}) {
     Eigen::Vector2d trial = stiffness_;
     for (int i = 0; i < trials; ++i) {
-      trial[which] = loosest[which] * std::pow(3.0, i);
+      trial[which] = loosest[which] * std::pow(trial_ratio, i);
       if (const double found = evidence(trial); found > best) {
         best = found;
         stiffness_ = trial;
@@ -76,9 +84,13 @@ Eigen::VectorXd FrameRestraint::gradient(const Values& values) const {
 }
 
 void SurfaceRestraint::adapt(const Eigen::MatrixXd& curvature, const Values& values) {
-  // MacKay's update: the number of coefficients that the data determine, over their squares.
+  // The limits on the stiffness are sigmas of 10 % and 0.03 % for a coefficient. They keep sparse data from
+  // fitting a wild surface, and a flat surface from becoming frozen.
+  constexpr double loosest = 100.0;
+  constexpr double stiffest = 1e7;
+  // MacKay's update: the number of coefficients that the data determine, over their sum of squares.
   if (const double squares = values.squaredNorm(); squares > 0)
-    stiffness_ = std::clamp((surface_terms - stiffness_ * inverse_.trace()) / squares, 100.0, 1e7);
+    stiffness_ = std::clamp((surface_terms - stiffness_ * inverse_.trace()) / squares, loosest, stiffest);
   const Eigen::MatrixXd unit = Eigen::MatrixXd::Identity(surface_terms, surface_terms);
   inverse_ = Eigen::MatrixXd(curvature + stiffness_ * unit).ldlt().solve(unit);
 }

@@ -1,6 +1,6 @@
-// What is believed of one sweep's scales apart from its data: that scale and B factor take a random walk
-// from frame to frame, and that the absorption surface is shallow. The data choose how firmly, by their
-// marginal likelihood, so strong frames get scales of their own and sparse ones a smooth curve.
+// The restraints on one sweep's scales: the scale and B factor take a random walk from frame to frame, and
+// the absorption surface is shallow. Each restraint's stiffness maximises the marginal likelihood of the
+// data, so strong frames get individual scales and sparse frames get a smooth curve.
 #pragma once
 
 #include <Eigen/Cholesky>
@@ -13,16 +13,16 @@ namespace braggd {
 
 using Values = Eigen::Ref<const Eigen::VectorXd>;
 
-/// Its values are each frame's log scale and B factor in turn.
+/// The random walk. The values that it restrains are interleaved: a log scale and a B factor for each frame.
 class FrameRestraint {
  public:
-  /// Takes the frames' curvatures, and the stiffness that suits them.
+  /// Stores the frames' curvatures (second derivatives of the misfit), and chooses the stiffness anew.
   void adapt(std::span<const FrameSums> sums, const Values& values);
 
-  /// The penalty is half of its dot product with the values.
+  /// The penalty's gradient. The penalty itself is half the dot product of this gradient with the values.
   [[nodiscard]] Eigen::VectorXd gradient(const Values& values) const;
 
-  /// Newton's step for this pull, if each frame could move without changing the merge.
+  /// Newton's step, on the assumption that each frame could move without changing the merged intensities.
   [[nodiscard]] Eigen::VectorXd step_for(const Values& neg_gradient) const {
     return solve(neg_gradient, stiffness_).step;
   }
@@ -37,9 +37,12 @@ class FrameRestraint {
   [[nodiscard]] Eigen::Vector2d anchor() const;
 
   std::vector<Eigen::Matrix2d> curvatures_;
-  Eigen::Vector2d stiffness_{1e4, 1e3};  // one over the variance of a step
+  /// One over the variance of the change between frames. The search starts from sigmas of 0.01 in the log
+  /// scale and 0.03 square angstrom in the B factor.
+  Eigen::Vector2d stiffness_{1e4, 1e3};
 };
 
+/// Restrains the coefficients of an absorption surface towards 0. The methods are as in FrameRestraint.
 class SurfaceRestraint {
  public:
   void adapt(const Eigen::MatrixXd& curvature, const Values& values);
@@ -49,7 +52,8 @@ class SurfaceRestraint {
   }
 
  private:
-  double stiffness_ = 2500;  // one over a coefficient's variance
+  double stiffness_ = 2500;  // one over a coefficient's variance; starts from a sigma of 2 %
+  /// The inverse of the restrained curvature, which is the coefficients' covariance.
   Eigen::MatrixXd inverse_ = Eigen::MatrixXd::Zero(surface_terms, surface_terms);
 };
 

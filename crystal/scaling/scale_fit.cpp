@@ -1,5 +1,6 @@
-// Fitting each frame against the merge and merging again converges slowly where few reflections link the
-// frames. So that step only preconditions a quasi-Newton search (L-BFGS), in which the merge always follows.
+// Alternately fitting each frame to the merged intensities and merging again converges slowly where few
+// reflections link the frames. That step therefore only preconditions a quasi-Newton search (L-BFGS), which
+// recomputes the merged intensities at every point.
 #include "crystal/scaling/scale_fit.hpp"
 
 #include "crystal/scaling/error_model.hpp"
@@ -13,9 +14,9 @@ struct SearchPoint {
   double misfit{};
 };
 
-/// What one step of the search showed of the curvature.
+/// One pair of L-BFGS's history: the step s, and the change y in the gradient.
 struct SearchStep {
-  Eigen::VectorXd moved, gradient_change;
+  Eigen::VectorXd displacement, gradient_change;
 };
 
 class ScaleSearch {
@@ -32,7 +33,7 @@ class ScaleSearch {
   }
 
   void run_round(const ErrorModel& errors) {
-    constexpr int most_steps = 15;
+    constexpr int most_steps = 15;  // empirical: bounds the time, and the next round resumes the search
     const std::span<const FrameSums> sums = fitter_.evaluate(parameters(point_.values), &errors);
     for (SweepPart& sweep : sweeps_)
       sweep.walk.adapt(sums.subspan(sweep.first_frame, sweep.frames), sweep.frame_values(point_.values));
@@ -45,7 +46,7 @@ class ScaleSearch {
   [[nodiscard]] ScaleParameters parameters() const { return parameters(point_.values); }
 
  private:
-  /// Its values are its frames', and then its surface's.
+  /// One sweep's part of the parameter vector, from `start`: two values for each frame, and then the surface.
   struct SweepPart {
     Eigen::Index first_frame{}, frames{}, start{};
     FrameRestraint walk;
@@ -95,7 +96,7 @@ class ScaleSearch {
 
   /// A surface's curvature only steers the search, so a sample of the observations is enough for it.
   void adapt_surfaces() {
-    constexpr int sampled = 3000;
+    constexpr int sampled = 3000;  // observations per sweep: about 60 for each coefficient
     const std::span<const ObservationTerm> terms = fitter_.terms();
     for (SweepPart& sweep : sweeps_) {
       const int first = problem_.frame_starts[sweep.first_frame];
@@ -115,16 +116,17 @@ class ScaleSearch {
   }
 
   SearchPoint evaluate(const Eigen::VectorXd& values) {
-    return point_from(values, fitter_.evaluate(parameters(values), nullptr));
+    return point_from(values, fitter_.evaluate(parameters(values), /*reweigh=*/nullptr));
   }
 
+  /// L-BFGS's two-loop recursion, with the restraints' Newton steps as the initial inverse Hessian.
   [[nodiscard]] Eigen::VectorXd direction() const {
     Eigen::VectorXd neg_gradient = point_.neg_gradient;
-    std::vector<double> shares;
+    std::vector<double> alphas;
     for (std::size_t i = history_.size(); i > 0; --i) {
       const SearchStep& each = history_[i - 1];
-      shares.push_back(each.moved.dot(neg_gradient) / each.moved.dot(each.gradient_change));
-      neg_gradient -= shares.back() * each.gradient_change;
+      alphas.push_back(each.displacement.dot(neg_gradient) / each.displacement.dot(each.gradient_change));
+      neg_gradient -= alphas.back() * each.gradient_change;
     }
     Eigen::VectorXd step(neg_gradient.size());
     for (const SweepPart& sweep : sweeps_) {
@@ -132,24 +134,27 @@ class ScaleSearch {
       sweep.surface_values(step) = sweep.surface.step_for(sweep.surface_values(neg_gradient));
     }
     for (const SearchStep& each : history_) {
-      step += (shares.back() - each.gradient_change.dot(step) / each.moved.dot(each.gradient_change)) *
-              each.moved;
-      shares.pop_back();
+      step += (alphas.back() - each.gradient_change.dot(step) / each.displacement.dot(each.gradient_change)) *
+              each.displacement;
+      alphas.pop_back();
     }
     return step;
   }
 
-  /// False once there is nothing more to gain.
+  /// Takes one step, halving it until the misfit falls. Returns false once there is nothing more to gain.
   bool take_step() {
-    constexpr int most_halvings = 5;
-    const double negligible = 0.5 + 2e-5 * point_.misfit;
+    constexpr int most_halvings = 5;  // each costs a pass over the observations
+    // A gain is negligible if it is statistically insignificant, or lost in the rounding of float sums.
+    constexpr double insignificant_gain = 0.5;  // in the misfit, which is half of chi squared
+    constexpr double relative_rounding = 2e-5;
+    const double negligible = insignificant_gain + relative_rounding * point_.misfit;
     Eigen::VectorXd step = direction();
     for (int halving = 0; halving < most_halvings && step.dot(point_.neg_gradient) > negligible;
          ++halving, step /= 2) {
       SearchPoint next = evaluate(point_.values + step);
       if (!(next.misfit < point_.misfit)) continue;
       if (SearchStep taken{step, point_.neg_gradient - next.neg_gradient};
-          taken.moved.dot(taken.gradient_change) > 0)
+          taken.displacement.dot(taken.gradient_change) > 0)
         history_.push_back(std::move(taken));
       point_ = std::move(next);
       return true;
@@ -168,13 +173,15 @@ class ScaleSearch {
 
 ScaleFit fit_scales(const ScalingProblem& problem, std::span<const int> frame_counts, int rounds,
                     ScaleFitter& fitter) {
+  // Unscaled observations are given an error of 20 %, so that differences in scale do not look like outliers.
   constexpr ErrorModel before_scaling{.systematic = 0.04F};
   ScaleSearch search(problem, frame_counts, fitter);
   if (problem.observations.empty()) return {search.parameters()};
   ErrorModel errors;
   for (int round = 0; round < rounds; ++round) {
     search.run_round(round == 0 ? before_scaling : errors);
-    fitter.evaluate(search.parameters(), nullptr);  // the last step that was tried may not have been taken
+    // The fitter's terms are those of the last step that was tried, which may have been refused.
+    fitter.evaluate(search.parameters(), /*reweigh=*/nullptr);
     errors = fit_error_model(problem, fitter.terms(), errors);
   }
   return {search.parameters(), errors};

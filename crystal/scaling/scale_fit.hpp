@@ -12,7 +12,8 @@ struct ScaleFit {
   ErrorModel errors;
 };
 
-/// `frame_counts` has one number for each sweep. The weights are set afresh in each of the `rounds`.
+/// `frame_counts` has one number for each sweep. Each of the `rounds` sets the weights afresh, fits the
+/// scales, and then fits the error model.
 ScaleFit fit_scales(const ScalingProblem& problem, std::span<const int> frame_counts, int rounds,
                     ScaleFitter& fitter);
 

@@ -36,7 +36,7 @@ ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> o
     for (std::int64_t frame = sweep.first_frame; frame < sweep.first_frame + sweep.frames; ++frame)
       beams_.push_back(sweep.goniometer.turn_back(static_cast<double>(frame) + 0.5) * sweep.geometry.beam);
   }
-  fit_ = fit_scales(pose(observations, rotations), frame_counts, effort.rounds, fitter);
+  fit_ = fit_scales(make_problem(observations, rotations), frame_counts, effort.rounds, fitter);
   refer_to_best_frames();
 }
 
@@ -46,7 +46,7 @@ int ScaleModel::frame_of(const Observation& observation) const {
 }
 
 float ScaleModel::falloff_of(const Observation& observation) const {
-  // One cell for all, so that equivalents from different sweeps fall off alike.
+  // The first sweep's cell serves for all, so that equivalents from different sweeps have the same 1/d.
   const Vec3 q = sweeps_.front().a_matrix * to_vector(observation.index);
   return dot(q, q) / 2;
 }
@@ -58,8 +58,8 @@ Surface ScaleModel::harmonics_for(const Observation& observation) const {
                            sweep.a_matrix * to_vector(observation.index) * sweep.geometry.wavelength));
 }
 
-ScalingProblem ScaleModel::pose(std::span<const Observation> observations,
-                                const PointGroup& rotations) const {
+ScalingProblem ScaleModel::make_problem(std::span<const Observation> observations,
+                                        const PointGroup& rotations) const {
   std::vector<OrbitEntry> entries =
       by_orbit(observations, Orbits(rotations), [](const Observation&) { return true; });
 
@@ -83,11 +83,14 @@ ScalingProblem ScaleModel::pose(std::span<const Observation> observations,
   return problem;
 }
 
-/// Merged intensities are those of the least damaged frames, at the typical frame's scale.
+/// Shifts the parameters so that the merged intensities have the B factor of the least damaged frames, and
+/// the scale of the median frame.
 void ScaleModel::refer_to_best_frames() {
+  constexpr double least_damaged_quantile = 0.02;  // not the minimum, which one noisy frame could set
   std::vector<FrameParameters>& frames = fit_.parameters.frames;
   const float log_scale = quantile(frames, 0.5, [](FrameParameters each) { return each.log_scale; });
-  const float b_factor = quantile(frames, 0.02, [](FrameParameters each) { return each.b_factor; });
+  const float b_factor =
+      quantile(frames, least_damaged_quantile, [](FrameParameters each) { return each.b_factor; });
   for (FrameParameters& frame : frames) frame = {frame.log_scale - log_scale, frame.b_factor - b_factor};
 }
 

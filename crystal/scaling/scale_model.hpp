@@ -1,5 +1,5 @@
-// What every observation of some sweeps must be divided by: a scale and a B factor for each frame, and for
-// each sweep an absorption surface over the directions in which rays leave the crystal.
+// The scale that each observation of a rotation is divided by. The model has a scale and a B factor for each
+// frame, and for each sweep an absorption surface over the directions in which rays leave the crystal.
 #pragma once
 
 #include <span>
@@ -11,8 +11,8 @@
 namespace braggd {
 
 struct ScalingEffort {
-  int rounds{};
-  bool surfaces{};
+  int rounds{};     // of reweighting and fitting
+  bool surfaces{};  // whether to fit absorption surfaces
 };
 
 class ScaleModel {
@@ -21,12 +21,13 @@ class ScaleModel {
   ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> observations,
              const PointGroup& rotations, ScalingEffort effort, ScaleFitter& fitter);
 
-  /// Its sigma is scaled too, but is still that of counting alone.
+  /// The observation on the common scale. Its sigma is scaled too, but the error model is not applied.
   [[nodiscard]] Observation scaled(Observation observation) const;
 
-  /// Whether its frame is so much weaker than the typical one that the crystal cannot have been in the beam.
+  /// Whether the observation's frame is so weak that the crystal cannot have been in the beam.
   [[nodiscard]] bool is_blank(const Observation& observation) const {
-    return fit_.parameters.frames[frame_of(observation)].log_scale < -3;
+    constexpr int least_log_scale = -3;  // a twentieth of the median frame's scale
+    return fit_.parameters.frames[frame_of(observation)].log_scale < least_log_scale;
   }
 
   [[nodiscard]] const ErrorModel& errors() const { return fit_.errors; }
@@ -36,14 +37,14 @@ class ScaleModel {
   [[nodiscard]] int frame_of(const Observation& observation) const;
   [[nodiscard]] float falloff_of(const Observation& observation) const;
   [[nodiscard]] Surface harmonics_for(const Observation& observation) const;
-  [[nodiscard]] ScalingProblem pose(std::span<const Observation> observations,
-                                    const PointGroup& rotations) const;
+  [[nodiscard]] ScalingProblem make_problem(std::span<const Observation> observations,
+                                            const PointGroup& rotations) const;
   void refer_to_best_frames();
 
   std::vector<Sweep> sweeps_;
   bool surfaces_;
-  std::vector<int> first_frames_;  // of each sweep, counted through all, and then the end
-  std::vector<Vec3> beams_;        // for each frame, in the crystal's own frame
+  std::vector<int> first_frames_;  // each sweep's start in the list of all frames, and then the end
+  std::vector<Vec3> beams_;        // each frame's beam direction, as the crystal sees it
   ScaleFit fit_;
 };
 

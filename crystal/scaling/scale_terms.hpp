@@ -1,5 +1,5 @@
-// One step of iteratively reweighted least squares against the running merge: what is done for one
-// observation, one unique reflection and one frame.
+// One step of iteratively reweighted least squares against the merged intensities, split into the work for
+// one observation, one unique reflection and one frame. The CPU and the GPU share this code.
 #pragma once
 
 #include "crystal/scaling/consensus.hpp"
@@ -18,11 +18,13 @@ struct ScalingView {
   const FrameParameters* frames{};
   const Surface* surfaces{};
   ObservationTerm* terms{};
-  float*
-      mate_variances{};  // for each reflection, times its whole weight, so that no overall scale changes it
+  /// For each reflection, the variance between its Friedel mates times its total weight. That product does
+  /// not change with the overall scale.
+  float* mate_variances{};
 };
 
-/// In eight running sums, which vectorise without changing the order of additions.
+/// The logarithm of the absorption correction in one direction. Eight running sums let the loop vectorise
+/// with a fixed order of additions.
 BRAGGD_HD inline float surface_height(const Surface& surface, const Surface& harmonics) {
   constexpr int width = 8;
   static_assert(surface_terms % width == 0);
@@ -33,9 +35,12 @@ BRAGGD_HD inline float surface_height(const Surface& surface, const Surface& har
   return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
 }
 
-/// A frame with no crystal in the beam must still have a scale that can be divided by.
+/// An observation's scale g. The clamp keeps g safe to divide by, even for a frame with no crystal in the
+/// beam.
 BRAGGD_HD inline float scale_from(FrameParameters frame, float falloff, float surface) {
-  return std::exp(std::clamp(frame.log_scale - frame.b_factor * falloff + surface, -12.0F, 12.0F));
+  constexpr float largest_log_scale = 12.0F;  // far beyond any real scale, but g^4 still fits a float
+  return std::exp(std::clamp(frame.log_scale - frame.b_factor * falloff + surface, -largest_log_scale,
+                             largest_log_scale));
 }
 
 BRAGGD_HD inline void update_scale(const ScalingView& view, int i) {
@@ -47,23 +52,23 @@ BRAGGD_HD inline void update_scale(const ScalingView& view, int i) {
   view.terms[i].scale = scale_from(view.frames[observation.frame], observation.falloff, surface);
 }
 
-/// Its mates' variance is left at 0.
+/// The weighted sums of a reflection's scaled observations, by Friedel mate. `mate_variance` is left at 0.
 BRAGGD_HD inline Consensus consensus_of(const ScalingView& view, int reflection) {
   WeightedSum plus;
   WeightedSum minus;
   for (int i = view.reflection_starts[reflection]; i < view.reflection_starts[reflection + 1]; ++i) {
     const double weighted_scale = static_cast<double>(view.terms[i].weight) * view.terms[i].scale;
-    WeightedSum& friedel_sign = view.observations[i].friedel_sign == 0 ? plus : minus;
-    friedel_sign.weight += weighted_scale * view.terms[i].scale;
-    friedel_sign.sum += weighted_scale * view.observations[i].intensity;
+    WeightedSum& mate = view.observations[i].friedel_sign == 0 ? plus : minus;
+    mate.weight += weighted_scale * view.terms[i].scale;
+    mate.sum += weighted_scale * view.observations[i].intensity;
   }
   return {{plus, minus}};
 }
 
-/// Cauchy's weights, on each observation's deviation from the others.
+/// Gives each observation of a reflection a Cauchy weight, from its deviation from the other observations.
 BRAGGD_HD inline void reweigh_reflection(const ScalingView& view, const ErrorModel& errors, int reflection) {
-  constexpr int robust_rounds = 3;
-  constexpr double halving_sigmas = 4;
+  constexpr int robust_rounds = 3;      // empirical: each round takes more of an outlier out of the mean
+  constexpr double halving_sigmas = 4;  // halves the weight; ordinary noise keeps nearly all of its weight
   const int first = view.reflection_starts[reflection];
   const int end = view.reflection_starts[reflection + 1];
   for (int i = first; i < end; ++i) view.terms[i].weight = 1;
@@ -90,11 +95,12 @@ BRAGGD_HD inline void reweigh_reflection(const ScalingView& view, const ErrorMod
       static_cast<float>(mate_variance * consensus_of(view, reflection).of(0).weight);
 }
 
+/// Merges one reflection with the current scales, and sets each observation's misfit and its derivatives.
 BRAGGD_HD inline void compare_with_merge(const ScalingView& view, int reflection) {
   const int first = view.reflection_starts[reflection];
   const int end = view.reflection_starts[reflection + 1];
   Consensus consensus = consensus_of(view, reflection);
-  const double whole_weight = consensus.friedel_signs[0].weight + consensus.friedel_signs[1].weight;
+  const double whole_weight = consensus.mates[0].weight + consensus.mates[1].weight;
   consensus.mate_variance = view.mate_variances[reflection] / whole_weight;
   const WeightedSum plus = consensus.of(0);
   const WeightedSum minus = consensus.of(1);
@@ -114,7 +120,7 @@ BRAGGD_HD inline void compare_with_merge(const ScalingView& view, int reflection
   }
 }
 
-/// Every member of the team gets the whole sums.
+/// Sums one frame's terms, as derivatives by its parameters. Every thread of the team gets the complete sums.
 template <class Team>
 BRAGGD_HD FrameSums sum_frame(const ScalingView& view, int frame) {
   FrameSums sums;
@@ -122,13 +128,13 @@ BRAGGD_HD FrameSums sum_frame(const ScalingView& view, int frame) {
        place += Team::size) {
     const int i = view.by_frame[place];
     const ObservationTerm term = view.terms[i];
-    const float by_b = -view.observations[i].falloff;
+    const float log_scale_per_b = -view.observations[i].falloff;
     sums.misfit += term.misfit;
     sums.neg_gradient = {sums.neg_gradient.log_scale + term.neg_gradient,
-                         sums.neg_gradient.b_factor + term.neg_gradient * by_b};
+                         sums.neg_gradient.b_factor + term.neg_gradient * log_scale_per_b};
     sums.scale_scale += term.curvature;
-    sums.scale_b += term.curvature * by_b;
-    sums.b_b += term.curvature * by_b * by_b;
+    sums.scale_b += term.curvature * log_scale_per_b;
+    sums.b_b += term.curvature * log_scale_per_b * log_scale_per_b;
     if (view.harmonics == nullptr) continue;
     for (int j = 0; j < surface_terms; ++j)
       sums.surface_neg_gradient[j] += term.neg_gradient * view.harmonics[i][j];

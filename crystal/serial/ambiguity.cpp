@@ -10,6 +10,7 @@
 namespace braggd {
 namespace {
 
+/// The gain in agreement that a step down to a subgroup needs. Chance seldom gives so large a gain.
 constexpr double decisive_sigmas = 3;
 
 /// The crystals, merged in one point group, each indexed in the way that agrees best with all the others.
@@ -31,19 +32,20 @@ class Sorting {
     for (std::size_t crystal = 0; crystal < crystals.size(); ++crystal) count(crystal, 1);
   }
 
-  /// By the sightings that pass `sorts`.
+  /// Reindexes the crystals in turn until few change, using only the observations that pass `sorts`.
   template <class Sorts>
   void sort(Sorts sorts) {
-    constexpr int most_rounds = 15;
+    constexpr int most_rounds = 15;           // bounds the time, since noise may never converge
+    constexpr int crystals_per_change = 200;  // converged when at most 0.5 % of the crystals change
     for (int round = 0; round < most_rounds; ++round) {
       std::size_t changes = 0;
       for (std::size_t crystal = 0; crystal < crystals_.size(); ++crystal)
         changes += choose_again(crystal, sorts) ? 1 : 0;
-      if (200 * changes <= crystals_.size()) return;
+      if (crystals_per_change * changes <= crystals_.size()) return;
     }
   }
 
-  /// For each crystal, how badly the others foretell its sightings that pass `judges`.
+  /// For each crystal, how badly the other crystals predict those of its observations that pass `judges`.
   template <class Judges>
   std::vector<double> misfits(Judges judges) {
     std::vector<double> misfits(crystals_.size());
@@ -55,27 +57,30 @@ class Sorting {
     return misfits;
   }
 
-  [[nodiscard]] const Mat3& turn_of(std::size_t crystal) const { return choices_[chosen_[crystal]]; }
+  [[nodiscard]] const Mat3& reindexing_of(std::size_t crystal) const { return choices_[chosen_[crystal]]; }
 
  private:
   [[nodiscard]] const std::vector<int>& slots(std::size_t crystal, std::size_t choice) const {
     return slots_[crystal * choices_.size() + choice];
   }
 
+  /// Adds a crystal to the sums (`times` = 1), or takes it out again (-1).
   void count(std::size_t crystal, double times) {
     const StillObservations& own = crystals_[crystal];
     for (std::size_t i = 0; i < own.size(); ++i)
       sums_[slots(crystal, chosen_[crystal])[i]].add(own[i].value, times * own[i].weight);
   }
 
-  template <class Takes>
-  [[nodiscard]] double misfit(std::size_t crystal, std::size_t choice, Takes takes) const {
+  template <class Filter>
+  [[nodiscard]] double misfit(std::size_t crystal, std::size_t choice, Filter is_included) const {
     const StillObservations& own = crystals_[crystal];
     double sum = 0;
     for (std::size_t i = 0; i < own.size(); ++i) {
-      // Wilson's distribution, with a mean and a variance of 1, counts as one more sighting.
+      // Wilson's distribution, with a mean and a variance of 1, is a prior that counts as one more
+      // observation.
       const WeightedSum& others = sums_[slots(crystal, choice)[i]];
-      if (takes(own[i])) sum += own[i].weight * square(own[i].value - (others.sum + 1) / (others.weight + 1));
+      if (is_included(own[i]))
+        sum += own[i].weight * square(own[i].value - (others.sum + 1) / (others.weight + 1));
     }
     return sum;
   }
@@ -95,7 +100,7 @@ class Sorting {
   std::span<const StillObservations> crystals_;
   std::vector<Mat3> choices_;
   std::vector<std::size_t> chosen_;
-  std::vector<std::vector<int>> slots_;  // by crystal and choice: each sighting's place in `sums_`
+  std::vector<std::vector<int>> slots_;  // by crystal and choice: each observation's place in `sums_`
   std::vector<WeightedSum> sums_;
 };
 
@@ -103,7 +108,7 @@ bool is_subgroup(const PointGroup& part, const PointGroup& whole) {
   return std::ranges::all_of(part, [&](const Mat3& rotation) { return holds(whole, rotation); });
 }
 
-/// The largest proper subgroups from which an allowed one can be reached.
+/// The maximal subgroups of `group` that contain an allowed group.
 std::vector<PointGroup> steps_down(const PointGroup& group, std::span<const PointGroup> allowed) {
   std::vector<PointGroup> all = subgroups(group);
   all.pop_back();
@@ -121,10 +126,10 @@ std::vector<PointGroup> steps_down(const PointGroup& group, std::span<const Poin
 
 struct TriedStep {
   PointGroup group;
-  double gain{}, sigmas{};
+  double gain{}, sigmas{};  // the fall in the misfit, and that fall over its standard error
 };
 
-/// Best first.
+/// Sorts the crystals in each subgroup of `steps`, and measures the gain in agreement. The best comes first.
 std::vector<TriedStep> try_steps(std::span<const StillObservations> crystals, const PointGroup& group,
                                  std::span<const PointGroup> steps) {
   const auto sorts = [](const StillObservation& each) { return each.sorts; };
@@ -135,7 +140,7 @@ std::vector<TriedStep> try_steps(std::span<const StillObservations> crystals, co
     sorting.sort(sorts);
     const std::vector<double> after = sorting.misfits(std::not_fn(sorts));
     double gain = 0;
-    double variance = 1e-9;
+    double variance = 1e-9;  // not 0, to avoid 0 / 0 when nothing changes
     for (std::size_t i = 0; i < after.size(); ++i) {
       gain += before[i] - after[i];
       variance += square(before[i] - after[i]);
@@ -161,19 +166,22 @@ std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& su
   return choices;
 }
 
-Resolved resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
-                           std::span<const PointGroup> allowed) {
+ResolvedAmbiguity resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
+                                    std::span<const PointGroup> allowed) {
+  constexpr int split_seed = 3;  // arbitrary, but unlike the seeds of the free-R flags and the sample
   const Orbits orbits(lattice);
   for (StillObservations& crystal : crystals) {
-    for (StillObservation& each : crystal) each.sorts = random_bits(3, orbits.of(each.index).key) % 2 == 0;
+    for (StillObservation& each : crystal)
+      each.sorts = random_bits(split_seed, orbits.of(each.index).key) % 2 == 0;
   }
-  Resolved resolved{{lattice}, std::vector(crystals.size(), identity())};
+  ResolvedAmbiguity resolved{{lattice}, std::vector(crystals.size(), identity())};
   while (true) {
     PointGroup& group = resolved.likeliest.front();
     const std::vector<TriedStep> tried = try_steps(crystals, group, steps_down(group, allowed));
     const bool may_stop =
         std::ranges::any_of(allowed, [&](const PointGroup& each) { return is_same_group(each, group); });
     if (may_stop && (tried.empty() || tried.front().sigmas < decisive_sigmas)) {
+      // A subgroup remains a rival unless it agrees worse by half of the decisive margin.
       for (const TriedStep& step : tried) {
         if (step.sigmas > -decisive_sigmas / 2) resolved.likeliest.push_back(step.group);
       }
@@ -182,8 +190,8 @@ Resolved resolve_ambiguity(std::vector<StillObservations> crystals, const PointG
     Sorting sorting(crystals, tried.at(0).group, indexing_choices(group, tried.front().group));
     sorting.sort([](const StillObservation&) { return true; });
     for (std::size_t i = 0; i < crystals.size(); ++i) {
-      resolved.turns[i] = resolved.turns[i] * sorting.turn_of(i);
-      for (StillObservation& each : crystals[i]) each.index = reindexed(each.index, sorting.turn_of(i));
+      resolved.reindexings[i] = resolved.reindexings[i] * sorting.reindexing_of(i);
+      for (StillObservation& each : crystals[i]) each.index = reindexed(each.index, sorting.reindexing_of(i));
     }
     group = tried.front().group;
   }

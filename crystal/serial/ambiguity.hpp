@@ -1,7 +1,10 @@
-// A still's lattice does not say which of its rotations the crystal has, nor which way round each crystal
-// lies. So the search starts with all of them, and steps down to a subgroup whenever sorting the crystals by
-// it makes their intensities agree better. Half the reflections do the sorting and the other half judge it,
-// since any sorting improves the agreement of those that it was made for.
+// Finds the point group of stills and resolves their indexing ambiguity.
+//
+// A still's lattice does not say which of its rotations are symmetries of the crystal, nor which of the
+// alternative indexings the crystal was given. The search starts with all the lattice's rotations. It steps
+// down to a subgroup whenever sorting the crystals into that subgroup's alternative indexings makes their
+// intensities agree better. Half of the reflections do the sorting and the other half judge it, because any
+// sorting improves the agreement of the reflections that it was fitted to.
 #pragma once
 
 #include <span>
@@ -10,26 +13,29 @@
 
 namespace braggd {
 
-/// One reflection of one crystal, scaled up to the whole and divided by the mean at its resolution.
+/// One reflection of one crystal, corrected for partiality and divided by the mean intensity at its
+/// resolution.
 struct StillObservation {
   Miller index;
   float value{}, weight{};
-  bool sorts{};  // or else judges; the search sets it
+  bool sorts{};  // false for the half that judges the sorting; set by the search
 };
 
 using StillObservations = std::vector<StillObservation>;
 
-struct Resolved {
-  std::vector<PointGroup>
-      likeliest;            // the crystals' rotations, and then subgroups that are not yet ruled out
-  std::vector<Mat3> turns;  // for each crystal, the rotation of the lattice that brings it into line
+struct ResolvedAmbiguity {
+  /// The crystals' point group, and then its subgroups that are not ruled out.
+  std::vector<PointGroup> likeliest;
+  /// For each crystal, the rotation of the lattice that indexes it consistently with the others.
+  std::vector<Mat3> reindexings;
 };
 
-/// The answer is one of `allowed`.
-Resolved resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
-                           std::span<const PointGroup> allowed);
+/// The point group that is found is one of `allowed`.
+ResolvedAmbiguity resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
+                                    std::span<const PointGroup> allowed);
 
-/// One rotation of `group` for each way of indexing that `subgroup` tells apart. The identity comes first.
+/// The alternative indexings: one rotation of `group` from each coset of `subgroup`. The identity comes
+/// first.
 std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& subgroup);
 
 }  // namespace braggd

@@ -3,8 +3,8 @@
 namespace braggd {
 namespace {
 
-constexpr std::int64_t fewest_for_a_cell = 3;
-constexpr float same_beam_px = 3;
+constexpr std::int64_t fewest_for_a_cell = 3;  // crystals; one or two could be misindexed
+constexpr float same_beam_px = 3;              // empirical: less than the usual spacing of spots
 
 }  // namespace
 
@@ -17,6 +17,7 @@ void CellLearner::add_spots(CrystalSpots crystal, PixelPosition beam) {
 }
 
 void CellLearner::refine(bool last) {
+  // Crystals. Empirical: more would give a better first geometry, but frames are provisional until then.
   constexpr std::size_t enough_to_settle = 16;
 
   // A crystal that was indexed from another beam centre may be off by an index.
@@ -36,7 +37,7 @@ void CellLearner::refine(bool last) {
 }
 
 std::vector<KnownCrystal> CellLearner::cells() const {
-  constexpr std::size_t most_searched = 3;  // rarer ones are still found with no cell
+  constexpr std::size_t most_searched = 3;  // each costs a search; rarer forms are found with no cell
   std::vector<KnownCrystal> cells;
   for (const CellCluster& form : clusters_.forms(fewest_for_a_cell)) {
     if (cells.size() < most_searched) cells.push_back(form.crystal());

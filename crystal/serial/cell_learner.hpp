@@ -10,27 +10,29 @@ class CellLearner {
  public:
   explicit CellLearner(const Experiment& header) : refined_{header} {}
 
-  /// Takes a better start than the header, unless it has settled.
+  /// Starts from a surveyed geometry instead of the header's. Ignored once the geometry has settled.
   void start_from(const RefinedExperiment& surveyed);
-  /// A frame's strongest crystal, with the beam centre that it was indexed with.
+  /// Takes the spots of a frame's strongest crystal, and the beam centre that they were indexed with.
   void add_spots(CrystalSpots crystal, PixelPosition beam);
-  /// Of a crystal that was indexed with the settled geometry.
+  /// Takes the cell of a crystal that was indexed with the settled geometry.
   void add_cell(const Mat3& a_matrix) { clusters_.add(a_matrix); }
-  /// With `last`, fewer crystals are enough.
+  /// Refines the geometry if enough crystals have come. At the end of the series (`last`), fewer are enough.
   void refine(bool last);
 
+  /// Whether the geometry has been refined at least once.
   [[nodiscard]] bool is_settled() const { return refined_against_ > 0; }
   [[nodiscard]] bool wants_spots() const { return refined_against_ < most_crystals; }
   [[nodiscard]] const RefinedExperiment& refined() const { return refined_; }
-  /// Commonest first.
+  /// The cells to index with, commonest first.
   [[nodiscard]] std::vector<KnownCrystal> cells() const;
 
  private:
+  /// The second and last refinement waits for this many crystals. Empirical: more would cost time and memory.
   static constexpr std::size_t most_crystals = 128;
 
   RefinedExperiment refined_;
   std::vector<std::pair<CrystalSpots, PixelPosition>> samples_;
-  std::size_t refined_against_{};
+  std::size_t refined_against_{};  // the number of crystals in the latest refinement
   CellClusters clusters_;
 };
 

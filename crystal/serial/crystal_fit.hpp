@@ -1,6 +1,6 @@
-// Scales and post-refines one still crystal against the running merge, by iteratively reweighted
-// Gauss-Newton steps. A lattice point is a Gaussian, and a reflection's partiality is its height at the
-// sphere.
+// Scales and post-refines one still crystal against the running merge, by iteratively reweighted Gauss-Newton
+// steps. A reciprocal lattice point is a Gaussian, and a reflection's partiality is the Gaussian's relative
+// height at the Ewald sphere. The symbols are those of docs/methods.md.
 #pragma once
 
 #include <algorithm>
@@ -9,64 +9,79 @@
 
 namespace braggd {
 
-/// How a crystal's fit sees one of its reflections.
+/// The partiality model's values for one reflection.
 struct Partial {
-  float width_squared{};  // of its lattice point, through the sphere
-  float size_share{};     // of that; the rest is mosaic
-  float offset{};
-  float sigmas_squared{};
-  float peak{};  // what the merged intensity would be multiplied by, if the offset were 0
+  float width_squared{};   // w^2: the lattice point's variance across the sphere, in 1/angstrom^2
+  float block_share{};     // the fraction of w^2 that is due to block size; the rest is mosaicity
+  float offset{};          // r: the post-refined distance from the Ewald sphere, in 1/angstrom
+  float sigmas_squared{};  // (r / w)^2
+  float peak{};            // what the merged intensity would be multiplied by, if the offset were 0
   float partiality{};
 
+  /// The expected intensity over the merged intensity.
   [[nodiscard]] BRAGGD_HD float factor() const { return peak * partiality; }
 
-  /// Of an observation whose merged intensity is `merged`. The tails are less sure than the peak.
+  /// The variance that the model's relative `error` adds to an observation whose merged intensity is
+  /// `merged`. The Gaussian's tails are relatively less certain than its peak.
   [[nodiscard]] BRAGGD_HD float model_variance(float error, float merged) const {
-    return square(error * merged * peak) * (square(partiality) * (1 + sigmas_squared) + 0.01F);
+    // Empirical: the error stops falling below a partiality of about 0.1, since real tails are not Gaussian.
+    constexpr float tail_variance = 0.01F;
+    return square(error * merged * peak) * (square(partiality) * (1 + sigmas_squared) + tail_variance);
   }
 };
 
-BRAGGD_HD inline std::array<float, 5> bend_terms(Vec3 q) {
+/// The terms that correct an Ewald offset: two for the crystal's tilts, and three for its strains.
+BRAGGD_HD inline std::array<float, 5> offset_terms(Vec3 q) {
   return {q.x, q.y, q.x * q.x, q.y * q.y, q.x * q.y};
 }
 
-/// A fit, with what its reflections share worked out once.
+/// A crystal's fit, with the values that all its reflections share computed once.
 class PartialityModel {
  public:
   BRAGGD_HD explicit PartialityModel(const CrystalFit& fit)
       : fit_(fit),
-        size_squared_(std::exp(2 * fit.log_point_sigma)),
-        mosaic_squared_(std::exp(2 * fit.log_mosaic)) {}
+        point_variance_(std::exp(2 * fit.log_point_sigma)),
+        mosaic_variance_(std::exp(2 * fit.log_mosaic)) {}
 
   [[nodiscard]] BRAGGD_HD Partial of(Vec3 q, float ewald_offset) const {
-    constexpr float usual_width = 3e-4F;
-    Partial partial{size_squared_ + mosaic_squared_ * dot(q, q)};
+    constexpr float reference_sigma = 3e-4F;    // w_ref, in 1/angstrom; a convention that sets the scale
+    constexpr float largest_log_scale = 15.0F;  // keeps a diverging fit finite
+    Partial partial{point_variance_ + mosaic_variance_ * dot(q, q)};
     const float per_width_squared = 1 / partial.width_squared;
-    const std::array<float, 5> terms = bend_terms(q);
-    partial.size_share = size_squared_ * per_width_squared;
+    const std::array<float, 5> terms = offset_terms(q);
+    partial.block_share = point_variance_ * per_width_squared;
     partial.offset = ewald_offset;
     for (int i = 0; i < 5; ++i) partial.offset += fit_.curvature[i] * terms[i];
     partial.sigmas_squared = square(partial.offset) * per_width_squared;
-    partial.peak = std::exp(std::clamp(fit_.log_scale - fit_.b_factor * dot(q, q) / 2, -15.0F, 15.0F)) *
-                   usual_width * std::sqrt(per_width_squared);
+    partial.peak = std::exp(std::clamp(fit_.log_scale - fit_.b_factor * dot(q, q) / 2, -largest_log_scale,
+                                       largest_log_scale)) *
+                   reference_sigma * std::sqrt(per_width_squared);
     partial.partiality = std::exp(-partial.sigmas_squared / 2);
     return partial;
   }
 
  private:
   CrystalFit fit_;
-  float size_squared_, mosaic_squared_;
+  float point_variance_, mosaic_variance_;
 };
 
+/// In order: log scale, B factor, two tilts, three strains, and the logarithms of w0 and of the mosaicity.
 constexpr int crystal_parameters = 9;
 using CrystalVector = std::array<float, crystal_parameters>;
 
-/// How far a crystal is expected to lie from the typical one. Steps are in these units.
+/// The prior sigma of each parameter about the typical crystal's value. The fit works in these units. The
+/// values are empirical: loose enough for real crystals, and tight enough to hold one with few reflections.
 BRAGGD_HD inline CrystalVector crystal_priors() {
-  return {2, 15, 5e-4F, 5e-4F, 1e-3F, 1e-3F, 1e-3F, 0.5F, 0.5F};
+  constexpr float log_scale = 2;     // crystal volumes and pulse energies vary by large factors
+  constexpr float b_factor = 15;     // square angstrom
+  constexpr float tilt_rad = 5e-4F;  // the error in orientation that indexing leaves
+  constexpr float strain = 1e-3F;    // angstrom, since it multiplies a product of two components of q
+  constexpr float log_sigma = 0.5F;  // a factor of 1.6 in either width
+  return {log_scale, b_factor, tilt_rad, tilt_rad, strain, strain, strain, log_sigma, log_sigma};
 }
 
-BRAGGD_HD inline CrystalFit moved(CrystalFit fit, const CrystalVector& steps) {
+/// `fit`, shifted by `steps` in units of the prior sigmas.
+BRAGGD_HD inline CrystalFit shifted_fit(CrystalFit fit, const CrystalVector& steps) {
   const CrystalVector priors = crystal_priors();
   fit.log_scale += steps[0] * priors[0];
   fit.b_factor += steps[1] * priors[1];
@@ -76,9 +91,9 @@ BRAGGD_HD inline CrystalFit moved(CrystalFit fit, const CrystalVector& steps) {
   return fit;
 }
 
-/// Of the logarithm of the factor.
+/// The derivatives of ln(Partial::factor) by each parameter, in units of the prior sigmas.
 BRAGGD_HD inline CrystalVector log_slopes(const Partial& partial, Vec3 q) {
-  const std::array<float, 5> terms = bend_terms(q);
+  const std::array<float, 5> terms = offset_terms(q);
   const float by_offset = -partial.offset / partial.width_squared;
   const float by_width = partial.sigmas_squared - 1;
   CrystalVector slopes{1,
@@ -88,45 +103,51 @@ BRAGGD_HD inline CrystalVector log_slopes(const Partial& partial, Vec3 q) {
                        by_offset * terms[2],
                        by_offset * terms[3],
                        by_offset * terms[4],
-                       by_width * partial.size_share,
-                       by_width * (1 - partial.size_share)};
+                       by_width * partial.block_share,
+                       by_width * (1 - partial.block_share)};
   const CrystalVector priors = crystal_priors();
   for (int i = 0; i < crystal_parameters; ++i) slopes[i] *= priors[i];
   return slopes;
 }
 
-/// Where Cauchy's weight has fallen to a half.
+/// An observation's Cauchy weight is halved at this chi squared, which is 3.5 sigmas. Ordinary noise then
+/// keeps most of its weight.
 constexpr float halving_chi_squared = 12;
 
+/// The normal equations of one Gauss-Newton step.
 struct CrystalEquations {
-  std::array<CrystalVector, crystal_parameters> normal{};  // its lower half
+  std::array<CrystalVector, crystal_parameters> normal{};  // only the lower triangle is filled
   CrystalVector neg_gradient{};
-  float error_seen{}, error_expected{};
+  float error_observed{},
+      error_expected{};  // weighted sums of chi squared and of 1, to rescale the model's error
 
   BRAGGD_HD void add(const PartialObservation& observation, const Partial& partial, float error) {
+    constexpr float largest_chi_squared = 9.0F;  // 3 sigmas, so that outliers do not inflate the error
     const float expected = observation.reference * partial.factor();
-    const float of_model = partial.model_variance(error, observation.reference);
-    const float per_variance =
-        1 / (observation.variance + observation.reference_variance * square(partial.factor()) + of_model);
+    const float model_variance = partial.model_variance(error, observation.reference);
+    const float inverse_variance =
+        1 /
+        (observation.variance + observation.reference_variance * square(partial.factor()) + model_variance);
     const float residual = observation.intensity - expected;
-    const float chi_squared = square(residual) * per_variance;
-    const float weight = per_variance / (1 + chi_squared / halving_chi_squared);
+    const float chi_squared = square(residual) * inverse_variance;
+    const float weight = inverse_variance / (1 + chi_squared / halving_chi_squared);
     const CrystalVector slopes = log_slopes(partial, observation.q);
     for (int i = 0; i < crystal_parameters; ++i) {
       neg_gradient[i] += weight * residual * expected * slopes[i];
       for (int j = 0; j <= i; ++j) normal[i][j] += weight * square(expected) * slopes[i] * slopes[j];
     }
-    error_seen += of_model * per_variance * std::min(chi_squared, 9.0F);
-    error_expected += of_model * per_variance;
+    error_observed += model_variance * inverse_variance * std::min(chi_squared, largest_chi_squared);
+    error_expected += model_variance * inverse_variance;
   }
 
-  /// By elimination, with the priors added.
+  /// Sums the equations over the team, adds the priors, and solves for the step by Gaussian elimination.
   template <class Team>
   BRAGGD_HD CrystalVector step_from(const CrystalVector& present) {
+    constexpr float diagonal_excess = 1.0001F;  // keeps the matrix positive definite despite rounding
     for (int i = 0; i < crystal_parameters; ++i) {
       neg_gradient[i] = Team::sum(neg_gradient[i]) - present[i];
       for (int j = 0; j <= i; ++j) normal[i][j] = Team::sum(normal[i][j]);
-      normal[i][i] = 1.0001F * normal[i][i] + 1;  // the excess outweighs rounding
+      normal[i][i] = diagonal_excess * normal[i][i] + 1;
     }
     for (int k = 0; k < crystal_parameters; ++k) {
       for (int i = k + 1; i < crystal_parameters; ++i) {
@@ -143,32 +164,42 @@ struct CrystalEquations {
   }
 };
 
-/// The logarithm of the ratio of the sums, which is rough, but cannot diverge.
+/// A starting log scale, from the ratio of observed to expected total intensity. The estimate is rough, but
+/// cannot diverge.
 template <class Team>
 BRAGGD_HD float rough_log_scale(const PartialObservation* observations, int count,
                                 const CrystalFit& typical) {
+  // The limits keep the logarithm finite, as for a crystal whose total intensity is negative.
+  constexpr float least_scale = 1e-4F;
+  constexpr float largest_scale = 1e4F;
   const PartialityModel model(typical);
-  float seen = 0;
+  float observed = 0;
   float expected = 0;
   for (int i = Team::rank(); i < count; i += Team::size) {
     if (observations[i].reference <= 0) continue;
-    seen += observations[i].intensity;
+    observed += observations[i].intensity;
     expected +=
         observations[i].reference * model.of(observations[i].q, observations[i].ewald_offset).factor();
   }
-  return std::log(std::clamp((Team::sum(seen) + 1) / (Team::sum(expected) + 1), 1e-4F, 1e4F));
+  return std::log(
+      std::clamp((Team::sum(observed) + 1) / (Team::sum(expected) + 1), least_scale, largest_scale));
 }
 
-/// Every member of the team gets the result.
+/// Fits one crystal to its observations' references. Every thread of the team gets the result.
 template <class Team>
 BRAGGD_HD CrystalFit fit_crystal(const PartialObservation* observations, int count,
                                  const CrystalFit& typical) {
-  constexpr int rounds = 7;
-  constexpr float longest_step = 0.6F;
+  constexpr int rounds = 7;             // empirical: each is a pass over the observations
+  constexpr float longest_step = 0.6F;  // in prior sigmas; partiality is too nonlinear for longer steps
+  // The model's relative error starts large, so that the first steps tolerate wrong partialities. Its limits
+  // keep a crystal that fits by luck from dominating the merge, and a bad fit from running away.
+  constexpr float starting_error = 0.5F;
+  constexpr float least_error = 0.04F;
+  constexpr float largest_error = 2.0F;
   CrystalVector values{rough_log_scale<Team>(observations, count, typical) / crystal_priors()[0]};
-  float error = 0.5F;
+  float error = starting_error;
   for (int round = 0; round < rounds; ++round) {
-    const PartialityModel model(moved(typical, values));
+    const PartialityModel model(shifted_fit(typical, values));
     CrystalEquations equations;
     for (int i = Team::rank(); i < count; i += Team::size) {
       const PartialObservation& each = observations[i];
@@ -178,11 +209,11 @@ BRAGGD_HD CrystalFit fit_crystal(const PartialObservation* observations, int cou
     float longest = longest_step;
     for (const float each : step) longest = std::max(longest, std::fabs(each));
     for (int i = 0; i < crystal_parameters; ++i) values[i] += step[i] * longest_step / longest;
-    error = std::clamp(
-        error * std::sqrt((Team::sum(equations.error_seen) + 1) / (Team::sum(equations.error_expected) + 1)),
-        0.04F, 2.0F);
+    error = std::clamp(error * std::sqrt((Team::sum(equations.error_observed) + 1) /
+                                         (Team::sum(equations.error_expected) + 1)),
+                       least_error, largest_error);
   }
-  CrystalFit fit = moved(typical, values);
+  CrystalFit fit = shifted_fit(typical, values);
   fit.error = error;
   return fit;
 }

@@ -1,4 +1,5 @@
-// Sorts crystals by their cells, as they come.
+// Clusters a serial run's crystals by their cells, as they arrive. A form is a cluster with too many crystals
+// to be an error of indexing.
 #pragma once
 
 #include <optional>
@@ -7,13 +8,14 @@
 
 namespace braggd {
 
+/// Crystals whose cells agree within 2.5 %.
 struct CellCluster {
   Cell mean{};  // nearly reduced
   std::int64_t crystals{};
 
-  /// A crystal's axes that are like these, in terms of its own, if it has any.
+  /// The change of basis that makes a crystal's cell match this cluster's, if there is one.
   [[nodiscard]] std::optional<Mat3> cb_op_for(const Mat3& a_matrix) const;
-  /// With the symmetry that the cell has, imposed.
+  /// The mean cell, with its lattice symmetry found and imposed.
   [[nodiscard]] KnownCrystal crystal() const;
 };
 
@@ -21,7 +23,7 @@ class CellClusters {
  public:
   void add(const Mat3& a_matrix);
 
-  /// Those with too many crystals to be errors of indexing, and at least `fewest`. Commonest first.
+  /// The forms, commonest first. The commonest needs `fewest` crystals; the others have limits of their own.
   [[nodiscard]] std::vector<CellCluster> forms(std::int64_t fewest) const;
 
  private:

@@ -5,10 +5,13 @@
 namespace braggd {
 namespace {
 
-/// The tails say little about an intensity, and are the first to go wrong when the model does.
+/// A lattice point's tails say little about its intensity, and are the first to go wrong when the model does.
 constexpr float least_partiality = 0.1F;
 
-std::size_t shell_of(float inverse_d) { return static_cast<std::size_t>(inverse_d * 50); }
+std::size_t shell_of(float inverse_d) {
+  constexpr int shells_per_inverse_angstrom = 50;  // empirical: thinner shells would have noisier means
+  return static_cast<std::size_t>(inverse_d * shells_per_inverse_angstrom);
+}
 
 WeightedSum together(WeightedSum first, const WeightedSum& second) {
   return {first.weight + second.weight, first.sum + second.sum};
@@ -16,35 +19,35 @@ WeightedSum together(WeightedSum first, const WeightedSum& second) {
 
 }  // namespace
 
-void Partials::turn(const Mat3& rotation) {
+void Partials::reindex(const Mat3& rotation) {
   if (rotation == identity()) return;
   a_matrix = on_axes(a_matrix, rotation);
   for (Miller& index : indices) index = reindexed(index, rotation);
 }
 
-/// Its sigma is from the weights, and from the observations' own scatter as they become many.
+/// With few observations the sigma comes from the weights; with many, from the observations' own scatter.
 Intensity RunningMerge::Sums::mean(int friedel_sign) const {
-  constexpr double weights_count_as = 2;  // observations
+  constexpr double prior_degrees = 2;  // degrees of freedom, so that a lucky pair gets no tiny sigma
   WeightedSum all;
   double scatter = 0;
-  double freedom = 0;
+  double degrees_of_freedom = 0;
   for (const int each : {0, 1}) {
     if (observations.at(each) == 0 || (friedel_sign >= 0 && each != friedel_sign)) continue;
     const WeightedSum mate = together(halves.at(each)[0], halves.at(each)[1]);
     all = together(all, mate);
     scatter += std::max(squares.at(each) - mate.sum * mate.mean(), 0.0);
-    freedom += static_cast<double>(observations.at(each) - 1);
+    degrees_of_freedom += static_cast<double>(observations.at(each) - 1);
   }
   if (!(all.weight > 0)) return {};
   return {static_cast<float>(all.mean()),
           static_cast<float>(
-              std::sqrt((scatter + weights_count_as) / (freedom + weights_count_as) / all.weight))};
+              std::sqrt((scatter + prior_degrees) / (degrees_of_freedom + prior_degrees) / all.weight))};
 }
 
 Agreement RunningMerge::Sums::agreement(int plus) const {
   const std::int64_t count = observations[0] + observations[1];
   Agreement agreement{count, static_cast<float>(static_cast<double>(count) * deviations / factors),
-                      static_cast<float>(count) * mean(-1).value};
+                      static_cast<float>(count) * mean(/*friedel_sign=*/-1).value};
   const std::array both{together(halves[0][0], halves[1][0]), together(halves[0][1], halves[1][1])};
   if (both[0].weight > 0 && both[1].weight > 0)
     agreement.halves = {static_cast<float>(both[0].mean()), static_cast<float>(both[1].mean())};
@@ -75,33 +78,44 @@ float RunningMerge::mean_at(Vec3 q) const {
 }
 
 float RunningMerge::correlation(const Partials& crystal, const Mat3& rotation, const CrystalFit& fit) const {
-  constexpr float well_seen = 0.3F;
-  constexpr float strongest = 6;
+  // These three are empirical. Low partialities are unreliable, and no single reflection may dominate, either
+  // by its intensity or by its weight.
+  constexpr float least_correlated_partiality = 0.3F;
+  constexpr float strongest = 6;          // times the mean intensity
+  constexpr double model_variance = 0.3;  // of a normalised intensity, from errors in partiality
+  constexpr double least_spreads = 1e-6;  // below this, the correlation is only rounding error
   const PartialityModel model(fit);
-  double weights = 1e-9, seen = 0, known = 0, seen_seen = 0, seen_known = 0, known_known = 0;
+  double weights = 1e-9;  // not 0, to avoid 0 / 0 when no observation qualifies
+  double sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0, sum_yy = 0;
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
     const Partial partial = model.of(each.q, each.ewald_offset);
     const float mean = mean_at(each.q);
-    if (partial.partiality < well_seen || square(mean * partial.factor()) < each.variance / 2) continue;
+    // Also skips an observation whose noise would swamp a reflection of average intensity.
+    if (partial.partiality < least_correlated_partiality ||
+        square(mean * partial.factor()) < each.variance / 2)
+      continue;
     const Intensity reference = reference_of(reindexed(crystal.indices[i], rotation));
     if (reference.sigma == 0) continue;
-    const double weight =
-        1 / (0.3 + each.variance / square(mean * partial.factor()) + square(reference.sigma / mean));
+    const double weight = 1 / (model_variance + each.variance / square(mean * partial.factor()) +
+                               square(reference.sigma / mean));
     const double x = std::min(each.intensity / (mean * partial.factor()), strongest);
     const double y = std::min(reference.value / mean, strongest);
     weights += weight;
-    seen += weight * x;
-    known += weight * y;
-    seen_seen += weight * x * x;
-    seen_known += weight * x * y;
-    known_known += weight * y * y;
+    sum_x += weight * x;
+    sum_y += weight * y;
+    sum_xx += weight * x * x;
+    sum_xy += weight * x * y;
+    sum_yy += weight * y * y;
   }
-  const double spreads = (seen_seen - square(seen) / weights) * (known_known - square(known) / weights);
-  return spreads > 1e-6 ? static_cast<float>((seen_known - seen * known / weights) / std::sqrt(spreads)) : 0;
+  const double spreads = (sum_xx - square(sum_x) / weights) * (sum_yy - square(sum_y) / weights);
+  return spreads > least_spreads ? static_cast<float>((sum_xy - sum_x * sum_y / weights) / std::sqrt(spreads))
+                                 : 0;
 }
 
 void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half) {
+  // An empirical cap on the gain in weight, for an observation that is far stronger than expected.
+  constexpr int largest_variance_drop = 8;
   const PartialityModel model(fit);
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
@@ -115,22 +129,24 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
     }
     Sums& sums = uniques_[place->second].sums;
     const float factor = partial.factor();
-    const float whole = each.intensity / factor;
-    // With no reference yet, all observations of a reflection must be weighed alike, whatever they read.
+    const float full_intensity = each.intensity / factor;
+    // The variance is that of the expected intensity, because weights from an observation's own counts would
+    // bias the mean downwards. With no reference yet, the resolution shell's mean is expected.
     const bool has_reference = each.reference_variance > 0;
     const float expected = has_reference ? std::max(each.reference, 0.0F) : mean_at(each.q);
     const float counting =
         each.variance - each.one_count * std::max(each.intensity, 0.0F) + each.one_count * expected * factor;
-    const float variance =
-        (std::max(counting, each.variance / 8) + partial.model_variance(fit.error, expected)) /
-        square(factor);
-    const float miss = has_reference ? whole - each.reference : 0;
-    const double weight = 1 / (variance * std::max(1.0F, square(miss) / (variance + each.reference_variance) /
-                                                             halving_chi_squared));
-    sums.halves.at(orbit.friedel_sign).at(half).add(whole, weight);
-    sums.squares.at(orbit.friedel_sign) += weight * square<double>(whole);
+    const float variance = (std::max(counting, each.variance / largest_variance_drop) +
+                            partial.model_variance(fit.error, expected)) /
+                           square(factor);
+    const float residual = has_reference ? full_intensity - each.reference : 0;
+    const double weight =
+        1 / (variance *
+             std::max(1.0F, square(residual) / (variance + each.reference_variance) / halving_chi_squared));
+    sums.halves.at(orbit.friedel_sign).at(half).add(full_intensity, weight);
+    sums.squares.at(orbit.friedel_sign) += weight * square<double>(full_intensity);
     ++sums.observations.at(orbit.friedel_sign);
-    sums.deviations += std::fabs(miss) * factor;
+    sums.deviations += std::fabs(residual) * factor;
     sums.factors += factor;
   }
 }
@@ -138,7 +154,8 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
 void RunningMerge::take_as_reference() {
   shells_.clear();
   for (std::size_t i = 0; i < uniques_.size(); ++i) {
-    if (const Intensity mean = uniques_[i].sums.mean(-1); mean.sigma > 0) references_[i] = mean;
+    if (const Intensity mean = uniques_[i].sums.mean(/*friedel_sign=*/-1); mean.sigma > 0)
+      references_[i] = mean;
     const std::size_t shell = shell_of(uniques_[i].inverse_d);
     shells_.resize(std::max(shells_.size(), shell + 1));
     shells_[shell].add(references_[i].value, 1);
@@ -165,7 +182,8 @@ MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& t
   std::ranges::sort(sorted);
   for (const auto& [index, sums] : sorted) {
     const int plus = collator.sign_of_plus_mate(index, orbits_);
-    collator.add({index, sums->mean(-1), sums->mean(plus), sums->mean(1 - plus)}, sums->agreement(plus));
+    collator.add({index, sums->mean(/*friedel_sign=*/-1), sums->mean(plus), sums->mean(1 - plus)},
+                 sums->agreement(plus));
   }
   return std::move(collator).finish([](Miller) { return true; });
 }

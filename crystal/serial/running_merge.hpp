@@ -1,5 +1,5 @@
-// Stills' partial intensities, summed by unique reflection, and the reference that they are held against.
-// Its size goes with the number of reflections, and not of crystals.
+// The merge of stills: partial intensities summed by unique reflection, and the reference intensities that
+// crystals are fitted to. Memory grows with the number of unique reflections, and not of crystals.
 #pragma once
 
 #include <boost/unordered/unordered_flat_map.hpp>
@@ -12,12 +12,12 @@ namespace braggd {
 
 /// A still's reflections, corrected for polarisation and the sensor.
 struct Partials {
-  Mat3 a_matrix;  // of the indices
+  Mat3 a_matrix;  // on the same axes as `indices`
   std::vector<Miller> indices;
   std::vector<PartialObservation> observations;
 
-  /// Reindexes it by one of the lattice's rotations.
-  void turn(const Mat3& rotation);
+  /// Reindexes the crystal by one of the lattice's rotations.
+  void reindex(const Mat3& rotation);
 };
 
 class RunningMerge {
@@ -26,16 +26,17 @@ class RunningMerge {
 
   /// Fills in each observation's reference.
   void look_up(Partials& crystal) const;
-  /// How well a crystal that is turned by `rotation` correlates with the reference, both normalised.
+  /// The correlation between the reference and the crystal, reindexed by `rotation`. Both sets of intensities
+  /// are divided by the mean at their resolution.
   [[nodiscard]] float correlation(const Partials& crystal, const Mat3& rotation, const CrystalFit& fit) const;
-  /// The reference's mean at a resolution; 0 if it has none there.
+  /// The mean reference intensity at the resolution of `q`; 0 if there is no reference there.
   [[nodiscard]] float mean_at(Vec3 q) const;
 
-  /// `half` is 0 or 1. Observations far from their references count for less.
+  /// Adds a crystal to half set 0 or 1. Observations that are far from their references are down-weighted.
   void add(const Partials& crystal, const CrystalFit& fit, int half);
-  /// Makes what has been added the reference.
+  /// Replaces the reference intensities by the means of the current sums.
   void take_as_reference();
-  /// Makes the reference what a crystal with this scale and B factor would give.
+  /// Multiplies the reference intensities by exp(log_scale - b_factor / (2 d^2)).
   void rescale(float log_scale, float b_factor);
   void clear_sums();
 
@@ -44,13 +45,14 @@ class RunningMerge {
 
  private:
   struct Sums {
-    std::array<std::array<WeightedSum, 2>, 2> halves{};  // by hand, and half
-    std::array<double, 2> squares{};                     // by hand
-    std::array<std::int64_t, 2> observations{};
-    double deviations{}, factors{};
+    std::array<std::array<WeightedSum, 2>, 2> halves{};  // by Friedel sign, and then by half set
+    std::array<double, 2> squares{};                     // the sum of w I^2, by Friedel sign
+    std::array<std::int64_t, 2> observations{};          // by Friedel sign
+    double deviations{}, factors{};  // sums of |I - reference| * factor, and of Partial::factor
 
-    /// Of one hand, or with -1 of both.
+    /// The merged intensity of one Friedel mate, or of both if `friedel_sign` is -1.
     [[nodiscard]] Intensity mean(int friedel_sign) const;
+    /// `plus` is the Friedel sign of the I(+) mate.
     [[nodiscard]] Agreement agreement(int plus) const;
   };
   struct Unique {
@@ -64,8 +66,8 @@ class RunningMerge {
   Orbits orbits_;
   boost::unordered_flat_map<std::int64_t, int> places_;  // in `uniques_`, by orbit
   std::vector<Unique> uniques_;
-  std::vector<Intensity> references_;  // of those; apart, so that they stay in the cache
-  std::vector<WeightedSum> shells_;
+  std::vector<Intensity> references_;  // as `uniques_`, but apart so as to stay in the CPU's cache
+  std::vector<WeightedSum> shells_;    // the reference intensities, by resolution shell
 };
 
 }  // namespace braggd

@@ -9,41 +9,45 @@
 namespace braggd {
 namespace {
 
-/// `axes` are those that it is to be indexed on, in terms of its own.
-Partials partials_of(const StillsRun& run, const Still& still, const Mat3& axes,
+/// A still's corrected observations, reindexed by `cb_op`.
+Partials partials_of(const StillsRun& run, const Still& still, const Mat3& cb_op,
                      std::span<const Reflection> reflections) {
-  Partials crystal{on_axes(still.a_matrix, axes)};
+  Partials crystal{on_axes(still.a_matrix, cb_op)};
   for (const Reflection& each : reflections) {
     const Vec3 q = still.a_matrix * to_vector(each.index);
     const float one_count = still_correction(run.geometry, run.polarisation, q);
-    crystal.indices.push_back(reindexed(each.index, axes));
+    crystal.indices.push_back(reindexed(each.index, cb_op));
     crystal.observations.push_back(
         {q, each.ewald_offset, each.fitted * one_count, square(each.fitted_sigma * one_count), one_count});
   }
   return crystal;
 }
 
-/// As far as its spots alone can say.
+/// A starting fit, whose widths are those that indexing found from the still's spots.
 CrystalFit widths_of(const Still& still) {
-  constexpr float least_size = 5e-5F;
-  constexpr float least_mosaic = 2e-4F;
-  return {.log_point_sigma = std::log(still.spread.size_variance + square(least_size)) / 2,
-          .log_mosaic = std::log(still.spread.mosaic_variance + square(least_mosaic)) / 2,
-          .error = 0.5F};
+  // Empirical floors, added in quadrature, since indexing can refine a width to 0, which has no logarithm.
+  constexpr float least_point_sigma = 5e-5F;  // 1/angstrom
+  constexpr float least_mosaic_rad = 2e-4F;
+  constexpr float unfitted_error = 0.5F;  // relative; large, because nothing is post-refined yet
+  return {.log_point_sigma = std::log(still.spread.size_variance + square(least_point_sigma)) / 2,
+          .log_mosaic = std::log(still.spread.mosaic_variance + square(least_mosaic_rad)) / 2,
+          .error = unfitted_error};
 }
 
-/// Evenly from all the runs, with about `most_observations`.
+/// Solves a sample of the form's crystals, taken evenly from all the runs. The sample has about
+/// `most_observations`, unless that would leave too few crystals.
 StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& form,
                             std::int64_t most_observations, const MergeOptions& options, int cycles,
                             ScaleFitter& fitter) {
+  constexpr double fewest_sampled = 10.0 * fewest_crystals_to_merge;  // a wide margin over the minimum
   if (form.crystals < fewest_crystals_to_merge)
     throw NotMerged("fewer than " + std::to_string(fewest_crystals_to_merge) + " crystals share a cell");
   std::int64_t observations = 0;
   for (const StillsRun& run : runs) observations += run.reflections.count;
   const double share =
       std::max(static_cast<double>(most_observations) / static_cast<double>(observations + 1),
-               10.0 * fewest_crystals_to_merge / static_cast<double>(form.crystals));
-  double owed = 1;  // so that the first is taken
+               fewest_sampled / static_cast<double>(form.crystals));
+  double owed = 1;  // crystals due to the sample; starts at 1 so that the first crystal is taken
   std::vector<Partials> sample;
   std::vector<CrystalFit> widths;
   for (const StillsRun& run : runs) {
@@ -52,8 +56,8 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
         const bool is_taken = owed >= 1;
         owed += share - (is_taken ? 1 : 0);
         if (!is_taken) continue;
-        if (const std::optional<Mat3> axes = form.cb_op_for(still.a_matrix)) {
-          sample.push_back(partials_of(run, still, *axes,
+        if (const std::optional<Mat3> cb_op = form.cb_op_for(still.a_matrix)) {
+          sample.push_back(partials_of(run, still, *cb_op,
                                        run.reflections.read(still.first_reflection, still.reflections)));
           widths.push_back(widths_of(still));
         }
@@ -76,20 +80,21 @@ struct IndexedForm {
   Bravais bravais{};
   PointGroup rotations;
   Mat3 conventional_cb_op;
-  Mat3 latest;  // the axes of its latest crystal
+  Mat3 latest_axes;  // the axes of the form's latest crystal
   std::int64_t added{};
 
-  /// Of the settings that mean the same, the one nearest to the crystal before, so that neighbouring frames
-  /// of one crystal have the same indices.
-  Mat3 final_cb_op(const Mat3& a_matrix, const Mat3& common) {
-    const Mat3 axes = dual(a_matrix) * common;
-    const Mat3 nearest = std::ranges::max(rotations, {}, [&](const Mat3& turn) {
-      const Mat3 turned = axes * turn;
-      return dot(turned.a, latest.a) + dot(turned.b, latest.b) + dot(turned.c, latest.c);
+  /// The change of basis to a crystal's final indices. Of the symmetry-equivalent settings, the nearest to
+  /// the previous crystal's is taken, so that neighbouring frames of one crystal have the same indices.
+  Mat3 final_cb_op(const Mat3& a_matrix, const Mat3& form_cb_op) {
+    const Mat3 axes = dual(a_matrix) * form_cb_op;
+    const Mat3 nearest = std::ranges::max(rotations, {}, [&](const Mat3& rotation) {
+      const Mat3 rotated_axes = axes * rotation;
+      return dot(rotated_axes.a, latest_axes.a) + dot(rotated_axes.b, latest_axes.b) +
+             dot(rotated_axes.c, latest_axes.c);
     });
-    latest = axes * nearest;
+    latest_axes = axes * nearest;
     ++added;
-    return common * nearest * conventional_cb_op;
+    return form_cb_op * nearest * conventional_cb_op;
   }
 };
 
@@ -99,21 +104,23 @@ struct StillsMerge::State {
   std::string why_not_merged = "no crystal was indexed";
   float wavelength{};
 
-  /// With `axes` those of its form.
-  [[nodiscard]] Placement sorted(const Still& still) const {
+  /// Assigns a still to the first form that its cell matches. The placement's `cb_op` leads to that form's
+  /// cell.
+  [[nodiscard]] Placement assign_form(const Still& still) const {
     for (int form = 0; form < std::ssize(forms); ++form) {
-      if (const std::optional<Mat3> axes = forms[form].cluster.cb_op_for(still.a_matrix))
-        return {form, *axes, false, widths_of(still)};
+      if (const std::optional<Mat3> cb_op = forms[form].cluster.cb_op_for(still.a_matrix))
+        return {.form = form, .cb_op = *cb_op, .merged = false, .fit = widths_of(still)};
     }
-    return {-1, still.conventional_cb_op, false, widths_of(still)};
+    return {.form = -1, .cb_op = still.conventional_cb_op, .merged = false, .fit = widths_of(still)};
   }
 
+  /// Assigns a block of stills to their forms, and merges the stills of the commonest form.
   std::vector<Placement> place(const StillsRun& run, std::span<const Still> stills,
                                std::span<const Reflection> reflections, ScaleFitter& fitter) {
     std::vector<Placement> placements;
     std::vector<Partials> to_merge;
     for (const Still& still : stills) {
-      const Placement& placement = placements.emplace_back(sorted(still));
+      const Placement& placement = placements.emplace_back(assign_form(still));
       if (placement.form == 0 && solution)
         to_merge.push_back(partials_of(run, still, placement.cb_op,
                                        reflections.subspan(still.first_reflection, still.reflections)));
@@ -124,7 +131,10 @@ struct StillsMerge::State {
       Placement& placement = placements[i];
       if (placement.form == 0 && solution) {
         const FittedStill& own = fitted[next++];
-        placement = {0, placement.cb_op * own.turn, own.fits, own.fits ? own.fit : placement.fit};
+        placement = {.form = 0,
+                     .cb_op = placement.cb_op * own.reindexing,
+                     .merged = own.fits,
+                     .fit = own.fits ? own.fit : placement.fit};
       }
       if (placement.form >= 0)
         placement.cb_op = forms[placement.form].final_cb_op(stills[i].a_matrix, placement.cb_op);
@@ -134,7 +144,7 @@ struct StillsMerge::State {
 };
 
 bool may_be_merged(const StillsRun& earlier, const StillsRun& later) {
-  constexpr std::int64_t enough_to_tell = 200;
+  constexpr std::int64_t enough_to_tell = 200;  // crystals; enough to show a run's forms, and quick to read
   if (earlier.stills.count == 0 || later.stills.count == 0) return true;
   const auto first_of = [&](const StillsRun& run) {
     return run.stills.read(0, std::min(run.stills.count, std::int64_t{enough_to_tell}));
@@ -149,6 +159,10 @@ bool may_be_merged(const StillsRun& earlier, const StillsRun& later) {
 StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& options, Effort effort,
                          ScaleFitter& fitter)
     : state_(std::make_unique<State>()) {
+  // Empirical: a larger sample and more cycles give a better reference, but a live merge must be quick.
+  constexpr int final_sample_factor = 3;
+  constexpr int final_cycles = 4;
+  constexpr int live_cycles = 2;
   CellClusters clusters;
   for (const StillsRun& run : runs) {
     run.stills.for_each_block([&](std::span<const Still> stills) {
@@ -165,11 +179,13 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
   try {
     if (effort == Effort::sort_only) throw NotMerged("they were only sorted by their cells");
     const bool is_final = effort == Effort::final;
-    const auto most_observations = static_cast<std::int64_t>(options.most_in_memory) * (is_final ? 3 : 1);
-    const FoundSymmetry& symmetry = state_->solution
-                                        .emplace(solve_sample(runs, commonest.cluster, most_observations,
-                                                              options, is_final ? 4 : 2, fitter))
-                                        .symmetry();
+    const auto most_observations =
+        static_cast<std::int64_t>(options.most_in_memory) * (is_final ? final_sample_factor : 1);
+    const FoundSymmetry& symmetry =
+        state_->solution
+            .emplace(solve_sample(runs, commonest.cluster, most_observations, options,
+                                  is_final ? final_cycles : live_cycles, fitter))
+            .symmetry();
     commonest = {commonest.cluster, symmetry.setting.bravais(), symmetry.rotations, symmetry.setting.cb_op};
   } catch (const NotMerged& error) {
     state_->why_not_merged = error.what();

@@ -1,5 +1,5 @@
-// From runs of stills to merged intensities, in memory that does not grow with them: a solution from a sample
-// of the crystals, and then one pass over all.
+// Merges serial runs in memory that does not grow with the number of crystals. The symmetry and a reference
+// are found from a sample of the crystals, and one pass over all the crystals then merges them.
 #pragma once
 
 #include "model/backend/scale_fitter.hpp"
@@ -7,25 +7,27 @@
 
 namespace braggd {
 
-/// False if both have crystals, and `later` shows none of the form that is commonest in `earlier`.
+/// False if both runs have crystals, and none of the first crystals of `later` has the form (the cell) that
+/// is commonest among the first crystals of `earlier`.
 bool may_be_merged(const StillsRun& earlier, const StillsRun& later);
 
 class StillsMerge {
  public:
   enum class Effort { sort_only, live, final };
 
-  /// Sorts the crystals into forms, and unless told to `sort_only` solves the commonest.
+  /// Sorts the crystals into forms. Unless the effort is `sort_only`, also finds the symmetry and a reference
+  /// for the commonest form. No crystal is merged until `add` is called.
   StillsMerge(std::span<const StillsRun> runs, const MergeOptions& options, Effort effort,
               ScaleFitter& fitter);
   StillsMerge(const StillsMerge&) = delete;
   StillsMerge& operator=(const StillsMerge&) = delete;
   ~StillsMerge();
 
-  /// Takes a run's crystals from `first` on, and appends where each belongs to `placements`, if that is
-  /// given.
+  /// Merges a run's crystals from number `first` on. If `placements` is not null, each crystal's form, final
+  /// indexing and fit are appended to it.
   void add(const StillsRun& run, std::int64_t first, ScaleFitter& fitter, Stored<Placement>* placements);
 
-  /// With the crystals that were added.
+  /// The forms, commonest first. Their counts are of the crystals that were passed to `add`.
   [[nodiscard]] std::vector<CrystalForm> forms() const;
   /// Throws NotMerged.
   [[nodiscard]] MergedData merged() const;

@@ -7,11 +7,11 @@
 namespace braggd {
 namespace {
 
-/// Moves some that all differ in orientation to the front, and returns them. Several shots of one crystal
-/// agree better than any symmetry mates, and would make every rotation look false.
+/// Moves crystals with distinct orientations to the front of the sample, and returns them. Repeated shots of
+/// one crystal agree better than symmetry mates do, and would make every rotation look false.
 std::span<Partials> for_symmetry_search(std::span<Partials> sample) {
-  constexpr std::size_t most = 1500;
-  constexpr float same_crystal_rad = 0.01F;
+  constexpr std::size_t most = 1500;         // crystals; bounds the time of the search
+  constexpr float same_crystal_rad = 0.01F;  // 0.6 degrees; separate crystals are seldom so close
   std::vector<Mat3> seen;
   for (std::size_t i = 0; i < sample.size() && seen.size() < most; ++i) {
     const Mat3 axes = dual(sample[i].a_matrix);
@@ -36,33 +36,41 @@ Mat3 mean_axes(std::span<const Partials> sample) {
   return axes_of(mean);
 }
 
-/// Its most telling reflections.
+/// A crystal's most precise normalised intensities, for the search for the point group.
 StillObservations still_observations_of(const Partials& crystal, const CrystalFit& fit,
                                         const RunningMerge& merge) {
-  constexpr std::size_t most = 300;
-  constexpr float least_weight = 0.5F;
+  // The numbers are empirical. They choose well-measured reflections, and let none dominate.
+  constexpr std::size_t most = 300;          // bounds the time of the search
+  constexpr float least_weight = 0.5F;       // one over the variance of a normalised intensity
+  constexpr float model_variance = 0.3F;     // from errors in partiality, on the Ewald sphere
+  constexpr float variance_growth = 0.15F;   // per squared sigma of distance from the sphere
+  constexpr int largest_sigmas_squared = 4;  // a partiality of 0.14
+  constexpr float strongest = 6.0F;          // times the mean intensity
   const PartialityModel model(fit);
   StillObservations still_observations;
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
     const Partial partial = model.of(each.q, each.ewald_offset);
     const float mean = merge.mean_at(each.q) * partial.factor();
-    // The variance is that of a mean intensity, so that a reflection's own does not choose it.
+    // The variance is that of an average reflection, so that the selection does not favour weak intensities.
     const float variance =
         std::max(each.variance + each.one_count * (mean - std::max(each.intensity, 0.0F)), 0.0F);
-    const float weight = 1 / (variance / square(mean) + 0.3F + 0.15F * partial.sigmas_squared);
-    if (weight > least_weight && partial.sigmas_squared < 4)
-      still_observations.push_back({crystal.indices[i], std::min(each.intensity / mean, 6.0F), weight});
+    const float weight =
+        1 / (variance / square(mean) + model_variance + variance_growth * partial.sigmas_squared);
+    if (weight > least_weight && partial.sigmas_squared < largest_sigmas_squared)
+      still_observations.push_back({crystal.indices[i], std::min(each.intensity / mean, strongest), weight});
   }
   std::ranges::stable_sort(still_observations, std::greater{}, &StillObservation::weight);
   still_observations.resize(std::min(still_observations.size(), most));
   return still_observations;
 }
 
-/// The reflections that lie near the sphere, as the search for screw axes takes them.
-std::vector<Normalised> whole_intensities(std::span<const Partials> sample,
-                                          std::span<const FittedStill> fitted, const RunningMerge& merge,
-                                          const PointGroup& lattice) {
+/// The normalised, partiality-corrected intensities of the axial reflections, for the search for screw axes.
+std::vector<Normalised> axial_still_intensities(std::span<const Partials> sample,
+                                                std::span<const FittedStill> fitted,
+                                                const RunningMerge& merge, const PointGroup& lattice) {
+  // Empirical: further from the Ewald sphere, a reflection that was merely missed could look absent.
+  constexpr float least_axial_partiality = 0.4F;
   const Orbits orbits(lattice);
   std::vector<Normalised> intensities;
   for (std::size_t crystal = 0; crystal < sample.size(); ++crystal) {
@@ -72,7 +80,8 @@ std::vector<Normalised> whole_intensities(std::span<const Partials> sample,
       if (orbits.of(index).epsilon == 1) continue;
       const PartialObservation& each = sample[crystal].observations[i];
       const Partial partial = model.of(each.q, each.ewald_offset);
-      if (const float mean = merge.mean_at(each.q) * partial.factor(); mean > 0 && partial.partiality > 0.4F)
+      if (const float mean = merge.mean_at(each.q) * partial.factor();
+          mean > 0 && partial.partiality > least_axial_partiality)
         intensities.push_back(
             {.index = index, .value = each.intensity / mean, .variance = each.variance / square(mean)});
     }
@@ -80,27 +89,31 @@ std::vector<Normalised> whole_intensities(std::span<const Partials> sample,
   return intensities;
 }
 
-/// Which of the equal ways of indexing a run takes is arbitrary. Tying it to how its first crystal lay makes
-/// each later merge of a group take the same one.
-Mat3 anchored_axes(const FoundSymmetry& symmetry, const Mat3& first_a_matrix) {
-  constexpr float same_cell_within = 0.002F;
+/// The change of basis to the merged indices. Which of the alternative indexings a run takes is arbitrary.
+/// Tying the choice to the first crystal's orientation makes every later merge of a group choose alike.
+Mat3 anchored_cb_op(const FoundSymmetry& symmetry, const Mat3& first_a_matrix) {
+  constexpr float same_cell_within = 0.002F;  // relative; tight, so that the reported cell does not change
+  // The axes' alignments with x, y and z have arbitrary but unequal weights, so that settings do not tie.
+  constexpr float b_weight = 0.7F;
+  constexpr float c_weight = 0.4F;
   const GroupSetting& setting = symmetry.setting;
-  const auto alignment = [&](const Mat3& turn) {
-    const Mat3 axes = turn * setting.cb_op;
-    if (!is_same_symmetry({setting.group, axes}, setting) ||
-        !is_similar_cell(symmetry.reduced_axes * axes, symmetry.reduced_axes * setting.cb_op,
+  const auto alignment = [&](const Mat3& rotation) {
+    const Mat3 cb_op = rotation * setting.cb_op;
+    if (!is_same_symmetry({setting.group, cb_op}, setting) ||
+        !is_similar_cell(symmetry.reduced_axes * cb_op, symmetry.reduced_axes * setting.cb_op,
                          same_cell_within))
       return -std::numeric_limits<float>::max();
-    const Mat3 lying = dual(first_a_matrix) * axes;
-    return unit(lying.a).x + 0.7F * unit(lying.b).y + 0.4F * unit(lying.c).z;
+    const Mat3 lab_axes = dual(first_a_matrix) * cb_op;
+    return unit(lab_axes.a).x + b_weight * unit(lab_axes.b).y + c_weight * unit(lab_axes.c).z;
   };
   return std::ranges::max(symmetry.lattice, {}, alignment) * setting.cb_op;
 }
 
-std::string operator_text(const Mat3& turn, const Mat3& axes) {
-  const Mat3 on_axes = in_terms_of(axes, turn * axes) * gemmi::Op::DEN;
+/// A lattice rotation as a reindexing operator, such as "k,h,-l", in the setting that `cb_op` leads to.
+std::string operator_text(const Mat3& rotation, const Mat3& cb_op) {
+  const Mat3 in_setting = in_terms_of(cb_op, rotation * cb_op) * gemmi::Op::DEN;
   const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
-  const gemmi::Op op{{row(on_axes.a), row(on_axes.b), row(on_axes.c)}, {}};
+  const gemmi::Op op{{row(in_setting.a), row(in_setting.b), row(in_setting.c)}, {}};
   return with_letters(op.triplet(), "xyz", "hkl");
 }
 
@@ -111,39 +124,44 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
     : typical_(typical), targets_(options.targets), in_reference_(std::ssize(sample)) {
   const PointGroup lattice = lattice_to_try(mean_axes(sample), options);
   const Choices allowed(lattice, mean_axes(sample), options);
-  // The first crystals, merged as if they had all the lattice's symmetry, are scaled well enough to sort
-  // them.
+  // A merge in the lattice's full symmetry scales the crystals well enough to resolve the ambiguity.
+  constexpr int rough_cycles = 2;
   const std::span first = for_symmetry_search(sample);
   start_reference(first, std::vector(first.size(), FittedStill{.fit = typical_}), lattice);
-  std::vector<FittedStill> fitted = post_refine(first, 2, fitter);
+  std::vector<FittedStill> fitted = post_refine(first, rough_cycles, fitter);
   std::vector<StillObservations> still_observations;
   for (std::size_t i = 0; i < first.size(); ++i)
     still_observations.push_back(still_observations_of(first[i], fitted[i].fit, *merge_));
-  const Resolved resolved = resolve_ambiguity(std::move(still_observations), lattice, allowed.point_groups());
-  for (std::size_t i = 0; i < first.size(); ++i) first[i].turn(resolved.turns[i]);
+  const ResolvedAmbiguity resolved =
+      resolve_ambiguity(std::move(still_observations), lattice, allowed.point_groups());
+  for (std::size_t i = 0; i < first.size(); ++i) first[i].reindex(resolved.reindexings[i]);
 
   choices_ = indexing_choices(lattice, resolved.likeliest.front());
   start_reference(first, fitted, resolved.likeliest.front());
   fitted = post_refine(sample, cycles, fitter);
   symmetry_ = Choices(lattice, mean_axes(sample), options)
-                  .choose(resolved.likeliest, whole_intensities(sample, fitted, *merge_, lattice));
+                  .choose(resolved.likeliest, axial_still_intensities(sample, fitted, *merge_, lattice));
   merge_->clear_sums();
-  // A cell that only nearly has a rotation is indexed one way without any help.
-  if (10 * std::ranges::count(resolved.turns, identity()) > 9 * std::ssize(resolved.turns)) return;
-  symmetry_->setting.cb_op = anchored_axes(*symmetry_, sample.front().a_matrix);
-  for (const Mat3& turn : std::span(choices_).subspan(1))
-    report_.ambiguities.push_back(operator_text(turn, symmetry_->setting.cb_op));
+  // If over 9 in 10 crystals needed no reindexing, the cell has the extra symmetry only approximately, and
+  // indexing has already told the settings apart. A true ambiguity would reindex about half or more.
+  constexpr int unambiguous_tenths = 9;
+  if (10 * std::ranges::count(resolved.reindexings, identity()) >
+      unambiguous_tenths * std::ssize(resolved.reindexings))
+    return;
+  symmetry_->setting.cb_op = anchored_cb_op(*symmetry_, sample.front().a_matrix);
+  for (const Mat3& rotation : std::span(choices_).subspan(1))
+    report_.ambiguities.push_back(operator_text(rotation, symmetry_->setting.cb_op));
 }
 
 void StillsSolution::start_reference(std::span<Partials> sample, std::span<const FittedStill> fitted,
                                      const PointGroup& group) {
   merge_.emplace(group);
-  // The second time, the weights have a reference to go by.
-  for (int time = 0; time < 2; ++time) {
+  // The second pass has the first pass's means as its reference, and so has better weights.
+  for (int pass = 0; pass < 2; ++pass) {
     merge_->clear_sums();
     for (std::size_t i = 0; i < sample.size(); ++i) {
       merge_->look_up(sample[i]);
-      merge_->add(sample[i], fitted[i].fit, 0);
+      merge_->add(sample[i], fitted[i].fit, /*half=*/0);
     }
     merge_->take_as_reference();
   }
@@ -156,8 +174,10 @@ std::vector<FittedStill> StillsSolution::fit(std::span<Partials> crystals, Scale
     Partials& crystal = crystals[i];
     if (choices_.size() > 1) {
       std::vector<float> correlations;
-      for (const Mat3& turn : choices_) correlations.push_back(merge_->correlation(crystal, turn, typical_));
-      crystal.turn(fitted[i].turn = choices_[std::ranges::max_element(correlations) - correlations.begin()]);
+      for (const Mat3& rotation : choices_)
+        correlations.push_back(merge_->correlation(crystal, rotation, typical_));
+      crystal.reindex(fitted[i].reindexing =
+                          choices_[std::ranges::max_element(correlations) - correlations.begin()]);
     }
     merge_->look_up(crystal);
     batch.observations.insert(batch.observations.end(), crystal.observations.begin(),
@@ -181,8 +201,11 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
     const auto median = [&](auto measure) { return quantile(fitted, 0.5, measure); };
     typical_.log_point_sigma = median([](const FittedStill& each) { return each.fit.log_point_sigma; });
     typical_.log_mosaic = median([](const FittedStill& each) { return each.fit.log_mosaic; });
-    // Noise alone gives a weak crystal a low correlation, and it is then worth little anyway.
-    least_correlation_ = 0.35F * median([](const FittedStill& each) { return each.correlation; });
+    // The limit is an empirical fraction of the median, so it suits weak runs as well as strong ones. A sound
+    // crystal that noise puts below the limit would have added little to the merge.
+    constexpr float least_relative_correlation = 0.35F;
+    least_correlation_ =
+        least_relative_correlation * median([](const FittedStill& each) { return each.correlation; });
     // Nothing in the data fixes the overall scale and B factor, so the merge is put on the typical crystal's.
     const float log_scale = median([](const FittedStill& each) { return each.fit.log_scale; });
     const float b_factor = median([](const FittedStill& each) { return each.fit.b_factor; });
@@ -192,7 +215,7 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
       fitted[i].fit.log_scale -= log_scale;
       fitted[i].fit.b_factor -= b_factor;
       merge_->look_up(sample[i]);
-      if (fitted[i].fits) merge_->add(sample[i], fitted[i].fit, 0);
+      if (fitted[i].fits) merge_->add(sample[i], fitted[i].fit, /*half=*/0);
     }
     merge_->take_as_reference();
   }
@@ -205,6 +228,7 @@ std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, Sca
     if (fitted[i].fits) merge_->add(crystals[i], fitted[i].fit, static_cast<int>(report_.crystals % 2));
     ++(fitted[i].fits ? report_.crystals : report_.rejected);
   }
+  // The reference is renewed whenever the number of crystals has doubled.
   if (report_.crystals >= 2 * in_reference_) {
     merge_->take_as_reference();
     in_reference_ = report_.crystals;

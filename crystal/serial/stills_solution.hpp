@@ -1,4 +1,4 @@
-// From a sample of crystals to their symmetry, and to a reference by which any others can be merged.
+// Finds the symmetry of a sample of stills, and reference intensities by which all the stills can be merged.
 #pragma once
 
 #include "crystal/serial/running_merge.hpp"
@@ -7,24 +7,24 @@
 namespace braggd {
 
 struct FittedStill {
-  Mat3 turn = identity();  // the lattice's rotation that brought it into line
+  Mat3 reindexing = identity();  // the lattice rotation that indexed the crystal like the reference
   CrystalFit fit;
-  float correlation{};
-  bool fits{};
+  float correlation{};  // with the reference
+  bool fits{};          // the crystal correlates well enough to be merged
 };
 
-/// With fewer, the symmetry is not looked for.
+/// Empirical: fewer crystals share too few reflections to show their symmetry.
 constexpr std::int64_t fewest_crystals_to_merge = 20;
 
 class StillsSolution {
  public:
-  /// The sample is on one nearly reduced cell. More `cycles` of post-refinement give a better reference.
-  /// Throws NotMerged.
+  /// All the crystals of `sample` must be indexed on one nearly reduced cell. More `cycles` of
+  /// post-refinement give a better reference. Throws NotMerged.
   StillsSolution(std::vector<Partials> sample, const CrystalFit& typical, const MergeOptions& options,
                  int cycles, ScaleFitter& fitter);
 
-  /// Indexes each like the reference, fits it, and adds it to the merge if it fits. The sample is not in the
-  /// merge until it comes this way too.
+  /// Reindexes each crystal to match the reference, post-refines it, and merges it if it fits. The sample's
+  /// crystals are not in the merge until they too are passed here.
   std::vector<FittedStill> merge(std::span<Partials> crystals, ScaleFitter& fitter);
 
   [[nodiscard]] const FoundSymmetry& symmetry() const { return *symmetry_; }
@@ -39,11 +39,11 @@ class StillsSolution {
 
   CrystalFit typical_;
   Targets targets_;
-  std::vector<Mat3> choices_{identity()};  // of indexing
+  std::vector<Mat3> choices_{identity()};  // the alternative indexings
   std::optional<RunningMerge> merge_;
   std::optional<FoundSymmetry> symmetry_;
   float least_correlation_ = -1;
-  std::int64_t in_reference_{};  // crystals
+  std::int64_t in_reference_{};  // the number of crystals behind the reference
   SerialReport report_;
 };
 

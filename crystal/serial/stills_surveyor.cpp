@@ -1,5 +1,5 @@
-// One still can mislead, so each sample is solved from the header on its own, and only a geometry that
-// two of them agree on is taken up.
+// One still can mislead, so each sampled still is indexed on its own, starting from the header. A geometry is
+// accepted only when two stills agree on the beam centre.
 #include <algorithm>
 #include <bit>
 
@@ -13,8 +13,9 @@ class StillsSurveyor final : public SeriesIndexer {
   explicit StillsSurveyor(Experiment header) : header_(std::move(header)) {}
 
   void learn(std::vector<FrameSpots> frames, const Indexer& indexer, IceRings ice, bool /*last*/) override {
-    constexpr std::size_t fewest_for_a_sample = 25;
-    constexpr unsigned eager_samples = 8;  // after these, hits that never index are sampled ever more rarely
+    constexpr std::size_t fewest_for_a_sample = 25;  // spots; fewer seldom fix both lattice and beam
+    // After this many chances, only the 16th, 32nd and so on are taken, so that unindexable hits cost little.
+    constexpr unsigned eager_samples = 8;
     if (findings_.settled || frames.empty()) return;
     const SpotList list{header_, std::ranges::max(frames, {}, &FrameSpots::size)};
     if (list.spots.size() < fewest_for_a_sample ||
@@ -35,7 +36,8 @@ class StillsSurveyor final : public SeriesIndexer {
   };
 
   void compare(Sample sample) {
-    const double agreement_mm = 2 * header_.geometry.detector.pixel_fast_mm;
+    constexpr int agreement_px = 2;  // empirical: above one still's error, and below a shift by one index
+    const double agreement_mm = agreement_px * header_.geometry.detector.pixel_fast_mm;
     const auto other = std::ranges::find_if(samples_, [&](const Sample& each) {
       return std::hypot(each.correction[0] - sample.correction[0],
                         each.correction[1] - sample.correction[1]) < agreement_mm;
@@ -48,7 +50,7 @@ class StillsSurveyor final : public SeriesIndexer {
 
   Experiment header_;
   std::vector<Sample> samples_;
-  unsigned chances_{};
+  unsigned chances_{};  // the calls so far that had a still with enough spots
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// Finds a wrong beam centre, or other errors in the header's geometry, from the first stills of a series.
 #pragma once
 
 #include "crystal/indexing/series_indexer.hpp"
