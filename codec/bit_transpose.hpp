@@ -17,13 +17,13 @@ template <int Step, class Pixel>
 BRAGGD_HD void exchange_bits(PixelGroup<Pixel>& rows, std::uint32_t mask) {
   for (int pair = 0; pair < 4; ++pair) {
     const int row = pair / Step * 2 * Step + pair % Step;
-    const auto differ = static_cast<Pixel>(((rows[row] >> Step) ^ rows[row + Step]) & mask);
-    rows[row + Step] ^= differ;
-    rows[row] ^= static_cast<Pixel>(differ << Step);
+    const auto differing_bits = static_cast<Pixel>(((rows[row] >> Step) ^ rows[row + Step]) & mask);
+    rows[row + Step] ^= differing_bits;
+    rows[row] ^= static_cast<Pixel>(differing_bits << Step);
   }
 }
 
-/// Transposes the 8 x 8 matrix of bits in each byte position. It is its own inverse.
+/// Transposes the 8 x 8 matrix of bits in each byte position. Applying it twice restores the rows.
 template <class Pixel>
 BRAGGD_HD void transpose_bits(PixelGroup<Pixel>& rows) {
   exchange_bits<1>(rows, 0x55555555U);
@@ -31,6 +31,7 @@ BRAGGD_HD void transpose_bits(PixelGroup<Pixel>& rows) {
   exchange_bits<4>(rows, 0x0F0F0F0FU);
 }
 
+/// Reads the eight pixels of `group` out of a block's bit planes, each of which is `plane_bytes` long.
 template <class Pixel>
 BRAGGD_HD PixelGroup<Pixel> unshuffle_group(const std::uint8_t* planes, int plane_bytes, int group) {
   PixelGroup<Pixel> rows{};
@@ -43,6 +44,7 @@ BRAGGD_HD PixelGroup<Pixel> unshuffle_group(const std::uint8_t* planes, int plan
   return rows;
 }
 
+/// The inverse of `unshuffle_group`.
 template <class Pixel>
 void shuffle_group(PixelGroup<Pixel> rows, std::uint8_t* planes, int plane_bytes, int group) {
   transpose_bits(rows);

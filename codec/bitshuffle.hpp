@@ -1,3 +1,4 @@
+// Bitshuffle on the CPU: unshuffling a block that was read, and compressing a whole image.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,11 @@
 
 namespace braggd {
 
-/// Undoes the transpose of one block, whose size is a multiple of eight pixels.
+/// Turns one block's bit planes back into pixels. The block holds a multiple of eight pixels.
 void unshuffle_block(ByteSpan planes, int pixel_bytes, std::uint8_t* pixels);
 
-/// A whole bitshuffle-LZ4 chunk. `block_bytes` is a multiple of eight pixels.
+/// Compresses an image into a bitshuffle-LZ4 chunk (see chunk.hpp). `block_bytes` must hold a multiple of
+/// eight pixels; its default is the bitshuffle library's.
 std::vector<std::uint8_t> compress_bitshuffle_lz4(ByteSpan pixels, int pixel_bytes,
                                                   std::size_t block_bytes = 8192);
 

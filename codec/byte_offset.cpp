@@ -10,7 +10,8 @@
 namespace braggd {
 namespace {
 
-/// The most negative value of each width announces the next width.
+/// Consumes one difference between successive pixels. The most negative value of an integer type is an escape
+/// code: the difference then follows in the next wider type.
 template <class Narrow, class... Wider>
 std::int64_t take_difference(ByteSpan& source) {
   if (source.size() < sizeof(Narrow)) throw CorruptFrame("the byte-offset data end too soon");
@@ -25,10 +26,11 @@ std::int64_t take_difference(ByteSpan& source) {
   return difference;
 }
 
-/// Returns the last sum. They wrap, as the writers' 32-bit sums do.
+/// Fills `sums` with the running sum of the differences, starting from `value`, and returns the last sum.
+/// Sums wrap at 32 bits, as they do in the programs that write CBF files.
 std::uint32_t add_up_differences(ByteSpan& source, std::uint32_t value, std::span<std::uint32_t> sums) {
   while (!sums.empty()) {
-    // Nearly all differences are one byte, and a run of those needs no checks.
+    // Nearly all differences are one byte long. Those before the next escape code, 0x80, need no checks.
     const std::string_view bytes(reinterpret_cast<const char*>(source.data()),
                                  std::min(source.size(), sums.size()));
     const std::size_t run = std::min(bytes.find('\x80'), bytes.size());
@@ -46,11 +48,12 @@ std::uint32_t add_up_differences(ByteSpan& source, std::uint32_t value, std::spa
 }  // namespace
 
 void decode_byte_offset(ByteSpan source, std::span<std::uint32_t> pixels) {
-  constexpr std::size_t within_the_cache = 2048;
+  // 8 KiB of pixels, so that they are still in the L1 cache when the negative ones are replaced.
+  constexpr std::size_t pixels_per_part = 2048;
   std::uint32_t value = 0;
-  for (std::size_t done = 0; done < pixels.size(); done += within_the_cache) {
+  for (std::size_t done = 0; done < pixels.size(); done += pixels_per_part) {
     const std::span<std::uint32_t> part =
-        pixels.subspan(done, std::min(within_the_cache, pixels.size() - done));
+        pixels.subspan(done, std::min(pixels_per_part, pixels.size() - done));
     value = add_up_differences(source, value, part);
     for (std::uint32_t& pixel : part)
       pixel = static_cast<std::int32_t>(pixel) < 0 ? std::numeric_limits<std::uint32_t>::max() : pixel;

@@ -1,3 +1,4 @@
+// The decoder for the byte-offset compression of CBF files.
 #pragma once
 
 #include <cstdint>
@@ -7,8 +8,8 @@
 
 namespace braggd {
 
-/// CBF's byte-offset compression. Negative pixels (gaps and bad ones) become all ones, as in a
-/// detector stream. Throws CorruptFrame.
+/// Negative pixels, which mark module gaps and bad pixels, become all ones, as in a detector's stream. Throws
+/// CorruptFrame.
 void decode_byte_offset(ByteSpan source, std::span<std::uint32_t> pixels);
 
 }  // namespace braggd

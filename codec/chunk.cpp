@@ -12,6 +12,7 @@
 namespace braggd {
 namespace {
 
+/// Reads through a chunk with bounds checks. If `copy` is not null, it also copies the chunk there.
 class ChunkReader {
  public:
   ChunkReader(ByteSpan chunk, std::uint8_t* copy) : chunk_(chunk), copy_(copy) {}
@@ -29,8 +30,9 @@ class ChunkReader {
 
  private:
   void copy_ahead() {
-    constexpr std::size_t within_the_cache = 128 << 10;
-    const std::size_t end = std::min(position_ + within_the_cache, chunk_.size());
+    // Small enough that the copied bytes are still in the L2 cache when the reader reaches them.
+    constexpr std::size_t lookahead_bytes = 128 << 10;
+    const std::size_t end = std::min(position_ + lookahead_bytes, chunk_.size());
     std::memcpy(copy_ + copied_, chunk_.data() + copied_, end - copied_);
     copied_ = end;
   }
@@ -52,23 +54,34 @@ std::vector<ChunkBlock> walk_chunk(const Frame& frame, std::uint8_t* copy) {
     throw CorruptFrame(fmt::format("the data unpack to {} bytes, but the image has {}", stated, image_bytes));
   }
   const bool shuffled = frame.encoding != Encoding::lz4;
-  const std::uint32_t granule = shuffled ? 8 * frame.format.pixel_bytes : 1;
+  // Bitshuffle works on groups of eight pixels. Any pixels that are left over follow the blocks, verbatim.
+  const std::uint32_t group_bytes = shuffled ? 8 * frame.format.pixel_bytes : 1;
   const std::uint32_t block_bytes = reader.read_32();
-  if (block_bytes == 0 || block_bytes % granule != 0) {
+  if (block_bytes == 0 || block_bytes % group_bytes != 0) {
     throw CorruptFrame(fmt::format("{} bytes is not a possible block size", block_bytes));
   }
 
   std::vector<ChunkBlock> blocks;
-  const std::uint32_t leftover = image_bytes % granule;
-  const std::uint32_t blocked = image_bytes - leftover;
-  blocks.reserve(std::min<std::size_t>(blocked / block_bytes, frame.data.span.size() / 4) + 2);
-  for (std::uint32_t done = 0; done < blocked; done += blocks.back().target_bytes) {
+  const std::uint32_t leftover = image_bytes % group_bytes;
+  const std::uint32_t bytes_in_blocks = image_bytes - leftover;
+  // Each block starts with a 4-byte length, which bounds the memory that a corrupt header can claim.
+  blocks.reserve(std::min<std::size_t>(bytes_in_blocks / block_bytes, frame.data.span.size() / 4) + 2);
+  for (std::uint32_t done = 0; done < bytes_in_blocks; done += blocks.back().target_bytes) {
     const std::uint32_t source_bytes = reader.read_32();
-    const std::uint32_t target_bytes = std::min(block_bytes, blocked - done);
-    blocks.push_back({reader.skip(source_bytes), source_bytes, done, target_bytes,
-                      !shuffled && source_bytes == target_bytes});
+    const std::uint32_t target_bytes = std::min(block_bytes, bytes_in_blocks - done);
+    blocks.push_back({.source_offset = reader.skip(source_bytes),
+                      .source_bytes = source_bytes,
+                      .target_offset = done,
+                      .target_bytes = target_bytes,
+                      .verbatim = !shuffled && source_bytes == target_bytes});
   }
-  if (leftover > 0) blocks.push_back({reader.skip(leftover), leftover, blocked, leftover, true});
+  if (leftover > 0) {
+    blocks.push_back({.source_offset = reader.skip(leftover),
+                      .source_bytes = leftover,
+                      .target_offset = bytes_in_blocks,
+                      .target_bytes = leftover,
+                      .verbatim = true});
+  }
   return blocks;
 }
 

@@ -17,10 +17,10 @@ struct ChunkBlock {
   bool verbatim{};                                // neither compressed nor shuffled
 };
 
-/// Where each block of a bitshuffled or `lz4` frame lies. The blocks are inside the chunk and
-/// tile the image exactly; otherwise this throws CorruptFrame.
-/// If `copy` is given, they are also copied there, which finds their lengths in the cache. It has room for
-/// the chunk.
+/// Locates each block of a bitshuffled or `lz4` frame. Throws CorruptFrame unless the blocks lie inside the
+/// chunk and cover the image exactly. If `copy` is given, it must have room for the chunk, and the blocks are
+/// copied there on the way. Doing both in one pass is faster, because copying brings the blocks' lengths into
+/// the CPU's cache.
 std::vector<ChunkBlock> walk_chunk(const Frame& frame, std::uint8_t* copy = nullptr);
 
 }  // namespace braggd

@@ -17,22 +17,23 @@
 namespace braggd {
 namespace {
 
-/// A team with no member, which follows a block's tokens and copies nothing.
-struct Nobody {
+/// A team (see support/portable.hpp) whose rank is beyond every copying loop. With it, `decode_lz4_block`
+/// checks a block's tokens and copies nothing.
+struct CheckOnlyTeam {
   static constexpr int size = 1;
   static int rank() { return std::numeric_limits<int>::max(); }
   static void sync() {}
   static bool any(bool /*holds*/) { return false; }
 };
 
-/// liblz4 lets some forbidden blocks through, such as one with an offset of 0. The GPUs' decoder judges
-/// first, so that a frame is corrupt on every device or on none.
+/// liblz4 accepts some invalid blocks, such as one with a match offset of 0. The GPU's decoder therefore
+/// checks the block first, so that the CPU and the GPU agree on which frames are corrupt.
 void decompress_lz4(ByteSpan source, std::uint8_t* target, std::size_t target_bytes) {
-  const auto from = static_cast<int>(source.size());
-  const auto to = static_cast<int>(target_bytes);
-  if (!decode_lz4_block<Nobody>(source.data(), from, target, to) ||
-      LZ4_decompress_safe(reinterpret_cast<const char*>(source.data()), reinterpret_cast<char*>(target), from,
-                          to) != to)
+  const auto packed_length = static_cast<int>(source.size());
+  const auto unpacked_length = static_cast<int>(target_bytes);
+  if (!decode_lz4_block<CheckOnlyTeam>(source.data(), packed_length, target, unpacked_length) ||
+      LZ4_decompress_safe(reinterpret_cast<const char*>(source.data()), reinterpret_cast<char*>(target),
+                          packed_length, unpacked_length) != unpacked_length)
     throw CorruptFrame(damaged_block_fault);
 }
 
@@ -121,9 +122,11 @@ Frame to_bitshuffle_lz4(Frame frame) {
 
 namespace {
 
-constexpr std::uint32_t rejecting_bits = 0xFFFF;  // the upper ones only inform, as of virtual pixels
+/// In a NeXus pixel mask, the lower 16 bits reject a pixel. The upper bits only describe it, for example as a
+/// virtual pixel.
+constexpr std::uint32_t rejecting_bits = 0xFFFF;
 
-Bitmap pixels_with(const Frame& image, std::uint32_t bits) {
+Bitmap pixels_with_any_bit(const Frame& image, std::uint32_t bits) {
   const std::vector<std::uint8_t> bytes = decode(taken_as_unsigned(image));
   return with_pixel_type(image.format.pixel_bytes, [&]<class Pixel>(Pixel) {
     const auto* values = reinterpret_cast<const Pixel*>(bytes.data());
@@ -133,7 +136,7 @@ Bitmap pixels_with(const Frame& image, std::uint32_t bits) {
 
 }  // namespace
 
-Bitmap decode_mask(const Frame& image) { return pixels_with(image, rejecting_bits); }
-Bitmap decode_annotations(const Frame& image) { return pixels_with(image, ~rejecting_bits); }
+Bitmap decode_mask(const Frame& image) { return pixels_with_any_bit(image, rejecting_bits); }
+Bitmap decode_annotations(const Frame& image) { return pixels_with_any_bit(image, ~rejecting_bits); }
 
 }  // namespace braggd

@@ -14,14 +14,15 @@ namespace braggd {
 void decode(const Frame& frame, std::uint8_t* pixels);
 std::vector<std::uint8_t> decode(const Frame& frame);
 
-/// The same frame as a stream carries it: in bitshuffle-LZ4, and with no negative flags. Throws CorruptFrame.
+/// Re-encodes a frame as a detector's stream carries it: in bitshuffle-LZ4, with any negative flag values
+/// turned into all ones. Throws CorruptFrame.
 Frame to_bitshuffle_lz4(Frame frame);
 
 /// The pixels that a NeXus or DECTRIS mask image rejects. Throws CorruptFrame.
 Bitmap decode_mask(const Frame& image);
 
-/// The pixels that a mask marks with its upper bits alone, as at the edges of chips. They are used, but may
-/// hold a flag where others would hold an overflow.
+/// The pixels for which a mask image sets any of the upper 16 bits, as it does at the edges of chips. Those
+/// bits do not reject a pixel, but such a pixel may hold a flag value without having overflowed.
 Bitmap decode_annotations(const Frame& image);
 
 }  // namespace braggd

@@ -1,5 +1,5 @@
-// An LZ4 block decoder that a warp runs together, since liblz4 does not run on a GPU.
-// Every member of the team reads the same tokens, and they share the copying.
+// An LZ4 block decoder for the GPU, where liblz4 does not run. The threads of a team (see
+// support/portable.hpp) all read the same tokens, and share the copying.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,8 @@
 
 namespace braggd {
 
-/// Adds the bytes that extend a length of 15. False if they run off the end or pass `limit`.
+/// In LZ4, a length of 15 in a token continues in the following bytes, up to the first byte that is not 255.
+/// Adds those bytes to `length`. Returns false if the source ends first, or if the length runs past `limit`.
 BRAGGD_HD inline bool extend_lz4_length(const std::uint8_t* source, int source_bytes, int& position,
                                         int& length, int limit) {
   if (length != 15) return true;
@@ -21,27 +22,29 @@ BRAGGD_HD inline bool extend_lz4_length(const std::uint8_t* source, int source_b
   return true;
 }
 
-/// A match may overlap its own output. It then repeats the `offset` bytes before it, and reading
-/// only those lets the team copy without waiting for one another.
+/// Copies a match. A match that overlaps its own output repeats the `offset` bytes before it. Reading only
+/// those bytes lets the team's threads copy without waiting for one another.
 template <class Team>
 BRAGGD_HD void copy_lz4_match(std::uint8_t* target, int offset, int length) {
   const std::uint8_t* pattern = target - offset;
-  const int once = std::min(offset, length);
+  const int pattern_bytes = std::min(offset, length);
   int bits = 0;
-  for (int i = Team::rank(); i < once; i += Team::size) bits |= target[i] = pattern[i];
-  if (once == length || !Team::any(bits != 0)) return;  // most of an image's bits are such runs of zeros
-  for (int i = once + Team::rank(); i < length; i += Team::size)
+  for (int i = Team::rank(); i < pattern_bytes; i += Team::size) bits |= target[i] = pattern[i];
+  // The target starts as zeros, so a run of zeros, which is most of a shuffled image, needs no writing.
+  if (pattern_bytes == length || !Team::any(bits != 0)) return;
+  for (int i = pattern_bytes + Team::rank(); i < length; i += Team::size)
     target[i] = pattern[offset == 1 ? 0 : i % offset];
 }
 
-/// False unless the block is well formed and fills the target exactly. No access leaves either range.
-/// The target starts as zeros.
+/// Returns false unless the block is well formed and fills the target exactly. Even a corrupt block causes no
+/// access outside the source and the target. The caller must first fill the target with zeros.
 template <class Team>
 BRAGGD_HD bool decode_lz4_block(const std::uint8_t* source, int source_bytes, std::uint8_t* target,
                                 int target_bytes) {
+  // These limits, in bytes, are part of the LZ4 block format.
   constexpr int shortest_match = 4;
-  constexpr int last_literals = 5;      // a block ends with at least this many
-  constexpr int last_match_start = 12;  // and no match starts nearer its end than this
+  constexpr int last_literals = 5;      // a block ends with at least this many literals
+  constexpr int last_match_start = 12;  // no match starts nearer than this to the block's end
   int read = 0;
   int written = 0;
   while (read < source_bytes) {

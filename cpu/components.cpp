@@ -6,7 +6,7 @@
 namespace braggd::cpu {
 namespace {
 
-/// Flood-fills from one pixel, clearing each pixel that it takes.
+/// Flood-fills a component from one pixel, and clears its pixels in the bitmap. `pending` is scratch space.
 Component take_component(Bitmap& pixels, int first_x, int first_y,
                          std::vector<std::pair<int, int>>& pending) {
   Component component{{first_x, first_y, first_x, first_y}, 0};

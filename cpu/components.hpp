@@ -1,3 +1,4 @@
+// Groups an image's spot pixels into connected components, which are the candidate spots.
 #pragma once
 
 #include <vector>
@@ -6,7 +7,7 @@
 
 namespace braggd::cpu {
 
-/// The sets of pixels that are joined by their sides.
+/// Pixels are connected if they share a side; sharing a corner is not enough.
 std::vector<Component> connected_components(Bitmap pixels);
 
 }  // namespace braggd::cpu

@@ -1,3 +1,4 @@
+// The CPU's implementation of the searches that indexing needs.
 #pragma once
 
 #include <memory>

@@ -1,3 +1,4 @@
+// The CPU's implementation of the sums for scaling rotations and for post-refining stills.
 #include "cpu/worker.hpp"
 
 #include "crystal/scaling/scale_terms.hpp"

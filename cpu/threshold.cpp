@@ -9,21 +9,23 @@
 namespace braggd::cpu {
 namespace {
 
+/// Packs row `y` of the image into `Sample`s.
 BRAGGD_VECTORISED void sample_row(const void* pixels, const ImageFormat& format, int y, const Bitmap& masked,
                                   ValueLimits limits, Sample* __restrict samples) {
   const int width = format.size.width;
   with_pixel_type(format.pixel_bytes, [&]<class Pixel>(Pixel) {
     const Pixel* row = static_cast<const Pixel*>(pixels) + static_cast<std::size_t>(y) * width;
 #pragma omp simd
-    for (int x = 0; x < width; ++x) samples[x] = to_sample(row[x], false, limits);
+    for (int x = 0; x < width; ++x) samples[x] = to_sample(row[x], /*masked=*/false, limits);
   });
   for (int x = 0; x < width; x += word_bits) {
     for (std::uint32_t bits = masked.words[word_index(format.size, x, y)]; bits != 0; bits &= bits - 1) {
-      samples[x + std::countr_zero(bits)] = to_sample(0, true, limits);
+      samples[x + std::countr_zero(bits)] = to_sample(0, /*masked=*/true, limits);
     }
   }
 }
 
+/// The latest `window_width` rows of the image, with each column's sum and sum of squares over those rows.
 class SlidingWindow {
  public:
   explicit SlidingWindow(int row_words)
@@ -32,7 +34,7 @@ class SlidingWindow {
         sums_(width_ + 2 * window_radius),
         squares_(width_ + 2 * window_radius) {}
 
-  /// Row `y` enters the window, and `row` is left holding the one that drops out.
+  /// Moves `row`, which is row `y` of the image, into the window. On return, `row` holds the row that left.
   BRAGGD_VECTORISED void advance(int y, std::vector<Sample>& row) {
     rows_[y % window_width].swap(row);
     const Sample* entering = rows_[y % window_width].data();
@@ -47,11 +49,11 @@ class SlidingWindow {
     }
   }
 
-  /// Judges row `y`, which must be in the middle of the window.
-  BRAGGD_VECTORISED void judge(int y, std::uint32_t* strong, std::uint32_t* invalid,
-                               PixelTotals& totals) const {
+  /// Thresholds row `y`, which must be the middle row of the window.
+  BRAGGD_VECTORISED void threshold_row(int y, std::uint32_t* strong, std::uint32_t* invalid,
+                                       PixelTotals& totals) const {
     for (int x = 0; x < width_; x += word_bits) {
-      judge_word(&rows_[y % window_width][x], x, strong[x / word_bits], invalid[x / word_bits], totals);
+      threshold_word(&rows_[y % window_width][x], x, strong[x / word_bits], invalid[x / word_bits], totals);
     }
   }
 
@@ -63,8 +65,8 @@ class SlidingWindow {
     return sum;
   }
 
-  void judge_word(const Sample* samples, int first_x, std::uint32_t& strong, std::uint32_t& invalid,
-                  PixelTotals& totals) const {
+  void threshold_word(const Sample* samples, int first_x, std::uint32_t& strong, std::uint32_t& invalid,
+                      PixelTotals& totals) const {
     std::uint32_t candidates = 0, valid = 0, saturated = 0, counts = 0;
     for (int bit = 0; bit < word_bits; ++bit) {
       candidates |= static_cast<std::uint32_t>(stands_out(samples[bit], window_at(first_x + bit))) << bit;
@@ -87,9 +89,9 @@ class SlidingWindow {
     totals.background_pixels += std::popcount(valid & ~strong);
   }
 
-  int width_;  // a whole number of words; pixels beyond the image are invalid
+  int width_;  // pixels, rounded up to whole bitmap words; pixels beyond the image are invalid
   std::vector<std::vector<Sample>> rows_;
-  std::vector<Sample> sums_;  // by column, with a margin of empty ones on each side
+  std::vector<Sample> sums_;  // by column, with `window_radius` empty columns on each side
   std::vector<std::uint64_t> squares_;
 };
 
@@ -110,7 +112,7 @@ PixelTotals threshold(const void* pixels, const ImageFormat& format, const Bitma
     window.advance(entering, row);
     if (const int y = entering - window_radius; y >= 0) {
       const int first_word = y * row_words;
-      window.judge(y, &strong.words[first_word], &invalid.words[first_word], totals);
+      window.threshold_row(y, &strong.words[first_word], &invalid.words[first_word], totals);
     }
   }
   return totals;

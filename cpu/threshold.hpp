@@ -1,3 +1,4 @@
+// The dispersion threshold of spot finding, applied to a whole image on the CPU.
 #pragma once
 
 #include "crystal/spots/threshold.hpp"
@@ -6,7 +7,8 @@
 
 namespace braggd::cpu {
 
-/// Fills in the two bitmaps, which have the image's size, and returns the background's totals.
+/// Fills in `strong` and `invalid`, which must already have the image's size. Returns the number of
+/// background pixels and their total counts.
 PixelTotals threshold(const void* pixels, const ImageFormat& format, const Bitmap& masked, ValueLimits limits,
                       Bitmap& strong, Bitmap& invalid);
 

@@ -18,6 +18,7 @@
 namespace braggd::cpu {
 namespace {
 
+/// A decoded frame and its bitmaps from spot finding, which are kept for integration.
 struct Image {
   ImageFormat format;
   std::vector<std::uint8_t> pixels;
@@ -42,13 +43,13 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
   const ThresholdedImage thresholded{image.strong.view(), image.invalid.view(), mask.masked.view(),
                                      mask.working.view(), image.format.flags_overflow()};
 
-  bool new_pixels = false;
+  bool has_new_working_pixels = false;
   for (int word = 0; word < word_count(image.format.size); ++word) {
     const std::uint32_t in_spot = image.in_spot.words[word] = spot_pixels(thresholded, word);
     if (in_spot != 0) found.totals.saturated_pixels += std::popcount(in_spot & image.invalid.words[word]);
-    new_pixels |= shows_new_pixels(thresholded, word);
+    has_new_working_pixels |= shows_new_pixels(thresholded, word);
   }
-  if (new_pixels) found.invalid = image.invalid;
+  if (has_new_working_pixels) found.invalid = image.invalid;
 
   std::vector<Spot> measured;
   for (const Component& component : connected_components(image.in_spot)) {
@@ -106,14 +107,14 @@ class CpuLane final : public Lane {
     const ShoeboxPlanView view{plan.predictions.data(), plan.first_neighbour.data(), plan.neighbours.data()};
     std::vector<ShoeboxSums> sums(plan.predictions.size());
     for (const Frame& frame : frames) {
-      revisited_.resize(frame.format.bytes());
-      decode(frame, revisited_.data());
-      const RawImageView image{revisited_.data(),
-                               frame.format,
-                               snapshot.mask->masked.view(),
-                               snapshot.mask->working.view(),
-                               value_limits(frame.format, snapshot.saturation).saturation,
-                               static_cast<int>(frame.number)};
+      shoebox_pixels_.resize(frame.format.bytes());
+      decode(frame, shoebox_pixels_.data());
+      const RawImageView image{.pixels = shoebox_pixels_.data(),
+                               .format = frame.format,
+                               .masked = snapshot.mask->masked.view(),
+                               .working = snapshot.mask->working.view(),
+                               .saturation = value_limits(frame.format, snapshot.saturation).saturation,
+                               .frame = static_cast<int>(frame.number)};
       for (int prediction = 0; prediction < std::ssize(sums); ++prediction)
         add_slice<Solo>(image, view, prediction, sums[prediction]);
     }
@@ -133,7 +134,7 @@ class CpuLane final : public Lane {
 
  private:
   std::vector<Image> images_;
-  std::vector<std::uint8_t> revisited_;
+  std::vector<std::uint8_t> shoebox_pixels_;  // separate, so that `images_` survives `sum_shoeboxes`
   std::unique_ptr<LatticeSearch> search_ = make_lattice_search();
 };
 

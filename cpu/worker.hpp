@@ -1,3 +1,4 @@
+// The CPU back end, which is also the reference that the GPU's results are tested against.
 #pragma once
 
 #include <memory>
@@ -7,7 +8,7 @@
 
 namespace braggd::cpu {
 
-/// Each lane analyses its own frames on one thread.
+/// A lane is one of the worker's threads, and takes its own frames through every stage of analysis.
 Worker make_worker(int lanes);
 std::unique_ptr<Lane> make_lane();
 

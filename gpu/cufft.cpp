@@ -8,6 +8,7 @@
 namespace braggd::gpu {
 namespace {
 
+/// The handle of the cuFFT library, which is loaded on the first call.
 void* library() {
   static const std::string name = "libcufft.so." + std::to_string(CUFFT_VER_MAJOR);
   static void* const handle = dlopen(name.c_str(), RTLD_NOW);
@@ -47,12 +48,14 @@ void check_fft(cufftResult status) {
 void open_cufft() { cufft(); }
 
 FftPlan::FftPlan(int length, int rows, const Stream& stream) {
+  // An in-place transform needs room for length / 2 + 1 complex values in each row.
   int real_stride = length + 2;
   int complex_stride = real_stride / 2;
   check_fft(cufft().create(&handle_));
-  check_fft(cufft().set_auto_allocation(handle_, 0));
-  check_fft(cufft().make_plan(handle_, 1, &length, &real_stride, 1, real_stride, &complex_stride, 1,
-                              complex_stride, CUFFT_R2C, rows, &scratch_bytes_));
+  check_fft(cufft().set_auto_allocation(handle_, /*autoAllocate=*/0));
+  check_fft(cufft().make_plan(handle_, /*rank=*/1, &length, &real_stride, /*istride=*/1, real_stride,
+                              &complex_stride, /*ostride=*/1, complex_stride, CUFFT_R2C, rows,
+                              &scratch_bytes_));
   check_fft(cufft().set_stream(handle_, stream.get()));
 }
 

@@ -13,22 +13,28 @@ void FusedDirectionSearch::upload(std::span<const Vec3> scattering_vectors) {
     staged_.data()[2 * count + i] = scattering_vectors[i].z;
   }
   stream_.upload<float>({staged_.data(), 3 * count}, columns_);
-  vectors_ = static_cast<int>(count);
+  vector_count_ = static_cast<int>(count);
 }
 
 void FusedDirectionSearch::launch(const Vec3* directions, const HistogramLayout& layout,
                                   DirectionPeak* peaks) const {
   const float* x = columns_.data();
-  launch_fused_search({directions, x, x + vectors_, x + vectors_ + vectors_, vectors_, layout, peaks},
+  launch_fused_search({.directions = directions,
+                       .x = x,
+                       .y = x + vector_count_,
+                       .z = x + vector_count_ + vector_count_,
+                       .vectors = vector_count_,
+                       .layout = layout,
+                       .peaks = peaks},
                       stream_);
 }
 
 PlainDirectionSearch::PlainDirectionSearch(const Stream& stream, std::span<const int> lengths, int most_bins)
     : stream_(stream), most_bins_(most_bins) {
   for (const int bins : lengths) {
-    rows_.reserve(static_cast<std::size_t>(directions_a_pass(bins)) * (bins + 2));
+    rows_.reserve(static_cast<std::size_t>(directions_per_pass(bins)) * (bins + 2));
     fft_scratch_.reserve(
-        plans_.try_emplace(bins, bins, directions_a_pass(bins), stream_).first->second.scratch_bytes());
+        plans_.try_emplace(bins, bins, directions_per_pass(bins), stream_).first->second.scratch_bytes());
   }
   stream_.clear(rows_.data(), rows_.size());
   for (const auto& [bins, plan] : plans_) {
@@ -45,7 +51,7 @@ void PlainDirectionSearch::upload(std::span<const Vec3> scattering_vectors) {
 
 void PlainDirectionSearch::launch(const Vec3* directions, const HistogramLayout& layout,
                                   DirectionPeak* peaks) const {
-  const int count = directions_a_pass(layout.bins);
+  const int count = directions_per_pass(layout.bins);
   for (int first = 0; first < direction_count; first += count) {
     const DirectionRows work{directions + first, count, rows_.data(), layout};
     launch_histograms(work, vectors_.data(), vector_count_, stream_);

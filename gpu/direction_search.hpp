@@ -1,4 +1,5 @@
-// The two forms of the search with no cell. Both leave their peaks on the GPU.
+// Two implementations of the FFT search for lattice vectors when no cell is given (Steller, Bolotovsky and
+// Rossmann 1997). Both leave their peaks in GPU memory.
 #pragma once
 
 #include <map>
@@ -9,7 +10,8 @@
 
 namespace braggd::gpu {
 
-/// One kernel, for histograms of up to `most_fused_bins`.
+/// Makes the histograms, transforms them and finds their peaks in one kernel. It handles histograms of up to
+/// `most_fused_bins` bins.
 class FusedDirectionSearch {
  public:
   explicit FusedDirectionSearch(const Stream& stream) : stream_(stream) {}
@@ -18,31 +20,36 @@ class FusedDirectionSearch {
   void launch(const Vec3* directions, const HistogramLayout& layout, DirectionPeak* peaks) const;
 
  private:
-  static constexpr std::size_t usual_floats = 3 << 12;
+  static constexpr std::size_t usual_floats = 3 << 12;  // 4096 scattering vectors; the buffers grow if needed
 
   const Stream& stream_;
   PinnedBuffer<float> staged_{usual_floats};
-  GpuBuffer<float> columns_{usual_floats};
-  int vectors_{};
+  GpuBuffer<float> columns_{usual_floats};  // every vector's x, then every y, then every z
+  int vector_count_{};
 };
 
-/// Histograms in GPU memory, one batched cuFFT, and a kernel for the peaks.
+/// Makes histograms of any length in GPU memory, transforms them with cuFFT, and finds their peaks with a
+/// further kernel.
 class PlainDirectionSearch {
  public:
-  /// Plans these lengths and runs each once, so that no frame pays for that. Directions go through in as many
-  /// passes as keep the histograms within `most_bins`.
+  /// Plans an FFT for each histogram length and runs it once, so that no frame is delayed by the set-up.
+  /// `most_bins` limits the total bins held at once; the directions are split into passes to keep within it.
   PlainDirectionSearch(const Stream& stream, std::span<const int> lengths, int most_bins);
 
   void upload(std::span<const Vec3> scattering_vectors);
   void launch(const Vec3* directions, const HistogramLayout& layout, DirectionPeak* peaks) const;
 
  private:
-  [[nodiscard]] int directions_a_pass(int bins) const { return std::min(direction_count, most_bins_ / bins); }
+  [[nodiscard]] int directions_per_pass(int bins) const {
+    return std::min(direction_count, most_bins_ / bins);
+  }
+
+  static constexpr std::size_t usual_vectors = 4096;  // the buffer grows if needed
 
   const Stream& stream_;
   int most_bins_;
   std::map<int, FftPlan> plans_;
-  GpuBuffer<Vec3> vectors_{4096};
+  GpuBuffer<Vec3> vectors_{usual_vectors};
   int vector_count_{};
   GpuBuffer<float> rows_;
   GpuBuffer<std::uint8_t> fft_scratch_{1};

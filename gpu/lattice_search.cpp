@@ -14,15 +14,15 @@ std::span<const T> pinned_copy(std::span<const T> values, PinnedBuffer<T>& buffe
   return {buffer.data(), values.size()};
 }
 
+/// The histogram lengths that are too long for the fused kernel.
 std::span<const int> unfused_lengths() {
   return {std::ranges::upper_bound(histogram_lengths, most_fused_bins), histogram_lengths.end()};
 }
 
 }  // namespace
 
-// A lane needs 32 MB for its histograms, whatever the cell.
 GpuLatticeSearch::GpuLatticeSearch(const Stream& stream)
-    : stream_(stream), plain_(stream, unfused_lengths(), 1 << 23) {
+    : stream_(stream), plain_(stream, unfused_lengths(), most_histogram_bins) {
   stream_.upload(search_directions(), directions_);
 }
 

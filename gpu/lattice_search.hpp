@@ -1,3 +1,4 @@
+// The GPU's implementation of the searches that indexing needs.
 #pragma once
 
 #include "gpu/direction_search.hpp"
@@ -17,6 +18,11 @@ class GpuLatticeSearch final : public LatticeSearch {
                                      TwistSteps steps) override;
 
  private:
+  /// Limits a lane's histograms to 32 MiB of floats, whatever the cell. A lower limit means more passes.
+  static constexpr int most_histogram_bins = 1 << 23;
+  /// Starting orientations for `find_twists`. The buffers grow if needed.
+  static constexpr std::size_t usual_orientations = 8192;
+
   const Stream& stream_;
   FusedDirectionSearch fused_{stream_};
   PlainDirectionSearch plain_;
@@ -24,10 +30,10 @@ class GpuLatticeSearch final : public LatticeSearch {
   GpuBuffer<DirectionPeak> peaks_{direction_count};
   PinnedBuffer<DirectionPeak> host_peaks_{direction_count};
   PinnedBuffer<int> scores_{direction_count};
-  // Kernels read these two across the bus, which for so few bytes is quicker than a copy.
+  // Kernels access these buffers directly in host memory, which for so few bytes is quicker than a copy.
   PinnedBuffer<Vec3> vectors_{most_oriented_spots};
-  PinnedBuffer<Mat3> axes_{8192};
-  PinnedBuffer<Twist> twists_{8192};
+  PinnedBuffer<Mat3> axes_{usual_orientations};
+  PinnedBuffer<Twist> twists_{usual_orientations};
 };
 
 }  // namespace braggd::gpu

@@ -1,10 +1,11 @@
+// Labels for NVIDIA's Nsight profiler.
 #pragma once
 
 #include <nvtx3/nvToolsExt.h>
 
 namespace braggd::gpu {
 
-/// Names a stage in Nsight's timeline, for as long as it lives.
+/// Labels a stage in Nsight's timeline, from this object's construction to its destruction.
 class StageRange {
  public:
   explicit StageRange(const char* name) { nvtxRangePushA(name); }

@@ -1,3 +1,4 @@
+// The GPU's implementation of the simulator's structure factor sums and image rendering.
 #include <mutex>
 
 #include "gpu/kernels/launch.hpp"
@@ -39,9 +40,11 @@ class GpuRenderer final : public Renderer {
   }
 
  private:
+  static constexpr std::size_t usual_spots = 1 << 16;  // on one frame; the buffer grows if needed
+
   std::mutex mutex_;
   Stream stream_;
-  GpuBuffer<PaintedSpot> spots_{1 << 16};
+  GpuBuffer<PaintedSpot> spots_{usual_spots};
   GpuBuffer<SpotCounts> spot_counts_;
   GpuBuffer<std::uint8_t> pixels_;
 };

@@ -1,3 +1,4 @@
+// The GPU's implementation of the sums for scaling rotations and for post-refining stills.
 #include "gpu/worker.hpp"
 
 #include "gpu/kernels/launch.hpp"
@@ -7,7 +8,7 @@ namespace {
 
 class GpuScaleFitter final : public ScaleFitter {
  public:
-  GpuScaleFitter(int gpu_id, Seconds patience) : stream_(gpu_id, patience) {}
+  GpuScaleFitter(int gpu_id, Seconds timeout) : stream_(gpu_id, timeout) {}
 
   void load(const ScalingProblem& problem) override {
     stream_.select_gpu();
@@ -50,18 +51,21 @@ class GpuScaleFitter final : public ScaleFitter {
   }
 
  private:
+  // Initial capacities. They are generous, because growing a buffer stalls the GPU.
   static constexpr std::size_t usual_observations = 1 << 20;
   static constexpr std::size_t usual_frames = 1 << 16;
+  static constexpr std::size_t usual_reflections = usual_observations / 2;  // unique ones, at multiplicity 2
+  static constexpr std::size_t usual_sweeps = 64;
 
-  Stream stream_;  // first, since it selects the GPU on which the others are made
+  Stream stream_;  // declared first, because it selects the GPU on which the buffers are allocated
   ScalingWork work_;
   GpuBuffer<ScalingObservation> observations_{usual_observations};
-  GpuBuffer<Surface> harmonics_{usual_observations}, surfaces_{64};
-  GpuBuffer<int> reflection_starts_{usual_observations / 2}, by_frame_{usual_observations};
+  GpuBuffer<Surface> harmonics_{usual_observations}, surfaces_{usual_sweeps};
+  GpuBuffer<int> reflection_starts_{usual_reflections}, by_frame_{usual_observations};
   GpuBuffer<int> frame_starts_{usual_frames}, sweep_of_frame_{usual_frames};
   GpuBuffer<FrameParameters> frames_{usual_frames};
   GpuBuffer<ObservationTerm> terms_{usual_observations};
-  GpuBuffer<float> mate_variances_{usual_observations / 2};
+  GpuBuffer<float> mate_variances_{usual_reflections};
   GpuBuffer<FrameSums> sums_{usual_frames};
   GpuBuffer<PartialObservation> partials_{usual_observations};
   GpuBuffer<int> crystal_starts_{usual_frames};
@@ -72,9 +76,9 @@ class GpuScaleFitter final : public ScaleFitter {
 
 }  // namespace
 
-std::unique_ptr<ScaleFitter> make_scale_fitter(int gpu_id, Seconds patience) {
-  auto fitter = std::make_unique<GpuScaleFitter>(gpu_id, patience);
-  // CUDA loads a kernel when it is first launched.
+std::unique_ptr<ScaleFitter> make_scale_fitter(int gpu_id, Seconds timeout) {
+  auto fitter = std::make_unique<GpuScaleFitter>(gpu_id, timeout);
+  // CUDA loads a kernel at its first launch, so an empty problem is run to get that delay over with.
   const ErrorModel errors;
   fitter->load({.reflection_starts = {0}, .frame_starts = {0}});
   fitter->evaluate({}, &errors);

@@ -3,7 +3,7 @@
 namespace braggd::gpu {
 namespace {
 
-/// As many from the front as share a format and fit a batch.
+/// The leading frames that share one format and fit in a batch. The first frame is always included.
 std::span<const Frame> first_batch(std::span<const Frame> frames) {
   const ImageFormat& format = frames.front().format;
   std::size_t count = 1;
@@ -32,7 +32,7 @@ std::vector<ShoeboxSums> GpuShoeboxes::sum(std::span<const Frame> frames, const 
     work.frames = stream_.upload<int>(numbers, frames_);
     work.saturation = value_limits(batch.front().format, snapshot.saturation).saturation;
     launch_shoebox_sums(work, decoder.decode_again(batch, snapshot), stream_);
-    stream_.wait();  // the next batch is about to fill the same pinned slot
+    stream_.wait();  // the next batch will overwrite the pinned memory that is being uploaded
     frames = frames.subspan(batch.size());
   }
   return stream_.download(sums_.data(), plan.predictions.size());

@@ -11,7 +11,7 @@ std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Sn
   lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot.mask);
   do {
     run_kernels(faults, value_limits(batch_.format, snapshot.saturation), times);
-  } while (make_room_for_lists());
+  } while (grow_lists_if_full());
 
   stopwatch.lap();
   std::vector<FoundSpots> found;
@@ -31,9 +31,10 @@ const Batch& SpotFinder::decode_again(std::span<const Frame> frames, const Snaps
   return batch_;
 }
 
+/// Sizes the buffers for a batch and points `batch_` at them. Uploads the mask if it has changed.
 void SpotFinder::lay_out(const ImageFormat& format, int images,
                          const std::shared_ptr<const PixelMask>& mask) {
-  constexpr std::size_t alignment = 256;
+  constexpr std::size_t alignment = 256;  // bytes; each image is aligned as cudaMalloc would align it
   const std::size_t stride = divide_up(format.bytes(), alignment) * alignment;
   const std::size_t words = static_cast<std::size_t>(images) * word_count(format.size);
   pixels_.reserve(images * stride);
@@ -84,23 +85,23 @@ void SpotFinder::run_kernels(std::span<const std::string> faults, ValueLimits li
   times[Stage::spots] += finished_.seconds_since(decoded_);
 }
 
-/// True if a list was too short, so that the batch must be run again.
-bool SpotFinder::make_room_for_lists() {
+/// Returns true if a list overflowed and was enlarged. The batch must then be run again.
+bool SpotFinder::grow_lists_if_full() {
   const SpotLists before = lists();
   for (const ImageCounters& counters : std::span(host_counters_.data(), batch_.images)) {
     nodes_.reserve(static_cast<std::size_t>(counters.nodes) * batch_.images);
     spots_.reserve(static_cast<std::size_t>(counters.spots) * batch_.images);
   }
-  return lists().node_room != before.node_room || lists().spot_room != before.spot_room;
+  return lists().node_capacity != before.node_capacity || lists().spot_capacity != before.spot_capacity;
 }
 
 FoundSpots SpotFinder::collect(int image) const {
   const ImageCounters& counters = host_counters_.data()[image];
   if (counters.corrupt != 0) return {.fault = damaged_block_fault};
-  const Spot* spots = spots_.data() + static_cast<std::size_t>(image) * lists().spot_room;
+  const Spot* spots = spots_.data() + static_cast<std::size_t>(image) * lists().spot_capacity;
   FoundSpots found{.totals = counters.totals};
   file_spots({spots, spots + counters.spots}, found);
-  if (counters.new_pixels != 0) {
+  if (counters.has_new_working_pixels != 0) {
     Bitmap invalid = Bitmap::cleared(batch_.format.size);
     stream_.copy(batch_.view(image).invalid.words, invalid.words.size(), invalid.words.data());
     stream_.wait();

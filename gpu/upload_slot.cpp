@@ -9,8 +9,9 @@
 namespace braggd::gpu {
 namespace {
 
-constexpr std::size_t alignment = 16;
+constexpr std::size_t alignment = 16;  // bytes; the decoding kernel reads words of this size
 
+/// LZ4 expands data only slightly at worst, so a block of over twice its decoded size is left to the host.
 bool fits_the_gpu(const ChunkBlock& block) {
   return block.target_bytes <= largest_gpu_block_bytes && block.source_bytes <= 2 * block.target_bytes;
 }
@@ -24,6 +25,7 @@ void catch_fault(std::string& fault, Action action) try {
 
 }  // namespace
 
+/// Claims `bytes` of the pinned buffer and returns their offset. A full buffer grows by at least half.
 std::size_t UploadSlot::append(std::size_t bytes) {
   const std::size_t end = divide_up(used_bytes_ + bytes, alignment) * alignment;
   if (end > pinned_.size()) {
@@ -34,7 +36,7 @@ std::size_t UploadSlot::append(std::size_t bytes) {
   return std::exchange(used_bytes_, end);
 }
 
-/// False if the frame must be decoded on the host.
+/// Returns false if the frame must be decoded on the host.
 bool UploadSlot::add_compressed(const Frame& frame, int image) {
   if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
   const ByteSpan chunk = frame.data.span;
@@ -79,13 +81,13 @@ std::vector<std::string> UploadSlot::fill(std::span<const Frame> frames) {
 }
 
 void UploadSlot::upload(const Batch& batch, const Stream& stream) {
-  stream.upload<std::uint8_t>({pinned_.data(), compressed_bytes_}, gpu_id_);
+  stream.upload<std::uint8_t>({pinned_.data(), compressed_bytes_}, gpu_copy_);
   for (const auto [image, offset] : decoded_)
     stream.copy(pinned_.data() + offset, batch.format.bytes(), batch.pixels_of(image));
 }
 
 void UploadSlot::decode(const Batch& batch, const Stream& stream) const {
-  launch_decode({gpu_id_.data(), reinterpret_cast<const DecodeTask*>(gpu_id_.data() + tasks_offset_),
+  launch_decode({gpu_copy_.data(), reinterpret_cast<const DecodeTask*>(gpu_copy_.data() + tasks_offset_),
                  static_cast<int>(tasks_.size()), static_cast<int>(largest_block_bytes_)},
                 batch, stream);
 }

@@ -11,9 +11,11 @@
 namespace braggd::gpu {
 namespace {
 
+/// A lane is one of a worker's threads. Each has its own CUDA stream and buffers, so that one lane's uploads
+/// overlap the kernels of the others.
 class GpuLane final : public Lane {
  public:
-  GpuLane(int gpu_id, Seconds patience) : stream_(gpu_id, patience) {}
+  GpuLane(int gpu_id, Seconds timeout) : stream_(gpu_id, timeout) {}
 
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                      StageTimes& times) override {
@@ -34,7 +36,7 @@ class GpuLane final : public Lane {
     stream_.wait();
 
     const int count = *host_count_.data();
-    if (count > list.room) {
+    if (count > list.capacity) {  // the list overflowed: enlarge it and start again
       integrated_.reserve(count);
       predicted_.reserve(count);
       return integrate(image, plan);
@@ -69,20 +71,24 @@ class GpuLane final : public Lane {
   }
 
  private:
+  // Initial capacities for one image. They are generous, because growing a buffer stalls the GPU.
   static constexpr std::size_t usual_reflections = 1 << 15;
+  // A bin of 4 x 4 pixels covers 64 bytes of a 32-bit image; using 60 allows for part bins at the edges.
+  static constexpr std::size_t image_bytes_per_bin = 60;
 
-  Stream stream_;  // first, since it selects the GPU on which the others are made
+  Stream stream_;  // declared first, because it selects the GPU on which the buffers are allocated
   SpotFinder spot_finder_{stream_};
   GpuLatticeSearch lattice_search_{stream_};
   GpuShoeboxes shoeboxes_{stream_};
   GpuBuffer<Reflection> predicted_{usual_reflections};
   PinnedBuffer<Reflection> integrated_{usual_reflections};
-  PinnedBuffer<Sample> bins_{batch_image_bytes / 60};
+  PinnedBuffer<Sample> bins_{batch_image_bytes / image_bytes_per_bin};
   GpuBuffer<int> count_{1};
   PinnedBuffer<int> host_count_{1};
 };
 
-/// CUDA loads a kernel when it is first launched, which takes milliseconds.
+/// Runs every stage on a small blank frame. CUDA loads a kernel at its first launch, which takes milliseconds
+/// that the first real frame should not pay.
 void warm_up(Lane& lane) {
   constexpr ImageSize size{64, 64};
   const Snapshot snapshot{
@@ -126,14 +132,16 @@ std::string gpu_name(int gpu_id) {
   return properties.name;
 }
 
-Worker make_worker(int gpu_id, int lanes, Seconds patience) {
-  // A lane that waits for the GPU must not keep a core from the threads that feed it.
+Worker make_worker(int gpu_id, int lanes, Seconds timeout) {
+  // A lane that waits for the GPU yields its core, which the threads that receive frames may need.
   BRAGGD_CUDA(cudaInitDevice(gpu_id, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
-  Worker worker{.name = "gpu" + std::to_string(gpu_id), .batch_frames = 4, .make_scale_fitter = [=] {
-                  return make_scale_fitter(gpu_id, patience);
-                }};
+  // Empirical: larger batches spread the cost of launching kernels, but delay their first frame's result.
+  constexpr int batch_frames = 4;
+  Worker worker{.name = "gpu" + std::to_string(gpu_id),
+                .batch_frames = batch_frames,
+                .make_scale_fitter = [=] { return make_scale_fitter(gpu_id, timeout); }};
   for (int i = 0; i < lanes; ++i) {
-    worker.lanes.push_back(std::make_unique<GpuLane>(gpu_id, patience));
+    worker.lanes.push_back(std::make_unique<GpuLane>(gpu_id, timeout));
     warm_up(*worker.lanes.back());
   }
   return worker;

@@ -1,4 +1,4 @@
-// The GPU back end. This header needs no CUDA, and a build without it has no GPUs.
+// The GPU back end. This header needs no CUDA; a build without CUDA reports that it has no GPUs.
 #pragma once
 
 #include <memory>
@@ -11,19 +11,19 @@ namespace braggd::gpu {
 
 struct Gpus {
   int count{};
-  std::string why_none;
+  std::string why_none;  // if `count` is 0, the reason, for the user
 };
 
 Gpus find_gpus();
 
 std::string gpu_name(int gpu_id);
 
-/// Everything is allocated, planned and run once before this returns. A GPU that is silent for longer than
-/// `patience` has failed.
-Worker make_worker(int gpu_id, int lanes, Seconds patience = Seconds::max());
+/// Allocates the buffers, plans the FFTs and runs the kernels once, so that the first frame is not delayed. A
+/// GPU that does not answer within `timeout` counts as failed.
+Worker make_worker(int gpu_id, int lanes, Seconds timeout = Seconds::max());
 
 std::unique_ptr<Renderer> make_renderer(int gpu_id);
-/// It has a stream of its own, so no frame waits for it.
-std::unique_ptr<ScaleFitter> make_scale_fitter(int gpu_id, Seconds patience = Seconds::max());
+/// The fitter has its own CUDA stream, so that no frame waits for scaling.
+std::unique_ptr<ScaleFitter> make_scale_fitter(int gpu_id, Seconds timeout = Seconds::max());
 
 }  // namespace braggd::gpu

@@ -9,7 +9,8 @@ namespace {
 
 template <class Queue>
 double median_seconds(const Stream& stream, Queue queue) {
-  std::vector<double> seconds(51);
+  constexpr int repeats = 51;  // enough for a steady median, and odd so that the median is a measured time
+  std::vector<double> seconds(repeats);
   const Event start, end;
   for (double& each : seconds) {
     queue();  // keeps the GPU busy, so that the time to launch is not counted
@@ -37,15 +38,14 @@ TimedPeaks time_search(const Stream& stream, Search search, std::span<const Vec3
 }  // namespace
 
 GpuCeilings measure_ceilings(int gpu_id) {
-  constexpr std::size_t over_the_bus = std::size_t{16} << 20;
-  constexpr std::size_t beyond_the_cache = std::size_t{256} << 20;
+  constexpr std::size_t upload_bytes = std::size_t{16} << 20;  // large enough to hide a copy's fixed cost
+  constexpr std::size_t copy_bytes = std::size_t{256} << 20;   // larger than the GPU's L2 cache
   const Stream stream(gpu_id);
-  const PinnedBuffer<std::uint8_t> pinned(over_the_bus);
-  const GpuBuffer<std::uint8_t> from(beyond_the_cache), to(beyond_the_cache);
+  const PinnedBuffer<std::uint8_t> pinned(upload_bytes);
+  const GpuBuffer<std::uint8_t> from(copy_bytes), to(copy_bytes);
   return {
-      over_the_bus / median_seconds(stream, [&] { stream.copy(pinned.data(), over_the_bus, from.data()); }),
-      2 * beyond_the_cache /
-          median_seconds(stream, [&] { stream.copy(from.data(), beyond_the_cache, to.data()); })};
+      upload_bytes / median_seconds(stream, [&] { stream.copy(pinned.data(), upload_bytes, from.data()); }),
+      2 * copy_bytes / median_seconds(stream, [&] { stream.copy(from.data(), copy_bytes, to.data()); })};
 }
 
 std::size_t used_gpu_bytes(int gpu_id) {

@@ -1,4 +1,4 @@
-// What `braggd bench` measures on a GPU, apart from the pipeline. This header needs no CUDA.
+// The GPU measurements that `braggd bench` makes outside the pipeline. This header needs no CUDA.
 #pragma once
 
 #include <span>
@@ -8,15 +8,15 @@
 
 namespace braggd::gpu {
 
-/// In bytes a second.
+/// The GPU's measured bandwidths, in bytes per second.
 struct GpuCeilings {
-  double bus{};     // from pinned memory
-  double memory{};  // read plus written
+  double bus{};     // for uploads from pinned host memory
+  double memory{};  // for copies within GPU memory, counting the bytes read and the bytes written
 };
 
 GpuCeilings measure_ceilings(int gpu_id);
 
-/// All that is in use there, by any process.
+/// The GPU memory that all processes together are using.
 std::size_t used_gpu_bytes(int gpu_id);
 
 struct TimedPeaks {
@@ -24,7 +24,7 @@ struct TimedPeaks {
   std::vector<DirectionPeak> peaks;
 };
 
-/// The layout may have any even number of bins.
+/// Times the direction search that uses cuFFT. Its layout may have any even number of bins.
 TimedPeaks time_plain_search(int gpu_id, std::span<const Vec3> scattering_vectors,
                              const HistogramLayout& layout);
 TimedPeaks time_fused_search(int gpu_id, std::span<const Vec3> scattering_vectors,

@@ -12,16 +12,19 @@ gemmi::GroupOps operations_of(const std::string& name, const Cell& cell) {
   const gemmi::SpaceGroup* group = gemmi::find_spacegroup_by_name(name, cell[3], cell[5]);
   if (group == nullptr)
     throw InputError("'" + name + "' is not a space group; give one such as P43212 or 96");
+  constexpr double least_volume = 1;         // cubic angstrom; a smaller cell is degenerate
+  constexpr double metric_tolerance = 0.01;  // gemmi's measure; allows for rounded cell parameters
   gemmi::UnitCell unit_cell(cell);
-  if (!(unit_cell.volume > 1) || !unit_cell.is_compatible_with_spacegroup(group, 0.01)) {
+  if (!(unit_cell.volume > least_volume) ||
+      !unit_cell.is_compatible_with_spacegroup(group, metric_tolerance)) {
     throw InputError("the cell does not suit space group " + name +
                      "; give --cell and --space-group together");
   }
   return group->operations();
 }
 
-void add_with_mates(std::vector<Atom>& atoms, const gemmi::GroupOps& operations,
-                    const gemmi::Fractional& site, float b_factor, float occupancy) {
+void add_with_symmetry_mates(std::vector<Atom>& atoms, const gemmi::GroupOps& operations,
+                             const gemmi::Fractional& site, float b_factor, float occupancy) {
   for (const gemmi::Op op : operations) {
     const auto [x, y, z] = op.apply_to_xyz({site.x, site.y, site.z});
     atoms.push_back(
@@ -30,18 +33,23 @@ void add_with_mates(std::vector<Atom>& atoms, const gemmi::GroupOps& operations,
 }
 
 AtomicModel random_atoms(const Recipe& recipe) {
-  constexpr double volume_per_atom = 36;  // cubic angstrom, in a protein crystal
-  constexpr int enough_atoms = 400;       // in the asymmetric unit, for Wilson's statistics
+  constexpr double volume_per_atom = 36;  // cubic angstrom per non-hydrogen atom in a protein crystal
+  // Limits on the atoms in the asymmetric unit. The upper limit is enough for Wilson statistics, and more
+  // atoms would only slow the structure factor sum. The lower limit gives even a tiny cell a structure.
+  constexpr int fewest_atoms = 4;
+  constexpr int most_atoms = 400;
+  constexpr int atoms_per_selenium = 200;  // about one selenomethionine in 25 residues
   constexpr int carbon = 6;
   constexpr int selenium = 34;
   const gemmi::GroupOps operations = operations_of(recipe.space_group, recipe.cell);
-  const double room = gemmi::UnitCell(recipe.cell).volume / operations.order() / volume_per_atom;
+  const double atoms_that_fit = gemmi::UnitCell(recipe.cell).volume / operations.order() / volume_per_atom;
   AtomicModel model{recipe.cell, recipe.space_group, {}};
   std::mt19937_64 random(recipe.seed);
   std::uniform_real_distribution<double> uniform;
-  for (int i = 0; i < std::clamp(static_cast<int>(room), 4, enough_atoms); ++i) {
+  for (int i = 0; i < std::clamp(static_cast<int>(atoms_that_fit), fewest_atoms, most_atoms); ++i) {
     const gemmi::Fractional site{uniform(random), uniform(random), uniform(random)};
-    add_with_mates(model.atoms[i % 200 == 100 ? selenium : carbon], operations, site, recipe.b_factor, 1);
+    const int element = i % atoms_per_selenium == atoms_per_selenium / 2 ? selenium : carbon;
+    add_with_symmetry_mates(model.atoms[element], operations, site, recipe.b_factor, /*occupancy=*/1);
   }
   return model;
 }
@@ -53,8 +61,8 @@ AtomicModel atoms_from_pdb(const std::string& path) try {
   AtomicModel model{{cell.a, cell.b, cell.c, cell.alpha, cell.beta, cell.gamma}, structure.spacegroup_hm, {}};
   const gemmi::GroupOps operations = operations_of(model.space_group, model.cell);
   for (const gemmi::const_CRA site : structure.first_model().all()) {
-    add_with_mates(model.atoms[site.atom->element.atomic_number()], operations,
-                   cell.fractionalize(site.atom->pos), site.atom->b_iso, site.atom->occ);
+    add_with_symmetry_mates(model.atoms[site.atom->element.atomic_number()], operations,
+                            cell.fractionalize(site.atom->pos), site.atom->b_iso, site.atom->occ);
   }
   if (model.atoms.empty()) throw InputError("it has no atoms");
   return model;

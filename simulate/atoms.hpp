@@ -1,3 +1,4 @@
+// The atoms of a simulated crystal.
 #pragma once
 
 #include <map>
@@ -12,10 +13,11 @@ namespace braggd {
 struct AtomicModel {
   Cell cell{};
   std::string space_group;
-  std::map<int, std::vector<Atom>> atoms;  // the whole cell's, by atomic number
+  std::map<int, std::vector<Atom>> atoms;  // every atom of the unit cell, by atomic number
 };
 
-/// The recipe's PDB file, or random atoms of which a few are selenium. Throws InputError.
+/// Reads the recipe's PDB file. Without one, it places carbon atoms at random, with up to two selenium atoms
+/// in the asymmetric unit for an anomalous signal. Throws InputError.
 AtomicModel make_atoms(const Recipe& recipe);
 
 }  // namespace braggd

@@ -17,12 +17,12 @@ struct FriedelPair {
   std::complex<double> plus, minus;
 };
 
-/// Each element's atoms are summed once; its form factor then scales the sum.
+/// Sums the atoms of each element once, and multiplies the sum by the element's form factor, f0 + i f''.
 std::vector<FriedelPair> structure_factors(const AtomicModel& model, std::span<const LatticePoint> points,
                                            float wavelength, Renderer& renderer) {
   std::vector<FriedelPair> factors(points.size());
   for (const auto& [atomic_number, atoms] : model.atoms) {
-    using Table = gemmi::IT92<double>;  // its first entry stands for any element that it lacks
+    using Table = gemmi::IT92<double>;  // entry 0 is used for any element that the table lacks
     const auto& form_factor = Table::data[Table::has(gemmi::Element(atomic_number).elem) ? atomic_number : 0];
     const double anomalous = anomalous_scattering(atomic_number, wavelength);
     const std::vector<Amplitude> sums = renderer.sum_atoms(atoms, points);
@@ -36,22 +36,28 @@ std::vector<FriedelPair> structure_factors(const AtomicModel& model, std::span<c
   return factors;
 }
 
-/// The mean intensity at 4 to 6 angstrom, or of everything if a small cell has nothing there.
+/// The mean intensity in the resolution shell to which `Recipe::counts` refers. If a small cell has no
+/// reflection in that shell, the result is the mean of all its reflections.
 double reference_intensity(std::span<const LatticePoint> points, std::span<const FriedelPair> factors) {
+  // The shell, in angstrom, is where proteins diffract strongly and the B factor matters little.
+  constexpr double shell_d_min = 4;
+  constexpr double shell_d_max = 6;
+  constexpr double weight_outside_shell = 1e-9;  // negligible unless the shell is empty
   double sum = 0;
   double weights = 0;
   for (std::size_t i = 0; i < points.size(); ++i) {
     const double d = 0.5 / std::sqrt(points[i].stol_squared);
-    const double weight = d >= 4 && d <= 6 ? 1 : 1e-9;
+    const double weight = d >= shell_d_min && d <= shell_d_max ? 1 : weight_outside_shell;
     sum += weight * std::norm(factors[i].plus);
     weights += weight;
   }
   return sum / weights;
 }
 
+/// Mixes each intensity with that of its mate under the twin law, as in a merohedral twin.
 void add_twin(std::vector<TrueReflection>& reflections, const Recipe& recipe) try {
   const gemmi::Op law = gemmi::parse_triplet(with_letters(recipe.twin_law, "hklHKL", "xyzxyz"));
-  const std::vector<TrueReflection> single = reflections;
+  const std::vector<TrueReflection> untwinned = reflections;
   for (TrueReflection& each : reflections) {
     const auto row = [&](int i) {
       return (law.rot.at(i)[0] * each.index.h + law.rot.at(i)[1] * each.index.k +
@@ -59,7 +65,7 @@ void add_twin(std::vector<TrueReflection>& reflections, const Recipe& recipe) tr
              gemmi::Op::DEN;
     };
     const auto mates =
-        std::ranges::equal_range(single, Miller{row(0), row(1), row(2)}, {}, &TrueReflection::index);
+        std::ranges::equal_range(untwinned, Miller{row(0), row(1), row(2)}, {}, &TrueReflection::index);
     if (!mates.empty())
       each.intensity = std::lerp(each.intensity, mates.front().intensity, recipe.twin_fraction);
   }

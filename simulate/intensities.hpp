@@ -1,3 +1,4 @@
+// The true intensities of a simulated crystal.
 #pragma once
 
 #include <string>
@@ -16,10 +17,11 @@ struct TrueReflection {
 struct TrueCrystal {
   Cell cell{};
   std::string space_group;
-  std::vector<TrueReflection> reflections;  // the whole sphere, by index, with anomalous differences
+  std::vector<TrueReflection> reflections;  // the whole sphere, sorted by index; Friedel mates differ
 };
 
-/// Structure factors from a sum over the recipe's atoms, out to `d_min`. Throws InputError.
+/// Calculates intensities to `d_min` (angstrom) by direct summation over the recipe's atoms, and scales them
+/// to the recipe's `counts`. Throws InputError.
 TrueCrystal make_crystal(const Recipe& recipe, float d_min, Renderer& renderer);
 
 }  // namespace braggd

@@ -1,4 +1,4 @@
-// One term of a structure factor.
+// One atom's term in a structure factor. The CPU and the GPU share this code.
 #pragma once
 
 #include <numbers>
@@ -8,19 +8,22 @@
 
 namespace braggd {
 
-/// The cosine and sine of that many turns, to 1e-6. Unlike the library's, these series vectorise.
+/// exp(2 pi i turns), to 1e-6, from the Taylor series of the half angle's sine and cosine. Unlike std::sin
+/// and std::cos, these series can be vectorised.
 BRAGGD_HD inline Amplitude unit_wave(float turns) {
-  const float half = std::numbers::pi_v<float> * (turns - nearest_whole(turns));
-  const float h2 = square(half);
+  const float half_angle = std::numbers::pi_v<float> * (turns - nearest_whole(turns));
+  const float h2 = square(half_angle);
   const float sine =
-      half * (1 - h2 * (1.0F / 6 - h2 * (1.0F / 120 - h2 * (1.0F / 5040 -
-                                                            h2 * (1.0F / 362880 - h2 * (1.0F / 39916800))))));
+      half_angle *
+      (1 - h2 * (1.0F / 6 -
+                 h2 * (1.0F / 120 - h2 * (1.0F / 5040 - h2 * (1.0F / 362880 - h2 * (1.0F / 39916800))))));
   const float cosine =
       1 -
       h2 * (1.0F / 2 - h2 * (1.0F / 24 - h2 * (1.0F / 720 - h2 * (1.0F / 40320 - h2 * (1.0F / 3628800)))));
   return {1 - 2 * square(sine), 2 * sine * cosine};
 }
 
+/// The Debye-Waller factor.
 BRAGGD_HD inline float thermal_falloff(const Atom& atom, const LatticePoint& point) {
   return std::exp(-atom.b_factor * point.stol_squared);
 }

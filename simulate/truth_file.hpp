@@ -1,3 +1,4 @@
+// Saves the true values behind a simulated series, so that results can be compared with them.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,5 @@
-// One thread a reflection. Every thread reads every atom, so they pass through shared memory in chunks.
+// Sums the simulator's structure factors, with one thread per reflection. Every thread reads every atom, so
+// the atoms are staged in shared memory, a chunk at a time.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 #include "simulate/scattering.hpp"

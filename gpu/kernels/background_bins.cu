@@ -1,4 +1,4 @@
-// One thread a bin.
+// Sums an image's background in small square bins, with one thread per bin.
 #include "crystal/spots/background_bins.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"

@@ -9,16 +9,17 @@
 
 namespace braggd::gpu {
 
-/// What the kernels count for one image. Lists are counted in full, even where they outgrow their room.
+/// What the kernels count for one image. `nodes` and `spots` keep counting after their lists are full, so
+/// that the host knows how much to enlarge the lists.
 struct ImageCounters {
   PixelTotals totals;
-  int corrupt{};  // later kernels leave such an image alone
-  int new_pixels{};
-  int nodes{};
+  int corrupt{};                 // nonzero if decoding failed; spot finding then skips the image
+  int has_new_working_pixels{};  // nonzero if some valid pixel is not yet known to work
+  int nodes{};                   // one for each spot pixel
   int spots{};
 };
 
-/// Pointers are to the first image's data; the others' follow.
+/// Each pointer is to the first image's data, which the other images' data follow.
 struct Batch {
   ImageFormat format;
   int images{};
@@ -28,7 +29,7 @@ struct Batch {
   std::uint32_t* invalid{};
   std::uint32_t* in_spot{};
   ImageCounters* counters{};
-  const std::uint32_t* masked{};  // these two are shared by all images
+  const std::uint32_t* masked{};  // `masked` and `working` are the mask's bitmaps, which all the images share
   const std::uint32_t* working{};
 
   [[nodiscard]] BRAGGD_HD std::uint8_t* pixels_of(int image) const { return pixels + image * image_stride; }

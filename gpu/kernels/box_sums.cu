@@ -1,4 +1,4 @@
-// One warp a reflection.
+// Summation integration of one frame's predicted reflections, with one warp per reflection.
 #include "crystal/integration/box_sum.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
@@ -8,7 +8,7 @@ namespace {
 
 __global__ void box_sum_kernel(ImageView image, SpotShape shape, ReflectionList predicted,
                                Reflection* integrated) {
-  const int count = min(*predicted.count, predicted.room);
+  const int count = min(*predicted.count, predicted.capacity);
   for (int i = warp_index(); i < count; i += warp_count()) {
     const Reflection reflection = box_sum<Warp>(image, shape, predicted.reflections[i]);
     if (Warp::rank() == 0) integrated[i] = reflection;
@@ -19,7 +19,9 @@ __global__ void box_sum_kernel(ImageView image, SpotShape shape, ReflectionList 
 
 void launch_box_sums(const ImageView& image, const SpotShape& shape, const ReflectionList& predicted,
                      Reflection* integrated, const Stream& stream) {
-  const int blocks = 4 * stream.shape().multiprocessors;
+  // Only the GPU knows the number of reflections, so a fixed number of warps loops over them.
+  constexpr int blocks_per_multiprocessor = 4;  // empirical: enough warps to hide the latency of memory
+  const int blocks = blocks_per_multiprocessor * stream.limits().multiprocessors;
   box_sum_kernel<<<blocks, block_threads, 0, stream.get()>>>(image, shape, predicted, integrated);
   BRAGGD_CUDA(cudaGetLastError());
 }

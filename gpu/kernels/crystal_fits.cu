@@ -1,4 +1,4 @@
-// One warp a crystal.
+// Post-refines the crystals of a serial run, with one warp per crystal.
 #include "crystal/serial/crystal_fit.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"

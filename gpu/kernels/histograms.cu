@@ -1,5 +1,5 @@
-// One block a direction. The bins are integers, whose atomics are one instruction; they become
-// floats, exactly, on their way to the FFT.
+// Histograms the projections of the scattering vectors, with one thread block per direction. Bins are counted
+// as integers, whose atomic addition is one instruction, and then converted exactly to floats for the FFT.
 #include "crystal/indexing/directions.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
@@ -7,7 +7,7 @@
 namespace braggd::gpu {
 namespace {
 
-/// Bins that do not fit shared memory are counted in the output row itself.
+/// A histogram that does not fit in shared memory is counted in its output row instead.
 template <bool InShared>
 __global__ void histogram_kernel(DirectionRows work, const Vec3* __restrict__ vectors, int vector_count) {
   extern __shared__ int shared_bins[];
@@ -29,11 +29,11 @@ __global__ void histogram_kernel(DirectionRows work, const Vec3* __restrict__ ve
 
 void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count,
                        const Stream& stream) {
-  if (const int bytes = work.layout.bins * static_cast<int>(sizeof(int)); bytes <= plain_shared_bytes) {
-    histogram_kernel<true>
+  if (const int bytes = work.layout.bins * static_cast<int>(sizeof(int)); bytes <= default_shared_bytes) {
+    histogram_kernel</*InShared=*/true>
         <<<work.count, block_threads, bytes, stream.get()>>>(work, scattering_vectors, vector_count);
   } else {
-    histogram_kernel<false>
+    histogram_kernel</*InShared=*/false>
         <<<work.count, block_threads, 0, stream.get()>>>(work, scattering_vectors, vector_count);
   }
   BRAGGD_CUDA(cudaGetLastError());

@@ -1,4 +1,5 @@
-// The kernels' launchers. Each only queues work on its stream; pointers are to GPU or pinned memory.
+// The functions that launch the kernels. Each only queues work on its stream, and its pointers must be to GPU
+// or pinned memory. Their comments state the memory traffic, against which a timing can be judged.
 #pragma once
 
 #include "codec/chunk.hpp"
@@ -16,11 +17,11 @@
 namespace braggd::gpu {
 
 struct DecodeTask {
-  ChunkBlock block;  // its source is an offset into `DecodeWork::compressed`
+  ChunkBlock block;  // its `source_offset` counts from `DecodeWork::compressed`
   int image{};
 };
 
-/// A block is unpacked in shared memory, which sets this limit.
+/// A block is decompressed in shared memory, of which every GPU gives a thread block this much by default.
 constexpr std::uint32_t largest_gpu_block_bytes = 48 * 1024;
 
 struct DecodeWork {
@@ -30,47 +31,51 @@ struct DecodeWork {
   int largest_block_bytes{};
 };
 
-/// Reads the compressed bytes once, and writes the images once.
+/// Decodes the batch. Reads the compressed bytes once, and writes the images once.
 void launch_decode(const DecodeWork& work, const Batch& batch, const Stream& stream);
 
-/// Reads the images 1.2 to 1.4 times, and writes two bits a pixel.
+/// Applies the dispersion threshold. Reads the images 1.2 to 1.4 times, because tiles overlap, and writes two
+/// bits per pixel.
 void launch_threshold(const Batch& batch, ValueLimits limits, const Stream& stream);
 
-/// One spot pixel in the union-find forest. Only a root's `component` means anything.
+/// One spot pixel in the union-find forest. `component` is filled in only for a root.
 struct Node {
   int parent{};
   int x{}, y{};
   Component component;
 };
 
-/// Room for each image's lists.
+/// The lists of nodes and spots. Each image has its own part of each list, with the capacity given here.
 struct SpotLists {
   int* first_node{};  // for each bitmap word, the node of its first spot pixel
   Node* nodes{};
-  int node_room{};
+  int node_capacity{};
   Spot* spots{};
-  int spot_room{};
+  int spot_capacity{};
 };
 
-/// Reads four bits a pixel; the rest of the work goes with the number of spot pixels.
+/// Finds the connected components. Reads four bits per pixel; the other work is proportional to the number of
+/// spot pixels.
 void launch_label(const Batch& batch, const SpotLists& lists, const Stream& stream);
 void launch_centroids(const Batch& batch, const SpotLists& lists, const Stream& stream);
 
-/// Longer histograms go through GPU memory and cuFFT.
+/// The longest histogram that the fused kernel transforms in shared memory. Longer ones go through cuFFT.
 constexpr int most_fused_bins = 4096;
 
 struct FusedSearch {
   const Vec3* directions{};
-  const float *x{}, *y{}, *z{};  // of the scattering vectors
+  const float *x{}, *y{}, *z{};  // the components of the scattering vectors
   int vectors{};
   HistogramLayout layout;
   DirectionPeak* peaks{};
 };
 
-/// One atomic for each spot and direction, and no traffic in GPU memory.
+/// Makes one atomic addition for each spot and direction. The histograms and spectra never leave shared
+/// memory.
 void launch_fused_search(const FusedSearch& work, const Stream& stream);
 
-/// Some of the directions, with a row of `layout.bins + 2` floats for each: room for its spectrum.
+/// The directions of one pass. Each has a row of `layout.bins + 2` floats, which holds first its histogram
+/// and then its spectrum.
 struct DirectionRows {
   const Vec3* directions{};
   int count{};
@@ -82,14 +87,15 @@ struct DirectionRows {
   }
 };
 
-/// One atomic for each spot and direction; writes the rows once.
+/// Makes one atomic addition for each spot and direction, and writes the rows once.
 void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count,
                        const Stream& stream);
 
-/// Reads the rows once.
+/// Finds each spectrum's peak. Reads the rows once.
 void launch_peaks(const DirectionRows& work, DirectionPeak* peaks, const Stream& stream);
 
-/// Both go through every spot for each direction or step, and each block reads the spots once.
+/// The two stages of the search with a known cell. They score every spot for each direction, or for each step
+/// of the rotation about an axis. Each thread block reads the spots once.
 void launch_direction_scores(std::span<const Vec3> scattering_vectors, const Vec3* directions, float length,
                              int* scores, const Stream& stream);
 void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, TwistSteps steps,
@@ -100,8 +106,8 @@ void launch_background_bins(const ImageView& image, Sample* bins, const Stream& 
 
 struct ReflectionList {
   Reflection* reflections{};
-  int room{};
-  int* count{};  // of all that were predicted, also if they outgrow the room
+  int capacity{};
+  int* count{};  // the number predicted, which may exceed `capacity`
 };
 
 void launch_predict(const IntegrationPlan& plan, const ReflectionList& predicted, const Stream& stream);
@@ -111,9 +117,9 @@ void launch_box_sums(const ImageView& image, const SpotShape& shape, const Refle
 struct ShoeboxWork {
   ShoeboxPlanView plan;
   int predictions{};
-  const int* frames{};  // the number of each of the batch's images
+  const int* frames{};  // the frame number of each image in the batch
   std::uint32_t saturation{};
-  ShoeboxSums* sums{};  // added to
+  ShoeboxSums* sums{};  // one for each prediction; the kernel adds to them
 };
 
 /// Reads some 150 pixels for each predicted reflection on each image.
@@ -127,19 +133,20 @@ struct ScalingWork {
   int observations{}, reflections{}, frames{};
 };
 
-/// Reads the observations three times and their harmonics twice; with `reweigh`, the observations ten times
-/// more.
+/// Evaluates the scaling model. Reads the observations three times and their spherical harmonics twice. With
+/// `reweigh`, it reads the observations ten more times.
 void launch_scaling(const ScalingWork& work, const ErrorModel* reweigh, FrameSums* sums,
                     const Stream& stream);
 
-/// `starts` has one more than there are crystals. Reads the observations eight times.
+/// `starts` holds the index of each crystal's first observation, and then the total. Reads the observations
+/// eight times.
 void launch_crystal_fits(const PartialObservation* observations, std::span<const int> starts,
                          const CrystalFit& typical, CrystalFit* fits, const Stream& stream);
 
 void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums,
                      const Stream& stream);
 
-/// `spot_counts` has a zero for each pixel.
+/// `spot_counts` is scratch space with one element per pixel, which the caller must set to zero.
 void launch_render(const Scene& scene, std::span<const PaintedSpot> spots, SpotCounts* spot_counts,
                    std::uint8_t* pixels, const Stream& stream);
 

@@ -1,5 +1,6 @@
-// The search with a known cell: one thread a direction, then one block for the turns about each.
-// All threads read the same spot at the same time, which shared memory broadcasts.
+// The search with a known cell. One kernel scores a cell axis along every direction, with one thread per
+// direction. The other rotates ("twists") the cell about that axis, with one thread block per starting
+// orientation. All threads read the same spot at the same time, which shared memory does in one broadcast.
 #include "crystal/indexing/orientation_scores.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
@@ -55,9 +56,11 @@ void launch_direction_scores(std::span<const Vec3> scattering_vectors, const Vec
 
 void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, TwistSteps steps,
                    Twist* twists, const Stream& stream) {
-  static_assert(most_oriented_spots * sizeof(TwistingSpot) < plain_shared_bytes);
+  static_assert(most_oriented_spots * sizeof(TwistingSpot) < default_shared_bytes);
   if (axes.empty()) return;
-  const int threads = std::min(divide_up(steps.count, Warp::size) * Warp::size, 512);
+  // One thread per step, up to this limit. Larger blocks would let fewer orientations run at once.
+  constexpr int most_threads = 512;
+  const int threads = std::min(divide_up(steps.count, Warp::size) * Warp::size, most_threads);
   twist_kernel<<<static_cast<int>(axes.size()), threads, scattering_vectors.size() * sizeof(TwistingSpot),
                  stream.get()>>>(scattering_vectors.data(), static_cast<int>(scattering_vectors.size()),
                                  axes.data(), steps, twists);

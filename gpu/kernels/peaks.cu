@@ -1,4 +1,4 @@
-// One warp a spectrum.
+// Finds the peak in each direction's Fourier spectrum, with one warp per spectrum.
 #include "crystal/indexing/directions.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"

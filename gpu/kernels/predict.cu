@@ -1,4 +1,4 @@
-// One thread a row of the reciprocal lattice.
+// Predicts one frame's reflections, with one thread per row of the reciprocal lattice.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 
@@ -8,7 +8,7 @@ namespace {
 __global__ void predict_kernel(IntegrationPlan plan, PredictionRange range, ReflectionList predicted) {
   if (thread_index() >= range.rows()) return;
   predict_row(plan, range, thread_index(), [&](const Reflection& reflection) {
-    if (const int place = atomicAdd(predicted.count, 1); place < predicted.room)
+    if (const int place = atomicAdd(predicted.count, 1); place < predicted.capacity)
       predicted.reflections[place] = reflection;
   });
 }

@@ -1,4 +1,4 @@
-// One thread a shoebox.
+// Fits profiles to a rotation's shoebox sums, with one thread per shoebox.
 #include "crystal/integration/profile_fit.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"

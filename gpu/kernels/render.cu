@@ -1,4 +1,4 @@
-// One warp a spot to paint them, then one thread a pixel for the noise.
+// Renders a simulated frame. One warp draws each spot, and then one thread adds each pixel's noise.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 

@@ -1,5 +1,5 @@
-// One thread an observation, then one a unique reflection, then one warp a frame. Nothing is atomic, so
-// every run adds in the same order.
+// Evaluates the scaling model: with one thread per observation, then one thread per unique reflection, then
+// one warp per frame. There are no atomic additions, so every run sums in the same order.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 
@@ -28,7 +28,9 @@ __global__ void frame_sums_kernel(ScalingWork work, FrameSums* sums) {
 
 void launch_scaling(const ScalingWork& work, const ErrorModel* reweigh, FrameSums* sums,
                     const Stream& stream) {
-  const auto blocks = [](int items, int a_block) { return std::max(divide_up(items, a_block), 1); };
+  const auto blocks = [](int items, int items_per_block) {
+    return std::max(divide_up(items, items_per_block), 1);
+  };
   scale_kernel<<<blocks(work.observations, block_threads), block_threads, 0, stream.get()>>>(work);
   if (reweigh != nullptr)
     reweigh_kernel<<<blocks(work.reflections, block_threads), block_threads, 0, stream.get()>>>(work,

@@ -1,5 +1,5 @@
-// One warp a predicted reflection, which takes the images in order, so that the sums do not depend on the
-// batch.
+// Sums a rotation's shoeboxes, with one warp per predicted reflection. The warp takes the images in order, so
+// that the sums do not depend on how the frames were divided into batches.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 
@@ -11,8 +11,12 @@ __global__ void shoebox_sums_kernel(ShoeboxWork work, Batch batch) {
   if (prediction >= work.predictions) return;
   const ImageSize size = batch.format.size;
   for (int image = 0; image < batch.images; ++image) {
-    const RawImageView view{batch.pixels_of(image), batch.format,    {batch.masked, size},
-                            {batch.working, size},  work.saturation, work.frames[image]};
+    const RawImageView view{.pixels = batch.pixels_of(image),
+                            .format = batch.format,
+                            .masked = {batch.masked, size},
+                            .working = {batch.working, size},
+                            .saturation = work.saturation,
+                            .frame = work.frames[image]};
     add_slice<Warp>(view, work.plan, prediction, work.sums[prediction]);
   }
 }

@@ -1,14 +1,15 @@
-// A warp walks down a tile, and each of its threads has a strip of eight columns. The window's rows are kept
-// in shared memory and the columns' sums in registers, which neighbours exchange by shuffles.
+// The dispersion threshold. Each warp moves down a tile of the image, and each of its threads handles a strip
+// of eight columns. The window's rows are kept in shared memory. The columns' sums are kept in registers, and
+// neighbouring threads exchange them by warp shuffles.
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
 
 namespace braggd::gpu {
 namespace {
 
-constexpr int strip_width = 8;  // a byte of the bitmaps
+constexpr int strip_width = 8;  // pixels, so that a strip is one byte of a bitmap
 constexpr int tile_width = Warp::size * strip_width;
-constexpr int judged_strips = Warp::size - 2;  // the outer two are the margins
+constexpr int inner_strips = Warp::size - 2;  // the two outer strips only supply their neighbours' windows
 static_assert(window_radius <= strip_width);
 
 struct alignas(16) Strip {
@@ -16,18 +17,20 @@ struct alignas(16) Strip {
 };
 
 struct TileMemory {
-  Strip rows[window_width][Warp::size];           // each thread reads only its own
-  alignas(16) std::uint64_t squares[tile_width];  // of each column in the window
+  Strip rows[window_width][Warp::size];           // each thread reads only its own strips
+  alignas(16) std::uint64_t squares[tile_width];  // each column's sum of squares over the window's rows
 };
 
-/// A strip's pixels on their way from memory. Nothing waits for them until they become samples.
+/// A strip's pixels as loaded. They are requested one row ahead, so that the wait for memory overlaps the
+/// work on the current row.
 struct RawStrip {
   std::uint32_t values[strip_width];
-  std::uint32_t masked;  // a bit each
+  std::uint32_t masked;  // one bit per pixel
 };
 
 __device__ int bitmap_row_bytes(ImageSize size) { return words_per_row(size) * word_bits / strip_width; }
 
+/// Pixels outside the image are returned as masked or flagged, so that they count as invalid.
 template <class Pixel>
 __device__ RawStrip load_strip(const Batch& batch, int strip, int y) {
   const ImageSize size = batch.format.size;
@@ -81,7 +84,7 @@ struct Columns {
   }
 };
 
-/// Indexing a strip by a variable would move it out of the registers.
+/// Returns `strip.at[place]`. Indexing by a variable would force the strip out of registers into slow memory.
 __device__ Sample pick(const Strip& strip, int place) {
   Sample picked = 0;
 #pragma unroll
@@ -89,28 +92,29 @@ __device__ Sample pick(const Strip& strip, int place) {
   return picked;
 }
 
-struct Verdict {
-  std::uint32_t strong{}, valid{};  // a bit a pixel
+struct StripResult {
+  std::uint32_t strong{}, valid{};  // one bit per pixel
   std::uint32_t background_counts{};
 };
 
-/// The few pixels that stand out go on to the test of their window's dispersion.
-__device__ Verdict judge_strip(const Strip samples, const Columns& columns, bool is_margin,
-                               TileMemory& memory) {
+/// Thresholds one row of a strip. Only the few pixels that stand out from their window's mean go on to the
+/// test of its dispersion.
+__device__ StripResult threshold_strip(const Strip samples, const Columns& columns, bool is_margin,
+                                       TileMemory& memory) {
   const Strip windows = columns.windows();
-  Verdict verdict;
+  StripResult result;
   std::uint32_t candidates = 0;
 #pragma unroll
   for (int i = 0; i < strip_width; ++i) {
     if (stands_out(samples.at[i], windows.at[i])) candidates |= 1U << i;
-    if (samples.at[i] == saturated_sample) verdict.strong |= 1U << i;
-    if ((samples.at[i] & valid_sample) != 0) verdict.valid |= 1U << i;
-    verdict.background_counts += counts_in(samples.at[i]);
+    if (samples.at[i] == saturated_sample) result.strong |= 1U << i;
+    if ((samples.at[i] & valid_sample) != 0) result.valid |= 1U << i;
+    result.background_counts += counts_in(samples.at[i]);
   }
   if (is_margin) candidates = 0;
-  if (!Warp::any(candidates != 0)) return verdict;
+  if (!Warp::any(candidates != 0)) return result;
 
-  // By place in the strip first, so that neighbouring threads use neighbouring banks.
+  // The squares are ordered by place within the strip and then by thread, to avoid memory bank conflicts.
   const auto square_of = [&](int column) -> std::uint64_t& {
     return memory.squares[static_cast<unsigned>(column) % strip_width * Warp::size +
                           static_cast<unsigned>(column) / strip_width];
@@ -125,11 +129,11 @@ __device__ Verdict judge_strip(const Strip samples, const Columns& columns, bool
     for (int i = -window_radius; i <= window_radius; ++i)
       squares += square_of(Warp::rank() * strip_width + place + i);
     if (!is_dispersed(pick(windows, place), squares)) continue;
-    verdict.strong |= 1U << place;
-    verdict.background_counts -= counts_in(pick(samples, place));
+    result.strong |= 1U << place;
+    result.background_counts -= counts_in(pick(samples, place));
   }
   Warp::sync();
-  return verdict;
+  return result;
 }
 
 template <class Pixel>
@@ -139,8 +143,8 @@ __global__ void __launch_bounds__(Warp::size)
   ImageCounters& counters = batch.counters[blockIdx.z];
   if (counters.corrupt != 0) return;
   const int row_bytes = bitmap_row_bytes(batch.format.size);
-  const int strip = static_cast<int>(blockIdx.x) * judged_strips + Warp::rank() - 1;
-  const bool is_margin = Warp::rank() == 0 || Warp::rank() > judged_strips || strip >= row_bytes;
+  const int strip = static_cast<int>(blockIdx.x) * inner_strips + Warp::rank() - 1;
+  const bool is_margin = Warp::rank() == 0 || Warp::rank() > inner_strips || strip >= row_bytes;
   const int top = static_cast<int>(blockIdx.y) * tile_height;
   const int end = min(top + tile_height, batch.format.size.height);
   auto* strong = reinterpret_cast<std::uint8_t*>(batch.strong + batch.first_word(blockIdx.z));
@@ -155,12 +159,12 @@ __global__ void __launch_bounds__(Warp::size)
     next = load_strip<Pixel>(batch, strip, y + window_radius + 1);
     if (y < top) continue;
     const Strip& middle = memory.rows[(slot + window_width - window_radius) % window_width][Warp::rank()];
-    const Verdict verdict = judge_strip(middle, columns, is_margin, memory);
+    const StripResult result = threshold_strip(middle, columns, is_margin, memory);
     if (is_margin) continue;
-    strong[y * row_bytes + strip] = static_cast<std::uint8_t>(verdict.strong);
-    invalid[y * row_bytes + strip] = static_cast<std::uint8_t>(~verdict.valid);
-    background_counts += verdict.background_counts;
-    background_pixels += __popc(verdict.valid & ~verdict.strong);
+    strong[y * row_bytes + strip] = static_cast<std::uint8_t>(result.strong);
+    invalid[y * row_bytes + strip] = static_cast<std::uint8_t>(~result.valid);
+    background_counts += result.background_counts;
+    background_pixels += __popc(result.valid & ~result.strong);
   }
 
   background_counts = Warp::sum(background_counts);
@@ -174,13 +178,15 @@ __global__ void __launch_bounds__(Warp::size)
 }  // namespace
 
 void launch_threshold(const Batch& batch, ValueLimits limits, const Stream& stream) {
-  constexpr int lowest_tile = 3 * window_width;  // lower ones are mostly margin
-  constexpr int highest_tile = 256;              // its background counts fit 32 bits
+  // In rows. A shorter tile would spend too much of its time on the rows that it shares with its neighbours.
+  // A taller tile could overflow the 32-bit sum of its background counts.
+  constexpr int min_tile_height = 3 * window_width;
+  constexpr int max_tile_height = 256;
   const ImageSize size = batch.format.size;
-  const int across = divide_up(words_per_row(size) * word_bits, judged_strips * strip_width);
-  // As many tiles as the GPU holds at once.
-  const int down = std::max(stream.shape().blocks_at_once(sizeof(TileMemory)) / (across * batch.images), 1);
-  const int height = std::clamp(divide_up(size.height, down), lowest_tile, highest_tile);
+  const int across = divide_up(words_per_row(size) * word_bits, inner_strips * strip_width);
+  // Aims for as many tiles as the GPU can run at once.
+  const int down = std::max(stream.limits().blocks_at_once(sizeof(TileMemory)) / (across * batch.images), 1);
+  const int height = std::clamp(divide_up(size.height, down), min_tile_height, max_tile_height);
   const dim3 tiles(across, divide_up(size.height, height), batch.images);
   with_pixel_type(batch.format.pixel_bytes, [&]<class Pixel>(Pixel) {
     threshold_kernel<Pixel><<<tiles, Warp::size, 0, stream.get()>>>(batch, limits, height);

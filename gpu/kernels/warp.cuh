@@ -1,4 +1,5 @@
-// A warp as a team (support/portable.hpp), and where a thread stands in its grid.
+// A warp (32 GPU threads that run together) as a team in the sense of support/portable.hpp, and a thread's
+// position in its launch grid.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +8,9 @@
 
 namespace braggd::gpu {
 
-constexpr unsigned whole_warp = 0xFFFFFFFFU;
+constexpr unsigned whole_warp = 0xFFFFFFFFU;  // the mask that selects all 32 threads
 
-/// Sums go through a fixed tree, so floats come out the same every time and in every thread.
+/// Sums are added in a fixed tree, so a floating-point sum is the same on every run and in every thread.
 struct Warp {
   static constexpr int size = 32;
   __device__ static int rank() { return static_cast<int>(threadIdx.x) % size; }
@@ -46,10 +47,11 @@ __device__ inline void atomic_add(std::uint64_t& total, std::uint64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(&total), value);
 }
 
+/// The threads per block of most kernels. Small blocks spread even a small launch over the multiprocessors.
 constexpr int block_threads = 128;
 constexpr int block_warps = block_threads / Warp::size;
 
-/// The shared memory that every GPU gives a block without being asked for more.
-constexpr int plain_shared_bytes = 48 * 1024;
+/// The shared memory that a thread block may use on every GPU without opting in to more.
+constexpr int default_shared_bytes = 48 * 1024;
 
 }  // namespace braggd::gpu

@@ -1,3 +1,4 @@
+// Turns a failed CUDA call into an exception that names the file and line.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -11,9 +12,9 @@ namespace braggd::gpu {
 
 inline void check(cudaError_t status, const char* file, int line) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the next launch would be blamed for it
+  cudaGetLastError();  // clears the error, which would otherwise be blamed on the next launch
   const std::string what = std::string(file) + ":" + std::to_string(line) + ": " + cudaGetErrorString(status);
-  // These say that one request was too much, and not that the GPU is broken.
+  // These errors mean that one request was too large or invalid. The GPU itself can still be used.
   if (status == cudaErrorMemoryAllocation || status == cudaErrorInvalidValue ||
       status == cudaErrorInvalidConfiguration)
     throw std::runtime_error(what);

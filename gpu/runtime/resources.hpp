@@ -12,21 +12,23 @@
 
 namespace braggd::gpu {
 
-enum class Memory { gpu_id, pinned };
+enum class Memory { gpu, pinned };
 
-/// Uninitialised memory. Kernels can also write to pinned memory, across the bus.
+/// An uninitialised array in GPU memory or in pinned (page-locked) host memory. Kernels can read and write
+/// pinned memory directly, across the bus.
 template <class T, Memory Where>
 class Buffer {
  public:
   explicit Buffer(std::size_t count = 0) { reserve(count); }
 
-  /// Growing loses the contents and stalls the GPU, so buffers start large enough for real frames.
+  /// Grows the buffer, if necessary, by at least half. Growing loses the contents and stalls the GPU, so
+  /// buffers should start large enough for real frames.
   void reserve(std::size_t count) {
     if (count <= size_) return;
     count = std::max(count, size_ + size_ / 2);
     void* memory = nullptr;
-    BRAGGD_CUDA(Where == Memory::gpu_id ? cudaMalloc(&memory, count * sizeof(T))
-                                        : cudaMallocHost(&memory, count * sizeof(T)));
+    BRAGGD_CUDA(Where == Memory::gpu ? cudaMalloc(&memory, count * sizeof(T))
+                                     : cudaMallocHost(&memory, count * sizeof(T)));
     data_.reset(static_cast<T*>(memory));
     size_ = count;
   }
@@ -35,38 +37,38 @@ class Buffer {
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
-  std::unique_ptr<T, cudaError_t (*)(void*)> data_{nullptr,
-                                                   Where == Memory::gpu_id ? cudaFree : cudaFreeHost};
+  std::unique_ptr<T, cudaError_t (*)(void*)> data_{nullptr, Where == Memory::gpu ? cudaFree : cudaFreeHost};
   std::size_t size_{};
 };
 
 template <class T>
-using GpuBuffer = Buffer<T, Memory::gpu_id>;
+using GpuBuffer = Buffer<T, Memory::gpu>;
 template <class T>
 using PinnedBuffer = Buffer<T, Memory::pinned>;
 
-/// What launches are sized by.
-struct GpuShape {
+/// The GPU's resources, from which kernel launches are sized.
+struct GpuLimits {
   int multiprocessors{};
-  int shared_bytes{};  // of each
+  int shared_bytes{};  // shared memory per multiprocessor
 
-  explicit GpuShape(int gpu_id) {
+  explicit GpuLimits(int gpu_id) {
     BRAGGD_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, gpu_id));
     BRAGGD_CUDA(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, gpu_id));
   }
 
-  /// For blocks that shared memory alone limits.
+  /// How many thread blocks the GPU can run at once, if shared memory is the only limit.
   [[nodiscard]] int blocks_at_once(int block_shared_bytes) const {
-    constexpr int kept_by_cuda = 1024;
-    return multiprocessors * (shared_bytes / (block_shared_bytes + kept_by_cuda));
+    constexpr int reserved_bytes = 1024;  // bytes of shared memory that CUDA reserves for each block
+    return multiprocessors * (shared_bytes / (block_shared_bytes + reserved_bytes));
   }
 };
 
+/// A CUDA stream: a queue of copies and kernels that one GPU runs in order, while the host carries on.
 class Stream {
  public:
-  /// A wait that lasts longer than `patience` throws CardFailure.
-  explicit Stream(int gpu_id, Seconds patience = Seconds::max())
-      : gpu_id_(gpu_id), shape_(gpu_id), patience_(patience) {
+  /// A wait that lasts longer than `timeout` throws GpuFailure.
+  explicit Stream(int gpu_id, Seconds timeout = Seconds::max())
+      : gpu_id_(gpu_id), limits_(gpu_id), timeout_(timeout) {
     select_gpu();
     cudaStream_t stream = nullptr;
     BRAGGD_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -74,9 +76,9 @@ class Stream {
   }
 
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
-  [[nodiscard]] const GpuShape& shape() const { return shape_; }
+  [[nodiscard]] const GpuLimits& limits() const { return limits_; }
 
-  /// CUDA's current GPU belongs to the calling thread.
+  /// Makes this stream's GPU the current one. CUDA keeps that setting separately for each thread.
   void select_gpu() const { BRAGGD_CUDA(cudaSetDevice(gpu_id_)); }
   void wait() const {
     const auto is_done = [&] {
@@ -84,7 +86,7 @@ class Stream {
       if (status != cudaErrorNotReady) BRAGGD_CUDA(status);
       return status == cudaSuccess;
     };
-    wait_for_gpu(is_done, patience_);
+    wait_for_gpu(is_done, timeout_);
   }
 
   template <class T>
@@ -97,7 +99,7 @@ class Stream {
     BRAGGD_CUDA(cudaMemsetAsync(memory, 0, count * sizeof(T), get()));
   }
 
-  /// Makes room for `values`, and copies them.
+  /// Grows `to` if necessary, and queues a copy of `values` into it. Returns their address on the GPU.
   template <class T>
   const T* upload(std::span<const T> values, GpuBuffer<T>& to) const {
     to.reserve(values.size());
@@ -105,11 +107,11 @@ class Stream {
     return to.data();
   }
 
-  /// Waits for all that was queued.
+  /// Waits for all the queued work, and then copies `count` values to the host.
   template <class T>
   std::vector<T> download(const T* from, std::size_t count) const {
     std::vector<T> values(count);
-    wait();  // a copy to unpinned memory would itself wait, with no limit
+    wait();  // a copy to unpinned memory would also wait, but with no timeout
     copy(from, count, values.data());
     wait();
     return values;
@@ -117,8 +119,8 @@ class Stream {
 
  private:
   int gpu_id_;
-  GpuShape shape_;
-  Seconds patience_;
+  GpuLimits limits_;
+  Seconds timeout_;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
 };
 
@@ -132,7 +134,7 @@ class Event {
 
   void record(const Stream& stream) const { BRAGGD_CUDA(cudaEventRecord(event_.get(), stream.get())); }
 
-  /// Both events must have happened.
+  /// The GPU must already have reached both events.
   [[nodiscard]] double seconds_since(const Event& earlier) const {
     float milliseconds = 0;
     BRAGGD_CUDA(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()));
