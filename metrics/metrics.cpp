@@ -20,12 +20,13 @@ auto& histogram(Registry& registry, const char* name, const char* help) {
   return prometheus::BuildHistogram().Name(name).Help(help).Register(registry);
 }
 
+/// In seconds: from one GPU stage of a small frame to the latency of a long queue, in steps of about 2.
 prometheus::Histogram::BucketBoundaries time_buckets() {
   return {25e-6, 50e-6, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01,
           0.025, 0.05,  0.1,  0.25,   0.5,  1,    2.5,    10};
 }
 
-/// A figure of the latest series.
+/// A gauge for one quality statistic of the latest series.
 struct Quality {
   const char* name;
   const char* help;
@@ -64,7 +65,7 @@ void add_forwarding(Registry& registry, const ForwardStatus& forward) {
       forward.disconnections);
 }
 
-/// What the pipeline keeps count of itself is read afresh for each scrape.
+/// The pipeline keeps these counts itself, so they are read afresh for each scrape.
 void add_status(Registry& registry, const PipelineStatus& status, std::int64_t unreadable_messages) {
   add(counter(registry, "braggd_received_bytes_total", "Compressed pixel data received."),
       status.received_bytes);

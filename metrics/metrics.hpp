@@ -25,10 +25,10 @@ class Metrics final : public SeriesObserver {
   void on_progress(const SeriesInfo& series, const SeriesTotals& totals) override;
   void on_end(const SeriesInfo& series, const SeriesTotals& totals) override;
 
-  /// As it is published, since some advice does not come from the pipeline.
+  /// Called as each piece of advice is published, because some advice does not come from the pipeline.
   void count_advice(const Advice& advice);
 
-  /// Prometheus' text format. Safe to call while frames are counted.
+  /// Returns the metrics in Prometheus' text format. Safe to call while frames are being counted.
   [[nodiscard]] std::string render(const PipelineStatus& status, const StreamStatus& streams) const;
 
  private:
@@ -42,13 +42,13 @@ class Metrics final : public SeriesObserver {
   std::vector<prometheus::Gauge*> qualities_;
   std::array<prometheus::Gauge*, grade_names.size()> latest_verdict_{};
   std::array<prometheus::Counter*, grade_names.size()> verdicts_{};
-  std::chrono::system_clock::time_point latest_start_;  // of the series that those are from
+  std::chrono::system_clock::time_point latest_start_;  // of the series that the quality gauges describe
   std::array<prometheus::Counter*, frame_status_names.size()> frames_{};
   std::array<prometheus::Counter*, shed_stage_names.size()> shed_{};
   std::array<prometheus::Histogram*, stage_names.size()> stages_{};
 };
 
-/// The data path's alone, which are all that the relay has.
+/// Renders only the metrics of receiving and forwarding the stream. The relay has no others.
 std::string render_stream_metrics(const StreamStatus& streams);
 
 }  // namespace braggd

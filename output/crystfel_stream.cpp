@@ -1,4 +1,4 @@
-// CrystFEL's frame is NeXus's. Its lengths are in metres, pixels and nanometres.
+// CrystFEL's laboratory frame is the same as NeXus's. Its lengths are in metres, pixels and nanometres.
 #include "output/crystfel_stream.hpp"
 
 #include <fmt/compile.h>
@@ -51,14 +51,18 @@ std::string unit_cell_text(const CrystalForm& form) {
 }
 
 std::string crystal_text(const StoredStill& crystal) {
-  constexpr double sigmas_a_radius = 2;  // CrystFEL's lattice points are spheres
+  // CrystFEL models a reciprocal lattice point as a sphere, where braggd has a Gaussian. The sphere's radius
+  // is taken as two sigmas, at half the crystal's highest 1/d.
+  constexpr double sigmas_per_radius = 2;
+  constexpr int angstroms_per_nm = 10;
   const Mat3 a_matrix = crystal.a_matrix();
   const auto [a, b, c, alpha, beta, gamma] = cell_of(dual(a_matrix));
   const auto axis = [](const char* label, Vec3 v) {
-    return fmt::format("{} = {:+.7f} {:+.7f} {:+.7f} nm^-1\n", label, 10 * v.x, 10 * v.y, 10 * v.z);
+    return fmt::format("{} = {:+.7f} {:+.7f} {:+.7f} nm^-1\n", label, angstroms_per_nm * v.x,
+                       angstroms_per_nm * v.y, angstroms_per_nm * v.z);
   };
   const float resolution = crystal.still.resolution;
-  const float width =
+  const float point_sigma =
       std::sqrt(PartialityModel(crystal.placement.fit).of({0.5F / resolution, 0, 0}, 0).width_squared);
   std::string text = fmt::format(
       "--- Begin crystal\nCell parameters {:.5f} {:.5f} {:.5f} nm, {:.5f} {:.5f} {:.5f} "
@@ -66,9 +70,10 @@ std::string crystal_text(const StoredStill& crystal) {
       "diffraction_resolution_limit = {:.2f} nm^-1 or {:.2f} A\nnum_reflections = {}\nReflections measured "
       "after indexing\n"
       "   h    k    l          I   sigma(I)       peak background  fs/px  ss/px panel\n",
-      a / 10, b / 10, c / 10, alpha, beta, gamma, axis("astar", a_matrix.a), axis("bstar", a_matrix.b),
-      axis("cstar", a_matrix.c), lattice_text(crystal.bravais), 10 * sigmas_a_radius * width, 10 / resolution,
-      resolution, crystal.reflections.size());
+      a / angstroms_per_nm, b / angstroms_per_nm, c / angstroms_per_nm, alpha, beta, gamma,
+      axis("astar", a_matrix.a), axis("bstar", a_matrix.b), axis("cstar", a_matrix.c),
+      lattice_text(crystal.bravais), angstroms_per_nm * sigmas_per_radius * point_sigma,
+      angstroms_per_nm / resolution, resolution, crystal.reflections.size());
   fmt::memory_buffer rows;
   for (const Reflection& each : crystal.reflections) {
     const auto [h, k, l] = crystal.index_of(each);
@@ -79,7 +84,7 @@ std::string crystal_text(const StoredStill& crystal) {
   return text.append(rows.data(), rows.size()).append("End of reflections\n--- End crystal\n");
 }
 
-/// One form's file. The crystals of a frame share a chunk.
+/// The stream file of one crystal form. The crystals of one frame share a chunk.
 class StreamFile {
  public:
   StreamFile(std::filesystem::path path, const PlacedStills& placed, int form, std::string image_file)
@@ -132,7 +137,7 @@ void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series
       image_file, [](unsigned char c) { return c < ' '; }, '?');
   std::map<int, StreamFile> files;
   for_each_filed(placed, [&](std::span<const StoredStill> crystals) {
-    // Making the text takes far longer than writing it.
+    // Formatting the text takes far longer than writing it, so several threads share that work.
     constexpr std::size_t threads = 8;
     std::vector<std::string> texts(crystals.size());
     std::vector<std::future<void>> parts;

@@ -1,3 +1,4 @@
+// Writes a serial run's crystals in CrystFEL's stream format.
 #pragma once
 
 #include <filesystem>
@@ -6,7 +7,8 @@
 
 namespace braggd {
 
-/// Writes crystals.stream, and a file for each other form. Throws std::system_error.
+/// Writes crystals.stream for the commonest crystal form (a set of crystals whose cells agree), and one more
+/// file for each other form. Throws std::system_error.
 void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series,
                             const std::filesystem::path& folder);
 

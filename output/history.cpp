@@ -47,12 +47,12 @@ void History::add_frame(Entry& to, const Message& message) {
   const FrameResult& frame = *message.frame;
   const auto place = static_cast<std::size_t>(frame.number - to.series.first_frame);
   to.rows.resize(std::max(to.rows.size(), place + 1));
-  to.rows[place] = {to.messages.count,
-                    static_cast<int>(message.json.size()),
-                    frame.status == FrameStatus::ok ? frame.crystal_spots() : -1,
-                    static_cast<float>(frame.resolution.value_or(0)),
-                    frame.hit,
-                    !frame.crystals.empty()};
+  to.rows[place] = {.offset = to.messages.count,
+                    .bytes = static_cast<int>(message.json.size()),
+                    .spots = frame.status == FrameStatus::ok ? frame.crystal_spots() : -1,
+                    .resolution = static_cast<float>(frame.resolution.value_or(0)),
+                    .hit = frame.hit,
+                    .indexed = !frame.crystals.empty()};
   if (to.lost_messages) return;
   try {
     if (!to.messages.store) to.messages.store = make_store_();
@@ -73,7 +73,8 @@ void History::add(const Message& message) {
     to.summary = std::move(fields);
     return;
   }
-  // Control software that heard nothing asks here, so a decision must not wait for the next summary.
+  // Control software that missed a message asks here, so advice is added at once, without waiting for the
+  // next summary.
   for (const char* key : {"type", "format_version", "series", "sequence", "tag"}) fields.erase(key);
   add_advice(to.summary, fields);
 }
@@ -155,7 +156,7 @@ Json History::chart(const std::string& id, std::int64_t from, std::int64_t to, s
   for (const char* name : names) json[name] = Json::array();
   for (std::int64_t start = from; start < to; start += step) {
     std::array<Mean, names.size()> means;
-    lock.lock();  // bin by bin, so that no message waits for the whole
+    lock.lock();  // locked for one bin at a time, so that new messages are not held up
     const std::deque<Row>& rows = entry(id).rows;
     std::for_each(rows.begin() + (start - first_frame),
                   rows.begin() + (std::min(start + step, to) - first_frame), [&](const Row& row) {

@@ -1,4 +1,5 @@
-// What the latest series said, for those who ask over HTTP. Any thread may ask while it is told.
+// Keeps the results of recent series for the HTTP interface. Any thread may read while messages are being
+// added.
 #pragma once
 
 #include <deque>
@@ -12,11 +13,12 @@ namespace braggd {
 
 class History final : public SeriesObserver {
  public:
-  /// The oldest series that has ended goes when either is passed.
+  /// When either limit is exceeded, the oldest series that have ended are forgotten. The limits bound the
+  /// daemon's memory, since each frame keeps one Row.
   static constexpr std::size_t most_series = 100;
   static constexpr std::size_t most_frames = 5000000;
 
-  /// The frames' messages go into stores, since they may be millions.
+  /// The frames' messages are kept in stores, because there may be millions of them.
   explicit History(MakeStore make_store) : make_store_(std::move(make_store)) {}
 
   void add(const Message& message);
@@ -26,26 +28,26 @@ class History final : public SeriesObserver {
   void on_end(const SeriesInfo& series, const SeriesTotals& totals) override { take_scales(series, totals); }
   void on_reduced(const SeriesInfo& series, const SeriesReduced& reduced) override;
 
-  /// Latest first, each with the summary's main fields.
+  /// Lists the series, latest first, each with the main fields of its summary.
   [[nodiscard]] Json list() const;
   [[nodiscard]] bool knows(const std::string& id) const;
 
-  /// These throw std::out_of_range for a series that is not known.
+  /// This function and the three below throw std::out_of_range for an unknown series.
   [[nodiscard]] Json summary(const std::string& id) const;
-  /// Up to `most` messages, as far as the first frame that is not yet reported.
-  /// It is JSON text, made without parsing them.
+  /// Up to `most` frame messages, ending before the first frame that is not yet reported. The result is JSON
+  /// text, joined without parsing the messages.
   [[nodiscard]] std::string frames(const std::string& id, std::int64_t from, std::int64_t most) const;
   /// The frames from `from` up to `to`, averaged in no more than `points` bins.
   [[nodiscard]] Json chart(const std::string& id, std::int64_t from, std::int64_t to,
                            std::int64_t points) const;
-  /// Each grid's counts, row by row.
+  /// Each grid's spot counts, row by row.
   [[nodiscard]] Json grids(const std::string& id) const;
 
  private:
   struct Row {
-    std::int64_t offset{};
-    int bytes{};     // 0 until it is reported
-    int spots = -1;  // that are not ice; -1 unless it was analysed
+    std::int64_t offset{};  // of the frame's message in `Entry::messages`
+    int bytes{};            // the message's length; 0 until the frame is reported
+    int spots = -1;         // not counting ice; -1 unless the frame was analysed
     float resolution{};
     bool hit{}, indexed{};
     FrameScale scale{0, 0};

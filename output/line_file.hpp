@@ -1,3 +1,4 @@
+// Writes a text file that only ever holds complete lines, such as frames.jsonl.
 #pragma once
 
 #include <utility>
@@ -12,9 +13,9 @@ class LineFile {
   explicit LineFile(std::filesystem::path path) : path_(std::move(path)), file_(open_for_writing(path_)) {}
 
   void add(const std::string& line) {
-    constexpr std::size_t at_once = 1 << 16;
+    constexpr std::size_t bytes_per_write = 1 << 16;  // many lines for each system call
     pending_.append(line).push_back('\n');
-    if (pending_.size() >= at_once) flush();
+    if (pending_.size() >= bytes_per_write) flush();
   }
 
   void flush() {

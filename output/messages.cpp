@@ -45,7 +45,7 @@ Json crystal_json(const GridCrystal& crystal) {
   return json;
 }
 
-/// Under the keys that set them.
+/// Each setting appears under the same key with which a user sets it.
 Json settings_json(const SeriesInfo& series) {
   const Settings& settings = series.settings;
   Json json{
@@ -140,7 +140,7 @@ Json merging_json(const MergeReport& report) {
   return json;
 }
 
-/// The indexing rate is of the hits.
+/// The hit rate is a fraction of the frames, and the indexing rate is a fraction of the hits.
 Json rates_json(const std::optional<Rates>& rates) {
   if (!rates) return nullptr;
   return {{"hit", tidy(rates->hit, 4)},

@@ -1,4 +1,5 @@
-// The JSON of each message, without the fields that all share. docs/messages.md is their reference.
+// Builds the JSON of each message, without the fields that all messages share. docs/messages.md describes
+// them.
 #pragma once
 
 #include "model/experiment/geometry_json.hpp"
@@ -17,10 +18,10 @@ Json merge_fields(const Reduction& reduction);
 Json verdict_fields(const std::optional<Verdict>& verdict);
 std::string time_text(std::chrono::system_clock::time_point time);
 
-/// Lists the fields of a warning or a decision in a summary.
+/// Adds a warning or a decision to a summary's lists, along with any crystals that it names.
 void add_advice(Json& summary, const Json& advice);
 
-/// What the summary adds to `start_fields`.
+/// The fields that a summary has in addition to `start_fields`.
 Json summary_fields(const SeriesInfo& series, const SeriesTotals& totals, std::span<const Advice> advice);
 
 }  // namespace braggd

@@ -16,38 +16,42 @@ struct ColumnName {
   char type;
 };
 
-/// With the columns H, K and L before these.
+/// An MTZ with no reflections, whose columns are H, K, L and then `columns`.
 gemmi::Mtz empty_mtz(const MergedData& data, std::initializer_list<ColumnName> columns) {
-  gemmi::Mtz mtz(true);
+  gemmi::Mtz mtz(/*with_base=*/true);
   mtz.title = "From braggd " BRAGGD_VERSION;
   mtz.spacegroup = gemmi::find_spacegroup_by_name(data.report.space_group);
   mtz.add_dataset("braggd").wavelength = data.wavelength;
   mtz.set_cell_for_all(gemmi::UnitCell(data.report.cell));
-  for (const auto& [label, type] : columns) mtz.add_column(label, type, -1, -1, false);
+  for (const auto& [label, type] : columns)
+    mtz.add_column(label, type, /*dataset_id=*/-1, /*pos=*/-1, /*expand_data=*/false);
   return mtz;
 }
 
-/// Its x is along the beam, and its z along the spindle.
+/// The rotation from the laboratory frame to the Cambridge frame, which has x along the beam and z along the
+/// spindle.
 Mat3 to_cambridge_frame(const Sweep& sweep) {
   const Vec3 y = unit(cross(sweep.goniometer.axis, sweep.geometry.beam));
   return transposed({cross(y, sweep.goniometer.axis), y, sweep.goniometer.axis});
 }
 
-/// The turn that takes Busing and Levy's frame, with x along a* and b* in the xy plane, to that of
-/// `a_matrix`.
+/// The orientation matrix U in A = UB. It rotates Busing and Levy's crystal frame, which has x along a* and
+/// b* in the xy plane, to the frame of `a_matrix`.
 Mat3 u_matrix(const Mat3& a_matrix) {
   const Vec3 z = unit(cross(a_matrix.a, a_matrix.b));
   return {unit(a_matrix.a), cross(z, unit(a_matrix.a)), z};
 }
 
-/// What all the batches of a sweep share. The places are those of CCP4's orientation block.
+/// The header fields that all batches of a sweep share. The numbers are positions in the integer and real
+/// arrays of CCP4's orientation block.
 gemmi::Mtz::Batch batch_header(const Sweep& sweep, const gemmi::UnitCell& cell) {
   gemmi::Mtz::Batch batch;
   const auto put = [&](int place, std::initializer_list<float> values) {
     std::ranges::copy(values, batch.floats.begin() + place);
   };
-  for (const int place : {12, 15, 17, 19}) batch.ints[place] = 1;  // crystal, scan axis, axes, detectors
-  batch.ints[14] = 2;                                              // three-dimensional data
+  // The crystal's number, the scan axis' number, and the counts of goniostat axes and of detectors are all 1.
+  for (const int place : {12, 15, 17, 19}) batch.ints[place] = 1;
+  batch.ints[14] = 2;  // three-dimensional data
   batch.axes = {"AXIS"};
   batch.set_dataset_id(1);
   batch.set_cell(cell);
@@ -56,18 +60,20 @@ gemmi::Mtz::Batch batch_header(const Sweep& sweep, const gemmi::UnitCell& cell) 
   const Mat3 u = sweep.oriented ? u_matrix(to_cambridge * sweep.a_matrix) : identity();
   const Vec3 source = -(to_cambridge * sweep.geometry.beam);
   const Detector& detector = sweep.geometry.detector;
-  put(6, {u.a.x, u.a.y, u.a.z, u.b.x, u.b.y, u.b.z, u.c.x, u.c.y, u.c.z});
-  put(21, {static_cast<float>(degrees(sweep.mosaicity_rad))});
-  put(38, {0, 0, 1});
-  put(47, {static_cast<float>(degrees(sweep.goniometer.step_rad))});
-  put(59, {0, 0, 1});
-  put(80, {-1, 0, 0, source.x, source.y, source.z});
+  put(6, {u.a.x, u.a.y, u.a.z, u.b.x, u.b.y, u.b.z, u.c.x, u.c.y, u.c.z});  // U matrix
+  put(21, {static_cast<float>(degrees(sweep.mosaicity_rad))});              // mosaicity
+  put(38, {0, 0, 1});                                                       // scan axis
+  put(47, {static_cast<float>(degrees(sweep.goniometer.step_rad))});        // rotation range of one batch
+  put(59, {0, 0, 1});                                                       // first goniostat axis
+  put(80, {-1, 0, 0, source.x, source.y, source.z});                        // ideal and actual source vectors
+  // The detector's distance, its tilt, and its limits in pixels.
   put(111, {distance_mm(detector), 0, 0, static_cast<float>(detector.width), 0,
             static_cast<float>(detector.height)});
   return batch;
 }
 
 void add_batches(const MergedData& data, gemmi::Mtz& mtz) {
+  constexpr int phi_start_place = 36;  // in the orientation block; the end angle follows it
   for (const ScaledSweep& scaled : data.sweeps) {
     const Sweep& sweep = scaled.sweep;
     gemmi::Mtz::Batch batch = batch_header(sweep, mtz.cell);
@@ -75,16 +81,16 @@ void add_batches(const MergedData& data, gemmi::Mtz& mtz) {
       batch.number = static_cast<int>(frame + scaled.batch_offset);
       batch.title = fmt::format("Batch {}", batch.number);
       for (const int edge : {0, 1})
-        batch.floats[36 + edge] =
+        batch.floats[phi_start_place + edge] =
             static_cast<float>(degrees(sweep.goniometer.angle_rad(static_cast<double>(frame + edge))));
       mtz.batches.push_back(batch);
     }
   }
 }
 
-using UnmergedRow = std::array<float, 13>;
+using UnmergedRow = std::array<float, 13>;  // H, K, L and the ten columns of `write_unmerged_mtz`
 
-/// Takes the observations, in the order of their unique indices.
+/// Writes the rows of an unmerged MTZ. Observations must be added in the order of their unique indices.
 class RowWriter {
  public:
   RowWriter(const MergedData& data, const gemmi::SpaceGroup* group, std::ofstream& file)
@@ -120,7 +126,7 @@ class RowWriter {
     rows_.clear();
   }
 
-  /// Each column's least, and then its greatest.
+  /// A row of each column's minimum, and a row of each column's maximum.
   [[nodiscard]] const std::array<UnmergedRow, 2>& extremes() const { return extremes_; }
 
  private:
@@ -129,14 +135,15 @@ class RowWriter {
   gemmi::GroupOps operations_;
   std::ofstream& file_;
   gemmi::Op::Miller index_{};
-  std::vector<UnmergedRow> rows_;  // of that index
+  std::vector<UnmergedRow> rows_;  // the rows for `index_` that are not yet written
   std::array<UnmergedRow, 2> extremes_{};
 };
 
-constexpr std::size_t record_bytes = 80;
+constexpr std::size_t record_bytes = 80;  // fixed by the MTZ format
 
-/// gemmi writes only what it holds. So it gets two rows that span the columns' ranges, and the records that
-/// depend on the rest are put right, as are its lists of batches, which always count from 1.
+/// The MTZ header for rows that were written directly. gemmi can describe only the rows that it holds, so it
+/// is given two rows that span each column's range. The NCOL and RESO records are then corrected. The BATCH
+/// records are rewritten too, because gemmi always numbers them from 1.
 std::string header_records(gemmi::Mtz& mtz, const std::array<UnmergedRow, 2>& extremes,
                            const MergedData& data) {
   mtz.set_data(extremes.front().data(), 2 * extremes.front().size());
@@ -156,24 +163,26 @@ std::string header_records(gemmi::Mtz& mtz, const std::array<UnmergedRow, 2>& ex
       header += rest.substr(0, record_bytes);
     }
   }
-  constexpr std::size_t a_record = 12;
-  for (std::size_t first = 0; first < mtz.batches.size(); first += a_record) {
+  constexpr std::size_t batches_per_record = 12;  // six characters each, after the keyword
+  for (std::size_t first = 0; first < mtz.batches.size(); first += batches_per_record) {
     std::string record = "BATCH ";
-    for (std::size_t i = first; i < std::min(first + a_record, mtz.batches.size()); ++i)
+    for (std::size_t i = first; i < std::min(first + batches_per_record, mtz.batches.size()); ++i)
       record += fmt::format("{:6}", mtz.batches[i].number);
     add(record);
   }
   return header += rest;
 }
 
-/// The file's first record says in which word its header starts, in 32 bits or else in 64.
+/// Writes the file's first record, which gives the position of the header in 4-byte words. A position that
+/// does not fit 32 bits is written as -1, with the 64-bit value after the machine stamp.
 void write_opening(std::int64_t values, std::ofstream& file) {
-  const std::int64_t header_word = 21 + values;
+  constexpr int first_data_word = 21;  // words count from 1, and this record takes 20
+  const std::int64_t header_word = first_data_word + values;
   const bool is_small = header_word <= std::numeric_limits<std::int32_t>::max();
   struct {
     std::array<char, 4> magic{'M', 'T', 'Z', ' '};
     std::int32_t header_word{};
-    std::int32_t little_endian = 0x4144;
+    std::int32_t little_endian = 0x4144;  // the machine stamp for little-endian IEEE numbers
     std::array<char, record_bytes - 12> large_header_word{};
   } opening{.header_word = is_small ? static_cast<std::int32_t>(header_word) : -1};
   if (!is_small) std::memcpy(opening.large_header_word.data(), &header_word, sizeof(header_word));

@@ -1,3 +1,4 @@
+// Writes merged and unmerged intensities as MTZ files.
 #pragma once
 
 #include <filesystem>
@@ -6,9 +7,9 @@
 
 namespace braggd {
 
-/// Both throw std::system_error.
+/// Both functions throw std::system_error if the file cannot be written.
 void write_merged_mtz(const MergedData& data, const std::filesystem::path& path);
-/// Its rows go straight from the store to the file, so that any number fit.
+/// The observations go straight from their store to the file, so they need not fit in memory.
 void write_unmerged_mtz(const MergedData& data, const std::filesystem::path& path);
 
 }  // namespace braggd

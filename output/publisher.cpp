@@ -7,8 +7,8 @@
 namespace braggd {
 
 Publisher::Publisher(const std::string& endpoint) try {
-  constexpr int backlog_messages = 100000;
-  constexpr int last_delivery_ms = 2000;
+  constexpr int backlog_messages = 100000;  // for each subscriber: about 50 s of frames at 2 kHz
+  constexpr int last_delivery_ms = 2000;    // at exit, so that subscribers still get the last `end`
   socket_.set(zmq::sockopt::sndhwm, backlog_messages);
   socket_.set(zmq::sockopt::linger, last_delivery_ms);
   socket_.set(zmq::sockopt::ipv6, is_ipv6(endpoint));

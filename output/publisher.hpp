@@ -1,3 +1,4 @@
+// Publishes result messages over ZeroMQ.
 #pragma once
 
 #include <string>
@@ -11,7 +12,7 @@ class Publisher {
  public:
   explicit Publisher(const std::string& endpoint);
 
-  /// With a wildcard port filled in.
+  /// The address that the socket is bound to, with any wildcard port replaced by the actual port.
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
   void publish(std::string_view topic, std::string_view body);

@@ -37,7 +37,7 @@ void Reporter::advise(Record& record, const Advice& advice) {
   Json fields = advice_fields(advice);
   if (advice.last_arrival)
     fields["latency_ms"] = tidy(1000 * Seconds(Clock::now() - *advice.last_arrival).count(), 3);
-  send(record, "advice", fields, nullptr, &advice);
+  send(record, "advice", fields, /*frame=*/nullptr, &advice);
   spdlog::log(advice.is_decision() ? spdlog::level::info : spdlog::level::warn, "series {}: {}: {}",
               record.series.id, advice.code, advice.text);
   record.advice.push_back(advice);
@@ -57,7 +57,8 @@ void Reporter::write(Record& record, Write write) {
 
 void Reporter::on_start(const SeriesInfo& series) {
   Record& record = records_[series.id];
-  // An earlier start's files hold no frame. Its folder goes too, so that the new settings can name another.
+  // A revised series starts again. Its earlier files hold no frames, and are removed with their folder,
+  // because the new settings may name another folder.
   if (record.writer) record.writer->discard();
   record.series = series;
   if (!options_.folder.empty()) record.writer = std::make_unique<SeriesWriter>(options_, series);

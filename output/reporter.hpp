@@ -1,5 +1,5 @@
-// Turns what the pipeline says into numbered messages, and has them stored. Only a series' `end` waits for
-// the disk.
+// Turns the pipeline's events into numbered messages, publishes them, and has the series' files written. A
+// series' `end` message waits until its files are complete.
 #pragma once
 
 #include <atomic>
@@ -13,12 +13,12 @@
 
 namespace braggd {
 
-/// It lasts only for the call that it is passed to.
+/// A message that is being published. Its views and pointers are valid only during the call that receives it.
 struct Message {
   std::string_view type, json;
   const SeriesInfo& series;
-  const FrameResult* frame{};  // these two are set if the message is about one
-  const Advice* advice{};
+  const FrameResult* frame{};  // set for a `frame` message
+  const Advice* advice{};      // set for an `advice` message
 };
 
 class Reporter final : public SeriesObserver {
@@ -41,10 +41,11 @@ class Reporter final : public SeriesObserver {
   [[nodiscard]] bool files_failed() const { return files_failed_; }
 
  private:
-  /// The observer's thread has it until the series ends, and then a thread of its own.
+  /// The state of one series. The observer's thread owns it until the series ends, and then hands it to a
+  /// thread that finishes the files.
   struct Record {
     SeriesInfo series;
-    std::unique_ptr<SeriesWriter> writer;  // null with no files, and once they are given up
+    std::unique_ptr<SeriesWriter> writer;  // null if no files are wanted, or after they have failed
     std::optional<std::string> folder;
     std::int64_t sequence{};
     std::vector<Advice> advice;
@@ -65,8 +66,8 @@ class Reporter final : public SeriesObserver {
   std::map<std::string, Record> records_;  // by series id
   std::atomic<bool> files_failed_{};
   std::mutex publishing_, ending_;
-  // Last, so that they finish first. A long series' last files take a while, and must not hold up the next
-  // one's.
+  // The threads that finish the files of ended series, so that a long series does not hold up the next. They
+  // are declared last, so that they are joined before the other members are destroyed.
   std::list<std::future<void>> endings_;
 };
 

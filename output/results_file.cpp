@@ -10,8 +10,9 @@ namespace {
 
 using namespace nexus;
 
-constexpr std::size_t frames_a_write = 256;
-constexpr std::size_t reflections_a_write = 1 << 16;
+// Each HDF5 write has a large fixed cost, so rows are buffered. Larger buffers would only use more memory.
+constexpr std::size_t frames_per_write = 256;
+constexpr std::size_t reflections_per_write = 1 << 16;
 
 float or_nan(const std::optional<double>& value) { return value ? static_cast<float>(*value) : NAN; }
 std::vector<double> numbers_of(Vec3 v) { return {v.x, v.y, v.z}; }
@@ -46,8 +47,11 @@ void write_sample(const H5::Group& sample, const SeriesTotals& totals) {
 
 Lattice lattice_of(const StoredStill& crystal) {
   const Mat3 a_matrix = crystal.a_matrix();
-  return {crystal.bravais, cell_of(dual(a_matrix)),     {},
-          a_matrix,        crystal.still.indexed_spots, crystal.still.rmsd_px};
+  return {.bravais = crystal.bravais,
+          .cell = cell_of(dual(a_matrix)),
+          .a_matrix = a_matrix,
+          .indexed_spots = crystal.still.indexed_spots,
+          .rmsd_px = crystal.still.rmsd_px};
 }
 
 FrameScale scale_of(const Placement& placement) {
@@ -93,14 +97,18 @@ ResultsFile::ResultsFile(const std::filesystem::path& path, SeriesInfo series)
 
 void ResultsFile::add_frame(FrameResult frame) {
   waiting_frames_.push_back(std::move(frame));
-  if (waiting_frames_.size() >= frames_a_write) write_frames();
+  if (waiting_frames_.size() >= frames_per_write) write_frames();
 }
 
 void ResultsFile::add_reflections(std::span<const SweepReflection> reflections) {
   for (const auto& [prediction, intensity] : reflections)
-    waiting_reflections_.push_back({prediction.index, prediction.sweep, prediction.frame, prediction.centre,
-                                    prediction.correction, intensity});
-  if (waiting_reflections_.size() >= reflections_a_write) write_reflections();
+    waiting_reflections_.push_back({.index = prediction.index,
+                                    .id = prediction.sweep,
+                                    .frame = prediction.frame,
+                                    .centre = prediction.centre,
+                                    .correction = prediction.correction,
+                                    .intensity = intensity});
+  if (waiting_reflections_.size() >= reflections_per_write) write_reflections();
 }
 
 void ResultsFile::write_frames() {
@@ -123,7 +131,7 @@ void ResultsFile::write_frames() {
   column("lattices", nullptr, [](Row row) { return static_cast<int>(row.crystals.size()); });
   column("i_over_sigma", nullptr, [](Row row) { return or_nan(row.i_over_sigma); });
   write_spots();
-  // Those of stills come at the end, when their indices are settled.
+  // The lattices of stills are written at the end, when their indexing is final.
   if (series_.mode == Mode::rotation) {
     std::vector<std::pair<int, Lattice>> lattices;
     for (const FrameResult& frame : waiting_frames_) {
@@ -189,15 +197,15 @@ void ResultsFile::write_reflections() {
   waiting_reflections_.clear();
 }
 
-void ResultsFile::reindex_reflections(std::span<const Mat3> axes) {
-  for (hsize_t first = 0; first < reflections_.rows(); first += reflections_a_write) {
-    const hsize_t count = std::min<hsize_t>(reflections_a_write, reflections_.rows() - first);
+void ResultsFile::reindex_reflections(std::span<const Mat3> cb_ops) {
+  for (hsize_t first = 0; first < reflections_.rows(); first += reflections_per_write) {
+    const hsize_t count = std::min<hsize_t>(reflections_per_write, reflections_.rows() - first);
     const std::vector<int> ids = reflections_.read<int>("id", first, count);
     std::vector<int> h = reflections_.read<int>("h", first, count);
     std::vector<int> k = reflections_.read<int>("k", first, count);
     std::vector<int> l = reflections_.read<int>("l", first, count);
     for (std::size_t i = 0; i < count; ++i) {
-      const Miller index = reindexed({h[i], k[i], l[i]}, axes[ids[i]]);
+      const Miller index = reindexed({h[i], k[i], l[i]}, cb_ops[ids[i]]);
       std::tie(h[i], k[i], l[i]) = std::tie(index.h, index.k, index.l);
     }
     reflections_.write("h", first, h);
@@ -222,13 +230,18 @@ void ResultsFile::write_stills(const PlacedStills& placed) {
       for (const Reflection& each : crystal.reflections) {
         const Vec3 q = still.a_matrix * to_vector(each.index);
         const float partiality = model.of(q, each.ewald_offset).partiality;
-        waiting_reflections_.push_back({crystal.index_of(each),
-                                        static_cast<int>(lattices_.rows() + lattices.size()),
-                                        static_cast<float>(still.frame) + 0.5F,
-                                        each.centre,
-                                        still_correction(geometry, placed.run.polarisation, q),
-                                        {each.intensity, each.sigma, each.fitted, each.fitted_sigma,
-                                         each.background, partiality, partiality}});
+        waiting_reflections_.push_back({.index = crystal.index_of(each),
+                                        .id = static_cast<int>(lattices_.rows() + lattices.size()),
+                                        .frame = static_cast<float>(still.frame) + 0.5F,
+                                        .centre = each.centre,
+                                        .correction = still_correction(geometry, placed.run.polarisation, q),
+                                        .intensity = {.box_sum = each.intensity,
+                                                      .box_sigma = each.sigma,
+                                                      .fitted = each.fitted,
+                                                      .fitted_sigma = each.fitted_sigma,
+                                                      .background = each.background,
+                                                      .partiality = partiality,
+                                                      .recorded = partiality}});
       }
       lattices.emplace_back(still.frame, lattice_of(crystal));
       if (FrameScale& scale = scales.at(still.frame - series_.first_frame); std::isnan(scale.scale))
@@ -243,19 +256,19 @@ void ResultsFile::write_stills(const PlacedStills& placed) {
 
 void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
   std::vector<Sweep> sweeps = reduced.sweeps;
-  std::vector<Mat3> axes(sweeps.size(), identity());
+  std::vector<Mat3> cb_ops(sweeps.size(), identity());
   std::vector<FrameScale> scales(frames_.rows(), {NAN, NAN});
   for (const ScaledSweep& scaled :
        reduced.merged ? std::span(reduced.merged->sweeps) : std::span<const ScaledSweep>()) {
     if (scaled.dataset != reduced.dataset) continue;
     sweeps.at(scaled.place) = scaled.sweep;
-    axes.at(scaled.place) = scaled.merged_cb_op;
+    cb_ops.at(scaled.place) = scaled.merged_cb_op;
     for (std::int64_t row = scaled.sweep.first_frame - series_.first_frame;
          const FrameScale scale : scaled.scales)
       scales.at(row++) = scale;
   }
   write_scales(scales);
-  if (reduced.merged) reindex_reflections(axes);
+  if (reduced.merged) reindex_reflections(cb_ops);
   Table table(entry_, "sweeps", "NXcollection");
   table.append("first_frame", nullptr, sweeps, &Sweep::first_frame);
   table.append("frames", nullptr, sweeps, &Sweep::frames);

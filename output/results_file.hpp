@@ -1,4 +1,4 @@
-// results.h5, which docs/files.md describes. Every call throws if the disk does not take it.
+// Writes results.h5, which docs/files.md describes. Every call throws if a write fails.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +12,7 @@ class ResultsFile {
  public:
   ResultsFile(const std::filesystem::path& path, SeriesInfo series);
 
-  /// In frame order.
+  /// Frames must be added in order.
   void add_frame(FrameResult frame);
   void add_reflections(std::span<const SweepReflection> reflections);
   void finish(const SeriesTotals& totals, const SeriesReduced& reduced);
@@ -20,7 +20,7 @@ class ResultsFile {
  private:
   struct ReflectionRow {
     Miller index;
-    int id{};  // its row in the sweeps of a rotation, or else in the lattices
+    int id{};  // a row of the sweeps table for a rotation, or of the lattices table for stills
     float frame{};
     PixelPosition centre;
     float correction{};
@@ -34,14 +34,14 @@ class ResultsFile {
   void write_stills(const PlacedStills& placed);
   void write_scales(std::span<const FrameScale> scales);
   void write_sweeps(const SeriesReduced& reduced);
-  /// `axes` has the new ones for each id, in terms of the present ones.
-  void reindex_reflections(std::span<const Mat3> axes);
+  /// `cb_ops` has the change of basis for each reflection `id`.
+  void reindex_reflections(std::span<const Mat3> cb_ops);
 
   SeriesInfo series_;
   H5::H5File file_;
   H5::Group entry_;
   Table frames_, spots_, lattices_, reflections_;
-  std::vector<FrameResult> waiting_frames_;  // these two are written many at a time
+  std::vector<FrameResult> waiting_frames_;  // this and the next are buffers, written in blocks
   std::vector<ReflectionRow> waiting_reflections_;
 };
 

@@ -10,7 +10,7 @@
 namespace braggd {
 namespace {
 
-/// It has no name, so it goes when it is closed, however the process ends.
+/// The file is unlinked as soon as it is open, so its space is freed however the process ends.
 class ScratchFile {
  public:
   void write(std::int64_t offset, std::span<const std::byte> bytes) {
@@ -44,8 +44,8 @@ class ScratchFile {
   std::fstream file_;
 };
 
-/// Writes are done behind the caller's back, so that a stalled disk holds no lane up. A later call learns of
-/// a failure.
+/// Writes run on another thread, so that a slow disk does not hold up a lane until the queue is full. A
+/// failed write makes a later call throw.
 class ScratchStore final : public Store {
  public:
   void write(std::int64_t offset, std::span<const std::byte> bytes) override {
@@ -68,8 +68,11 @@ class ScratchStore final : public Store {
       throw std::system_error(EIO, std::generic_category(), "a scratch file in TMPDIR (" + why + ")");
   }
 
+  static constexpr std::int64_t max_queued_bytes = 64 << 20;  // absorbs a brief pause of the disk
+  static constexpr Seconds stall_timeout{15};  // far longer than a working local disk takes to answer
+
   std::shared_ptr<ScratchFile> file_ = std::make_shared<ScratchFile>();
-  WriteQueue queue_{{.queue_bytes = 64 << 20, .stall = Seconds(15)}};
+  WriteQueue queue_{{.queue_bytes = max_queued_bytes, .stall = stall_timeout}};
 };
 
 }  // namespace

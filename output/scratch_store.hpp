@@ -1,10 +1,12 @@
+// Keeps intensities and messages on disk, so that a long series need not fit in memory.
 #pragma once
 
 #include "support/store.hpp"
 
 namespace braggd {
 
-/// A file in the temporary folder that has no name, and so goes with the process. Throws std::system_error.
+/// A store in an unnamed temporary file, which disappears with the process. Its reads and writes throw
+/// std::system_error.
 std::shared_ptr<Store> make_scratch_store();
 
 }  // namespace braggd

@@ -48,9 +48,9 @@ fs::path make_new_folder(const fs::path& wanted) {
 }  // namespace
 
 bool is_safe_folder_name(const std::string& name) {
-  constexpr std::size_t longest = 200;
+  constexpr std::size_t max_length = 200;  // leaves room for a suffix within the usual limit of 255 bytes
   const fs::path path = fs::path(name).lexically_normal();
-  return !name.empty() && name.size() <= longest && path.is_relative() && *path.begin() != ".." &&
+  return !name.empty() && name.size() <= max_length && path.is_relative() && *path.begin() != ".." &&
          path != "." && std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
 }
 
@@ -61,7 +61,7 @@ fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
     try {
       if (lies_under(wanted.parent_path(), root)) return make_new_folder(wanted);
     } catch (const fs::filesystem_error&) {
-      // A file is in its way.
+      // The folder cannot be made, perhaps because a file has its name. The series' id is used instead.
     }
   }
   return make_new_folder(root / series.id);
@@ -69,7 +69,7 @@ fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
 
 void clear_results(const fs::path& folder) {
   fs::create_directories(folder);
-  // First, since it vouches for the others.
+  // summary.json is removed first, because its presence says that the other files are complete.
   if (fs::remove(folder / summary_name)) spdlog::warn("replacing the results in {}", folder.string());
   for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
     if (is_result_name(path.filename())) fs::remove(path);
@@ -128,9 +128,9 @@ void SeriesFiles::give_up() {
 
 void SeriesFiles::discard() {
   results_.reset();
-  std::error_code stays;
+  std::error_code ignored;
   for (const fs::path& path : {folder_ / frames_name, partial_path(folder_ / results_name), folder_})
-    fs::remove(path, stays);
+    fs::remove(path, ignored);
 }
 
 }  // namespace braggd

@@ -1,4 +1,4 @@
-// The files of one series. Every call throws if the disk does not take them.
+// The files of one series. Calls throw if a write fails.
 #pragma once
 
 #include <filesystem>
@@ -11,16 +11,17 @@ namespace braggd {
 
 class ResultsFile;
 
-/// Whether it is relative, stays inside, and has no control characters.
+/// Whether the name is a relative path that stays inside its parent folder and has no control characters.
 bool is_safe_folder_name(const std::string& name);
 
 /// Makes a new folder inside `root`: the one that the settings name, or else one named after the series.
 /// A name that would leave `root`, even by a link, is not used, and one that is taken gets a number.
 std::filesystem::path make_series_folder(const std::filesystem::path& root, const SeriesInfo& series);
 
-/// Makes the folder if need be, and removes an earlier run's files, which must not pass for this one's.
+/// Makes the folder if necessary, and removes an earlier run's results, which could be mistaken for this
+/// run's.
 void clear_results(const std::filesystem::path& folder);
-/// merged.mtz and, if there are observations, unmerged.mtz.
+/// Writes merged.mtz and, if there are unmerged observations, unmerged.mtz.
 void write_merged_files(const MergedData& data, const std::filesystem::path& folder);
 void write_summary(const std::string& summary, const std::filesystem::path& folder);
 
@@ -36,12 +37,12 @@ class SeriesFiles {
   void add_reflections(std::span<const SweepReflection> reflections);
   void add_reduced(SeriesReduced reduced) { reduced_ = std::move(reduced); }
   void flush() { frames_.flush(); }
-  /// All but the summary, which comes last.
+  /// Completes every file except summary.json, which is written last.
   void finish(const SeriesTotals& totals);
-  /// After a failure: removes what is not whole, and keeps the lines that the disk will take.
+  /// After a failure, removes the incomplete files, and flushes as much of frames.jsonl as the disk accepts.
   void give_up();
 
-  /// Removes its files, and the folder if that is then empty. It does not throw.
+  /// Removes the series' files, and the folder if it is then empty. Does not throw.
   void discard();
 
  private:

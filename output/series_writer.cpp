@@ -8,14 +8,16 @@
 namespace braggd {
 namespace {
 
-constexpr Seconds folder_patience{1};
+/// The `start` message names the folder, so it waits for the folder. No other message is sent meanwhile, so
+/// the wait is short.
+constexpr Seconds folder_timeout{1};
 
 }  // namespace
 
 struct SeriesWriter::OnDisk {
   std::string folder;
   std::atomic<bool> has_folder{};
-  std::optional<SeriesFiles> files;  // the queue's thread alone touches them
+  std::optional<SeriesFiles> files;  // used only by the queue's thread
 
   void give_up() {
     H5::Exception::dontPrint();
@@ -27,7 +29,7 @@ struct SeriesWriter::OnDisk {
 template <class Write>
 void SeriesWriter::post(std::size_t bytes, Write write) {
   queue_.post(static_cast<std::int64_t>(bytes), [disk = disk_, write = std::move(write)]() mutable {
-    H5::Exception::dontPrint();  // each thread must ask, and the queue's come and go
+    H5::Exception::dontPrint();  // this is set per thread, and the queue's thread may be new
     write(disk->files);
   });
 }
@@ -35,14 +37,14 @@ void SeriesWriter::post(std::size_t bytes, Write write) {
 SeriesWriter::SeriesWriter(const OutputOptions& options, const SeriesInfo& series)
     : disk_(std::make_shared<OnDisk>()), queue_(options.limits, [disk = disk_] { disk->give_up(); }) {
   queue_.post(0, [disk = disk_, options, series] {
-    constexpr int most_left_behind = 16;
-    if (WriteQueue::left_behind() >= most_left_behind)
+    constexpr int max_stuck_threads = 16;  // a dead disk would otherwise cost one more thread for each series
+    if (WriteQueue::left_behind() >= max_stuck_threads)
       throw std::runtime_error("the disk has not answered earlier series");
     disk->folder = std::filesystem::absolute(
         options.folder_for_each_series ? make_series_folder(options.folder, series) : options.folder);
     disk->has_folder = true;
   });
-  queue_.wait(folder_patience);
+  queue_.wait(folder_timeout);
   post(0, [disk = disk_, series](std::optional<SeriesFiles>& files) { files.emplace(disk->folder, series); });
 }
 
@@ -51,7 +53,7 @@ std::optional<std::string> SeriesWriter::folder() const {
 }
 
 void SeriesWriter::add_frame(FrameResult frame, std::string line) {
-  // The files get their reflections from the series' reduction.
+  // These reflections are dropped to save memory. The files take theirs from the series' reduction.
   for (IndexedCrystal& crystal : frame.crystals) crystal.reflections = std::vector<Reflection>();
   const std::size_t bytes = sizeof frame + frame.spots.size() * sizeof(Spot) + 2 * line.size();
   post(bytes, [frame = std::move(frame), line = std::move(line)](auto& files) mutable {
@@ -77,7 +79,7 @@ void SeriesWriter::discard() {
     files->discard();
     files.reset();
   });
-  queue_.wait(folder_patience);
+  queue_.wait(folder_timeout);
 }
 
 void SeriesWriter::finish(const SeriesTotals& totals) {

@@ -1,3 +1,4 @@
+// Writes a series' files in the background, so that a slow or failed disk does not stop its messages.
 #pragma once
 
 #include <filesystem>
@@ -13,13 +14,13 @@ struct OutputOptions {
   WriteLimits limits;
 };
 
-/// Has one series' files written, away from the caller's thread. No call throws.
+/// Queues the writes of one series for a thread of their own. No call throws: `failure` reports any error.
 class SeriesWriter {
  public:
   /// Waits a second at most for the folder to be made.
   SeriesWriter(const OutputOptions& options, const SeriesInfo& series);
 
-  /// Nothing until it has been made.
+  /// Empty until the folder has been made.
   [[nodiscard]] std::optional<std::string> folder() const;
 
   void add_frame(FrameResult frame, std::string line);
@@ -27,14 +28,14 @@ class SeriesWriter {
   void add_reduced(const SeriesReduced& reduced);
   void flush();
 
-  /// Removes the files, and the folder if that is then empty. It too waits a second at most.
+  /// Removes the files, and the folder if it is then empty. Waits a second at most.
   void discard();
 
-  /// These two wait until they are done, or have failed.
+  /// `finish` and `write_summary` wait until their writes are done or have failed.
   void finish(const SeriesTotals& totals);
   void write_summary(const std::string& summary);
 
-  /// Why the files were given up; empty while they are not.
+  /// Why the files were abandoned; empty if nothing has failed.
   [[nodiscard]] std::string failure() const { return queue_.failure(); }
 
  private:

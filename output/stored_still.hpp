@@ -1,4 +1,4 @@
-// A still crystal as the files have it: on its final axes, with its post-refined orientation.
+// A still's crystal as the output files give it: in its final indexing, with its post-refined orientation.
 #pragma once
 
 #include "crystal/lattice/cell.hpp"
@@ -17,14 +17,15 @@ struct StoredStill {
     return reindexed(reflection.index, placement.cb_op);
   }
 
-  /// The fit's first two terms are turns of the crystal, about y and x.
+  /// The first two `curvature` terms of the post-refinement are small rotations of the crystal, about y and
+  /// x.
   [[nodiscard]] Mat3 a_matrix() const {
     return rotation({0, 1, 0}, -placement.fit.curvature[0]) *
            rotation({1, 0, 0}, placement.fit.curvature[1]) * on_axes(still.a_matrix, placement.cb_op);
   }
 };
 
-/// Calls `visit(std::span<const FiledStill>)` for all of them, a few at a time.
+/// Calls `visit(std::span<const StoredStill>)` on all the run's crystals, one block at a time.
 template <class Visit>
 void for_each_filed(const PlacedStills& placed, Visit visit) {
   std::int64_t first = 0;

@@ -7,18 +7,22 @@ int rank_for(hsize_t width) { return width == 1 ? 1 : 2; }
 
 }  // namespace
 
-const Table::Column& Table::grow(const char* name, const char* units, const CellType& cell, hsize_t rows) {
+const Table::Column& Table::grow(const char* name, const char* units, const ElementType& element,
+                                 hsize_t rows) {
   if (!columns_.contains(name)) {
     // A short series writes its rows all at once, and gets chunks no larger than it needs.
-    const std::array<hsize_t, 2> chunk{std::clamp<hsize_t>(rows, 64, 16384), cell.width};
-    const std::array<hsize_t, 2> none{0, cell.width};
-    const std::array<hsize_t, 2> most{H5S_UNLIMITED, cell.width};
+    constexpr hsize_t min_chunk_rows = 64;     // smaller chunks would be mostly HDF5's overhead
+    constexpr hsize_t max_chunk_rows = 16384;  // keeps a chunk within HDF5's default cache of 1 MB
+    const std::array<hsize_t, 2> chunk{std::clamp<hsize_t>(rows, min_chunk_rows, max_chunk_rows),
+                                       element.width};
+    const std::array<hsize_t, 2> none{0, element.width};
+    const std::array<hsize_t, 2> most{H5S_UNLIMITED, element.width};
     const H5::DSetCreatPropList layout;
-    layout.setChunk(rank_for(cell.width), chunk.data());
+    layout.setChunk(rank_for(element.width), chunk.data());
     const H5::DataSet dataset = group_.createDataSet(
-        name, cell.type, H5::DataSpace(rank_for(cell.width), none.data(), most.data()), layout);
+        name, element.type, H5::DataSpace(rank_for(element.width), none.data(), most.data()), layout);
     if (units != nullptr) nexus::set_attribute(dataset, "units", units);
-    columns_.emplace(name, Column{dataset, cell.width});
+    columns_.emplace(name, Column{dataset, element.width});
   }
   Column& column = columns_.at(name);
   column.rows += rows;

@@ -1,3 +1,4 @@
+// Writes a file under a temporary name and then renames it, so that a reader never sees it incomplete.
 #pragma once
 
 #include <filesystem>
@@ -6,10 +7,10 @@
 
 namespace braggd {
 
-/// Its name until it is whole.
+/// The name of a file while it is being written.
 inline std::filesystem::path partial_path(std::filesystem::path path) { return path += ".partial"; }
 
-/// Any later failure throws too.
+/// Throws if the file cannot be opened. The returned stream throws on any later failure.
 inline std::ofstream open_for_writing(const std::filesystem::path& path) {
   std::ofstream file(path);
   if (!file) throw std::system_error(errno, std::generic_category(), path.string());

@@ -11,9 +11,10 @@
 namespace braggd {
 namespace {
 
+/// How often a waiting caller checks for a stall, and how long the destructor waits for the thread.
 constexpr std::chrono::milliseconds write_tick{100};
 
-/// Threads that wait for a disk, in queues that are gone.
+/// Counts the threads that still wait for a disk after their queues were destroyed.
 std::atomic<int> threads_left_behind;
 
 Seconds processor_time(clockid_t thread_clock) {
@@ -33,7 +34,8 @@ struct WriteQueue::State {
     changed.notify_all();
   }
 
-  /// One write may take minutes, but a thread that is getting anywhere uses the processor.
+  /// One write may take minutes, so elapsed time does not show a stall. A thread that is making progress uses
+  /// CPU time, and a stalled thread uses none.
   void check_for_stall() {
     if (!writing || Clock::now() - last_progress < write_tick) return;
     if (const Seconds used = processor_time(thread_clock); std::exchange(time_used, used) != used) {
@@ -51,7 +53,8 @@ struct WriteQueue::State {
     }
   }
 
-  /// Takes the function by value, so that what it holds also goes without the lock.
+  /// Runs one write without the lock. The function is taken by value, so that its captured data are also
+  /// freed without the lock.
   std::string perform(Lock& lock, std::function<void()> write) {
     writing = true;
     last_progress = Clock::now();
@@ -66,7 +69,8 @@ struct WriteQueue::State {
   void run() {
     Lock lock(mutex);
     pthread_getcpuclockid(pthread_self(), &thread_clock);
-    while (changed.wait_for(lock, Seconds(1), [&] {
+    constexpr Seconds idle_timeout{1};  // longer than the gap between a running series' flushes
+    while (changed.wait_for(lock, idle_timeout, [&] {
       return !writes.empty() || closed || !failure.empty();
     }) && !writes.empty()) {
       auto [bytes, write] = std::move(writes.front());
@@ -84,7 +88,7 @@ struct WriteQueue::State {
 
   WriteLimits limits;
   std::function<void()> clear_up;
-  std::mutex mutex;  // guards all below
+  std::mutex mutex;  // guards every member below
   std::condition_variable changed;
   std::deque<std::pair<std::int64_t, std::function<void()>>> writes;
   std::int64_t queued_bytes{}, posted{}, done{};

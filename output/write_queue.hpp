@@ -1,3 +1,4 @@
+// A queue of disk writes that detects a failed, slow or stalled disk.
 #pragma once
 
 #include <functional>
@@ -10,32 +11,32 @@
 namespace braggd {
 
 struct WriteLimits {
-  std::int64_t queue_bytes = std::int64_t{512} << 20;
-  bool waits = true;               // for room, or else a full queue is a failure
-  Seconds stall = Seconds::max();  // a write that gets nowhere for this long is a failure
+  std::int64_t queue_bytes = std::int64_t{512} << 20;  // the memory that waiting writes may hold
+  bool waits = true;               // whether `post` waits for room; if not, a full queue is a failure
+  Seconds stall = Seconds::max();  // a write that makes no progress for this long is a failure
 };
 
-/// Does writes in order, on a thread of its own, which is left behind if the disk never answers. After the
-/// first failure it does no more. Writes must own all that they use.
+/// Performs writes in order, on a thread of its own, and stops at the first failure. If the disk never
+/// answers, the thread is detached and outlives the queue, so each write must own all the data that it uses.
 class WriteQueue {
  public:
-  /// `clear_up` runs on that thread after a failure.
+  /// `clear_up` runs on the queue's thread after a failure.
   explicit WriteQueue(const WriteLimits& limits, std::function<void()> clear_up = {});
   WriteQueue(const WriteQueue&) = delete;
   WriteQueue& operator=(const WriteQueue&) = delete;
-  /// What has not begun is dropped.
+  /// Drops the writes that have not begun.
   ~WriteQueue();
 
   /// `bytes` is the memory that the write holds.
   void post(std::int64_t bytes, std::function<void()> write);
 
-  /// Returns once all that was posted before is done, or one has failed, or `longest` has passed.
+  /// Returns once every write posted so far is done, or a write has failed, or `longest` has passed.
   void wait(Seconds longest = Seconds::max()) const;
 
-  /// Empty so far.
+  /// The reason for the first failure; empty if there has been none.
   [[nodiscard]] std::string failure() const;
 
-  /// Of all queues: the threads that still wait for a disk.
+  /// The number of detached threads, from all queues, that are still waiting for a disk.
   static int left_behind();
 
  private:

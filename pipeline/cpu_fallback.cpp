@@ -3,7 +3,7 @@
 namespace braggd {
 namespace {
 
-/// Freeing a hung GPU's memory would hang too.
+/// Leaks a lane or fitter on purpose, because freeing the memory of a hung GPU would hang too.
 void keep_for_ever(std::shared_ptr<const void> tool) {
   static std::mutex mutex;
   static auto* const kept = new std::vector<std::shared_ptr<const void>>;
@@ -11,20 +11,20 @@ void keep_for_ever(std::shared_ptr<const void> tool) {
   kept->push_back(std::move(tool));
 }
 
-/// A GPU's lane or fitter, and the one that takes its place.
+/// A GPU's lane or fitter, with a CPU replacement that is made when the GPU fails.
 template <class Tool>
 class WithCpuFallback {
  public:
   WithCpuFallback(std::unique_ptr<Tool> on_gpu, std::shared_ptr<GpuHealth> health,
-                  std::function<std::unique_ptr<Tool>()> make_spare)
-      : on_gpu_(std::move(on_gpu)), health_(std::move(health)), make_spare_(std::move(make_spare)) {}
+                  std::function<std::unique_ptr<Tool>()> make_on_cpu)
+      : on_gpu_(std::move(on_gpu)), health_(std::move(health)), make_on_cpu_(std::move(make_on_cpu)) {}
   WithCpuFallback(const WithCpuFallback&) = delete;
   WithCpuFallback& operator=(const WithCpuFallback&) = delete;
   ~WithCpuFallback() {
     if (health_->is_retired()) keep_for_ever(std::move(on_gpu_));
   }
 
-  /// For a call that needs nothing from earlier ones.
+  /// Makes a call that depends on no earlier call.
   template <class Call>
   auto call(Call call) {
     if (!health_->is_retired()) {
@@ -35,33 +35,34 @@ class WithCpuFallback {
         health_->retire(failure.what());
       }
     }
-    if (!spare_) spare_ = make_spare_();
-    return call(*spare_);
+    if (!on_cpu_) on_cpu_ = make_on_cpu_();
+    return call(*on_cpu_);
   }
 
-  /// For one that leaves a state behind.
+  /// Makes a call that leaves state on the device, such as decoded images.
   template <class Call>
   auto begin(Call first) {
     return call([&](Tool& tool) {
-      has_state_ = &tool;
+      state_holder_ = &tool;
       return first(tool);
     });
   }
 
-  /// For one that needs that state, which `restore` builds again on the spare.
+  /// Makes a call that needs the state from `begin`. If the GPU has failed since then, `restore` first
+  /// rebuilds that state on the CPU.
   template <class Restore, class Call>
   auto resume(Restore restore, Call next) {
     return call([&](Tool& tool) {
-      if (std::exchange(has_state_, &tool) != &tool) restore(tool);
+      if (std::exchange(state_holder_, &tool) != &tool) restore(tool);
       return next(tool);
     });
   }
 
  private:
-  std::unique_ptr<Tool> on_gpu_, spare_;
+  std::unique_ptr<Tool> on_gpu_, on_cpu_;
   std::shared_ptr<GpuHealth> health_;
-  std::function<std::unique_ptr<Tool>()> make_spare_;
-  Tool* has_state_{};
+  std::function<std::unique_ptr<Tool>()> make_on_cpu_;
+  Tool* state_holder_{};
 };
 
 class FallbackSearch final : public LatticeSearch {
@@ -138,14 +139,14 @@ class FallbackFitter final : public ScaleFitter {
 
   void load(const ScalingProblem& problem) override {
     problem_ = &problem;
-    weighed_.reset();
+    weighted_with_.reset();
     fitter_.begin([&](ScaleFitter& fitter) { fitter.load(problem); });
   }
   std::span<const FrameSums> evaluate(const ScaleParameters& parameters, const ErrorModel* reweigh) override {
     latest_ = parameters;
     const std::span<const FrameSums> sums =
         with_problem([&](ScaleFitter& fitter) { return fitter.evaluate(parameters, reweigh); });
-    if (reweigh != nullptr) weighed_ = {parameters, *reweigh};
+    if (reweigh != nullptr) weighted_with_ = {parameters, *reweigh};
     return sums;
   }
   std::span<const ObservationTerm> terms() override {
@@ -160,8 +161,8 @@ class FallbackFitter final : public ScaleFitter {
   std::invoke_result_t<Call, ScaleFitter&> with_problem(Call call) {
     const auto load_again = [&](ScaleFitter& fitter) {
       fitter.load(*problem_);
-      if (!weighed_) return;
-      fitter.evaluate(weighed_->first, &weighed_->second);
+      if (!weighted_with_) return;
+      fitter.evaluate(weighted_with_->first, &weighted_with_->second);
       fitter.evaluate(latest_, nullptr);
     };
     return fitter_.resume(load_again, call);
@@ -169,7 +170,7 @@ class FallbackFitter final : public ScaleFitter {
 
   WithCpuFallback<ScaleFitter> fitter_;
   const ScalingProblem* problem_{};
-  std::optional<std::pair<ScaleParameters, ErrorModel>> weighed_;  // what the weights were last set from
+  std::optional<std::pair<ScaleParameters, ErrorModel>> weighted_with_;  // source of the current weights
   ScaleParameters latest_;
 };
 

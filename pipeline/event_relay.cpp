@@ -5,7 +5,7 @@
 namespace braggd {
 namespace {
 
-void tell(SeriesObserver& observer, const SeriesEvent& event) try {
+void deliver_event(SeriesObserver& observer, const SeriesEvent& event) try {
   const SeriesInfo& series = *event.series;
   if (const auto* frame = std::get_if<std::shared_ptr<const FrameResult>>(&event.content))
     return observer.on_frame(series, **frame);
@@ -26,9 +26,9 @@ void tell(SeriesObserver& observer, const SeriesEvent& event) try {
 
 void EventRelay::post(SeriesEvent event) {
   thread_.post([this, event = std::move(event)] {
-    telling_since_ = Clock::now();
-    for (SeriesObserver* observer : observers_) tell(*observer, event);
-    telling_since_ = Clock::time_point{};
+    delivering_since_ = Clock::now();
+    for (SeriesObserver* observer : observers_) deliver_event(*observer, event);
+    delivering_since_ = Clock::time_point{};
   });
 }
 

@@ -5,14 +5,23 @@
 #include <set>
 
 namespace braggd {
+namespace {
+
+/// Frames that wait for an absent frame may fill a quarter of the queue. That keeps one lost frame well short
+/// of causing work to be shed.
+std::int64_t max_bytes_behind_absent_frame(const PipelineOptions& options) { return options.queue_bytes / 4; }
+
+}  // namespace
 
 Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
                    std::vector<SeriesObserver*> observers)
     : options_(options),
       workers_(workers),
       relay_(std::move(observers)),
-      table_({options.sources, options.reduction, options.queue_bytes / 4,
-              [this](SeriesEvent event) { relay_.post(std::move(event)); }},
+      table_({.sources = options.sources,
+              .reduction = options.reduction,
+              .most_held_bytes = max_bytes_behind_absent_frame(options),
+              .emit = [this](SeriesEvent event) { relay_.post(std::move(event)); }},
              options.settings) {
   for (const Worker& worker : workers) {
     status_.workers.push_back({worker.name, static_cast<int>(worker.lanes.size())});
@@ -24,12 +33,13 @@ Pipeline::Pipeline(const PipelineOptions& options, std::span<Worker> workers,
                             std::cref(workers[i]), std::ref(status_.workers[i]));
     }
   }
-  // Two, so that one series' final merge does not hold up the next one's live figures. Both are on one
-  // worker, since a GPU and the CPU round differently.
-  for (int i = 0; i < 2; ++i)
+  // With two merging threads, one series' final merge does not hold up the next series' live statistics. Both
+  // threads use the same worker, because a GPU and the CPU round differently.
+  constexpr int merging_threads = 2;
+  for (int i = 0; i < merging_threads; ++i)
     threads_.emplace_back(std::bind_front(&Pipeline::run_merger, this),
                           std::shared_ptr(workers.front().make_scale_fitter()));
-  threads_.emplace_back(std::bind_front(&Pipeline::keep_time, this));
+  threads_.emplace_back(std::bind_front(&Pipeline::run_timer, this));
 }
 
 Pipeline::~Pipeline() { shut_down(Seconds(0)); }  // NOLINT(bugprone-exception-escape)
@@ -49,7 +59,8 @@ void Pipeline::accept(int source, DetectorMessage message) {
 }
 
 void Pipeline::accept_start(int source, const std::string& key, SeriesHeader header) {
-  // Frames that overtook this start count from 0. Others are stragglers of an earlier series with its key.
+  // Frames that overtook this start message begin at number 0, or at 1 if frame 0 is late or lost. Strays
+  // that begin higher are late frames of an earlier series with the same key, so they are released first.
   if (strays_.contains(key) && table_.find(key) && *strays_.at(key).numbers().begin() > 1)
     release_strays(key);
   table_.start(source, key, std::move(header));
@@ -69,14 +80,16 @@ void Pipeline::accept_end(int source, const std::string& key, SeriesEnd end) {
 void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Frame frame) {
   status_.received_bytes += std::ssize(frame.data.span);
   if (frame.number >= max_series_frames) return drop(table_.find(key).get());
-  const std::shared_ptr<Series> series = table_.series_for(key, frame, strays_.contains(key));
+  const std::shared_ptr<Series> series =
+      table_.series_for(key, frame, /*follows_strays=*/strays_.contains(key));
   if (!series) return keep_stray(source, key, std::move(frame));
   release_strays(key);
 
   FrameLedger& ledger = series->ledger();
   if (series->end_reason() || !ledger.hear(source, frame.number, Clock::now())) return drop(series.get());
-  // A sender that waits must still get through with the frame that the queued ones need, and with one whose
-  // number may be wrong, which proves no other frame lost.
+  // With Overload::wait, two kinds of frame may enter a full queue. One is the frame that the queued frames
+  // are waiting for. The other is a lone jump in number, which may be wrong and so does not show that any
+  // earlier frame is lost. Blocking either could stall the series for ever.
   const auto may_enter = [&] {
     return has_room_for(frame) ||
            (options_.overload == Overload::wait && (!relay_.is_behind() || status_.queued_frames > 0) &&
@@ -84,10 +97,10 @@ void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Fram
   };
   const auto is_refused = [&] { return series->end_reason() || !ledger.is_open(frame.number); };
   if (options_.overload == Overload::wait && !may_enter() && !is_refused()) {
-    ledger.set_held(source, true, Clock::now());
+    ledger.set_held(source, /*held=*/true, Clock::now());
     advance(series);
     progress_.wait(lock, [&] { return may_enter() || is_refused(); });
-    ledger.set_held(source, false, Clock::now());
+    ledger.set_held(source, /*held=*/false, Clock::now());
   }
   enter(*series, frame, options_.overload == Overload::wait || has_room_for(frame));
   advance(series);
@@ -109,23 +122,27 @@ void Pipeline::drop(Series* series) {
 }
 
 void Pipeline::keep_stray(int source, const std::string& key, Frame frame) {
-  constexpr std::size_t most_keys = 8;
-  constexpr std::size_t most_frames = 10000;
-  if (!strays_.contains(key) && strays_.size() == most_keys) release_strays_older_than(Seconds(0));
+  // These limits bound the memory that a confused stream can take. Strays are released early on reaching one.
+  constexpr std::size_t max_keys = 8;
+  constexpr std::size_t max_frames_per_key = 10000;
+  const std::int64_t max_queued_bytes = options_.queue_bytes / 2;  // well below where shedding begins
+  if (!strays_.contains(key) && strays_.size() == max_keys) release_strays_older_than(Seconds(0));
   count_queued(frame, 1);
   Strays& strays = strays_.try_emplace(key, Strays{Clock::now()}).first->second;
   strays.frames.push_back({source, std::move(frame)});
-  const bool crowded = status_.queued_bytes > options_.queue_bytes / 2 || strays.frames.size() == most_frames;
+  const bool crowded = status_.queued_bytes > max_queued_bytes || strays.frames.size() == max_frames_per_key;
   if (crowded && strays.frames.size() >= frames_that_make_a_series) release_strays(key);
 }
 
-/// Their room in the queue is theirs already.
+/// Hands a key's stray frames to a series, or drops them. They already count as queued, so none is refused
+/// for lack of room.
 void Pipeline::release_strays(const std::string& key) {
   const auto node = strays_.extract(key);
   if (!node) return;
   const Strays& strays = node.mapped();
   for (const auto& [source, frame] : strays.frames) {
-    if (frame.fault.empty()) table_.series_for(node.key(), frame, true);  // the series may lack its size
+    // This gives the series its image size, if the header had none.
+    if (frame.fault.empty()) table_.series_for(node.key(), frame, /*follows_strays=*/true);
   }
   const std::shared_ptr<Series> series = table_.adopt(node.key(), strays);
   if (series->end_reason())
@@ -136,7 +153,7 @@ void Pipeline::release_strays(const std::string& key) {
     if (series->end_reason() || !series->ledger().hear(source, frame.number, Clock::now())) {
       drop(series.get());
     } else {
-      enter(*series, frame, true);
+      enter(*series, frame, /*has_room=*/true);
     }
   }
   for (const int source : strays.ended_by) series->hear_end(source, Clock::now());
@@ -156,14 +173,18 @@ bool Pipeline::has_room_for(const Frame& frame) const {
                                  status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes);
 }
 
-/// Stages go before the queue is quite full, so that it need never be.
+/// Stages are shed before the queue is full, so that whole frames need not be skipped. Indexing is shed
+/// first, because it costs the most.
 Shed Pipeline::stages_to_shed() const {
   if (options_.overload == Overload::wait) return Shed::nothing;
-  // One more frame of the usual size counts too, or a queue of a few frames would never seem to fill.
+  // One more frame of the mean size is counted too. Otherwise a queue that holds only a few frames would
+  // never seem nearly full.
   const std::int64_t frames = status_.queued_frames;
   const std::int64_t bytes = frames > 1 ? status_.queued_bytes / frames * (frames + 1) : 0;
-  if (bytes > options_.queue_bytes / 8 * 7) return Shed::all_but_spots;
-  return bytes > options_.queue_bytes / 4 * 3 ? Shed::indexing : Shed::nothing;
+  const std::int64_t three_quarters_full = options_.queue_bytes / 4 * 3;
+  const std::int64_t seven_eighths_full = options_.queue_bytes / 8 * 7;
+  if (bytes > seven_eighths_full) return Shed::all_but_spots;
+  return bytes > three_quarters_full ? Shed::indexing : Shed::nothing;
 }
 
 void Pipeline::count_queued(const Frame& frame, int change) {
@@ -197,11 +218,11 @@ void Pipeline::advance_all() {
   for (const std::shared_ptr<Series>& series : table_.live()) advance(series);
 }
 
-/// Frames are batched only when there are more than lanes, so that a lone frame never waits.
-Pipeline::Batch Pipeline::take_batch(int most_frames) {
+/// Frames are batched only when there are more ready frames than lanes, so that a lone frame never waits.
+Pipeline::Batch Pipeline::take_batch(int max_frames) {
   const ImageFormat format = ready_.front().work.frame.format;
   const std::size_t wanted = std::min({ready_.size() / lane_count_, batch_image_bytes / format.bytes(),
-                                       static_cast<std::size_t>(most_frames)});
+                                       static_cast<std::size_t>(max_frames)});
   Batch batch{ready_.front().series, ready_.front().work.snapshot, {}, stages_to_shed()};
   do {
     batch.frames.push_back(std::move(ready_.front().work.frame));
@@ -219,24 +240,25 @@ void Pipeline::run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool) {
   const Completion complete = std::exchange(task, {})(tool);
   lock.lock();
   complete();
-  if (std::is_same_v<Tool, Lane>) last_alive_ = Clock::now();
+  if (std::is_same_v<Tool, Lane>) last_progress_ = Clock::now();
   series->note_news();
   advance(series);
   if (std::is_same_v<Tool, ScaleFitter>) series->report_progress();
 }
 
-/// The last of the retired workers goes on, with its fallback, so that the series can end.
-bool Pipeline::may_rest(const Worker& worker) const {
+/// A worker whose GPU has failed stops taking work. If every worker has failed, the lanes that are still
+/// running continue on their CPU fallback, so that the series can end.
+bool Pipeline::should_leave_work_to_others(const Worker& worker) const {
   return worker.is_retired() && !std::ranges::all_of(workers_, &Worker::is_retired);
 }
 
 void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, const Worker& worker, WorkerStatus& status) {
   Lock lock(mutex_);
   while (work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !lane_tasks_.empty(); })) {
-    if (may_rest(worker)) return work_ready_.notify_all();
+    if (should_leave_work_to_others(worker)) return work_ready_.notify_all();
     ++busy_lanes_;
-    // Tasks go first: later frames wait for the model, and earlier ones hold memory until they are
-    // integrated.
+    // Tasks go before frames, because later frames wait for the model, and earlier frames hold memory until
+    // they are integrated.
     if (lane_tasks_.empty()) {
       run_batch(lock, take_batch(worker.batch_frames), lane, status);
       lock.lock();
@@ -266,7 +288,7 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
     worker.busy_seconds += stopwatch.lap();
     status_.latency_seconds += Seconds(Clock::now() - frame->arrival).count();
     count_queued(*frame, -1);
-    last_alive_ = Clock::now();
+    last_progress_ = Clock::now();
     const Preview preview{batch.series->info(), *frame++, batch.series->finish(std::move(analysis)),
                           batch.snapshot};
     if (preview.result->status == FrameStatus::ok) latest_frame_ = preview;
@@ -292,19 +314,19 @@ void Pipeline::watch_gpus(Seconds passed) {
   }
 }
 
-void Pipeline::keep_time(const std::stop_token& stop) {
-  constexpr Seconds tick{0.05};
-  constexpr int ticks_a_report = 5;
+void Pipeline::run_timer(const std::stop_token& stop) {
+  constexpr Seconds tick{0.05};        // well below the shortest timeout, `longest_wait_for_a_frame`
+  constexpr int ticks_per_report = 5;  // four progress messages a second
   Lock lock(mutex_);
   std::condition_variable_any only_by_stop;
   for (int ticks = 1; !only_by_stop.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); });
-       ticks = ticks % ticks_a_report + 1) {
+       ticks = ticks % ticks_per_report + 1) {
     release_strays_older_than(source_silence);
     advance_all();
     // Frames that wait for the detector to send an earlier one do not make the pipeline stuck.
-    if (busy_lanes_ == 0 && ready_.empty() && lane_tasks_.empty()) last_alive_ = Clock::now();
-    if (ticks < ticks_a_report) continue;
-    watch_gpus(ticks_a_report * tick);
+    if (busy_lanes_ == 0 && ready_.empty() && lane_tasks_.empty()) last_progress_ = Clock::now();
+    if (ticks < ticks_per_report) continue;
+    watch_gpus(ticks_per_report * tick);
     for (const std::shared_ptr<Series>& series : table_.live()) series->report_progress();
   }
 }
@@ -359,7 +381,7 @@ PipelineStatus Pipeline::status() const {
   const std::scoped_lock lock(mutex_);
   PipelineStatus status = status_;
   status.open_series = std::ssize(table_.live());
-  const Seconds waited = status.queued_frames > 0 ? Clock::now() - last_alive_ : Seconds(0);
+  const Seconds waited = status.queued_frames > 0 ? Clock::now() - last_progress_ : Seconds(0);
   status.stuck = std::max(waited, relay_.time_held()) > options_.stuck_timeout;
   status.wedged = std::ranges::any_of(
       workers_, [](const Worker& each) { return each.health && each.health->is_wedged(); });

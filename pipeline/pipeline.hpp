@@ -1,4 +1,5 @@
-// Takes detectors' messages, deals their frames to the workers' lanes, and tells observers the results.
+// Takes the detectors' messages, hands their frames to the workers' lanes, and reports the results to the
+// observers. A worker is one GPU or the CPU, and a lane is one of a worker's threads.
 #pragma once
 
 #include <condition_variable>
@@ -14,18 +15,19 @@
 
 namespace braggd {
 
-/// What happens as the queue fills: stages are left out and then frames are skipped, or the sender waits.
+/// What happens as the queue fills. With `shed`, stages of the analysis are left out, and then whole frames
+/// are skipped. With `wait`, the sender is blocked.
 enum class Overload { shed, wait };
 
 struct PipelineOptions {
   Settings settings;
-  int sources = 1;
+  int sources = 1;  // endpoints that deliver the detector's stream
   Overload overload = Overload::wait;
-  std::int64_t queue_bytes = std::int64_t{2048} << 20;
-  std::optional<Seconds> idle_timeout;
+  std::int64_t queue_bytes = std::int64_t{2048} << 20;  // compressed frames that wait for analysis
+  std::optional<Seconds> idle_timeout;                  // a series ends after this long without a frame
   ReductionOptions reduction;
   Analyse analyse = braggd::analyse;
-  Seconds stuck_timeout{30};
+  Seconds stuck_timeout{30};  // unhealthy after this long without progress; far longer than a frame takes
 };
 
 class Pipeline {
@@ -39,21 +41,21 @@ class Pipeline {
   /// Each source calls from one thread.
   void accept(int source, DetectorMessage message);
 
-  /// Returns once every series has ended and the observers have been told.
+  /// Returns once every series has ended and the observers have received all its events.
   void wait_until_idle();
 
   /// Takes no more messages, and ends every series. Frames that no worker has begun after `grace` are
   /// skipped.
   void shut_down(Seconds grace);
 
-  /// In place of the options' settings, for series that start from now on.
+  /// Replaces the options' settings, for series that start after this call.
   void set_defaults(Settings settings);
-  /// Returns the settings that these replace.
+  /// Keeps settings for a series that has yet to start. Returns any earlier settings that they replace.
   std::optional<NextSeries> set_next_series(NextSeries next);
   [[nodiscard]] std::vector<NextSeries> next_series() const;
   Revision revise_series(const std::string& id, const UserSettings& settings);
 
-  /// The frame that was analysed last, or the hit that was.
+  /// The latest frame that was analysed, or the latest hit.
   [[nodiscard]] std::optional<Preview> preview(bool of_a_hit) const;
   [[nodiscard]] PipelineStatus status() const;
 
@@ -65,6 +67,7 @@ class Pipeline {
     ReadyFrame work;
   };
 
+  /// Frames of one series, with one snapshot and one image format, that a lane analyses together.
   struct Batch {
     std::shared_ptr<Series> series;
     std::shared_ptr<const Snapshot> snapshot;
@@ -87,24 +90,24 @@ class Pipeline {
   void count_queued(const Frame& frame, int change);
   void advance(const std::shared_ptr<Series>& series);
   void advance_all();
-  Batch take_batch(int most_frames);
+  Batch take_batch(int max_frames);
   void run_lane(const std::stop_token& stop, Lane& lane, const Worker& worker, WorkerStatus& status);
-  [[nodiscard]] bool may_rest(const Worker& worker) const;
+  [[nodiscard]] bool should_leave_work_to_others(const Worker& worker) const;
   void watch_gpus(Seconds passed);
   void run_merger(const std::stop_token& stop, const std::shared_ptr<ScaleFitter>& fitter);
   template <class Tool>
   void run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool);
   void run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker);
-  void keep_time(const std::stop_token& stop);
+  void run_timer(const std::stop_token& stop);
 
   PipelineOptions options_;
   std::span<const Worker> workers_;
   EventRelay relay_;
   int lane_count_{};
 
-  mutable std::mutex mutex_;  // guards all below
+  mutable std::mutex mutex_;  // guards every member below
   std::condition_variable_any work_ready_, merge_ready_;
-  std::condition_variable_any progress_;  // room in the queue, or a series that opened or ended
+  std::condition_variable_any progress_;  // signals room in the queue, or a change in a series
   SeriesTable table_;
   std::map<std::string, Strays> strays_;  // by series key; their frames count as queued
   std::deque<Job> ready_;
@@ -112,12 +115,12 @@ class Pipeline {
   TaskQueue<ScaleFitter> merge_tasks_;
   PipelineStatus status_;
   int busy_lanes_{};
-  Clock::time_point last_alive_ = Clock::now();  // when work was last finished, or none could be done
+  Clock::time_point last_progress_ = Clock::now();  // when work last finished, or there was none to do
   std::optional<Preview> latest_frame_, latest_hit_;
   bool accepting_ = true;
-  bool abandoning_{};
+  bool abandoning_{};  // the shutdown's grace period is over, so queued frames are skipped
 
-  std::vector<std::jthread> threads_;  // last, so that they stop first
+  std::vector<std::jthread> threads_;  // declared last, so that the threads stop first
 };
 
 }  // namespace braggd

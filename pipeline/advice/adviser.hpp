@@ -13,19 +13,20 @@ class Adviser {
   explicit Adviser(std::function<void(Advice)> publish) : publish_(std::move(publish)) {}
 
   void say(Advice advice);
-  /// Unless its code has been said.
+  /// Publishes the advice unless advice with the same code has already been published.
   void say_once(Advice advice);
   [[nodiscard]] bool has_said(const std::string& code) const { return said_.contains(code); }
   /// No decision is drawn from a merge whose geometry may be wrong.
   [[nodiscard]] bool doubts_header() const { return has_said("implausible_header"); }
 
-  /// For a series that takes the place of another: what still holds is not said twice.
+  /// For a series that replaces a revised one: keeps the warnings that still apply from being repeated.
   void remember(const Adviser& earlier);
 
-  /// Corrections to the header wait until the data fit with them. These replace any that are waiting.
+  /// Holds corrections to the header until the data confirm the corrected geometry. Each call replaces the
+  /// corrections that were held before.
   void hold_corrections(std::vector<Advice> corrections) { corrections_ = std::move(corrections); }
 
-  /// Says whatever the totals now justify, and returns the verdict, if there is evidence for one.
+  /// Publishes any advice that the totals justify, and returns the verdict, if there is evidence for one.
   std::optional<Verdict> judge(const SeriesInfo& series, const SeriesTotals& totals);
 
  private:

@@ -14,6 +14,8 @@ double median_b(std::span<const FrameScale> scales) {
 }  // namespace
 
 std::vector<Advice> overload_advice(const OverloadCounts& counts, const Settings& settings) {
+  // These count saturated spots. One or two may be zingers or hot pixels, and estimating a transmission
+  // factor needs more spots than a warning does.
   constexpr std::int64_t fewest_for_a_warning = 3;
   constexpr std::int64_t fewest_for_a_factor = 10;
   const double tolerable = settings.threshold(Threshold::overload_warning);
@@ -35,8 +37,11 @@ std::vector<Advice> overload_advice(const OverloadCounts& counts, const Settings
 }
 
 std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames, const Settings& settings) {
-  constexpr double least_multiplicity = 1.3;  // B factors come from reflections that are seen again
-  constexpr double least_rise = 3;            // square angstrom
+  constexpr double least_multiplicity = 1.3;  // relative B factors need repeated observations
+  // square angstrom; a smaller rise may be only noise in the scales
+  constexpr double least_b_factor_rise = 3;
+  // The median B factors of the first and last twelfth of the frames are compared. Longer parts would be less
+  // noisy, but would understate the rise.
   constexpr std::size_t parts = 12;
   const MergeReport& report = merged.report;
   if (merged.sweeps.empty() || !report.laue_group_settled || !report.agreement.is_sound() ||
@@ -51,6 +56,7 @@ std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames,
   const double rise =
       median_b(last_scales.last(part)) - median_b(first_scales.first(std::min(part, first_scales.size())));
   const double resolution = report.coverage.resolution;
+  // A rise in B multiplies the intensity at resolution d by exp(-rise / (2 d^2)).
   const double lost = 1 - std::exp(-rise / (2 * square(resolution)));
   const std::map<std::string, double> figures{
       {"b_factor_rise", rise},
@@ -61,7 +67,8 @@ std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames,
       fmt::format("The B factor has risen by {:.0f} Å², so {:.0f} % of the intensity at {:.2f} Å is gone.",
                   rise, 100 * lost, resolution);
   const bool stop = lost >= settings.threshold(Threshold::damage_stop);
-  if (rise < least_rise || (!stop && lost < settings.threshold(Threshold::damage_warning))) return {};
+  if (rise < least_b_factor_rise || (!stop && lost < settings.threshold(Threshold::damage_warning)))
+    return {};
   std::vector<Advice> advice{{"radiation_damage", text, figures}};
   if (stop) advice.push_back({"stop_for_damage", text + " Stop, or move to fresh crystal.", figures});
   return advice;

@@ -1,5 +1,5 @@
-// What the beamline should do about a series' data, in words and figures. Grid scans have a file of their
-// own.
+// Advice that beamline control can act on: overloads, radiation damage and enough data. The decisions of grid
+// scans are in grid_watcher.hpp.
 #pragma once
 
 #include "crystal/spots/overloads.hpp"
@@ -7,11 +7,11 @@
 
 namespace braggd {
 
-/// Each gives all that now holds, whether or not it has been said before.
+/// Each of these functions returns all the advice that applies, even if it was already published.
 std::vector<Advice> overload_advice(const OverloadCounts& counts, const Settings& settings);
-/// `frames` is how far the merge goes into the last sweep's series.
+/// `frames` is the frame number that the merge has reached in the series of its last sweep.
 std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames, const Settings& settings);
-/// `reached` is the first frame that has not been analysed.
+/// `reached` is one more than the highest frame number that was analysed.
 std::optional<Advice> enough_data(const MergeReport& report, std::int64_t reached);
 
 }  // namespace braggd

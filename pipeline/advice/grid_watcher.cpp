@@ -6,6 +6,8 @@
 namespace braggd {
 namespace {
 
+/// A grid counts as scanned once this fraction of its boxes is analysed. A few lost frames then do not block
+/// a decision, and are unlikely to hide a crystal.
 constexpr double enough_boxes = 0.95;
 
 double share_analysed(const WatchedGrid& each) {
@@ -20,7 +22,7 @@ bool are_paired(const Grid& first, const Grid& second) {
 }  // namespace
 
 void RecentGrids::add(const SeriesInfo& series, std::shared_ptr<const WatchedGrid> grid) {
-  constexpr std::size_t most_remembered = 32;
+  constexpr std::size_t most_remembered = 32;  // grids; the two of a pair are usually consecutive
   std::set names{series.id, series.settings.tag.value_or(series.id)};
   if (series.detector_series_id) names.insert(std::to_string(*series.detector_series_id));
   grids_.emplace_front(std::move(names), std::move(grid));
@@ -36,11 +38,11 @@ std::shared_ptr<const WatchedGrid> RecentGrids::find(const std::string& name) co
 GridWatcher::GridWatcher(const SeriesInfo& series, RecentGrids& recent)
     : rule_{series.settings.threshold(Threshold::grid_min_spots),
             series.settings.threshold(Threshold::grid_share)} {
-  if (series.revised) recent.forget(series.id);  // or else it could pair with its own earlier settings
+  if (series.revised) recent.forget(series.id);  // or it could pair with its own earlier grid
   if (!series.settings.grid) open_.emplace_back();
   std::int64_t first_frame = 0;
   for (int index = 0; const Grid& grid : series.settings.grid.value_or(Grids{})) {
-    const Question* before = open_.empty() ? nullptr : &open_.back();
+    const PendingDecision* before = open_.empty() ? nullptr : &open_.back();
     if (before == nullptr || before->earlier || before->own.size() == 2 ||
         !are_paired(before->own.front()->counts.grid, grid)) {
       open_.push_back({index, {}, grid.pair_with ? recent.find(*grid.pair_with) : nullptr});
@@ -52,16 +54,16 @@ GridWatcher::GridWatcher(const SeriesInfo& series, RecentGrids& recent)
     first_frame += grid.boxes();
     ++index;
   }
-  // A series that was joined late cannot answer for the grids that were over by then.
-  std::erase_if(open_, [&](const Question& each) {
+  // A series that was joined late makes no decision for the grids that were over before its first frame.
+  std::erase_if(open_, [&](const PendingDecision& each) {
     return !each.own.empty() && end_frame(*each.own.back()) <= series.first_frame;
   });
   if (!open_.empty() && !open_.front().own.empty()) recent.add(series, open_.front().own.front());
 }
 
 WatchedGrid* GridWatcher::grid_of(std::int64_t frame) const {
-  for (const Question& question : open_) {
-    for (const std::shared_ptr<WatchedGrid>& grid : question.own) {
+  for (const PendingDecision& pending : open_) {
+    for (const std::shared_ptr<WatchedGrid>& grid : pending.own) {
       if (frame >= grid->first_frame && frame < end_frame(*grid)) return grid.get();
     }
   }
@@ -88,33 +90,33 @@ void GridWatcher::add(const FrameResult& frame) {
 
 std::int64_t GridWatcher::awaited_below() const {
   std::int64_t limit = 0;
-  for (const Question& each : open_) {
+  for (const PendingDecision& each : open_) {
     if (!each.own.empty() && each.own.back()->last_box_heard) limit = end_frame(*each.own.back());
   }
   return limit;
 }
 
-bool GridWatcher::is_scanned(const Question& question, bool silent) {
+bool GridWatcher::is_scanned(const PendingDecision& pending, bool silent) {
   const auto is_nearly_done = [](const auto& each) { return share_analysed(*each) >= enough_boxes; };
-  return question.own.back()->last_box_heard || (silent && std::ranges::all_of(question.own, is_nearly_done));
+  return pending.own.back()->last_box_heard || (silent && std::ranges::all_of(pending.own, is_nearly_done));
 }
 
-bool GridWatcher::is_ready(const Question& question, GridStream stream) const {
+bool GridWatcher::is_ready(const PendingDecision& pending, GridStream stream) const {
   const bool closed = stream >= GridStream::paused;
-  if (question.own.empty()) return closed;
-  if (!expected_.empty() && *expected_.begin() < end_frame(*question.own.back())) return false;
-  if (question.earlier && !question.earlier->decided && stream == GridStream::running) return false;
-  return closed || is_scanned(question, stream == GridStream::silent);
+  if (pending.own.empty()) return closed;
+  if (!expected_.empty() && *expected_.begin() < end_frame(*pending.own.back())) return false;
+  if (pending.earlier && !pending.earlier->decided && stream == GridStream::running) return false;
+  return closed || is_scanned(pending, stream == GridStream::silent);
 }
 
-Advice GridWatcher::answer(const Question& question) const {
+Advice GridWatcher::answer(const PendingDecision& pending) const {
   Advice advice{.code = "inconclusive",
                 .text = "The grid's size was never given.",
-                .figures = {{"grid_index", question.index}},
+                .figures = {{"grid_index", pending.index}},
                 .crystals = std::vector<GridCrystal>{}};
-  if (question.own.empty()) return advice;
-  const WatchedGrid& first = question.earlier ? *question.earlier : *question.own.front();
-  const WatchedGrid& second = *question.own.back();
+  if (pending.own.empty()) return advice;
+  const WatchedGrid& first = pending.earlier ? *pending.earlier : *pending.own.front();
+  const WatchedGrid& second = *pending.own.back();
   advice.last_arrival = second.last_arrival;
   const double analysed = advice.figures["analysed"] =
       std::min(share_analysed(first), share_analysed(second));
@@ -143,27 +145,27 @@ Advice GridWatcher::answer(const Question& question) const {
 
 std::vector<Advice> GridWatcher::take_decisions(GridStream stream) {
   std::vector<Advice> decisions;
-  for (auto question = open_.begin(); question != open_.end();) {
-    if (question->told_of_pause || !is_ready(*question, stream)) {
-      ++question;
+  for (auto pending = open_.begin(); pending != open_.end();) {
+    if (pending->told_of_pause || !is_ready(*pending, stream)) {
+      ++pending;
       continue;
     }
-    Advice& decision = decisions.emplace_back(answer(*question));
-    if (stream == GridStream::paused && !question->own.empty() && !is_scanned(*question, true)) {
+    Advice& decision = decisions.emplace_back(answer(*pending));
+    if (stream == GridStream::paused && !pending->own.empty() && !is_scanned(*pending, /*silent=*/true)) {
       decision.code = "inconclusive";
       decision.text =
           "The frames stopped before the grid was finished. If they go on, a decision will follow.";
-      question->told_of_pause = true;
+      pending->told_of_pause = true;
     } else {
-      for (const std::shared_ptr<WatchedGrid>& grid : question->own) grid->decided = true;
-      question = open_.erase(question);
+      for (const std::shared_ptr<WatchedGrid>& grid : pending->own) grid->decided = true;
+      pending = open_.erase(pending);
     }
   }
   return decisions;
 }
 
 void GridWatcher::resume() {
-  for (Question& question : open_) question.told_of_pause = false;
+  for (PendingDecision& pending : open_) pending.told_of_pause = false;
 }
 
 }  // namespace braggd

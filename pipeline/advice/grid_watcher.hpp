@@ -9,22 +9,23 @@
 
 namespace braggd {
 
+/// One grid of a scan, with the spot counts of its boxes so far. Each box is one frame.
 struct WatchedGrid {
   GridCounts counts;
   std::int64_t first_frame{};
-  std::int64_t analysed{};
+  std::int64_t analysed{};  // boxes
   bool last_box_heard{}, decided{};
   std::optional<Clock::time_point> last_arrival;
 };
 
-/// The first grids of the latest scans, for later ones to pair with.
+/// Remembers the first grid of each recent scan, so that a later scan can pair with it.
 class RecentGrids {
  public:
   void add(const SeriesInfo& series, std::shared_ptr<const WatchedGrid> grid);
   void forget(const std::string& id) {
     std::erase_if(grids_, [&](const auto& each) { return each.first.contains(id); });
   }
-  /// By its series' id, tag or detector's id; null if there is none.
+  /// Finds a grid by its series' id, tag or detector series id; null if there is none.
   [[nodiscard]] std::shared_ptr<const WatchedGrid> find(const std::string& name) const;
 
  private:
@@ -38,36 +39,39 @@ class GridWatcher {
  public:
   GridWatcher(const SeriesInfo& series, RecentGrids& recent);
 
-  /// Why a `pair_with` is not used, for each that is not.
+  /// One message for each `pair_with` setting that names no recent grid.
   [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
 
+  /// Notes that a frame has arrived, so that its grid's decision waits for the frame's result.
   void expect(std::int64_t frame);
-  /// Once for each frame, whether or not it was expected.
+  /// Call once for each frame's result, whether or not the frame was expected.
   void add(const FrameResult& frame);
-  /// Decisions are waiting for the results of the frames below this one.
+  /// A decision is waiting for the results of the frames below the returned number.
   [[nodiscard]] std::int64_t awaited_below() const;
 
-  /// Those that can now be made. At a pause, an unfinished grid is called inconclusive, and stays open.
+  /// Returns the decisions that are ready. At a pause, an unfinished grid is reported as inconclusive, but
+  /// stays open for a later decision.
   std::vector<Advice> take_decisions(GridStream stream);
-  /// The frames go on after a pause.
+  /// Call when frames arrive again after a pause.
   void resume();
 
  private:
-  struct Question {
-    int index{};  // of its first grid in this series
-    std::vector<std::shared_ptr<WatchedGrid>> own;
-    std::shared_ptr<const WatchedGrid> earlier;  // of another series
+  /// One grid, or one pair of grids, that still needs its decision.
+  struct PendingDecision {
+    int index{};                                    // of its first grid, among the series' grids
+    std::vector<std::shared_ptr<WatchedGrid>> own;  // this series' grids; empty if no grid was given
+    std::shared_ptr<const WatchedGrid> earlier;     // a grid of another series, named by `pair_with`
     bool told_of_pause{};
   };
 
   [[nodiscard]] WatchedGrid* grid_of(std::int64_t frame) const;
-  [[nodiscard]] bool is_ready(const Question& question, GridStream stream) const;
-  [[nodiscard]] static bool is_scanned(const Question& question, bool silent);
-  [[nodiscard]] Advice answer(const Question& question) const;
+  [[nodiscard]] bool is_ready(const PendingDecision& pending, GridStream stream) const;
+  [[nodiscard]] static bool is_scanned(const PendingDecision& pending, bool silent);
+  [[nodiscard]] Advice answer(const PendingDecision& pending) const;
 
   GridRule rule_;
-  std::vector<Question> open_;
-  std::set<std::int64_t> expected_;
+  std::vector<PendingDecision> open_;
+  std::set<std::int64_t> expected_;  // frames that have arrived but have no result yet
   std::vector<std::string> problems_;
 };
 

@@ -1,4 +1,4 @@
-// What can be seen to be wrong with a header before any frame has come.
+// Checks a header for implausible values, before any frame has arrived.
 #pragma once
 
 #include "model/experiment/detector_message.hpp"
@@ -6,7 +6,8 @@
 
 namespace braggd {
 
-/// One warning, with a sentence for each value that no beamline has. Most are slips of units.
+/// Returns one warning, with a sentence for each value that no beamline would have. Most such values are in
+/// the wrong unit.
 std::optional<Advice> implausible_header_warning(const SeriesHeader& header, const SeriesInfo& series);
 
 }  // namespace braggd

@@ -5,10 +5,13 @@
 namespace braggd {
 namespace {
 
-constexpr double least_explained =
-    0.5;  // of a frame's spots; see docs/verdicts.md for the sound series' range
-constexpr double largest_residual = 1.5;             // in spot radii
-constexpr std::int64_t most_screening_frames = 100;  // more are a data set
+// These two limits lie well outside the ranges of sound data, which docs/verdicts.md gives.
+constexpr double least_explained = 0.5;   // the fraction of a frame's spots that are indexed
+constexpr double largest_residual = 1.5;  // r.m.s.d. in spot radii
+// more frames than this are a data set, which needs a merge
+constexpr std::int64_t most_screening_frames = 100;
+// Empirical fractions of the frames. The second is larger, because a sound rotation also leaves out frames on
+// which the crystal is out of the beam.
 constexpr double most_frames_lost = 0.1;
 constexpr double most_frames_left_out = 1.0 / 3;
 
@@ -144,7 +147,7 @@ std::optional<Verdict> verdict_on(const SeriesInfo& series, const SeriesTotals& 
     return doubtful(
         "The series is in wedges, which are indexed but not merged; process each wedge by itself.");
   if (!merged) return Verdict{Grade::good, "The lattice fits the spots; go on to collect."};
-  // A running series is given time for its first merges, which are from few reflections.
+  // A running series gets no verdict from its first merges, which have too few reflections.
   const std::optional<MergeReport>& report = totals.reduction->merge;
   if (!ended && !(report && report->laue_group_settled)) return std::nullopt;
   return verdict_on_intensities(*totals.reduction);

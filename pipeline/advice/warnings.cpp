@@ -8,15 +8,17 @@
 namespace braggd {
 namespace {
 
-// Smaller errors are usual, and do no harm.
+// Smaller errors in a header are usual, and refinement absorbs them.
 constexpr double tolerable_beam_error_px = 2.5;
-constexpr double tolerable_distance_error = 0.008;
-constexpr double sure_sigmas = 3;
+constexpr double tolerable_distance_error = 0.008;  // a fraction of the stated distance
+constexpr double significant_sigmas = 3;  // a shift must also exceed this many of its standard errors
 
 Advice axis_warning(Vec3 stated, Vec3 found) {
+  constexpr float reversed_cosine = -0.5F;  // halfway between a right angle (0) and a reversal (-1)
+                                            // Adding 0.0F turns -0 into 0 for printing.
   return {"axis_reversed",
           fmt::format("The rotation axis is {}: the data fit {:.3g},{:.3g},{:.3g}.",
-                      dot(stated, found) < -0.5F ? "reversed" : "at right angles to the stated one",
+                      dot(stated, found) < reversed_cosine ? "reversed" : "at right angles to the stated one",
                       found.x + 0.0F, found.y + 0.0F, found.z + 0.0F),
           {{"axis_x", found.x}, {"axis_y", found.y}, {"axis_z", found.z}}};
 }
@@ -55,14 +57,15 @@ Advice left_out_warning(const std::string& name, const std::string& reason) {
           .words = {{"name", name}, {"reason", reason}}};
 }
 
-/// A serial run's first merges are from few crystals, and say little about its last.
+/// Whether the merge shows that there is no signal. A serial run's first merges have too few crystals to show
+/// that.
 bool is_noise(const Reduction& reduction, bool is_final) {
-  constexpr std::int64_t telling_crystals = 200;
+  constexpr std::int64_t enough_crystals = 200;  // empirical; with fewer, partiality can hide real signal
   if (!reduction.merge) return is_final && reduction.only_noise;
   const MergeReport& report = *reduction.merge;
   return report.agreement.signal == Signal::absent &&
          (is_final ||
-          (report.agreement.cc && (!report.serial || report.serial->crystals >= telling_crystals)));
+          (report.agreement.cc && (!report.serial || report.serial->crystals >= enough_crystals)));
 }
 
 Advice no_signal_warning(const Reduction& reduction) {
@@ -89,7 +92,7 @@ std::vector<Advice> header_warnings(const Experiment& header, const RefinedExper
   const PixelPosition stated_centre = beam_centre(header.geometry);
   const PixelPosition centre = beam_centre(found.geometry);
   const double off_px = std::hypot(centre.x - stated_centre.x, centre.y - stated_centre.y);
-  if (off_px > std::max(tolerable_beam_error_px, sure_sigmas * std::hypot(sigmas[0], sigmas[1]) /
+  if (off_px > std::max(tolerable_beam_error_px, significant_sigmas * std::hypot(sigmas[0], sigmas[1]) /
                                                      header.geometry.detector.pixel_fast_mm)) {
     warnings.push_back(
         {"beam_centre_off",
@@ -101,7 +104,7 @@ std::vector<Advice> header_warnings(const Experiment& header, const RefinedExper
   const double stated_mm = distance_mm(header.geometry.detector);
   const double found_mm = distance_mm(found.geometry.detector);
   if (std::fabs(found_mm - stated_mm) >
-      std::max(tolerable_distance_error * stated_mm, sure_sigmas * sigmas[2])) {
+      std::max(tolerable_distance_error * stated_mm, significant_sigmas * sigmas[2])) {
     warnings.push_back(
         {"distance_off",
          fmt::format("The detector is at {:.1f} mm, not at the stated {:.1f} mm.", found_mm, stated_mm),
@@ -221,7 +224,8 @@ Advice cell_mismatch_warning(const Lattice& found, std::int64_t hits, bool goes_
 Advice spindle_warning(Vec3 stated, Vec3 measured) {
   const double step_deg = degrees(norm(measured));
   const Vec3 axis = unit(measured);
-  const bool turns = norm(measured) > 0.02F * norm(stated);
+  constexpr float stationary_fraction = 0.02F;  // of the stated oscillation; less is taken for noise
+  const bool turns = norm(measured) > stationary_fraction * norm(stated);
   return {"implausible_header",
           turns ? fmt::format(
                       "The crystal turns by {:.3g}° a frame about {:.2f},{:.2f},{:.2f}, where the header has "
@@ -234,7 +238,7 @@ Advice spindle_warning(Vec3 stated, Vec3 measured) {
           {{"oscillation_deg", step_deg}}};
 }
 
-std::vector<Advice> strangers_warnings(std::span<const std::string> series) {
+std::vector<Advice> other_cell_warnings(std::span<const std::string> series) {
   if (series.empty()) return {};
   std::vector<Advice> warnings{
       {"bad_settings",
@@ -250,8 +254,10 @@ std::vector<Advice> sweeps_left_out(const MergedData& merged, int place, const D
   std::vector<Advice> warnings;
   for (int index = 0; index < std::ssize(dataset.sweeps); ++index) {
     const Sweep& sweep = dataset.sweeps[index];
-    const auto is_it = [&](const ScaledSweep& each) { return each.dataset == place && each.place == index; };
-    if (sweep.frames == 0 || std::ranges::any_of(merged.sweeps, is_it)) continue;
+    const auto is_this_sweep = [&](const ScaledSweep& each) {
+      return each.dataset == place && each.place == index;
+    };
+    if (sweep.frames == 0 || std::ranges::any_of(merged.sweeps, is_this_sweep)) continue;
     warnings.push_back(
         left_out_warning(name, dataset.sweeps.size() == 1
                                    ? "it has another cell"
@@ -269,9 +275,9 @@ std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final) {
   const MergeReport& report = *reduction.merge;
   if (report.serial && !report.serial->ambiguities.empty() && (is_final || report.laue_group_settled))
     warnings.push_back(ambiguity_warning(report));
-  // Stills that are not yet indexed alike look twinned too.
-  const bool is_telling = is_final || (report.laue_group_settled && !report.serial);
-  if (is_telling && !report.agreement.is_poor() && report.twinning && report.twinning->suspected)
+  // Stills look twinned too until their indexing ambiguity is resolved, so only their final merge is judged.
+  const bool can_judge_twinning = is_final || (report.laue_group_settled && !report.serial);
+  if (can_judge_twinning && !report.agreement.is_poor() && report.twinning && report.twinning->suspected)
     warnings.push_back(twinning_warning(*report.twinning));
   return warnings;
 }

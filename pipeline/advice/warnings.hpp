@@ -8,7 +8,7 @@
 
 namespace braggd {
 
-/// Where the data say that the header is stale.
+/// Warns of each header value that the refined geometry contradicts: the axis, beam centre and distance.
 std::vector<Advice> header_warnings(const Experiment& header, const RefinedExperiment& refined);
 
 Advice hot_pixels_warning(int pixels);
@@ -20,24 +20,25 @@ Advice start_missed_warning(const SeriesInfo& series);
 Advice no_geometry_warning(const std::string& missing, const std::string& unplaced);
 Advice no_diffraction_warning(std::int64_t frames);
 Advice analysis_failed_warning(const std::string& why);
-/// For a frame that is lost, has had stages left out, or is blinded.
+/// For a frame that is lost, has had stages shed, or is too saturated for spots to be seen.
 std::optional<Advice> frame_warning(const FrameResult& frame);
 
-/// For a running series, once few of its frames are searched.
+/// For a running series that has failed to index so often that most of its frames are no longer searched.
 Advice hopeless_warning(std::int64_t hits);
 /// For a series that has ended with no lattice, or with one that does not fit its spots.
 std::optional<Advice> indexing_warning(const SeriesInfo& series, const SeriesTotals& totals);
 Advice cell_mismatch_warning(const Lattice& found, std::int64_t hits, bool goes_on);
-/// Both are the axis times the angle of a frame, in radians.
+/// Each vector is the rotation axis times the angle of one frame, in radians.
 Advice spindle_warning(Vec3 stated, Vec3 measured);
 
 /// For the earlier series of a group that have another cell.
-std::vector<Advice> strangers_warnings(std::span<const std::string> series);
-/// One for each sweep of a dataset that is not in the merge. `place` is the dataset's among those merged.
+std::vector<Advice> other_cell_warnings(std::span<const std::string> series);
+/// One warning for each sweep of a dataset that is not in the merge. `place` is the dataset's index among the
+/// merged datasets.
 std::vector<Advice> sweeps_left_out(const MergedData& merged, int place, const Dataset& dataset,
                                     const std::string& name);
 
-/// Until the merge `is_final`, only those that more data will not take back.
+/// Before the final merge, returns only the warnings that more data are unlikely to overturn.
 std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final);
 
 }  // namespace braggd

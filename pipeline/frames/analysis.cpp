@@ -11,7 +11,7 @@
 namespace braggd {
 namespace {
 
-/// Books the searches' time apart from the rest of indexing.
+/// Times the lattice searches separately from the rest of indexing.
 class TimedSearch final : public LatticeSearch {
  public:
   TimedSearch(LatticeSearch& search, double& seconds) : search_(search), seconds_(seconds) {}
@@ -47,8 +47,9 @@ void count_spots(FoundSpots& found, FrameResult& result) {
   result.spots_no_ice = static_cast<int>(result.spots.size());
   for (const Spot& spot : result.spots) result.spot_intensity += spot.saturated ? 0 : spot.intensity;
   if (!result.spots.empty()) {
+    constexpr float min_variance_px2 = 1.0F;  // a one-pixel spot has no measurable width
     const auto variance = [](const Spot& spot) { return spot.shape.xx + spot.shape.yy; };
-    result.spot_radius_px = std::sqrt(std::max(quantile(result.spots, 0.5, variance), 1.0F));
+    result.spot_radius_px = std::sqrt(std::max(quantile(result.spots, 0.5, variance), min_variance_px2));
   }
   result.saturated_pixels = totals.saturated_pixels;
   if (totals.background_pixels > 0) {
@@ -69,7 +70,8 @@ void count_reflections(FrameResult& result) {
   if (result.reflections > 0) result.i_over_sigma = sum / result.reflections;
 }
 
-/// Once a rotation has locked on, its frames only refine the crystals that it tracks.
+/// Once a rotation is tracking its crystals, a frame only refines their lattices. A full search is made if
+/// that fails, unless the frame merely shows the series' known wrong cell.
 std::vector<FoundLattice> lattices_on_frame(std::span<const ReciprocalSpot> reciprocal_spots,
                                             const Snapshot& snapshot, LatticeSearch& search,
                                             FrameUpdate& frame_update) {
@@ -82,18 +84,21 @@ std::vector<FoundLattice> lattices_on_frame(std::span<const ReciprocalSpot> reci
   return lattices;
 }
 
-/// The spacing that one spot in twenty lies beyond. Indexed spots, if there are any, leave out strays too.
+/// The frame's resolution in angstrom, from the 95th percentile of the spots' 1/d. The percentile ignores a
+/// few false spots at high angle. If the frame has a lattice, only its indexed spots count.
 double resolution_of(std::span<const ReciprocalSpot> reciprocal_spots,
                      std::span<const FoundLattice> lattices) {
-  constexpr double within = 0.95;
+  constexpr double resolution_quantile = 0.95;
   if (lattices.empty())
-    return 1 / quantile(reciprocal_spots, within, [](const ReciprocalSpot& each) { return norm(each.q); });
-  return 1 / quantile(lattices.front().fit.indexed, within, [&](const IndexedSpot& each) {
+    return 1 / quantile(reciprocal_spots, resolution_quantile,
+                        [](const ReciprocalSpot& each) { return norm(each.q); });
+  return 1 / quantile(lattices.front().fit.indexed, resolution_quantile, [&](const IndexedSpot& each) {
            return norm(reciprocal_spots[each.reciprocal_spot].q);
          });
 }
 
-StoredCrystals stored(std::int64_t frame, const IndexedCrystal& crystal, const IntegrationPlan& plan) {
+StoredCrystals still_for_storage(std::int64_t frame, const IndexedCrystal& crystal,
+                                 const IntegrationPlan& plan) {
   const Mat3 conventional_cb_op = transposed(plan.to_conventional);
   const Mat3 to_primitive = dual(plan.to_conventional);
   StoredCrystals stored;
@@ -102,9 +107,16 @@ StoredCrystals stored(std::int64_t frame, const IndexedCrystal& crystal, const I
     if (reflection.state == ReflectionState::integrated && reflection.fitted_sigma > 0)
       stored.reflections.push_back(reflection);
   }
-  stored.stills = {{frame, plan.a_matrix, plan.spread, crystal.lattice.bravais, conventional_cb_op,
-                    crystal.lattice.indexed_spots, static_cast<float>(crystal.lattice.rmsd_px),
-                    1 / plan.max_inverse_d, 0, std::ssize(stored.reflections)}};
+  stored.stills = {{.frame = frame,
+                    .a_matrix = plan.a_matrix,
+                    .spread = plan.spread,
+                    .bravais = crystal.lattice.bravais,
+                    .conventional_cb_op = conventional_cb_op,
+                    .indexed_spots = crystal.lattice.indexed_spots,
+                    .rmsd_px = static_cast<float>(crystal.lattice.rmsd_px),
+                    .resolution = 1 / plan.max_inverse_d,
+                    .first_reflection = 0,
+                    .reflections = std::ssize(stored.reflections)}};
   return stored;
 }
 
@@ -117,21 +129,22 @@ CrystalSpots spots_of(const FoundLattice& lattice, std::span<const ReciprocalSpo
   return crystal;
 }
 
-/// Centroids are good to a fraction of a spot's radius. With no cell to go by, a lattice that misses them by
-/// several radii is more likely a dense one that fits by chance than a true one in a poor geometry.
+/// Centroids are accurate to a fraction of a spot's radius. If no cell is known, a lattice that misses them
+/// by several radii is more likely a large cell that fits by chance than the true cell in a poor geometry.
 bool misses_its_spots(const FoundLattice& lattice, std::span<const ReciprocalSpot> reciprocal_spots,
                       const FrameResult& result) {
-  constexpr double most_radii = 2.5;
+  constexpr double max_rmsd_radii = 2.5;  // empirical; sound data stay below 1 (docs/verdicts.md)
   return lattice.prior == any_lattice &&
-         rmsd_px(lattice.fit, reciprocal_spots) > most_radii * result.spot_radius_px;
+         rmsd_px(lattice.fit, reciprocal_spots) > max_rmsd_radii * result.spot_radius_px;
 }
 
 bool is_searched(const FrameResult& result, const Snapshot& snapshot) {
   return result.shed == Shed::nothing && (!snapshot.searches_rarely || result.number % searched_one_in == 0);
 }
 
-/// Until a pixel is known to work, all ones there is taken for a flag. So a frame that is saturated from the
-/// start has no valid pixel at all.
+/// Whether the frame is too saturated for spots to be seen. Until a pixel is known to work, a value of all
+/// ones there is read as a bad-pixel flag. A series that is saturated from its first frame therefore has no
+/// background pixels at all.
 bool is_blinded(const PixelTotals& totals) {
   return totals.saturated_pixels > totals.background_pixels || totals.background_pixels == 0;
 }
@@ -166,7 +179,8 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
     std::vector<Reflection> reflections = lane.integrate(image, plan);
     result.times[Stage::integrate] += integrating.lap();
     result.crystals.push_back({describe(lattice, reciprocal_spots), std::move(reflections)});
-    if (stills != nullptr) stills->crystals.append(stored(result.number, result.crystals.back(), plan));
+    if (stills != nullptr)
+      stills->crystals.append(still_for_storage(result.number, result.crystals.back(), plan));
   }
   if (auto* rotation = std::get_if<RotationUpdate>(&frame_update.kept);
       rotation != nullptr && !lattices.empty())
@@ -208,7 +222,7 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
   return analysis;
 }
 
-Analysis failed(const Frame& frame, const std::exception& error) {
+Analysis skipped_after_error(const Frame& frame, const std::exception& error) {
   return not_analysed(frame, FrameStatus::skipped, std::string("the worker failed: ") + error.what());
 }
 
@@ -221,9 +235,9 @@ void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
   try {
     found = lane.find_spots(batch, snapshot, times);
   } catch (const std::exception& error) {
-    if (batch.size() == 1) return done(failed(batch.front(), error));
+    if (batch.size() == 1) return done(skipped_after_error(batch.front(), error));
     for (const Frame& frame : batch)
-      analyse({&frame, 1}, snapshot, lane, done, shed);  // so that only the culprit fails
+      analyse({&frame, 1}, snapshot, lane, done, shed);  // so that only the bad frame fails
     return;
   }
   for (double& seconds : times.seconds) seconds /= static_cast<double>(batch.size());
@@ -234,7 +248,7 @@ void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
     try {
       analysis = finish_frame(frame, std::move(found[image]), times, snapshot, lane, image, shed);
     } catch (const std::exception& error) {
-      analysis = failed(frame, error);
+      analysis = skipped_after_error(frame, error);
     }
     done(std::move(analysis));
   }

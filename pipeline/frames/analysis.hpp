@@ -1,4 +1,4 @@
-// The way of a frame through a lane: spots, then lattices, then intensities. Both back ends go this way.
+// The analysis of a frame on a lane: spot finding, indexing and integration. It is the same for GPU and CPU.
 #pragma once
 
 #include <functional>
@@ -20,17 +20,18 @@ inline Analysis not_analysed(const Frame& frame, FrameStatus status, std::string
   return {{.number = frame.number, .status = status, .fault = std::move(why), .arrival = frame.arrival}};
 }
 
-/// A frame with this many spots, ice aside, is a hit.
+/// A frame with at least this many spots, not counting ice, is a hit. Fewer spots can be noise or hot pixels.
 constexpr int spots_for_a_hit = 10;
 
-/// How rarely frames are searched for lattices while none can be found.
+/// While a series does not index, only one frame in this many is searched for lattices. That saves most of
+/// the time of failed searches, and still notices when the series begins to index.
 constexpr int searched_one_in = 16;
 
 /// Calls `done` exactly once for each frame, in order, as soon as that frame is finished.
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
              const std::function<void(Analysis)>& done, Shed shed = Shed::nothing);
 
-/// What stands in for that when the host is timed by itself.
+/// The type of `analyse`. A benchmark substitutes its own function, to time the host's work alone.
 using Analyse = std::function<decltype(analyse)>;
 
 }  // namespace braggd

@@ -13,8 +13,8 @@
 
 namespace braggd {
 
-/// Crystals in the form in which they are stored, except that `first_reflection` counts from these
-/// reflections.
+/// Stills and their reflections, ready to be stored. Each `first_reflection` is an index into `reflections`
+/// here, and not yet into the series' store.
 struct StoredCrystals {
   std::vector<Still> stills;
   std::vector<Reflection> reflections;
@@ -29,7 +29,7 @@ struct StoredCrystals {
 };
 
 struct RotationUpdate {
-  Frame frame;                       // it is decoded again for integration
+  Frame frame;                       // compressed; decoded again for integration
   std::vector<Spot> spots;           // with their shapes
   std::optional<Mat3> lab_a_matrix;  // the strongest lattice, as it stood in the middle of the frame
 };
@@ -37,19 +37,19 @@ struct RotationUpdate {
 struct StillsUpdate {
   struct Sample {
     CrystalSpots spots;
-    PixelPosition beam_centre;  // the one that the spots were indexed with
+    PixelPosition beam_centre;  // the beam centre with which the spots were indexed
   };
 
   StoredCrystals crystals;
   std::optional<Frame> to_redo;     // a hit that came before the cell and the geometry were settled
   std::optional<Sample> strongest;  // for refining the geometry
-  bool provisional{};               // its snapshot was
+  bool provisional{};               // analysed before the cell and the geometry were settled
 };
 
 struct FrameUpdate {
   bool analysed{};  // a frame that was lost or shed adds nothing
   std::optional<Bitmap> invalid_pixels;
-  std::vector<Spot> specks;  // those that no lattice explains
+  std::vector<Spot> specks;  // too small to be spots, and on no lattice: perhaps hot pixels
   std::vector<std::uint32_t> background_bins;
   FrameSpots spots;
   IceRings ice_rings;

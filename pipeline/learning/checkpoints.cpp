@@ -24,9 +24,14 @@ std::int64_t checkpoint_for(std::int64_t position, std::int64_t spacing) {
 }
 
 std::int64_t checkpoint_spacing(double step_rad) {
-  constexpr double widest_deg = 3.2;
-  std::int64_t spacing = 64;
-  while (spacing > 1 && static_cast<double>(spacing) * std::fabs(degrees(step_rad)) > widest_deg + 1e-3)
+  // Closer checkpoints follow a slipping crystal better, but each costs one step of the model, and the steps
+  // cannot run in parallel.
+  constexpr double widest_deg = 3.2;  // 32 frames of 0.1 degrees
+  constexpr double rounding_allowance_deg = 1e-3;
+  constexpr std::int64_t widest_frames = 64;
+  std::int64_t spacing = widest_frames;
+  while (spacing > 1 &&
+         static_cast<double>(spacing) * std::fabs(degrees(step_rad)) > widest_deg + rounding_allowance_deg)
     spacing /= 2;
   return spacing;
 }

@@ -1,6 +1,6 @@
-// A series' model advances by frame number, never by the clock: checkpoint C holds what frames before
-// C taught, and which checkpoint a frame uses depends on its number alone. So results are the same at
-// any rate, in any order of arrival, and on any number of workers.
+// A series' model advances by frame number, never by the clock. Checkpoint C is a snapshot (a fixed copy) of
+// the model after the updates of all frames before C, and a frame's number alone decides which checkpoint it
+// uses. Results are therefore the same at any rate, in any order of arrival, and on any number of workers.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +12,16 @@
 
 namespace braggd {
 
-/// How far a frame's checkpoint lies behind it, at least, once the series is under way.
+/// The least number of frames by which a frame's checkpoint lies behind it, once the series is under way. A
+/// longer lag lets more frames be analysed in parallel, but the model then follows the crystal more slowly.
 constexpr std::int64_t checkpoint_lag = 256;
 
 /// The checkpoint for the frame at this position in its series. At first the lag is shorter (half the
 /// position), so that a series of a few frames learns too.
 std::int64_t checkpoint_for(std::int64_t position, std::int64_t spacing);
 
-/// In frames: a power of two up to 64, and no more than a few degrees of a rotation.
+/// The number of frames between checkpoints: a power of two up to 64, which spans at most a few degrees of a
+/// rotation.
 std::int64_t checkpoint_spacing(double step_rad);
 
 class Checkpoints {
@@ -31,22 +33,22 @@ class Checkpoints {
 
   [[nodiscard]] const std::shared_ptr<const Snapshot>& latest() const { return current_; }
 
-  /// A frame's analysis needs the frame updates of the frames below this one.
+  /// Analysing `frame` needs the updates of all frames below the returned number.
   [[nodiscard]] std::int64_t needed_below(std::int64_t frame) const {
     return first_frame_ + checkpoint_for(frame - first_frame_, spacing_);
   }
 
-  /// Null until the frames before this frame's checkpoint have all been learnt from.
+  /// Null until the model has reached this frame's checkpoint.
   [[nodiscard]] std::shared_ptr<const Snapshot> snapshot_for(std::int64_t frame) const;
 
-  /// Once for every frame, in any order. A frame that was lost teaches an empty frame update.
+  /// Call once for every frame, in any order. A lost frame gives an empty update.
   void learn(std::int64_t frame, FrameUpdate frame_update);
 
-  /// The first frame that has not handed in its frame update.
+  /// The lowest frame whose update has not been received.
   [[nodiscard]] std::int64_t next_frame() const { return first_frame_ + learnt_; }
 
-  /// The work that reaches the next checkpoint, once its frame updates are in and the job before it is
-  /// published. With `all_in`, no more frame updates will come, and one last job takes those that are left.
+  /// The job that advances the model to the next checkpoint, once its frame updates are in and the previous
+  /// job is published. With `all_in`, no more updates will come, and one last job takes the remainder.
   std::optional<ModelJob> take_job(bool all_in);
   void publish(Snapshot snapshot);
 
@@ -56,9 +58,9 @@ class Checkpoints {
  private:
   std::int64_t first_frame_;
   std::int64_t spacing_;
-  std::int64_t learnt_{};                              // frame updates handed in without a gap
-  std::int64_t taken_{};                               // of those, given to jobs
-  std::map<std::int64_t, FrameUpdate> frame_updates_;  // the others, by position
+  std::int64_t learnt_{};                              // updates received so far without a gap
+  std::int64_t taken_{};                               // updates already given to jobs
+  std::map<std::int64_t, FrameUpdate> frame_updates_;  // not yet in a job, by position in the series
   bool job_running_{}, last_taken_{};
   std::shared_ptr<const Snapshot> current_;
   std::map<std::int64_t, std::shared_ptr<const Snapshot>> snapshots_;  // by checkpoint

@@ -6,9 +6,10 @@
 namespace braggd {
 namespace {
 
-constexpr std::size_t spots_of_a_strong_hit = 30;  // a right header indexes nearly all such frames
+constexpr std::size_t spots_of_a_strong_hit = 30;  // a correct header indexes nearly all such frames
 
-/// A rotation's frames are of one crystal. Each still is another, and a few may be unlucky.
+/// How many hits are needed for a conclusion. A rotation's frames all show one crystal, so two suffice. Each
+/// still shows a different crystal, and a few may fail by chance.
 std::int64_t hits_to_judge_by(Mode mode) { return mode == Mode::rotation ? 2 : 8; }
 
 }  // namespace
@@ -23,10 +24,13 @@ void IndexingWatch::add(const FrameUpdate& frame_update) {
     ++strong_failures_;
 }
 
-/// The cell of most hits, if the given one indexes almost none.
+/// The cell that more than half of the hits share, if the given cell indexes almost none of them.
 std::optional<KnownCrystal> IndexingWatch::other_cell(bool last) const {
-  if (hits_ < (last ? 1 : hits_to_judge_by(mode_)) || 10 * indexed_ > hits_) return std::nullopt;
-  const std::vector<CellCluster> forms = other_cells_.forms(hits_ / 2 + 1);
+  constexpr int hits_per_chance_fit = 10;  // a wrong cell may still index one hit in ten by chance
+  if (hits_ < (last ? 1 : hits_to_judge_by(mode_)) || hits_per_chance_fit * indexed_ > hits_)
+    return std::nullopt;
+  const std::int64_t majority = hits_ / 2 + 1;
+  const std::vector<CellCluster> forms = other_cells_.forms(majority);
   return forms.empty() ? std::nullopt : std::optional(forms.front().crystal());
 }
 
@@ -41,10 +45,12 @@ std::vector<Advice> IndexingWatch::conclude(Snapshot& snapshot, bool last) {
       cell_was_wrong_ = true;
     }
   }
-  // A grid's best crystal may come after many boxes of ice or clutter, and its frames are not analysed again.
+  // Giving up costs data, so it needs twice the usual evidence.
+  const bool enough_failures = strong_failures_ >= 2 * hits_to_judge_by(mode_);
+  const bool most_hits_failed = 2 * strong_failures_ > hits_;
+  // A grid scan is never given up, because its best crystal may come after many boxes of ice or debris.
   const bool is_hopeless = mode_ != Mode::grid && indexed_ == 0 && snapshot.tracked.empty() &&
-                           !cell_was_wrong_ && strong_failures_ >= 2 * hits_to_judge_by(mode_) &&
-                           2 * strong_failures_ > hits_;
+                           !cell_was_wrong_ && enough_failures && most_hits_failed;
   if (is_hopeless && !last) advice.push_back(hopeless_warning(strong_failures_));
   snapshot.searches_rarely = is_hopeless;
   return advice;

@@ -1,5 +1,5 @@
-// Notices when a series' hits do not index, or do not have the cell that was given, and keeps such a series
-// from costing many times what a good one does.
+// Notices when a series' hits do not index, or do not have the given cell. A failed search costs many times
+// as much as a successful one, so the searches of such a series are then limited.
 #pragma once
 
 #include "crystal/serial/forms.hpp"
@@ -15,8 +15,8 @@ class IndexingWatch {
 
   void add(const FrameUpdate& frame_update);
 
-  /// Changes how later frames are searched, and returns what the beamline is to be told. With `last`, fewer
-  /// hits are enough.
+  /// Changes how later frames are searched, and returns any warnings for the beamline. With `last`, a single
+  /// hit is enough to show that the given cell is wrong.
   std::vector<Advice> conclude(Snapshot& snapshot, bool last);
 
   /// Whether the given cell has been dropped.

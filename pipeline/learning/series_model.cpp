@@ -8,7 +8,8 @@
 namespace braggd {
 namespace {
 
-// Shadows are judged twice: early, and again with more counts.
+// Shadows are found twice: early, because integration waits for the mask, and again with twice the background
+// counts.
 constexpr int frames_for_first_shadows = 16;
 constexpr int frames_for_final_shadows = 32;
 
@@ -75,15 +76,23 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
 void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
   for (const FrameUpdate& frame_update : job.frame_updates)
     frames_with_ice_ += frame_update.ice_rings.any() ? 1 : 0;
-  // A ring that many frames show is kept out of the others too, where it may be too faint to recognise.
+  // A ring that shows on a third of a job's frames is excluded from later frames too, where it may be too
+  // faint to recognise. A single frame may show a ring by chance.
+  constexpr int min_frames_with_ring = 2;
+  constexpr int ring_on_one_frame_in = 3;
   for (std::size_t ring = 0; ring < update.snapshot.ice_rings.size() && !job.frame_updates.empty(); ++ring) {
     const auto frames = std::ranges::count_if(
         job.frame_updates, [&](const FrameUpdate& frame_update) { return frame_update.ice_rings[ring]; });
-    update.snapshot.ice_rings[ring] = frames >= 2 && 3 * frames >= std::ssize(job.frame_updates);
+    update.snapshot.ice_rings[ring] =
+        frames >= min_frames_with_ring && ring_on_one_frame_in * frames >= std::ssize(job.frame_updates);
   }
-  update.is_icy = frames_with_ice_ >= 3 && 20 * frames_with_ice_ >= frames_analysed_;
-  if (update.is_icy || (job.last && 2 * frames_with_ice_ > frames_analysed_))
-    update.advice.push_back(ice_warning(frames_with_ice_));
+  // Empirical: 5 % of the frames, since ice may show at only some angles, but not a few chance detections.
+  constexpr int min_icy_frames = 3;
+  constexpr int icy_one_frame_in = 20;
+  update.is_icy =
+      frames_with_ice_ >= min_icy_frames && icy_one_frame_in * frames_with_ice_ >= frames_analysed_;
+  const bool mostly_icy = 2 * frames_with_ice_ > frames_analysed_;  // decides for a series of a few frames
+  if (update.is_icy || (job.last && mostly_icy)) update.advice.push_back(ice_warning(frames_with_ice_));
 }
 
 void SeriesModel::watch_indexing(const ModelJob& job, ModelUpdate& update) {
@@ -97,8 +106,13 @@ void SeriesModel::count_lattices(const ModelJob& job, ModelUpdate& update) {
     frames_indexed_ += frame_update.lattices > 0 ? 1 : 0;
     frames_with_more_lattices_ += frame_update.lattices > 1 ? 1 : 0;
   }
-  const bool often = frames_with_more_lattices_ >= 3 && 4 * frames_with_more_lattices_ >= frames_indexed_;
-  if (often || (job.last && 2 * frames_with_more_lattices_ > frames_indexed_)) {
+  // Empirical: a quarter of the indexed frames, since an occasional second crystal is normal in a serial run.
+  constexpr int min_frames = 3;
+  constexpr int one_frame_in = 4;
+  const bool often = frames_with_more_lattices_ >= min_frames &&
+                     one_frame_in * frames_with_more_lattices_ >= frames_indexed_;
+  const bool mostly = 2 * frames_with_more_lattices_ > frames_indexed_;  // decides for a very short series
+  if (often || (job.last && mostly)) {
     update.advice.push_back(second_lattice_warning(frames_with_more_lattices_, frames_indexed_));
   }
 }

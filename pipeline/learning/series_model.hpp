@@ -9,15 +9,15 @@
 
 namespace braggd {
 
-/// Only the model's task touches it. Jobs come in order and one at a time, but on any lane's thread.
+/// Only the model's task uses this class. Jobs come in order and one at a time, but on any lane's thread.
 class SeriesModel {
  public:
-  /// The processor must outlive it.
+  /// The processor must outlive the model.
   SeriesModel(const SeriesInfo& series, Processor& processor)
       : settings_(series.settings), processor_(processor), watch_(series) {}
 
   ModelUpdate advance(ModelJob job, LatticeSearch& search);
-  /// Lets its frames go. From now on it learns nothing.
+  /// Frees the cached frames. Later calls to `advance` return the snapshot unchanged.
   void abandon();
 
  private:

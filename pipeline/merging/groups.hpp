@@ -1,4 +1,4 @@
-// Series of one crystal or one serial sample, which are merged together.
+// A group is a set of series, of one crystal or one serial sample, that are merged together.
 #pragma once
 
 #include <list>
@@ -8,22 +8,22 @@
 
 namespace braggd {
 
-/// What one series offers those after it.
+/// What one series contributes to the merges of the later series in its group.
 struct GroupMember {
   Intensities intensities;
-  bool under_way{};  // it has had a frame, or is closed
+  bool under_way{};  // the series has had a frame analysed, or is closed
   bool complete{};   // all its frames are integrated
 };
 
 using GroupMembers = std::vector<std::shared_ptr<GroupMember>>;
 
-/// Only the groups that were used last are remembered, since each holds its observations' stores.
+/// Only the most recently used groups are remembered, because each keeps its stored observations alive.
 class Groups {
  public:
   static constexpr std::size_t most_remembered = 16;
 
-  /// The group's members, of which the last is the new one. A series with no group still joins its own parts
-  /// from `before_pause`.
+  /// Adds a new member to the named group, and returns all the members, with the new one last. A series with
+  /// no group is joined only to `before_pause`, the earlier series that it continues.
   GroupMembers join(const std::optional<std::string>& name, GroupMembers before_pause);
 
  private:

@@ -9,20 +9,20 @@ namespace braggd {
 
 namespace {
 
-/// Empties the earlier members that are of another crystal than the last, and returns their series' ids.
-std::vector<std::string> leave_out_strangers(std::vector<Intensities>& group) {
-  std::vector<std::string> strangers;
+/// Empties the earlier members whose cells do not match the last member's, and returns their series' ids.
+std::vector<std::string> leave_out_other_cells(std::vector<Intensities>& group) {
+  std::vector<std::string> left_out;
   for (Intensities& each : std::span(group).first(group.size() - 1)) {
     try {
       if (may_be_merged(each.as<Dataset>(), group.back().as<Dataset>()) &&
           may_be_merged(each.as<StillsRun>(), group.back().as<StillsRun>()))
         continue;
     } catch (const std::system_error&) {
-      continue;  // the merge will say that it cannot be read
+      continue;  // the merge itself will report the unreadable store
     }
-    strangers.push_back(std::exchange(each, {}).series);
+    left_out.push_back(std::exchange(each, {}).series);
   }
-  return strangers;
+  return left_out;
 }
 
 }  // namespace
@@ -46,7 +46,8 @@ void MergeScheduler::take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t re
   own.complete = phase == SeriesPhase::learnt && processor_.is_idle();
   if (own.complete || own.intensities.count() != processor_.intensities().count())
     own.intensities = processor_.intensities();
-  // A series that is armed and has had no frame may never end, so it is not waited for.
+  // The final merge waits for the group's earlier series. A series that has started but has had no frame may
+  // never end, so it is not waited for.
   if (own.complete &&
       std::ranges::none_of(group_, [](const auto& each) { return each->under_way && !each->complete; })) {
     tasks.for_mergers.push_back(final_merge());
@@ -74,12 +75,13 @@ std::vector<Intensities> MergeScheduler::intensities_of_group() const {
 }
 
 Task<ScaleFitter> MergeScheduler::live_merge() {
+  constexpr std::chrono::milliseconds live_merge_interval{200};  // just under the time between reports
   live_running_ = true;
-  live_due_ = Clock::now() + std::chrono::milliseconds(200);
+  live_due_ = Clock::now() + live_merge_interval;
   live_count_ = group_.back()->intensities.count();
   return [this, group = intensities_of_group(),
           frames = processor_.reduction().frames_integrated](ScaleFitter& fitter) mutable -> Completion {
-    leave_out_strangers(group);
+    leave_out_other_cells(group);
     return [this, frames, outcome = processor_.merge_live(group, fitter)] {
       live_running_ = false;
       if (!final_done_) take_outcome(outcome, frames);
@@ -92,10 +94,10 @@ Task<ScaleFitter> MergeScheduler::final_merge() {
   const std::string& lost = processor_.reduction().why_not_merged;
   const MergeOutcome refusal{.why_not_merged = lost.empty() ? why_given_up_ : lost, .failed = !lost.empty()};
   return [this, group = intensities_of_group(), refusal](ScaleFitter& fitter) mutable -> Completion {
-    const std::vector<std::string> strangers = leave_out_strangers(group);
+    const std::vector<std::string> left_out = leave_out_other_cells(group);
     const MergeOutcome outcome =
         refusal.why_not_merged.empty() ? processor_.merge_finally(group, fitter) : refusal;
-    std::vector<Advice> warnings = strangers_warnings(strangers);
+    std::vector<Advice> warnings = other_cell_warnings(left_out);
     for (int member = 0; outcome.reduced.merged && member < std::ssize(group); ++member)
       std::ranges::move(
           sweeps_left_out(*outcome.reduced.merged, member, group[member].as<Dataset>(), group[member].series),

@@ -1,5 +1,5 @@
-// Merges a series again and again while it runs, and once more from the start when it is over. It is called
-// under the pipeline's lock, and does its work in tasks.
+// Schedules the live merges, which are repeated while a series runs, and the final merge, which starts afresh
+// at its end. The scheduler is called under the pipeline's lock, and does its work in tasks.
 #pragma once
 
 #include "pipeline/advice/adviser.hpp"
@@ -8,6 +8,8 @@
 
 namespace braggd {
 
+/// A series is `open` while it takes frames, then `closed`, and `learnt` once its model has made its last
+/// step.
 enum class SeriesPhase { open, closed, learnt };
 
 class MergeScheduler {
@@ -20,8 +22,8 @@ class MergeScheduler {
   /// Nothing will be merged. The text completes "The data were not merged, since".
   void give_up(std::string why) { why_given_up_ = std::move(why); }
 
-  /// Once the series is `learnt`, no more updates come. `reached` is the first frame that has not been
-  /// analysed.
+  /// Adds a live or final merge to `tasks`, if one is due. `reached` is one more than the highest frame
+  /// number that was analysed.
   void take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t reached);
 
   [[nodiscard]] Reduction reduction() const;
@@ -41,8 +43,8 @@ class MergeScheduler {
   GroupMembers group_;
   std::function<void(SeriesEvent)> emit_;
   bool merges_live_;
-  Reduction merged_;           // the fields that merging gives
-  std::int64_t live_count_{};  // the intensities that the latest live merge was given
+  Reduction merged_;           // only the fields that merging fills in
+  std::int64_t live_count_{};  // how many intensities the latest live merge was given
   std::int64_t reached_{};
   Clock::time_point live_due_;
   bool live_running_{}, final_begun_{}, final_done_{};

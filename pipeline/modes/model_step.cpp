@@ -14,7 +14,8 @@ void index_together(SeriesIndexer& indexer, const Experiment& header, ModelJob& 
                     ModelUpdate& update) {
   Snapshot& snapshot = update.snapshot;
   const Findings& findings = indexer.findings();
-  // Frames that all have another cell would be searched for the given one in vain, with every beam centre.
+  // If the frames have a cell other than the given one, a search for the given cell would try every beam
+  // centre in vain.
   if (snapshot.other_cell && !findings.refined &&
       std::ranges::none_of(job.frame_updates, [](const FrameUpdate& each) { return each.lattices > 0; }))
     return;

@@ -1,4 +1,5 @@
-// One step of a series' model, from a checkpoint to the next: what goes in, and what comes out.
+// The input and output of one step of a series' model, from one checkpoint to the next. The model is what has
+// been learnt about the series: its mask, geometry, ice rings and lattices.
 #pragma once
 
 #include "crystal/indexing/series_indexer.hpp"
@@ -16,11 +17,11 @@ struct ModelJob {
 
 struct ModelUpdate {
   Snapshot snapshot;
-  std::vector<Advice> advice;  // all that now holds, whether or not it has been said
+  std::vector<Advice> advice;  // all advice that applies, even if it was already sent
   std::vector<Lattice> lattices;
-  std::optional<std::vector<Advice>> corrections;  // to the header, as far as the geometry is now known
+  std::optional<std::vector<Advice>> corrections;  // to the header, from the refined geometry
   bool cell_was_wrong{};                           // the given cell was a hint, and has been dropped
-  bool is_icy{};
+  bool is_icy{};         // enough frames show ice rings for integration to allow for them
   bool mask_is_rough{};  // too few frames have been seen to know the shadows
   /// Hands the frames that are now ready for integration to the processor, under the pipeline's lock.
   Completion release_frames = [] {};

@@ -1,5 +1,5 @@
-// Blocks that are worked on side by side, and then gathered one at a time, in the order in which they were
-// added.
+// Processes blocks of frames in parallel, and then gathers their results one at a time, in the order in which
+// the blocks were added. The outcome therefore does not depend on timing.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@ namespace braggd {
 template <class Result>
 class OrderedWork {
  public:
-  /// `work` does not throw.
+  /// `work` must not throw.
   void add(std::function<Result(Lane&)> work) {
     to_do_.emplace_back([this, place = added_++, work = std::move(work)](Lane& lane) -> Completion {
       return [this, place, result = work(lane)]() mutable { done_.emplace(place, std::move(result)); };
@@ -22,7 +22,7 @@ class OrderedWork {
   /// `gather(result, lane)` becomes a task, whose completion must call `note_gathered`.
   template <class Gather>
   void take_tasks(Tasks& tasks, Gather gather) {
-    // The next block leaves `done_` when its gathering begins, so no second one can begin beside it.
+    // `gathered_` advances only when a block's gathering completes, so only one block is gathered at a time.
     if (auto next = done_.extract(gathered_))
       tasks.for_lanes.emplace_back(
           [gather, result = std::move(next.mapped())](Lane& lane) mutable { return gather(result, lane); });

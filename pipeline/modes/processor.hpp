@@ -8,7 +8,7 @@
 namespace braggd {
 
 struct ReductionOptions {
-  std::int64_t cache_bytes = std::int64_t{4096} << 20;  // for a series' frames that wait to be integrated
+  std::int64_t cache_bytes = std::int64_t{4096} << 20;  // the size of one series' frame cache
   bool live = true;                                     // merge while frames arrive, and not only at the end
   MakeStore make_store = make_memory_store;
   bool stills = true;  // if false, each still is indexed by itself, and none is kept
@@ -16,9 +16,9 @@ struct ReductionOptions {
 
 /// A series' intensities so far. A copy is cheap, and does not change as the series goes on.
 struct Intensities {
-  std::string series;  // its id
+  std::string series;  // the series' id
   std::variant<Dataset, StillsRun> data;
-  std::shared_ptr<const PixelMask> mask;  // a rotation's, to foresee what its next frames will add
+  std::shared_ptr<const PixelMask> mask;  // for a rotation, to predict the coverage of later frames
   bool cell_was_wrong{};                  // the given cell was a hint, and the series went on without it
 
   /// Empty if the series is of the other kind.
@@ -46,7 +46,7 @@ struct MergeOutcome {
   bool failed{};      // because of an error, and not for want of data
   bool only_noise{};  // the intensities were too weak to merge
 
-  /// Takes what `merge` returns, or why it threw.
+  /// Stores the result of `merge()`, or the reason why it threw.
   template <class Merge>
   void attempt(Merge merge) try {
     reduced.merged = std::make_shared<const MergedData>(merge());
@@ -72,13 +72,14 @@ class Processor : public Interface {
 
   // These are called under the pipeline's lock.
 
-  /// Once, before the first step. With no cache, no frame is kept for a second visit.
+  /// Called once, before the model's first step. Without a cache, no frame is kept for a second analysis.
   virtual void start(const Snapshot& initial, std::optional<std::int64_t> cache_bytes) = 0;
-  /// Adds the integration that can now be done.
+  /// Adds the integration tasks that are ready to run.
   virtual void take_tasks(Tasks& tasks) = 0;
   [[nodiscard]] virtual bool is_idle() const = 0;
   [[nodiscard]] const Intensities& intensities() const { return intensities_; }
-  /// It has no merge. It says why there can be none, if intensities could not be stored.
+  /// The counts of integrated frames, without any merge. `why_not_merged` is set if intensities could not be
+  /// stored.
   [[nodiscard]] const Reduction& reduction() const { return reduction_; }
   void drop_given_cell() { intensities_.cell_was_wrong = true; }
 
@@ -86,7 +87,7 @@ class Processor : public Interface {
 
   [[nodiscard]] virtual bool integrates() const = 0;
   virtual void learn(ModelJob& job, LatticeSearch& search, ModelUpdate& update) = 0;
-  /// After `learn` has thrown: lets the frames go.
+  /// Frees the cached frames, after `learn` has thrown.
   virtual void abandon() = 0;
 
   // These are called on a merging thread, without the lock. The series' own intensities are the last of
@@ -98,7 +99,7 @@ class Processor : public Interface {
                                                    ScaleFitter& fitter) const = 0;
 
  protected:
-  /// A space group that came with a wrong cell is no better than the cell.
+  /// If the given cell was wrong, the space group that was given with it is dropped too.
   [[nodiscard]] MergeOptions merge_options(const Intensities& own) const {
     MergeOptions options = setup_.merge_options;
     if (own.cell_was_wrong) {
@@ -108,6 +109,7 @@ class Processor : public Interface {
     return options;
   }
 
+  /// Returns a completion that records the loss of intensities, and then runs `then`.
   Completion note_loss(const std::exception& error, const Completion& then) {
     return [this, then, why = std::string(error.what())] {
       reduction_.why_not_merged = "some reflections were lost (" + why + ")";

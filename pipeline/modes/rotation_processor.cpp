@@ -1,5 +1,5 @@
-// A rotation: follows its lattice, has lanes sum its shoeboxes in blocks of frames, and stores the
-// observations.
+// Processes a rotation: tracks its lattice, has the lanes sum its shoeboxes in blocks of frames, and stores
+// the observations.
 #include <spdlog/spdlog.h>
 
 #include "crystal/integration/neighbours.hpp"
@@ -16,8 +16,8 @@
 namespace braggd {
 namespace {
 
-/// A block whose worker fails has its frames, but no sums.
-SummedBlock summed(PlannedBlock block, const Snapshot& snapshot, Lane& lane) {
+/// If the worker fails, the result has the block's frame count but no sums.
+SummedBlock sum_planned_block(PlannedBlock block, const Snapshot& snapshot, Lane& lane) {
   SummedBlock sums{block.end_frame, std::ssize(block.frames)};
   try {
     ShoeboxPlan plan = with_neighbours(std::move(block.predictions));
@@ -39,7 +39,8 @@ class RotationProcessor final : public Processor {
   void start(const Snapshot& initial, std::optional<std::int64_t> cache_bytes) override {
     if (!initial.geometry) return;
     const Experiment header{*initial.geometry, initial.goniometer};
-    // A series may be called a rotation and have no oscillation, and then only its header can be checked.
+    // A series may be declared a rotation but have no oscillation. Its frames are then indexed as stills,
+    // only to check the header.
     const bool turns = header.goniometer.step_rad != 0 || header.goniometer.wedges;
     learning_ = {header, turns ? make_sweep_tracker(header) : make_stills_surveyor(header)};
     if (initial.keep == Keep::rotation_frames && cache_bytes)
@@ -55,7 +56,7 @@ class RotationProcessor final : public Processor {
     if (!learning_.indexer) return;
     index_together(*learning_.indexer, learning_.header, job, search, update);
     if (update.snapshot.keep != Keep::rotation_frames) return;
-    gauge_spindle(job, update);
+    check_rotation_rate(job, update);
     if (!learning_.planner) return;
     for (FrameUpdate& each : job.frame_updates)
       learning_.planner->keep(std::get<RotationUpdate>(std::move(each.kept)));
@@ -114,8 +115,9 @@ class RotationProcessor final : public Processor {
 
   Dataset& dataset() { return std::get<Dataset>(intensities_.data); }
 
-  /// The comparison is with the goniometer that is now in use, whose axis the data may have mended.
-  void gauge_spindle(const ModelJob& job, ModelUpdate& update) {
+  /// Warns if the crystal's measured rotation contradicts the goniometer in use, whose axis may already have
+  /// been corrected from the data.
+  void check_rotation_rate(const ModelJob& job, ModelUpdate& update) {
     const Vec3 stated = update.snapshot.goniometer.rotation_per_frame();
     for (const FrameUpdate& each : job.frame_updates) {
       if (const auto& own = std::get<RotationUpdate>(each.kept); own.lab_a_matrix)
@@ -131,7 +133,7 @@ class RotationProcessor final : public Processor {
     reduction_.frames_left_out += plan.frames_left_out;
     for (PlannedBlock& block : plan.blocks)
       blocks_.add([block = std::move(block), snapshot](Lane& lane) mutable {
-        return summed(std::move(block), *snapshot, lane);
+        return sum_planned_block(std::move(block), *snapshot, lane);
       });
   }
 
@@ -157,7 +159,7 @@ class RotationProcessor final : public Processor {
 
   Learning learning_;
   OrderedWork<SummedBlock> blocks_;
-  ShoeboxAccumulator accumulator_;  // only the task that gathers a block touches this, and one runs at a time
+  ShoeboxAccumulator accumulator_;  // used only by the one task that is gathering a block
   Live live_;
 };
 

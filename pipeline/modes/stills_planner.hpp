@@ -1,5 +1,6 @@
-// Holds a run's first hits until its cell and geometry are settled, so that they can be analysed again, and
-// hands all crystals on in frame order. Frame numbers and sizes alone decide which are redone.
+// Holds a serial run's first hits until its cell and geometry are settled, so that they can be analysed
+// again, and passes all crystals on in frame order. Which hits are analysed again depends only on frame
+// numbers and sizes, never on timing.
 #pragma once
 
 #include <deque>
@@ -8,23 +9,25 @@
 
 namespace braggd {
 
+/// Either one frame to analyse again, or consecutive frames whose first analysis is final.
 struct PlannedStills {
-  StoredCrystals crystals;  // as they were found live
+  StoredCrystals crystals;  // from the first analysis
   std::int64_t frames{};
-  std::optional<Frame> to_redo;  // if so, these are that one frame's
+  std::optional<Frame> to_redo;  // if set, `crystals` are from this frame alone
 };
 
 class StillsPlanner {
  public:
   explicit StillsPlanner(std::int64_t cache_bytes) : room_bytes_(cache_bytes) {}
 
-  /// Frames come in order.
+  /// Frames must be given in order.
   void keep(StillsUpdate frame);
-  /// Until `settled`, only what no longer fits the cache goes, as it is. With `last`, everything does.
+  /// Until `settled`, a hit is released only when the cache overflows, and is then not analysed again. With
+  /// `last`, every frame is released.
   std::vector<PlannedStills> release(bool settled, bool last);
 
  private:
-  std::int64_t room_bytes_;
+  std::int64_t room_bytes_;  // free space in the frame cache
   std::deque<PlannedStills> kept_;
 };
 

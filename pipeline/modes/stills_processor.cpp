@@ -1,5 +1,5 @@
-// Stills, of a serial run or a grid scan: learns their cells and geometry, has the first hits analysed again
-// with those, and stores every crystal.
+// Processes the stills of a serial run or a grid scan: learns their cells and geometry, analyses the first
+// hits again with the refined values, and stores every crystal.
 #include "crystal/serial/cell_learner.hpp"
 #include "crystal/serial/stills_merge.hpp"
 #include "crystal/serial/stills_surveyor.hpp"
@@ -13,7 +13,7 @@ namespace braggd {
 namespace {
 
 /// The first analysis stands if the second finds no crystal.
-PlannedStills redone(PlannedStills planned, const Snapshot& snapshot, Lane& lane) {
+PlannedStills analyse_still_again(PlannedStills planned, const Snapshot& snapshot, Lane& lane) {
   analyse({&*planned.to_redo, 1}, snapshot, lane, [&](Analysis analysis) {
     if (auto* again = std::get_if<StillsUpdate>(&analysis.frame_update.kept);
         again != nullptr && !again->crystals.stills.empty())
@@ -72,21 +72,24 @@ class StillsProcessor final : public Processor {
 
   [[nodiscard]] bool is_idle() const override { return blocks_.is_idle(); }
 
-  /// Solves afresh whenever the number of crystals has grown by half, and in between only adds the new ones.
+  /// Solves the merge afresh whenever the number of crystals has grown by half, and in between only adds the
+  /// new crystals. The total cost of solving is then a small multiple of the last solution's.
   MergeOutcome merge_live(std::span<const Intensities> group, ScaleFitter& fitter) override {
-    constexpr std::int64_t last_solved_at = 10000;  // crystals: the sample that is solved is full by then
+    constexpr std::int64_t stop_solving_at = 10000;  // crystals; the sample used for solving is full by then
     MergeOutcome outcome;
     outcome.attempt([&] {
       const std::vector<StillsRun> runs = all_as<StillsRun>(group);
       std::int64_t crystals = 0;
       for (const StillsRun& each : runs) crystals += each.stills.count;
-      if (!live_.merge || (2 * crystals >= 3 * live_.solved_at && live_.solved_at < last_solved_at)) {
+      const bool has_grown_by_half = 2 * crystals >= 3 * live_.solved_at;
+      if (!live_.merge || (has_grown_by_half && live_.solved_at < stop_solving_at)) {
         live_.merge.emplace(runs, merge_options(group.back()), effort(StillsMerge::Effort::live), fitter);
         live_.solved_at = crystals;
         live_.taken.assign(runs.size(), 0);
       }
       for (std::size_t i = 0; i < runs.size(); ++i)
-        live_.merge->add(runs[i], std::exchange(live_.taken[i], runs[i].stills.count), fitter, nullptr);
+        live_.merge->add(runs[i], std::exchange(live_.taken[i], runs[i].stills.count), fitter,
+                         /*placements=*/nullptr);
       outcome.forms = live_.merge->forms();
       return live_.merge->merged();
     });
@@ -123,8 +126,8 @@ class StillsProcessor final : public Processor {
   /// Only the live merge touches this.
   struct Live {
     std::optional<StillsMerge> merge;
-    std::int64_t solved_at{};         // crystals
-    std::vector<std::int64_t> taken;  // crystals, from each run
+    std::int64_t solved_at{};         // the number of crystals at the latest solution
+    std::vector<std::int64_t> taken;  // how many crystals of each run have been added
   };
 
   StillsRun& run() { return std::get<StillsRun>(intensities_.data); }
@@ -162,7 +165,7 @@ class StillsProcessor final : public Processor {
         continue;
       }
       blocks_.add([planned = std::move(planned), snapshot](Lane& lane) mutable {
-        return redone(std::move(planned), *snapshot, lane);
+        return analyse_still_again(std::move(planned), *snapshot, lane);
       });
     }
   }

@@ -16,6 +16,7 @@ void SweepPlanner::keep(RotationUpdate frame) {
 
 void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
   icy_ = icy;
+  constexpr double usual_spots_quantile = 0.75;  // above the median, since many frames may be blank
   for (const Sector& sector : tracker.take_sectors()) {
     std::vector<SpotsOnFrame> frames;
     for (const Kept& each : kept_) {
@@ -23,7 +24,8 @@ void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
         frames.push_back({each.frame.number, each.spots});
     }
     if (!sector.crystals.empty() && !frames.empty())
-      usual_spots_ = quantile(frames, 0.75, [](const SpotsOnFrame& each) { return each.spots.size(); });
+      usual_spots_ =
+          quantile(frames, usual_spots_quantile, [](const SpotsOnFrame& each) { return each.spots.size(); });
     add_predictions(predictor_.predict(sector, frames, icy_), sector.first_frame - predictor_.reach_frames(),
                     sector.end_frame);
   }
@@ -35,16 +37,22 @@ void SweepPlanner::add_predictions(std::span<const PredictedReflection> predicti
                                    std::int64_t to) {
   if (predictions.empty()) return;
   for (const PredictedReflection& prediction : predictions) predictions_.emplace_back(next_id_++, prediction);
-  // With the shutter closed or the crystal out of the beam, a frame measures nothing, rather than zeros.
-  constexpr std::size_t blank_share = 12;
+  // A frame with less than a twelfth of the usual spots is blank: the shutter was closed, or the crystal was
+  // out of the beam. It is left out, because it would give false zeros. The ratio is empirical, and a smaller
+  // one would also discard frames that are only weak.
+  constexpr std::size_t usual_to_blank_ratio = 12;
   for (Kept& each : kept_)
     each.predicted |= each.frame.number >= from && each.frame.number < to &&
-                      each.spots.size() >= usual_spots_ / blank_share;
+                      each.spots.size() >= usual_spots_ / usual_to_blank_ratio;
 }
 
 std::int64_t SweepPlanner::end_of_first_block() const {
+  // Larger blocks split fewer shoeboxes, but need more memory for decoded images and delay the live merge.
   constexpr double block_deg = 2;
-  const auto frames = static_cast<std::int64_t>(std::clamp(block_deg / step_deg_ + 0.01, 1.0, 8.0));
+  constexpr double max_block_frames = 8.0;
+  constexpr double rounding_allowance = 0.01;  // frames; keeps a ratio of 3.9999 from becoming 3
+  const auto frames = static_cast<std::int64_t>(
+      std::clamp(block_deg / step_deg_ + rounding_allowance, 1.0, max_block_frames));
   return (kept_.front().frame.number / frames + 1) * frames;
 }
 
@@ -80,7 +88,8 @@ SweepPlan SweepPlanner::release(bool mask_is_rough, bool last) {
   };
   SweepPlan plan{.sweeps = predictor_.sweeps()};
   while (!kept_.empty() && is_due()) release_first_block(plan);
-  // An empty block that ends after every predicted reflection brings in those that were cut short.
+  // A final empty block, which ends beyond every prediction, completes the reflections that the end of the
+  // series cut short.
   if (last) plan.blocks.push_back({.end_frame = std::numeric_limits<std::int64_t>::max()});
   return plan;
 }

@@ -1,6 +1,6 @@
-// Keeps a rotation's frames until the model of their own few degrees is known, and then hands them on in
-// blocks, with the predicted reflections that are on them. Frame numbers and sizes alone decide what goes
-// when.
+// Keeps a rotation's frames until the crystal model of their sector (a few degrees of a sweep) is refined. It
+// then releases them for integration in blocks, with their predicted reflections. The blocks depend only on
+// frame numbers and sizes, never on timing.
 #pragma once
 
 #include <deque>
@@ -27,19 +27,20 @@ class SweepPlanner {
  public:
   SweepPlanner(double step_rad, float polarisation, std::int64_t cache_bytes);
 
-  /// Frames come in order.
+  /// Frames must be given in order.
   void keep(RotationUpdate frame);
-  /// If `icy`, reflections on ice rings take their background from the frames on either side, which is
-  /// noisier.
+  /// Predicts the reflections of the sectors that the tracker has finished. If `icy`, reflections on ice
+  /// rings take their background from the frames on either side, which is noisier.
   void predict(SeriesIndexer& tracker, bool icy);
-  /// While `mask_is_rough`, only what no longer fits the cache goes. With `last`, everything does.
+  /// While `mask_is_rough`, frames are released only if the cache overflows or they are too old to keep. With
+  /// `last`, every frame is released.
   SweepPlan release(bool mask_is_rough, bool last);
 
  private:
   struct Kept {
     Frame frame;
     std::vector<Spot> spots;
-    bool predicted{};
+    bool predicted{};  // reflections are predicted on the frame, and it is not blank
   };
 
   void add_predictions(std::span<const PredictedReflection> predictions, std::int64_t from, std::int64_t to);
@@ -48,12 +49,12 @@ class SweepPlanner {
 
   SweepPredictor predictor_;
   double step_deg_;
-  std::int64_t room_bytes_;  // left in the cache
+  std::int64_t room_bytes_;  // free space in the frame cache
   std::deque<Kept> kept_;
-  std::vector<std::pair<std::int64_t, PredictedReflection>>
-      predictions_;  // with their ids; those that are not yet over
+  /// The predicted reflections that may still reach a kept frame, each with its id.
+  std::vector<std::pair<std::int64_t, PredictedReflection>> predictions_;
   std::int64_t next_id_{};
-  std::size_t usual_spots_{};  // on a frame of the latest sector
+  std::size_t usual_spots_{};  // the typical number of spots on a frame of the latest sector
   bool icy_{};
 };
 

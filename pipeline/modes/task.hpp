@@ -1,5 +1,5 @@
-// Work other than frames. A task runs on one of the pipeline's threads without its lock, and returns what is
-// then to be done under the lock.
+// A task is any work other than a frame's first analysis. It runs on a pipeline thread without the pipeline's
+// lock, and returns a completion, which is then run under the lock.
 #pragma once
 
 #include <functional>
@@ -11,12 +11,12 @@ namespace braggd {
 
 using Completion = std::function<void()>;
 
-/// It does not throw.
+/// A task must not throw.
 template <class Tool>
 using Task = std::function<Completion(Tool&)>;
 
 struct Tasks {
-  Task<Lane> for_model;  // if there is one, later frames wait for it, so it goes first
+  Task<Lane> for_model;  // may be empty; it runs first, because later frames wait for it
   std::vector<Task<Lane>> for_lanes;
   std::vector<Task<ScaleFitter>> for_mergers;
 };

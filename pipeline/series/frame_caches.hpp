@@ -1,4 +1,4 @@
-// The few series that may keep frames for a second visit at one time.
+// Limits how many series at once may hold a frame cache, which keeps frames for a second analysis.
 #pragma once
 
 #include <algorithm>
@@ -7,22 +7,23 @@
 
 namespace braggd {
 
-/// A series holds it for as long as it keeps frames.
+/// A series holds its claim for as long as it keeps frames.
 struct CacheClaim {
-  bool closing{};  // the series takes no more frames, so it will soon let go
+  bool closing{};  // the series is ending, so it will soon free its cache
 };
 
 class FrameCaches {
  public:
-  static constexpr std::size_t most = 3;
+  /// Enough for a running series and two that are still finishing. Each cache may take gigabytes.
+  static constexpr std::size_t max_caches = 3;
 
-  /// Whether all are taken, but not for long.
+  /// Whether every cache is taken, but one will soon be freed.
   [[nodiscard]] bool is_worth_waiting() {
     return are_all_taken() &&
            std::ranges::any_of(claims_, [](const auto& claim) { return claim.lock()->closing; });
   }
 
-  /// Null if all are taken.
+  /// Null if every cache is taken.
   std::shared_ptr<CacheClaim> claim() {
     if (are_all_taken()) return nullptr;
     auto claim = std::make_shared<CacheClaim>();
@@ -33,7 +34,7 @@ class FrameCaches {
  private:
   bool are_all_taken() {
     std::erase_if(claims_, [](const auto& claim) { return claim.expired(); });
-    return claims_.size() == most;
+    return claims_.size() == max_caches;
   }
 
   std::vector<std::weak_ptr<CacheClaim>> claims_;

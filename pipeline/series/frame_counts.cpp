@@ -20,29 +20,36 @@ double RunningQuantiles::quantile(double share) const {
 }
 
 Distribution RunningQuantiles::distribution() const {
+  // enough to show a second peak, and few enough for every progress message
   constexpr std::int64_t bins = 25;
-  // The few beyond these go into the end bins.
-  const std::int64_t least = std::llround(100 * quantile(0.005));
-  const std::int64_t range = std::llround(100 * quantile(0.995)) - least;
+  // The histogram spans the central 99 % of the values, so that outliers do not stretch it. Outliers go into
+  // the end bins.
+  constexpr double lowest_quantile = 0.005;
+  constexpr double highest_quantile = 0.995;
+  const std::int64_t least = std::llround(100 * quantile(lowest_quantile));
+  const std::int64_t range = std::llround(100 * quantile(highest_quantile)) - least;
   const std::int64_t width = range / bins + 1;
   const std::int64_t first = least - (bins * width - range - 1) / 2;
-  Distribution distribution{quantile(0.25),
-                            quantile(0.5),
-                            quantile(0.75),
-                            (static_cast<double>(first) - 0.5) / 100,
-                            static_cast<double>(width) / 100,
-                            std::vector<std::int64_t>(bins)};
+  Distribution distribution{.lower_quartile = quantile(0.25),
+                            .median = quantile(0.5),
+                            .upper_quartile = quantile(0.75),
+                            .first_edge = (static_cast<double>(first) - 0.5) / 100,
+                            .bin_width = static_cast<double>(width) / 100,
+                            .counts = std::vector<std::int64_t>(bins)};
   for (const auto& [hundredths, count] : hundredths_)
     distribution.counts[std::clamp<std::int64_t>((hundredths - first) / width, 0, bins - 1)] += count;
   return distribution;
 }
 
 void FrameCounts::add_recent(const FrameResult& frame) {
-  constexpr std::size_t hundreds = 10;
-  Counts& counts = recent_[frame.number / 100];
+  // The recent rates cover about 1,000 frames: enough to measure a hit rate of a few percent, and few enough
+  // to follow a change in the sample.
+  constexpr int frames_per_block = 100;
+  constexpr std::size_t recent_blocks = 10;
+  Counts& counts = recent_[frame.number / frames_per_block];
   counts = {counts.frames + 1, counts.hits + (frame.hit ? 1 : 0),
             counts.indexed + (frame.crystals.empty() ? 0 : 1)};
-  if (recent_.size() > hundreds) recent_.erase(recent_.begin());
+  if (recent_.size() > recent_blocks) recent_.erase(recent_.begin());
 }
 
 void FrameCounts::add_fit(const FrameResult& frame) {
@@ -70,7 +77,7 @@ SeriesTotals FrameCounts::totals() const {
   if (resolution_.count() > 0) totals.resolution = resolution_.quantile(0.5);
   if (explained_.count() > 0) totals.fit = {explained_.quantile(0.5), residual_.quantile(0.5)};
   Counts recent;
-  for (const auto& [hundred, counts] : recent_)
+  for (const auto& [block, counts] : recent_)
     recent = {recent.frames + counts.frames, recent.hits + counts.hits, recent.indexed + counts.indexed};
   if (recent.frames > 0) totals.recent = {recent.hits / recent.frames, recent.indexed / recent.frames};
   const auto commonest =

@@ -8,7 +8,8 @@
 
 namespace braggd {
 
-/// Quantiles to a hundredth, in memory that does not grow with the number of values.
+/// Quantiles of values that are rounded to 0.01. A histogram holds the values, so memory does not grow with
+/// their number.
 class RunningQuantiles {
  public:
   void add(double value);
@@ -17,7 +18,7 @@ class RunningQuantiles {
   [[nodiscard]] Distribution distribution() const;
 
  private:
-  std::map<std::int64_t, std::int64_t> hundredths_;
+  std::map<std::int64_t, std::int64_t> hundredths_;  // the count of each value, keyed by 100 times the value
   std::int64_t count_{};
 };
 
@@ -36,8 +37,10 @@ class FrameCounts {
   void add_fit(const FrameResult& frame);
 
   SeriesTotals totals_;
-  std::map<std::int64_t, Counts> recent_;  // by hundreds of frames
-  RunningQuantiles resolution_, explained_, residual_;
+  std::map<std::int64_t, Counts> recent_;  // the latest blocks of frames, by block number
+  RunningQuantiles resolution_;            // angstrom
+  RunningQuantiles explained_;             // the fraction of a frame's spots that are indexed
+  RunningQuantiles residual_;              // r.m.s.d. of the spot positions, in spot radii
   std::map<Bravais, std::array<RunningQuantiles, 6>> cells_;
 };
 

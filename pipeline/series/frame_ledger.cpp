@@ -6,7 +6,8 @@
 namespace braggd {
 
 bool FrameLedger::hear(int source, std::int64_t frame, Clock::time_point now) {
-  constexpr std::int64_t longest_confirmed_jump = 1000000;  // each frame in between gets its own message
+  // In frames. Even a confirmed jump is limited, because every frame that it passes gets a `missing` message.
+  constexpr std::int64_t longest_confirmed_jump = 1000000;
   if (const std::int64_t jump = frame - end_of_claimed(); jump >= longest_jump) {
     const std::optional<std::int64_t> earlier = std::exchange(far_ahead_, frame);
     const bool confirmed = earlier && *earlier != frame && std::abs(frame - *earlier) <= reorder_horizon;
@@ -37,7 +38,7 @@ void FrameLedger::set_held(int source, bool held, Clock::time_point now) {
   Source& sender = sources_.at(source);
   sender.held = held;
   sender.last_heard = now;
-  sender.recent.clear();  // a late frame may be right behind the one that is held
+  sender.recent.clear();  // a late frame may be just behind the held frame
 }
 
 std::int64_t FrameLedger::Source::done_below(Clock::time_point now) {

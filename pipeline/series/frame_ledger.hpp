@@ -1,4 +1,4 @@
-// Which of a series' frames have come, and which will not.
+// Records which frames of a series have arrived, and decides when an absent frame is lost.
 #pragma once
 
 #include <cstdint>
@@ -12,30 +12,36 @@
 
 namespace braggd {
 
-/// A frame is given up once every source has sent one `reorder_horizon` beyond it, has passed it
-/// `source_silence` ago, or has been silent for that long.
+/// A frame is given up as lost once every source has sent a frame `reorder_horizon` numbers beyond it, has
+/// passed its number `source_silence` ago, or has been silent for that long. The horizon is below the
+/// checkpoint lag, so that a loss is usually known before any later frame has to wait for it.
 constexpr std::int64_t reorder_horizon = checkpoint_lag / 2;
-constexpr Seconds source_silence{2};
+constexpr Seconds source_silence{2};  // far longer than a network delays a message
 
-/// Long before that, later frames stop waiting for what an absent frame would have added to the model.
+/// Later frames wait this long for an absent frame's update to the model. A longer wait would tolerate more
+/// reordering, but delay the results after every lost frame.
 constexpr Seconds longest_wait_for_a_frame{0.3};
 
-/// A frame this far ahead of the others is believed only if another lands near it.
+/// A frame that is this many numbers ahead of the others is believed only if a second frame lands near it.
+/// Otherwise one corrupt number would have thousands of frames reported as missing.
 constexpr std::int64_t longest_jump = 10000;
 
+/// A frame is *open* until it is either *claimed*, which means accepted for a result, or given up as lost.
 class FrameLedger {
  public:
   FrameLedger(std::int64_t first_frame, int sources) : next_hole_(first_frame), sources_(sources) {}
 
-  /// Notes that a source has sent a frame. False for one that is so far ahead, and so alone, that its
+  /// Notes that a source has sent a frame. Returns false if the frame is so far ahead of all others that its
   /// number must be wrong.
   bool hear(int source, std::int64_t frame, Clock::time_point now);
 
+  /// Whether the frame is beyond the reorder horizon, and no second frame from its source has confirmed that.
   [[nodiscard]] bool is_lone_jump(int source, std::int64_t frame) const {
     return sources_.at(source).lone_jump == frame && sources_.at(source).highest < frame;
   }
 
-  /// While its frame waits for room in the queue, a source is not silent: we are not listening.
+  /// A source is held while its frame waits for room in the queue. A held source does not count as silent,
+  /// because the daemon is not reading from it.
   void set_held(int source, bool held, Clock::time_point now);
   void hear_end(int source) { sources_.at(source).ended = true; }
 
@@ -43,34 +49,35 @@ class FrameLedger {
   [[nodiscard]] bool is_open(std::int64_t frame) const {
     return frame >= next_hole_ && !claimed_.contains(frame);
   }
-  /// False for a frame that is not open.
+  /// Returns false if the frame is not open.
   bool claim(std::int64_t frame);
 
-  /// The frames that are now taken to be lost. With `all`, every gap below the highest frame.
+  /// Gives up the frames that count as lost by `now`, and returns their numbers. With `all`, every open frame
+  /// below the highest claimed frame is given up.
   std::vector<std::int64_t> give_up(Clock::time_point now, bool all);
 
-  /// An open frame below this one is overdue: each source has sent a later one, or has paused.
+  /// Open frames below the returned number are overdue: each source has sent a later frame, or has paused.
   [[nodiscard]] std::int64_t overdue_below(Clock::time_point now) const;
 
-  /// The first frame that is open.
+  /// The lowest frame number that is still open.
   [[nodiscard]] std::int64_t next_hole() const { return next_hole_; }
   [[nodiscard]] bool heard_any() const { return heard_any_; }
   [[nodiscard]] bool all_ended() const;
 
-  /// How long no source has sent a frame; empty before the first.
+  /// The time since any source last sent a frame; empty before the first frame.
   [[nodiscard]] std::optional<Seconds> silence(Clock::time_point now) const;
 
  private:
   struct Source {
     std::int64_t highest = -1;
-    std::int64_t lone_jump = -1;  // a frame far beyond that, which a second jump or silence would bear out
-    std::deque<std::pair<Clock::time_point, std::int64_t>> recent;  // `highest`, each time that it rose
-    std::int64_t highest_long_ago = -1;                             // as it was `source_silence` ago
+    std::int64_t lone_jump = -1;  // a frame far beyond `highest`, until a second jump or silence confirms it
+    std::deque<std::pair<Clock::time_point, std::int64_t>> recent;  // each rise of `highest`, and when
+    std::int64_t highest_long_ago = -1;                             // `highest`, `source_silence` ago
     Clock::time_point last_heard;
     bool held{}, ended{};
 
     [[nodiscard]] Seconds silence(Clock::time_point now) const { return held ? Seconds() : now - last_heard; }
-    /// This source will send no frame below the one that is returned.
+    /// The frame number below which this source is not expected to send any more frames.
     std::int64_t done_below(Clock::time_point now);
   };
 
@@ -81,9 +88,9 @@ class FrameLedger {
   void pass_claimed();
 
   std::int64_t next_hole_;
-  std::set<std::int64_t> claimed_;  // those beyond `next_hole_`
+  std::set<std::int64_t> claimed_;  // the claimed frames beyond `next_hole_`
   std::vector<Source> sources_;
-  std::optional<std::int64_t> far_ahead_;  // the latest frame that was turned away
+  std::optional<std::int64_t> far_ahead_;  // the latest frame that was `longest_jump` or more ahead
   bool heard_any_{};
 };
 

@@ -12,7 +12,8 @@ namespace braggd {
 
 namespace {
 
-/// How long a series that lacks frames stays open after its end, which may have overtaken them.
+/// How long a series that lacks frames stays open after its end message, which may have overtaken them. A
+/// longer wait would delay the results of every series that is stopped early.
 constexpr Seconds wait_after_end{1};
 
 std::unique_ptr<Processor> make_processor(ProcessorSetup setup) {
@@ -79,7 +80,8 @@ void Series::hear_end(int source, Clock::time_point now) {
   first_end_ = first_end_.value_or(now);
 }
 
-/// The header had none, and a damaged frame or a missing geometry has kept the series from being revised.
+/// Takes the image size from a frame. This is needed when the header gave no size, and a damaged first frame
+/// or an incomplete geometry kept the series from being revised with one.
 void Series::take_size(ImageSize size) {
   if (lacks_only_size(header_, info_->settings))
     adviser_.say_once(
@@ -116,7 +118,7 @@ std::shared_ptr<const FrameResult> Series::finish(Analysis analysis) {
   auto result = std::make_shared<const FrameResult>(std::move(analysis.result));
   context_.emit({info_, result});
   if (grids_) grids_->add(*result);
-  if (result->status == FrameStatus::ok) reached_ = std::max(reached_, number + 1);
+  if (result->status == FrameStatus::ok) analysed_end_ = std::max(analysed_end_, number + 1);
   if (std::optional<Advice> warning = frame_warning(*result)) adviser_.say_once(std::move(*warning));
   return result;
 }
@@ -125,21 +127,21 @@ std::vector<ReadyFrame> Series::take_ready() {
   return waiting_.take_ready(checkpoints_, grids_ ? grids_->awaited_below() : 0, ledger_.next_hole());
 }
 
-/// It may have to be called again, once another series has let its cache go.
+/// Does nothing if another series is about to free a frame cache. `take_tasks` then calls it again later.
 void Series::start_model() {
   if (merges_ && info_->geometry && ledger_.heard_any()) {
     if (context_.caches.is_worth_waiting()) return;
     cache_ = context_.caches.claim();
     if (!cache_) {
-      adviser_.say(
-          {"no_frame_cache",
-           fmt::format("{} other series are running, so this one keeps no frames: {}.", FrameCaches::most,
-                       info_->mode == Mode::rotation ? "it is indexed, but not merged"
-                                                     : "its first hits are not analysed again")});
+      adviser_.say({"no_frame_cache",
+                    fmt::format("{} other series are running, so this one keeps no frames: {}.",
+                                FrameCaches::max_caches,
+                                info_->mode == Mode::rotation ? "it is indexed, but not merged"
+                                                              : "its first hits are not analysed again")});
     }
   }
-  const bool goes_without = merges_ && info_->geometry && ledger_.heard_any() && !cache_;
-  if (goes_without && info_->mode == Mode::rotation) merges_->give_up("it had no frame cache");
+  const bool lacks_cache = merges_ && info_->geometry && ledger_.heard_any() && !cache_;
+  if (lacks_cache && info_->mode == Mode::rotation) merges_->give_up("it had no frame cache");
   model_.emplace(*info_, *processor_);
   processor_->start(*checkpoints_.latest(),
                     cache_ ? std::optional(context_.reduction.cache_bytes) : std::nullopt);
@@ -157,13 +159,14 @@ Tasks Series::take_tasks() {
       return learn(std::move(job), lane);
     };
   processor_->take_tasks(tasks);
-  const SeriesPhase unlearnt = end_reason_ ? SeriesPhase::closed : SeriesPhase::open;
+  const SeriesPhase phase_while_learning = end_reason_ ? SeriesPhase::closed : SeriesPhase::open;
   if (merges_)
-    merges_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : unlearnt, reached_);
+    merges_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : phase_while_learning,
+                        analysed_end_);
   return tasks;
 }
 
-/// A model that has thrown may be half changed, so it is not used again. Later frames get its last snapshot.
+/// A model that has thrown may be half updated, so it is abandoned. Later frames use its last good snapshot.
 Completion Series::learn(ModelJob job, Lane& lane) {
   const std::shared_ptr<const Snapshot> before = job.snapshot;
   try {
@@ -224,7 +227,7 @@ bool Series::is_over(Clock::time_point now) const {
 
 void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout) {
   if (!end_reason_) {
-    report_missing(now, false);
+    report_missing(now, /*all=*/false);
     waiting_.pass_over_overdue(ledger_, checkpoints_, now, context_.most_held_bytes);
     if (is_over(now)) {
       close(EndReason::finished);
@@ -247,7 +250,7 @@ void Series::decide_grids(bool silent) {
 
 void Series::close(EndReason reason) {
   if (end_reason_) return;
-  report_missing({}, true);
+  report_missing({}, /*all=*/true);
   const bool cut_short = ledger_.next_hole() < header_.frames_expected.value_or(0);
   end_reason_ = reason == EndReason::finished && cut_short ? EndReason::stopped : reason;
 }
@@ -263,7 +266,8 @@ void Series::end() {
   SeriesTotals totals = this->totals();
   totals.not_sent = std::max<std::int64_t>(header_.frames_expected.value_or(0) - ledger_.next_hole(), 0);
   totals.end_reason = end_reason_;
-  // This also counts the frames that came too late for the model, or that it held when it failed.
+  // This difference includes the frames that came too late for the model, or that the model held when it
+  // failed.
   if (totals.reduction && info_->geometry && !info_->settings.wedges)
     totals.reduction->frames_left_out = totals.count(FrameStatus::ok) - totals.reduction->frames_integrated;
   totals.verdict = adviser_.judge(*info_, totals);

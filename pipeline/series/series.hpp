@@ -1,5 +1,5 @@
-// One series, from its start to its end. It has no threads: the pipeline runs its tasks, and tells it the
-// time.
+// A series is one acquisition: the frames between a detector's start and end messages. A Series has no
+// threads of its own. The pipeline runs its tasks, and passes it the time.
 #pragma once
 
 #include <functional>
@@ -26,13 +26,13 @@ class Series;
 
 /// A series may follow on from another in one of two ways.
 struct SeriesOrigin {
-  const Series* revised{};  // it has had no frame, and this one takes its place with other settings
-  Series* continued{};      // it was closed, and its frames have gone on
+  const Series* revised{};  // a series with no frames yet, which this one replaces with other settings
+  Series* continued{};      // a closed series whose later frames this one takes
 };
 
 class Series {
  public:
-  /// The context must outlive it.
+  /// The context must outlive the series.
   Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& context, SeriesOrigin origin = {});
 
   [[nodiscard]] const std::shared_ptr<const SeriesInfo>& info() const { return info_; }
@@ -40,7 +40,8 @@ class Series {
   [[nodiscard]] const SeriesHeader& header() const { return header_; }
   [[nodiscard]] FrameLedger& ledger() { return ledger_; }
 
-  /// False if this source has already sent a start: the detector has then begun again.
+  /// Returns false if this source has already sent a start message. The message is then a repeat, or the
+  /// detector has restarted.
   bool hear_start(int source) { return started_by_.insert(source).second; }
   void hear_end(int source, Clock::time_point now);
 
@@ -49,9 +50,10 @@ class Series {
   /// Whether this is the frame that the series' model needs next.
   [[nodiscard]] bool needs_next(std::int64_t frame) const { return frame == checkpoints_.next_frame(); }
 
-  /// These take a frame that the ledger has let be claimed. `admit` is true if the frame now waits for a
-  /// worker.
+  /// Takes a frame that has been claimed in the ledger. Returns true if the frame waits for a worker, and
+  /// false if it was reported as corrupt at once.
   bool admit(Frame frame, Clock::time_point now);
+  /// Reports a frame's result, and passes its frame update to the model. Call it exactly once for each frame.
   std::shared_ptr<const FrameResult> finish(Analysis analysis);
 
   void count_dropped() { counts_.add_dropped(); }
@@ -59,16 +61,16 @@ class Series {
   /// The admitted frames whose checkpoints have been reached.
   std::vector<ReadyFrame> take_ready();
 
-  /// The work on its model and its reduction that can now be done. The series must outlive it.
+  /// The work on the model, integration and merging that is ready to run. The series must outlive the tasks.
   Tasks take_tasks();
 
-  /// Reports frames that are now missing, and closes or ends the series if its time has come.
+  /// Reports lost frames as missing, and closes or ends the series when that is due.
   void advance(Clock::time_point now, std::optional<Seconds> idle_timeout);
   void report_progress();
-  /// After a task of its own has completed.
+  /// Marks the totals as changed, so that `report_progress` sends them.
   void note_news() { has_news_ = true; }
 
-  /// No more frames are taken. The series ends when those that it has are finished.
+  /// Stops taking frames. The series ends once the frames that it already has are finished.
   void close(EndReason reason);
 
   [[nodiscard]] std::optional<EndReason> end_reason() const { return end_reason_; }
@@ -97,17 +99,17 @@ class Series {
   WaitingFrames waiting_;
   std::shared_ptr<CacheClaim> cache_;
   GroupMembers group_;                    // kept after a timeout, for a continuation to join
-  std::unique_ptr<Processor> processor_;  // this and the next two go when the series ends
-  std::optional<SeriesModel> model_;      // it comes with the first frame
+  std::unique_ptr<Processor> processor_;  // freed when the series ends, as are `model_` and `merges_`
+  std::optional<SeriesModel> model_;      // made when the first frame arrives
   std::optional<MergeScheduler> merges_;  // empty if the series' intensities are not kept
   std::shared_ptr<GridWatcher> grids_;    // shared with a continuation, which then makes the decisions
   std::optional<Geometry> refined_geometry_;
   std::vector<Lattice> lattices_;
   FrameCounts counts_;
-  std::set<int> started_by_;
-  std::optional<Clock::time_point> first_end_;
+  std::set<int> started_by_;                    // the sources that have sent a start message
+  std::optional<Clock::time_point> first_end_;  // when the first end message arrived
   std::optional<EndReason> end_reason_;
-  std::int64_t reached_{};  // one beyond the latest frame that was analysed
+  std::int64_t analysed_end_{};  // one more than the highest frame number that was analysed
   bool has_news_{}, is_continued_{}, ended_{};
 };
 

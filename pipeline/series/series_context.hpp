@@ -11,7 +11,8 @@ namespace braggd {
 struct SeriesContext {
   int sources = 1;
   ReductionOptions reduction;
-  std::int64_t most_held_bytes = std::int64_t{512} << 20;  // of the frames that wait for one absent frame
+  /// The model stops waiting for an absent frame once this many bytes of later frames are held up behind it.
+  std::int64_t most_held_bytes = std::int64_t{512} << 20;
   std::function<void(SeriesEvent)> emit = [](const SeriesEvent&) {};
   Groups groups;
   RecentGrids grids;

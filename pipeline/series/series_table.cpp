@@ -8,15 +8,19 @@
 namespace braggd {
 namespace {
 
-constexpr std::ptrdiff_t most_open = 32;   // a series that is armed and then forgotten never times out
-constexpr std::ptrdiff_t most_ended = 16;  // remembered, to recognise their stragglers
-constexpr std::size_t most_waiting_settings = 64;
+// These limits are far above what a beamline needs, and only bound the memory of a daemon that runs for
+// months.
+constexpr std::ptrdiff_t max_open_series = 32;   // a series that never gets a frame never times out
+constexpr std::ptrdiff_t max_ended_series = 16;  // remembered, to recognise their late frames
+constexpr std::size_t max_waiting_settings = 64;
 
 bool has_expired(const NextSeries& next) { return Clock::now() >= next.expiry; }
 
-/// Whether frames with numbers that an ended series has had are a new series, whose start was lost.
-bool begin_again(const Strays& strays, std::int64_t reached) {
-  const int needed = strays.ended_by.empty() ? frames_that_make_a_series : 2;
+/// Whether the strays are a new series whose start message was lost. The evidence is a run of consecutive
+/// frames that begins below `reached`, among the numbers that the ended series has already covered.
+bool strays_are_new_series(const Strays& strays, std::int64_t reached) {
+  constexpr int frames_with_an_end_message = 2;  // an end message is itself evidence of a series
+  const int needed = strays.ended_by.empty() ? frames_that_make_a_series : frames_with_an_end_message;
   const std::set<std::int64_t> numbers = strays.numbers();
   return std::ranges::any_of(numbers, [&](std::int64_t first) {
     int run = 1;
@@ -47,10 +51,10 @@ void SeriesTable::start_afresh(int source, const std::string& key, SeriesHeader 
   take_next_settings(header);
   header.forget_doubts(defaults_);
   header.stated = overlay(header.stated, defaults_);
-  open(key, std::move(header), 0)->hear_start(source);
+  open(key, std::move(header), /*first_frame=*/0)->hear_start(source);
 }
 
-/// Those that name the series come last, so that they win.
+/// Settings for this detector series id are applied last, so that they win over settings for any series.
 void SeriesTable::take_next_settings(SeriesHeader& header) {
   std::erase_if(next_, has_expired);
   for (const std::optional<std::int64_t>& id : {std::optional<std::int64_t>{}, header.detector_series_id}) {
@@ -70,7 +74,7 @@ std::optional<NextSeries> SeriesTable::set_next(NextSeries next) {
   std::erase_if(next_, has_expired);
   const auto earlier = std::ranges::find(next_, next.detector_series_id, &NextSeries::detector_series_id);
   if (earlier != next_.end()) return std::exchange(*earlier, std::move(next));
-  if (next_.size() == most_waiting_settings)
+  if (next_.size() == max_waiting_settings)
     throw InputError(
         "settings for 64 series are waiting already; send these once some of those have started");
   next_.push_back(std::move(next));
@@ -110,7 +114,7 @@ std::shared_ptr<Series> SeriesTable::series_for(const std::string& key, const Fr
                                                 bool follows_strays) {
   Entry* const entry = entry_of(key);
   if (entry == nullptr) return nullptr;
-  // A detector that has begun again counts from 0, and its first frame may be lost or overtaken.
+  // A detector that has restarted counts from 0. Frame 1 is evidence too, since frame 0 may be lost or late.
   if (auto repeated = std::exchange(entry->repeated_start, std::nullopt);
       repeated && frame.number < 2 && !entry->series->ledger().is_open(frame.number))
     start_afresh(repeated->first, key, std::move(repeated->second));
@@ -131,12 +135,12 @@ std::shared_ptr<Series> SeriesTable::adopt(const std::string& key, const Strays&
   std::shared_ptr<Series> earlier = find(key);
   if (earlier && !earlier->end_reason()) return earlier;
   const std::set<std::int64_t> numbers = strays.numbers();
-  if (!earlier || begin_again(strays, earlier->ledger().next_hole())) {
+  if (!earlier || strays_are_new_series(strays, earlier->ledger().next_hole())) {
     SeriesHeader header;
     header.size = strays.size();
     header.stated = defaults_;
     header.start_missed = true;
-    return open_without_start(key, std::move(header), *numbers.begin(), nullptr);
+    return open_without_start(key, std::move(header), *numbers.begin(), /*continued=*/nullptr);
   }
   const auto next = numbers.lower_bound(earlier->ledger().next_hole());
   const bool resumes =
@@ -145,7 +149,8 @@ std::shared_ptr<Series> SeriesTable::adopt(const std::string& key, const Strays&
   return resumes ? open_continuation(key, *earlier, *next) : earlier;
 }
 
-/// It begins where the earlier series stopped, so that frames lost in the pause are reported.
+/// A continuation begins where the earlier series stopped, so that frames lost in the pause are reported.
+/// After a gap of `longest_jump` or more, it begins at `frame` instead.
 std::shared_ptr<Series> SeriesTable::open_continuation(const std::string& key, Series& earlier,
                                                        std::int64_t frame) {
   const std::int64_t reached = earlier.ledger().next_hole();
@@ -157,7 +162,7 @@ std::shared_ptr<Series> SeriesTable::open_without_start(const std::string& key, 
                                                         std::int64_t first_frame, Series* continued) {
   header.digest.reset();
   std::shared_ptr<Series> series = open(key, std::move(header), first_frame, continued);
-  // A start that comes now begins a new series: this one cannot take it up.
+  // Every source is marked as started, so that a later start message opens a new series.
   for (int source = 0; source < context_.sources; ++source) series->hear_start(source);
   return series;
 }
@@ -176,9 +181,9 @@ std::shared_ptr<Series> SeriesTable::open(const std::string& key, SeriesHeader h
                                          SeriesOrigin{.continued = continued});
   const auto has_ended = [](const Entry& entry) { return entry.series->has_ended(); };
   const auto is_open = [](const Entry& entry) { return !entry.series->end_reason(); };
-  while (std::ranges::count_if(entries_, has_ended) > most_ended)
+  while (std::ranges::count_if(entries_, has_ended) > max_ended_series)
     entries_.erase(std::ranges::find_if(entries_, has_ended));
-  if (std::ranges::count_if(entries_, is_open) >= most_open)
+  if (std::ranges::count_if(entries_, is_open) >= max_open_series)
     std::ranges::find_if(entries_, is_open)->series->close(EndReason::timeout);
   entries_.push_back({key, series});
   return series;

@@ -1,4 +1,4 @@
-// Which series a detector's message belongs to. Several can be open at once.
+// Decides which series a detector's message belongs to. Several series can be open at once.
 #pragma once
 
 #include <memory>
@@ -15,7 +15,7 @@ enum class Revision { done, too_late, unknown_series };
 /// Settings that wait for their series to start.
 struct NextSeries {
   UserSettings user;
-  std::optional<std::int64_t> detector_series_id;  // empty: they are for whichever series starts next
+  std::optional<std::int64_t> detector_series_id;  // if empty, for whichever series starts next
   std::string text;                                // the settings as they were sent, as JSON
   Clock::time_point expiry;
 };
@@ -26,40 +26,41 @@ class SeriesTable {
   SeriesTable(SeriesContext context, Settings defaults)
       : context_(std::move(context)), defaults_(std::move(defaults)) {}
 
-  /// A series keeps those that it started with, and so does its continuation.
+  /// Applies to later series only. A series and its continuations keep the defaults that it started with.
   void set_defaults(Settings defaults) { defaults_ = std::move(defaults); }
 
-  /// Opens a series, unless this start is a copy of one that is open.
+  /// Opens a series, unless the message is a copy of an open series' start message.
   void start(int source, const std::string& key, SeriesHeader header);
 
-  /// Returns the settings that these replace, which were waiting for the same series. If the series that
-  /// they name is armed already, it is revised.
+  /// Keeps settings for a coming series, and returns any that were already waiting for the same series. If
+  /// the named series has started but has had no frame, it is revised at once instead.
   std::optional<NextSeries> set_next(NextSeries next);
-  /// Those that still wait, oldest first.
+  /// The settings that are still waiting for their series, oldest first.
   [[nodiscard]] std::vector<NextSeries> next() const;
-  /// Until its first frame.
+  /// Replaces a series with one whose header is changed. This is possible only until its first frame.
   Revision revise(const std::string& id, const std::function<void(SeriesHeader&)>& change);
 
   /// The latest series with this key, open or not; null if there is none.
   [[nodiscard]] std::shared_ptr<Series> find(const std::string& key) const;
 
-  /// The open series that takes this frame now; null if the frame must wait among the strays. A frame that
-  /// comes after a timeout opens a continuation, unless it `follows_strays`.
+  /// The open series that takes this frame; null if the frame must wait among the strays. A frame that comes
+  /// after a timeout opens a continuation, unless stray frames with its key are already waiting
+  /// (`follows_strays`).
   std::shared_ptr<Series> series_for(const std::string& key, const Frame& frame, bool follows_strays);
 
-  /// The series that gets strays whose start has not come: a new one, a continuation, or the closed one whose
-  /// stragglers they are.
+  /// Chooses the series for stray frames whose start message has not come: the open series with their key, a
+  /// new series, a continuation, or the closed series to which they came too late.
   std::shared_ptr<Series> adopt(const std::string& key, const Strays& strays);
 
-  /// Those that have not ended, oldest first.
+  /// The series that have not ended, oldest first.
   [[nodiscard]] std::vector<std::shared_ptr<Series>> live() const;
 
  private:
   struct Entry {
     std::string key;
     std::shared_ptr<Series> series;
-    std::optional<std::pair<int, SeriesHeader>>
-        repeated_start;  // with its source; the next frame explains it
+    /// A second, identical start message and its source. The next frame shows whether the detector restarted.
+    std::optional<std::pair<int, SeriesHeader>> repeated_start;
   };
 
   Entry* entry_of(const std::string& key);

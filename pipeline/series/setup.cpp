@@ -23,15 +23,20 @@ Sensor sensor_of(const SeriesHeader& header, const Settings& settings) {
   return sensor;
 }
 
-/// The stated pose, or else one that faces the beam, moved to the stated distance and beam centre.
+/// Takes the stated detector pose, or else a pose normal to the beam, and moves it to the stated distance and
+/// beam centre.
 Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
   const Sensor sensor = sensor_of(header, settings);
   const ImageSize size = header.size.value_or(ImageSize{});
   const float wavelength = settings.wavelength.value_or(0);
   Geometry geometry{.wavelength = wavelength,
-                    .detector = {size.width, size.height, sensor.pixel_fast_mm, sensor.pixel_slow_mm,
-                                 settings.detector_pose.value_or(DetectorPose{{0, 0, 1}}),
-                                 sensor.thickness_mm, attenuation_per_mm(sensor.material, wavelength)}};
+                    .detector = {.width = size.width,
+                                 .height = size.height,
+                                 .pixel_fast_mm = sensor.pixel_fast_mm,
+                                 .pixel_slow_mm = sensor.pixel_slow_mm,
+                                 .pose = settings.detector_pose.value_or(DetectorPose{{0, 0, 1}}),
+                                 .thickness_mm = sensor.thickness_mm,
+                                 .attenuation_per_mm = attenuation_per_mm(sensor.material, wavelength)}};
   Detector& detector = geometry.detector;
   Vec3& origin = detector.pose.origin_mm;
   if (settings.distance_mm) {
@@ -39,31 +44,34 @@ Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
     origin = origin + outward * (*settings.distance_mm - distance_mm(detector));
   }
   if (settings.beam_centre) {
-    const PixelPosition now = beam_centre(geometry);
-    origin = lab_position_mm(detector, {now.x - settings.beam_centre->x, now.y - settings.beam_centre->y});
+    const PixelPosition centre = beam_centre(geometry);
+    origin =
+        lab_position_mm(detector, {centre.x - settings.beam_centre->x, centre.y - settings.beam_centre->y});
   }
   return geometry;
 }
 
-/// A file and a stream state the same experiment in different terms, which round differently. On a grid far
-/// finer than any header is right to, they are the same to the bit, and so are their results.
-void put_on_grid(Snapshot& snapshot) {
-  const auto on_grid = [](Vec3 v, float steps) { return nearest_whole(v * steps) / steps; };
+/// A file and a stream state the same experiment in different terms, which round differently. Rounding the
+/// geometry to steps far finer than any header's accuracy makes the two identical to the bit, and their
+/// results too.
+void round_stated_geometry(Snapshot& snapshot) {
+  const auto rounded_to = [](Vec3 v, float steps) { return nearest_whole(v * steps) / steps; };
   const auto whole_microdegrees = [](double angle_rad) {
     return radians(std::round(degrees(angle_rad) * 1e6) / 1e6);
   };
-  constexpr float steps_a_unit = 16384;
-  constexpr float steps_a_mm = 512;
+  constexpr float steps_per_unit = 16384;  // of a unit vector: about 0.0035 degrees
+  constexpr float steps_per_mm = 512;      // about 2 micrometres; powers of two divide exactly
   Goniometer& goniometer = snapshot.goniometer;
-  goniometer = {unit(on_grid(goniometer.axis, steps_a_unit)), whole_microdegrees(goniometer.start_rad),
+  goniometer = {unit(rounded_to(goniometer.axis, steps_per_unit)), whole_microdegrees(goniometer.start_rad),
                 whole_microdegrees(goniometer.step_rad), goniometer.wedges};
   if (!snapshot.geometry) return;
   DetectorPose& pose = snapshot.geometry->detector.pose;
-  pose = {on_grid(pose.origin_mm, steps_a_mm), unit(on_grid(pose.fast, steps_a_unit)),
-          unit(on_grid(pose.slow, steps_a_unit))};
+  pose = {rounded_to(pose.origin_mm, steps_per_mm), unit(rounded_to(pose.fast, steps_per_unit)),
+          unit(rounded_to(pose.slow, steps_per_unit))};
 }
 
-/// At the nearest edge; 0 if the beam misses the detector, which then has no complete shell to go by.
+/// The resolution at the detector edge nearest to the beam, in angstrom. It is 0 if the beam misses the
+/// detector, because no resolution shell is then complete.
 double edge_resolution(const Geometry& geometry) {
   const Detector& detector = geometry.detector;
   const PixelPosition beam = beam_centre(geometry);
@@ -89,7 +97,7 @@ Keep what_to_keep(const SeriesInfo& series, const Goniometer& goniometer, bool r
   return goniometer.step_rad != 0 && !goniometer.wedges ? Keep::rotation_frames : Keep::nothing;
 }
 
-/// The cell and the space group can each be fine, and still not go together.
+/// Records a problem if the cell and the space group, each valid alone, are incompatible.
 std::optional<KnownCrystal> given_cell(const Settings& settings, std::vector<std::string>& problems) try {
   return settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
 } catch (const InputError& error) {
@@ -114,13 +122,25 @@ std::string missing_geometry(const SeriesHeader& header, const Settings& setting
   const std::optional<DetectorPose>& pose = settings.detector_pose;
   const float pose_distance = pose ? distance_mm({.pose = *pose}) : 0;
   const PixelPosition centre = settings.beam_centre.value_or(PixelPosition{});
+  // A value outside these wide limits is taken as not stated. Values that are merely unlikely are used, and
+  // raise `implausible_header`.
+  constexpr float min_wavelength = 0.01F;  // angstrom
+  constexpr float max_wavelength = 20;
+  constexpr float min_distance_mm = 1;
+  constexpr float max_distance_mm = 1e5F;
+  constexpr float max_beam_centre_px = 1e6F;
+  constexpr float min_pixel_mm = 1e-3F;
+  constexpr float max_pixel_mm = 10;
   std::vector<std::string> missing;
-  if (!is_within(settings.wavelength.value_or(0), 0.01F, 20)) missing.emplace_back("wavelength");
-  if (!is_within(settings.distance_mm.value_or(pose_distance), 1, 1e5F)) missing.emplace_back("distance");
-  if ((!pose && !settings.beam_centre) || !is_within(std::hypot(centre.x, centre.y), 0, 1e6F))
+  if (!is_within(settings.wavelength.value_or(0), min_wavelength, max_wavelength))
+    missing.emplace_back("wavelength");
+  if (!is_within(settings.distance_mm.value_or(pose_distance), min_distance_mm, max_distance_mm))
+    missing.emplace_back("distance");
+  if ((!pose && !settings.beam_centre) || !is_within(std::hypot(centre.x, centre.y), 0, max_beam_centre_px))
     missing.emplace_back("beam centre");
   if (const Sensor sensor = sensor_of(header, settings);
-      !is_within(sensor.pixel_fast_mm, 1e-3F, 10) || !is_within(sensor.pixel_slow_mm, 1e-3F, 10)) {
+      !is_within(sensor.pixel_fast_mm, min_pixel_mm, max_pixel_mm) ||
+      !is_within(sensor.pixel_slow_mm, min_pixel_mm, max_pixel_mm)) {
     missing.emplace_back("pixel size");
   }
   if (!header.unplaced.empty()) missing.emplace_back("the detector's pose");
@@ -161,7 +181,7 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
       .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
                      info.settings.oscillation_rad.value_or(0), info.settings.wedges},
       .wants_background = info.geometry.has_value()};
-  put_on_grid(snapshot);
+  round_stated_geometry(snapshot);
   snapshot.keep = what_to_keep(info, snapshot.goniometer, reduce_stills);
   snapshot.provisional = snapshot.wants_crystal_spots = snapshot.keep == Keep::stills;
   std::vector<std::string> reported_elsewhere;
@@ -175,13 +195,13 @@ MergeOptions merge_options(const SeriesInfo& series) {
   Settings settings = series.settings;
   if (series.mode != Mode::rotation)
     settings.thresholds.try_emplace(Threshold::target_multiplicity, stills_target_multiplicity);
-  return {
-      .space_group = settings.space_group,
-      .cell = settings.cell,
-      .targets = {settings.threshold(Threshold::target_resolution),
-                  series.geometry ? edge_resolution(*series.geometry) : 0,
-                  settings.threshold(Threshold::target_completeness),
-                  settings.threshold(Threshold::target_multiplicity), settings.anomalous.value_or(false)}};
+  return {.space_group = settings.space_group,
+          .cell = settings.cell,
+          .targets = {.resolution = settings.threshold(Threshold::target_resolution),
+                      .edge_resolution = series.geometry ? edge_resolution(*series.geometry) : 0,
+                      .completeness = settings.threshold(Threshold::target_completeness),
+                      .multiplicity = settings.threshold(Threshold::target_multiplicity),
+                      .anomalous = settings.anomalous.value_or(false)}};
 }
 
 std::shared_ptr<const PixelMask> initial_mask(const SeriesHeader& header, const Settings& settings) {
@@ -193,7 +213,7 @@ std::shared_ptr<const PixelMask> initial_mask(const SeriesHeader& header, const 
     Bitmap doubtful = *stated;
     if (header.annotated && header.annotated->size == size) doubtful.add(*header.annotated);
     std::ranges::transform(doubtful.words, mask.working.words.begin(), std::bit_not{});
-    // The bits beyond the end of each row are no pixels.
+    // Clears the padding bits at the end of each row, which are not pixels.
     const std::uint32_t last_word = 0xFFFFFFFFU >> (words_per_row(size) * word_bits - size.width);
     for (int y = 0; y < size.height; ++y)
       mask.working.words[word_index(size, size.width - 1, y)] &= last_word;

@@ -1,4 +1,5 @@
-// From what the header, the options and the user data say to what a series starts with.
+// Combines the header, the options and the user data into the description, geometry and mask that a series
+// starts with.
 #pragma once
 
 #include <memory>
@@ -14,11 +15,12 @@ namespace braggd {
 SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame,
                            const SeriesInfo* revises = nullptr, const SeriesInfo* continues = nullptr);
 
-/// Its mask is null if the header has no image size.
+/// The snapshot for a series' first frames. Its mask is null if the header has no image size.
 Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bool reduce_stills);
 
-/// A detector's own mask tells bad pixels from saturated ones at once. Without one of the right size
-/// that marks something, no pixel is known to work until a frame shows it.
+/// A bad pixel and a saturated pixel can both read as all ones, and the detector's mask tells them apart. If
+/// that mask is absent, empty or of the wrong size, no pixel is known to work until a frame shows a valid
+/// count there.
 std::shared_ptr<const PixelMask> initial_mask(const SeriesHeader& header, const Settings& settings = {});
 
 MergeOptions merge_options(const SeriesInfo& series);
@@ -26,10 +28,10 @@ MergeOptions merge_options(const SeriesInfo& series);
 /// One message for each rejected setting, saying why.
 std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings);
 
-/// What keeps a series from having a geometry, in words.
+/// Lists the parts of the geometry that are unknown, separated by commas; empty if the geometry is complete.
 std::string missing_geometry(const SeriesHeader& header, const Settings& settings);
 
-/// Whether the first frame will complete its geometry.
+/// Whether the geometry lacks only the image size, which the first frame will supply.
 bool lacks_only_size(const SeriesHeader& header, const Settings& settings);
 
 }  // namespace braggd

@@ -1,5 +1,5 @@
-// Frames that no open series takes. Their start may be just behind them, since fan-outs reorder messages,
-// so they are kept for a moment.
+// Strays are frames that no open series takes. They are kept for a moment, because a fan-out can reorder
+// messages, so their start message may be just behind them.
 #pragma once
 
 #include <map>
@@ -12,16 +12,16 @@
 
 namespace braggd {
 
-/// The messages that have come for one series key, in order.
+/// The stray messages for one series key, in order of arrival.
 struct Strays {
   struct Entry {
     int source{};
     Frame frame;
   };
 
-  Clock::time_point since;
+  Clock::time_point since;    // when the first frame arrived
   std::vector<Entry> frames;  // never empty
-  std::set<int> ended_by;     // sources
+  std::set<int> ended_by;     // the sources that have sent an end message
 
   [[nodiscard]] std::set<std::int64_t> numbers() const {
     std::set<std::int64_t> numbers;
@@ -29,7 +29,7 @@ struct Strays {
     return numbers;
   }
 
-  /// That of the first undamaged frame.
+  /// The image size of the first undamaged frame.
   [[nodiscard]] std::optional<ImageSize> size() const {
     for (const Entry& each : frames) {
       if (each.frame.fault.empty()) return each.frame.format.size;
@@ -38,7 +38,8 @@ struct Strays {
   }
 };
 
-/// So many consecutive frames are a series, and not stragglers of one that has ended.
+/// This many consecutive frames are taken for a new series. One or two could be late or repeated frames of a
+/// series that has ended.
 constexpr int frames_that_make_a_series = 3;
 
 }  // namespace braggd

@@ -1,4 +1,5 @@
-// The frames of a series that wait for their checkpoints, and the absent frames that they no longer wait for.
+// Holds a series' frames until their checkpoints are reached. An absent frame that delays them too long is
+// *passed over*: the model goes on without its update.
 #pragma once
 
 #include <map>
@@ -18,16 +19,17 @@ class WaitingFrames {
  public:
   void add(Frame frame, Clock::time_point now);
 
-  /// Gives the checkpoints an empty frame update for each overdue frame that has held a later one up for too
-  /// long, or has held up more than `most_bytes`. Such a frame is still analysed if it comes.
+  /// Passes over the overdue frames once they have held up a later frame for `longest_wait_for_a_frame`, or
+  /// have held up more than `most_bytes` of frames. A frame that was passed over is still analysed if it
+  /// arrives.
   void pass_over_overdue(const FrameLedger& ledger, Checkpoints& checkpoints, Clock::time_point now,
                          std::int64_t most_bytes);
 
-  /// Hands a finished frame's frame update in, unless the model has gone on without it.
+  /// Gives a finished frame's update to the checkpoints, unless the frame was passed over.
   void finish(std::int64_t frame, FrameUpdate frame_update, Checkpoints& checkpoints);
 
-  /// Takes out the frames whose checkpoints have been reached. Those below `urgent_below` do not wait for
-  /// frame `hole` either, and make do with the latest snapshot.
+  /// Takes out the frames whose checkpoints have been reached. A frame below `urgent_below` that would have
+  /// to wait for the absent frame `hole` is taken out too, with the latest snapshot.
   std::vector<ReadyFrame> take_ready(const Checkpoints& checkpoints, std::int64_t urgent_below,
                                      std::int64_t hole);
 
@@ -42,7 +44,7 @@ class WaitingFrames {
 
   std::map<std::int64_t, Entry> entries_;
   std::set<std::int64_t> passed_over_;
-  std::int64_t examined_below_{};  // each frame below this one has come, or was passed over
+  std::int64_t examined_below_{};  // every lower frame has arrived, is lost, or was passed over
 };
 
 }  // namespace braggd
