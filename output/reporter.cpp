@@ -20,6 +20,10 @@ Json Reporter::message(const Record& record, std::string_view type, const Json& 
 Json Reporter::summary(const Record& record, const SeriesTotals& totals) {
   Json fields = start_fields(record.series, record.folder);
   fields.update(summary_fields(record.series, totals, record.advice));
+  // The pipeline gives the verdict, but only the reporter knows whether the files were written.
+  if (totals.verdict && totals.verdict->grade == Grade::good &&
+      std::ranges::count(record.advice, "files_failed", &Advice::code) > 0)
+    fields.update(verdict_fields(Verdict{Grade::doubtful, files_failed_reason}));
   return fields;
 }
 

@@ -17,11 +17,11 @@ struct StoredStill {
     return reindexed(reflection.index, placement.cb_op);
   }
 
-  /// The first two `curvature` terms of the post-refinement are small rotations of the crystal, about y and
+  /// The first two `offset_terms` of the post-refinement are small rotations of the crystal, about y and
   /// x.
   [[nodiscard]] Mat3 a_matrix() const {
-    return rotation({0, 1, 0}, -placement.fit.curvature[0]) *
-           rotation({1, 0, 0}, placement.fit.curvature[1]) * on_axes(still.a_matrix, placement.cb_op);
+    return rotation({0, 1, 0}, -placement.fit.offset_terms[0]) *
+           rotation({1, 0, 0}, placement.fit.offset_terms[1]) * on_axes(still.a_matrix, placement.cb_op);
   }
 };
 

@@ -87,19 +87,25 @@ void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Fram
 
   FrameLedger& ledger = series->ledger();
   if (series->end_reason() || !ledger.hear(source, frame.number, Clock::now())) return drop(series.get());
-  // With Overload::wait, two kinds of frame may enter a full queue. One is the frame that the queued frames
-  // are waiting for. The other is a lone jump in number, which may be wrong and so does not show that any
-  // earlier frame is lost. Blocking either could stall the series for ever.
+  // With Overload::wait, three kinds of frame may enter a full queue, since blocking them could stall a series
+  // for ever. One is the frame that the queued frames are waiting for. One is a lone jump in number, which may be
+  // wrong and so does not show that any earlier frame is lost. The last is a frame of a series that is ending,
+  // while no work can be done: the queued frames may be waiting for that series' frame cache.
+  const auto is_needed = [&] {
+    return series->needs_next(frame.number) || ledger.is_lone_jump(source, frame.number) ||
+           (series->has_heard_end() && has_no_work());
+  };
   const auto may_enter = [&] {
-    return has_room_for(frame) ||
-           (options_.overload == Overload::wait && (!relay_.is_behind() || status_.queued_frames > 0) &&
-            (series->needs_next(frame.number) || ledger.is_lone_jump(source, frame.number)));
+    return has_room_for(frame) || (options_.overload == Overload::wait &&
+                                   (!relay_.is_behind() || status_.queued_frames > 0) && is_needed());
   };
   const auto is_refused = [&] { return series->end_reason() || !ledger.is_open(frame.number); };
   if (options_.overload == Overload::wait && !may_enter() && !is_refused()) {
     ledger.set_held(source, /*held=*/true, Clock::now());
+    held_sources_.insert(source);
     advance(series);
     progress_.wait(lock, [&] { return may_enter() || is_refused(); });
+    held_sources_.erase(source);
     ledger.set_held(source, /*held=*/false, Clock::now());
   }
   enter(*series, frame, options_.overload == Overload::wait || has_room_for(frame));
@@ -193,6 +199,7 @@ void Pipeline::count_queued(const Frame& frame, int change) {
 }
 
 void Pipeline::advance(const std::shared_ptr<Series>& series) {
+  for (const int source : held_sources_) series->ledger().note_unread(source, Clock::now());
   series->advance(Clock::now(), options_.idle_timeout);
   for (ReadyFrame& work : series->take_ready()) {
     ready_.push_back({series, std::move(work)});
@@ -324,7 +331,7 @@ void Pipeline::run_timer(const std::stop_token& stop) {
     release_strays_older_than(source_silence);
     advance_all();
     // Frames that wait for the detector to send an earlier one do not make the pipeline stuck.
-    if (busy_lanes_ == 0 && ready_.empty() && lane_tasks_.empty()) last_progress_ = Clock::now();
+    if (has_no_work()) last_progress_ = Clock::now();
     if (ticks < ticks_per_report) continue;
     watch_gpus(ticks_per_report * tick);
     for (const std::shared_ptr<Series>& series : table_.live()) series->report_progress();

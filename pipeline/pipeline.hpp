@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 #include <vector>
+#include <set>
 
 #include "model/backend/worker.hpp"
 #include "model/status/pipeline_status.hpp"
@@ -86,6 +87,7 @@ class Pipeline {
   void enter(Series& series, const Frame& frame, bool has_room);
   void drop(Series* series);
   [[nodiscard]] bool has_room_for(const Frame& frame) const;
+  [[nodiscard]] bool has_no_work() const { return busy_lanes_ == 0 && ready_.empty() && lane_tasks_.empty(); }
   [[nodiscard]] Shed stages_to_shed() const;
   void count_queued(const Frame& frame, int change);
   void advance(const std::shared_ptr<Series>& series);
@@ -114,6 +116,7 @@ class Pipeline {
   TaskQueue<Lane> lane_tasks_;
   TaskQueue<ScaleFitter> merge_tasks_;
   PipelineStatus status_;
+  std::set<int> held_sources_;  // each waits for room in the queue
   int busy_lanes_{};
   Clock::time_point last_progress_ = Clock::now();  // when work last finished, or there was none to do
   std::optional<Preview> latest_frame_, latest_hit_;

@@ -51,7 +51,7 @@ class PartialityModel {
     const std::array<float, 5> terms = offset_terms(q);
     partial.block_share = point_variance_ * per_width_squared;
     partial.offset = ewald_offset;
-    for (int i = 0; i < 5; ++i) partial.offset += fit_.curvature[i] * terms[i];
+    for (int i = 0; i < 5; ++i) partial.offset += fit_.offset_terms[i] * terms[i];
     partial.sigmas_squared = square(partial.offset) * per_width_squared;
     partial.peak = std::exp(std::clamp(fit_.log_scale - fit_.b_factor * dot(q, q) / 2, -largest_log_scale,
                                        largest_log_scale)) *
@@ -85,7 +85,7 @@ BRAGGD_HD inline CrystalFit shifted_fit(CrystalFit fit, const CrystalVector& ste
   const CrystalVector priors = crystal_priors();
   fit.log_scale += steps[0] * priors[0];
   fit.b_factor += steps[1] * priors[1];
-  for (int i = 0; i < 5; ++i) fit.curvature[i] += steps[2 + i] * priors[2 + i];
+  for (int i = 0; i < 5; ++i) fit.offset_terms[i] += steps[2 + i] * priors[2 + i];
   fit.log_point_sigma += steps[7] * priors[7];
   fit.log_mosaic += steps[8] * priors[8];
   return fit;

@@ -101,6 +101,9 @@ inline constexpr std::array grade_names{"good", "doubtful", "unusable"};
 
 constexpr std::string_view name(Grade grade) { return grade_names.at(static_cast<std::size_t>(grade)); }
 
+constexpr const char* files_failed_reason =
+    "The result files could not be written; free the disk, and process the files again.";
+
 struct Verdict {
   Grade grade{};
   std::string reason;  // one sentence, which says what to do

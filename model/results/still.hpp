@@ -45,7 +45,7 @@ struct StillsRun {
 struct CrystalFit {
   float log_scale{}, b_factor{};
   /// Two tilts and three strains: the Ewald offset gains these times qx, qy, qx^2, qy^2 and qx qy.
-  std::array<float, 5> curvature{};
+  std::array<float, 5> offset_terms{};
   float log_point_sigma{};  // ln of a lattice point's sigma at the origin, in 1/angstrom
   float log_mosaic{};       // ln of the mosaicity's sigma, in radians
   float error{};            // the relative error in intensity that the model leaves unexplained

@@ -26,7 +26,7 @@ constexpr std::array<std::pair<const char*, const char*>, 7> doubts{{
     {"implausible_header",
      "The header is implausible, so the cell may be wrong; correct it, and process again."},
     {"analysis_failed", "Part of the analysis failed, so frames are left out; process the files again."},
-    {"files_failed", "The result files could not be written; free the disk, and process the files again."},
+    {"files_failed", files_failed_reason},
     {"cell_mismatch",
      "The crystal does not have the cell that was given; check that it is the right sample."},
     {"start_missed", "The series' start was missed, so its header is unknown; process its files instead."},

@@ -59,10 +59,11 @@ void FrameLedger::pass_claimed() {
 }
 
 std::vector<std::int64_t> FrameLedger::give_up(Clock::time_point now, bool all) {
-  // A frame that waits for room is not claimed yet, but it too shows how far the series has come.
-  std::int64_t limit = std::max(end_of_claimed(), all ? 0 : highest());
+  // `highest` counts a frame that waits for room and is not claimed yet, and does not count a lone jump.
+  std::int64_t limit = all ? end_of_claimed() : highest();
   for (Source& source : sources_) {
-    if (!all && source.silence(now) < source_silence) limit = std::min(limit, source.done_below(now));
+    const bool was_unread = source.last_unread && now - *source.last_unread < source_silence;
+    if (!all && (was_unread || source.silence(now) < source_silence)) limit = std::min(limit, source.done_below(now));
   }
   std::vector<std::int64_t> lost;
   while (next_hole_ < limit) {

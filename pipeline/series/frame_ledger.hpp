@@ -43,6 +43,9 @@ class FrameLedger {
   /// A source is held while its frame waits for room in the queue. A held source does not count as silent,
   /// because the daemon is not reading from it.
   void set_held(int source, bool held, Clock::time_point now);
+  /// The source is held with a frame of any series. This series' frames may be behind that one, so they are not
+  /// given up for the source's silence.
+  void note_unread(int source, Clock::time_point now) { sources_.at(source).last_unread = now; }
   void hear_end(int source) { sources_.at(source).ended = true; }
 
   /// Whether the frame is neither claimed nor given up.
@@ -70,10 +73,11 @@ class FrameLedger {
  private:
   struct Source {
     std::int64_t highest = -1;
-    std::int64_t lone_jump = -1;  // a frame far beyond `highest`, until a second jump or silence confirms it
+    std::int64_t lone_jump = -1;  // a frame far beyond `highest`, until a second jump confirms it
     std::deque<std::pair<Clock::time_point, std::int64_t>> recent;  // each rise of `highest`, and when
     std::int64_t highest_long_ago = -1;                             // `highest`, `source_silence` ago
     Clock::time_point last_heard;
+    std::optional<Clock::time_point> last_unread;
     bool held{}, ended{};
 
     [[nodiscard]] Seconds silence(Clock::time_point now) const { return held ? Seconds() : now - last_heard; }

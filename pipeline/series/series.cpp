@@ -38,8 +38,9 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
       processor_(make_processor({info_, merge_options(*info_), context.reduction.make_store, context.emit})),
       refined_geometry_(info_->geometry) {
   if (info_->mode == Mode::rotation || context.reduction.stills) {
+    const bool follows_a_pause = origin.continued != nullptr && origin.continued->end_reason_ == EndReason::timeout;
     const GroupMembers before_pause =
-        origin.continued != nullptr ? std::exchange(origin.continued->group_, {}) : GroupMembers{};
+        follows_a_pause ? std::exchange(origin.continued->group_, {}) : GroupMembers{};
     group_ =
         context.groups.join(info_->mode == Mode::grid ? std::nullopt : info_->settings.group, before_pause);
     merges_.emplace(info_, *processor_, group_, adviser_, context.emit, context.reduction);

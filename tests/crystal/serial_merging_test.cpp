@@ -68,7 +68,7 @@ TEST_CASE("post-refinement finds each crystal's widths and tilt, and rejects cry
   double tilts = 0;
   for (const Placement& each : std::span(placements).first(250)) {
     CHECK(degrees(std::exp(each.fit.log_mosaic)) == Approx(recipe.mosaicity_deg).epsilon(0.15));
-    tilts += square(each.fit.curvature[1]);
+    tilts += square(each.fit.offset_terms[1]);
     CHECK(each.fit.b_factor == Approx(0).margin(2));
   }
   CHECK(std::sqrt(tilts / 250) == Approx(3e-4).epsilon(0.2));

@@ -56,6 +56,10 @@ TEST_CASE("a frame is given up only when every source has passed it by the horiz
     CHECK(!ledger.claim(0));
   }
   SECTION("the sources fall silent") { CHECK(ledger.give_up(at_second(3), false) == Frames{0}); }
+  SECTION("a source that is held up with another series' frame may still bring it") {
+    ledger.note_unread(1, at_second(29));
+    CHECK(ledger.give_up(at_second(30), false).empty());
+  }
   SECTION("a source that we hold up is not silent") {
     ledger.set_held(1, true, at_second(1));
     CHECK(ledger.give_up(at_second(30), false).empty());
@@ -69,6 +73,13 @@ TEST_CASE("a wild frame number is turned away unless another lands near it") {
   CHECK(!ledger.hear(0, 50000, at_second(0)));
   CHECK(ledger.give_up(at_second(9), false).empty());
   CHECK(ledger.hear(0, 50001, at_second(0)));
+}
+
+TEST_CASE("one wrong number makes no earlier frame late, however long the exposures are") {
+  FrameLedger ledger(0, 1);
+  receive(ledger, 0, 0);
+  receive(ledger, 0, 900);
+  CHECK(ledger.give_up(at_second(10), false).empty());
 }
 
 TEST_CASE("a series times out after its latest frame, but not before its first") {

@@ -132,9 +132,25 @@ TEST_CASE(
 TEST_CASE("waiting for the detector is not being stuck") {
   test::Rig rig({.stuck_timeout = Seconds(0.5)});
   rig.start("a", 1000);
-  rig.send("a", {900});  // a lone jump, which waits for silence to bear it out
+  rig.send("a", {900});  // a lone jump, which waits for the frames before it
   std::this_thread::sleep_for(Seconds(1.2));
   CHECK(!rig.pipeline.status().stuck);
+}
+
+TEST_CASE("a series that is ending gets past the frames that wait for its frame cache") {
+  test::Rig rig({.settings = {.wavelength = 1, .beam_centre = PixelPosition{30, 20}, .distance_mm = 100, .pixel_mm = 0.1F},
+                 .sources = 2,
+                 .queue_bytes = 1});
+  for (const char* key : {"a", "b", "c"}) {
+    rig.start(key, 3);
+    rig.send(key, {0});
+  }
+  rig.end("a");
+  rig.start("d", 2);
+  rig.send("d", {0});
+  rig.send("a", {2}, 1);
+  rig.pipeline.shut_down(Seconds(600));
+  CHECK(rig.result().frame(2).status == FrameStatus::ok);
 }
 
 TEST_CASE("a series whose start is lost is not taken for the ended one that had its key") {
