@@ -1,3 +1,4 @@
+// Sets up the process, and runs the command line.
 #include <sys/resource.h>
 
 #include <csignal>
@@ -10,8 +11,8 @@
 
 namespace {
 
-/// Every data file of a series is held open, and so is a scratch file for each series of a group or the
-/// history.
+/// Raises the limit on open files. Every data file of a series is held open, and so is a scratch file for
+/// each series that a group or the history keeps.
 void allow_all_open_files() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -24,12 +25,14 @@ void allow_all_open_files() {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out
   braggd::set_up_logging();
   allow_all_open_files();
-  setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID",
-         0);  // as nvidia-smi numbers the GPUs; CUDA would put the fastest first
-  // Whatever would raise these fails one write instead.
+  // Numbers the GPUs as nvidia-smi does. By default, CUDA puts the fastest first.
+  setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", /*replace=*/0);
+  // With these signals ignored, a file-size limit or a closed pipe fails one write instead of ending the
+  // process.
   for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);
   const int status = braggd::run_command_line(argc, argv);
-  // The libraries' own clearing up would wait for any thread that a stalled disk or a hung GPU still holds.
+  // A normal exit runs the libraries' clean-up, which would wait for any thread that is stuck on a stalled
+  // disk or a hung GPU.
   std::fflush(nullptr);
   std::quick_exit(status);
 }

@@ -13,7 +13,7 @@ void take_mask(const Frame& image, SeriesHeader& header) {
 
 void take_beam_centre(double x, double y, SeriesHeader& header) {
   if (x == 0 && y == 0) return;
-  if (x != 0 && y != 0 && std::fabs(x) < 1e12 && std::fabs(y) < 1e12) {
+  if (x != 0 && y != 0 && std::fabs(x) < implausible_magnitude && std::fabs(y) < implausible_magnitude) {
     header.stated.beam_centre = {static_cast<float>(x), static_cast<float>(y)};
   } else {
     header.beam_centre_doubt = fmt::format("The beam centre is given as {:.5g},{:.5g}.", x, y);
@@ -21,24 +21,24 @@ void take_beam_centre(double x, double y, SeriesHeader& header) {
 }
 
 void check_energy(double energy_ev, SeriesHeader& header) {
-  constexpr double tolerable = 0.005;  // the cell is wrong by as much as the wavelength
+  constexpr double relative_tolerance = 0.005;  // cell edges are wrong by the same fraction
   if (energy_ev <= 0 || !header.stated.wavelength) return;
   const double from_energy = electronvolt_angstroms / energy_ev;
-  if (std::fabs(*header.stated.wavelength / from_energy - 1) > tolerable)
+  if (std::fabs(*header.stated.wavelength / from_energy - 1) > relative_tolerance)
     header.wavelength_doubt =
         fmt::format("The wavelength is {:.4g} Å, but the energy of {:.6g} eV means {:.4g} Å.",
                     *header.stated.wavelength, energy_ev, from_energy);
 }
 
 void take_two_theta(double angle_deg, SeriesHeader& header) {
-  constexpr double negligible_deg = 0.1;  // refinement takes up so small a tilt
+  constexpr double negligible_deg = 0.1;  // refinement absorbs so small a tilt
   if (std::fabs(angle_deg) > negligible_deg)
     header.unplaced = fmt::format(
         "The header has a two-theta of {:.4g}°, but not the arm's axis; give detector_pose.", angle_deg);
 }
 
 void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
-  constexpr float rounding = 1e-3F;
+  constexpr float cosine_tolerance = 1e-3F;  // allows for cosines that were written with few decimals
   if (cosines.size() != 6) return;
   const auto axis_at = [&](std::size_t i) {
     return Vec3{static_cast<float>(cosines[i]), static_cast<float>(cosines[i + 1]),
@@ -47,10 +47,11 @@ void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
   const Vec3 fast = axis_at(0);
   const Vec3 slow = axis_at(3);
   const DetectorPose facing;
-  if (norm(fast) + norm(slow) == 0 || norm(fast - facing.fast) + norm(slow - facing.slow) < rounding) return;
+  if (norm(fast) + norm(slow) == 0 || norm(fast - facing.fast) + norm(slow - facing.slow) < cosine_tolerance)
+    return;
   Settings& stated = header.stated;
-  const bool is_orthonormal =
-      std::max({std::fabs(norm(fast) - 1), std::fabs(norm(slow) - 1), std::fabs(dot(fast, slow))}) < rounding;
+  const bool is_orthonormal = std::max({std::fabs(norm(fast) - 1), std::fabs(norm(slow) - 1),
+                                        std::fabs(dot(fast, slow))}) < cosine_tolerance;
   if (!is_orthonormal || !stated.beam_centre || !stated.distance_mm) {
     header.unplaced = "The header turns the detector, but does not place it; give detector_pose.";
     return;
@@ -59,7 +60,8 @@ void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
                       fast * (stated.beam_centre->x * header.sensor.pixel_fast_mm) -
                       slow * (stated.beam_centre->y * header.sensor.pixel_slow_mm);
   stated = overlay(stated, {.detector_pose = DetectorPose{origin, unit(fast), unit(slow)}});
-  if (std::fabs(fast.z) + std::fabs(slow.z) > rounding) header.unplaced.clear();  // the tilt is the arm's
+  // A tilted orientation already includes the two-theta arm's rotation, so the pose is known after all.
+  if (std::fabs(fast.z) + std::fabs(slow.z) > cosine_tolerance) header.unplaced.clear();
 }
 
 void note_several_panels(SeriesHeader& header) {

@@ -1,4 +1,4 @@
-// What the readers of streams and of files have in common, as they fill a header in.
+// Steps that the stream readers and the file readers share as they fill in a series' header.
 #pragma once
 
 #include <span>
@@ -7,23 +7,33 @@
 
 namespace braggd {
 
-/// Throws CorruptFrame.
+/// Any number in a header or a setting must be smaller than this in magnitude. No real value comes near the
+/// bound, which rejects NaN, infinity and garbage before they are cast to a float or an integer.
+constexpr double implausible_magnitude = 1e12;
+
+/// Caps nimages × ntrigger, so that the product can be rounded to a 64-bit integer.
+constexpr double most_stated_frames = 1e15;
+
+/// Decodes a detector's pixel mask into `header.mask` and `header.annotated`. Throws CorruptFrame.
 void take_mask(const Frame& image, SeriesHeader& header);
 
-/// In pixels. Detectors send 0 for a value that was never set. A centre that is only half there, or is not a
-/// number, is left unset and is doubted.
+/// `x` and `y` are in pixels. Detectors send 0 for a value that was never set. If only one coordinate is 0,
+/// or either is not a plausible number, the centre is left unset and `header.beam_centre_doubt` says why.
 void take_beam_centre(double x, double y, SeriesHeader& header);
 
-/// Doubts a wavelength that disagrees with the photons' energy. An energy of 0 is not stated.
+/// Sets `header.wavelength_doubt` if the wavelength disagrees with the photon energy. An energy of 0 means
+/// that none was stated.
 void check_energy(double energy_ev, SeriesHeader& header);
 
-/// For a header that gives the arm's angle, but not its axis.
+/// For a header that gives the two-theta arm's angle but not its axis. Unless the angle is negligible, the
+/// detector's pose is marked as unknown.
 void take_two_theta(double angle_deg, SeriesHeader& header);
 
-/// DECTRIS's six direction cosines of the fast and slow axes. The beam centre, the distance and the pixels'
-/// size must have been read.
+/// Sets the detector's pose from DECTRIS's six direction cosines of the fast and slow axes. The beam centre,
+/// the distance and the pixel size must already be in `header`.
 void take_orientation(std::span<const double> cosines, SeriesHeader& header);
 
+/// Marks the detector's pose as unknown, because the detector is not one flat panel.
 void note_several_panels(SeriesHeader& header);
 
 }  // namespace braggd

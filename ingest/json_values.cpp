@@ -7,12 +7,14 @@
 #include <regex>
 #include <sstream>
 
+#include "ingest/header_values.hpp"
 #include "ingest/nearest_name.hpp"
 
 namespace braggd::json_values {
 namespace {
 
-/// As in "0; 22,5" or "12,5 x 20": something else parts the numbers, and no comma can be doing so too.
+/// Whether commas are decimal commas, as in "0; 22,5" or "12,5 x 20". They are if something else separates
+/// the numbers, and each word is a number with at most one comma.
 bool has_decimal_commas(const std::vector<std::string>& words) {
   static const std::regex plain(R"([-+]?\d{1,20}(,\d{1,20})?)");
   return words.size() > 1 &&
@@ -36,12 +38,13 @@ std::vector<double> numbers_in_text(std::string text) {
 }  // namespace
 
 bool is_shallow(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-  if (depth >= 32) throw InputError("it is nested more than 32 deep");
+  constexpr int deepest = 32;
+  if (depth >= deepest) throw InputError("it is nested more than 32 deep");
   return true;
 }
 
 Json parse_or_null(ByteSpan text) try {
-  constexpr std::size_t longest = 1 << 20;
+  constexpr std::size_t longest = 1 << 20;  // bytes; bounds the time and memory that parsing takes
   return text.size() > longest ? Json() : Json::parse(text.begin(), text.end(), is_shallow);
 } catch (const std::exception&) {
   return nullptr;
@@ -60,11 +63,12 @@ void allow_only(const Json& map, const std::vector<std::string>& keys) {
   }
 }
 
-void refuse_slips(const Json& map, const std::vector<std::string>& keys) {
+void refuse_misspelt_keys(const Json& map, const std::vector<std::string>& keys) {
   if (!map.is_object()) return;
   for (const auto& item : map.items()) {
     const std::string nearest = nearest_name(item.key(), keys);
-    if (!map.contains(nearest) && 4 * edit_distance(item.key(), nearest) <= nearest.size())
+    constexpr std::size_t letters_per_edit = 4;  // empirical: with fewer, unrelated keys would be refused
+    if (!map.contains(nearest) && letters_per_edit * edit_distance(item.key(), nearest) <= nearest.size())
       throw InputError(excerpt(item.key()) + ": there is no such key" +
                        suggestion(excerpt(item.key()), keys));
   }
@@ -83,7 +87,7 @@ std::vector<double> any_numbers(const Json& value) {
       found.push_back(one.front());
     }
   }
-  return std::ranges::all_of(found, [](double each) { return std::fabs(each) < 1e12; })
+  return std::ranges::all_of(found, [](double each) { return std::fabs(each) < implausible_magnitude; })
              ? found
              : std::vector<double>{};
 }
@@ -103,7 +107,8 @@ double number_within(const Json& value, double lowest, double highest) {
 }
 
 int count(const Json& value) {
-  const double number = number_within(value, 1, 1e6);
+  constexpr double largest_count = 1e6;  // more frames than any wedge or grid line has
+  const double number = number_within(value, 1, largest_count);
   if (number != std::floor(number)) throw InputError("expected a whole number");
   return static_cast<int>(number);
 }
@@ -114,7 +119,7 @@ bool flag(const Json& value) {
 }
 
 std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 64;
+  constexpr std::size_t longest = 64;  // bytes; enough to recognise the text by
   return text.size() > longest ? std::string(text.substr(0, longest)) + "..." : std::string(text);
 }
 
@@ -125,7 +130,15 @@ std::string text(const Json& value, std::size_t most_bytes) {
   return value.get<std::string>();
 }
 
-float wavelength(const Json& value) { return static_cast<float>(number_within(value, 0.01, 20)); }
+double pixel_size_mm(const Json& value) {
+  constexpr double smallest_mm = 1e-3, largest_mm = 10;  // refuses a size in metres or micrometres
+  return number_within(value, smallest_mm, largest_mm);
+}
+
+float wavelength(const Json& value) {
+  constexpr double shortest_angstrom = 0.01, longest_angstrom = 20;  // refuses metres, or an energy in eV
+  return static_cast<float>(number_within(value, shortest_angstrom, longest_angstrom));
+}
 
 Vec3 vector(const Json& value) {
   const std::vector<double> v = numbers(value, 3);
@@ -133,7 +146,8 @@ Vec3 vector(const Json& value) {
 }
 
 Vec3 direction(const Json& value) {
-  if (norm(vector(value)) < 1e-6F) throw InputError("a direction cannot be zero");
+  constexpr float zero_length = 1e-6F;
+  if (norm(vector(value)) < zero_length) throw InputError("a direction cannot be zero");
   return unit(vector(value));
 }
 
@@ -145,7 +159,9 @@ DetectorPose pose(const Json& value) {
   }
   const DetectorPose read{read_field(value, "origin_mm", vector), read_field(value, "fast", direction),
                           read_field(value, "slow", direction)};
-  if (std::fabs(dot(read.fast, read.slow)) > 1e-3F) throw InputError("fast and slow must be at right angles");
+  constexpr float largest_cosine = 1e-3F;  // 0.06°, which allows for vectors typed with few decimals
+  if (std::fabs(dot(read.fast, read.slow)) > largest_cosine)
+    throw InputError("fast and slow must be at right angles");
   return read;
 }
 

@@ -8,9 +8,10 @@
 namespace braggd {
 
 std::size_t edit_distance(std::string_view typed, std::string_view name) {
+  constexpr std::size_t most_letters = 64;  // longer than any name; bounds the work
   std::vector<std::size_t> row(name.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const unsigned char letter : typed.substr(0, 64)) {
+  for (const unsigned char letter : typed.substr(0, most_letters)) {
     std::size_t diagonal = row[0]++;
     for (std::size_t i = 1; i < row.size(); ++i) {
       const std::size_t replaced = diagonal + (std::tolower(letter) == name[i - 1] ? 0 : 1);
@@ -21,9 +22,11 @@ std::size_t edit_distance(std::string_view typed, std::string_view name) {
 }
 
 std::string nearest_name(std::string_view typed, const std::vector<std::string>& names) {
-  // A name that has all that was typed in it is nearer than its length makes it seem.
+  // A name that contains the typed text is preferred, however many more letters it has.
+  constexpr std::size_t shortest_fragment = 4;  // fewer letters match too many names by chance
   return std::ranges::min(names, {}, [&](const std::string& name) {
-    return std::pair(typed.size() < 4 || name.find(typed) == std::string::npos, edit_distance(typed, name));
+    return std::pair(typed.size() < shortest_fragment || name.find(typed) == std::string::npos,
+                     edit_distance(typed, name));
   });
 }
 

@@ -1,3 +1,4 @@
+// Suggests the name that a user meant to type.
 #pragma once
 
 #include <string>
@@ -6,10 +7,10 @@
 
 namespace braggd {
 
-/// The fewest insertions, deletions and replacements that turn one into the other, whatever their case.
+/// The fewest insertions, deletions and replacements that turn `typed`, in lower case, into `name`.
 std::size_t edit_distance(std::string_view typed, std::string_view name);
 
-/// The nearest of `names`, which are not empty.
+/// The name that is most like `typed`. `names` must not be empty.
 std::string nearest_name(std::string_view typed, const std::vector<std::string>& names);
 
 /// Such as "; did you mean distance?", to end an error with.

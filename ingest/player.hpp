@@ -1,3 +1,4 @@
+// Plays a stored or simulated series as a detector's messages.
 #pragma once
 
 #include "model/experiment/detector_message.hpp"
@@ -5,7 +6,7 @@
 namespace braggd {
 
 struct Playback {
-  int threads = 1;     // that read frames ahead
+  int threads = 1;     // how many frames are read ahead, each on its own thread
   double rate_hz = 0;  // 0: as fast as the sink takes them
   bool compress{};     // turn every frame into bitshuffle-LZ4 on those threads
 };
@@ -13,7 +14,7 @@ struct Playback {
 /// Gives `sink` a series as a detector would send it: a start, each frame in order, and an end.
 void play(const StoredSeries& series, const Playback& playback, const MessageSink& sink);
 
-/// A series that is read or simulated once, and can then be played any number of times in a row.
+/// A series that is read or simulated once and kept in memory. Playing it repeats the frames `times` times.
 class KeptSeries final : public StoredSeries {
  public:
   KeptSeries(const StoredSeries& series, int threads, std::int64_t times = 1);

@@ -26,7 +26,8 @@ std::vector<double> coordinates(const Json& value) {
   return numbers(value, any_numbers(value).size() == 3 ? 3 : 2);
 }
 
-/// One number or two may be given, so "12,5" could be either. Nobody ends a decimal with 0, as in "10,20".
+/// A grid's steps. One number may stand for both, so "12,5" could be 12.5, or 12 and 5, and is refused.
+/// "10,20" is two numbers, since nobody ends a decimal with 0.
 std::vector<double> steps(const Json& value) {
   static const std::regex two_readings(R"( ?-?\d+,\d*[1-9] ?)");
   const std::vector<double> found = any_numbers(value);
@@ -36,7 +37,7 @@ std::vector<double> steps(const Json& value) {
   return found.size() == 1 ? std::vector(2, found[0]) : coordinates(value);
 }
 
-/// A map may come as JSON text.
+/// Parses a map that was given as JSON text. Any other value is returned unchanged.
 Json unwrapped(const Json& value) {
   const Json parsed = value.is_string() ? parse_or_null(value.get_ref<const std::string&>()) : Json();
   return parsed.is_object() ? parsed : value;
@@ -47,7 +48,7 @@ bool typed_flag(const Json& value) {
 }
 
 Grid grid(const Json& value) {
-  constexpr std::int64_t most_boxes = 1000000;
+  constexpr std::int64_t most_boxes = 1000000;  // bounds the memory of a grid's maps
   Grid read;
   if (value.is_object()) {
     allow_only(value, {"columns", "rows", "snake", "vertical", "step_um", "origin_um", "omega", "pair_with"});
@@ -71,7 +72,7 @@ Grid grid(const Json& value) {
 }
 
 Grids grids(const Json& value) {
-  constexpr std::size_t most_grids = 64;
+  constexpr std::size_t most_grids = 64;  // in one series; far more than any scan uses
   if (!element(value, 0).is_object()) return {grid(value)};
   if (value.size() > most_grids) throw InputError(fmt::format("expected at most {} grids", most_grids));
   Grids all(value.size());
@@ -100,20 +101,25 @@ Cell cell(const Json& value) {
   std::ranges::copy(numbers(value, read.size()), read.begin());
   const auto [a, b, c, alpha, beta, gamma] = read;
   const double angles = alpha + beta + gamma;
-  if (std::min({a, b, c}) < 2 || std::max({a, b, c}) > 3000)
+  constexpr int shortest_edge_angstrom = 2, longest_edge_angstrom = 3000;  // from a metal to a large virus
+  if (std::min({a, b, c}) < shortest_edge_angstrom || std::max({a, b, c}) > longest_edge_angstrom)
     throw InputError("expected edges from 2 to 3000 angstrom");
-  if (angles > 359 || 2 * std::max({alpha, beta, gamma}) > angles - 1)
+  // A cell has no volume if its angles add up to 360°, or if one angle is the sum of the other two.
+  constexpr int margin_deg = 1;
+  if (angles > 360 - margin_deg || 2 * std::max({alpha, beta, gamma}) > angles - margin_deg)
     throw InputError("these angles make no cell");
   return read;
 }
 
-/// However it was spelt, as in "P 43 21 2". A rhombohedral group's axes are left to the cell, unless they
-/// were named.
+/// The standard symbol of a space group, however it was spelt. For a rhombohedral group, the symbol names the
+/// setting (:H or :R) only if the user did; otherwise the cell decides.
 std::string space_group(const Json& value) {
   const std::string typed = value.is_number_integer() ? value.dump() : text(value);
   std::string name = boost::trim_copy(typed);
   std::erase_if(name, boost::is_any_of("()_"));
-  const bool may_be_one = name.size() < 32 && name.find_first_of("123456789") != std::string::npos;
+  constexpr std::size_t longest_symbol = 32;  // characters; longer text is not shown to gemmi
+  const bool may_be_one =
+      name.size() < longest_symbol && name.find_first_of("123456789") != std::string::npos;
   const gemmi::SpaceGroup* group = may_be_one ? gemmi::find_spacegroup_by_name(name) : nullptr;
   if (group == nullptr)
     throw InputError("'" + typed + "' is not a space group; give one such as P43212 or 96");
@@ -124,6 +130,9 @@ PixelPosition position(const Json& value) {
   const std::vector<double> xy = numbers(value, 2);
   return {static_cast<float>(xy[0]), static_cast<float>(xy[1])};
 }
+
+/// The range of the setting `distance`. It is wider than any beamline's, and refuses most values in metres.
+constexpr double least_set_distance_mm = 1, most_set_distance_mm = 100000;
 
 using Setter = void (*)(Settings&, const Json&);
 
@@ -138,8 +147,11 @@ constexpr std::array<std::pair<std::string_view, Setter>, 19> setters{{
     {"wavelength", [](Settings& s, const Json& v) { s.wavelength = wavelength(v); }},
     {"detector_pose", [](Settings& s, const Json& v) { s.detector_pose = pose(unwrapped(v)); }},
     {"beam_centre", [](Settings& s, const Json& v) { s.beam_centre = position(v); }},
-    {"distance", [](Settings& s, const Json& v) { s.distance_mm = number_within(v, 1, 100000); }},
-    {"pixel_size", [](Settings& s, const Json& v) { s.pixel_mm = number_within(v, 1e-3, 10); }},
+    {"distance",
+     [](Settings& s, const Json& v) {
+       s.distance_mm = number_within(v, least_set_distance_mm, most_set_distance_mm);
+     }},
+    {"pixel_size", [](Settings& s, const Json& v) { s.pixel_mm = pixel_size_mm(v); }},
     {"rotation_axis", [](Settings& s, const Json& v) { s.rotation_axis = direction(v); }},
     {"polarisation", [](Settings& s, const Json& v) { s.polarisation = number_within(v, 0, 1); }},
     {"group", [](Settings& s, const Json& v) { s.group = boost::trim_copy(text(v)); }},
@@ -157,10 +169,11 @@ std::vector<std::string> setting_names() {
   return names;
 }
 
-/// Other programs wrap the user's text in maps of their own, as Jungfraujoch does under `user`. Their other
-/// strings, such as a file's name, may mention braggd without being meant for it.
+/// Searches for the key `braggd`. Other programs wrap the user's text in maps of their own, as Jungfraujoch
+/// does under `user`. Their other strings, such as file names, may mention braggd by chance. So a string that
+/// mentions braggd but is not JSON draws a complaint only if it is the user's own text, or contains a brace.
 void search_user_data(const Json& item, bool is_users_own, int depth, SeriesHeader& header) {
-  constexpr int deepest = 8;
+  constexpr int deepest = 8;  // JSON text below this level is not parsed, which bounds the recursion
   if (item.is_string() && boost::icontains(item.get_ref<const std::string&>(), "braggd")) {
     const auto& typed = item.get_ref<const std::string&>();
     if (const Json parsed = parse_or_null(typed); !parsed.is_null() && depth < deepest)
@@ -200,7 +213,7 @@ void apply_setting(Settings& settings, std::string_view key, const Json& value) 
 }
 
 UserSettings read_settings(const Json& map) {
-  constexpr std::size_t most_keys = 100;
+  constexpr std::size_t most_keys = 100;  // well above the number of settings; bounds the complaints
   UserSettings user;
   if (!map.is_object()) return {.left_out = {"braggd: expected a map of settings"}};
   if (map.size() > most_keys)
@@ -223,7 +236,7 @@ void read_acquisition_id(const Json& map, SeriesHeader& header) {
 void read_user_data(const Json& user_data, SeriesHeader& header) {
   constexpr std::size_t most_complaints = 101;  // one for each of a map's keys, and one for the rest
   read_acquisition_id(unwrapped(user_data), header);
-  search_user_data(user_data, true, 0, header);
+  search_user_data(user_data, /*is_users_own=*/true, /*depth=*/0, header);
   if (header.bad_settings.size() <= most_complaints) return;
   header.bad_settings.resize(most_complaints);
   header.bad_settings.back() = "braggd: more settings cannot be used, and are not listed";

@@ -13,13 +13,14 @@ namespace braggd {
 /// Numbers may be given as JSON or as text, such as "1028.5, 1100". Throws InputError.
 void apply_setting(Settings& settings, std::string_view key, const Json& value);
 
+/// Applies every key of a map. A setting that cannot be used is left out, with a message that says why.
 UserSettings read_settings(const Json& map);
 
-/// Odin's `acqID`, if the map has one.
+/// Copies Odin's `acqID` into the header, if the map has one.
 void read_acquisition_id(const Json& map, SeriesHeader& header);
 
-/// Reads what is under the key `braggd` into `header.user`, at any depth of a map or of JSON text. What
-/// cannot be used is listed in `header.bad_settings`.
+/// Looks for the key `braggd` at any depth of a map or of JSON text, and reads its settings into
+/// `header.user`. Settings that cannot be used are listed in `header.bad_settings`.
 void read_user_data(const Json& user_data, SeriesHeader& header);
 
 }  // namespace braggd

@@ -25,7 +25,8 @@ std::int64_t Bench::frames(std::int64_t on_a_gpu) const {
 }
 
 void Bench::check_frames(const std::string& row, const Judge& judge) {
-  report.require(row, "the share of frames that are right", judge.share_right(), 0.99);
+  constexpr double least_share_right = 0.99;  // a random orientation is occasionally too hard to index
+  report.require(row, "the share of frames that are right", judge.share_right(), least_share_right);
 }
 
 }  // namespace braggd

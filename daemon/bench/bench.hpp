@@ -10,30 +10,34 @@
 
 namespace braggd {
 
-/// What the rows share.
+/// The workers, the simulated frames and the report, which all rows share.
 class Bench {
  public:
   explicit Bench(const Options& given);
 
-  /// Each detector's are simulated once. `--detector` takes the place of the row's `usual` one.
+  /// Simulated stills, which are made once for each detector. `--detector` overrides the row's `usual`
+  /// detector.
   const TrueSeries& stills(const std::string& usual);
   [[nodiscard]] Recipe recipe(const std::string& usual_detector) const;
 
-  /// How many stills a row goes through.
+  /// How many stills a row processes. Unless `--frames` is given, that is `on_a_gpu` with a GPU, and each
+  /// simulated still once without.
   [[nodiscard]] std::int64_t frames(std::int64_t on_a_gpu) const;
 
-  /// Notes a wrong result if over one frame in a hundred is.
+  /// Records a wrong result if more than 1 % of the frames disagree with the truth.
   void check_frames(const std::string& row, const Judge& judge);
 
   const Options& options;
   std::vector<Worker> workers;
-  std::optional<int> gpu_id;  // the first worker's
+  std::optional<int> gpu_id;  // the first worker's GPU; empty for the CPU
   BenchReport report;
 
  private:
   std::map<std::string, TrueSeries> stills_;
 };
 
+// The rows. Each row's frame count is chosen to last some seconds on a GPU. The aims are those that
+// docs/performance.md lists.
 void bench_spots(Bench& bench);
 void bench_stills(Bench& bench);
 void bench_sweep(Bench& bench);

@@ -7,12 +7,13 @@
 namespace braggd {
 namespace {
 
-struct TruePlaces {
+/// The true spot positions of one frame, sorted by y.
+struct TrueSpotPositions {
   std::vector<PixelPosition> by_row;
   std::size_t bright{};
 
-  explicit TruePlaces(const std::vector<TrueSpot>& spots) {
-    constexpr float bright_counts = 100;
+  explicit TrueSpotPositions(const std::vector<TrueSpot>& spots) {
+    constexpr float bright_counts = 100;  // well above the simulated background, so it should be found
     for (const TrueSpot& spot : spots) {
       by_row.push_back(spot.painted.centre);
       bright += spot.painted.counts > bright_counts ? 1 : 0;
@@ -21,10 +22,11 @@ struct TruePlaces {
   }
 
   [[nodiscard]] bool has(PixelPosition at) const {
-    constexpr float reach_px = 1.5F;
-    return std::any_of(std::ranges::lower_bound(by_row, at.y - reach_px, {}, &PixelPosition::y),
-                       std::ranges::upper_bound(by_row, at.y + reach_px, {}, &PixelPosition::y),
-                       [&](PixelPosition each) { return std::fabs(each.x - at.x) < reach_px; });
+    // Above a weak spot's centroid error, and well below the spots' spacing.
+    constexpr float tolerance_px = 1.5F;
+    return std::any_of(std::ranges::lower_bound(by_row, at.y - tolerance_px, {}, &PixelPosition::y),
+                       std::ranges::upper_bound(by_row, at.y + tolerance_px, {}, &PixelPosition::y),
+                       [&](PixelPosition each) { return std::fabs(each.x - at.x) < tolerance_px; });
   }
 };
 
@@ -46,26 +48,33 @@ double TrueSeries::compressed_bytes() const {
 }
 
 bool is_true_lattice(const Mat3& a_matrix, const Mat3& truth) {
+  // Both are fractions. They exceed the errors of a refined still, and are far below those of a wrong
+  // lattice.
+  constexpr float axis_tolerance = 0.02F, volume_tolerance = 0.05F;
   const Mat3 axes = dual(a_matrix);
   const auto is_true_vector = [&](Vec3 axis) {
-    return norm(dual(truth) * nearest_whole(project(truth, axis)) - axis) < 0.02F * norm(axis);
+    return norm(dual(truth) * nearest_whole(project(truth, axis)) - axis) < axis_tolerance * norm(axis);
   };
   return is_true_vector(axes.a) && is_true_vector(axes.b) && is_true_vector(axes.c) &&
-         std::fabs(std::fabs(determinant(axes) * determinant(truth)) - 1) < 0.05F;
+         std::fabs(std::fabs(determinant(axes) * determinant(truth)) - 1) < volume_tolerance;
 }
 
 FrameTest spots_test(const TrueSeries& series) {
-  std::vector<TruePlaces> truths;
+  std::vector<TrueSpotPositions> truths;
   truths.reserve(series.size());
   for (std::int64_t i = 0; i < series.size(); ++i) truths.emplace_back(series.simulation.spots(i));
   return [truths = std::move(truths)](const FrameResult& frame) {
-    constexpr std::size_t sampled = 16;
-    const TruePlaces& truth = truths[frame.number % truths.size()];
-    if (4 * frame.spots.size() <= 3 * truth.bright) return false;  // some fall in gaps
+    // Only a sample is checked, so that the test does not slow the benchmark. A few spots may be noise or
+    // overlaps.
+    constexpr std::size_t sampled = 16, most_strays = 2;
+    // More than three quarters of the bright spots must be found. Some of them fall in module gaps.
+    constexpr std::size_t least_quarters = 3;
+    const TrueSpotPositions& truth = truths[frame.number % truths.size()];
+    if (4 * frame.spots.size() <= least_quarters * truth.bright) return false;
     std::size_t strays = 0;
     for (std::size_t i = 0; i < sampled; ++i)
       strays += truth.has(frame.spots[i * frame.spots.size() / sampled].centre) ? 0 : 1;
-    return strays <= 2;
+    return strays <= most_strays;
   };
 }
 

@@ -1,4 +1,4 @@
-// Holds a series' results against the truth, so that a fast wrong answer fails.
+// Compares a series' results with the simulated truth, so that a fast but wrong answer fails the benchmark.
 #pragma once
 
 #include <atomic>
@@ -11,32 +11,35 @@
 
 namespace braggd {
 
-/// A simulated series, kept in memory with its truth. Frames beyond its end go round it again.
+/// A simulated series, kept in memory with its truth. Frame numbers beyond its end wrap round to its start.
 struct TrueSeries {
   TrueSeries(const Recipe& recipe, std::shared_ptr<Renderer> renderer, int threads);
 
   [[nodiscard]] SeriesHeader header(std::int64_t frames) const;
-  [[nodiscard]] double compressed_bytes() const;  // a frame
+  [[nodiscard]] double compressed_bytes() const;  // the mean for one frame
   [[nodiscard]] std::int64_t size() const { return std::ssize(kept.frames); }
 
   Simulation simulation;
   KeptSeries kept;
 };
 
-/// Cell and orientation both: each lattice's axes are whole numbers of the other's, within 2 %.
+/// Whether a lattice has the true cell and orientation: each of its axes is a true lattice vector to within 2
+/// %, and the cell volumes agree.
 bool is_true_lattice(const Mat3& a_matrix, const Mat3& truth);
 
 using FrameTest = std::function<bool(const FrameResult&)>;
 
-/// Whether a frame has most of the bright true spots, and a sample of its spots are true ones.
+/// Tests that a frame has nearly as many spots as there are bright true spots, and that a sample of its spots
+/// lie at true positions.
 FrameTest spots_test(const TrueSeries& series);
-/// Whether its first crystal has the true lattice, and was integrated.
+/// Tests that a frame was integrated, and that its first crystal has the true lattice.
 FrameTest lattice_test(const TrueSeries& series);
 
 /// The correlation of merged intensities with the true ones.
 double correlation_with_truth(const MergedData& merged, const TrueCrystal& truth);
 
-/// Its figures may be read once the frames that were sent have been waited for.
+/// Tests and times each frame's result. Read its figures only after `wait_for_frames` has returned, or the
+/// pipeline is idle.
 class Judge final : public SeriesObserver {
  public:
   explicit Judge(FrameTest is_right) : is_right_(std::move(is_right)) {}
@@ -48,7 +51,7 @@ class Judge final : public SeriesObserver {
 
   void wait_for_frames(std::int64_t count) const;
 
-  /// Among the frames from which no stage was left out.
+  /// The fraction that passed the test, among the frames from which no work was shed.
   [[nodiscard]] double share_right() const { return right_ / (frames() - shed); }
   [[nodiscard]] double frames() const { return static_cast<double>(frames_); }
   [[nodiscard]] StageTimes mean_times() const;

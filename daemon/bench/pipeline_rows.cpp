@@ -15,7 +15,7 @@ struct FeedTimes {
   Clock::time_point first_frame, last_frame;
 };
 
-/// Hands the frames over as fast as they are taken, and waits for the series' end.
+/// Gives the pipeline the frames as fast as it takes them, and waits for the series to end.
 FeedTimes feed(Pipeline& pipeline, const TrueSeries& series, const SeriesHeader& header) {
   pipeline.accept(0, {"bench", header});
   FeedTimes times{Clock::now()};
@@ -29,7 +29,7 @@ FeedTimes feed(Pipeline& pipeline, const TrueSeries& series, const SeriesHeader&
   return times;
 }
 
-/// Each still is analysed by itself: no cell is learnt. Returns the frames a second.
+/// Returns the rate in frames per second. Each still is analysed independently, so no cell is learnt.
 double run_stills(Bench& bench, const TrueSeries& series, const SeriesHeader& header,
                   std::int64_t queue_bytes, Judge& judge) {
   Pipeline pipeline({.queue_bytes = queue_bytes, .reduction = {.stills = false}}, bench.workers, {&judge});
@@ -46,13 +46,15 @@ Json detail_of(const Judge& judge, double frames_per_second) {
           {"stage_ms", stage_milliseconds(judge.mean_times())}};
 }
 
-/// Runs some frames one at a time, and then all under load, whose rate becomes the figure's value.
+/// Times a few frames one at a time, and then the whole series under load. The rate under load becomes the
+/// figure's value.
 Json time_stills(Bench& bench, Figure figure, const TrueSeries& series, const SeriesHeader& header,
                  const FrameTest& is_right) {
+  constexpr std::int64_t lone_frames = 64;  // enough for a steady mean of each stage's time
   Judge alone(is_right), loaded(is_right);
   SeriesHeader few = header;
-  few.frames_expected = std::min<std::int64_t>(64, series.size());
-  const double lone_rate = run_stills(bench, series, few, 0, alone);
+  few.frames_expected = std::min<std::int64_t>(lone_frames, series.size());
+  const double lone_rate = run_stills(bench, series, few, /*queue_bytes=*/0, alone);
   figure.value = run_stills(bench, series, header, bench.options.queue_mb << 20, loaded);
   bench.check_frames(figure.row, loaded);
   bench.report.stages.push_back({figure.what, series.compressed_bytes(),
@@ -71,7 +73,10 @@ void time_spots(Bench& bench, const std::string& detector, std::int64_t frames, 
   SeriesHeader header = series.header(bench.frames(frames));
   header.stated.wavelength.reset();  // so that nothing is indexed
   time_stills(bench,
-              {"1", "decode and find spots, " + series.simulation.recipe().detector, 0, "frames/s", aim},
+              {.row = "1",
+               .what = "decode and find spots, " + series.simulation.recipe().detector,
+               .unit = "frames/s",
+               .at_least = aim},
               series, header, spots_test(series));
 }
 
@@ -85,31 +90,34 @@ void check_merge(Bench& bench, const MergedData* merged, const TrueCrystal& trut
   if (std::ranges::find(groups, truth.space_group) == groups.end())
     bench.report.wrong.push_back(
         fmt::format("row 3: the space group is {}, not {}", groups.back(), truth.space_group));
+  constexpr double least_correlation = 0.99;  // simulated data are strong, so a lower value means a fault
   const double correlation = correlation_with_truth(*merged, truth);
   bench.report.figures.push_back({"3", "correlation of merged and true intensities", 100 * correlation, "%"});
-  bench.report.require("3", "that correlation", correlation, 0.99);
+  bench.report.require("3", "that correlation", correlation, least_correlation);
 }
 
 }  // namespace
 
 void bench_spots(Bench& bench) {
-  time_spots(bench, "4M", 40960, 12000);
-  if (bench.gpu_id && bench.options.recipe.detector.empty()) time_spots(bench, "16M", 10240, 3000);
+  time_spots(bench, "4M", /*frames=*/40960, /*aim=*/12000);
+  if (bench.gpu_id && bench.options.recipe.detector.empty())
+    time_spots(bench, "16M", /*frames=*/10240, /*aim=*/3000);
 }
 
 void bench_stills(Bench& bench) {
   const TrueSeries& series = bench.stills("4M");
   const std::string work =
       series.simulation.recipe().detector + " stills, indexed with no cell and integrated";
-  bench.report.stills = time_stills(bench, {"2", work, 0, "frames/s", 4000}, series,
-                                    series.header(bench.frames(20480)), lattice_test(series));
+  bench.report.stills =
+      time_stills(bench, {.row = "2", .what = work, .unit = "frames/s", .at_least = 4000}, series,
+                  series.header(bench.frames(/*on_a_gpu=*/20480)), lattice_test(series));
 }
 
 void bench_sweep(Bench& bench) {
   const Options& options = bench.options;
   Recipe recipe = bench.recipe("16M");
   recipe.frames = options.bench.sweep_frames;
-  recipe.oscillation_deg = 0.1;
+  recipe.oscillation_deg = 0.1;  // the default of 3600 frames is then a full turn
   const TrueSeries series(recipe, make_renderer(options.compute), options.compute.threads);
   const auto folder =
       std::filesystem::temp_directory_path() / fmt::format("braggd-bench-{}", std::random_device{}());
@@ -124,10 +132,16 @@ void bench_sweep(Bench& bench) {
   std::filesystem::remove_all(folder);
 
   std::vector<Figure>& figures = bench.report.figures;
-  figures.push_back({"3", fmt::format("a rotation of {} {} frames", recipe.frames, recipe.detector),
-                     judge.frames() / Seconds(judge.latest_result - times.first_frame).count(), "frames/s",
-                     1500});
-  figures.push_back({"3", "from its last frame to its merged files", to_files.count(), "s", {}, 2});
+  figures.push_back({.row = "3",
+                     .what = fmt::format("a rotation of {} {} frames", recipe.frames, recipe.detector),
+                     .value = judge.frames() / Seconds(judge.latest_result - times.first_frame).count(),
+                     .unit = "frames/s",
+                     .at_least = 1500});
+  figures.push_back({.row = "3",
+                     .what = "from its last frame to its merged files",
+                     .value = to_files.count(),
+                     .unit = "s",
+                     .at_most = 2});
   figures.push_back({"3", "from its first frame to those files",
                      to_files.count() + Seconds(times.last_frame - times.first_frame).count(), "s"});
   bench.check_frames("3", judge);

@@ -18,7 +18,8 @@ std::string aim_text(const Figure& figure) {
                      meets_aim(figure) ? "holds" : "missed");
 }
 
-/// The time to move each stage's bytes once. 0 for a stage that is not bound by them.
+/// The shortest possible time of each stage: the time to move its bytes once, at the GPU's measured
+/// bandwidth. It is 0 for a stage that bandwidth does not limit.
 StageTimes floors_of(const StageTable& table, const std::optional<gpu::GpuCeilings>& ceilings) {
   StageTimes floors;
   if (!ceilings) return floors;

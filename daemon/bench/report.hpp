@@ -11,6 +11,7 @@
 
 namespace braggd {
 
+/// One measured number, with its aim if it has one.
 struct Figure {
   std::string row, what;
   double value{};
@@ -18,7 +19,8 @@ struct Figure {
   std::optional<double> at_least, at_most;  // the aim, on an H100 with 16 cores
 };
 
-/// Seconds a frame. Under load a stage also waits for other frames' work.
+/// Each stage's time in seconds per frame, for a frame alone and under load. Under load, a stage also waits
+/// for other frames' work.
 struct StageTable {
   std::string work;
   double compressed_bytes{}, image_bytes{};
@@ -32,7 +34,7 @@ struct BenchReport {
   std::vector<std::string> wrong;  // results that differ from the truth
   Json stills = Json::object();    // row 2 in more detail
 
-  /// Notes a wrong result unless `value` reaches `least`.
+  /// Records a wrong result unless `value` is at least `least`.
   void require(const std::string& row, const std::string& what, double value, double least);
 
   [[nodiscard]] Json json() const;

@@ -1,4 +1,4 @@
-// Rows 4 and 5, and the host by itself: frames reach the daemon over loopback TCP.
+// Rows 4, 5 and `host`, in which frames reach the daemon over loopback TCP.
 #include <fmt/format.h>
 #include <deque>
 #include <numeric>
@@ -12,7 +12,8 @@
 namespace braggd {
 namespace {
 
-/// A detector with some connections. It speaks Stream1, whose pixels go out without being copied.
+/// A simulated detector with one or more connections. It uses Stream1, which can send pixels without copying
+/// them.
 class BenchDetector {
  public:
   BenchDetector(const TrueSeries& series, int connections) : series_(series) {
@@ -27,10 +28,11 @@ class BenchDetector {
 
   void start(std::int64_t frames) {
     for (Sender& sender : senders_) sender.send({"bench", series_.header(frames)});
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // as between arming and the trigger
+    constexpr std::chrono::milliseconds arm_to_trigger{200};  // lets the daemon prepare, as at a beamline
+    std::this_thread::sleep_for(arm_to_trigger);
   }
 
-  /// Sends the next frames, and returns when it began.
+  /// Sends the next frames, and returns the time at which sending began.
   Clock::time_point send(std::int64_t frames, double rate_hz = 0) {
     const Clock::time_point began = Clock::now();
     for (std::int64_t i = 0; i < frames; ++i, ++sent_) {
@@ -50,11 +52,12 @@ class BenchDetector {
   std::int64_t sent_{};
 };
 
-/// Takes messages, and does nothing with them.
+/// Counts messages and discards them, which shows the highest rate that ZeroMQ can deliver.
 class BareReceiver {
  public:
   BareReceiver(const std::string& endpoint, zmq::socket_type type) : socket_(context_, type) {
-    socket_.set(zmq::sockopt::rcvtimeo, 50);
+    constexpr int poll_ms = 50;  // how soon the thread notices a stop request
+    socket_.set(zmq::sockopt::rcvtimeo, poll_ms);
     if (type == zmq::socket_type::sub) socket_.set(zmq::sockopt::subscribe, "");
     socket_.connect(endpoint);
     thread_ = std::jthread([this](const std::stop_token& stop) {
@@ -78,9 +81,10 @@ double bare_rate(const TrueSeries& series, int connections, std::int64_t frames)
   for (const std::string& endpoint : detector.endpoints())
     receivers.emplace_back(endpoint, zmq::socket_type::pull);
   const Clock::time_point began = detector.send(frames);
+  constexpr std::chrono::microseconds poll{200};  // negligible beside the time that is measured
   const auto add = [](std::int64_t sum, const BareReceiver& each) { return sum + each.messages(); };
   while (std::accumulate(receivers.begin(), receivers.end(), std::int64_t{}, add) < frames)
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    std::this_thread::sleep_for(poll);
   return static_cast<double>(frames) / Seconds(Clock::now() - began).count();
 }
 
@@ -102,7 +106,7 @@ struct Beamline {
     return options;
   }
 
-  /// Sends the series' last frames, and returns how many results came a second.
+  /// Sends the series' last frames, and returns the rate of results per second.
   double finish(std::int64_t frames, double rate_hz = 0) {
     const auto total = static_cast<std::int64_t>(judge.frames()) + frames;
     const Clock::time_point began = detector.send(frames, rate_hz);
@@ -117,7 +121,8 @@ struct Beamline {
   BareReceiver subscriber;
 };
 
-/// Analyses each different frame once, and from then on returns its result at once, with nothing to merge.
+/// Stands in for the analysis, so that only the host's overhead is timed. Each distinct frame is analysed
+/// once. Repeats get the stored result, with nothing to merge.
 class StoredResults {
  public:
   explicit StoredResults(std::int64_t different) : stored_(different) {}
@@ -156,21 +161,25 @@ void add_bare_figure(Bench& bench, const TrueSeries& series, const char* connect
 
 void bench_stream(Bench& bench) {
   const TrueSeries& series = bench.stills("4M");
-  const std::int64_t frames = bench.frames(10240);
-  const double bare = bare_rate(series, 1, frames);
+  const std::int64_t frames = bench.frames(/*on_a_gpu=*/10240);
+  const double bare = bare_rate(series, /*connections=*/1, frames);
   add_bare_figure(bench, series, "one connection", bare);
 
-  Beamline beamline(bench, series, 1, "wait");
+  Beamline beamline(bench, series, /*connections=*/1, "wait");
   beamline.detector.start(frames);
   const double rate = beamline.finish(frames);
   bench.report.figures.push_back({"4", "stills through serve, one connection", rate, "frames/s"});
-  bench.report.figures.push_back({"4", "as a share of the bare receiver's", 100 * rate / bare, "%", 90});
+  bench.report.figures.push_back({.row = "4",
+                                  .what = "as a share of the bare receiver's",
+                                  .value = 100 * rate / bare,
+                                  .unit = "%",
+                                  .at_least = 90});
   bench.check_frames("4", beamline.judge);
 }
 
 void bench_latency(Bench& bench) {
-  const std::int64_t frames = bench.frames(60000);
-  Beamline beamline(bench, bench.stills("4M"), 1, "shed");
+  const std::int64_t frames = bench.frames(/*on_a_gpu=*/60000);
+  Beamline beamline(bench, bench.stills("4M"), /*connections=*/1, "shed");
   beamline.detector.start(frames);
   const double rate = beamline.finish(frames, bench.options.rate_hz);
 
@@ -181,17 +190,26 @@ void bench_latency(Bench& bench) {
   const std::string work = fmt::format("from arrival to result at {:.0f} Hz, ", rate);
   std::vector<Figure>& figures = bench.report.figures;
   figures.push_back({"5", work + "median", milliseconds(0.5), "ms"});
-  figures.push_back({"5", work + "99th percentile", milliseconds(0.99), "ms", {}, 10});
+  figures.push_back({.row = "5",
+                     .what = work + "99th percentile",
+                     .value = milliseconds(0.99),
+                     .unit = "ms",
+                     .at_most = 10});
   figures.push_back({"5", work + "slowest", milliseconds(1), "ms"});
-  figures.push_back({"5", work + "first frame", 1000.0 * judge.latencies_s.front(), "ms", {}, 50});
-  figures.push_back({"5", "frames from which work was left out", judge.shed, "", {}, 0});
+  figures.push_back({.row = "5",
+                     .what = work + "first frame",
+                     .value = 1000.0 * judge.latencies_s.front(),
+                     .unit = "ms",
+                     .at_most = 50});
+  figures.push_back(
+      {.row = "5", .what = "frames from which work was left out", .value = judge.shed, .at_most = 0});
   bench.check_frames("5", judge);
 }
 
 void bench_host(Bench& bench) {
   constexpr int connections = 4;
   const TrueSeries& series = bench.stills("4M");
-  const std::int64_t frames = bench.frames(20480);
+  const std::int64_t frames = bench.frames(/*on_a_gpu=*/20480);
   add_bare_figure(bench, series, "four connections", bare_rate(series, connections, frames));
 
   StoredResults stored(series.size());
@@ -199,8 +217,11 @@ void bench_host(Bench& bench) {
   beamline.detector.start(stored.frames_analysed() + frames);
   beamline.detector.send(stored.frames_analysed());
   beamline.judge.wait_for_frames(stored.frames_analysed());
-  bench.report.figures.push_back(
-      {"host", "stored results through serve, four connections", beamline.finish(frames), "frames/s", 8000});
+  bench.report.figures.push_back({.row = "host",
+                                  .what = "stored results through serve, four connections",
+                                  .value = beamline.finish(frames),
+                                  .unit = "frames/s",
+                                  .at_least = 8000});
   bench.check_frames("host", beamline.judge);
 }
 

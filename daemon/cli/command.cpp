@@ -76,12 +76,13 @@ void define_merge(OptionGroups& command) {
       ->add_option("--exclude-batches", command.options.excluded_batches,
                    "Batches and ranges to leave out, such as 7,90-120")
       ->delimiter(',')
-      ->allow_extra_args(false);
+      ->allow_extra_args(/*value=*/false);
   command.add_strict();
   command.add_devices();
   command.add_crystal();
 }
 
+/// The simulation's options. Their ranges are wide, and only refuse values that make no physical sense.
 void define_recipe(OptionGroups& command) {
   Recipe& recipe = command.options.recipe;
   command.add_frames("--frames", "How many frames");
@@ -139,6 +140,7 @@ void define_simulate(OptionGroups& command) {
 }
 
 void define_demo(OptionGroups& command) {
+  // Each series then lasts six seconds, which is slow enough to watch.
   command.options.recipe.frames = 120;
   command.options.rate_hz = 20;
   command.add_frames("--frames", "How many frames the rotation and the serial run each have");
@@ -151,13 +153,14 @@ void define_demo(OptionGroups& command) {
 
 void define_bench(OptionGroups& command) {
   Options& options = command.options;
+  // With no detector named, each row chooses its own. The defaults are those of docs/performance.md.
   options.recipe = {.detector = "", .frames = 256};
   options.rate_hz = 2000;
   command.app->add_option("files", options.files, "Spot lists of one crystal form, for row 7");
   command.app->add_option("--rows", options.bench.rows, "Which to run; else all that suit the device")
       ->check(CLI::IsMember({"1", "2", "3", "4", "5", "6", "7", "host"}))
       ->delimiter(',')
-      ->allow_extra_args(false);
+      ->allow_extra_args(/*value=*/false);
   command.add_frames("--different", "How many different stills are simulated");
   command.app
       ->add_option("--frames", options.bench.frames, "How many stills or lists a row takes, going round them")

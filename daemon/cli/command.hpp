@@ -9,7 +9,8 @@
 
 namespace braggd {
 
-/// One command, with the options that it was given. Its parser writes into it, so it must not move.
+/// One command, with the options that it was given. CLI11 holds pointers into this struct, so the struct must
+/// not move.
 struct Command {
   CLI::App* app{};
   int (*run)(const Options&){};

@@ -33,8 +33,8 @@ std::vector<std::string> option_names(const CLI::App& app) {
   throw InputError(CLI::detail::find_and_replace(key + ": there is no such key" + advice, "-", "_"));
 }
 
-/// The names are those of `serve` and the command's own, so that one file can also serve commands that use
-/// only some.
+/// Applies the configuration file's keys to the options that the command line did not set. Keys of `serve`
+/// that this command lacks are ignored, so that several commands can share one file.
 void apply_config_file(const Command& command, const std::list<Command>& commands) {
   std::vector<std::string> known = option_names(*commands.front().app);
   std::ranges::copy(option_names(*command.app), std::back_inserter(known));
@@ -74,7 +74,7 @@ void refuse_unknown_command(const CLI::App& app) {
 
 void parse(CLI::App& app, Arguments arguments) try {
   std::vector<std::string> words = rejoin_values(arguments);
-  std::ranges::reverse(words);  // as CLI11 takes them
+  std::ranges::reverse(words);  // CLI11 takes them last first
   app.parse(words);
 } catch (const CLI::ParseError& error) {
   if (error.get_exit_code() == 0) throw;
@@ -99,7 +99,7 @@ class CommandLine {
     Command& command =
         *std::ranges::find_if(commands_, [](const Command& each) { return each.app->parsed(); });
     if (!command.config_file.empty()) apply_config_file(command, commands_);
-    // Refused now, rather than for every series.
+    // A bad cell or space group is refused at start-up, rather than once for every series.
     if (const Settings& given = command.options.settings; given.cell)
       crystal_from(*given.cell, given.space_group);
     return command;
@@ -111,7 +111,9 @@ class CommandLine {
   std::list<Command> commands_ = define_commands(app);
 };
 
-/// A series' settings are the options that have a heading of their own in the help.
+/// Reads the command line and the configuration file again, for SIGHUP. Only a series' settings can be
+/// reloaded: the options that have a heading of their own in the help. A change to any other option logs a
+/// warning.
 Settings reread_settings(Arguments arguments, const Command& running) {
   CommandLine line;
   const Command& now = line.read(arguments);

@@ -1,3 +1,4 @@
+// Reads the file that `--config` names.
 #pragma once
 
 #include <filesystem>

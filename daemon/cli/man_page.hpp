@@ -1,3 +1,4 @@
+// Generates the manual page.
 #pragma once
 
 #include <CLI/CLI.hpp>

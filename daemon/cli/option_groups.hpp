@@ -9,7 +9,7 @@
 
 namespace braggd {
 
-/// CLI11's own message would spell the largest double out.
+/// Replaces a validator's message, since CLI11's own would print every digit of the largest double.
 inline CLI::Validator reworded(const CLI::Validator& validator, const char* expected) {
   return {[=](const std::string& text) {
             return validator(text).empty() ? "" : fmt::format("expected {}, not '{}'", expected, text);
@@ -21,6 +21,10 @@ inline CLI::Validator not_negative() { return reworded(CLI::NonNegativeNumber, "
 
 /// Adds options to one command.
 struct OptionGroups {
+  // These upper limits only catch typing errors.
+  static constexpr int most_threads = 1024, most_batch_frames = 64;
+  static constexpr int most_megabytes = 1 << 24;  // 16 TiB
+
   CLI::App* app;
   Options& options;
   std::string& config_file;
@@ -43,7 +47,7 @@ struct OptionGroups {
         ->group(group);
   }
 
-  /// The same, for a setting that is true or false.
+  /// A flag for a setting that is true or false.
   void switch_setting(const char* name, std::optional<bool> Settings::*member, const char* help,
                       const char* group) {
     const auto apply = [&settings = options.settings, member](std::int64_t count) {
@@ -57,25 +61,25 @@ struct OptionGroups {
   void add_threads() {
     option("--threads", options.compute.threads, "CPU threads")
         ->default_str("all")
-        ->check(CLI::Range(1, 1024));
+        ->check(CLI::Range(1, most_threads));
   }
 
   void add_devices() {
     option("--device", options.compute.devices, "auto, or one worker for each of a list such as 0,1 or cpu")
         ->delimiter(',')
-        ->allow_extra_args(false);
+        ->allow_extra_args(/*value=*/false);
     add_threads();
   }
 
   void add_workers() {
     add_devices();
     app->add_option("--batch", options.compute.batch, "The most frames that a lane takes at once")
-        ->check(CLI::Range(1, 64));
+        ->check(CLI::Range(1, most_batch_frames));
     add_megabytes("--queue-mb", options.queue_mb, "Room for frames that wait, compressed");
   }
 
   void add_megabytes(const char* name, std::int64_t& value, const char* help) {
-    option(name, value, help)->check(CLI::Range(1, 1 << 24));
+    option(name, value, help)->check(CLI::Range(1, most_megabytes));
   }
 
   void add_config() {
@@ -110,7 +114,7 @@ struct OptionGroups {
     add_workers();
     add_crystal();
     option("--cache-mb", options.cache_mb, "Room for a series' frames until they are integrated, compressed")
-        ->check(CLI::Range(0, 1 << 24));
+        ->check(CLI::Range(0, most_megabytes));
     switch_setting("--cell-is-hint", &Settings::cell_is_hint,
                    "If the data have another cell, go on with that one", "Known crystal");
     setting("group", "NAME", "Series that share it are merged together", "Known crystal");

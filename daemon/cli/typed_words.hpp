@@ -1,3 +1,4 @@
+// Repairs option values that the shell split at spaces.
 #pragma once
 
 #include <span>
@@ -6,8 +7,8 @@
 
 namespace braggd {
 
-/// The program's arguments, with a value that was typed with spaces and without quotes, as in
-/// `--cell 79 79 38 90 90 90` or `--space-group P 43 21 2`, put back together.
+/// Returns the program's arguments, after rejoining each value that was typed with spaces and no quotes, as
+/// in `--cell 79 79 38 90 90 90` or `--space-group P 43 21 2`.
 std::vector<std::string> rejoin_values(std::span<const char* const> words);
 
 }  // namespace braggd

@@ -1,3 +1,4 @@
+// `braggd bench`: chooses the benchmark's rows, runs them and prints the report.
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
@@ -13,10 +14,14 @@ struct BenchRow {
   bool suits_a_cpu;
 };
 
-constexpr std::array bench_rows{BenchRow{"1", bench_spots, true},      BenchRow{"2", bench_stills, true},
-                                BenchRow{"3", bench_sweep, false},     BenchRow{"4", bench_stream, false},
-                                BenchRow{"5", bench_latency, false},   BenchRow{"6", bench_directions, false},
-                                BenchRow{"7", bench_known_cell, true}, BenchRow{"host", bench_host, false}};
+constexpr std::array bench_rows{BenchRow{.name = "1", .run = bench_spots, .suits_a_cpu = true},
+                                BenchRow{.name = "2", .run = bench_stills, .suits_a_cpu = true},
+                                BenchRow{.name = "3", .run = bench_sweep, .suits_a_cpu = false},
+                                BenchRow{.name = "4", .run = bench_stream, .suits_a_cpu = false},
+                                BenchRow{.name = "5", .run = bench_latency, .suits_a_cpu = false},
+                                BenchRow{.name = "6", .run = bench_directions, .suits_a_cpu = false},
+                                BenchRow{.name = "7", .run = bench_known_cell, .suits_a_cpu = true},
+                                BenchRow{.name = "host", .run = bench_host, .suits_a_cpu = false}};
 
 bool is_wanted(const BenchRow& row, const Bench& bench) {
   const std::vector<std::string>& named = bench.options.bench.rows;
@@ -46,7 +51,8 @@ int run_bench(const Options& options) {
   }
   if (bench.gpu_id) {
     const auto bytes = static_cast<double>(gpu::used_gpu_bytes(*bench.gpu_id));
-    bench.report.figures.push_back({"GPU", "memory in use at the end", bytes / 1e9, "GB", {}, 8});
+    bench.report.figures.push_back(
+        {.row = "GPU", .what = "memory in use at the end", .value = bytes / 1e9, .unit = "GB", .at_most = 8});
   }
 
   if (options.json) {

@@ -1,3 +1,4 @@
+// `braggd check`: tests a configuration's devices, folders, ports and sources.
 #include <fmt/format.h>
 #include <boost/asio/io_context.hpp>
 #include <regex>
@@ -16,12 +17,13 @@ namespace {
 
 struct Finding {
   std::string text;
-  bool is_note{};  // it would work, but perhaps not as the user means
+  bool is_note{};  // the configuration would work, but perhaps not as the user intends
 };
 
 class Checklist {
  public:
-  /// `test` returns what it found, or throws with what to do.
+  /// Runs one test and prints its line. `test` returns what it found, or throws an error that says what to
+  /// do.
   void check(const char* what, const std::function<Finding()>& test) try {
     const Finding finding = test();
     print(finding.is_note ? "note" : "ok", what, finding.text);
@@ -41,23 +43,24 @@ class Checklist {
   bool failed_{};
 };
 
-/// A worker runs every kernel once as it is made.
+/// Starting a worker runs every kernel once, so this tests the devices themselves.
 Finding try_devices(DeviceOptions options) {
   if (const gpu::Gpus gpus = gpu::find_gpus();
       gpus.count == 0 && options.devices == DeviceOptions{}.devices) {
-    return {"the CPU would do all the work, since " + gpus.why_none +
-                ". For a GPU, install NVIDIA's driver and cuFFT for CUDA 13; else set --device cpu",
-            true};
+    return {.text = "the CPU would do all the work, since " + gpus.why_none +
+                    ". For a GPU, install NVIDIA's driver and cuFFT for CUDA 13; else set --device cpu",
+            .is_note = true};
   }
-  options.threads = 1;  // a running daemon needs the GPUs' memory
+  options.threads = 1;  // the fewest lanes, to leave GPU memory to any daemon that is running
   std::string names;
   for (const Worker& worker : make_workers(options)) names += (names.empty() ? "" : ", ") + worker.name;
   return {"a worker starts on " + names};
 }
 
 Finding try_folder(const std::filesystem::path& folder, const char* setting) {
+  constexpr int ample_gb = 5;  // a rough guide to the room that a long series' files need
   const double free_gb = static_cast<double>(require_writable(folder, setting)) / 1e9;
-  const bool is_tight = free_gb < 5;
+  const bool is_tight = free_gb < ample_gb;
   return {
       fmt::format("{} can be written, and has {:.1f} GB free{}", std::filesystem::absolute(folder).string(),
                   free_gb, is_tight ? "; a long series needs more" : ""),
@@ -65,11 +68,12 @@ Finding try_folder(const std::filesystem::path& folder, const char* setting) {
 }
 
 Finding try_output(const std::filesystem::path& folder) {
-  if (folder.empty()) return {"no files would be written; set --output", true};
+  if (folder.empty()) return {.text = "no files would be written; set --output", .is_note = true};
   hdf5::require_thread_safety();
   Finding found = try_folder(folder, "--output");
   if (!std::regex_match(folder.string(), std::regex("/(tmp|var/tmp|home|root)(/.*)?"))) return found;
-  return {found.text + "; but the systemd unit can keep no files there, so give it a data disk", true};
+  return {.text = found.text + "; but the systemd unit can keep no files there, so give it a data disk",
+          .is_note = true};
 }
 
 void check_folders(Checklist& list, const Options& options) {

@@ -1,4 +1,5 @@
-// Each returns the exit status, and throws InputError for wrong usage or unreadable input.
+// The program's commands. Each returns the exit status, and throws InputError for wrong usage or unreadable
+// input.
 #pragma once
 
 #include "daemon/options/options.hpp"
@@ -21,6 +22,7 @@ int run_bench(const Options& options);
 void require_serve_options(const Options& options);
 void require_relay_options(const Options& options);
 
+/// 3 if `--strict` was given and the data are unusable; otherwise 0.
 inline int exit_status(const Verdict& verdict, const Options& options) {
   return options.strict && verdict.grade == Grade::unusable ? 3 : 0;
 }

@@ -1,3 +1,4 @@
+// `braggd demo`: streams three simulated series into a daemon in the same process.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -40,9 +41,10 @@ struct DemoSeries {
   Settings settings;
 };
 
+/// The numbers are illustrative. They keep the series quick on a CPU, and give each some features to show.
 std::array<DemoSeries, 3> demo_series(std::int64_t frames) {
   const Recipe lysozyme{.frames = frames, .resolution = 2.2F};
-  const Grids grids{{10, 6, true}};
+  const Grids grids{{.columns = 10, .rows = 6, .snake = true}};
   std::array all{
       DemoSeries{lysozyme,
                  {.grid = grids, .tag = "A grid scan across a loop with two crystals and some ice"}},
@@ -62,9 +64,10 @@ std::array<DemoSeries, 3> demo_series(std::int64_t frames) {
 
 struct Interrupted : std::exception {};
 
-/// Returns early, by throwing Interrupted, if the daemon is stopped.
+/// Plays the three series in turn. Throws Interrupted if the daemon is stopped first.
 void play_all(const Options& options, const std::stop_token& stop, Sender& detector, Daemon& daemon,
               LiveTable& table) {
+  constexpr std::chrono::milliseconds poll{100};  // how soon a stop is noticed between series
   const auto check_stop = [&] {
     if (stop.stop_requested()) throw Interrupted();
   };
@@ -76,7 +79,7 @@ void play_all(const Options& options, const std::stop_token& stop, Sender& detec
            check_stop();
            detector.send(message);
          });
-    while (!table.ended.try_acquire_for(std::chrono::milliseconds(100))) check_stop();
+    while (!table.ended.try_acquire_for(poll)) check_stop();
   }
 }
 

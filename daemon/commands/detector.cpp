@@ -1,4 +1,4 @@
-// The two commands that stand in for a detector.
+// `braggd replay` and `braggd simulate`, the two commands that stand in for a detector.
 #include <spdlog/spdlog.h>
 
 #include "daemon/commands/commands.hpp"
@@ -22,16 +22,18 @@ void stream(const StoredSeries& series, const Options& options) {
   {
     Sender sender(options.bind, options.protocol == "stream1" ? Protocol::stream1 : Protocol::stream2);
     spdlog::info("waiting for a receiver on {}", sender.endpoint());
-    play(series, {options.compute.threads, options.rate_hz, true}, [&](const DetectorMessage& message) {
-      sender.send(message);
-      if (!bar) bar.emplace(frames);
-      const auto* frame = std::get_if<Frame>(&message.content);
-      if (frame == nullptr) return;
-      if (!frame->fault.empty())
-        spdlog::warn("frame {} goes out empty ({} so far): {}", frame->number, ++unreadable, frame->fault);
-      bytes += frame->data.span.size();
-      bar->step();
-    });
+    play(series, {.threads = options.compute.threads, .rate_hz = options.rate_hz, .compress = true},
+         [&](const DetectorMessage& message) {
+           sender.send(message);
+           if (!bar) bar.emplace(frames);
+           const auto* frame = std::get_if<Frame>(&message.content);
+           if (frame == nullptr) return;
+           if (!frame->fault.empty())
+             spdlog::warn("frame {} goes out empty ({} so far): {}", frame->number, ++unreadable,
+                          frame->fault);
+           bytes += frame->data.span.size();
+           bar->step();
+         });
   }
   const double seconds = bar ? bar->seconds() : 0;
   print_row("Frames", fmt::format("{} sent, {} unreadable", frames, unreadable));

@@ -1,3 +1,4 @@
+// `braggd index`: indexes spot lists, and prints a line of JSON for each.
 #include <spdlog/spdlog.h>
 
 #include <atomic>
@@ -16,7 +17,7 @@
 namespace braggd {
 namespace {
 
-/// In the spot list's own form.
+/// The experiment's geometry, in the same JSON format as a spot list's.
 Json experiment_json(const Experiment& experiment, const SpotListFile& file) {
   const Detector& detector = experiment.geometry.detector;
   const Json fast_mm = tidy(detector.pixel_fast_mm);

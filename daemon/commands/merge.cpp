@@ -1,3 +1,4 @@
+// `braggd merge`: scales and merges unmerged MTZ files.
 #include "crystal/merging/merge.hpp"
 
 #include <spdlog/spdlog.h>
@@ -56,7 +57,8 @@ Json merge_summary(const Options& options, const Reduction& reduction, const Ver
   return summary;
 }
 
-/// Writes the merged files, if there can be any, and adds a warning for each sweep that is left out.
+/// Merges the data sets and writes the merged files, or else returns why they cannot be merged. Adds a
+/// warning for each sweep that is left out.
 Reduction merge_into_files(std::span<const Dataset> datasets, const MergeOptions& merging,
                            const Options& options, std::vector<Advice>& warnings) try {
   const MergedData data =
@@ -91,7 +93,7 @@ int run_merge(const Options& options) {
   clear_results(options.output);
   std::vector<Advice> warnings;
   const Reduction reduction = merge_into_files(datasets, merging, options, warnings);
-  std::ranges::move(merge_warnings(reduction, true), std::back_inserter(warnings));
+  std::ranges::move(merge_warnings(reduction, /*is_final=*/true), std::back_inserter(warnings));
   std::set<std::string> codes;
   for (const Advice& warning : warnings) {
     spdlog::warn("{}: {}", warning.code, warning.text);

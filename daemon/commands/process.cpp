@@ -1,3 +1,4 @@
+// `braggd process`: analyses one series from files.
 #include <fmt/format.h>
 
 #include "daemon/commands/commands.hpp"
@@ -43,10 +44,11 @@ int run_process(const Options& options) {
   TerminalReport terminal(series->frames_recorded());
   Settings settings = options.settings;
   if (options.files.size() == 1) settings.image_file = std::filesystem::absolute(options.files.front());
-  Pipeline pipeline({.settings = settings,
-                     .queue_bytes = options.queue_mb << 20,
-                     .reduction = {options.cache_mb << 20, false, make_scratch_store}},
-                    workers, {&reporter, &terminal});
+  Pipeline pipeline(
+      {.settings = settings,
+       .queue_bytes = options.queue_mb << 20,
+       .reduction = {.cache_bytes = options.cache_mb << 20, .live = false, .make_store = make_scratch_store}},
+      workers, {&reporter, &terminal});
   play(*series, {options.compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
   pipeline.wait_until_idle();
   print_totals(terminal.totals);

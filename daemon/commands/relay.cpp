@@ -1,3 +1,4 @@
+// `braggd relay`: passes a stream on to the facility's writer, and a copy to the daemon.
 #include <spdlog/spdlog.h>
 #include <boost/asio/io_context.hpp>
 
@@ -44,7 +45,7 @@ int run_relay(const Options& options) {
                relay->tee().endpoint());
   service.run();
   http.reset();
-  relay.reset();  // while the service still holds the signals
+  relay.reset();  // flushes while the service still catches signals, so that none cuts the flush short
   return 0;
 }
 

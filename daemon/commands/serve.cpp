@@ -1,3 +1,4 @@
+// `braggd serve`: runs the daemon.
 #include "daemon/commands/commands.hpp"
 #include "daemon/service/daemon.hpp"
 #include "support/errors.hpp"

@@ -1,3 +1,4 @@
+// Checks an output folder before any work is done.
 #pragma once
 
 #include <cstdint>
@@ -5,8 +6,9 @@
 
 namespace braggd {
 
-/// Throws, naming the `setting` that chooses it, unless the folder is there or could be made, and takes a
-/// file. Nothing is left behind, not even the folder. Returns the bytes that are free.
+/// Throws unless a file can be written in the folder, or in its nearest existing parent. The error names
+/// `setting`, the option that chose the folder. Nothing is left behind, and the folder is not created.
+/// Returns the free space in bytes.
 std::uintmax_t require_writable(const std::filesystem::path& folder, const char* setting = "--output");
 
 }  // namespace braggd

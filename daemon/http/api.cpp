@@ -15,6 +15,7 @@ namespace {
 using Request = const HttpRequest&;
 using Name = const std::string&;
 
+/// The upper limit of a frame number in a query: JavaScript's integers are exact up to here.
 constexpr std::int64_t any_frame = std::int64_t{1} << 53;
 
 HttpReply json_reply(const Json& json, unsigned status = 200) {
@@ -40,7 +41,7 @@ std::int64_t number_in(Request request, const char* key, std::int64_t otherwise,
   return number;
 }
 
-/// The settings themselves, or under `braggd` as in the user data.
+/// The body's settings, which may be at its top level, or under `braggd` as in user data.
 Json settings_in(Request request) {
   const Json body = json_values::parse_or_null(request.body);
   if (!body.is_object()) throw InputError("the body must be a JSON map of settings");
@@ -73,7 +74,7 @@ Json status_json(const PipelineStatus& status) {
   return json;
 }
 
-/// From a path as openapi.json writes it.
+/// The regular expression for a path, which is written as in openapi.json.
 std::regex pattern_of(std::string path) {
   boost::replace_all(path, ".", "\\.");
   boost::replace_all(path, "{id}", "([^/]+)");
@@ -82,7 +83,7 @@ std::regex pattern_of(std::string path) {
   return std::regex(path);
 }
 
-/// It takes as long wherever they differ.
+/// Compares in a time that does not depend on where the strings differ, so that timing reveals nothing.
 bool is_same_secret(std::string_view given, std::string_view wanted) {
   std::size_t difference = given.size() ^ wanted.size();
   for (std::size_t i = 0; i < given.size(); ++i)
@@ -124,18 +125,20 @@ void Api::put(const std::string& path, Handler handler) {
 }
 
 void Api::add_series_routes(const History& history) {
+  // Frames or chart points in one reply. The default fills a plot, and the limit bounds the reply's size.
+  constexpr int usual_items = 1000, most_reply_items = 10000;
   get("/api/v1/series", [&history](Request, Name) { return json_reply(history.list()); });
   get("/api/v1/series/{id}", [&history](Request, Name id) { return json_reply(history.summary(id)); });
   get("/api/v1/series/{id}/grids", [&history](Request, Name id) { return json_reply(history.grids(id)); });
   get("/api/v1/series/{id}/frames", [&history](Request request, Name id) {
     return HttpReply{200, "application/json",
                      history.frames(id, number_in(request, "from", 0, 0, any_frame),
-                                    number_in(request, "limit", 1000, 1, 10000))};
+                                    number_in(request, "limit", usual_items, 1, most_reply_items))};
   });
   get("/api/v1/series/{id}/chart", [&history](Request request, Name id) {
     return json_reply(history.chart(id, number_in(request, "from", 0, 0, any_frame),
                                     number_in(request, "to", any_frame, 0, any_frame),
-                                    number_in(request, "points", 1000, 1, 10000)));
+                                    number_in(request, "points", usual_items, 1, most_reply_items)));
   });
 }
 
@@ -160,7 +163,8 @@ HttpReply Api::set_next_series(Request request) {
   NextSeries next{.expiry = Clock::now() + next_series_lifetime};
   if (!field(settings, "detector_series_id").is_null()) {
     next.detector_series_id = json_values::read_field(settings, "detector_series_id", [](const Json& id) {
-      return std::llround(json_values::number_within(id, 0, 1e12));
+      constexpr double highest_id = 1e12;  // the bound on any number in a setting
+      return std::llround(json_values::number_within(id, 0, highest_id));
     });
   }
   if (settings.is_object()) settings.erase("detector_series_id");
@@ -193,12 +197,15 @@ void Api::add_settings_routes(const History& history) {
 }
 
 std::optional<HttpReply> Api::refusal_to_change(Request request) const {
-  // Another site's name can be made to resolve to loopback, and its page then seems to be ours.
+  // In DNS rebinding, another site's name is made to resolve to loopback, so that its page seems to be
+  // braggd's own. A page that reaches loopback must therefore use a loopback host name.
   static const std::regex local_host(R"((localhost|127\.[\d.]+|\[::1\])(:\d+)?)");
+  constexpr std::size_t host_limit = 256;  // above any DNS name; std::regex recurses on each character
   const std::string host = value_of(request.headers, "host");
   const std::string origin = value_of(request.headers, "origin");
   const std::string site = value_of(request.headers, "sec-fetch-site");
-  const bool is_own_page = (origin == "http://" + host || origin == "https://" + host) && host.size() < 256 &&
+  const bool is_own_page = (origin == "http://" + host || origin == "https://" + host) &&
+                           host.size() < host_limit &&
                            (!request.to_loopback || std::regex_match(host, local_host));
   if ((!origin.empty() && !is_own_page) || site == "cross-site" || site == "same-site")
     return error_reply(403, "another site's page may not change anything");
@@ -213,7 +220,7 @@ bool Api::is_bulky(Request request) {
 }
 
 HttpReply Api::answer(Request request) try {
-  constexpr std::size_t longest_path = 512;
+  constexpr std::size_t longest_path = 512;  // above any route's; std::regex recurses on each character
   std::vector<std::string> other_methods;
   for (const Route& route : routes_) {
     std::smatch match;

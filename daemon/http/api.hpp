@@ -12,20 +12,22 @@
 
 namespace braggd {
 
+/// How long settings wait for their series. They expire so that a cancelled collection's settings are not
+/// applied to a much later sample.
 constexpr std::chrono::seconds next_series_lifetime{600};
 
 class Api {
  public:
-  /// With no `token`, none is asked for.
+  /// If `token` is empty, requests need no authorisation.
   Api(Pipeline& pipeline, const History& history, EventHub& events, const Metrics& metrics,
       const Receiver& receiver, std::string token);
 
   HttpReply answer(const HttpRequest& request);
-  /// Whether the answer may be megabytes, or take long to make.
+  /// Whether the reply may run to megabytes, or be slow to compute.
   static bool is_bulky(const HttpRequest& request);
 
  private:
-  /// `name` is what the path's one group matched.
+  /// `name` is the text that matched the path's placeholder, such as {id}.
   using Handler = std::function<HttpReply(const HttpRequest& request, const std::string& name)>;
   struct Route {
     std::string method;

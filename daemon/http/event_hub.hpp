@@ -11,11 +11,13 @@ namespace braggd {
 
 class EventHub {
  public:
+  /// Together, these limits bound the memory that slow clients can hold to about 1 GiB.
   static constexpr std::size_t most_listeners = 64;
   static constexpr std::size_t most_backlog_bytes = std::size_t{16} << 20;
 
   void publish(std::string_view type, std::string_view json);
-  /// To those types, or with none to all. Empty if there are too many listeners.
+  /// Opens a stream of events of the given types, or of all types if the set is empty. Returns nothing if
+  /// there are too many listeners.
   std::optional<HttpReply> listen(std::set<std::string, std::less<>> types);
 
  private:

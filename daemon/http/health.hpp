@@ -1,4 +1,4 @@
-// One judgement of the daemon or the relay, for /healthz and for systemd.
+// The health of the daemon or the relay, as reported to both /healthz and systemd.
 #pragma once
 
 #include <string>
@@ -11,14 +11,14 @@
 namespace braggd {
 
 struct Health {
-  bool alive = true;                  // or else only a restart helps
-  bool serving = true;                // frames can be taken as they should be
-  std::vector<std::string> ailments;  // even the lesser ones
+  bool alive = true;                  // false if only a restart can help
+  bool serving = true;                // false if frames cannot be processed normally
+  std::vector<std::string> problems;  // includes those that leave both flags true
 };
 
 Health health_of(const StreamStatus& streams, const PipelineStatus& pipeline = {});
 
-/// 503 unless it is serving, with a line for each ailment.
+/// A reply with one line for each problem. Its status is 200 if `serving`, and 503 otherwise.
 HttpReply health_reply(const Health& health);
 
 }  // namespace braggd

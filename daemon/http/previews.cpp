@@ -9,17 +9,17 @@
 namespace braggd {
 namespace {
 
-/// Evenly spaced, at round numbers of angstrom. On a detector that does not face the beam they are not
-/// circles.
+/// Resolution rings, evenly spaced in 1/d and rounded to 0.1 angstrom. Each is a list of points, because on a
+/// tilted detector a ring is not a circle.
 Json resolution_rings(const Geometry& geometry) {
-  constexpr int rings = 5;
-  constexpr int points = 120;
+  constexpr int rings = 5;     // few enough not to hide the spots
+  constexpr int points = 120;  // one every 3°, which looks smooth
   const Vec3 across = unit(cross(geometry.beam, {0, 1, 0}));
   Json list = Json::array();
   for (int ring = 1; ring <= rings; ++ring) {
-    const double spacing = tidy((rings + 1) / (reach_of(geometry) * static_cast<double>(ring)), 1);
+    const double d_spacing = tidy((rings + 1) / (reach_of(geometry) * static_cast<double>(ring)), 1);
     const Vec3 ray =
-        rotation(across, 2 * std::asin(std::min(geometry.wavelength / (2 * spacing), 1.0))) * geometry.beam;
+        rotation(across, 2 * std::asin(std::min(geometry.wavelength / (2 * d_spacing), 1.0))) * geometry.beam;
     Json outline = Json::array();
     for (int i = 0; i <= points; ++i) {
       const Vec3 turned = rotation(geometry.beam, radians(360.0 * i / points)) * ray;
@@ -27,7 +27,7 @@ Json resolution_rings(const Geometry& geometry) {
                             ? Json(recorded_position(geometry.detector, turned))
                             : Json());
     }
-    list.push_back({{"resolution", spacing}, {"points", std::move(outline)}});
+    list.push_back({{"resolution", d_spacing}, {"points", std::move(outline)}});
   }
   return list;
 }
@@ -46,7 +46,7 @@ std::uint16_t highest_in(const RawImageView& image, const PixelBox& square) {
 }  // namespace
 
 Json Previews::show(const Preview& preview) {
-  constexpr std::size_t most_kept = 6;
+  constexpr std::size_t most_kept = 6;  // serves a few viewers at once; each may hold a decoded image
   std::unique_lock lock(mutex_);
   auto same =
       std::ranges::find(shown_, preview.result, [](const auto& each) { return each->preview.result; });

@@ -1,4 +1,5 @@
-// The frames that web pages are looking at. Each is decoded on the CPU, and only if its pixels are asked for.
+// The frames that web pages are displaying. A frame is decoded on the CPU, and only when its pixels are
+// requested.
 #pragma once
 
 #include <deque>
@@ -12,14 +13,14 @@ namespace braggd {
 
 class Previews {
  public:
-  static constexpr std::uint16_t masked_pixel = 65535;
-  static constexpr std::int64_t most_pixels = 1 << 22;
+  static constexpr std::uint16_t masked_pixel = 65535;  // counts are clipped to one less
+  static constexpr std::int64_t most_pixels = 1 << 22;  // in one reply; about a large screen's worth
 
-  /// Keeps it among the latest few, and describes it under the number by which its pixels can be had.
+  /// Keeps a preview among the latest few, and returns its description, with the `id` that `pixels` takes.
   Json show(const Preview& preview);
 
-  /// The highest count in each square of `bin` pixels, in 16 bits. Throws std::out_of_range for a preview
-  /// that is no longer kept, and InputError.
+  /// The highest count in each square of `bin` × `bin` pixels, as 16-bit values. Throws std::out_of_range for
+  /// a preview that is no longer kept, and InputError for a bad region.
   std::string pixels(std::int64_t id, PixelBox box, int bin);
 
  private:

@@ -13,7 +13,7 @@ namespace braggd {
 struct HttpServer::Handlers {
   HttpHandler handler;
   bool (*is_bulky)(const HttpRequest&){};
-  boost::asio::thread_pool threads{2}, bulk_threads{2};
+  boost::asio::thread_pool threads{2}, bulk_threads{2};  // two each, so that one slow request blocks no other
 };
 
 namespace {
@@ -23,7 +23,8 @@ namespace http = boost::beast::http;
 using Tcp = asio::ip::tcp;
 using SharedHandlers = std::shared_ptr<HttpServer::Handlers>;
 
-constexpr std::chrono::seconds patience{30};
+/// How long a client may take to send a request or to accept a reply, before its connection is closed.
+constexpr std::chrono::seconds http_client_timeout{30};
 
 HttpRequest plain_request(const http::request<http::string_body>& request, const Tcp::endpoint& local) {
   std::vector<std::string> parts;
@@ -59,22 +60,24 @@ asio::awaitable<HttpReply> handled(const HttpHandler& handler, const HttpRequest
   co_return handler(request);
 }
 
-/// A stream has no length: it ends with the connection.
+/// Sends a streamed reply, which has no stated length and ends when the connection closes.
 asio::awaitable<void> send_stream(boost::beast::tcp_stream& stream, const HttpReply& reply) {
+  constexpr std::chrono::milliseconds poll{5};  // batches events, with too little delay to see
   asio::steady_timer pause(stream.get_executor());
   for (std::optional<std::string> more = reply.stream(); more; more = reply.stream()) {
-    stream.expires_after(patience);
+    stream.expires_after(http_client_timeout);
     if (!more->empty()) co_await asio::async_write(stream, asio::buffer(*more), asio::use_awaitable);
-    pause.expires_after(std::chrono::milliseconds(5));
+    pause.expires_after(poll);
     co_await pause.async_wait(asio::use_awaitable);
   }
 }
 
-/// Any error, such as a timeout or a client that hangs up, ends the coroutine and its connection.
-asio::awaitable<void> converse(boost::beast::tcp_stream stream, SharedHandlers handlers) {
+/// Serves one connection. Any error, such as a timeout or a client that hangs up, ends the coroutine and
+/// closes the connection.
+asio::awaitable<void> serve_http_connection(boost::beast::tcp_stream stream, SharedHandlers handlers) {
   boost::beast::flat_buffer buffer;
   for (bool keep_alive = true; keep_alive;) {
-    stream.expires_after(patience);
+    stream.expires_after(http_client_timeout);
     http::request_parser<http::string_body> parser;
     parser.body_limit(most_request_bytes);
     boost::system::error_code error;
@@ -89,7 +92,7 @@ asio::awaitable<void> converse(boost::beast::tcp_stream stream, SharedHandlers h
     }
     keep_alive = !error && !reply.stream && parser.get().keep_alive();
     auto response = response_to(reply, parser.get().version(), keep_alive);
-    stream.expires_after(patience);
+    stream.expires_after(http_client_timeout);
     co_await http::async_write(stream, response, asio::use_awaitable);
     if (reply.stream) co_await send_stream(stream, reply);
     // Closing with a body unread would reset the connection, and lose the reply.
@@ -99,15 +102,17 @@ asio::awaitable<void> converse(boost::beast::tcp_stream stream, SharedHandlers h
 }
 
 asio::awaitable<void> listen(Tcp::acceptor acceptor, SharedHandlers handlers) {
+  constexpr std::chrono::milliseconds retry_wait{100};  // keeps a failing accept from spinning
   asio::steady_timer pause(acceptor.get_executor());
   while (true) {
     try {
       boost::beast::tcp_stream stream(co_await acceptor.async_accept(asio::use_awaitable));
       stream.socket().set_option(Tcp::no_delay(true));
-      asio::co_spawn(acceptor.get_executor(), converse(std::move(stream), handlers), asio::detached);
+      asio::co_spawn(acceptor.get_executor(), serve_http_connection(std::move(stream), handlers),
+                     asio::detached);
       continue;
     } catch (const boost::system::system_error&) {
-      pause.expires_after(std::chrono::milliseconds(100));  // out of file descriptors, most likely
+      pause.expires_after(retry_wait);  // out of file descriptors, most likely
     }
     co_await pause.async_wait(asio::use_awaitable);
   }

@@ -1,5 +1,5 @@
-// HTTP/1.1 on Boost.Beast. Handlers run on threads of their own, so a slow client or reply holds nothing else
-// up.
+// An HTTP/1.1 server on Boost.Beast. Handlers run on their own threads, so that a slow client or reply delays
+// nothing else.
 #pragma once
 
 #include <functional>
@@ -14,6 +14,7 @@ class io_context;
 
 namespace braggd {
 
+/// The limit on a request's body, which is never more than a map of settings.
 constexpr std::size_t most_request_bytes = std::size_t{64} * 1024;
 
 struct HttpRequest {
@@ -21,14 +22,15 @@ struct HttpRequest {
   std::map<std::string, std::string> query;
   std::map<std::string, std::string> headers;  // by their names in lower case
   std::string body;
-  bool to_loopback{};
+  bool to_loopback{};  // the request arrived at a loopback address
 };
 
 struct HttpReply {
   unsigned status = 200;
   std::string content_type = "text/plain; charset=utf-8";
   std::string body;
-  /// If set, it is asked again and again for more to send, until it gives nothing.
+  /// For a streamed reply. The server calls this repeatedly for more text to send, until it returns
+  /// std::nullopt.
   std::function<std::optional<std::string>()> stream;
 };
 
@@ -40,18 +42,18 @@ using HttpHandler = std::function<HttpReply(const HttpRequest&)>;
 
 class HttpServer {
  public:
-  /// Listens on HOST:PORT, and answers for as long as `io` runs. The handler does not throw.
-  /// Requests that are `bulky` queue apart, so that no number of them delays a health check or a setting.
+  /// Listens on HOST:PORT, and answers for as long as `io` runs. `handler` must not throw. Requests for which
+  /// `is_bulky` is true have separate threads, so that they never delay a health check or a setting.
   HttpServer(boost::asio::io_context& io, const std::string& address, HttpHandler handler,
              bool (*is_bulky)(const HttpRequest&) = nullptr);
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer() { finish(); }
 
-  /// Once `io` has stopped: returns when no handler is running.
+  /// Waits until no handler is running. Call this after `io` has stopped.
   void finish();
 
-  /// With a port of 0 filled in.
+  /// The address that is listened on. If port 0 was asked for, this has the port that the system chose.
   [[nodiscard]] const std::string& address() const { return address_; }
 
   struct Handlers;

@@ -1,11 +1,12 @@
+// Serves the web page's files.
 #pragma once
 
 #include "daemon/http/server.hpp"
 
 namespace braggd {
 
-/// One of the files in daemon/web, or of the plotting library, which are all inside the program.
-/// Throws std::out_of_range.
+/// A file from daemon/web or from the plotting library. All are compiled into the program. Throws
+/// std::out_of_range for an unknown name.
 HttpReply web_file(const std::string& name);
 
 }  // namespace braggd

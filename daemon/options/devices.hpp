@@ -1,4 +1,5 @@
-// From `--device` to workers.
+// Turns `--device` into workers. A worker is one GPU or the CPU. Each of its lanes analyses one batch of
+// frames at a time, on its own thread.
 #pragma once
 
 #include <functional>
@@ -12,17 +13,18 @@
 
 namespace braggd {
 
-/// One worker for each entry. Throws InputError for a GPU that is not there.
+/// One worker for each entry of `--device`. With `auto`, one for each GPU that starts, or else one for the
+/// CPU. Throws InputError for a GPU that does not exist.
 std::vector<Worker> make_workers(const DeviceOptions& options);
 
-/// Calls `start` for each of so many GPUs, and returns those for which it did not throw. The others are
+/// Calls `start` for GPUs 0 to `count` - 1, and returns those for which it did not throw. Failures are
 /// logged.
 std::vector<int> gpus_that_start(int count, const std::function<void(int)>& start);
 
-/// The first entry's; empty for the CPU.
+/// The GPU that the first entry of `--device` names, or with `auto` the first that starts. Empty for the CPU.
 std::optional<int> first_gpu(const DeviceOptions& options);
 
-/// Both are on the first entry's device.
+/// The renderer and the scale fitter run on `first_gpu`, or else on the CPU.
 std::shared_ptr<Renderer> make_renderer(const DeviceOptions& options);
 std::unique_ptr<ScaleFitter> make_scale_fitter(const DeviceOptions& options);
 

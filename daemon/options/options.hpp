@@ -13,7 +13,7 @@
 
 namespace braggd {
 
-constexpr const char* relay_http = "127.0.0.1:5572";  // its default, beside the daemon's
+constexpr const char* relay_http = "127.0.0.1:5572";  // the relay's default: the port after the daemon's
 
 struct DeviceOptions {
   std::vector<std::string> devices{"auto"};
@@ -22,16 +22,17 @@ struct DeviceOptions {
 };
 
 struct BenchOptions {
-  std::vector<std::string> rows;  // none: all that suit the device
+  std::vector<std::string> rows;  // empty: all that suit the device
   std::int64_t frames{};          // 0: as many as suit the device and the row
   std::int64_t sweep_frames = 3600;
 };
 
+/// The options of all commands. docs/configuration.md describes the daemon's.
 struct Options {
   DeviceOptions compute;
   Settings settings;
-  std::function<Settings()>
-      reread_settings;  // from the same command line and file; it throws if they are bad
+  /// Reads the settings again from the same command line and configuration file. Throws if they are bad.
+  std::function<Settings()> reread_settings;
   std::vector<std::filesystem::path> files;
   std::filesystem::path output;
 

@@ -23,28 +23,33 @@ namespace {
 constexpr Seconds shutdown_grace{5};
 
 PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
-  return {options.settings,
-          static_cast<int>(options.sources.size()),
-          options.overload == "wait" ? Overload::wait : Overload::shed,
-          options.queue_mb << 20,
-          Seconds(options.idle_timeout_s),
-          {options.cache_mb << 20, true, make_scratch_store},
-          std::move(analyse),
-          Seconds(options.stuck_timeout_s)};
+  return {
+      .settings = options.settings,
+      .sources = static_cast<int>(options.sources.size()),
+      .overload = options.overload == "wait" ? Overload::wait : Overload::shed,
+      .queue_bytes = options.queue_mb << 20,
+      .idle_timeout = Seconds(options.idle_timeout_s),
+      .reduction = {.cache_bytes = options.cache_mb << 20, .live = true, .make_store = make_scratch_store},
+      .analyse = std::move(analyse),
+      .stuck_timeout = Seconds(options.stuck_timeout_s)};
 }
 
 ReceiverOptions receiver_options(const Options& options) {
-  return {
-      options.sources,        {options.subscribe, options.max_message_mb << 20},
-      options.channel,        options.forward,
-      options.queue_mb << 20, options.overload == "wait" ? Seconds::max() : Seconds(options.stuck_timeout_s)};
+  return {.sources = options.sources,
+          .inlet = {.subscribe = options.subscribe, .max_message_bytes = options.max_message_mb << 20},
+          .channel = options.channel,
+          .forward = options.forward,
+          .forward_queue_bytes = options.queue_mb << 20,
+          .stuck_timeout = options.overload == "wait" ? Seconds::max() : Seconds(options.stuck_timeout_s)};
 }
 
 OutputOptions output_options(const Options& options) {
   if (!options.output.empty()) hdf5::require_thread_safety();
-  return {options.output,
-          true,
-          {options.write_queue_mb << 20, options.overload == "wait", Seconds(options.disk_timeout_s)}};
+  return {.folder = options.output,
+          .folder_for_each_series = true,
+          .limits = {.queue_bytes = options.write_queue_mb << 20,
+                     .waits = options.overload == "wait",
+                     .stall = Seconds(options.disk_timeout_s)}};
 }
 
 std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers) {
@@ -54,7 +59,8 @@ std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers
 
 }  // namespace
 
-/// In the order in which they start: the sources are read last, when everything is ready for a frame.
+/// The daemon's components, declared in the order in which they start. The receiver is last, so that no frame
+/// arrives before everything else is ready.
 struct Daemon::Parts {
   Parts(const Options& options, SeriesObserver* also_tell, std::vector<Worker> given, Analyse analyse)
       : forwards(!options.forward.empty()),
@@ -62,14 +68,15 @@ struct Daemon::Parts {
         publisher(options.publish),
         reporter(output_options(options), std::bind_front(&Parts::publish, this)),
         workers(given.empty() ? make_workers(options.compute) : std::move(given)),
-        // The metrics come first, so that they already count whatever a subscriber has heard of.
+        // The metrics observe first, so that they already count any result that a subscriber has received.
         pipeline(pipeline_options(options, std::move(analyse)), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),
         api(pipeline, history, events, metrics, receiver, options.token),
         http(io, options.http, std::bind_front(&Api::answer, &api), Api::is_bulky),
         receiver(receiver_options(options), std::bind_front(&Pipeline::accept, &pipeline)) {}
 
-  /// So does the history, so that a subscriber can ask about what it has heard.
+  /// Sends a message to the subscribers. The history gets it first, so that a subscriber can at once ask the
+  /// API about it.
   void publish(const Message& message) {
     if (message.advice != nullptr) metrics.count_advice(*message.advice);
     history.add(message);
@@ -87,33 +94,36 @@ struct Daemon::Parts {
 
   Health examine() {
     const PipelineStatus status = pipeline.status();
-    leave_failed_gpus(status);
-    // The allocator would otherwise keep the most that each thread has ever needed.
+    exit_if_gpus_failed(status);
+    // Returns free memory to the system once after each burst of work. The allocator would otherwise keep
+    // every thread's peak.
     if (status.open_series == 0 &&
         std::exchange(bytes_when_idle, status.received_bytes) != status.received_bytes)
       malloc_trim(0);
     return health_of(receiver.status(), status);
   }
 
-  /// A restart loses the messages in flight, so it waits for a pause: for a minute, or for ever if they are
-  /// the writer's.
-  void leave_failed_gpus(const PipelineStatus& status) {
+  /// Exits, to be restarted, once every GPU has failed. A restart loses the messages in flight, so the daemon
+  /// waits until no series is open. It waits for at most a minute, unless it forwards messages to the
+  /// facility's writer. A hung driver ends the process at once, with the same exception.
+  void exit_if_gpus_failed(const PipelineStatus& status) {
     if (status.wedged && !forwards) {
       spdlog::critical(
           "a GPU's driver does not let go, so nothing can be finished; exiting, to be restarted");
       std::quick_exit(1);
     }
+    constexpr Seconds longest_wait{60};  // lets a short series finish on the CPU
     if (!status.all_retired()) return;
-    cardless_since = cardless_since.value_or(Clock::now());
-    if (status.open_series == 0 || (!forwards && Clock::now() - *cardless_since > Seconds(60))) {
+    without_gpu_since = without_gpu_since.value_or(Clock::now());
+    if (status.open_series == 0 || (!forwards && Clock::now() - *without_gpu_since > longest_wait)) {
       spdlog::critical("no GPU is left; exiting, to be restarted");
       io.stop();
     }
   }
 
   bool forwards;
-  std::optional<Clock::time_point> cardless_since;
-  std::int64_t bytes_when_idle{};  // received
+  std::optional<Clock::time_point> without_gpu_since;
+  std::int64_t bytes_when_idle{};  // the bytes received so far, when memory was last trimmed
   boost::asio::io_context io;
   Service service;
   Publisher publisher;
@@ -135,7 +145,7 @@ Daemon::Daemon(const Options& options, SeriesObserver* also_tell, std::vector<Wo
                http_address());
 }
 
-// A source that waits for room in the queue must be let go before its thread can be joined.
+// A source's thread may be waiting for room in the queue, and must be released before it can be joined.
 Daemon::~Daemon() {
   parts_->pipeline.shut_down(Seconds(0));
   parts_->http.finish();
@@ -145,7 +155,7 @@ int Daemon::run() {
   parts_->service.run();
   parts_->receiver.finish();
   parts_->pipeline.shut_down(shutdown_grace);
-  return parts_->cardless_since ? 1 : 0;
+  return parts_->without_gpu_since ? 1 : 0;
 }
 
 void Daemon::set_next_series(const Settings& settings) {

@@ -13,8 +13,8 @@ namespace braggd {
 
 class Daemon {
  public:
-  /// Takes frames from the moment that it is made. `also_tell` is an observer beside the daemon's own.
-  /// With no `workers`, it makes those that the options name.
+  /// Starts taking frames at once. `also_tell` is an extra observer of every series. If `workers` is empty,
+  /// the daemon makes the workers that the options name.
   explicit Daemon(const Options& options, SeriesObserver* also_tell = nullptr,
                   std::vector<Worker> workers = {}, Analyse analyse = braggd::analyse);
   Daemon(const Daemon&) = delete;
@@ -22,14 +22,14 @@ class Daemon {
   ~Daemon();
 
   /// Answers HTTP until SIGTERM, SIGINT or `stop()`, then ends the open series and finishes their files.
-  /// SIGHUP reloads the settings, if the options can be read again. With no GPU left it stops by itself, to
-  /// be restarted. Returns the exit status.
+  /// SIGHUP reloads the settings, if the options can be read again. If every GPU has failed, the daemon stops
+  /// by itself, so that its supervisor restarts it. Returns the exit status.
   int run();
 
   /// Safe from any thread.
   void stop();
 
-  /// As PUT /api/v1/next-series does.
+  /// Gives settings to the next series, as PUT /api/v1/next-series does.
   void set_next_series(const Settings& settings);
 
   [[nodiscard]] const std::string& publish_endpoint() const;

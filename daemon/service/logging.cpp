@@ -11,8 +11,8 @@
 namespace braggd {
 namespace {
 
-/// The variable is inherited even where standard error is redirected, so it names the stream
-/// (systemd.exec(5)).
+/// JOURNAL_STREAM is inherited even when standard error is redirected, so its device and inode numbers must
+/// be compared with standard error's. See systemd.exec(5).
 bool logs_to_journal() {
   const char* const journal = std::getenv("JOURNAL_STREAM");
   struct stat stream {};
@@ -24,7 +24,7 @@ class SyslogPriority final : public spdlog::custom_flag_formatter {
  public:
   void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,
               spdlog::memory_buf_t& line) override {
-    constexpr std::string_view by_level = "7764322";  // from trace to off
+    constexpr std::string_view by_level = "7764322";  // the syslog priority of each level, from trace to off
     line.push_back(by_level.at(message.level));
   }
   [[nodiscard]] std::unique_ptr<custom_flag_formatter> clone() const override {
@@ -32,12 +32,13 @@ class SyslogPriority final : public spdlog::custom_flag_formatter {
   }
 };
 
-/// Messages repeat what detectors and files say, which could forge a line or take a terminal over.
+/// Escapes control characters. Messages quote text from detectors and files, which could otherwise forge a
+/// log line or send commands to a terminal.
 class EscapedMessage final : public spdlog::custom_flag_formatter {
  public:
   void format(const spdlog::details::log_msg& message, const std::tm& /*time*/,
               spdlog::memory_buf_t& line) override {
-    constexpr std::size_t longest = 2000;
+    constexpr std::size_t longest = 2000;  // bytes; keeps quoted input from flooding the log
     const std::string_view whole(message.payload.data(), message.payload.size());
     const std::string quoted = fmt::format("{:?}", whole.substr(0, longest));
     line.append(boost::replace_all_copy(quoted.substr(1, quoted.size() - 2), "\\\"", "\""));

@@ -1,8 +1,10 @@
+// The log's destination and format.
 #pragma once
 
 namespace braggd {
 
-/// Logs go to standard error. If that is the journal, each line has its priority in place of the time.
+/// Sends the log to standard error. If that is systemd's journal, each line begins with its syslog priority
+/// instead of the time.
 void set_up_logging();
 
 }  // namespace braggd

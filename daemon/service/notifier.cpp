@@ -22,7 +22,8 @@ void Notifier::send(const std::string& state) {
 }
 
 void Notifier::feed_watchdog() {
-  if (!watchdog_time_ || Clock::now() - last_fed_ < *watchdog_time_ / 4) return;
+  constexpr int pings_per_period = 4;  // so that a late or lost ping does not trigger a restart
+  if (!watchdog_time_ || Clock::now() - last_fed_ < *watchdog_time_ / pings_per_period) return;
   last_fed_ = Clock::now();
   send("WATCHDOG=1");
 }

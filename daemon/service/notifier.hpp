@@ -1,4 +1,4 @@
-// What systemd is told, in the protocol of sd_notify(3). Without systemd, nothing is sent.
+// Reports the process's state to systemd, in the protocol of sd_notify(3). Without systemd, nothing is sent.
 #pragma once
 
 #include <boost/asio/io_context.hpp>
@@ -15,9 +15,9 @@ class Notifier {
   /// Reads NOTIFY_SOCKET and WATCHDOG_USEC.
   explicit Notifier(boost::asio::io_context& io);
 
-  /// Such as "READY=1". It never waits.
+  /// Sends a state such as "READY=1", without ever blocking.
   void send(const std::string& state);
-  /// Call it as often as you like: only four pings go out in the watchdog's time.
+  /// Pings the watchdog. This may be called at any rate: at most four pings are sent in each watchdog period.
   void feed_watchdog();
 
  private:

@@ -42,12 +42,13 @@ void Service::reload() {
 }
 
 void Service::watch() {
+  constexpr std::chrono::milliseconds interval{250};  // far below the watchdog's period, and costs little
   const Health health = examine_();
   const std::string status =
-      health.ailments.empty() ? "healthy" : fmt::to_string(fmt::join(health.ailments, "; "));
+      health.problems.empty() ? "healthy" : fmt::to_string(fmt::join(health.problems, "; "));
   if (std::exchange(status_, status) != status) notifier_.send("STATUS=" + status);
   if (health.alive) notifier_.feed_watchdog();
-  timer_.expires_after(std::chrono::milliseconds(250));
+  timer_.expires_after(interval);
   timer_.async_wait([this](const boost::system::error_code&) { watch(); });
 }
 

@@ -12,12 +12,13 @@ namespace braggd {
 
 class Service {
  public:
-  /// Asked four times a second.
+  /// Called four times a second, to get the process's health.
   using Examine = std::function<Health()>;
   /// Called on SIGHUP. If it throws, it must have changed nothing.
   using Reload = std::function<void()>;
 
-  /// From now on signals are kept for `run`. With no `reload`, SIGHUP ends the process as usual.
+  /// Once constructed, the service holds signals back until `run` handles them. If `reload` is empty, SIGHUP
+  /// ends the process as usual.
   Service(boost::asio::io_context& io, Examine examine, Reload reload);
 
   /// Runs `io` until SIGTERM or SIGINT comes, or it is stopped.
@@ -34,7 +35,7 @@ class Service {
   boost::asio::signal_set signals_;
   boost::asio::steady_timer timer_;
   Notifier notifier_;
-  std::optional<std::string> status_;  // as last told
+  std::optional<std::string> status_;  // the last status that was sent to systemd
 };
 
 }  // namespace braggd

@@ -18,7 +18,7 @@ std::string or_dash(const std::optional<double>& value, int decimals = 2) {
 constexpr std::string_view shell_columns =
     "{:>14} {:>9} {:>7} {:>6} {:>7} {:>7} {:>7} {:>7} {:>7} {:>6} {:>6}\n";
 
-/// A serial run is judged by Rsplit and CC*, where a rotation is by Rmerge and Rpim.
+/// For serial data, the table has Rsplit and CC* in place of Rmerge and Rpim.
 void print_statistics(const Statistics& statistics, bool serial) {
   const auto print_shell = [&](const ShellStatistics& shell) {
     fmt::print(shell_columns, fmt::format("{:.2f} -{:5.2f}", shell.d_max, shell.d_min), shell.observations,
@@ -39,8 +39,8 @@ void print_statistics(const Statistics& statistics, bool serial) {
 }  // namespace
 
 void ProgressBar::step() {
-  constexpr int width = 30;
-  constexpr Seconds between_draws{0.1};
+  constexpr int width = 30;              // characters; with the counts, the line fits 80 columns
+  constexpr Seconds between_draws{0.1};  // looks smooth, without slowing a fast series
   const bool last = ++done_ == frames_;
   if ((!last && Clock::now() - drawn_ < between_draws) || isatty(STDERR_FILENO) == 0) return;
   drawn_ = Clock::now();

@@ -1,4 +1,4 @@
-// What people see: a progress bar on standard error, and tables on standard output.
+// Output for a terminal: a progress bar on standard error, and tables on standard output.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +27,7 @@ void print_row(std::string_view label, std::string_view value);
 void print_totals(const SeriesTotals& totals);
 void print_lattice(std::optional<Bravais> bravais, const std::optional<Cell>& cell,
                    std::optional<double> resolution);
-/// The space group and the table of statistics, or else why there are none.
+/// Prints the space group and the table of merging statistics, or else why the data were not merged.
 void print_merge(const Reduction& reduction);
 void print_verdict(const Verdict& verdict);
 void print_frame_heading();

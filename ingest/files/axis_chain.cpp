@@ -13,7 +13,7 @@ Vec3 move_point(std::span<const ChainAxis> chain, Vec3 point_mm) {
   return point_mm;
 }
 
-Vec3 turn_vector(std::span<const ChainAxis> chain, Vec3 vector) {
+Vec3 rotate_by_chain(std::span<const ChainAxis> chain, Vec3 vector) {
   for (const ChainAxis& axis : chain) {
     if (axis.is_rotation) vector = rotation(axis.vector, axis.value) * vector;
   }
@@ -29,7 +29,7 @@ bool take_scan_axis(std::span<const ChainAxis> goniometer, SeriesHeader& header)
   header.start_angle_rad = goniometer[*scan].value;
   header.stated.oscillation_rad = goniometer[*scan].step;
   take_scan_angles(goniometer[*scan].starts, goniometer[*scan].width, header);
-  header.stated.rotation_axis = turn_vector(goniometer.subspan(*scan + 1), goniometer[*scan].vector);
+  header.stated.rotation_axis = rotate_by_chain(goniometer.subspan(*scan + 1), goniometer[*scan].vector);
   return true;
 }
 

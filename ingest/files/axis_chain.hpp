@@ -1,4 +1,5 @@
-// NeXus and imgCIF place things by chains of axes, each of which depends on the one that carries it.
+// NeXus and imgCIF position the sample and the detector by chains of rotation and translation axes. Each axis
+// depends on the axis that carries it.
 #pragma once
 
 #include <span>
@@ -7,25 +8,28 @@
 
 namespace braggd {
 
-/// In the NeXus frame.
+/// One axis of a chain, in the NeXus laboratory frame.
 struct ChainAxis {
   bool is_rotation{};
-  Vec3 vector;  // unit
+  Vec3 vector;  // a unit vector
   Vec3 offset_mm;
   double value{};  // at the first frame: radians or millimetres
-  double step{};   // from one frame to the next; with `starts`, it says only whether the axis moves
-  std::vector<double> starts;   // of every frame, if the file lists them
-  std::optional<double> width;  // how far it moves during a frame, if the file says
+  double step{};   // from one frame to the next; if `starts` is given, only whether it is 0 matters
+  std::vector<double> starts;   // the value at each frame's start, if the file lists them
+  std::optional<double> width;  // how far the axis moves during a frame, if the file says
 };
 
-/// Beyond this, a chain is a loop.
+/// No instrument has this many axes, so a chain that reaches this length is taken to be circular.
 constexpr std::size_t longest_chain = 64;
 
-/// Chains run from the axis that holds the thing to the one that rests on the floor.
+/// Applies a chain's rotations, translations and offsets to a point. A chain runs from the axis that holds
+/// the sample or detector to the axis that rests on the floor.
 Vec3 move_point(std::span<const ChainAxis> chain, Vec3 point_mm);
-Vec3 turn_vector(std::span<const ChainAxis> chain, Vec3 vector);
+/// Applies only a chain's rotations.
+Vec3 rotate_by_chain(std::span<const ChainAxis> chain, Vec3 vector);
 
-/// Takes the axis that turns, or else the one that carries the others. False if the chain has no rotation.
+/// Sets the header's rotation axis and angles from the scan axis. That is the innermost rotation axis that
+/// moves, or the outermost if none moves. Returns false if the chain has no rotation axis.
 bool take_scan_axis(std::span<const ChainAxis> goniometer, SeriesHeader& header);
 
 }  // namespace braggd

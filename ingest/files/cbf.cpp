@@ -12,7 +12,7 @@
 namespace braggd {
 namespace {
 
-/// Each line's words, in lower case, under the first of them.
+/// A miniCBF header's lines, split into lower-case words. A line's first word is its key.
 class HeaderLines {
  public:
   explicit HeaderLines(std::string_view text) {
@@ -32,14 +32,15 @@ class HeaderLines {
     return line != lines_.end() && position < line->second.size() ? line->second[position] : "";
   }
 
-  /// 0 if it is missing.
+  /// Returns 0 if the word is missing or is not a plausible number.
   [[nodiscard]] double number(const std::string& key, std::size_t position = 1) const {
     const std::string text = boost::trim_left_copy_if(word(key, position), boost::is_any_of("+"));
     double value = 0;
     std::from_chars(text.data(), text.data() + text.size(), value);
-    return std::fabs(value) < 1e12 ? value : 0;
+    return std::fabs(value) < implausible_magnitude ? value : 0;
   }
 
+  /// Converts a length that the header gives in metres.
   [[nodiscard]] float millimetres(const std::string& key, std::size_t position = 1) const {
     return static_cast<float>(1000 * number(key, position));
   }
@@ -58,7 +59,9 @@ Sensor read_sensor(const HeaderLines& lines) {
     sensor.material = material;
     sensor.thickness_mm = lines.millimetres(key, 3);
   }
-  if (sensor.thickness_mm > 1000) sensor.thickness_mm /= 1e6F;  // micrometres, labelled as metres
+  // No sensor is a metre thick: such a header gives micrometres, and labels them as metres.
+  constexpr float impossible_thickness_mm = 1000;
+  if (sensor.thickness_mm > impossible_thickness_mm) sensor.thickness_mm /= 1e6F;
   return sensor;
 }
 
@@ -90,7 +93,7 @@ ImageSize read_size(const HeaderLines& lines) {
 CbfImage parse_cbf(const SharedBytes& file) {
   constexpr std::string_view data_marker = "\x0C\x1A\x04\xD5";
   const std::string_view content(reinterpret_cast<const char*>(file.span.data()), file.span.size());
-  constexpr std::size_t longest_header = 1 << 20;
+  constexpr std::size_t longest_header = 1 << 20;  // bytes; real headers have a few thousand
   const std::size_t marker = content.substr(0, longest_header).find(data_marker);
   if (marker == std::string_view::npos)
     throw InputError("this is neither a CBF image nor an HDF5 file; give an NXmx master file, or CBF files");
@@ -109,8 +112,9 @@ CbfImage parse_cbf(const SharedBytes& file) {
   CbfImage image{
       {.size = size, .sensor = read_sensor(lines), .start_angle_rad = radians(lines.number("start_angle"))},
       {.format = {size, 4}, .encoding = Encoding::byte_offset, .data = {data, file.owner}}};
+  constexpr double highest_saturation = 4e9;  // counts; fits in 32 bits
   if (const double cutoff = lines.number("count_cutoff"); cutoff >= 1)
-    image.header.saturation = std::min(cutoff, 4e9);
+    image.header.saturation = std::min(cutoff, highest_saturation);
   read_geometry(lines, image.header);
   read_imgcif(content.substr(0, marker), image.header);
   // The PILATUS 12M is half a cylinder, although its header reads like a flat detector's.

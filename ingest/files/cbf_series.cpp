@@ -1,3 +1,4 @@
+// A series of CBF files, one frame in each.
 #include "codec/decode.hpp"
 
 #include "ingest/files/cbf.hpp"
@@ -16,7 +17,8 @@ CbfImage read_cbf(const std::filesystem::path& path) try {
   throw InputError(path.string() + ": " + error.what());
 }
 
-/// A PILATUS marks its gaps and bad pixels in every image, and saturates below its flags.
+/// The mask that one frame implies; null if the frame is corrupt. A PILATUS flags its gaps and bad pixels in
+/// every image, and an overload is never written as a flag.
 std::shared_ptr<const Bitmap> flagged_pixels(const Frame& frame) try {
   const std::vector<std::uint8_t> bytes = decode(frame);
   const auto* pixels = reinterpret_cast<const std::uint32_t*>(bytes.data());
@@ -31,7 +33,7 @@ std::shared_ptr<const Bitmap> flagged_pixels(const Frame& frame) try {
 class CbfSeries final : public StoredSeries {
  public:
   explicit CbfSeries(std::vector<std::filesystem::path> files) : files_(std::move(files)) {
-    // The header is that of the first file that can be read, so that a bad one costs only its frame.
+    // The header comes from the first readable file, so that a bad file costs only its own frame.
     for (std::size_t i = 0; !header_.size; ++i) {
       try {
         take_header(read_cbf(files_[i]), i);
@@ -62,27 +64,28 @@ class CbfSeries final : public StoredSeries {
     header_.mask = flagged_pixels(image.frame);
   }
 
-  /// Empty if the file cannot be read.
+  /// A file's starting angle in radians; empty if the file cannot be read.
   [[nodiscard]] std::optional<double> angle_of(std::size_t file) const try {
     return file < files_.size() ? std::optional(read_cbf(files_[file]).header.start_angle_rad) : std::nullopt;
   } catch (const InputError&) {
     return std::nullopt;
   }
 
-  /// For a header that states an angle, but no increment.
+  /// The rotation from the header's angle to that of file `next`, for headers that state no increment.
   [[nodiscard]] double step_to(std::size_t next) const {
-    return turn_rad(header_.start_angle_rad, angle_of(next).value_or(header_.start_angle_rad));
+    return angle_change_rad(header_.start_angle_rad, angle_of(next).value_or(header_.start_angle_rad));
   }
 
-  /// Only the last file is asked, since reading them all takes as long as processing them. Some beamlines
-  /// write one angle into every header.
+  /// Whether the last file's angle follows from the first file's, to within half a frame. No other file is
+  /// read, since reading them all takes as long as processing them. Equal angles also pass, because some
+  /// beamlines write the same angle into every header.
   [[nodiscard]] bool is_one_sweep() const {
     const double step = header_.stated.oscillation_rad.value_or(0);
     const std::optional<double> last =
         step != 0 && files_.size() > 1 ? angle_of(files_.size() - 1) : std::nullopt;
     const double expected = header_.start_angle_rad + step * static_cast<double>(files_.size() - 1);
     return !last || *last == header_.start_angle_rad ||
-           std::fabs(turn_rad(expected, *last)) < std::fabs(step) / 2;
+           std::fabs(angle_change_rad(expected, *last)) < std::fabs(step) / 2;
   }
 
   void follow_every_angle() {
@@ -93,13 +96,17 @@ class CbfSeries final : public StoredSeries {
     if (!leave_room_for_lost_files(starts, step)) take_scan_angles(starts, step, header_);
   }
 
-  /// A few gaps of whole frames are files that were lost from one sweep. False if the gaps are anything else.
+  /// If the angles show a single sweep from which a few files were lost, inserts an empty path for each lost
+  /// frame and returns true. Otherwise changes nothing.
   bool leave_room_for_lost_files(std::span<const double> starts_rad, double step_rad) {
-    const std::size_t most_frames = files_.size() + files_.size() / 4;
+    // Both limits are empirical. If they were looser, separate wedges would pass for one sweep.
+    constexpr std::size_t files_per_lost_frame = 4;  // at least
+    constexpr double tolerance_frames = 0.1;         // allows for the rounding of angles in headers
+    const std::size_t most_frames = files_.size() + files_.size() / files_per_lost_frame;
     std::vector<std::filesystem::path> by_frame{files_.front()};
     for (std::size_t file = 1; file < files_.size(); ++file) {
-      const double frames = turn_rad(starts_rad[file - 1], starts_rad[file]) / step_rad;
-      if (frames < 0.5 || std::fabs(frames - std::round(frames)) > 0.1 ||
+      const double frames = angle_change_rad(starts_rad[file - 1], starts_rad[file]) / step_rad;
+      if (frames < 0.5 || std::fabs(frames - std::round(frames)) > tolerance_frames ||
           frames + static_cast<double>(by_frame.size()) > static_cast<double>(most_frames) + 0.5)
         return false;
       by_frame.resize(by_frame.size() + std::lround(frames));

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view cif_blanks = " \t\r\n";
 
-/// Where the token that starts here ends: a comment, a text field, a quoted value or a word.
+/// The end of the token that begins at `start`: a comment, a text field, a quoted value or a word.
 std::size_t end_of_token(std::string_view text, std::size_t start) {
   const char first = text[start];
   if (first == '#') return text.find('\n', start);
@@ -33,7 +33,7 @@ std::string cif_value(std::string_view token) {
 }  // namespace
 
 CifColumns::CifColumns(std::string_view text) {
-  std::vector<std::string> tags;  // one, or a loop's
+  std::vector<std::string> tags;  // the current tag, or all the tags of the current loop
   std::size_t values = 0;
   for (std::size_t end = 0, start = 0;
        (start = text.find_first_not_of(cif_blanks, end)) != std::string_view::npos;) {
@@ -61,8 +61,9 @@ std::string CifColumns::text(const std::string& tag, std::size_t row) const {
 }
 
 double CifColumns::number(const std::string& tag, std::size_t row) const {
+  constexpr double largest_value = 1e9;  // rejects NaN and garbage; a count below it fits in 32 bits
   const double value = std::strtod(text(tag, row).c_str(), nullptr);
-  return std::fabs(value) < 1e9 ? value : 0;
+  return std::fabs(value) < largest_value ? value : 0;
 }
 
 }  // namespace braggd

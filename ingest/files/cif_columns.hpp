@@ -1,3 +1,4 @@
+// A minimal CIF reader, for imgCIF headers.
 #pragma once
 
 #include <map>
@@ -13,11 +14,11 @@ class CifColumns {
  public:
   explicit CifColumns(std::string_view text);
 
-  /// Tags are asked for in lower case.
+  /// How many values a tag has. Here and below, `tag` must be in lower case.
   [[nodiscard]] std::size_t rows(const std::string& tag) const;
-  /// Empty if it is absent or unknown.
+  /// Empty if the value is absent, or is CIF's `.` or `?`.
   [[nodiscard]] std::string text(const std::string& tag, std::size_t row = 0) const;
-  /// 0 unless it is a plausible number.
+  /// Returns 0 unless the value is a plausible number.
   [[nodiscard]] double number(const std::string& tag, std::size_t row = 0) const;
 
  private:

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "ingest/files/hdf5_threads.hpp"
+#include "ingest/header_values.hpp"
 
 namespace braggd::hdf5 {
 namespace {
@@ -18,7 +19,7 @@ bool is_one_string(const H5::AbstractDs& data) {
 }
 
 std::vector<double> if_plausible(std::vector<double> values) {
-  return std::ranges::all_of(values, [](double each) { return std::fabs(each) < 1e12; })
+  return std::ranges::all_of(values, [](double each) { return std::fabs(each) < implausible_magnitude; })
              ? values
              : std::vector<double>{};
 }

@@ -14,11 +14,12 @@ namespace braggd::hdf5 {
 
 bool is_hdf5(const std::filesystem::path& path);
 
-/// The child with the usual name, unless it is of another NeXus class; or else the first of this class.
+/// The child group called `usual_name`, unless it states another NeXus class. Failing that, the first child
+/// of class `nx_class`.
 std::optional<H5::Group> find_group(const H5::Group& parent, const std::string& nx_class,
                                     const char* usual_name);
 
-/// All such children, in that order.
+/// Every child that `find_group` would accept, beginning with the one called `usual_name`.
 std::vector<H5::Group> find_groups(const H5::Group& parent, const std::string& nx_class,
                                    const char* usual_name);
 
@@ -27,17 +28,18 @@ std::optional<H5::DataSet> find_dataset(const H5::Group& parent, std::initialize
 
 std::vector<hsize_t> shape(const H5::DataSet& dataset);
 
-/// HDF5 can loop for ever on such a dataset, so only ImageStack reads one.
+/// HDF5 can loop for ever on a virtual dataset that refers to itself, so only ImageStack reads virtual
+/// datasets.
 bool is_virtual(const H5::DataSet& dataset);
 
-/// These give nothing for what is absent, virtual or of another type.
+/// These five readers return an empty value if the item is absent, virtual or of another type.
 std::vector<double> numbers(const std::optional<H5::DataSet>& dataset);
 std::optional<double> first_number(const std::optional<H5::DataSet>& dataset);
 std::string text(const std::optional<H5::DataSet>& dataset);
 std::string text_attribute(const H5::H5Object& object, const char* name);
 std::vector<double> number_attribute(const H5::H5Object& object, const char* name);
 
-/// What to say of a file or dataset that is there, and that the library refuses.
+/// The error message for a file or dataset that exists, but that the HDF5 library cannot open.
 std::string too_new_hint();
 
 }  // namespace braggd::hdf5

@@ -20,22 +20,26 @@ std::optional<Encoding> filter_encoding(H5Z_filter_t filter, std::span<const uns
   return std::nullopt;
 }
 
-/// Of the dataset that is being read, if it is known. HDF5 would read beyond a chunk that unpacks to less.
+/// The uncompressed size of a chunk of the dataset being read; 0 if unknown. The filter refuses a chunk that
+/// unpacks to less, because HDF5 would read past its end.
 thread_local std::uint64_t plain_chunk_bytes;
 
-/// HDF5 calls this for chunks that are not whole images. It returns the bytes that it made; 0 is a failure.
+/// The decompression filter, which HDF5 calls when an image cannot be read as one direct chunk. Returns the
+/// number of uncompressed bytes, or 0 on failure.
 template <H5Z_filter_t Filter>
 std::size_t undo_filter(unsigned flags, std::size_t count, const unsigned* parameters, std::size_t bytes,
                         std::size_t* room, void** buffer) try {
+  constexpr std::size_t chunk_header_bytes = 12;  // the uncompressed size in 8, and the block size in 4
   const std::optional<Encoding> encoding = filter_encoding(Filter, {parameters, count});
-  if ((flags & H5Z_FLAG_REVERSE) == 0 || !encoding || bytes < 12) return 0;
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || !encoding || bytes < chunk_header_bytes) return 0;
   const ByteSpan chunk(static_cast<const std::uint8_t*>(*buffer), bytes);
   const std::uint64_t size = boost::endian::load_big_u64(chunk.data());
   const unsigned width = Filter == lz4_filter ? 1 : parameters[2];
   if (size == 0 || size < plain_chunk_bytes || size > 4 * max_image_pixels ||
       (width != 1 && width != 2 && width != 4))
     return 0;
-  std::unique_ptr<void, decltype(&H5free_memory)> plain(H5allocate_memory(size, false), H5free_memory);
+  std::unique_ptr<void, decltype(&H5free_memory)> plain(H5allocate_memory(size, /*clear=*/false),
+                                                        H5free_memory);
   if (!plain) return 0;
   decode({.format = {{static_cast<int>(size / width), 1}, static_cast<int>(width)},
           .encoding = *encoding,
@@ -49,11 +53,19 @@ std::size_t undo_filter(unsigned flags, std::size_t count, const unsigned* param
 
 template <H5Z_filter_t Filter>
 void register_filter(const char* name) {
-  const H5Z_class2_t filter{H5Z_CLASS_T_VERS, Filter, 1, 1, name, nullptr, nullptr, undo_filter<Filter>};
+  const H5Z_class2_t filter{.version = H5Z_CLASS_T_VERS,
+                            .id = Filter,
+                            .encoder_present = 1,
+                            .decoder_present = 1,
+                            .name = name,
+                            .can_apply = nullptr,
+                            .set_local = nullptr,
+                            .filter = undo_filter<Filter>};
   if (H5Zfilter_avail(Filter) <= 0) H5Zregister(&filter);
 }
 
-/// The encoding of a dataset whose chunks are whole images, if the workers decode it.
+/// The encoding of a dataset whose chunks can go to the workers as they are stored. Each chunk must be one
+/// whole image, compressed by one filter that braggd decodes.
 std::optional<Encoding> direct_encoding(const H5::DataSet& dataset, const std::vector<hsize_t>& one_image) {
   const H5::DSetCreatPropList layout = dataset.getCreatePlist();
   if (layout.getLayout() != H5D_CHUNKED || layout.getNfilters() != 1 || dataset.getTypeClass() != H5T_INTEGER)
@@ -72,7 +84,10 @@ void read_chunk(const H5::DataSet& dataset, const std::vector<hsize_t>& start, F
   hsize_t size = 0;
   if (H5Dget_chunk_storage_size(dataset.getId(), start.data(), &size) < 0 || size == 0)
     throw InputError("the image was never written");
-  if (size > 2 * frame.format.bytes() + (1 << 20))
+  // Compression can enlarge an image only slightly. The generous bound keeps a damaged size from exhausting
+  // memory.
+  constexpr int slack_bytes = 1 << 20;
+  if (size > 2 * frame.format.bytes() + slack_bytes)
     throw InputError("the image's chunk is far larger than the image");
   std::vector<std::uint8_t> bytes(size);
   std::uint32_t skipped_filters = 0;
@@ -101,7 +116,8 @@ void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>
   frame.data = share(std::move(bytes));
 }
 
-/// Pixels of 64 bits are narrowed. NumPy's masks of true and false are enumerations.
+/// 64-bit pixels are narrowed to 32 bits. Enumerations are accepted because NumPy's boolean masks are stored
+/// as such.
 ImageFormat format_of(const H5::DataSet& dataset) {
   const bool is_integer = dataset.getTypeClass() == H5T_INTEGER;
   const std::size_t bytes = dataset.getDataType().getSize();
@@ -135,7 +151,8 @@ bool is_written(const H5::DataSet& dataset, hsize_t index) {
   layout.getChunk(static_cast<int>(chunk.size()), chunk.data());
   std::vector<hsize_t> start(extents.size());
   start.front() = index - index % chunk.front();
-  // Where an image is in tiles, those of the gaps may be left out. Its diagonal crosses some that are not.
+  // If an image is stored in tiles, the tiles in module gaps may be unwritten. The image's diagonal crosses
+  // some tiles that hold data, so only the diagonal is examined.
   for (; start.back() < extents.back() && start.end()[-2] < extents.end()[-2];
        start.back() += chunk.back(), start.end()[-2] += chunk.end()[-2]) {
     if (hsize_t bytes = 0; H5Dget_chunk_storage_size(dataset.getId(), start.data(), &bytes) >= 0 && bytes > 0)

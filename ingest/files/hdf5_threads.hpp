@@ -1,9 +1,10 @@
+// The check that the HDF5 library is thread-safe.
 #pragma once
 
 namespace braggd::hdf5 {
 
-/// Series' files are read and written on several threads at once. Throws if the library is not built for
-/// that.
+/// Throws unless the HDF5 library is thread-safe. braggd reads and writes HDF5 files on several threads at
+/// once.
 void require_thread_safety();
 
 }  // namespace braggd::hdf5

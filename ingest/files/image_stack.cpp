@@ -12,9 +12,9 @@
 namespace braggd::hdf5 {
 namespace {
 
-using Run = ImageStack::Run;
+using Slab = ImageStack::Slab;
 
-/// The file that an external link points to; empty for any other.
+/// The file that an external link points to; empty for any other kind of link.
 std::string linked_file(const H5::Group& group, const std::string& name) {
   std::vector<char> value(4096);
   const char* file = nullptr;
@@ -24,7 +24,8 @@ std::string linked_file(const H5::Group& group, const std::string& name) {
   return external ? file : "";
 }
 
-/// As HDF5 looks: from the folder of the file that names it, and then by its last part alone.
+/// Finds a data file as HDF5 does: relative to the folder of the file that refers to it, first by its whole
+/// path and then by its file name alone.
 std::filesystem::path located(const H5::H5Location& from, const std::filesystem::path& name) {
   const std::filesystem::path folder = std::filesystem::path(from.getFileName()).parent_path();
   std::error_code unreachable;
@@ -44,7 +45,7 @@ H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
                    "; check that the data files belong to this master file");
 }
 
-/// Empty if the file is there.
+/// The error message for a missing source file; empty if the file exists.
 std::string why_missing(const H5::DataSet& from, const std::string& name) try {
   if (name != ".") located(from, name);
   return "";
@@ -66,52 +67,55 @@ std::string mapping_name(Get get, const H5::DSetCreatPropList& layout, std::size
   return name;
 }
 
-/// One for each of `extents`; none if the selection is irregular. It closes `space`.
-std::vector<Run> runs_of(hid_t space, const std::vector<hsize_t>& extents) {
-  std::vector<Run> runs;
-  std::array<std::array<hsize_t, H5S_MAX_RANK>, 4> slab{};
+/// The selection of `space` along each dimension; empty if the selection is irregular. Closes `space`.
+std::vector<Slab> slabs_of(hid_t space, const std::vector<hsize_t>& extents) {
+  std::vector<Slab> slabs;
+  std::array<std::array<hsize_t, H5S_MAX_RANK>, 4> hyperslab{};
   const bool all = H5Sget_select_type(space) == H5S_SEL_ALL;
-  const bool regular =
-      !all && H5Sget_simple_extent_ndims(space) == std::ssize(extents) &&
-      H5Sget_regular_hyperslab(space, slab[0].data(), slab[1].data(), slab[2].data(), slab[3].data()) >= 0;
+  const bool regular = !all && H5Sget_simple_extent_ndims(space) == std::ssize(extents) &&
+                       H5Sget_regular_hyperslab(space, hyperslab[0].data(), hyperslab[1].data(),
+                                                hyperslab[2].data(), hyperslab[3].data()) >= 0;
   H5Sclose(space);
   for (std::size_t i = 0; (all || regular) && i < extents.size(); ++i)
-    runs.push_back(all ? Run{0, 1, extents[i], 1} : Run{slab[0][i], slab[1][i], slab[2][i], slab[3][i]});
-  return runs;
+    slabs.push_back(all ? Slab{0, 1, extents[i], 1}
+                        : Slab{hyperslab[0][i], hyperslab[1][i], hyperslab[2][i], hyperslab[3][i]});
+  return slabs;
 }
 
-/// How many of the run's indices come before this one; nothing if it is not one of them.
-std::optional<hsize_t> place_in(const Run& run, hsize_t index) {
-  if (index < run.start) return std::nullopt;
-  const hsize_t block = run.count == 1 ? 0 : (index - run.start) / run.stride;
-  const hsize_t within = index - run.start - block * run.stride;
-  return block < run.count && within < run.block ? std::optional(block * run.block + within) : std::nullopt;
+/// The position of `index` among the slab's selected indices; empty if it is not selected.
+std::optional<hsize_t> place_in(const Slab& slab, hsize_t index) {
+  if (index < slab.start) return std::nullopt;
+  const hsize_t block = slab.count == 1 ? 0 : (index - slab.start) / slab.stride;
+  const hsize_t within = index - slab.start - block * slab.stride;
+  return block < slab.count && within < slab.block ? std::optional(block * slab.block + within)
+                                                   : std::nullopt;
 }
 
-bool takes_first_channel(std::span<const Run> runs) { return runs.size() != 4 || place_in(runs[1], 0); }
+bool takes_first_channel(std::span<const Slab> slabs) { return slabs.size() != 4 || place_in(slabs[1], 0); }
 
-bool covers_image(std::span<const Run> runs, ImageSize size) {
-  const auto covers = [](const Run& run, int length) {
-    return place_in(run, length - 1) == static_cast<hsize_t>(length - 1);
+bool covers_image(std::span<const Slab> slabs, ImageSize size) {
+  const auto covers = [](const Slab& slab, int length) {
+    return place_in(slab, length - 1) == static_cast<hsize_t>(length - 1);
   };
-  return runs.size() >= 2 && takes_first_channel(runs) && covers(runs.back(), size.width) &&
-         covers(runs[runs.size() - 2], size.height);
+  return slabs.size() >= 2 && takes_first_channel(slabs) && covers(slabs.back(), size.width) &&
+         covers(slabs[slabs.size() - 2], size.height);
 }
 
-Bitmap pixels_outside(const std::vector<std::vector<Run>>& pieces, ImageSize size) {
+Bitmap pixels_outside(const std::vector<std::vector<Slab>>& pieces, ImageSize size) {
   std::vector<bool> mapped(size.pixels());
-  for (const std::vector<Run>& runs : pieces) {
+  for (const std::vector<Slab>& slabs : pieces) {
     for (int y = 0; y < size.height; ++y) {
-      if (!runs.empty() && !place_in(runs[runs.size() - 2], y)) continue;
+      if (!slabs.empty() && !place_in(slabs[slabs.size() - 2], y)) continue;
       for (int x = 0; x < size.width; ++x) {
-        if (runs.empty() || place_in(runs.back(), x)) mapped[y * size.width + x] = true;
+        if (slabs.empty() || place_in(slabs.back(), x)) mapped[y * size.width + x] = true;
       }
     }
   }
   return Bitmap::where(size, [&](std::size_t i) { return !mapped[i]; });
 }
 
-/// `frame` is raw. The lowest value is a flag whatever other negatives mean.
+/// Writes a flag into each flagged pixel of an uncompressed frame. For signed pixels the flag is the lowest
+/// value, which means masked under either convention for negative values.
 Frame with_flags(Frame frame, const Bitmap& flagged) {
   std::vector<std::uint8_t> bytes(frame.data.span.begin(), frame.data.span.end());
   const ImageFormat& format = frame.format;
@@ -139,7 +143,7 @@ ImageStack::ImageStack(const H5::Group& parent, const std::string& name, int dep
 }
 
 void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) {
-  constexpr int deepest = 4;
+  constexpr int deepest = 4;  // more levels than writers use; the limit ends a circular reference
   if (depth == deepest)
     throw InputError("its virtual datasets are nested too deeply; check that none refers to itself");
   std::size_t count = 0;
@@ -147,31 +151,32 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   std::map<std::pair<std::string, std::string>, std::shared_ptr<const ImageStack>> sources;
   std::vector<Mapping> whole;
   std::map<std::int64_t, std::string> absent;  // by first image: why its file cannot be opened
-  bool is_plain = true;                        // enough for HDF5 to piece it together
-  std::vector<std::vector<Run>> pieces;
+  bool is_plain = true;                        // whether HDF5 can safely assemble the images
+  std::vector<std::vector<Slab>> pieces;
   for (std::size_t i = 0; i < count; ++i) {
-    const std::vector<Run> here = runs_of(H5Pget_virtual_vspace(layout.getId(), i), shape(dataset_));
+    const std::vector<Slab> in_virtual = slabs_of(H5Pget_virtual_vspace(layout.getId(), i), shape(dataset_));
     const std::pair names(mapping_name(H5Pget_virtual_filename, layout, i),
                           mapping_name(H5Pget_virtual_dsetname, layout, i));
-    const bool is_pattern = (names.first + names.second).find("%b") != std::string::npos;  // HDF5 fills it in
-    const bool is_whole = here.size() > 2 && covers_image(here, size_);
+    const bool is_pattern = (names.first + names.second).find("%b") != std::string::npos;  // a file pattern
+    const bool is_whole = in_virtual.size() > 2 && covers_image(in_virtual, size_);
     if (const std::string why = is_whole && !is_pattern ? why_missing(dataset_, names.first) : "";
         !why.empty()) {
-      absent.emplace(here.front().start, why);
+      absent.emplace(in_virtual.front().start, why);
       continue;
     }
-    if (takes_first_channel(here)) pieces.push_back(here);
+    if (takes_first_channel(in_virtual)) pieces.push_back(in_virtual);
     if (is_pattern) continue;
-    // Every channel's is opened, since HDF5 would follow a loop among them for ever.
+    // Every channel's sources are opened, to catch a circular reference that would make HDF5 loop.
     std::shared_ptr<const ImageStack>& source = sources[names];
     if (!source)
       source = std::make_shared<const ImageStack>(open_source_file(dataset_, names.first), names.second,
                                                   depth + 1);
-    const std::vector<Run> there =
-        runs_of(H5Pget_virtual_srcspace(layout.getId(), i), shape(source->dataset_));
-    is_plain &= !there.empty() && !source->is_virtual();
-    if (is_whole && source->size_ == size_ && covers_image(there, size_))
-      whole.push_back({here.front(), there.size() == 2 ? Run{0, 1, 1, 1} : there.front(), source});
+    const std::vector<Slab> in_source =
+        slabs_of(H5Pget_virtual_srcspace(layout.getId(), i), shape(source->dataset_));
+    is_plain &= !in_source.empty() && !source->is_virtual();
+    if (is_whole && source->size_ == size_ && covers_image(in_source, size_))
+      whole.push_back(
+          {in_virtual.front(), in_source.size() == 2 ? Slab{0, 1, 1, 1} : in_source.front(), source});
   }
   if (!absent.empty()) {
     if (whole.size() != pieces.size()) throw InputError(absent.begin()->second);
@@ -188,12 +193,13 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   }
 }
 
-/// Only the last files can be missing because the collection was aborted. Any other has been mislaid.
+/// An aborted collection lacks only its last files. Throws MissingDataFile if a file that is present holds
+/// later images, since the absent file must then have been mislaid.
 void ImageStack::take_as_aborted(std::span<const Mapping> present, std::int64_t first_absent,
                                  const std::string& why) {
   const auto ends_before = [&](const Mapping& each) {
-    const Run& run = each.here;
-    return run.start + (run.count - 1) * run.stride + run.block <= static_cast<hsize_t>(first_absent);
+    const Slab& slab = each.in_virtual;
+    return slab.start + (slab.count - 1) * slab.stride + slab.block <= static_cast<hsize_t>(first_absent);
   };
   if (present.empty() || !std::ranges::all_of(present, ends_before)) throw MissingDataFile(why);
   spdlog::warn("the frames from {} on are taken as not sent, since {}", first_absent, why);
@@ -201,9 +207,10 @@ void ImageStack::take_as_aborted(std::span<const Mapping> present, std::int64_t 
 }
 
 std::pair<const ImageStack*, std::int64_t> ImageStack::source_of(std::int64_t index) const {
-  for (const auto& [here, there, source] : *mappings_) {
-    if (const std::optional<hsize_t> place = place_in(here, index))
-      return {source.get(), there.start + *place / there.block * there.stride + *place % there.block};
+  for (const auto& [in_virtual, in_source, source] : *mappings_) {
+    if (const std::optional<hsize_t> place = place_in(in_virtual, index))
+      return {source.get(),
+              in_source.start + *place / in_source.block * in_source.stride + *place % in_source.block};
   }
   return {nullptr, 0};
 }
@@ -216,7 +223,8 @@ bool ImageStack::is_unwritten(std::int64_t index) const {
 }
 
 std::int64_t ImageStack::count_written() const {
-  constexpr std::int64_t most_examined = 1000000;  // any others fail one by one as they are read
+  constexpr std::int64_t most_examined = 1000000;  // bounds the time to open a file
+  // Unwritten images beyond that limit count as written, and fail one by one as they are read.
   const std::int64_t last = first_absent_.value_or(count_);
   std::int64_t count = last;
   while (count > 0 && last - count < most_examined && is_unwritten(count - 1)) --count;

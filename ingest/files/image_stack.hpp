@@ -1,3 +1,4 @@
+// A stack of images in HDF5, followed through external links and virtual datasets.
 #pragma once
 
 #include <memory>
@@ -14,41 +15,45 @@ struct MissingDataFile : InputError {
   using InputError::InputError;
 };
 
-/// A dataset of images, which may be in another file, or virtual. A virtual one is followed to its sources:
-/// HDF5 would decode each chunk itself, and read a missing file as zeros.
+/// A dataset of images, which may be in another file, or virtual. This class follows a virtual dataset to its
+/// sources, because HDF5 would decompress each chunk itself, and would read a missing file as zeros.
 class ImageStack {
  public:
-  /// Throws InputError, which names a file that is missing.
+  /// Throws InputError, or MissingDataFile with the file's name. `depth` counts the virtual datasets that
+  /// lead to this dataset.
   ImageStack(const H5::Group& parent, const std::string& name, int depth = 0);
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] ImageSize size() const { return size_; }
   [[nodiscard]] bool is_virtual() const { return hdf5::is_virtual(dataset_); }
 
-  /// The images from this one on were never written, or their files were not.
+  /// The number of images up to and including the last that was written. It is below `count()` after an
+  /// aborted collection.
   [[nodiscard]] std::int64_t count_written() const;
-  /// The number that DECTRIS's writer gave its first image.
+  /// The number of the stack's first image, from DECTRIS's attribute `image_nr_low`.
   [[nodiscard]] std::optional<std::int64_t> first_number() const;
 
-  /// The pixels that no source fills, if its images are pieced together. They are flagged.
+  /// If images are pieced together from several sources, the pixels that no source fills. `image` flags them.
   [[nodiscard]] const std::optional<Bitmap>& unmapped() const { return unmapped_; }
 
   /// Throws InputError.
   [[nodiscard]] Frame image(std::int64_t index) const;
 
-  /// What a selection takes along one dimension: `count` blocks, `stride` apart.
-  struct Run {
+  /// The indices that a hyperslab selects along one dimension: `count` blocks of `block` indices, `stride`
+  /// apart.
+  struct Slab {
     hsize_t start{}, stride{}, count{}, block{};
   };
 
  private:
-  /// Whole images, here and in the source.
+  /// Maps whole images of this virtual dataset to those of one source.
   struct Mapping {
-    Run here, there;
+    Slab in_virtual, in_source;
     std::shared_ptr<const ImageStack> source;
   };
 
-  /// The source of an image, and the image's place in that; null if no source is mapped there.
+  /// The source that holds an image, and the image's index in that source. The source is null if no mapping
+  /// covers the image.
   [[nodiscard]] std::pair<const ImageStack*, std::int64_t> source_of(std::int64_t index) const;
   [[nodiscard]] bool is_unwritten(std::int64_t index) const;
   void take_as_aborted(std::span<const Mapping> present, std::int64_t first_absent, const std::string& why);
@@ -57,7 +62,7 @@ class ImageStack {
 
   H5::DataSet dataset_;
   std::int64_t count_{};
-  std::optional<std::int64_t> first_absent_;  // the files of the images from here on are missing
+  std::optional<std::int64_t> first_absent_;  // the first image whose data file is missing
   ImageSize size_;
   std::optional<std::vector<Mapping>> mappings_;
   std::optional<Bitmap> unmapped_;

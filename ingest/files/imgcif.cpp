@@ -7,7 +7,8 @@
 namespace braggd {
 namespace {
 
-/// imgCIF has x along the spindle and z towards the source.
+/// Reads a vector, and converts it to the NeXus frame. imgCIF has x along the spindle and z towards the
+/// source.
 Vec3 cif_vector(const CifColumns& cif, const std::string& tag, std::size_t row) {
   const auto at = [&](const char* index) { return static_cast<float>(cif.number(tag + index, row)); };
   return {-at("[1]"), at("[2]"), -at("[3]")};
@@ -18,13 +19,14 @@ class CifAxes {
   explicit CifAxes(const CifColumns& cif) {
     for (std::size_t row = 0; row < cif.rows("_axis.id"); ++row) {
       const Vec3 vector = cif_vector(cif, "_axis.vector", row);
-      if (norm(vector) < 1e-6F) continue;
+      constexpr float zero_length = 1e-6F;  // such a vector has no direction
+      if (norm(vector) < zero_length) continue;
       axes_[cif.text("_axis.id", row)] = {
           {cif.text("_axis.type", row) == "rotation", unit(vector), cif_vector(cif, "_axis.offset", row)},
           cif.text("_axis.equipment", row) == "goniometer",
           cif.text("_axis.depends_on", row)};
     }
-    // This frame's own positions come after the scan's, and win.
+    // The frame's own positions are read after the scan's, so that they take precedence.
     set(cif, "_diffrn_scan_axis.", "_increment", &ChainAxis::step);
     set(cif, "_diffrn_scan_axis.", "_start", &ChainAxis::value);
     set(cif, "_diffrn_scan_frame_axis.", "", &ChainAxis::value);
@@ -32,7 +34,7 @@ class CifAxes {
     set(cif, "_array_structure_list_axis.", "_increment", &ChainAxis::step);
   }
 
-  /// Empty if a link is broken.
+  /// The chain from axis `id` to the floor; empty if a link is broken.
   [[nodiscard]] std::vector<ChainAxis> chain_from(std::string id) const {
     std::vector<ChainAxis> chain;
     for (; !id.empty(); id = axes_.at(id).depends_on) {
@@ -93,13 +95,16 @@ PixelAxis pixel_axis(const CifColumns& cif, const CifAxes& axes, const char* pre
           cif.text("_array_structure_list.direction", index) == "decreasing"};
 }
 
-/// Writers of decreasing indices also disagree on the other axis' sign. One that leads from the image's
-/// corner away from the detector's middle, where that is on the arm, has been written backwards.
-void mend_backward_axis(Vec3& heading, Vec3 origin_mm, float length_mm, SeriesHeader& header) {
-  const float middle =
-      -dot(origin_mm, heading) / length_mm;  // where the sample's normal meets the image, from 0 to 1
-  if (std::fabs(middle + 0.5F) > 0.1F) return;
-  heading = -heading;
+/// Programs that write decreasing indices also disagree on the sign of the other axis. If an axis puts the
+/// detector's middle half an image before the first pixel, rather than half an image after it, the axis was
+/// written backwards, and is reversed here.
+void mend_backward_axis(Vec3& direction, Vec3 origin_mm, float length_mm, SeriesHeader& header) {
+  // Where the normal from the sample meets the detector's plane: 0 at the image's corner, 1 at its far edge.
+  const float middle = -dot(origin_mm, direction) / length_mm;
+  // A fraction of the image's length. It is empirical, and small enough to spare offset detectors.
+  constexpr float tolerance = 0.1F;
+  if (std::fabs(middle + 0.5F) > tolerance) return;
+  direction = -direction;
   header.beam_centre_doubt =
       "One of the detector's axes puts the beam off the image, and is taken as reversed.";
 }
@@ -110,18 +115,18 @@ void read_cif_detector(const CifColumns& cif, const CifAxes& axes, SeriesHeader&
   if (fast.chain.empty() || slow.chain.empty() || fast.chain.front().step == 0 ||
       slow.chain.front().step == 0)
     return;
-  // One of the two hangs on the other.
+  // One pixel axis depends on the other, so the longer chain includes both.
   DetectorPose pose{move_point(fast.chain.size() > slow.chain.size() ? fast.chain : slow.chain, {})};
   header.forget_doubts({.detector_pose = pose});
-  const auto place = [&](const PixelAxis& axis, int pixels, Vec3& heading) {
+  const auto place = [&](const PixelAxis& axis, int pixels, Vec3& direction) {
     const ChainAxis& own = axis.chain.front();
     const auto pixel_mm = static_cast<float>(std::fabs(own.step));
     const float length_mm = pixel_mm * static_cast<float>(pixels);
-    heading = turn_vector(axis.chain, own.step > 0 ? own.vector : -own.vector);
-    if (fast.decreasing || slow.decreasing) mend_backward_axis(heading, pose.origin_mm, length_mm, header);
+    direction = rotate_by_chain(axis.chain, own.step > 0 ? own.vector : -own.vector);
+    if (fast.decreasing || slow.decreasing) mend_backward_axis(direction, pose.origin_mm, length_mm, header);
     if (axis.decreasing) {
-      pose.origin_mm = pose.origin_mm + heading * length_mm;
-      heading = -heading;
+      pose.origin_mm = pose.origin_mm + direction * length_mm;
+      direction = -direction;
     }
     return pixel_mm;
   };

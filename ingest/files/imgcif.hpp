@@ -1,3 +1,4 @@
+// The geometry in a full imgCIF header.
 #pragma once
 
 #include <string_view>
@@ -6,8 +7,8 @@
 
 namespace braggd {
 
-/// Puts the geometry of a full imgCIF header in the place of whatever `header` has. The text ends before
-/// the binary section. What it leaves out or gets wrong stays as it was.
+/// Overrides the geometry in `header` with that of a full imgCIF header. `text` ends before the binary
+/// section. A detector or goniometer whose chain of axes is absent or broken overrides nothing.
 void read_imgcif(std::string_view text, SeriesHeader& header);
 
 }  // namespace braggd

@@ -1,3 +1,4 @@
+// Reads the file that `--mask` names.
 #pragma once
 
 #include <filesystem>
@@ -6,7 +7,8 @@
 
 namespace braggd {
 
-/// The pixels that are not 0 in a CBF image, or in an HDF5 file's mask. Throws InputError.
+/// Reads a mask from a CBF image or an HDF5 file. A pixel is masked if any of its low 16 bits is set. Throws
+/// InputError.
 Bitmap read_mask_file(const std::filesystem::path& path);
 
 }  // namespace braggd

@@ -6,7 +6,7 @@ namespace braggd {
 namespace {
 
 struct Tiling {
-  ImageSize module, gap;
+  ImageSize module, gap;  // in pixels
 };
 
 constexpr std::array<Tiling, 3> dectris_tilings{{

@@ -1,10 +1,11 @@
+// Checks an MTZ file's structure before gemmi reads it.
 #pragma once
 
 #include "support/bytes.hpp"
 
 namespace braggd {
 
-/// gemmi believes an MTZ file's offsets and counts. This throws InputError unless they fit the file.
+/// Throws InputError unless the file's offsets and counts fit its size. gemmi trusts them without checking.
 void check_mtz_layout(ByteSpan file);
 
 }  // namespace braggd

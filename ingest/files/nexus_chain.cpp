@@ -50,13 +50,13 @@ ChainAxis read_angles(const H5::Group& group, const std::string& path) {
   if (axis.starts.empty()) axis.starts = angles("_start");
   if (!axis.starts.empty()) axis.value = axis.starts.front();
   if (const std::vector<double> ends = angles("_end"); !ends.empty())
-    axis.width = turn_rad(axis.value, ends.front());
+    axis.width = angle_change_rad(axis.value, ends.front());
   for (const char* suffix : {"_increment_set", "_range_average", "_increment"}) {
     if (const std::vector<double> widths = angles(suffix); !widths.empty() && axis.width.value_or(0) == 0)
       axis.width = widths.front();
   }
   const auto moved = std::ranges::find_if(axis.starts, [&](double each) { return each != axis.value; });
-  if (moved != axis.starts.end()) axis.step = turn_rad(axis.value, *moved);
+  if (moved != axis.starts.end()) axis.step = angle_change_rad(axis.value, *moved);
   if (axis.starts.size() <= 1) axis.step = axis.width.value_or(0);
   return axis;
 }

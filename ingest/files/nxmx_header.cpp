@@ -37,7 +37,7 @@ void read_wavelength(const std::optional<H5::Group>& parent, SeriesHeader& heade
   check_energy(electronvolts, header);
 }
 
-/// The pose and the pixels' size, from the module's chains of transformations.
+/// Reads the detector's pose and pixel size from a module's chains of transformations.
 void read_module(const H5::Group& module, SeriesHeader& header) {
   const std::vector<ChainAxis> fast = read_chain(module, "fast_pixel_direction");
   const std::vector<ChainAxis> slow = read_chain(module, "slow_pixel_direction");
@@ -47,19 +47,20 @@ void read_module(const H5::Group& module, SeriesHeader& header) {
     header.sensor.pixel_slow_mm = static_cast<float>(slow.front().value);
   }
 
-  // Some firmware hangs the pixel directions on nothing, and places only the module's offset.
+  // Some firmware gives the pixel directions no `depends_on`, and positions only `module_offset`.
   const std::vector<ChainAxis> mount =
       fast.size() > 1 ? std::vector(fast.begin() + 1, fast.end()) : read_chain(module, "module_offset");
-  DetectorPose pose{move_point(mount, fast.front().offset_mm), turn_vector(mount, fast.front().vector),
-                    turn_vector(mount, slow.front().vector)};
-  const bool faces_beam = std::fabs(cross(pose.fast, pose.slow).z) > 0.999F;
-  if (faces_beam) pose.origin_mm.z = std::fabs(pose.origin_mm.z);  // old files put it upstream of the sample
+  DetectorPose pose{move_point(mount, fast.front().offset_mm), rotate_by_chain(mount, fast.front().vector),
+                    rotate_by_chain(mount, slow.front().vector)};
+  constexpr float facing_cosine = 0.999F;  // the detector's normal is within 2.6° of the beam
+  const bool faces_beam = std::fabs(cross(pose.fast, pose.slow).z) > facing_cosine;
+  if (faces_beam) pose.origin_mm.z = std::fabs(pose.origin_mm.z);  // old files have the wrong sign
   // A corner on the beam means that the chain was never filled in.
   if ((pose.origin_mm.x != 0 || pose.origin_mm.y != 0) && distance_mm({.pose = pose}) > 0)
     header.stated.detector_pose = pose;
 }
 
-/// Whether a module lies where the pixels of a flat detector would, if it is placed as `whole` says.
+/// Whether a module lies on the flat grid of pixels that the pose in `whole` defines, to within half a pixel.
 bool is_in_plane(const H5::Group& module, const SeriesHeader& whole) {
   SeriesHeader own{.sensor = whole.sensor};
   read_module(module, own);
@@ -76,7 +77,8 @@ bool is_in_plane(const H5::Group& module, const SeriesHeader& whole) {
          norm(pose.fast - flat.pose.fast) + norm(pose.slow - flat.pose.slow) < same_direction_rad;
 }
 
-/// Several modules are one panel if the one at the image's first pixel places them all.
+/// Takes the pose from the module that holds the image's first pixel. Several modules count as one panel only
+/// if that pose fits them all.
 void read_modules(const H5::Group& detector, SeriesHeader& header) {
   const std::vector<H5::Group> modules = hdf5::find_groups(detector, "NXdetector_module", "module");
   if (modules.empty()) return;
@@ -104,7 +106,8 @@ void read_centre_and_distance(const H5::Group& detector, SeriesHeader& header) {
   }
 }
 
-/// Old DECTRIS files may have only this: the first pixel's corner, in metres, and upstream of the sample.
+/// Old DECTRIS files may give only the position of the first pixel's corner, in metres, with z upstream of
+/// the sample.
 void read_old_translation(const H5::Group& detector, SeriesHeader& header) {
   const std::vector<double> corner =
       hdf5::numbers(find_dataset(detector, {"geometry/translation/distances"}));
@@ -118,13 +121,13 @@ void read_old_translation(const H5::Group& detector, SeriesHeader& header) {
   if (!header.stated.distance_mm && corner[2] != 0) header.stated.distance_mm = std::fabs(1000 * corner[2]);
 }
 
-/// Only its masks are set, and only if there is one that can be read.
+/// Returns a header in which only the masks are set. They are null if `path` holds no readable mask.
 SeriesHeader mask_in(const H5::Group& detector, const std::string& path) try {
   SeriesHeader masks;
   take_mask(hdf5::ImageStack(detector, path).image(0), masks);
   return masks;
 } catch (const InputError&) {
-  return {};  // the series then learns its mask
+  return {};  // the mask is then learnt from the frames
 }
 
 void read_masks(const H5::Group& detector, SeriesHeader& header) {
@@ -134,6 +137,7 @@ void read_masks(const H5::Group& detector, SeriesHeader& header) {
   }
   if (!first.mask) return;
   Bitmap mask = *first.mask;
+  // NXmx allows further masks, pixel_mask_N. Those with one digit are read.
   for (int number = 1; number < 10; ++number) {
     const SeriesHeader more = mask_in(detector, "pixel_mask_" + std::to_string(number));
     if (more.mask && more.mask->size == mask.size) mask.add(*more.mask);
@@ -147,7 +151,9 @@ void read_detector(const H5::Group& detector, SeriesHeader& header) {
                    millimetres(find_dataset(detector, {"y_pixel_size"})),
                    millimetres(find_dataset(detector, {"sensor_thickness"})),
                    hdf5::text(find_dataset(detector, {"sensor_material"}))};
-  if (header.sensor.thickness_mm > 50) header.sensor.thickness_mm /= 1000;  // millimetres, labelled as metres
+  // No sensor is this thick: such a file gives millimetres, and labels them as metres.
+  constexpr float impossible_thickness_mm = 50;
+  if (header.sensor.thickness_mm > impossible_thickness_mm) header.sensor.thickness_mm /= 1000;
   read_modules(detector, header);
   if (!header.stated.detector_pose) {
     read_centre_and_distance(detector, header);
@@ -161,14 +167,15 @@ void read_detector(const H5::Group& detector, SeriesHeader& header) {
   const auto saturation = first_number(
       find_dataset(detector, {"saturation_value", "detectorSpecific/countrate_correction_count_cutoff",
                               "detectorSpecific/detectorModule_000/countrate_correction_count_cutoff"}));
-  if (saturation && *saturation >= 1) header.saturation = std::min(*saturation, 4294967295.0);
+  constexpr double highest_uint32 = 4294967295.0;
+  if (saturation && *saturation >= 1) header.saturation = std::min(*saturation, highest_uint32);
   read_masks(detector, header);
   const auto count = [&](const std::string& name) {
     return first_number(find_dataset(detector, {"detectorSpecific/" + name}));
   };
   if (count("nimages") >= 1)
-    header.frames_expected =
-        std::llround(std::min(*count("nimages") * std::max(count("ntrigger").value_or(1), 1.0), 1e15));
+    header.frames_expected = std::llround(
+        std::min(*count("nimages") * std::max(count("ntrigger").value_or(1), 1.0), most_stated_frames));
 }
 
 void read_goniometer(const H5::Group& sample, SeriesHeader& header) {
@@ -176,7 +183,7 @@ void read_goniometer(const H5::Group& sample, SeriesHeader& header) {
                                    std::string("transformations/omega"), std::string("../data/omega")}) {
     if (take_scan_axis(read_chain(sample, first), header)) return;
   }
-  // Old DECTRIS files have angles, and no axes.
+  // Old DECTRIS files list the angles, but not the axes' directions.
   for (const char* path : {"goniometer/omega", "goniometer/phi"}) {
     const ChainAxis axis = read_angles(sample, path);
     const double step_rad = axis.width.value_or(0) != 0 ? *axis.width : axis.step;
@@ -208,7 +215,8 @@ bool negatives_are_noise(const H5::Group& entry, int pixel_bytes) {
   const std::optional<H5::Group> detector = detector_in(entry);
   const std::optional<double> lowest =
       detector ? first_number(find_dataset(*detector, {"underload_value", "error_value"})) : std::nullopt;
-  // A PILATUS flags with -1 and -2, in 32 bits.
+  // A PILATUS has 32-bit pixels, and flags them with -1 and -2. A lower limit than that implies real negative
+  // values.
   return lowest ? *lowest < -2 : pixel_bytes < 4;
 }
 

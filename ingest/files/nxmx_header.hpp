@@ -1,3 +1,4 @@
+// Reads the description of an experiment from an NXmx master file.
 #pragma once
 
 #include "ingest/files/hdf5.hpp"
@@ -5,10 +6,11 @@
 
 namespace braggd {
 
-/// Everything but the frames' size, from an NXentry. What is missing is left unset.
+/// Reads everything but the image size from an NXentry. Whatever the file lacks is left unset.
 SeriesHeader read_nxmx_header(const H5::Group& entry);
 
-/// Or else they are flags.
+/// True if negative pixels are read-out noise, as from a JUNGFRAU; false if they are flags, as from a
+/// PILATUS.
 bool negatives_are_noise(const H5::Group& entry, int pixel_bytes);
 
 }  // namespace braggd

@@ -1,3 +1,4 @@
+// A series in an NXmx master file and its data files.
 #include <spdlog/spdlog.h>
 #include <map>
 #include <mutex>
@@ -10,8 +11,8 @@
 namespace braggd {
 namespace {
 
-/// `data` if there is one, since a virtual dataset may take only some of the files' images; else data_000001
-/// and so on.
+/// The names of the image datasets. `data` is preferred to data_000001 and so on, because a virtual dataset
+/// may select only some of the data files' images.
 std::vector<std::string> stack_names(const H5::Group& data) {
   std::vector<std::string> names;
   for (hsize_t i = 0; i < data.getNumObjs(); ++i) {
@@ -46,13 +47,14 @@ class NxmxSeries final : public StoredSeries {
         if (files_absent++ == 0) why_absent = error.what();
         continue;
       }
-      // Only the last files can be missing because the collection was aborted. Any other has been mislaid.
+      // An aborted collection lacks only its last files. A file that is missing before this one has been
+      // mislaid.
       if (files_absent > 0) throw InputError(why_absent);
     }
     if (recorded_ == 0) throw InputError("it has no images; give the master file of a series that has ended");
     if (files_absent > 0)
       spdlog::warn("the frames from {} on are taken as not sent, since {}", recorded_, why_absent);
-    // A virtual dataset may take only some of the detector's images.
+    // A virtual dataset may select only some of the detector's images, so nimages × ntrigger does not apply.
     if (stacks_.begin()->second.is_virtual()) header_.frames_expected.reset();
     header_.frames_expected = std::max(
         end_, header_.frames_expected.value_or(end_ + files_absent * stacks_.begin()->second.count()));
@@ -80,7 +82,8 @@ class NxmxSeries final : public StoredSeries {
   }
 
  private:
-  /// A file that is short must not shift the frames of the next one, so its own numbering counts.
+  /// Appends a stack. Its `image_nr_low` sets its first frame number, so that a short file does not shift the
+  /// frames of the next file.
   void add(hdf5::ImageStack stack) {
     header_.size = header_.size.value_or(stack.size());
     if (stack.unmapped()) mask_too(*stack.unmapped());
@@ -101,7 +104,8 @@ class NxmxSeries final : public StoredSeries {
     return negatives_[pixel_bytes];
   }
 
-  /// The detector's mask would vouch for pixels that the file does not have.
+  /// Adds the pixels that no source fills to the detector's mask. Otherwise the mask would declare them good,
+  /// and their flags would be read as overloads.
   void mask_too(Bitmap unmapped) {
     if (!header_.mask || header_.mask->size != unmapped.size) return;
     unmapped.add(*header_.mask);
@@ -109,11 +113,12 @@ class NxmxSeries final : public StoredSeries {
   }
 
   mutable std::mutex mutex_;
-  mutable std::map<int, Negatives> negatives_;  // by pixel size; finding out means searching the file
+  mutable std::map<int, Negatives> negatives_;  // a cache, by bytes per pixel
   H5::Group entry_;
   SeriesHeader header_;
   std::map<std::int64_t, hdf5::ImageStack> stacks_;  // by their first frame
-  std::int64_t end_{}, recorded_{};  // beyond the last frame that they have room for, and that was written
+  std::int64_t end_{};                               // one past the last frame that the stacks have room for
+  std::int64_t recorded_{};                          // one past the last frame that was written
 };
 
 }  // namespace

@@ -29,6 +29,7 @@ void write_detector(const H5::Group& detector, const SeriesHeader& header, const
   add_numbers(detector, "sensor_thickness", {sensor.thickness_mm}, "mm");
   add_integers(detector, "bit_depth_readout", {8.0 * format.pixel_bytes});
   add_integers(detector, "underload_value", {0});
+  // The pixel type's two highest values are flags.
   add_integers(detector, "saturation_value",
                {static_cast<double>(header.saturation.value_or(format.all_ones() - 2))});
 
@@ -51,10 +52,10 @@ void write_sample(const H5::Group& sample, const SeriesHeader& header) {
     edges[i] = degrees(goniometer.angle_rad(static_cast<double>(i)));
   add_text(sample, "name", "simulated");
   add_text(sample, "depends_on", "/entry/sample/transformations/omega");
-  const H5::Group axes = add_group(sample, "transformations", "NXtransformations");
-  make_axis(add_numbers(axes, "omega", {edges.begin(), edges.end() - 1}, "deg"), "rotation", goniometer.axis,
-            ".");
-  add_numbers(axes, "omega_end", {edges.begin() + 1, edges.end()}, "deg");
+  const H5::Group transformations = add_group(sample, "transformations", "NXtransformations");
+  make_axis(add_numbers(transformations, "omega", {edges.begin(), edges.end() - 1}, "deg"), "rotation",
+            goniometer.axis, ".");
+  add_numbers(transformations, "omega_end", {edges.begin() + 1, edges.end()}, "deg");
 }
 
 void write_master(const std::filesystem::path& path, const SeriesHeader& header, const ImageFormat& format) {
@@ -78,6 +79,8 @@ H5::DataSet create_stack(const H5::H5File& file, hsize_t frames, const ImageForm
   const std::array<hsize_t, 3> shape{frames, static_cast<hsize_t>(format.size.height),
                                      static_cast<hsize_t>(format.size.width)};
   const std::array<hsize_t, 3> chunk{1, shape[1], shape[2]};
+  // The filter's major and minor version, the bytes per pixel, the block size (0: default) and the
+  // compressor.
   const std::array<unsigned, 5> parameters{0, 4, static_cast<unsigned>(format.pixel_bytes), 0,
                                            hdf5::bitshuffle_with_lz4};
   H5PLset_loading_state(0);  // an installed plug-in would rewrite the parameters

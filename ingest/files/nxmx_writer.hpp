@@ -1,3 +1,4 @@
+// Writes a simulated series as NXmx.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// Opens a series that is stored in files.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,4 @@
+// Reads a file into memory, decompressing it if need be.
 #pragma once
 
 #include <cstdint>

@@ -5,46 +5,50 @@
 namespace braggd {
 namespace {
 
-/// A frame's width, with the sign of the scan. Frames do not overlap, so a stated width that is larger than
-/// their spacing is something else. Some writers copy the starts into the ends, even for a sweep.
+/// A frame's signed rotation width. This is the median step between frames, unless that step clearly exceeds
+/// the stated width, which means that there are gaps between frames. Frames do not overlap, so a stated width
+/// above the step is ignored. A stated width of 0 is doubted, because some writers copy the starting angles
+/// into the end angles even for a sweep.
 double width_of_a_frame(std::vector<double> steps_rad, std::optional<double> stated_rad) {
-  constexpr double widest_frame_rad = radians(5);
-  const auto middle = steps_rad.begin() + (std::ssize(steps_rad) - 1) / 2;
-  std::ranges::nth_element(steps_rad, middle, {}, [](double each) { return std::fabs(each); });
-  if (!stated_rad || std::fabs(*middle) < 1.25 * std::fabs(*stated_rad)) return *middle;
-  return *stated_rad == 0 && std::fabs(*middle) <= widest_frame_rad ? *middle : *stated_rad;
+  constexpr double widest_frame_rad = radians(5);  // larger steps are taken for moves between stills
+  constexpr double gap_ratio = 1.25;  // empirical: allows for encoder error and for dead time between frames
+  const auto median = steps_rad.begin() + (std::ssize(steps_rad) - 1) / 2;
+  std::ranges::nth_element(steps_rad, median, {}, [](double each) { return std::fabs(each); });
+  if (!stated_rad || std::fabs(*median) < gap_ratio * std::fabs(*stated_rad)) return *median;
+  return *stated_rad == 0 && std::fabs(*median) <= widest_frame_rad ? *median : *stated_rad;
 }
 
 }  // namespace
 
-double turn_rad(double from_rad, double to_rad) {
+double angle_change_rad(double from_rad, double to_rad) {
   return std::remainder(to_rad - from_rad, 2 * std::numbers::pi);
 }
 
 void take_scan_angles(std::span<const double> starts_rad, std::optional<double> width_rad,
                       SeriesHeader& header) {
+  // Empirical. A step that differs from the width by less is never a gap, however finely the scan is sliced.
   constexpr double encoder_noise_rad = radians(0.01);
   if (starts_rad.empty()) return;
   header.start_angle_rad = starts_rad.front();
   std::vector<double> steps;
   for (std::size_t i = 1; i < starts_rad.size(); ++i)
-    steps.push_back(turn_rad(starts_rad[i - 1], starts_rad[i]));
+    steps.push_back(angle_change_rad(starts_rad[i - 1], starts_rad[i]));
   if (std::ranges::all_of(steps, [](double each) { return each == 0; })) return;
 
   const double width = width_of_a_frame(steps, width_rad);
-  std::size_t frames_a_wedge = 0;  // the most that every gap allows; 0 if there is no gap
+  std::size_t frames_per_wedge = 0;  // the largest that puts every gap between wedges; 0 if there is no gap
   for (std::size_t i = 0; i < steps.size(); ++i) {
     if (std::fabs(steps[i] - width) > std::max(std::fabs(width) / 2, encoder_noise_rad))
-      frames_a_wedge = std::gcd(frames_a_wedge, i + 1);
+      frames_per_wedge = std::gcd(frames_per_wedge, i + 1);
   }
-  if (frames_a_wedge == 0) {
+  if (frames_per_wedge == 0) {
     header.stated.oscillation_rad =
         std::reduce(steps.begin(), steps.end()) / static_cast<double>(steps.size());
     return;
   }
   header.stated.oscillation_rad = width;
-  Wedges& wedges = header.stated.wedges.emplace(Wedges{static_cast<int>(frames_a_wedge)});
-  for (std::size_t i = 0; i < starts_rad.size(); i += frames_a_wedge)
+  Wedges& wedges = header.stated.wedges.emplace(Wedges{static_cast<int>(frames_per_wedge)});
+  for (std::size_t i = 0; i < starts_rad.size(); i += frames_per_wedge)
     wedges.starts_rad.push_back(starts_rad[i]);
 }
 

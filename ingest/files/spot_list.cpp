@@ -12,28 +12,34 @@ namespace {
 using namespace json_values;
 
 Detector read_panel(const Json& json) {
-  refuse_slips(json,
-               {"size", "pixel_mm", "origin_mm", "fast", "slow", "sensor_material", "sensor_thickness_mm"});
+  refuse_misspelt_keys(
+      json, {"size", "pixel_mm", "origin_mm", "fast", "slow", "sensor_material", "sensor_thickness_mm"});
   const std::vector<double> size = read_field(json, "size", [](const Json& v) { return numbers(v, 2); });
   if (!is_plausible_size(std::llround(size[0]), std::llround(size[1])))
     throw InputError("size: expected a width and a height in pixels");
-  const auto pixel_size = [](const Json& v) { return static_cast<float>(number_within(v, 1e-3, 10)); };
+  const auto pixel_size = [](const Json& v) { return static_cast<float>(pixel_size_mm(v)); };
   const auto [fast_mm, slow_mm] = read_field(json, "pixel_mm", [&](const Json& v) {
     return v.is_array() && v.size() == 2 ? std::pair(pixel_size(v[0]), pixel_size(v[1]))
                                          : std::pair(pixel_size(v), pixel_size(v));
   });
   Detector detector{static_cast<int>(size[0]), static_cast<int>(size[1]), fast_mm, slow_mm, pose(json)};
-  if (distance_mm(detector) < 1) throw InputError("origin_mm: the detector's plane runs through the sample");
+  // These limits are far outside any real detector's values, and catch wrong units.
+  constexpr int least_distance_mm = 1, thickest_sensor_mm = 50;
+  if (distance_mm(detector) < least_distance_mm)
+    throw InputError("origin_mm: the detector's plane runs through the sample");
   if (json.contains("sensor_thickness_mm")) {
-    detector.thickness_mm = static_cast<float>(
-        read_field(json, "sensor_thickness_mm", [](const Json& v) { return number_within(v, 0, 50); }));
+    detector.thickness_mm = static_cast<float>(read_field(
+        json, "sensor_thickness_mm", [](const Json& v) { return number_within(v, 0, thickest_sensor_mm); }));
   }
   return detector;
 }
 
 Goniometer read_rotation(const Json& json) {
-  refuse_slips(json, {"axis", "start_deg", "step_deg"});
-  const auto angle = [](const Json& v) { return radians(number_within(v, -1e6, 1e6)); };
+  refuse_misspelt_keys(json, {"axis", "start_deg", "step_deg"});
+  constexpr double largest_angle_deg = 1e6;  // thousands of turns: only a guard against garbage
+  const auto angle = [](const Json& v) {
+    return radians(number_within(v, -largest_angle_deg, largest_angle_deg));
+  };
   return {read_field(json, "axis", direction), read_field(json, "start_deg", angle),
           read_field(json, "step_deg", angle)};
 }
@@ -56,7 +62,7 @@ std::vector<SpotPlace> read_spots(const Json& rows) {
 
 SpotListFile parse_spot_list(ByteSpan text) try {
   const Json json = Json::parse(text.begin(), text.end(), is_shallow);
-  refuse_slips(json, {"wavelength", "beam_direction", "detector", "rotation", "spots"});
+  refuse_misspelt_keys(json, {"wavelength", "beam_direction", "detector", "rotation", "spots"});
   SpotListFile file{.is_rotation = !field(json, "rotation").is_null()};
   Experiment& experiment = file.list.experiment;
   experiment.geometry = {read_field(json, "wavelength", wavelength),

@@ -10,7 +10,7 @@
 namespace braggd {
 
 struct SpotListFile {
-  SpotList list;  // its detector's attenuation is not filled in
+  SpotList list;  // the caller must fill in the sensor's attenuation
   std::string sensor_material;
   bool is_rotation{};
 };

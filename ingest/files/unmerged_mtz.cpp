@@ -14,7 +14,7 @@
 namespace braggd {
 namespace {
 
-/// A row's value in a column that the file may not have.
+/// A column that the file may lack. `at` returns `otherwise` if the column or the value is missing.
 class MtzColumn {
  public:
   MtzColumn(const gemmi::Mtz& mtz, const std::string& label) : column_(mtz.column_with_label(label)) {}
@@ -28,20 +28,23 @@ class MtzColumn {
 };
 
 struct MtzRow {
-  Observation observation;  // on the file's own axes
+  Observation observation;  // indexed in the file's own setting
   int batch{};
   float angle_deg{};
-  bool is_part{};  // to be added to its neighbours, as MOSFLM writes them
+  bool is_partial{};  // a partial, as MOSFLM writes them, to be summed over adjacent batches
 };
 
-/// Another program's profile fit is the better estimate of a weak reflection, and its sum of a strong one.
+/// Combines another program's two estimates. The profile fit is the better for a weak reflection, and the
+/// summation for a strong one. The fit's weight is 1 / (1 + (s / s0)³), where s is its I/sigma.
 Intensity blend(Intensity summed, Intensity fitted) {
-  constexpr float even_sigmas = 20;
+  constexpr float crossover_i_over_sigma = 20;  // s0, at which the weights are equal; empirical
   const auto is_measured = [](Intensity each) { return !std::isnan(each.value) && each.sigma > 0; };
   if (!is_measured(fitted)) return is_measured(summed) ? summed : Intensity{};
   if (!is_measured(summed)) return fitted;
-  const float share = 1 / (1 + std::pow(std::max(fitted.value / fitted.sigma, 0.0F) / even_sigmas, 3.0F));
-  return {std::lerp(summed.value, fitted.value, share), std::lerp(summed.sigma, fitted.sigma, share)};
+  const float fitted_weight =
+      1 / (1 + std::pow(std::max(fitted.value / fitted.sigma, 0.0F) / crossover_i_over_sigma, 3.0F));
+  return {std::lerp(summed.value, fitted.value, fitted_weight),
+          std::lerp(summed.sigma, fitted.sigma, fitted_weight)};
 }
 
 std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
@@ -51,7 +54,8 @@ std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
   const MtzColumn x(mtz, "XDET"), y(mtz, "YDET"), correction(mtz, "LP");
   if (!batch || !((summed && summed_sigma) || (fitted && fitted_sigma)))
     throw InputError("it needs the columns BATCH, and I and SIGI or IPR and SIGIPR");
-  constexpr float most_batches = 1e6;
+  constexpr float most_batches = 1e6;  // a larger batch number is taken for damage
+  constexpr int partial_flag = 256;    // M/ISYM is 256 M + ISYM, where M is 1 for a partial
   std::vector<MtzRow> rows;
   for (int row = 0; row < mtz.nreflections; ++row) {
     const auto [intensity, sigma] =
@@ -66,43 +70,50 @@ std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
                      .correction = correction.at(row, 1)},
                     static_cast<int>(batch.at(row)),
                     angle.at(row),
-                    flag.at(row) >= 256});
+                    flag.at(row) >= partial_flag});
   }
   return rows;
 }
 
-/// One wild index would set the resolution of all.
+/// Removes rows whose indices are far beyond the rest. A single damaged index would otherwise set the
+/// resolution limit of the whole data set.
 void remove_wild_indices(std::vector<MtzRow>& rows, const gemmi::UnitCell& cell) {
   if (rows.empty()) return;
-  const auto falloff = [&](const MtzRow& row) {
+  // The limit is twice the 99th percentile of 1/d, which no real data set's outer reflections reach.
+  constexpr int percentile = 99;
+  constexpr int margin = 4;  // on 1/d²
+  const auto inverse_d_squared = [&](const MtzRow& row) {
     return cell.calculate_1_d2({row.observation.index.h, row.observation.index.k, row.observation.index.l});
   };
   std::vector<double> all(rows.size());
-  std::ranges::transform(rows, all.begin(), falloff);
-  const auto nearly_highest = all.begin() + (std::ssize(all) - 1) * 99 / 100;
+  std::ranges::transform(rows, all.begin(), inverse_d_squared);
+  const auto nearly_highest = all.begin() + (std::ssize(all) - 1) * percentile / 100;
   std::ranges::nth_element(all, nearly_highest);
-  std::erase_if(rows, [&](const MtzRow& row) { return falloff(row) > 4 * *nearly_highest; });
+  std::erase_if(rows, [&](const MtzRow& row) { return inverse_d_squared(row) > margin * *nearly_highest; });
 }
 
-/// Returns how many rows were parts of reflections that are not all there.
-std::int64_t add_up_parts(std::vector<MtzRow>& rows) {
-  const auto parts = std::ranges::stable_partition(rows, [](const MtzRow& row) { return !row.is_part; });
-  std::ranges::stable_sort(parts, {},
+/// Sums each reflection's partials over consecutive batches. Returns the number of rows that were dropped
+/// because their reflection is incomplete.
+std::int64_t sum_partials(std::vector<MtzRow>& rows) {
+  constexpr float least_total_fraction = 0.95F;  // below 1, since calculated partialities are inexact
+  const auto partials =
+      std::ranges::stable_partition(rows, [](const MtzRow& row) { return !row.is_partial; });
+  std::ranges::stable_sort(partials, {},
                            [](const MtzRow& row) { return std::pair(row.observation.index, row.batch); });
   std::int64_t unusable = 0;
-  auto kept = parts.begin();
-  for (auto first = parts.begin(), next = first; first != parts.end(); first = next) {
+  auto kept = partials.begin();
+  for (auto first = partials.begin(), next = first; first != partials.end(); first = next) {
     MtzRow whole = *first;
     Observation& sum = whole.observation;
     for (++next;
-         next != parts.end() && next->observation.index == sum.index && next->batch == next[-1].batch + 1;
+         next != partials.end() && next->observation.index == sum.index && next->batch == next[-1].batch + 1;
          ++next) {
       sum.intensity += next->observation.intensity;
       sum.sigma = std::hypot(sum.sigma, next->observation.sigma);
       sum.recorded += next->observation.recorded;
     }
     whole.batch += static_cast<int>(next - first) / 2;
-    if (sum.recorded >= 0.95F) {
+    if (sum.recorded >= least_total_fraction) {
       *kept++ = whole;
     } else {
       unusable += next - first;
@@ -112,12 +123,17 @@ std::int64_t add_up_parts(std::vector<MtzRow>& rows) {
   return unusable;
 }
 
-/// Batches belong to one sweep while their angles run on. Without angles, a gap in their numbers parts them.
+/// Divides the batches into sweeps. Batches belong to one sweep while their angles are continuous, to within
+/// half a frame. If the headers give no angles, a large gap in the batch numbers starts a new sweep.
 std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows, const Sweep& blank) {
-  constexpr int widest_gap = 50;
+  // Both gaps are in batches, and empirical. They let a sweep span excluded batches, but separate sweeps
+  // whose numbers were offset. Continuous angles are good evidence, so they may bridge the longer gap.
+  constexpr int widest_gap = 50, widest_gap_with_angles = 500;
+  constexpr double implausible_angle_deg = 1e6;
   std::map<int, const gemmi::Mtz::Batch*> headers;
   for (const gemmi::Mtz::Batch& header : mtz.batches) {
-    if (std::fabs(header.phi_start()) + std::fabs(header.phi_end()) < 1e6) headers[header.number] = &header;
+    if (std::fabs(header.phi_start()) + std::fabs(header.phi_end()) < implausible_angle_deg)
+      headers[header.number] = &header;
   }
   std::set<int> batches;
   for (const MtzRow& row : rows) batches.insert(row.batch);
@@ -134,7 +150,7 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
       const double jump = std::remainder(sweep.goniometer.angle_rad(frame) - goniometer.angle_rad(frame),
                                          2 * std::numbers::pi);
       return std::fabs(jump) < std::fabs(goniometer.step_rad) / 2 &&
-             frame - (sweep.first_frame + sweep.frames) < 10 * widest_gap;
+             frame - (sweep.first_frame + sweep.frames) < widest_gap_with_angles;
     };
     if (sweeps.empty() || !continues(sweeps.back())) {
       sweeps.push_back(blank);
@@ -155,9 +171,10 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   return sweeps;
 }
 
-Observation placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3& primitive_axes) {
+/// A row's observation, reindexed to the primitive cell, and given its sweep and its frame position.
+Observation placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3& to_primitive_cb_op) {
   Observation observation = row.observation;
-  const Vec3 index = project(primitive_axes, to_vector(observation.index));
+  const Vec3 index = project(to_primitive_cb_op, to_vector(observation.index));
   const auto whole = [](float value) { return static_cast<int>(std::lround(value)); };
   observation.index = {whole(index.x), whole(index.y), whole(index.z)};
   const Sweep& sweep = std::ranges::upper_bound(sweeps, row.batch - 1, {}, &Sweep::first_frame)[-1];
@@ -165,12 +182,16 @@ Observation placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3&
   observation.frame = static_cast<float>(row.batch) - 0.5F;
   const double off_middle =
       (radians(row.angle_deg) - sweep.goniometer.angle_rad(observation.frame)) / sweep.goniometer.step_rad;
-  if (std::fabs(off_middle) < 1) observation.frame += static_cast<float>(std::clamp(off_middle, -0.49, 0.49));
+  constexpr double most_offset = 0.49;  // frames; keeps the observation inside its own batch
+  if (std::fabs(off_middle) < 1)
+    observation.frame += static_cast<float>(std::clamp(off_middle, -most_offset, most_offset));
   return observation;
 }
 
 UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
-  const auto is_sane = [](float value) { return std::fabs(value) < 1e4; };
+  // Both limits are far beyond any real crystal's values, and only catch damaged files.
+  constexpr double implausible_index = 1e4, implausible_edge_angstrom = 1e4;
+  const auto is_sane = [](float value) { return std::fabs(value) < implausible_index; };
   const gemmi::Mtz::Column* symmetry = mtz.column_with_label("M/ISYM");
   if (symmetry != nullptr && symmetry->idx >= 3) {
     for (const std::size_t column : {0UL, 1UL, 2UL, symmetry->idx}) {
@@ -183,21 +204,22 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
   const gemmi::Mtz::Dataset& described = mtz.dataset(mtz.column_with_label("M/ISYM")->dataset_id);
   const gemmi::UnitCell& cell = mtz.get_cell(described.id);
   if (mtz.spacegroup == nullptr || !cell.is_crystal() || !(cell.volume > 1) ||
-      !(std::max({cell.a, cell.b, cell.c}) < 1e4))
+      !(std::max({cell.a, cell.b, cell.c}) < implausible_edge_angstrom))
     throw InputError("it has no cell or no space group; export it again with both");
   std::vector<MtzRow> rows = usable_rows(mtz);
   remove_wild_indices(rows, cell);
   UnmergedFile file{{.observations = {make_store()}}, mtz.nreflections - std::ssize(rows)};
-  file.unusable_rows += add_up_parts(rows);
-  const Mat3 primitive_axes = from_gemmi(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));
+  file.unusable_rows += sum_partials(rows);
+  const Mat3 to_primitive_cb_op = from_gemmi(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));
   const double wavelength = std::ranges::max(mtz.datasets, {}, &gemmi::Mtz::Dataset::wavelength).wavelength;
   file.dataset.sweeps = sweeps_of(mtz, rows,
-                                  {.a_matrix = dual(from_gemmi(cell.orth.mat) * primitive_axes),
+                                  {.a_matrix = dual(from_gemmi(cell.orth.mat) * to_primitive_cb_op),
                                    .geometry = {static_cast<float>(wavelength)},
                                    .oriented = false});
   std::vector<Observation> observations(rows.size());
-  std::ranges::transform(rows, observations.begin(),
-                         [&](const MtzRow& row) { return placed(row, file.dataset.sweeps, primitive_axes); });
+  std::ranges::transform(rows, observations.begin(), [&](const MtzRow& row) {
+    return placed(row, file.dataset.sweeps, to_primitive_cb_op);
+  });
   file.dataset.observations.append(observations);
   return file;
 }
@@ -208,7 +230,7 @@ UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore
   check_mtz_layout(bytes);
   gemmi::Mtz mtz;
   gemmi::MemoryStream stream(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  mtz.read_stream(stream, true);
+  mtz.read_stream(stream, /*with_data=*/true);
   bytes = std::vector<std::uint8_t>();
   return unmerged_from(mtz, make_store);
 } catch (const std::system_error&) {

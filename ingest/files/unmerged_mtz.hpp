@@ -1,3 +1,4 @@
+// Reads an unmerged MTZ file, from braggd or another program, as observations to scale and merge.
 #pragma once
 
 #include <filesystem>
@@ -7,12 +8,13 @@
 namespace braggd {
 
 struct UnmergedFile {
-  Dataset dataset;  // its sweeps are not oriented, and its frames are the batches less one
-  std::int64_t
-      unusable_rows{};  // with no intensity or no sigma, or part of a reflection that is not all there
+  Dataset dataset;  // the sweeps have no orientation yet; frame number = batch number - 1
+  /// Rows with no intensity, no sigma or an absurd index, and partials that do not add up to a full
+  /// reflection.
+  std::int64_t unusable_rows{};
 };
 
-/// These throw InputError.
+/// Both functions throw InputError.
 UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore& make_store);
 UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store);
 

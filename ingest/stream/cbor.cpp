@@ -8,11 +8,15 @@
 namespace braggd {
 namespace {
 
+/// These two limits bound the stack and the memory that a message can take. A detector's own fields need a
+/// small fraction of each.
 constexpr std::size_t deepest_nesting = 32;
 constexpr std::size_t most_items = 100000;
+/// Stands for the length of an indefinite-length container, which ends at a break code.
 constexpr std::uint64_t until_break = ~std::uint64_t{0};
 
-/// Takes the streaming decoder's tokens. Nothing here throws for bad input, since libcbor is C.
+/// Builds the tree from the tokens of libcbor's streaming decoder. Bad input sets `fault` and never throws,
+/// because an exception must not pass through libcbor's C code.
 class TreeBuilder {
  public:
   TreeBuilder(CborDocument& document, KeyFilter is_wanted) : document_(document), is_wanted_(is_wanted) {}
@@ -48,7 +52,7 @@ class TreeBuilder {
   struct Container {
     Json* json{};                    // null if it is being skipped
     std::uint64_t remaining{};       // values still to come
-    std::optional<std::string> key;  // that of a map's next value
+    std::optional<std::string> key;  // the key of a map's next value
     bool is_outermost_map{};
   };
 
@@ -60,7 +64,8 @@ class TreeBuilder {
            (parent.is_outermost_map && parent.key && is_wanted_ != nullptr && !is_wanted_(*parent.key));
   }
 
-  /// In a map that is skipped, keys count as values.
+  /// Opens a container that is left out of the tree. In a skipped map, keys are counted as values, so the
+  /// number of children is doubled, unless that could overflow.
   void skip(bool is_map, std::uint64_t children) {
     if (is_map && children != until_break && children > until_break / 4) return fail("it is cut short");
     place(nullptr);
@@ -68,7 +73,8 @@ class TreeBuilder {
     close_finished();
   }
 
-  /// Returns where the value went; null if it is a key.
+  /// Adds a value to the open container, and returns its address in the tree. Returns null for a key, or
+  /// inside a skipped container.
   Json* place(Json value) {
     if (!open_.empty() && open_.back().json == nullptr) {
       if (open_.back().remaining != until_break) --open_.back().remaining;
@@ -151,7 +157,7 @@ class Writer {
  private:
   template <class Encode>
   void head(Encode encode, std::uint64_t value) {
-    std::array<std::uint8_t, 9> buffer{};
+    std::array<std::uint8_t, 9> buffer{};  // a CBOR head is one byte and an argument of up to eight
     const std::size_t size = encode(value, buffer.data(), buffer.size());
     bytes.insert(bytes.end(), buffer.data(), buffer.data() + size);
   }

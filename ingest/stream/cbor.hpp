@@ -16,7 +16,7 @@ namespace braggd {
 struct CborDocument {  // NOLINT(bugprone-exception-escape): a null Json is made without throwing
   Json root;
   std::vector<ByteSpan> byte_strings;  // not copied: they point into the message
-  std::string fault;                   // why reading stopped early; `root` has what came before
+  std::string fault;                   // why reading stopped early; `root` holds what was read
 
   /// Returns the item that stands for `bytes`, which must outlive the document.
   Json add_bytes(ByteSpan bytes);
@@ -26,12 +26,13 @@ struct CborDocument {  // NOLINT(bugprone-exception-escape): a null Json is made
 
 Json tagged(std::uint64_t tag, Json value);
 
-/// What the tag holds; null if the item is anything else.
+/// The value inside an item that has this tag; null for any other item.
 const Json& untagged(const Json& item, std::uint64_t tag);
 
 using KeyFilter = bool (*)(const std::string& key);
 
-/// Entries of the outermost map whose keys are not wanted become null, whatever their size.
+/// Reads one CBOR item. In the outermost map, a value whose key `is_wanted` rejects becomes null, and its
+/// contents do not count towards the limit on items.
 CborDocument read_cbor(ByteSpan message, KeyFilter is_wanted = nullptr);
 std::vector<std::uint8_t> write_cbor(const CborDocument& document);
 

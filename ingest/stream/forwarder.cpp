@@ -5,12 +5,13 @@
 namespace braggd {
 namespace {
 
+/// The longest that any wait lasts before the deadline is checked again.
 constexpr std::chrono::milliseconds forward_tick{100};
 
-/// False if no writer has room. ZeroMQ takes all the parts or none.
+/// Returns false if no writer has room. ZeroMQ takes either all the parts of a message or none.
 bool send_whole(zmq::socket_t& socket, WireMessage& message) {
   for (zmq::message_t& part : message) {
-    if (!despite_signals([&] { return socket.send(part, more_unless(&part == &message.back())); }))
+    if (!retry_if_interrupted([&] { return socket.send(part, more_unless(&part == &message.back())); }))
       return false;
   }
   return true;
@@ -18,8 +19,8 @@ bool send_whole(zmq::socket_t& socket, WireMessage& message) {
 
 }  // namespace
 
-Forwarder::Forwarder(const std::string& endpoint, std::int64_t queue_bytes) : room_bytes_(queue_bytes) {
-  socket_->set(zmq::sockopt::sndhwm, held_by_zeromq);
+Forwarder::Forwarder(const std::string& endpoint, std::int64_t queue_bytes) : capacity_bytes_(queue_bytes) {
+  socket_->set(zmq::sockopt::sndhwm, zeromq_queue_messages);
   socket_->set(zmq::sockopt::sndtimeo, static_cast<int>(forward_tick.count()));
   bind_to(*socket_, endpoint, "--forward");
   endpoint_ = socket_->get(zmq::sockopt::last_endpoint);
@@ -42,10 +43,11 @@ Forwarder::~Forwarder() {
 }
 
 void Forwarder::pass_on(WireMessage message) {
+  constexpr Seconds quiet_before_warning{10};  // so that one long hold-up logs one warning
   const std::int64_t bytes = held_bytes(message);
   std::unique_lock lock(mutex_);
-  while (!queue_.empty() && queued_bytes_ + bytes > room_bytes_ && !is_too_late()) {
-    if (!last_full_ || Clock::now() - *last_full_ > Seconds(10))
+  while (!queue_.empty() && queued_bytes_ + bytes > capacity_bytes_ && !is_too_late()) {
+    if (!last_full_ || Clock::now() - *last_full_ > quiet_before_warning)
       spdlog::warn(
           "the writer is absent or slow, and its queue is full: the source has to wait; start the writer, or "
           "raise --queue-mb");
@@ -81,15 +83,21 @@ void Forwarder::set_deadline(Clock::time_point deadline) {
 }
 
 Clock::time_point Forwarder::begin_flush() {
+  constexpr std::chrono::seconds flush_time{10};   // within the relay's TimeoutStopSec of 15 s
+  constexpr std::chrono::seconds reading_time{8};  // leaves 2 s to send the last messages
   const Clock::time_point now = Clock::now();
-  set_deadline(now + std::chrono::seconds(10));
-  return now + std::chrono::seconds(8);
+  set_deadline(now + flush_time);
+  return now + reading_time;
 }
 
 ForwardStatus Forwarder::status() const {
   const std::scoped_lock lock(mutex_);
-  return {sent_, queued_bytes_, socket_.peers(), socket_.disconnections(),
-          last_full_ && Clock::now() - *last_full_ < Seconds(1)};
+  constexpr Seconds full_for{1};  // several ticks, so that `full` does not flicker while a source waits
+  return {.messages = sent_,
+          .queued_bytes = queued_bytes_,
+          .writers = socket_.peers(),
+          .disconnections = socket_.disconnections(),
+          .full = last_full_ && Clock::now() - *last_full_ < full_for};
 }
 
 }  // namespace braggd

@@ -1,3 +1,4 @@
+// Passes a detector's stream on to the facility's file writer.
 #pragma once
 
 #include <condition_variable>
@@ -19,16 +20,17 @@ class Forwarder {
   /// Waits until the writer has everything, or until the deadline.
   ~Forwarder();
 
-  /// With a wildcard port filled in.
+  /// The bound endpoint, with any wildcard port filled in.
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
 
-  /// Waits while the queue is full, since the writer's messages are never shed.
+  /// Queues a message. Waits while the queue is full, because the writer's messages must never be dropped.
   void pass_on(WireMessage message);
 
-  /// Nothing waits beyond this. Only the first call counts.
+  /// Sets the time after which neither `pass_on` nor the destructor waits. Only the first call counts.
   void set_deadline(Clock::time_point deadline);
 
-  /// Sets the deadline 10 s ahead. Returns until when it is still worth passing messages on.
+  /// Sets the deadline 10 s ahead, for shutting down. Returns the slightly earlier time at which the caller
+  /// should stop reading its sources.
   Clock::time_point begin_flush();
 
   [[nodiscard]] ForwardStatus status() const;
@@ -37,7 +39,7 @@ class Forwarder {
   void send_all();
   [[nodiscard]] bool is_too_late() const { return deadline_ && Clock::now() >= *deadline_; }
 
-  std::int64_t room_bytes_;
+  std::int64_t capacity_bytes_;
   WatchedSocket socket_{zmq::socket_type::push};
   std::string endpoint_;
 

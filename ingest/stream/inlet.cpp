@@ -12,8 +12,9 @@ Inlet::Inlet(std::string endpoint, const InletOptions& options, Deliver deliver)
     : endpoint_(std::move(endpoint)),
       deliver_(std::move(deliver)),
       socket_(options.subscribe ? zmq::socket_type::sub : zmq::socket_type::pull) {
-  socket_->set(zmq::sockopt::rcvhwm, held_by_zeromq);
-  socket_->set(zmq::sockopt::rcvtimeo, 100);
+  constexpr int poll_ms = 100;  // how soon an idle thread notices a stop request or a lost connection
+  socket_->set(zmq::sockopt::rcvhwm, zeromq_queue_messages);
+  socket_->set(zmq::sockopt::rcvtimeo, poll_ms);
   socket_->set(zmq::sockopt::maxmsgsize, options.max_message_bytes);
   socket_->set(zmq::sockopt::linger, 0);
   socket_->set(zmq::sockopt::ipv6, is_ipv6(endpoint_));
@@ -27,7 +28,7 @@ Inlet::Inlet(std::string endpoint, const InletOptions& options, Deliver deliver)
   spdlog::info("waiting for the source at {}", endpoint_);
   thread_ = std::jthread([this](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      last_look_ = Clock::now();
+      last_poll_ = Clock::now();
       const bool idle = take_message() == 0;
       watch_connection();
       if (idle) reconnect_if_given_up();
@@ -39,7 +40,7 @@ std::int64_t Inlet::take_message() {
   WireMessage message;
   do {
     zmq::message_t& part = message.emplace_back();
-    if (!despite_signals([&] { return socket_->recv(part); })) return 0;
+    if (!retry_if_interrupted([&] { return socket_->recv(part); })) return 0;
   } while (message.back().more());
   const std::int64_t bytes = held_bytes(message);
   ++messages_;
@@ -54,9 +55,11 @@ void Inlet::watch_connection() {
   if (socket_.peers() < before) spdlog::info("{} has gone; waiting for it", endpoint_);
 }
 
-/// ZeroMQ itself tries again at once, except after a breach of its protocol or of the size limit.
+/// ZeroMQ reconnects by itself, except after a peer breaks its protocol or exceeds the size limit. This
+/// function reconnects in those cases.
 void Inlet::reconnect_if_given_up() {
-  if (!socket_.given_up || Clock::now() - *socket_.given_up < Seconds(0.25)) return;
+  constexpr Seconds retry_wait{0.25};  // ample time for ZeroMQ to report a retry of its own
+  if (!socket_.given_up || Clock::now() - *socket_.given_up < retry_wait) return;
   socket_.given_up.reset();
   if (std::has_single_bit(static_cast<std::uint64_t>(++refusals_))) {
     spdlog::error(
@@ -70,9 +73,11 @@ void Inlet::reconnect_if_given_up() {
 
 void Inlet::finish(Clock::time_point deadline) {
   thread_ = {};
-  // More than ZeroMQ and TCP hold between them. The rest of a running series stays with the detector.
+  // Reads at least 32 MiB and twice ZeroMQ's queue, which is more than TCP and ZeroMQ buffer between them.
+  // The rest of a running series stays with the detector.
   std::int64_t bytes_left = std::int64_t{32} << 20;
-  for (int taken = 0; (bytes_left > 0 || taken < 2 * held_by_zeromq) && Clock::now() < deadline; ++taken) {
+  for (int taken = 0; (bytes_left > 0 || taken < 2 * zeromq_queue_messages) && Clock::now() < deadline;
+       ++taken) {
     const std::int64_t bytes = take_message();
     if (bytes == 0) return;
     bytes_left -= bytes;
@@ -81,7 +86,7 @@ void Inlet::finish(Clock::time_point deadline) {
 
 void Inlet::add_to(StreamStatus& status, Seconds stuck_timeout) const {
   const bool held_by_writer = status.forward && status.forward->full;
-  if (!held_by_writer && Clock::now() - last_look_.load() > stuck_timeout) status.stuck = true;
+  if (!held_by_writer && Clock::now() - last_poll_.load() > stuck_timeout) status.stuck = true;
   status.messages += messages_;
   status.connected_sources += socket_.peers();
   status.disconnections += socket_.disconnections();

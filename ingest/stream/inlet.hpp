@@ -1,3 +1,4 @@
+// The connection to one source of detector messages.
 #pragma once
 
 #include <functional>
@@ -9,14 +10,14 @@
 namespace braggd {
 
 struct InletOptions {
-  bool subscribe{};  // or else it pulls
+  bool subscribe{};  // use a SUB socket instead of PULL
   std::int64_t max_message_bytes = std::int64_t{1024} << 20;
 };
 
 /// Reads one source on a thread of its own, and keeps it connected.
 class Inlet {
  public:
-  /// Blocking holds the source up.
+  /// Called on the inlet's thread. While the call blocks, the source has to wait.
   using Deliver = std::function<void(WireMessage)>;
 
   /// Throws InputError for a malformed endpoint.
@@ -25,11 +26,13 @@ class Inlet {
   /// Stops reading, after delivering what the source has already sent.
   void finish(Clock::time_point deadline);
 
-  /// It is stuck if a delivery has held it that long, unless `status` says that the writer is why.
+  /// Adds this inlet's counts to `status`. The inlet is stuck if one delivery has lasted longer than
+  /// `stuck_timeout`, unless `status` shows that the writer's full queue is the cause.
   void add_to(StreamStatus& status, Seconds stuck_timeout) const;
 
  private:
-  /// Returns its bytes; 0 if none came for a moment.
+  /// Receives and delivers one message, and returns its size in bytes. Returns 0 if none arrives within the
+  /// socket's timeout.
   std::int64_t take_message();
   void watch_connection();
   void reconnect_if_given_up();
@@ -37,7 +40,7 @@ class Inlet {
   std::string endpoint_;
   Deliver deliver_;
   std::atomic<std::int64_t> messages_{}, refusals_{};
-  std::atomic<Clock::time_point> last_look_{Clock::now()};  // for a message; ten a second if idle
+  std::atomic<Clock::time_point> last_poll_{Clock::now()};  // when the thread last polled the socket
   WatchedSocket socket_;
   std::jthread thread_;
 };

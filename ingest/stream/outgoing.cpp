@@ -13,7 +13,7 @@ Json position_fields(const SeriesHeader& header) {
     centre = {pose->origin_mm.x / sensor.pixel_fast_mm, pose->origin_mm.y / sensor.pixel_slow_mm};
     distance = pose->origin_mm.z;
   }
-  if (!header.unplaced.empty()) distance = 0;  // or else the receiver would take it to face the beam
+  if (!header.unplaced.empty()) distance = 0;  // or the receiver would assume that it faces the beam
   return {{"beam_center_x", centre.x},
           {"beam_center_y", centre.y},
           {"detector_translation",

@@ -1,4 +1,4 @@
-// What both protocols need in order to play a series.
+// What the Stream1 and Stream2 writers share.
 #pragma once
 
 #include "model/experiment/detector_message.hpp"
@@ -6,16 +6,17 @@
 
 namespace braggd {
 
-/// The fields that both name alike: the beam centre and the detector's translation.
+/// The fields that have the same names in both protocols: the beam centre and the detector's translation.
 Json position_fields(const SeriesHeader& header);
 
-/// Streams know only a detector that faces the beam, and no axis. This has the rest, or is null.
+/// Settings for what a stream cannot state: a tilted detector's pose, the rotation axis, the polarisation and
+/// wedges. Null if none is needed.
 Json user_data_for(const SeriesHeader& header);
 
-/// As an image of 32 bits.
+/// The mask as a 32-bit image, in which a masked pixel is 1.
 Frame mask_image(const Bitmap& mask);
 
-/// In bitshuffle-LZ4; with no data if it cannot be read.
+/// The frame in bitshuffle-LZ4, or an empty frame if it is corrupt.
 Frame compressed_or_empty(const Frame& frame);
 
 }  // namespace braggd

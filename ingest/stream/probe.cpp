@@ -17,9 +17,10 @@
 namespace braggd {
 namespace {
 
-/// Before ZeroMQ 4.3.3 a PUSH socket dealt messages to any connection, even one that never spoke. So the last
-/// packet of TCP's handshake is held back and a reset goes in its place: the source never accepts anything.
-boost::system::error_code knock(const std::string& host, const std::string& port) {
+/// Tests whether a TCP port is listening, without completing a connection. Before ZeroMQ 4.3.3, a PUSH socket
+/// dealt messages to any connection, even a silent one. So the last packet of TCP's handshake is held back
+/// and a reset is sent in its place, and the source never accepts the connection.
+boost::system::error_code probe_tcp_port(const std::string& host, const std::string& port) {
   using boost::asio::ip::tcp;
   boost::asio::io_context io;
   boost::system::error_code outcome;
@@ -30,13 +31,14 @@ boost::system::error_code knock(const std::string& host, const std::string& port
   tcp::socket socket(io, protocol);
   const int off = 0;
   setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
-  socket.set_option(tcp::socket::linger(true, 0));
+  socket.set_option(tcp::socket::linger(/*enabled=*/true, /*timeout=*/0));
   outcome = boost::asio::error::timed_out;
   socket.async_connect(*addresses.begin(), [&](const boost::system::error_code& error) {
     outcome = error;
-    close(socket.release());  // Asio's own closing would make it a polite one
+    close(socket.release());  // Asio's own close would not send a reset
   });
-  io.run_for(std::chrono::seconds(3));
+  constexpr std::chrono::seconds timeout{3};  // allows for one lost packet on a local network
+  io.run_for(timeout);
   return outcome;
 }
 
@@ -45,7 +47,8 @@ std::optional<std::filesystem::path> ipc_path(const std::string& endpoint) {
   return endpoint.starts_with(scheme) ? std::optional(endpoint.substr(scheme.size())) : std::nullopt;
 }
 
-/// The kernel is asked, since a connection could be dealt a message, and would count as a lost writer.
+/// Looks the socket up in the kernel's table, where the flags 00010000 mark a listener. A trial connection
+/// could be dealt a message, and would be counted as a lost writer.
 bool is_listened_to(const std::filesystem::path& path) {
   static const std::regex listener(R"(\S+ \S+ \S+ 00010000 \S+ \S+ +\d+ (.+))");
   std::ifstream sockets("/proc/net/unix");
@@ -69,7 +72,7 @@ void probe_source(const std::string& endpoint) {
   std::smatch parts;
   if (!std::regex_match(endpoint, parts, std::regex(R"(tcp://(?:[^;]+;)?([^;*]+):(\d+))")))
     throw InputError("'" + endpoint + "' is no endpoint; give one such as tcp://eiger:31001");
-  if (const boost::system::error_code error = knock(parts[1], parts[2])) {
+  if (const boost::system::error_code error = probe_tcp_port(parts[1], parts[2])) {
     throw InputError(
         fmt::format("{}: {}; {}", endpoint, error.message(),
                     error == boost::asio::error::connection_refused
@@ -81,7 +84,7 @@ void probe_source(const std::string& endpoint) {
 void BindProbe::try_to_bind(zmq::socket_type type, const std::string& endpoint, const char* option) {
   const auto path = ipc_path(endpoint);
   if (!path) return bind_to(bound_.emplace_back(context_, type), endpoint, option);
-  // Binding would take the file from whoever has it.
+  // Binding an ipc endpoint would take the socket file from its owner, so the path is only inspected.
   if (is_listened_to(*path))
     throw InputError(fmt::format("{} is in use; stop its owner, or give {} another", endpoint, option));
   if (path->string().starts_with('@')) return;  // an abstract name needs no folder

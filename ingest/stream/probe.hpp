@@ -10,7 +10,8 @@ namespace braggd {
 /// Throws InputError, with what to do, unless something listens there.
 void probe_source(const std::string& endpoint);
 
-/// Holds each port that it has tried, so that two options with the same one are noticed.
+/// Tests whether endpoints can be bound. Each tested port stays bound, so that two options that name the same
+/// port are noticed.
 class BindProbe {
  public:
   /// Throws InputError, which names the option, unless a socket of this type could be bound there.

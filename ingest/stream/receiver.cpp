@@ -23,10 +23,14 @@ std::optional<DetectorMessage> read_message(WireMessage message, const std::stri
     for (const zmq::message_t& part : *owner)
       boost::hash_combine(*header->digest, std::hash<std::string_view>{}(part.to_string_view()));
   }
-  // Queues count a frame's own bytes, so it must not keep other channels or a long appendix alive.
+  // Queues count only a frame's pixel data, so a frame must not keep other channels or a long appendix in
+  // memory. The pixels are copied out if the message is more than an eighth larger, after allowing for an
+  // ordinary header. That bounds the uncounted memory, yet spares ordinary messages the copy.
   if (auto* frame = read ? std::get_if<Frame>(&read->content) : nullptr) {
+    constexpr int most_eighths = 9, header_bytes = 4096;
     const ByteSpan pixels = frame->data.span;
-    if (whole_bytes > std::ssize(pixels) * 9 / 8 + 4096) frame->data = share({pixels.begin(), pixels.end()});
+    if (whole_bytes > std::ssize(pixels) * most_eighths / 8 + header_bytes)
+      frame->data = share({pixels.begin(), pixels.end()});
   }
   return read;
 }
@@ -41,7 +45,7 @@ Receiver::Receiver(const ReceiverOptions& options, Deliver deliver)
                          std::bind_front(&Receiver::take, this, static_cast<int>(inlets_.size())));
 }
 
-// A source that waits for the writer must be let go before its thread can be joined.
+// A source's thread may be waiting for the writer, and must be released before it can be joined.
 Receiver::~Receiver() {
   if (forwarder_) forwarder_->set_deadline(Clock::now());
 }
@@ -60,8 +64,11 @@ void Receiver::take(int source, WireMessage message) try {
   if (auto* frame = std::get_if<Frame>(&read->content)) frame->arrival = arrival;
   deliver_(source, std::move(*read));
 } catch (const std::exception& error) {
-  // A wrong protocol spoils every message, so the log thins out; the metrics count them all.
-  if (const auto count = static_cast<std::uint64_t>(++unreadable_); count < 8 || std::has_single_bit(count)) {
+  // A wrong protocol spoils every message, so after the first few only each power of two is logged. The
+  // metrics count them all.
+  constexpr std::uint64_t always_logged = 8;
+  if (const auto count = static_cast<std::uint64_t>(++unreadable_);
+      count < always_logged || std::has_single_bit(count)) {
     spdlog::warn("source {}: {} ({} unreadable so far); check that it sends Stream1 or Stream2", source,
                  error.what(), count);
   }

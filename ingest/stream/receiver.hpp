@@ -1,3 +1,4 @@
+// Turns detector streams into the pipeline's messages.
 #pragma once
 
 #include <list>
@@ -20,7 +21,8 @@ struct ReceiverOptions {
 /// Reads detector streams in either protocol, each on a thread of its own, until it is destroyed.
 class Receiver {
  public:
-  /// Called from those threads, with the source's place in the list. Blocking holds that sender up.
+  /// Called on a source's thread, with that source's index in `sources`. While the call blocks, the source
+  /// has to wait.
   using Deliver = std::function<void(int source, DetectorMessage)>;
 
   /// Throws InputError for an endpoint that cannot be used.
@@ -29,7 +31,8 @@ class Receiver {
   Receiver& operator=(const Receiver&) = delete;
   ~Receiver();
 
-  /// If it forwards, it takes what the sources have already sent, and then gives the writer its last seconds.
+  /// When forwarding, reads what the sources have already sent, and gives the writer a few seconds to take
+  /// it. Otherwise does nothing.
   void finish();
 
   [[nodiscard]] StreamStatus status() const;

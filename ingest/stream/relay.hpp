@@ -1,3 +1,4 @@
+// The relay, which lets a file writer and the daemon share one detector stream.
 #pragma once
 
 #include "ingest/stream/forwarder.hpp"
@@ -6,8 +7,8 @@
 
 namespace braggd {
 
-/// Stands between a detector and the facility's writer, and tees a copy to the daemon. It looks into no
-/// message.
+/// Stands between a detector and the facility's writer, and publishes a copy of each message for the daemon.
+/// The relay never parses a message.
 class Relay {
  public:
   /// The writer and the tee may each be `queue_bytes` behind.
@@ -22,7 +23,7 @@ class Relay {
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
 
-  /// Takes what the source has already sent, and gives the writer its last seconds.
+  /// Reads what the source has already sent, and gives the writer a few seconds to take it.
   ~Relay() {
     inlet_.finish(forwarder_.begin_flush());
   }  // NOLINT(bugprone-exception-escape): only if memory runs out
@@ -31,8 +32,9 @@ class Relay {
   [[nodiscard]] const Tee& tee() const { return tee_; }
 
   [[nodiscard]] StreamStatus status() const {
+    constexpr Seconds stuck_timeout{30};  // the same as the default of serve's --stuck-timeout
     StreamStatus status{.forward = forwarder_.status(), .copies_shed = tee_.copies_shed()};
-    inlet_.add_to(status, Seconds(30));
+    inlet_.add_to(status, stuck_timeout);
     return status;
   }
 

@@ -17,7 +17,7 @@ zmq::message_t sharing(const SharedBytes& bytes) {
 }  // namespace
 
 Sender::Sender(const std::string& endpoint, Protocol protocol) : protocol_(protocol) {
-  constexpr int queued_messages = 32;
+  constexpr int queued_messages = 32;  // enough to keep the link busy, and little memory
   socket_.set(zmq::sockopt::sndhwm, queued_messages);
   bind_to(socket_, endpoint, "--bind");
 }

@@ -1,3 +1,4 @@
+// Sends a series over ZeroMQ, in place of a detector.
 #pragma once
 
 #include <string>
@@ -14,11 +15,11 @@ class Sender {
  public:
   explicit Sender(const std::string& endpoint, Protocol protocol = Protocol::stream2);
 
-  /// With a wildcard port filled in.
+  /// The bound endpoint, with any wildcard port filled in.
   [[nodiscard]] std::string endpoint() const { return socket_.get(zmq::sockopt::last_endpoint); }
 
-  /// Waits while there is no receiver, or while it is behind. So does the destructor, for what is still
-  /// queued.
+  /// Waits while the receiver is absent or behind. The destructor likewise waits until every queued message
+  /// is sent.
   void send(const DetectorMessage& message);
 
  private:

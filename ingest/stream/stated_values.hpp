@@ -1,4 +1,4 @@
-// Values out of a detector's messages, in which any may be missing or of the wrong type.
+// Reads values from a detector's messages, in which any field may be missing or of the wrong type.
 #pragma once
 
 #include <algorithm>
@@ -12,10 +12,9 @@
 
 namespace braggd {
 
-/// 0, which is also what detectors send for a value that was never set, unless the item is a plausible
-/// number.
+/// Returns 0 unless the item is a plausible number. Detectors also send 0 for a value that was never set.
 inline double stated_number(const Json& item) {
-  return item.is_number() && std::fabs(item.get<double>()) < 1e12 ? item.get<double>() : 0;
+  return item.is_number() && std::fabs(item.get<double>()) < implausible_magnitude ? item.get<double>() : 0;
 }
 
 inline float stated_mm(const Json& metres) { return static_cast<float>(1000 * stated_number(metres)); }
@@ -40,7 +39,8 @@ inline std::optional<std::uint32_t> stated_saturation(const Json& item) {
       std::min<double>(stated_number(item), std::numeric_limits<std::uint32_t>::max()));
 }
 
-/// Both protocols name these alike, but for the wavelength and the energy.
+/// Reads the wavelength, the beam centre and the distance. Only the keys of the wavelength and the energy
+/// differ between the protocols.
 inline void read_stated_geometry(const Json& start, const char* wavelength_key, const char* energy_key,
                                  SeriesHeader& header) {
   Settings& stated = header.stated;
@@ -62,7 +62,8 @@ struct StatedAxis {
   double start_deg{}, increment_deg{};
 };
 
-/// Takes the axis that turns, whatever its name. Where several do or none does, omega comes first.
+/// Takes the scan from the axis that turns, whatever its name. If several turn, omega is preferred, and then
+/// phi. If none turns, omega gives the angle.
 inline void read_scan(const std::map<std::string, StatedAxis>& axes, SeriesHeader& header) {
   std::pair<bool, int> best{false, 0};  // whether it turns, and the rank of its name
   StatedAxis scanned;

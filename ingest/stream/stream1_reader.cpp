@@ -22,11 +22,12 @@ Encoding stream1_encoding(const std::string& name, int pixel_bytes) {
   const std::string shuffle = "bs" + std::to_string(8 * pixel_bytes);
   if (name == shuffle + "-lz4<") return Encoding::bitshuffle_lz4;
   if (name == shuffle + "-zstd<") return Encoding::bitshuffle_zstd;
-  throw CorruptFrame("the encoding " + name.substr(0, 40) +
+  constexpr std::size_t most_quoted = 40;  // characters; more than any real encoding's name
+  throw CorruptFrame("the encoding " + name.substr(0, most_quoted) +
                      " is not supported, or does not suit the pixels' type");
 }
 
-/// An image is a part that describes it, and then its data.
+/// An image takes two parts: a JSON description at `place`, and then the pixel data.
 Frame image_at(Parts parts, std::size_t place) {
   static const std::map<std::string, int> widths{{"uint8", 1}, {"uint16", 2}, {"uint32", 4},
                                                  {"int8", 1},  {"int16", 2},  {"int32", 4}};
@@ -62,8 +63,8 @@ SeriesHeader header_from(const Json& config) {
       .saturation = stated_saturation(field(config, "countrate_correction_count_cutoff"))};
   read_stated_geometry(config, "wavelength", "photon_energy", header);
   if (const double images = stated_number(field(config, "nimages")); images >= 1)
-    header.frames_expected =
-        std::llround(std::min(images * std::max(stated_number(field(config, "ntrigger")), 1.0), 1e15));
+    header.frames_expected = std::llround(
+        std::min(images * std::max(stated_number(field(config, "ntrigger")), 1.0), most_stated_frames));
   std::map<std::string, StatedAxis> axes;
   for (const std::string name : {"chi", "kappa", "omega", "phi", "two_theta"}) {
     axes[name] = {stated_number(field(config, (name + "_start").c_str())),
@@ -77,7 +78,7 @@ SeriesHeader header_from(const Json& config) {
 void read_mask_at(Parts parts, std::size_t place, SeriesHeader& header) try {
   take_mask(image_at(parts, place), header);
 } catch (const CorruptFrame&) {
-  return;  // the series then learns its mask
+  return;  // the mask is then learnt from the frames
 }
 
 /// After the configuration come the arrays, each of two parts, and then the appendix.
@@ -98,7 +99,7 @@ SeriesHeader stream1_header(const Json& first, Parts parts) {
 }  // namespace
 
 std::optional<DetectorMessage> read_stream1(std::span<const SharedBytes> parts) {
-  constexpr std::size_t most_parts = 32;
+  constexpr std::size_t most_parts = 32;  // a full header with an appendix has 9
   if (parts.size() > most_parts) throw InputError("a message has more than 32 parts");
   const Json first = json_part(parts, 0);
   const std::string type = stated_text(field(first, "htype"));

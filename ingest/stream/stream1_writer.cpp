@@ -40,7 +40,7 @@ SharedBytes floats(std::size_t count, float value) {
   return {{reinterpret_cast<const std::uint8_t*>(owner->data()), count * sizeof(float)}, owner};
 }
 
-/// A mask comes only with the other two arrays, which here correct nothing.
+/// Stream1 sends a mask only together with a flat field and a count-rate table, so neutral ones are made up.
 std::vector<SharedBytes> header_parts(const SeriesHeader& header, std::uint32_t series) {
   std::vector parts{
       as_part(
@@ -72,6 +72,8 @@ std::vector<SharedBytes> image_parts(const Frame& frame, std::uint32_t series) {
 }  // namespace
 
 std::vector<SharedBytes> write_stream1(const DetectorMessage& message) {
+  // Stream1 identifies a series by a number: here the top 31 bits of the key's hash, which fit a signed
+  // integer.
   const auto series = static_cast<std::uint32_t>(std::hash<std::string>{}(message.series_key) >> 33);
   if (const auto* header = std::get_if<SeriesHeader>(&message.content)) return header_parts(*header, series);
   if (const auto* frame = std::get_if<Frame>(&message.content)) return image_parts(*frame, series);

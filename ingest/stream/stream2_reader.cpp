@@ -68,10 +68,11 @@ void read_mask(const Stream2Message& message, const Json& start, SeriesHeader& h
       message.channel.empty() ? stated_text(element(field(start, "channels"), 0)) : message.channel;
   take_mask(read_image({message.document, message.owner, channel}, field(start, "pixel_mask")), header);
 } catch (const CorruptFrame&) {
-  return;  // it is absent or a stub, and the series then learns its mask
+  return;  // the mask is absent or a stub, and is then learnt from the frames
 }
 
-/// User data are any CBOR. Byte strings are taken for text, and so is a string that came in pieces.
+/// Converts user data, which may be any CBOR, to plain JSON. Tags are dropped, byte strings become text, and
+/// a string that came in pieces is joined.
 Json with_bytes_as_text(const CborDocument& document, Json item) {
   if (const std::optional<ByteSpan> bytes = document.bytes(item))
     return std::string(bytes->begin(), bytes->end());
@@ -104,7 +105,8 @@ SeriesHeader read_start(const Stream2Message& message, const Json& start) {
   return header;
 }
 
-/// Jungfraujoch adds long lists of its own spots and reflections to each image.
+/// The keys that braggd reads. All others are skipped, because Jungfraujoch adds long lists of its own spots
+/// and reflections to each image.
 bool is_wanted(const std::string& key) {
   static const std::set<std::string> wanted{"acqID",
                                             "beam_center_x",

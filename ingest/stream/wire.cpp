@@ -32,11 +32,13 @@ void bind_to(zmq::socket_t& socket, const std::string& endpoint, const char* opt
 
 WatchedSocket::WatchedSocket(zmq::socket_type type)
     : socket_(context_, type), events_(context_, zmq::socket_type::pair) {
-  // A peer that loses power sends no goodbye, and a socket that only listens would wait for it for ever.
+  // A peer that loses power does not close its connection, and a socket that only receives would wait for
+  // ever. These keepalive probes detect the loss in 5 + 5 × 2 = 15 s, yet ride out a brief network fault.
+  constexpr int idle_s = 5, probe_interval_s = 2, probes = 5;
   socket_.set(zmq::sockopt::tcp_keepalive, 1);
-  socket_.set(zmq::sockopt::tcp_keepalive_idle, 5);
-  socket_.set(zmq::sockopt::tcp_keepalive_intvl, 2);
-  socket_.set(zmq::sockopt::tcp_keepalive_cnt, 5);
+  socket_.set(zmq::sockopt::tcp_keepalive_idle, idle_s);
+  socket_.set(zmq::sockopt::tcp_keepalive_intvl, probe_interval_s);
+  socket_.set(zmq::sockopt::tcp_keepalive_cnt, probes);
 
   constexpr const char* address = "inproc://watch";
   constexpr int events =
@@ -48,7 +50,7 @@ WatchedSocket::WatchedSocket(zmq::socket_type type)
 
 void WatchedSocket::catch_up() {
   const auto take = [&](WireMessage& event) {
-    return despite_signals(
+    return retry_if_interrupted(
         [&] { return zmq::recv_multipart(events_, std::back_inserter(event), zmq::recv_flags::dontwait); });
   };
   for (WireMessage event; take(event); event.clear()) {

@@ -1,4 +1,4 @@
-// ZeroMQ's messages and sockets, whatever is in them.
+// Helpers for ZeroMQ messages and sockets, independent of the detector's protocol.
 #pragma once
 
 #include <atomic>
@@ -14,17 +14,18 @@ namespace braggd {
 /// All the parts of one message.
 using WireMessage = std::vector<zmq::message_t>;
 
-/// ZeroMQ bounds its queues in messages, so it is left only a few. The backlog is ours, and is bounded in
-/// bytes.
-constexpr int held_by_zeromq = 4;
+/// The high-water mark of a socket, in messages. ZeroMQ cannot bound its queues in bytes, so they are kept
+/// short, and the backlog waits in braggd's own queues, which are bounded in bytes.
+constexpr int zeromq_queue_messages = 4;
 
-/// The memory that it holds, roughly.
+/// The approximate memory that a part occupies.
 inline std::int64_t held_bytes(const zmq::message_t& part) {
-  return static_cast<std::int64_t>(part.size()) + 256;
+  constexpr int overhead_bytes = 256;  // a rough allowance, so that empty parts also fill a queue
+  return static_cast<std::int64_t>(part.size()) + overhead_bytes;
 }
 std::int64_t held_bytes(const WireMessage& message);
 
-/// It shares the bytes.
+/// The copy shares the original's bytes.
 WireMessage copy_of(WireMessage& message);
 
 /// Throws InputError, which names the option.
@@ -34,9 +35,9 @@ inline zmq::send_flags more_unless(bool last) {
   return last ? zmq::send_flags::none : zmq::send_flags::sndmore;
 }
 
-/// Calls it again if a signal interrupts it.
+/// Repeats `call` for as long as a signal interrupts it.
 template <class Call>
-auto despite_signals(Call call) {
+auto retry_if_interrupted(Call call) {
   while (true) {
     try {
       return call();
@@ -46,8 +47,7 @@ auto despite_signals(Call call) {
   }
 }
 
-/// A socket with an I/O thread of its own, which counts its connections. The counts may be read from any
-/// thread.
+/// A socket that has its own I/O thread, and counts its connections. The counts may be read from any thread.
 class WatchedSocket {
  public:
   explicit WatchedSocket(zmq::socket_type type);
@@ -58,7 +58,7 @@ class WatchedSocket {
   zmq::socket_t& operator*() { return socket_; }
   zmq::socket_t* operator->() { return &socket_; }
 
-  /// Reads what has happened to its connections.
+  /// Reads the pending connection events, and updates the counts.
   void catch_up();
 
   [[nodiscard]] std::int64_t peers() const { return peers_; }
