@@ -137,6 +137,6 @@ Bitmap pixels_with_any_bit(const Frame& image, std::uint32_t bits) {
 }  // namespace
 
 Bitmap decode_mask(const Frame& image) { return pixels_with_any_bit(image, rejecting_bits); }
-Bitmap decode_annotations(const Frame& image) { return pixels_with_any_bit(image, ~rejecting_bits); }
+Bitmap decode_annotated_pixels(const Frame& image) { return pixels_with_any_bit(image, ~rejecting_bits); }
 
 }  // namespace braggd

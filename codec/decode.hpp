@@ -23,6 +23,6 @@ Bitmap decode_mask(const Frame& image);
 
 /// The pixels for which a mask image sets any of the upper 16 bits, as it does at the edges of chips. Those
 /// bits do not reject a pixel, but such a pixel may hold a flag value without having overflowed.
-Bitmap decode_annotations(const Frame& image);
+Bitmap decode_annotated_pixels(const Frame& image);
 
 }  // namespace braggd

@@ -56,7 +56,7 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
     if (is_worth_measuring(image.view(), component))
       measured.push_back(measure_spot<Solo>(image.view(), component));
   }
-  file_spots(std::move(measured), found);
+  sort_into_spots_and_specks(std::move(measured), found);
   return found;
 }
 

@@ -100,7 +100,7 @@ FoundSpots SpotFinder::collect(int image) const {
   if (counters.corrupt != 0) return {.fault = damaged_block_fault};
   const Spot* spots = spots_.data() + static_cast<std::size_t>(image) * lists().spot_capacity;
   FoundSpots found{.totals = counters.totals};
-  file_spots({spots, spots + counters.spots}, found);
+  sort_into_spots_and_specks({spots, spots + counters.spots}, found);
   if (counters.has_new_working_pixels != 0) {
     Bitmap invalid = Bitmap::cleared(batch_.format.size);
     stream_.copy(batch_.view(image).invalid.words, invalid.words.size(), invalid.words.data());

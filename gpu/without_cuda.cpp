@@ -17,7 +17,7 @@ std::unique_ptr<ScaleFitter> make_scale_fitter(int /*gpu_id*/, Seconds /*timeout
   throw std::runtime_error(no_cuda);
 }
 
-GpuCeilings measure_ceilings(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
+GpuBandwidths measure_bandwidths(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
 std::size_t used_gpu_bytes(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
 TimedPeaks time_plain_search(int /*gpu_id*/, std::span<const Vec3> /*vectors*/,
                              const HistogramLayout& /*layout*/) {

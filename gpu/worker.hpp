@@ -11,7 +11,7 @@ namespace braggd::gpu {
 
 struct Gpus {
   int count{};
-  std::string why_none;  // if `count` is 0, the reason, for the user
+  std::string unavailable_reason;  // if `count` is 0, the reason, for the user
 };
 
 Gpus find_gpus();

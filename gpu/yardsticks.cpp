@@ -37,7 +37,7 @@ TimedPeaks time_search(const Stream& stream, Search search, std::span<const Vec3
 
 }  // namespace
 
-GpuCeilings measure_ceilings(int gpu_id) {
+GpuBandwidths measure_bandwidths(int gpu_id) {
   constexpr std::size_t upload_bytes = std::size_t{16} << 20;  // large enough to hide a copy's fixed cost
   constexpr std::size_t copy_bytes = std::size_t{256} << 20;   // larger than the GPU's L2 cache
   const Stream stream(gpu_id);

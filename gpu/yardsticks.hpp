@@ -9,12 +9,12 @@
 namespace braggd::gpu {
 
 /// The GPU's measured bandwidths, in bytes per second.
-struct GpuCeilings {
+struct GpuBandwidths {
   double bus{};     // for uploads from pinned host memory
   double memory{};  // for copies within GPU memory, counting the bytes read and the bytes written
 };
 
-GpuCeilings measure_ceilings(int gpu_id);
+GpuBandwidths measure_bandwidths(int gpu_id);
 
 /// The GPU memory that all processes together are using.
 std::size_t used_gpu_bytes(int gpu_id);

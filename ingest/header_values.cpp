@@ -8,7 +8,7 @@ namespace braggd {
 
 void take_mask(const Frame& image, SeriesHeader& header) {
   header.mask = std::make_shared<const Bitmap>(decode_mask(image));
-  header.annotated = std::make_shared<const Bitmap>(decode_annotations(image));
+  header.annotated = std::make_shared<const Bitmap>(decode_annotated_pixels(image));
 }
 
 void take_beam_centre(double x, double y, SeriesHeader& header) {
@@ -33,7 +33,7 @@ void check_energy(double energy_ev, SeriesHeader& header) {
 void take_two_theta(double angle_deg, SeriesHeader& header) {
   constexpr double negligible_deg = 0.1;  // refinement absorbs so small a tilt
   if (std::fabs(angle_deg) > negligible_deg)
-    header.unplaced = fmt::format(
+    header.why_no_pose = fmt::format(
         "The header has a two-theta of {:.4g}°, but not the arm's axis; give detector_pose.", angle_deg);
 }
 
@@ -53,7 +53,7 @@ void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
   const bool is_orthonormal = std::max({std::fabs(norm(fast) - 1), std::fabs(norm(slow) - 1),
                                         std::fabs(dot(fast, slow))}) < cosine_tolerance;
   if (!is_orthonormal || !stated.beam_centre || !stated.distance_mm) {
-    header.unplaced = "The header turns the detector, but does not place it; give detector_pose.";
+    header.why_no_pose = "The header turns the detector, but does not place it; give detector_pose.";
     return;
   }
   const Vec3 origin = Vec3{0, 0, *stated.distance_mm} -
@@ -61,11 +61,11 @@ void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
                       slow * (stated.beam_centre->y * header.sensor.pixel_slow_mm);
   stated = overlay(stated, {.detector_pose = DetectorPose{origin, unit(fast), unit(slow)}});
   // A tilted orientation already includes the two-theta arm's rotation, so the pose is known after all.
-  if (std::fabs(fast.z) + std::fabs(slow.z) > cosine_tolerance) header.unplaced.clear();
+  if (std::fabs(fast.z) + std::fabs(slow.z) > cosine_tolerance) header.why_no_pose.clear();
 }
 
 void note_several_panels(SeriesHeader& header) {
-  header.unplaced =
+  header.why_no_pose =
       "The detector has several panels that are not one flat grid of pixels, which braggd cannot model.";
 }
 

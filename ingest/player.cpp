@@ -42,7 +42,7 @@ void play(const StoredSeries& series, const Playback& playback, const MessageSin
   sink({key, SeriesEnd{.is_last_message = true}});
 }
 
-KeptSeries::KeptSeries(const StoredSeries& series, int threads, std::int64_t times)
+InMemorySeries::InMemorySeries(const StoredSeries& series, int threads, std::int64_t times)
     : header_(series.header()) {
   play(series, {threads}, [&](DetectorMessage message) {
     if (auto* each = std::get_if<Frame>(&message.content)) frames.push_back(std::move(*each));
@@ -50,7 +50,7 @@ KeptSeries::KeptSeries(const StoredSeries& series, int threads, std::int64_t tim
   header_.frames_expected = times * std::ssize(frames);
 }
 
-Frame KeptSeries::frame(std::int64_t number) const {
+Frame InMemorySeries::frame(std::int64_t number) const {
   Frame frame = frames.at(number % frames.size());
   frame.number = number;
   return frame;

@@ -15,9 +15,9 @@ struct Playback {
 void play(const StoredSeries& series, const Playback& playback, const MessageSink& sink);
 
 /// A series that is read or simulated once and kept in memory. Playing it repeats the frames `times` times.
-class KeptSeries final : public StoredSeries {
+class InMemorySeries final : public StoredSeries {
  public:
-  KeptSeries(const StoredSeries& series, int threads, std::int64_t times = 1);
+  InMemorySeries(const StoredSeries& series, int threads, std::int64_t times = 1);
 
   [[nodiscard]] const SeriesHeader& header() const override { return header_; }
   [[nodiscard]] Frame frame(std::int64_t number) const override;

@@ -56,8 +56,8 @@ Grid grid(const Json& value) {
     const auto take = [&](const char* key, auto& to, auto reader) {
       if (!field(value, key).is_null()) to = read_field(value, key, reader);
     };
-    take("snake", read.snake, flag);
-    take("vertical", read.vertical, flag);
+    take("snake", read.snake, typed_flag);
+    take("vertical", read.vertical, typed_flag);
     take("step_um", read.step_um, steps);
     take("origin_um", read.origin_um, coordinates);
     take("omega", read.omega_deg, [](const Json& v) { return numbers(v, 1)[0]; });
@@ -141,7 +141,7 @@ constexpr std::array<std::pair<std::string_view, Setter>, 19> setters{{
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
     {"mode", [](Settings& s, const Json& v) { s.mode = mode(v); }},
-    {"grid", [](Settings& s, const Json& v) { s.grid = grids(v); }},
+    {"grid", [](Settings& s, const Json& v) { s.grid = grids(unwrapped(v)); }},
     {"oscillation",
      [](Settings& s, const Json& v) { s.oscillation_rad = radians(number_within(v, -180, 180)); }},
     {"wavelength", [](Settings& s, const Json& v) { s.wavelength = wavelength(v); }},

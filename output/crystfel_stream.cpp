@@ -62,8 +62,8 @@ std::string crystal_text(const StoredStill& crystal) {
                        angstroms_per_nm * v.y, angstroms_per_nm * v.z);
   };
   const float resolution = crystal.still.resolution;
-  const float point_sigma =
-      std::sqrt(PartialityModel(crystal.placement.fit).of({0.5F / resolution, 0, 0}, 0).width_squared);
+  const float point_sigma = std::sqrt(
+      PartialityModel(crystal.placement.fit).of({0.5F / resolution, 0, 0}, 0).lattice_point_variance);
   std::string text = fmt::format(
       "--- Begin crystal\nCell parameters {:.5f} {:.5f} {:.5f} nm, {:.5f} {:.5f} {:.5f} "
       "deg\n{}{}{}{}profile_radius = {:.5f} nm^-1\n"
@@ -136,7 +136,7 @@ void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series
   std::ranges::replace_if(
       image_file, [](unsigned char c) { return c < ' '; }, '?');
   std::map<int, StreamFile> files;
-  for_each_filed(placed, [&](std::span<const StoredStill> crystals) {
+  for_each_stored_still(placed, [&](std::span<const StoredStill> crystals) {
     // Formatting the text takes far longer than writing it, so several threads share that work.
     constexpr std::size_t threads = 8;
     std::vector<std::string> texts(crystals.size());

@@ -69,7 +69,7 @@ void append_fits(Table& lattices, std::span<const StoredStill> crystals) {
   lattices.append("b_factor", "angstrom^2", crystals,
                   [](Row row) { return scale_of(row.placement).b_factor; });
   lattices.append("mosaicity", "deg", crystals, [](Row row) {
-    return static_cast<float>(degrees(std::exp(row.placement.fit.log_mosaic)));
+    return static_cast<float>(degrees(std::exp(row.placement.fit.log_mosaicity)));
   });
   lattices.append("point_width", "1/angstrom", crystals,
                   [](Row row) { return std::exp(row.placement.fit.log_point_sigma); });
@@ -222,7 +222,7 @@ void ResultsFile::write_scales(std::span<const FrameScale> scales) {
 void ResultsFile::write_stills(const PlacedStills& placed) {
   const Geometry& geometry = placed.run.geometry;
   std::vector<FrameScale> scales(frames_.rows(), {NAN, NAN});
-  for_each_filed(placed, [&](std::span<const StoredStill> crystals) {
+  for_each_stored_still(placed, [&](std::span<const StoredStill> crystals) {
     std::vector<std::pair<int, Lattice>> lattices;
     for (const StoredStill& crystal : crystals) {
       const Still& still = crystal.still;

@@ -21,13 +21,14 @@ struct StoredStill {
   /// x.
   [[nodiscard]] Mat3 a_matrix() const {
     return rotation({0, 1, 0}, -placement.fit.offset_terms[0]) *
-           rotation({1, 0, 0}, placement.fit.offset_terms[1]) * on_axes(still.a_matrix, placement.cb_op);
+           rotation({1, 0, 0}, placement.fit.offset_terms[1]) *
+           a_matrix_in_basis(still.a_matrix, placement.cb_op);
   }
 };
 
 /// Calls `visit(std::span<const StoredStill>)` on all the run's crystals, one block at a time.
 template <class Visit>
-void for_each_filed(const PlacedStills& placed, Visit visit) {
+void for_each_stored_still(const PlacedStills& placed, Visit visit) {
   std::int64_t first = 0;
   placed.run.for_each_block([&](std::span<const Still> stills, std::span<const Reflection> reflections) {
     std::vector<StoredStill> stored;

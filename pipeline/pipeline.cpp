@@ -87,10 +87,10 @@ void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Fram
 
   FrameLedger& ledger = series->ledger();
   if (series->end_reason() || !ledger.hear(source, frame.number, Clock::now())) return drop(series.get());
-  // With Overload::wait, three kinds of frame may enter a full queue, since blocking them could stall a series
-  // for ever. One is the frame that the queued frames are waiting for. One is a lone jump in number, which may be
-  // wrong and so does not show that any earlier frame is lost. The last is a frame of a series that is ending,
-  // while no work can be done: the queued frames may be waiting for that series' frame cache.
+  // With Overload::wait, three kinds of frame may enter a full queue, since blocking them could stall a
+  // series for ever. One is the frame that the queued frames are waiting for. One is a lone jump in number,
+  // which may be wrong and so does not show that any earlier frame is lost. The last is a frame of a series
+  // that is ending, while no work can be done: the queued frames may be waiting for that series' frame cache.
   const auto is_needed = [&] {
     return series->needs_next(frame.number) || ledger.is_lone_jump(source, frame.number) ||
            (series->has_heard_end() && has_no_work());

@@ -5,9 +5,9 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
-#include <set>
 
 #include "model/backend/worker.hpp"
 #include "model/status/pipeline_status.hpp"

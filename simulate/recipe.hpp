@@ -39,9 +39,9 @@ struct Recipe {
   Grids grids;
   std::vector<Lump> lumps;
 
-  float damage_b{};    // square angstrom: the rise of the B factor over the whole series
-  float absorption{};  // mu times the longest path through a plate-shaped crystal
-  float flicker{};     // the sigma of the logarithm of each frame's scale
+  float damage_b_factor{};  // square angstrom: the rise of the B factor over the whole series
+  float absorption{};       // mu times the longest path through a plate-shaped crystal
+  float flicker{};          // the sigma of the logarithm of each frame's scale
   float twin_fraction{};
   std::string twin_law = "k,h,-l";
 
@@ -52,7 +52,7 @@ struct Recipe {
 };
 
 /// Makes the recipe a grid scan of a loop that holds a large crystal, a small crystal and a patch of ice.
-inline void scan_usual_loop(Recipe& recipe, Grids grids) {
+inline void set_up_grid_scan(Recipe& recipe, Grids grids) {
   const Vec3 extent{static_cast<float>(grids.front().columns), static_cast<float>(grids.front().rows),
                     static_cast<float>(grids.back().rows)};
   // The layout is arbitrary. Centres are fractions of the scanned volume, and radii are fractions of its

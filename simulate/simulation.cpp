@@ -173,7 +173,8 @@ void Simulation::apply_scale_factors(std::span<TrueSpot> spots, const Mat3& a_ma
                                      std::int64_t number) const {
   std::mt19937_64 random(random_bits(recipe_.seed + recipe_.mount, ~number));
   const float log_flux = recipe_.flicker * std::normal_distribution<float>()(random);
-  const float b_factor = recipe_.damage_b * static_cast<float>(number) / static_cast<float>(recipe_.frames);
+  const float b_factor =
+      recipe_.damage_b_factor * static_cast<float>(number) / static_cast<float>(recipe_.frames);
   const Mat3 mid_frame_a_matrix = rotation(recipe_.rotation_axis, (static_cast<double>(number) + 0.5) *
                                                                       radians(recipe_.oscillation_deg)) *
                                   a_matrix;

@@ -162,10 +162,10 @@ GeometryCorrection shifted_by(GeometryCorrection correction, const Detector& det
   return correction;
 }
 
-std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& place) {
+std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotCentroid& place) {
   const Geometry& geometry = experiment.geometry;
   const DetectorPose& pose = geometry.detector.pose;
-  const Mat3 to_angle_zero = experiment.goniometer.turn_back(place.frame);
+  const Mat3 to_angle_zero = experiment.goniometer.rotation_to_zero(place.frame);
   const Vec3 position = lab_position_mm(geometry.detector, place.centre);
   const Vec3 lever = position - beam_spot_mm(geometry);
   const Vec3 q = scattering_vector(geometry, unit(position));
@@ -183,7 +183,7 @@ std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& 
 }
 
 void CrystalSpots::add(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots,
-                       std::span<const SpotPlace> places, double sectors) {
+                       std::span<const SpotCentroid> places, double sectors) {
   // More spots would cost time and add little, since a sector weighs only as much as `independent_spots`.
   constexpr double sampled_per_sector = 150;
   const std::vector<IndexedSpot> sample =

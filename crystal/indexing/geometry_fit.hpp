@@ -25,12 +25,12 @@ GeometryCorrection shifted_by(GeometryCorrection correction, const Detector& det
 
 /// The derivatives of a spot's scattering vector at rotation angle 0 with respect to the seven parameters of
 /// a GeometryCorrection.
-std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotPlace& place);
+std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotCentroid& place);
 
 /// Indexed spots that share one A matrix.
 struct CrystalSpots {
   struct Member {
-    SpotPlace place;
+    SpotCentroid place;
     Miller index;
     float weight{};
   };
@@ -45,7 +45,7 @@ struct CrystalSpots {
   /// Adds an even sample of the spots that a fit indexed. `sectors` is the number of stills, or of 5-degree
   /// sectors of a sweep, that the spots come from.
   void add(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots,
-           std::span<const SpotPlace> places, double sectors = 1);
+           std::span<const SpotCentroid> places, double sectors = 1);
 };
 
 struct GeometryFit {

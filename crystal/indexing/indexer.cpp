@@ -143,7 +143,7 @@ bool is_clearly_better(const FoundLattice& first, const FoundLattice& second) {
 std::optional<FoundLattice> refit_as(const KnownCrystal& known, const FoundLattice& de_novo,
                                      std::span<const ReciprocalSpot> reciprocal_spots) {
   const std::optional<Mat3> axes =
-      axes_like(dual(de_novo.fit.a_matrix), dual(known.a_matrix), cell_tolerance);
+      matching_axes(dual(de_novo.fit.a_matrix), dual(known.a_matrix), cell_tolerance);
   return axes ? fit_known({dual(*axes), known.symmetry}, reciprocal_spots, given_cell_prior) : std::nullopt;
 }
 
@@ -221,7 +221,8 @@ bool explains_most(const LatticeFit& fit, std::size_t spots) {
   return 10 * fit.indexed.size() >= least_tenths_indexed * spots;
 }
 
-bool Indexer::has_only(const KnownCrystal& other, std::span<const ReciprocalSpot> reciprocal_spots) const {
+bool Indexer::fits_other_cell(const KnownCrystal& other,
+                              std::span<const ReciprocalSpot> reciprocal_spots) const {
   const std::optional<FoundLattice> found = obvious_orientation(other, reciprocal_spots, search);
   if (!found || !explains_most(found->fit, reciprocal_spots.size())) return false;
   if (other_cell != nullptr) *other_cell = found->fit.a_matrix;

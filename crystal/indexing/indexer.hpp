@@ -30,8 +30,8 @@ struct Indexer {
 
   /// A quick test of whether the cell of `other`, which is not the given cell, explains most of the spots. If
   /// so, `other_cell` receives the lattice.
-  [[nodiscard]] bool has_only(const KnownCrystal& other,
-                              std::span<const ReciprocalSpot> reciprocal_spots) const;
+  [[nodiscard]] bool fits_other_cell(const KnownCrystal& other,
+                                     std::span<const ReciprocalSpot> reciprocal_spots) const;
 
   /// False if there are many spots, and a quick search finds no lattice among them.
   [[nodiscard]] bool is_promising(std::span<const ReciprocalSpot> reciprocal_spots) const;

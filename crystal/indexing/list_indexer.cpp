@@ -20,8 +20,8 @@ constexpr double list_sector_deg = 5;
 std::vector<long> sectors_of(const SpotList& list, double width_deg) {
   std::vector<long> sectors;
   const Goniometer& goniometer = list.experiment.goniometer;
-  const double first = goniometer.angle_rad(std::ranges::min(list.spots, {}, &SpotPlace::frame).frame);
-  for (const SpotPlace& spot : list.spots)
+  const double first = goniometer.angle_rad(std::ranges::min(list.spots, {}, &SpotCentroid::frame).frame);
+  for (const SpotCentroid& spot : list.spots)
     sectors.push_back(static_cast<long>(degrees(goniometer.angle_rad(spot.frame) - first) / width_deg));
   return sectors;
 }
@@ -126,7 +126,7 @@ class ListIndexer {
     constexpr int span_per_mosaicity = 20;
     // Over less rotation than this, which is about a crystal's mosaicity, all axes fit alike.
     constexpr double least_span_deg = 0.15;
-    const auto [first, last] = std::ranges::minmax(list_.spots, {}, &SpotPlace::frame);
+    const auto [first, last] = std::ranges::minmax(list_.spots, {}, &SpotCentroid::frame);
     const Goniometer& stated = list_.experiment.goniometer;
     const double span_rad = std::fabs(stated.angle_rad(last.frame) - stated.angle_rad(first.frame));
     const auto is_proved = [&] {

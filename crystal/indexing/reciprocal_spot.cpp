@@ -28,12 +28,12 @@ Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm) {
          (geometry.wavelength * std::sqrt(length_squared));
 }
 
-ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotPlace& place) {
-  return reciprocal_spot_at(experiment, place.centre, experiment.goniometer.turn_back(place.frame));
+ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotCentroid& place) {
+  return reciprocal_spot_at(experiment, place.centre, experiment.goniometer.rotation_to_zero(place.frame));
 }
 
 std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment,
-                                                    std::span<const SpotPlace> places) {
+                                                    std::span<const SpotCentroid> places) {
   // In 1/angstrom. A spot on the direct beam fits every lattice and has no direction, so it is left out.
   constexpr float least_q = 1e-4F;
   std::vector<ReciprocalSpot> unsorted;
@@ -44,7 +44,7 @@ std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment
   Mat3 to_angle_zero;
   for (int i = 0; i < std::ssize(places); ++i) {
     if (i == 0 || places[i].frame != places[i - 1].frame)
-      to_angle_zero = experiment.goniometer.turn_back(places[i].frame);
+      to_angle_zero = experiment.goniometer.rotation_to_zero(places[i].frame);
     unsorted.push_back(reciprocal_spot_at(experiment, places[i].centre, to_angle_zero));
     unsorted.back().spot = i;
     if (const float length = norm(unsorted.back().q); length > least_q)

@@ -21,11 +21,11 @@ struct ReciprocalSpot {
 /// in the laboratory frame, and is not rotated back to angle 0.
 Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm);
 
-ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotPlace& place);
+ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotCentroid& place);
 
 /// The result is sorted by resolution, lowest first, as the indexing functions require.
 std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment,
-                                                    std::span<const SpotPlace> places);
+                                                    std::span<const SpotCentroid> places);
 
 std::vector<Vec3> scattering_vectors(std::span<const ReciprocalSpot> reciprocal_spots);
 

@@ -25,7 +25,7 @@ struct Sector {
 };
 
 /// What the frames so far say about the geometry and the crystals.
-struct Findings {
+struct SeriesFindings {
   std::optional<RefinedExperiment> refined;
   std::vector<KnownCrystal> tracked;  // as last seen, strongest first
   std::vector<Lattice> lattices;      // the same crystals over the series so far
@@ -38,13 +38,13 @@ class SeriesIndexer : public Interface {
   /// Takes the next frames, in order. With `last`, no more will come.
   virtual void learn(std::vector<FrameSpots> frames, const Indexer& indexer, IceRings ice, bool last) = 0;
 
-  [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] const SeriesFindings& findings() const { return findings_; }
 
   /// Returns the sectors that were finished since the last call, in order.
   std::vector<Sector> take_sectors() { return std::exchange(new_sectors_, {}); }
 
  protected:
-  Findings findings_;
+  SeriesFindings findings_;
   std::vector<Sector> new_sectors_;
 };
 

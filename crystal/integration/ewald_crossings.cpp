@@ -54,7 +54,7 @@ std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double
 
 }  // namespace
 
-float reach_of(const Geometry& geometry) {
+float max_inverse_d_of(const Geometry& geometry) {
   const auto width = static_cast<float>(geometry.detector.width);
   const auto height = static_cast<float>(geometry.detector.height);
   float max_inverse_d = 0;
@@ -68,9 +68,9 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
                                      double to) {
   const Goniometer& goniometer = experiment.goniometer;
   const double middle = (from + to) / 2;
-  const Mat3 at_middle = transposed(goniometer.turn_back(middle)) * a_matrix;
+  const Mat3 at_middle = transposed(goniometer.rotation_to_zero(middle)) * a_matrix;
   const Mat3 axes = dual(a_matrix);
-  const float max_inverse_d = reach_of(experiment.geometry);
+  const float max_inverse_d = max_inverse_d_of(experiment.geometry);
   const double widest_rad = std::fabs(goniometer.step_rad) * (to - middle);
   const PredictionRange range{static_cast<int>(max_inverse_d * norm(axes.a)),
                               static_cast<int>(max_inverse_d * norm(axes.b)),

@@ -19,7 +19,7 @@ struct Crossing {
 };
 
 /// The largest 1/d on the detector, which is that of its furthest corner.
-float reach_of(const Geometry& geometry);
+float max_inverse_d_of(const Geometry& geometry);
 
 /// The crossings at frame positions in [from, to) whose rays hit the detector, sorted by index. Reflections
 /// near the rotation axis that only graze the sphere cannot be measured, and are left out.

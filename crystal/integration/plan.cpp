@@ -21,7 +21,7 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
   IntegrationPlan plan{
       .geometry = experiment.geometry,
       .a_matrix =
-          transposed(experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5)) * fit.a_matrix,
+          transposed(experiment.goniometer.rotation_to_zero(static_cast<double>(frame) + 0.5)) * fit.a_matrix,
       .to_conventional = transposed(lattice.symmetry.conventional_cb_op),
       .spread = fit.spread,
       .rotation_per_frame = experiment.goniometer.rotation_per_frame()};

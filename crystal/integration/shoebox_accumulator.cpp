@@ -58,7 +58,7 @@ std::vector<Observation> observations_of(std::span<const SweepReflection> reflec
                             .recorded = measured.recorded,
                             .correction = prediction.correction,
                             .scale = 1,
-                            .one_count = factor});
+                            .intensity_per_count = factor});
   }
   return observations;
 }

@@ -54,7 +54,7 @@ std::vector<MatchedSpots> match_spots(const Experiment& experiment, const Mat3& 
   std::vector<MatchedSpots> matched(crossings.size());
   for (const auto& [frame, spots] : frames) {
     const Mat3 to_index =
-        transposed(dual(a_matrix)) * experiment.goniometer.turn_back(static_cast<double>(frame) + 0.5);
+        transposed(dual(a_matrix)) * experiment.goniometer.rotation_to_zero(static_cast<double>(frame) + 0.5);
     for (const Spot& spot : spots) {
       const Vec3 q = scattering_vector(geometry, ray_to(geometry.detector, spot.centre));
       const int match = finder.find(nearest_index(to_index * q), spot);

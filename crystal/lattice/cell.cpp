@@ -71,7 +71,7 @@ bool is_similar_cell(const Mat3& axes, const Mat3& others, float tolerance) {
   return cell_difference(axes, others) < tolerance;
 }
 
-std::optional<Mat3> axes_like(const Mat3& axes, const Mat3& model, float tolerance) {
+std::optional<Mat3> matching_axes(const Mat3& axes, const Mat3& model, float tolerance) {
   const std::vector<Vec3> second = vectors_as_long_as(axes, model.b, tolerance);
   const std::vector<Vec3> third = vectors_as_long_as(axes, model.c, tolerance);
   std::optional<Mat3> best;

@@ -18,14 +18,16 @@ Mat3 axes_of(const Cell& cell);
 Mat3 primitive_axes(const Cell& cell, const std::string& space_group);
 
 /// The A matrix of the same crystal after a change of basis.
-inline Mat3 on_axes(const Mat3& a_matrix, const Mat3& cb_op) { return dual(dual(a_matrix) * cb_op); }
+inline Mat3 a_matrix_in_basis(const Mat3& a_matrix, const Mat3& cb_op) {
+  return dual(dual(a_matrix) * cb_op);
+}
 
 /// Whether edges differ by less than `tolerance` of their length, and angles by less than that in radians.
 bool is_similar_cell(const Mat3& axes, const Mat3& others, float tolerance);
 
 /// Returns the right-handed axes of the lattice of `axes` whose cell is closest to the cell of `model`. Empty
 /// if no cell is within `tolerance`.
-std::optional<Mat3> axes_like(const Mat3& axes, const Mat3& model, float tolerance);
+std::optional<Mat3> matching_axes(const Mat3& axes, const Mat3& model, float tolerance);
 
 /// Whether two sets of axes span the same points, each axis within `tolerance` of its length.
 bool is_same_lattice(const Mat3& axes, const Mat3& others, float tolerance);

@@ -13,7 +13,7 @@ Mat3 lattice_conventional_cb_op(const FoundSymmetry& symmetry) {
   return conventional_setting(symmetry.reduced_axes, symmetry.lattice).cb_op;
 }
 
-PointGroup on_axes(PointGroup group, const Mat3& cb_op) {
+PointGroup group_in_basis(PointGroup group, const Mat3& cb_op) {
   for (Mat3& rotation : group) rotation = nearest_whole(in_terms_of(cb_op, rotation * cb_op));
   return group;
 }
@@ -37,7 +37,7 @@ Collator::Collator(const FoundSymmetry& symmetry, const Targets& targets, double
       a_matrix_(dual(axes_)),
       to_reduced_(transposed(dual(setting_.cb_op))),
       to_lattice_(in_terms_of(setting_.cb_op, lattice_conventional_cb_op(symmetry))),
-      lattice_orbits_(on_axes(symmetry.lattice, lattice_conventional_cb_op(symmetry))) {}
+      lattice_orbits_(group_in_basis(symmetry.lattice, lattice_conventional_cb_op(symmetry))) {}
 
 Miller Collator::unique_index(Miller index) const {
   return from_gemmi(asu_.to_asu(to_gemmi(reindexed(index, setting_.cb_op)), setting_.operations).first);

@@ -26,8 +26,8 @@ float expected_variance(const Observation& observation, float mean) {
   constexpr int largest_variance_drop = 8;
   const float variance = square(observation.sigma);
   const float background_variance =
-      std::max(variance - observation.one_count * std::max(observation.intensity, 0.0F), 0.0F);
-  return std::max(background_variance + observation.one_count * std::max(mean, 0.0F),
+      std::max(variance - observation.intensity_per_count * std::max(observation.intensity, 0.0F), 0.0F);
+  return std::max(background_variance + observation.intensity_per_count * std::max(mean, 0.0F),
                   variance / largest_variance_drop);
 }
 

@@ -56,7 +56,7 @@ std::vector<ScaledSweep> Merger::scaled_sweeps() const {
                       .merged_cb_op = member.cb_op * solution_.symmetry.setting.cb_op,
                       .batch_offset = member.batch_offset,
                       .scales = solution_.scales.scales_of(static_cast<int>(sweeps.size()))});
-    sweeps.back().sweep.a_matrix = on_axes(member.sweep.a_matrix, solution_.symmetry.setting.cb_op);
+    sweeps.back().sweep.a_matrix = a_matrix_in_basis(member.sweep.a_matrix, solution_.symmetry.setting.cb_op);
   }
   return sweeps;
 }

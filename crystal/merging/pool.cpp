@@ -28,9 +28,8 @@ const Sweep& longest_sweep(std::span<const Dataset> datasets) {
 std::optional<Mat3> common_cb_op(const Sweep& sweep, const Mat3& reduced_axes, const Mat3& usual_cb_op) {
   const Mat3 own_axes = dual(sweep.a_matrix);
   if (is_similar_cell(own_axes * usual_cb_op, reduced_axes, isomorphous_within)) return usual_cb_op;
-  const std::optional<Mat3> matching_axes =
-      axes_like(niggli_axes(own_axes), reduced_axes, isomorphous_within);
-  return matching_axes ? std::optional(nearest_whole(in_terms_of(own_axes, *matching_axes))) : std::nullopt;
+  const std::optional<Mat3> alike = matching_axes(niggli_axes(own_axes), reduced_axes, isomorphous_within);
+  return alike ? std::optional(nearest_whole(in_terms_of(own_axes, *alike))) : std::nullopt;
 }
 
 /// Batches count from 1. A dataset whose batches would clash with an earlier dataset's starts after the next
@@ -82,14 +81,14 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
 void Pool::refresh(std::span<const Dataset> datasets) {
   for (Member& member : members_) {
     member.sweep = datasets[member.dataset].sweeps.at(member.place);
-    member.sweep.a_matrix = on_axes(member.sweep.a_matrix, member.cb_op);
+    member.sweep.a_matrix = a_matrix_in_basis(member.sweep.a_matrix, member.cb_op);
   }
 }
 
 void Pool::reindex(int member, const Mat3& rotation) {
   Member& changed = members_.at(member);
   changed.cb_op = changed.cb_op * rotation;
-  changed.sweep.a_matrix = on_axes(changed.sweep.a_matrix, rotation);
+  changed.sweep.a_matrix = a_matrix_in_basis(changed.sweep.a_matrix, rotation);
 }
 
 std::vector<Observation> Pool::pooled(int dataset, std::vector<Observation> observations) const {

@@ -60,7 +60,7 @@ std::vector<PointGroup> likeliest_of(std::span<const ScoredGroup> ranking) {
 MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const MergeOptions& options,
                           ScalingEffort effort, ScaleFitter& fitter) {
   std::vector<Normalised> intensities = index_consistently(pool, sample);
-  const Choices choices(pool.lattice(), pool.axes(), options);
+  const SpaceGroupChoices choices(pool.lattice(), pool.axes(), options);
   // Unscaled data are scored leniently, to get a group to scale in. The stricter test after scaling then
   // rejects pseudo-symmetry.
   const PointGroup presumed =

@@ -12,14 +12,14 @@ constexpr float same_place_px = 2;
 struct Track {
   double x{}, y{}, frame{}, intensity{};  // the first three are sums, weighted by intensity
 
-  void add(const SpotPlace& spot) {
+  void add(const SpotCentroid& spot) {
     x += spot.intensity * spot.centre.x;
     y += spot.intensity * spot.centre.y;
     frame += spot.intensity * spot.frame;
     intensity += spot.intensity;
   }
 
-  [[nodiscard]] SpotPlace place() const {
+  [[nodiscard]] SpotCentroid place() const {
     return {{static_cast<float>(x / intensity), static_cast<float>(y / intensity)},
             frame / intensity,
             static_cast<float>(intensity)};
@@ -29,7 +29,7 @@ struct Track {
 /// The position in `spots` of a spot within `same_place_px` of `at`; -1 if there is none.
 std::ptrdiff_t spot_at(const FrameSpots& spots, PixelPosition at) {
   auto spot = std::ranges::lower_bound(spots, at.y - same_place_px, {},
-                                       [](const SpotPlace& each) { return each.centre.y; });
+                                       [](const SpotCentroid& each) { return each.centre.y; });
   for (; spot != spots.end() && spot->centre.y < at.y + same_place_px; ++spot) {
     if (are_within(spot->centre, at, same_place_px)) return spot - spots.begin();
   }
@@ -46,13 +46,13 @@ bool are_consecutive(const FrameSpots& earlier, const FrameSpots& later, const G
 
 }  // namespace
 
-std::vector<SpotPlace> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer) {
+std::vector<SpotCentroid> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer) {
   std::vector<Track> tracks;
   std::vector<std::size_t> earlier_tracks;  // the track of each spot on the previous frame
   for (std::size_t i = 0; i < frames.size(); ++i) {
     const bool follows = i > 0 && are_consecutive(frames[i - 1], frames[i], goniometer);
     std::vector<std::size_t> these_tracks;
-    for (const SpotPlace& spot : frames[i]) {
+    for (const SpotCentroid& spot : frames[i]) {
       const std::ptrdiff_t earlier = follows ? spot_at(frames[i - 1], spot.centre) : -1;
       if (earlier < 0) tracks.emplace_back();
       these_tracks.push_back(earlier < 0 ? tracks.size() - 1 : earlier_tracks[earlier]);
@@ -60,7 +60,7 @@ std::vector<SpotPlace> join_spots(std::span<const FrameSpots> frames, const Goni
     }
     earlier_tracks = std::move(these_tracks);
   }
-  std::vector<SpotPlace> joined(tracks.size());
+  std::vector<SpotCentroid> joined(tracks.size());
   std::ranges::transform(tracks, joined.begin(), &Track::place);
   return joined;
 }

@@ -10,6 +10,6 @@ namespace braggd {
 
 /// Spots at the same position on consecutive frames become one spot, at their intensity-weighted centroid.
 /// `frames` must be in order. Frames with no spots may be left out.
-std::vector<SpotPlace> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer);
+std::vector<SpotCentroid> join_spots(std::span<const FrameSpots> frames, const Goniometer& goniometer);
 
 }  // namespace braggd

@@ -18,7 +18,7 @@ constexpr std::size_t most_stretches = 60;   // by then the answer is clear, so 
 std::optional<Vec3> rotation_between(const Mat3& from, const Mat3& to) {
   constexpr float same_cell_within = 0.03F;   // relative; loose, since one frame fixes a cell poorly
   constexpr double widest_obliquity_deg = 3;  // of the lattice's two-fold axes; loose likewise
-  const std::optional<Mat3> alike = axes_like(to, from, same_cell_within);
+  const std::optional<Mat3> alike = matching_axes(to, from, same_cell_within);
   if (!alike) return std::nullopt;
   const auto trace = [](const Mat3& m) { return m.a.x + m.b.y + m.c.z; };
   const auto misorientation_for = [&](const Mat3& symmetry_op) {

@@ -101,7 +101,7 @@ std::vector<PredictedReflection> SweepPredictor::predict_range(const Sector& sec
   // last frames of the previous range are therefore searched again, and reflections already predicted are
   // skipped.
   const double seam_frames = joins_latest_ ? reach_frames_ / seams_per_reach : 0;
-  max_inverse_d_ = reach_of(sector.experiment.geometry);
+  max_inverse_d_ = max_inverse_d_of(sector.experiment.geometry);
   std::vector<PredictedReflection> predictions;
   for (const Sector::Crystal& crystal : sector.crystals) {
     const bool is_integrated = &crystal == &sector.crystals.front();

@@ -92,15 +92,15 @@ class SweepTracker final : public SeriesIndexer {
            frames_since * std::fabs(degrees(header_.goniometer.step_rad)) >= look_back_deg / 2;
   }
 
-  void note_failure(std::span<const SpotPlace> spots) {
+  void note_failure(std::span<const SpotCentroid> spots) {
     constexpr std::size_t many_spots = 100;  // with fewer, a search is cheap and its failure proves little
     if (spots.size() < many_spots) return;
-    failed_at_frame_ = std::ranges::max(spots, {}, &SpotPlace::frame).frame;
+    failed_at_frame_ = std::ranges::max(spots, {}, &SpotCentroid::frame).frame;
     if (failures_++ == 0) first_failed_at_frame_ = failed_at_frame_;
   }
 
   /// Indexes the spots afresh. On success, the new lattices and geometry replace all earlier findings.
-  bool lock_on(const std::vector<SpotPlace>& spots, const Indexer& indexer) {
+  bool lock_on(const std::vector<SpotCentroid>& spots, const Indexer& indexer) {
     const std::optional<ListSolution> solution = index_list({header_, spots}, indexer, ice_);
     if (!solution) {
       note_failure(spots);
@@ -230,7 +230,7 @@ class SweepTracker final : public SeriesIndexer {
   Experiment header_;
   IceRings ice_;
   std::vector<FrameSpots> pending_;  // frames that are not yet in a sector
-  std::vector<SpotPlace> latest_sector_;
+  std::vector<SpotCentroid> latest_sector_;
   std::vector<CrystalSpots> blocks_;  // of the strongest crystal
   bool locked_{}, symmetry_is_free_{};
   int sectors_{}, sectors_lost_{}, sectors_in_block_{};

@@ -34,7 +34,8 @@ ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> o
     frame_counts.push_back(static_cast<int>(sweep.frames));
     first_frames_.push_back(first_frames_.back() + frame_counts.back());
     for (std::int64_t frame = sweep.first_frame; frame < sweep.first_frame + sweep.frames; ++frame)
-      beams_.push_back(sweep.goniometer.turn_back(static_cast<double>(frame) + 0.5) * sweep.geometry.beam);
+      beams_.push_back(sweep.goniometer.rotation_to_zero(static_cast<double>(frame) + 0.5) *
+                       sweep.geometry.beam);
   }
   fit_ = fit_scales(make_problem(observations, rotations), frame_counts, effort.rounds, fitter);
   refer_to_best_frames();
@@ -102,7 +103,7 @@ Observation ScaleModel::scaled(Observation observation) const {
   observation.intensity *= factor;
   observation.sigma *= factor;
   observation.scale *= factor;
-  observation.one_count *= factor;
+  observation.intensity_per_count *= factor;
   return observation;
 }
 

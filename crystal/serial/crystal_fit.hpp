@@ -11,11 +11,11 @@ namespace braggd {
 
 /// The partiality model's values for one reflection.
 struct Partial {
-  float width_squared{};   // w^2: the lattice point's variance across the sphere, in 1/angstrom^2
-  float block_share{};     // the fraction of w^2 that is due to block size; the rest is mosaicity
-  float offset{};          // r: the post-refined distance from the Ewald sphere, in 1/angstrom
-  float sigmas_squared{};  // (r / w)^2
-  float peak{};            // what the merged intensity would be multiplied by, if the offset were 0
+  float lattice_point_variance{};  // w^2: the lattice point's variance across the sphere, in 1/angstrom^2
+  float block_share{};             // the fraction of w^2 that is due to block size; the rest is mosaicity
+  float offset{};                  // r: the post-refined distance from the Ewald sphere, in 1/angstrom
+  float sigmas_squared{};          // (r / w)^2
+  float peak{};                    // what the merged intensity would be multiplied by, if the offset were 0
   float partiality{};
 
   /// The expected intensity over the merged intensity.
@@ -41,13 +41,13 @@ class PartialityModel {
   BRAGGD_HD explicit PartialityModel(const CrystalFit& fit)
       : fit_(fit),
         point_variance_(std::exp(2 * fit.log_point_sigma)),
-        mosaic_variance_(std::exp(2 * fit.log_mosaic)) {}
+        mosaic_variance_(std::exp(2 * fit.log_mosaicity)) {}
 
   [[nodiscard]] BRAGGD_HD Partial of(Vec3 q, float ewald_offset) const {
     constexpr float reference_sigma = 3e-4F;    // w_ref, in 1/angstrom; a convention that sets the scale
     constexpr float largest_log_scale = 15.0F;  // keeps a diverging fit finite
     Partial partial{point_variance_ + mosaic_variance_ * dot(q, q)};
-    const float per_width_squared = 1 / partial.width_squared;
+    const float per_width_squared = 1 / partial.lattice_point_variance;
     const std::array<float, 5> terms = offset_terms(q);
     partial.block_share = point_variance_ * per_width_squared;
     partial.offset = ewald_offset;
@@ -87,14 +87,14 @@ BRAGGD_HD inline CrystalFit shifted_fit(CrystalFit fit, const CrystalVector& ste
   fit.b_factor += steps[1] * priors[1];
   for (int i = 0; i < 5; ++i) fit.offset_terms[i] += steps[2 + i] * priors[2 + i];
   fit.log_point_sigma += steps[7] * priors[7];
-  fit.log_mosaic += steps[8] * priors[8];
+  fit.log_mosaicity += steps[8] * priors[8];
   return fit;
 }
 
 /// The derivatives of ln(Partial::factor) by each parameter, in units of the prior sigmas.
 BRAGGD_HD inline CrystalVector log_slopes(const Partial& partial, Vec3 q) {
   const std::array<float, 5> terms = offset_terms(q);
-  const float by_offset = -partial.offset / partial.width_squared;
+  const float by_offset = -partial.offset / partial.lattice_point_variance;
   const float by_width = partial.sigmas_squared - 1;
   CrystalVector slopes{1,
                        -dot(q, q) / 2,

@@ -17,8 +17,8 @@ std::optional<Mat3> CellCluster::cb_op_for(const Mat3& a_matrix) const {
   const Mat3 mean_cell_axes = axes_of(mean);
   if (std::fabs(determinant(own_axes) / determinant(mean_cell_axes) - 1) > 3 * same_form_within)
     return std::nullopt;
-  const std::optional<Mat3> matching_axes = axes_like(own_axes, mean_cell_axes, same_form_within);
-  return matching_axes ? std::optional(nearest_whole(in_terms_of(own_axes, *matching_axes))) : std::nullopt;
+  const std::optional<Mat3> alike = matching_axes(own_axes, mean_cell_axes, same_form_within);
+  return alike ? std::optional(nearest_whole(in_terms_of(own_axes, *alike))) : std::nullopt;
 }
 
 KnownCrystal CellCluster::crystal() const {

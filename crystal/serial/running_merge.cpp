@@ -21,7 +21,7 @@ WeightedSum together(WeightedSum first, const WeightedSum& second) {
 
 void Partials::reindex(const Mat3& rotation) {
   if (rotation == identity()) return;
-  a_matrix = on_axes(a_matrix, rotation);
+  a_matrix = a_matrix_in_basis(a_matrix, rotation);
   for (Miller& index : indices) index = reindexed(index, rotation);
 }
 
@@ -134,8 +134,8 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
     // bias the mean downwards. With no reference yet, the resolution shell's mean is expected.
     const bool has_reference = each.reference_variance > 0;
     const float expected = has_reference ? std::max(each.reference, 0.0F) : mean_at(each.q);
-    const float counting =
-        each.variance - each.one_count * std::max(each.intensity, 0.0F) + each.one_count * expected * factor;
+    const float counting = each.variance - each.intensity_per_count * std::max(each.intensity, 0.0F) +
+                           each.intensity_per_count * expected * factor;
     const float variance = (std::max(counting, each.variance / largest_variance_drop) +
                             partial.model_variance(fit.error, expected)) /
                            square(factor);

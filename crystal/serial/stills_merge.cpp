@@ -12,13 +12,13 @@ namespace {
 /// A still's corrected observations, reindexed by `cb_op`.
 Partials partials_of(const StillsRun& run, const Still& still, const Mat3& cb_op,
                      std::span<const Reflection> reflections) {
-  Partials crystal{on_axes(still.a_matrix, cb_op)};
+  Partials crystal{a_matrix_in_basis(still.a_matrix, cb_op)};
   for (const Reflection& each : reflections) {
     const Vec3 q = still.a_matrix * to_vector(each.index);
-    const float one_count = still_correction(run.geometry, run.polarisation, q);
+    const float intensity_per_count = still_correction(run.geometry, run.polarisation, q);
     crystal.indices.push_back(reindexed(each.index, cb_op));
-    crystal.observations.push_back(
-        {q, each.ewald_offset, each.fitted * one_count, square(each.fitted_sigma * one_count), one_count});
+    crystal.observations.push_back({q, each.ewald_offset, each.fitted * intensity_per_count,
+                                    square(each.fitted_sigma * intensity_per_count), intensity_per_count});
   }
   return crystal;
 }
@@ -30,7 +30,7 @@ CrystalFit widths_of(const Still& still) {
   constexpr float least_mosaic_rad = 2e-4F;
   constexpr float unfitted_error = 0.5F;  // relative; large, because nothing is post-refined yet
   return {.log_point_sigma = std::log(still.spread.size_variance + square(least_point_sigma)) / 2,
-          .log_mosaic = std::log(still.spread.mosaic_variance + square(least_mosaic_rad)) / 2,
+          .log_mosaicity = std::log(still.spread.mosaic_variance + square(least_mosaic_rad)) / 2,
           .error = unfitted_error};
 }
 
@@ -68,7 +68,7 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
   CrystalFit typical = widths.front();
   typical.log_point_sigma =
       quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_point_sigma; });
-  typical.log_mosaic = quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_mosaic; });
+  typical.log_mosaicity = quantile(widths, 0.5, [](const CrystalFit& each) { return each.log_mosaicity; });
   return {std::move(sample), typical, options, cycles, fitter};
 }
 

@@ -54,7 +54,7 @@ StillObservations still_observations_of(const Partials& crystal, const CrystalFi
     const float mean = merge.mean_at(each.q) * partial.factor();
     // The variance is that of an average reflection, so that the selection does not favour weak intensities.
     const float variance =
-        std::max(each.variance + each.one_count * (mean - std::max(each.intensity, 0.0F)), 0.0F);
+        std::max(each.variance + each.intensity_per_count * (mean - std::max(each.intensity, 0.0F)), 0.0F);
     const float weight =
         1 / (variance / square(mean) + model_variance + variance_growth * partial.sigmas_squared);
     if (weight > least_weight && partial.sigmas_squared < largest_sigmas_squared)
@@ -123,7 +123,7 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
                                const MergeOptions& options, int cycles, ScaleFitter& fitter)
     : typical_(typical), targets_(options.targets), in_reference_(std::ssize(sample)) {
   const PointGroup lattice = lattice_to_try(mean_axes(sample), options);
-  const Choices allowed(lattice, mean_axes(sample), options);
+  const SpaceGroupChoices allowed(lattice, mean_axes(sample), options);
   // A merge in the lattice's full symmetry scales the crystals well enough to resolve the ambiguity.
   constexpr int rough_cycles = 2;
   const std::span first = for_symmetry_search(sample);
@@ -139,7 +139,7 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
   choices_ = indexing_choices(lattice, resolved.likeliest.front());
   start_reference(first, fitted, resolved.likeliest.front());
   fitted = post_refine(sample, cycles, fitter);
-  symmetry_ = Choices(lattice, mean_axes(sample), options)
+  symmetry_ = SpaceGroupChoices(lattice, mean_axes(sample), options)
                   .choose(resolved.likeliest, axial_still_intensities(sample, fitted, *merge_, lattice));
   merge_->clear_sums();
   // If over 9 in 10 crystals needed no reindexing, the cell has the extra symmetry only approximately, and
@@ -200,7 +200,7 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
     fitted = fit(sample, fitter);
     const auto median = [&](auto measure) { return quantile(fitted, 0.5, measure); };
     typical_.log_point_sigma = median([](const FittedStill& each) { return each.fit.log_point_sigma; });
-    typical_.log_mosaic = median([](const FittedStill& each) { return each.fit.log_mosaic; });
+    typical_.log_mosaicity = median([](const FittedStill& each) { return each.fit.log_mosaicity; });
     // The limit is an empirical fraction of the median, so it suits weak runs as well as strong ones. A sound
     // crystal that noise puts below the limit would have added little to the merge.
     constexpr float least_relative_correlation = 0.35F;

@@ -93,7 +93,7 @@ BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) 
 }
 
 /// Sorts the measured components by y and then x, and divides them into spots and specks.
-inline void file_spots(std::vector<Spot> measured, FoundSpots& found) {
+inline void sort_into_spots_and_specks(std::vector<Spot> measured, FoundSpots& found) {
   std::sort(measured.begin(), measured.end(), [](const Spot& a, const Spot& b) {
     return std::tie(a.centre.y, a.centre.x, a.pixels) < std::tie(b.centre.y, b.centre.x, b.pixels);
   });

@@ -33,7 +33,7 @@ void HotPixelFinder::add(std::span<const Spot> specks) {
   }
 }
 
-std::vector<std::pair<int, int>> HotPixelFinder::take_verdict() {
+std::vector<std::pair<int, int>> HotPixelFinder::take_hot_pixels() {
   constexpr int fewest_frames = 8;  // with fewer, one slowly passing reflection could look persistent
   /// Empirical: a real spot spills at least this fraction of its counts.
   constexpr double faintest_real_halo = 0.08;

@@ -22,7 +22,7 @@ class HotPixelFinder {
 
   /// Returns the x and y of each hot pixel, and starts counting afresh. If too few frames have been added, it
   /// returns nothing and keeps its counts.
-  std::vector<std::pair<int, int>> take_verdict();
+  std::vector<std::pair<int, int>> take_hot_pixels();
 
  private:
   /// Sums over the frames on which one pixel was a speck.

@@ -39,7 +39,7 @@ std::vector<OrbitEntry> by_orbit(std::span<const Observation> observations, cons
 inline void prefetch(std::span<const OrbitEntry> entries, std::span<const Observation> observations) {
   for (const OrbitEntry& entry : entries) {
     __builtin_prefetch(&observations[entry.observation].index);
-    __builtin_prefetch(&observations[entry.observation].one_count);
+    __builtin_prefetch(&observations[entry.observation].intensity_per_count);
   }
 }
 

@@ -4,10 +4,11 @@
 
 namespace braggd {
 
-Choices::Choices(PointGroup lattice, const Mat3& reduced_axes, const MergeOptions& options)
+SpaceGroupChoices::SpaceGroupChoices(PointGroup lattice, const Mat3& reduced_axes,
+                                     const MergeOptions& options)
     : lattice_(std::move(lattice)), reduced_axes_(reduced_axes), groups_(subgroups(lattice_)) {
   if (options.cell) {
-    given_cb_op_ = axes_of_typed_cell(*options.cell, reduced_axes_);
+    given_cb_op_ = cb_op_to_typed_cell(*options.cell, reduced_axes_);
     if (!given_cb_op_) throw NotMerged("the cell that was given is not that of the data");
   }
   if (!options.space_group) return;
@@ -25,7 +26,7 @@ Choices::Choices(PointGroup lattice, const Mat3& reduced_axes, const MergeOption
   if (groups_.empty()) throw NotMerged("the lattice does not allow space group " + given_group_->xhm());
 }
 
-std::vector<GroupSetting> Choices::settings(const PointGroup& rotations) const {
+std::vector<GroupSetting> SpaceGroupChoices::settings(const PointGroup& rotations) const {
   std::vector<GroupSetting> all = settings_of(rotations, lattice_, reduced_axes_);
   if (given_group_ == nullptr) return all;
   std::erase_if(all, [&](const GroupSetting& each) {
@@ -38,8 +39,8 @@ std::vector<GroupSetting> Choices::settings(const PointGroup& rotations) const {
   return all;
 }
 
-FoundSymmetry Choices::choose(std::span<const PointGroup> likeliest,
-                              std::span<const Normalised> intensities) const {
+FoundSymmetry SpaceGroupChoices::choose(std::span<const PointGroup> likeliest,
+                                        std::span<const Normalised> intensities) const {
   std::vector<GroupSetting> allowed;
   for (const PointGroup& rotations : likeliest) {
     for (const GroupSetting& setting : allowed_settings(settings(rotations), rotations, intensities))

@@ -16,10 +16,10 @@ struct FoundSymmetry {
   bool was_chosen{};                      // the lattice and the user allowed more than one point group
 };
 
-class Choices {
+class SpaceGroupChoices {
  public:
   /// Throws NotMerged if the options do not suit the lattice.
-  Choices(PointGroup lattice, const Mat3& reduced_axes, const MergeOptions& options);
+  SpaceGroupChoices(PointGroup lattice, const Mat3& reduced_axes, const MergeOptions& options);
 
   [[nodiscard]] std::span<const PointGroup> point_groups() const { return groups_; }
 

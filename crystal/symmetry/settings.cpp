@@ -122,14 +122,14 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
   return settings;
 }
 
-std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axes) {
+std::optional<Mat3> cb_op_to_typed_cell(const Cell& cell, const Mat3& reduced_axes) {
   // Relative for edges, in radians for angles. It is loose, because a typed cell often comes from another
   // crystal.
   constexpr float typed_tolerance = 0.05F;
   const Mat3 typed = axes_of(cell);
   for (const char centring : std::string_view("PCIFRAB")) {
     const Mat3 reduced = niggli_axes(typed * from_gemmi(gemmi::centred_to_primitive(centring)));
-    if (const std::optional<Mat3> alike = axes_like(reduced_axes, reduced, typed_tolerance))
+    if (const std::optional<Mat3> alike = matching_axes(reduced_axes, reduced, typed_tolerance))
       return nearest_whole(in_terms_of(reduced_axes, *alike) * in_terms_of(reduced, typed));
   }
   return std::nullopt;

@@ -31,7 +31,7 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
 
 /// The change of basis from the reduced axes to a cell that the user typed, whatever its centring. Empty if
 /// the cell does not describe this lattice.
-std::optional<Mat3> axes_of_typed_cell(const Cell& cell, const Mat3& reduced_axes);
+std::optional<Mat3> cb_op_to_typed_cell(const Cell& cell, const Mat3& reduced_axes);
 
 /// Expresses the same symmetry on the axes of the user's cell, under the user's space-group name, or both. If
 /// the two conflict, the name wins. If neither can be met, `setting` is returned unchanged.

@@ -20,7 +20,7 @@ struct TrueSeries {
   [[nodiscard]] std::int64_t size() const { return std::ssize(kept.frames); }
 
   Simulation simulation;
-  KeptSeries kept;
+  InMemorySeries kept;
 };
 
 /// Whether a lattice has the true cell and orientation: each of its axes is a true lattice vector to within 2

@@ -20,7 +20,7 @@ std::string aim_text(const Figure& figure) {
 
 /// The shortest possible time of each stage: the time to move its bytes once, at the GPU's measured
 /// bandwidth. It is 0 for a stage that bandwidth does not limit.
-StageTimes floors_of(const StageTable& table, const std::optional<gpu::GpuCeilings>& ceilings) {
+StageTimes floors_of(const StageTable& table, const std::optional<gpu::GpuBandwidths>& ceilings) {
   StageTimes floors;
   if (!ceilings) return floors;
   floors[Stage::upload] = table.compressed_bytes / ceilings->bus;

@@ -28,7 +28,7 @@ struct StageTable {
 };
 
 struct BenchReport {
-  std::optional<gpu::GpuCeilings> ceilings;
+  std::optional<gpu::GpuBandwidths> ceilings;
   std::vector<Figure> figures;
   std::vector<StageTable> stages;
   std::vector<std::string> wrong;  // results that differ from the truth

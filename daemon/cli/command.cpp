@@ -107,7 +107,7 @@ void define_recipe(OptionGroups& command) {
   command.option("--spot-sigma", recipe.spot_sigma_px, "Pixels")->check(CLI::Range(0.1, 10.0));
   command.option("--hit-rate", recipe.hit_rate, "Share of stills with a crystal")
       ->check(CLI::Range(0.0, 1.0));
-  command.option("--damage", recipe.damage_b, "The B factor that a rotation gains from start to end")
+  command.option("--damage", recipe.damage_b_factor, "The B factor that a rotation gains from start to end")
       ->check(not_negative());
   command.option("--absorption", recipe.absorption, "In e-folds, across the crystal's thickest way")
       ->check(CLI::Range(0.0, 10.0));

@@ -34,7 +34,7 @@ bool is_wanted(const BenchRow& row, const Bench& bench) {
 }
 
 void measure_gpu(int gpu_id, BenchReport& report) {
-  const gpu::GpuCeilings ceilings = *(report.ceilings = gpu::measure_ceilings(gpu_id));
+  const gpu::GpuBandwidths ceilings = *(report.ceilings = gpu::measure_bandwidths(gpu_id));
   report.figures.push_back({"floor", "the bus, from pinned memory", ceilings.bus / 1e9, "GB/s"});
   report.figures.push_back({"floor", "GPU memory, read plus written", ceilings.memory / 1e9, "GB/s"});
 }

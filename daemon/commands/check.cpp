@@ -47,7 +47,7 @@ class Checklist {
 Finding try_devices(DeviceOptions options) {
   if (const gpu::Gpus gpus = gpu::find_gpus();
       gpus.count == 0 && options.devices == DeviceOptions{}.devices) {
-    return {.text = "the CPU would do all the work, since " + gpus.why_none +
+    return {.text = "the CPU would do all the work, since " + gpus.unavailable_reason +
                     ". For a GPU, install NVIDIA's driver and cuFFT for CUDA 13; else set --device cpu",
             .is_note = true};
   }

@@ -50,9 +50,9 @@ std::array<DemoSeries, 3> demo_series(std::int64_t frames) {
                  {.grid = grids, .tag = "A grid scan across a loop with two crystals and some ice"}},
       DemoSeries{lysozyme, {.tag = "A rotation of lysozyme"}},
       DemoSeries{lysozyme, {.tag = "A serial run, of crystals that can be indexed in two ways"}}};
-  scan_usual_loop(all[0].recipe, grids);
+  set_up_grid_scan(all[0].recipe, grids);
   all[1].recipe.oscillation_deg = 1;
-  all[1].recipe.damage_b = 12;
+  all[1].recipe.damage_b_factor = 12;
   all[2].recipe = {.frames = frames,
                    .resolution = 2.6F,
                    .cell = {60, 60, 60, 90, 90, 90},

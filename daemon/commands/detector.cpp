@@ -15,7 +15,9 @@ namespace braggd {
 namespace {
 
 void stream(const StoredSeries& series, const Options& options) {
-  const std::int64_t frames = series.header().frames_expected.value_or(0);
+  std::int64_t frames = 0;
+  for (std::int64_t number = 0; number < series.frames_recorded(); ++number)
+    frames += series.has_frame(number) ? 1 : 0;
   std::optional<ProgressBar> bar;
   std::int64_t unreadable = 0;
   std::size_t bytes = 0;
@@ -64,14 +66,14 @@ int run_simulate(const Options& options) {
   recipe.space_group = options.settings.space_group.value_or(recipe.space_group);
   recipe.rotation_axis = options.settings.rotation_axis.value_or(default_rotation_axis);
   if (const std::optional<Grids>& grids = options.settings.grid)
-    scan_usual_loop(recipe, Grids(options.paired ? 2 : 1, grids->front()));
+    set_up_grid_scan(recipe, Grids(options.paired ? 2 : 1, grids->front()));
   const Simulation simulation(recipe, make_renderer(options.compute));
   if (!options.output.empty()) write_truth_safely(simulation, options.output);
   if (!options.bind.empty()) {
     if (options.repeat == 1) {
       stream(simulation, options);
     } else {
-      stream(KeptSeries(simulation, options.compute.threads, options.repeat), options);
+      stream(InMemorySeries(simulation, options.compute.threads, options.repeat), options);
     }
     return 0;
   }

@@ -25,7 +25,7 @@ void say_why_on_cpu(const gpu::Gpus& gpus) {
   static std::once_flag said;
   std::call_once(said, [&] {
     spdlog::warn("running on the CPU, since no GPU can be used: {}",
-                 gpus.count == 0 ? gpus.why_none : "none starts");
+                 gpus.count == 0 ? gpus.unavailable_reason : "none starts");
   });
 }
 
@@ -37,9 +37,9 @@ Device named_device(const std::string& name) {
     throw InputError("--device takes auto, or a list of cpu and GPU numbers, not '" + name + "'");
   }
   if (const gpu::Gpus gpus = gpu::find_gpus(); gpu_id >= gpus.count) {
-    throw InputError(
-        fmt::format("there is no GPU {} ({}); use --device auto or --device cpu", gpu_id,
-                    gpus.count == 0 ? gpus.why_none : fmt::format("the last is {}", gpus.count - 1)));
+    throw InputError(fmt::format(
+        "there is no GPU {} ({}); use --device auto or --device cpu", gpu_id,
+        gpus.count == 0 ? gpus.unavailable_reason : fmt::format("the last is {}", gpus.count - 1)));
   }
   return gpu_id;
 }

@@ -142,7 +142,9 @@ void read_imgcif(std::string_view text, SeriesHeader& header) {
   const CifAxes axes(cif);
   read_cif_detector(cif, axes, header);
   if (cif.rows("_array_structure_list.precedence") > 2) note_several_panels(header);
+  const std::optional<double> plain_oscillation = header.stated.oscillation_rad;
   take_scan_axis(axes.goniometer(), header);
+  if (cif.rows("_diffrn_scan_axis.angle_increment") == 0) header.stated.oscillation_rad = plain_oscillation;
   if (const double stated = cif.number("_diffrn_radiation_wavelength.wavelength"); stated > 0)
     header.stated.wavelength = stated;
   if (const double overload = cif.number("_array_intensities.overload"); overload >= 1 && !header.saturation)

@@ -16,7 +16,10 @@ Vec3 vector_attribute(const H5::DataSet& dataset, const char* name, double scale
           static_cast<float>(v[2] * scale)};
 }
 
-double radians_in(const std::string& units) { return units.starts_with("rad") ? 1 : radians(1); }
+double radians_in(const std::string& units) {
+  if (units == "mrad") return 1e-3;
+  return units.starts_with("rad") ? 1 : radians(1);
+}
 
 std::optional<ChainAxis> read_axis(const H5::Group& group, const std::string& path,
                                    const H5::DataSet& dataset) {
@@ -56,7 +59,7 @@ ChainAxis read_angles(const H5::Group& group, const std::string& path) {
       axis.width = widths.front();
   }
   const auto moved = std::ranges::find_if(axis.starts, [&](double each) { return each != axis.value; });
-  if (moved != axis.starts.end()) axis.step = angle_change_rad(axis.value, *moved);
+  if (is_scanned(axis.starts)) axis.step = angle_change_rad(axis.value, *moved);
   if (axis.starts.size() <= 1) axis.step = axis.width.value_or(0);
   return axis;
 }

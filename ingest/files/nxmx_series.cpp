@@ -42,7 +42,7 @@ class NxmxSeries final : public StoredSeries {
     for (const std::string& name : names) {
       try {
         add(hdf5::ImageStack(data, name));
-      } catch (const hdf5::MissingDataFile& error) {
+      } catch (const InputError& error) {  // the file is missing, or its writer never closed it
         if (stacks_.empty()) throw;
         if (files_absent++ == 0) why_absent = error.what();
         continue;

@@ -44,9 +44,9 @@ Goniometer read_rotation(const Json& json) {
           read_field(json, "step_deg", angle)};
 }
 
-std::vector<SpotPlace> read_spots(const Json& rows) {
+std::vector<SpotCentroid> read_spots(const Json& rows) {
   if (!rows.is_array()) throw InputError("expected a list of rows");
-  std::vector<SpotPlace> spots;
+  std::vector<SpotCentroid> spots;
   for (const Json& row : rows) {
     try {
       const std::vector<double> v = numbers(row, 4);

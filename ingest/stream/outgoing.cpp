@@ -13,7 +13,7 @@ Json position_fields(const SeriesHeader& header) {
     centre = {pose->origin_mm.x / sensor.pixel_fast_mm, pose->origin_mm.y / sensor.pixel_slow_mm};
     distance = pose->origin_mm.z;
   }
-  if (!header.unplaced.empty()) distance = 0;  // or the receiver would assume that it faces the beam
+  if (!header.why_no_pose.empty()) distance = 0;  // or the receiver would assume that it faces the beam
   return {{"beam_center_x", centre.x},
           {"beam_center_y", centre.y},
           {"detector_translation",
@@ -26,7 +26,7 @@ Json user_data_for(const SeriesHeader& header) {
   const DetectorPose facing;
   Json data;
   if (const auto& pose = stated.detector_pose;
-      pose && header.unplaced.empty() && (pose->fast != facing.fast || pose->slow != facing.slow))
+      pose && header.why_no_pose.empty() && (pose->fast != facing.fast || pose->slow != facing.slow))
     data["braggd"]["detector_pose"] = *pose;
   if (stated.rotation_axis && stated.rotation_axis != default_rotation_axis)
     data["braggd"]["rotation_axis"] = *stated.rotation_axis;

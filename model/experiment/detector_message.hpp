@@ -45,7 +45,7 @@ struct SeriesHeader {
   std::vector<std::string> bad_settings;  // one message for each rejected user setting, saying why
   /// How the header contradicts itself; empty if it does not.
   std::string wavelength_doubt, beam_centre_doubt;
-  std::string unplaced;  // why the detector's position is unknown, as with a two-theta arm; or empty
+  std::string why_no_pose;  // why the detector's position is unknown, as with a two-theta arm; or empty
   std::optional<std::size_t> digest;  // a hash of the start message, so that a repeat can be recognised
   bool start_missed{};                // no start message arrived, so this header holds only the options
 
@@ -53,7 +53,7 @@ struct SeriesHeader {
   void forget_doubts(const Settings& overrides) {
     if (overrides.wavelength) wavelength_doubt.clear();
     if (overrides.beam_centre || overrides.detector_pose) beam_centre_doubt.clear();
-    if (overrides.detector_pose) unplaced.clear();
+    if (overrides.detector_pose) why_no_pose.clear();
   }
 
   /// Adds user settings, which override any earlier ones.

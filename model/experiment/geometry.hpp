@@ -64,7 +64,7 @@ struct Goniometer {
   }
 
   /// The rotation that takes the crystal from its orientation at this frame position back to angle 0.
-  [[nodiscard]] Mat3 turn_back(double frames) const { return rotation(axis, -angle_rad(frames)); }
+  [[nodiscard]] Mat3 rotation_to_zero(double frames) const { return rotation(axis, -angle_rad(frames)); }
 
   /// The axis times a frame's width in radians.
   [[nodiscard]] Vec3 rotation_per_frame() const { return axis * static_cast<float>(step_rad); }

@@ -8,18 +8,18 @@
 namespace braggd {
 
 /// A spot's centroid and intensity, which are all that indexing needs.
-struct SpotPlace {
+struct SpotCentroid {
   PixelPosition centre;
   double frame{};  // 3.5 is the middle of frame 3
   float intensity{};
 };
 
 /// One frame's spots, sorted by y.
-using FrameSpots = std::vector<SpotPlace>;
+using FrameSpots = std::vector<SpotCentroid>;
 
 struct SpotList {
   Experiment experiment;
-  std::vector<SpotPlace> spots;
+  std::vector<SpotCentroid> spots;
 };
 
 }  // namespace braggd

@@ -37,7 +37,7 @@ struct Observation {
   float recorded = 1;    // the fraction measured; `intensity` is already scaled up to the whole reflection
   float correction = 1;  // the Lorentz, polarisation and efficiency factor that was applied
   float scale = 1;       // the factor that scaling applied
-  float one_count{};     // the intensity that one count gives; 0 if `sigma` is not from counting alone
+  float intensity_per_count{};  // the intensity that one count gives; 0 if `sigma` is not from counting alone
 };
 
 /// The observations of one series, or of one file.

@@ -47,7 +47,7 @@ struct CrystalFit {
   /// Two tilts and three strains: the Ewald offset gains these times qx, qy, qx^2, qy^2 and qx qy.
   std::array<float, 5> offset_terms{};
   float log_point_sigma{};  // ln of a lattice point's sigma at the origin, in 1/angstrom
-  float log_mosaic{};       // ln of the mosaicity's sigma, in radians
+  float log_mosaicity{};    // ln of the mosaicity's sigma, in radians
   float error{};            // the relative error in intensity that the model leaves unexplained
 };
 
@@ -55,7 +55,7 @@ struct PartialObservation {
   Vec3 q;
   float ewald_offset{};
   float intensity{}, variance{};
-  float one_count{};                        // the intensity that one count gives
+  float intensity_per_count{};              // the intensity that one count gives
   float reference{}, reference_variance{};  // from the running merge; 0 if that lacks the reflection
 };
 

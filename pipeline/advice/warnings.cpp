@@ -143,9 +143,9 @@ Advice start_missed_warning(const SeriesInfo& series) {
       {{"frame", series.first_frame}}};
 }
 
-Advice no_geometry_warning(const std::string& missing, const std::string& unplaced) {
+Advice no_geometry_warning(const std::string& missing, const std::string& why_no_pose) {
   return {"no_geometry", fmt::format("Spots are counted but not indexed, since these are not known: {}.{}{}",
-                                     missing, unplaced.empty() ? "" : " ", unplaced)};
+                                     missing, why_no_pose.empty() ? "" : " ", why_no_pose)};
 }
 
 Advice no_diffraction_warning(std::int64_t frames) {

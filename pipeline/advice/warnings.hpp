@@ -16,8 +16,8 @@ Advice ice_warning(std::int64_t frames);
 Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames);
 
 Advice start_missed_warning(const SeriesInfo& series);
-/// `unplaced` is why the header does not place the detector, or empty.
-Advice no_geometry_warning(const std::string& missing, const std::string& unplaced);
+/// `why_no_pose` is why the header does not place the detector, or empty.
+Advice no_geometry_warning(const std::string& missing, const std::string& why_no_pose);
 Advice no_diffraction_warning(std::int64_t frames);
 Advice analysis_failed_warning(const std::string& why);
 /// For a frame that is lost, has had stages shed, or is too saturated for spots to be seen.

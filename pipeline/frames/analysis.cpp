@@ -78,7 +78,8 @@ std::vector<FoundLattice> lattices_on_frame(std::span<const ReciprocalSpot> reci
   const Indexer indexer{search, snapshot.given_cell, snapshot.learnt_cells, &frame_update.other_cell};
   std::vector<FoundLattice> lattices;
   if (!snapshot.tracked.empty()) lattices = indexer.follow(reciprocal_spots, snapshot.tracked);
-  if (lattices.empty() && !(snapshot.other_cell && indexer.has_only(*snapshot.other_cell, reciprocal_spots)))
+  if (lattices.empty() &&
+      !(snapshot.other_cell && indexer.fits_other_cell(*snapshot.other_cell, reciprocal_spots)))
     lattices = indexer.find_all(reciprocal_spots);
   if (!lattices.empty()) frame_update.other_cell.reset();
   return lattices;
@@ -121,7 +122,7 @@ StoredCrystals still_for_storage(std::int64_t frame, const IndexedCrystal& cryst
 }
 
 CrystalSpots spots_of(const FoundLattice& lattice, std::span<const ReciprocalSpot> reciprocal_spots,
-                      std::span<const SpotPlace> places, const Snapshot& snapshot) {
+                      std::span<const SpotCentroid> places, const Snapshot& snapshot) {
   CrystalSpots crystal{.rotations = lattice.symmetry.rotations};
   crystal.add(lattice.fit, reciprocal_spots, places);
   if (snapshot.given_cell && lattice.prior == given_cell_prior)
@@ -185,7 +186,7 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
   if (auto* rotation = std::get_if<RotationUpdate>(&frame_update.kept);
       rotation != nullptr && !lattices.empty())
     rotation->lab_a_matrix =
-        transposed(experiment.goniometer.turn_back(static_cast<double>(result.number) + 0.5)) *
+        transposed(experiment.goniometer.rotation_to_zero(static_cast<double>(result.number) + 0.5)) *
         lattices.front().fit.a_matrix;
   if (stills != nullptr && snapshot.wants_crystal_spots && !lattices.empty())
     stills->strongest = {spots_of(lattices.front(), reciprocal_spots, frame_update.spots, snapshot),

@@ -41,7 +41,7 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
     hot_pixels_.add(frame_update.specks);
     if (snapshot.wants_background) shadows_.add(frame_update.background_bins);
   }
-  const std::vector<std::pair<int, int>> hot = hot_pixels_.take_verdict();
+  const std::vector<std::pair<int, int>> hot = hot_pixels_.take_hot_pixels();
   const bool judges_shadows =
       snapshot.wants_background && snapshot.geometry &&
       (job.last ? processor_.integrates() : shadows_.frames() >= frames_for_first_shadows);

@@ -13,7 +13,7 @@ void take_geometry(const RefinedExperiment& refined, Snapshot& snapshot) {
 void index_together(SeriesIndexer& indexer, const Experiment& header, ModelJob& job, LatticeSearch& search,
                     ModelUpdate& update) {
   Snapshot& snapshot = update.snapshot;
-  const Findings& findings = indexer.findings();
+  const SeriesFindings& findings = indexer.findings();
   // If the frames have a cell other than the given one, a search for the given cell would try every beam
   // centre in vain.
   if (snapshot.other_cell && !findings.refined &&

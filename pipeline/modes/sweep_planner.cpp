@@ -29,7 +29,7 @@ void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
     add_predictions(predictor_.predict(sector, frames, icy_), sector.first_frame - predictor_.reach_frames(),
                     sector.end_frame);
   }
-  if (const Findings& findings = tracker.findings(); findings.best_a_matrix && findings.refined)
+  if (const SeriesFindings& findings = tracker.findings(); findings.best_a_matrix && findings.refined)
     predictor_.refine_sweep(*findings.best_a_matrix, findings.refined->experiment());
 }
 

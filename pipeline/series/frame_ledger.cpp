@@ -63,7 +63,8 @@ std::vector<std::int64_t> FrameLedger::give_up(Clock::time_point now, bool all) 
   std::int64_t limit = all ? end_of_claimed() : highest();
   for (Source& source : sources_) {
     const bool was_unread = source.last_unread && now - *source.last_unread < source_silence;
-    if (!all && (was_unread || source.silence(now) < source_silence)) limit = std::min(limit, source.done_below(now));
+    if (!all && (was_unread || source.silence(now) < source_silence))
+      limit = std::min(limit, source.done_below(now));
   }
   std::vector<std::int64_t> lost;
   while (next_hole_ < limit) {

@@ -43,8 +43,8 @@ class FrameLedger {
   /// A source is held while its frame waits for room in the queue. A held source does not count as silent,
   /// because the daemon is not reading from it.
   void set_held(int source, bool held, Clock::time_point now);
-  /// The source is held with a frame of any series. This series' frames may be behind that one, so they are not
-  /// given up for the source's silence.
+  /// The source is held with a frame of any series. This series' frames may be behind that one, so they are
+  /// not given up for the source's silence.
   void note_unread(int source, Clock::time_point now) { sources_.at(source).last_unread = now; }
   void hear_end(int source) { sources_.at(source).ended = true; }
 

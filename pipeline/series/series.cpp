@@ -38,7 +38,8 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
       processor_(make_processor({info_, merge_options(*info_), context.reduction.make_store, context.emit})),
       refined_geometry_(info_->geometry) {
   if (info_->mode == Mode::rotation || context.reduction.stills) {
-    const bool follows_a_pause = origin.continued != nullptr && origin.continued->end_reason_ == EndReason::timeout;
+    const bool follows_a_pause =
+        origin.continued != nullptr && origin.continued->end_reason_ == EndReason::timeout;
     const GroupMembers before_pause =
         follows_a_pause ? std::exchange(origin.continued->group_, {}) : GroupMembers{};
     group_ =
@@ -72,7 +73,7 @@ void Series::warn_of_settings() {
     adviser_.say({"bad_settings", "A setting was left out. " + problem});
   header_.bad_settings.clear();
   if (!info_->geometry && !lacks_only_size(header_, info_->settings))
-    adviser_.say_once(no_geometry_warning(missing_geometry(header_, info_->settings), header_.unplaced));
+    adviser_.say_once(no_geometry_warning(missing_geometry(header_, info_->settings), header_.why_no_pose));
   if (std::optional<Advice> warning = implausible_header_warning(header_, *info_)) adviser_.say(*warning);
 }
 

@@ -143,7 +143,7 @@ std::string missing_geometry(const SeriesHeader& header, const Settings& setting
       !is_within(sensor.pixel_slow_mm, min_pixel_mm, max_pixel_mm)) {
     missing.emplace_back("pixel size");
   }
-  if (!header.unplaced.empty()) missing.emplace_back("the detector's pose");
+  if (!header.why_no_pose.empty()) missing.emplace_back("the detector's pose");
   if (!header.size) missing.emplace_back("image size");
   return fmt::to_string(fmt::join(missing, ", "));
 }

@@ -17,7 +17,7 @@ Experiment tilted_experiment() {
   return experiment;
 }
 
-SpotPlace any_place() { return {{GENERATE(35.2F, 1700.9F), GENERATE(410.5F, 2050.1F)}, 77.3, 1}; }
+SpotCentroid any_place() { return {{GENERATE(35.2F, 1700.9F), GENERATE(410.5F, 2050.1F)}, 77.3, 1}; }
 
 void check_close(Vec3 analytic, Vec3 numeric) { CHECK(norm(analytic - numeric) < 2e-3 * norm(numeric)); }
 
@@ -30,7 +30,7 @@ Mat3 nudged(const Mat3& a_matrix, int element, double by) {
 
 TEST_CASE("derivatives of the scattering vector by the geometry") {
   const Experiment experiment = tilted_experiment();
-  const SpotPlace place = any_place();
+  const SpotCentroid place = any_place();
   for (std::size_t i = 0; i < GeometryCorrection().size(); ++i) {
     const double step = i < 3 ? 0.5 : 0.005;
     GeometryCorrection forward{};
@@ -45,7 +45,7 @@ TEST_CASE("derivatives of the scattering vector by the geometry") {
 
 TEST_CASE("derivatives of the scattering vector by the spot's place") {
   const Experiment experiment = tilted_experiment();
-  const SpotPlace place = any_place();
+  const SpotCentroid place = any_place();
   const auto across = [&](float x, float y, double frames) {
     const auto q_at = [&](float sign) {
       return to_reciprocal_spot(experiment, {{place.centre.x + sign * x, place.centre.y + sign * y},

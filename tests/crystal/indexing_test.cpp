@@ -35,7 +35,7 @@ std::vector<std::string> warning_codes(const SpotList& list, const ListSolution&
   return codes;
 }
 
-void append(std::vector<SpotPlace>& spots, const std::vector<SpotPlace>& more) {
+void append(std::vector<SpotCentroid>& spots, const std::vector<SpotCentroid>& more) {
   spots.insert(spots.end(), more.begin(), more.end());
 }
 

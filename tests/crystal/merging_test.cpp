@@ -12,7 +12,7 @@ Recipe sweep_of(const std::string& space_group, const Cell& cell) {
           .resolution = 3,
           .cell = cell,
           .space_group = space_group,
-          .damage_b = 8};
+          .damage_b_factor = 8};
 }
 
 Cell cell_for(const gemmi::SpaceGroup& group) {
@@ -109,7 +109,7 @@ TEST_CASE("scales and B factors are recovered, outliers go, and sigmas are hones
   const MergedData merged = test::merge({&dataset, 1}, {}, GENERATE(from_range(test::devices())));
   const std::vector<FrameScale>& scales = merged.sweeps.at(0).scales;
   CHECK(std::log(scales[28].scale / scales[84].scale) == Approx(0.8).margin(0.03));
-  CHECK(scales[85].b_factor - scales[4].b_factor == Approx(0.9 * recipe.damage_b).margin(0.5));
+  CHECK(scales[85].b_factor - scales[4].b_factor == Approx(0.9 * recipe.damage_b_factor).margin(0.5));
   CHECK(static_cast<double>(merged.report.rejected) == Approx(zingers).margin(15));
   CHECK(test::score(merged, simulation).cc_anomalous > 0.9);
   for (const double deviation : test::deviations_by_tenth(merged)) CHECK(deviation == Approx(1).margin(0.1));

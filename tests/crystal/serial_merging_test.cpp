@@ -67,7 +67,7 @@ TEST_CASE("post-refinement finds each crystal's widths and tilt, and rejects cry
   CHECK(std::ranges::count(std::span(placements).last(10), true, &Placement::merged) <= 1);
   double tilts = 0;
   for (const Placement& each : std::span(placements).first(250)) {
-    CHECK(degrees(std::exp(each.fit.log_mosaic)) == Approx(recipe.mosaicity_deg).epsilon(0.15));
+    CHECK(degrees(std::exp(each.fit.log_mosaicity)) == Approx(recipe.mosaicity_deg).epsilon(0.15));
     tilts += square(each.fit.offset_terms[1]);
     CHECK(each.fit.b_factor == Approx(0).margin(2));
   }

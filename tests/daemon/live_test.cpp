@@ -266,7 +266,7 @@ TEST_CASE("a detector that is armed early gets its two grids over HTTP, and its 
   LiveDaemon daemon({.output = folder.path, .sources = {detector.endpoint()}, .idle_timeout_s = 30},
                     std::bind_front(&Sender::send, &detector));
   Recipe recipe{.resolution = 2.6F};
-  scan_usual_loop(recipe, {{10, 5, true}, {10, 5, true}});
+  set_up_grid_scan(recipe, {{10, 5, true}, {10, 5, true}});
   const Simulation loop = test::simulate(recipe);
   SeriesHeader header = loop.header();
   header.frames_expected = 1000000;
@@ -282,7 +282,7 @@ TEST_CASE("a detector that is armed early gets its two grids over HTTP, and its 
   CHECK(again["sequence"] == 1);
   CHECK(!std::filesystem::exists(folder.path / id));
 
-  const KeptSeries frames(loop, 2);
+  const InMemorySeries frames(loop, 2);
   for (const Frame& frame : frames.frames) {
     if (frame.number != 9) detector.send({"armed", frame});
   }
@@ -306,7 +306,7 @@ TEST_CASE("enough_data comes within 5 degrees of when it becomes true", "[live]"
   LiveDaemon daemon({.sources = {detector.endpoint()}}, std::bind_front(&Sender::send, &detector));
   const Simulation simulation =
       test::simulate({.frames = 70, .oscillation_deg = 1, .resolution = 2.8F, .mount = 1});
-  const KeptSeries series(simulation, 2);
+  const InMemorySeries series(simulation, 2);
   const double truly = test::process(series, "cpu").said("enough_data").figures.at("frame");
   detector.send({"sweep", series.header()});
   // The detector stops there, so the advice cannot have waited for any later frame.

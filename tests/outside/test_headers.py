@@ -42,8 +42,10 @@ def angles(folder):
 
 @pytest.mark.parametrize("starts, beside, step", [
     ([357, 358, 359, 0, 1, 2], {}, 1), ([1, 0.5, 0, 359.5, 359, 358.5], {"increment_set": 0.5}, -0.5),
-    ([178, 179, 180, -179, -178, -177], {"end": [179, 180, -179, -178, -177, -176]}, 1), (7, {"increment_set": 0.2}, 0.2)])
-def test_angles_may_wrap(tmp_path, starts, beside, step):
+    ([178, 179, 180, -179, -178, -177], {"end": [179, 180, -179, -178, -177, -176]}, 1),
+    (7, {"increment_set": 0.2}, 0.2), ([5, 5.001, 4.999, 5, 5.002, 5], {}, 0), ([1, 2, 77, 4, 5, 6], {}, 1),
+    ([1, 2, 3, 0, 0, 0], {}, 1)])
+def test_angles_may_wrap_jitter_or_be_unwritten(tmp_path, starts, beside, step):
     settings = scan(tmp_path, starts, **beside)["settings"]
     assert settings["oscillation"] == step and "wedges" not in settings
 

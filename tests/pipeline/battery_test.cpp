@@ -47,7 +47,7 @@ const std::array<Trial, 24> trials{{
      }},
     {"P43212", {79.1, 79.1, 37.9, 90, 90, 90}},
     {"P41212", {58, 58, 151, 90, 90, 90}, "long axis", [](Recipe& r) { r.resolution = 2.7F; }},
-    {"I4122", {88, 88, 79, 90, 90, 90}, "damaged", [](Recipe& r) { r.damage_b = 35; }},
+    {"I4122", {88, 88, 79, 90, 90, 90}, "damaged", [](Recipe& r) { r.damage_b_factor = 35; }},
     {"P3221", {53, 53, 101, 90, 90, 120}, "turning backwards", [](Recipe& r) { r.oscillation_deg = -0.5; }},
     {"P312", {64, 64, 51, 90, 90, 120}, "mosaic", [](Recipe& r) { r.mosaicity_deg = 0.4F; }},
     {"H3", {83, 83, 36, 90, 90, 120}},
@@ -86,7 +86,7 @@ void run_trial(const Trial& trial) {
                 .cell = trial.cell,
                 .space_group = trial.space_group,
                 .counts = 2000,
-                .damage_b = 3,
+                .damage_b_factor = 3,
                 .absorption = 0.2F,
                 .flicker = 0.02F};
   recipe.seed = &trial - trials.data() + 1;
@@ -111,8 +111,8 @@ void run_trial(const Trial& trial) {
 }
 
 TEST_CASE("the whole battery is reduced", "[.battery]") {
-  fmt::print("{:<11}{:<21}{:<11}{:<6}{:>7}{:>8}{:>7}{:>8}{:>12}{:>10}\n", "crystal", "", "found", "right", "CC",
-             "CC anom", "Rmeas", "I/sigma", "deviations", "checksum");
+  fmt::print("{:<11}{:<21}{:<11}{:<6}{:>7}{:>8}{:>7}{:>8}{:>12}{:>10}\n", "crystal", "", "found", "right",
+             "CC", "CC anom", "Rmeas", "I/sigma", "deviations", "checksum");
   for (const Trial& trial : trials) run_trial(trial);
 }
 

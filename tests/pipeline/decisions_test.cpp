@@ -123,7 +123,7 @@ TEST_CASE("a grid's and wedges' numbers may be typed as text") {
 TEST_CASE("a grid with two crystals and a patch of ice gives just the two") {
   Recipe recipe{.resolution = 2.4F};
   const Grids grids{{12, 7, true}};
-  scan_usual_loop(recipe, grids);
+  set_up_grid_scan(recipe, grids);
   const auto crystals = test::process(test::simulate(recipe), test::devices().back(), {.grid = grids})
                             .said("centre_here")
                             .crystals.value();
@@ -155,9 +155,9 @@ Recipe cubic_sweep(std::int64_t frames) {
 TEST_CASE("damage is warned of, and then stopped for, and only if there is some") {
   using Codes = std::vector<std::string>;
   Recipe recipe = cubic_sweep(40);
-  const auto [damage_b, codes] = GENERATE(table<float, Codes>(
+  const auto [damage_b_factor, codes] = GENERATE(table<float, Codes>(
       {{3, {}}, {16, {"radiation_damage"}}, {40, {"radiation_damage", "stop_for_damage"}}}));
-  recipe.damage_b = damage_b;
+  recipe.damage_b_factor = damage_b_factor;
   CHECK(test::process(test::simulate(recipe), test::devices().back(),
                       {.thresholds = {{Threshold::target_multiplicity, 99}}})
             .advice == codes);
@@ -165,7 +165,7 @@ TEST_CASE("damage is warned of, and then stopped for, and only if there is some"
 
 TEST_CASE("enough_data names the frame with which the targets are met, and an anomalous target takes more") {
   const Simulation simulation = test::simulate(cubic_sweep(60));
-  KeptSeries series(simulation, 2);
+  InMemorySeries series(simulation, 2);
   const auto enough_at = [&](const Settings& settings) {
     return test::process(series, test::devices().back(), settings).said("enough_data").figures.at("frame");
   };

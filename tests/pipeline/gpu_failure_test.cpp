@@ -8,8 +8,9 @@
 namespace braggd {
 namespace {
 
-const KeptSeries& dozen_degrees() {
-  static const KeptSeries series(test::simulate({.frames = 12, .oscillation_deg = 1, .resolution = 3.5F}), 2);
+const InMemorySeries& dozen_degrees() {
+  static const InMemorySeries series(test::simulate({.frames = 12, .oscillation_deg = 1, .resolution = 3.5F}),
+                                     2);
   return series;
 }
 
@@ -35,7 +36,7 @@ std::vector<Worker> workers_of(Workers... workers) {
 }
 
 /// Frames with no geometry, which are quick.
-KeptSeries blank_frames(int count) {
+InMemorySeries blank_frames(int count) {
   struct Blank final : StoredSeries {
     [[nodiscard]] const SeriesHeader& header() const override { return stated; }
     [[nodiscard]] Frame frame(std::int64_t number) const override {

@@ -147,7 +147,7 @@ TEST_CASE("ice is counted apart, warned of, and fools neither the resolution nor
     std::erase_if(spots, [](const TrueSpot& each) {
       return std::hypot(each.painted.centre.x - 531, each.painted.centre.y - 572) > 300;
     });
-    for (const SpotPlace& ice : test::ice_spots({script.simulation.geometry()}, 300, random))
+    for (const SpotCentroid& ice : test::ice_spots({script.simulation.geometry()}, 300, random))
       spots.push_back({{}, {ice.centre, 300}});
     return spots;
   };

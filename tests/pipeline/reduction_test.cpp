@@ -20,7 +20,7 @@ Recipe short_sweep(const std::string& space_group = "P41", std::int64_t frames =
 TEST_CASE("merged numbers are the same to the bit on one worker or two, and close on a GPU and the CPU",
           "[gpu]") {
   const Simulation simulation = test::simulate(short_sweep());
-  const KeptSeries series(simulation, 2);
+  const InMemorySeries series(simulation, 2);
   std::vector<std::shared_ptr<const MergedData>> by_device;
   for (const std::string& device : test::devices()) {
     const auto one = by_device.emplace_back(test::process(series, device).reduced.merged);
@@ -39,7 +39,7 @@ TEST_CASE("absorption is corrected, and the sigmas are honest") {
   Recipe recipe = short_sweep("P41212", 90);
   recipe.absorption = 0.6F;
   recipe.flicker = 0.05F;
-  recipe.damage_b = 5;
+  recipe.damage_b_factor = 5;
   const Simulation simulation = test::simulate(recipe);
   const test::Recording series = test::process(simulation, test::devices().back());
   REQUIRE(series.reduced.merged);
@@ -80,7 +80,7 @@ TEST_CASE("sweeps of one group are indexed alike and merged together") {
 
 TEST_CASE("lost frames and a full cache cost only their own reflections") {
   const Simulation simulation = test::simulate(short_sweep());
-  KeptSeries series(simulation, 2);
+  InMemorySeries series(simulation, 2);
   for (const int frame : {0, 20, 21}) series.frames[frame].fault = "torn";
   const test::Recording torn = test::process(series, "cpu");
   CHECK(torn.totals.reduction->frames_integrated == 37);
@@ -96,7 +96,7 @@ TEST_CASE("lost frames and a full cache cost only their own reflections") {
 TEST_CASE("frames with the shutter closed are left out, and not taken for zeros") {
   Recipe recipe = short_sweep();
   const Simulation simulation = test::simulate(recipe);
-  KeptSeries series(simulation, 2);
+  InMemorySeries series(simulation, 2);
   for (const int frame : {0, 1, 17, 18, 19, 38, 39}) series.frames[frame] = simulation.expose(frame, {});
   const test::Recording run = test::process(series, "cpu");
   CHECK(run.totals.reduction->frames_left_out == 7);

@@ -19,7 +19,7 @@ TEST_CASE("an ambiguous run is settled, and merges to the same numbers on one wo
   Recipe recipe = ambiguous_stills(110);
   recipe.hit_rate = 0.9;
   const Simulation simulation = test::simulate(recipe);
-  const KeptSeries series(simulation, 2);
+  const InMemorySeries series(simulation, 2);
   const std::string device = GENERATE(from_range(test::devices()));
   const test::Recording one = test::process(series, device);
   REQUIRE(one.reduced.merged);
@@ -43,7 +43,7 @@ TEST_CASE("a second crystal form is reported, and kept out of the first one's me
   recipe.seed = 2;
   recipe.cell[2] *= 1.06;
   const Simulation second = test::simulate(recipe);
-  KeptSeries mixture(first, 2);
+  InMemorySeries mixture(first, 2);
   for (int frame = 1; frame < recipe.frames; frame += 4) mixture.frames[frame] = second.frame(frame);
   const test::Recording series = test::process(mixture, test::devices().back());
   const Reduction& reduction = series.totals.reduction.value();
@@ -58,7 +58,7 @@ TEST_CASE("a second crystal form is reported, and kept out of the first one's me
 
 TEST_CASE("once the cell is learnt, hits too sparse to index without it are, also those that came before") {
   const Simulation simulation = test::simulate({.frames = 80, .resolution = 2.8F});
-  KeptSeries series(simulation, 2);
+  InMemorySeries series(simulation, 2);
   const std::array early{1, 2, 3, 4, 5, 6, 7, 8};
   const std::array late{70, 71, 72, 73, 74, 75, 76, 77};
   std::mt19937 random(1);

@@ -138,7 +138,10 @@ TEST_CASE("waiting for the detector is not being stuck") {
 }
 
 TEST_CASE("a series that is ending gets past the frames that wait for its frame cache") {
-  test::Rig rig({.settings = {.wavelength = 1, .beam_centre = PixelPosition{30, 20}, .distance_mm = 100, .pixel_mm = 0.1F},
+  test::Rig rig({.settings = {.wavelength = 1,
+                              .beam_centre = PixelPosition{30, 20},
+                              .distance_mm = 100,
+                              .pixel_mm = 0.1F},
                  .sources = 2,
                  .queue_bytes = 1});
   for (const char* key : {"a", "b", "c"}) {
@@ -168,7 +171,7 @@ TEST_CASE("a series whose start is lost is not taken for the ended one that had 
 /// `lost`.
 std::vector<test::Recording> play_with_a_pause(const Recipe& recipe, const Settings& settings,
                                                std::int64_t resumed, std::int64_t lost) {
-  const KeptSeries kept(test::simulate(recipe), 2);
+  const InMemorySeries kept(test::simulate(recipe), 2);
   std::vector<Worker> workers;
   workers.push_back(cpu::make_worker(2));
   test::Recorder recorder;
@@ -190,7 +193,7 @@ TEST_CASE("a grid, or a pair of grids, gets its one centre after a pause") {
   const Grids grids = GENERATE(Grids{{8, 5, true}}, Grids{{.columns = 8, .rows = 5, .omega_deg = 0},
                                                           {.columns = 8, .rows = 4, .omega_deg = 90}});
   Recipe recipe{.resolution = 2.6F};
-  scan_usual_loop(recipe, grids);
+  set_up_grid_scan(recipe, grids);
   const std::int64_t resumed = grids.size() == 1 ? 15 : 40;
   const std::vector<test::Recording> parts = play_with_a_pause(recipe, {.grid = grids}, resumed, resumed);
   CHECK(!parts[0].advice_by_code.contains("centre_here"));

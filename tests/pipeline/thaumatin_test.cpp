@@ -86,7 +86,7 @@ void check_box_sums(const FrameResult& frame, double least_correlation) {
 /// Neighbouring frames of the scan hit one crystal, so they share their indices and agree on the intensities.
 void check_neighbours(const PlacedStills& placed) {
   std::map<std::int64_t, std::map<Miller, double>> frames;
-  for_each_filed(placed, [&](std::span<const StoredStill> crystals) {
+  for_each_stored_still(placed, [&](std::span<const StoredStill> crystals) {
     for (const StoredStill& crystal : crystals) {
       if (frames.contains(crystal.still.frame)) continue;
       for (const Reflection& each : crystal.reflections)

@@ -17,7 +17,7 @@ const Simulation& sound_sweep() {
 }
 
 const StoredSeries& sound_frames() {
-  static const KeptSeries kept(sound_sweep(), 2);
+  static const InMemorySeries kept(sound_sweep(), 2);
   return kept;
 }
 
@@ -154,12 +154,12 @@ TEST_CASE("a real wedge with a few repeats settles no Laue group, and is not unu
 
 TEST_CASE("a wrong cell is named with the true one, which a hint goes on with") {
   const double oscillation_deg = GENERATE(2, 0);
-  const KeptSeries frames(test::simulate({.frames = oscillation_deg > 0 ? 12 : 60,
-                                          .oscillation_deg = oscillation_deg,
-                                          .resolution = 2.4F,
-                                          .cell = {60, 60, 45, 90, 90, 90},
-                                          .space_group = "P41"}),
-                          2);
+  const InMemorySeries frames(test::simulate({.frames = oscillation_deg > 0 ? 12 : 60,
+                                              .oscillation_deg = oscillation_deg,
+                                              .resolution = 2.4F,
+                                              .cell = {60, 60, 45, 90, 90, 90},
+                                              .space_group = "P41"}),
+                              2);
   Settings settings{.cell = Recipe{}.cell, .space_group = "P43212"};
   const test::Recording obeyed = test::process(frames, test::devices().back(), settings);
   CHECK(obeyed.totals.indexed == 0);
@@ -191,7 +191,7 @@ TEST_CASE("a perfect twin has enough data only once its true group has") {
 }
 
 TEST_CASE("a serial run has enough data at a multiplicity of its own, or at the one that is given") {
-  const KeptSeries frames(
+  const InMemorySeries frames(
       test::simulate(
           {.frames = 60, .resolution = 3.2F, .cell = {62, 62, 62, 90, 90, 90}, .space_group = "P432"}),
       2);

@@ -73,7 +73,7 @@ MergeScore score(const MergedData& merged, const Simulation& simulation) {
 
 MergeScore score_serial(const MergedData& merged, const Simulation& simulation) {
   const Mat3 reduced = reduced_axes(simulation, simulation.a_matrix(0).value());
-  const Mat3 axes = axes_of_typed_cell(merged.report.cell, reduced).value();
+  const Mat3 axes = cb_op_to_typed_cell(merged.report.cell, reduced).value();
   MergeScore best;
   for (const Mat3& turn : lattice_group(reduced, 1)) {
     if (const MergeScore each = score_as(merged, simulation, dual(reduced * turn * axes)); each.cc > best.cc)
@@ -127,10 +127,10 @@ Dataset measure(const Simulation& simulation) {
   for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, 0,
                                              static_cast<double>(recipe.frames))) {
     const auto progress = static_cast<float>(each.frame / static_cast<double>(recipe.frames));
-    const float counts =
-        true_intensity(truth,
-                       nearest_index(in_terms_of(conventional, sweep.a_matrix) * to_vector(each.index))) *
-        std::exp(0.4F * std::sin(5 * progress) - recipe.damage_b * progress * square(each.inverse_d) / 2);
+    const float counts = true_intensity(truth, nearest_index(in_terms_of(conventional, sweep.a_matrix) *
+                                                             to_vector(each.index))) *
+                         std::exp(0.4F * std::sin(5 * progress) -
+                                  recipe.damage_b_factor * progress * square(each.inverse_d) / 2);
     const float sigma = std::sqrt(counts + 50);
     observations.push_back({each.index, 0, static_cast<float>(each.frame),
                             counts * (1 + 0.02F * normal(random)) + sigma * normal(random), sigma});

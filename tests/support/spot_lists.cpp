@@ -9,7 +9,7 @@ namespace {
 std::vector<double> crossings(Vec3 q, const Experiment& experiment, int first_frame, int end_frame) {
   const Vec3 incoming = experiment.geometry.beam / experiment.geometry.wavelength;
   const auto offset = [&](double frame) {
-    return norm(incoming + transposed(experiment.goniometer.turn_back(frame)) * q) - norm(incoming);
+    return norm(incoming + transposed(experiment.goniometer.rotation_to_zero(frame)) * q) - norm(incoming);
   };
   const double step = std::fabs(experiment.goniometer.step_rad);
   std::vector<double> found;
@@ -22,7 +22,7 @@ std::vector<double> crossings(Vec3 q, const Experiment& experiment, int first_fr
   return found;
 }
 
-SpotPlace spot_along(Vec3 ray, const Experiment& experiment, double frame, std::mt19937& random) {
+SpotCentroid spot_along(Vec3 ray, const Experiment& experiment, double frame, std::mt19937& random) {
   std::normal_distribution<float> error(0, 0.2F);
   const PixelPosition at = recorded_position(experiment.geometry.detector, ray);
   return {{at.x + error(random), at.y + error(random)}, frame, 100};
@@ -74,18 +74,18 @@ Mat3 random_crystal(const Cell& cell, Bravais bravais, std::mt19937& random) {
   return random_rotation(random) * dual(niggli_axes(primitive_axes(cell, space_group_of(bravais))));
 }
 
-std::vector<SpotPlace> spots_of(const Mat3& a_matrix, const Experiment& experiment, std::size_t count,
-                                std::mt19937& random, int first_frame, int end_frame) {
+std::vector<SpotCentroid> spots_of(const Mat3& a_matrix, const Experiment& experiment, std::size_t count,
+                                   std::mt19937& random, int first_frame, int end_frame) {
   const float reach = edge_inverse_d(experiment);
   const Cell cell = cell_of(dual(a_matrix));
   const auto limit = [&](int axis) { return static_cast<int>(reach * cell.at(axis)); };
   // Spots of low resolution are likelier to be seen, as they are brighter.
-  std::vector<std::pair<double, SpotPlace>> ranked;
+  std::vector<std::pair<double, SpotCentroid>> ranked;
   const auto add = [&](Vec3 q) {
     for (const double frame : crossings(q, experiment, first_frame, end_frame)) {
       const Vec3 outgoing = experiment.geometry.beam / experiment.geometry.wavelength +
-                            transposed(experiment.goniometer.turn_back(frame)) * q;
-      const SpotPlace spot = spot_along(unit(outgoing), experiment, frame, random);
+                            transposed(experiment.goniometer.rotation_to_zero(frame)) * q;
+      const SpotCentroid spot = spot_along(unit(outgoing), experiment, frame, random);
       const double brightness =
           std::exponential_distribution()(random) * std::exp(-2 * dot(q, q) / square(reach));
       if (contains(experiment.geometry.detector, spot.centre)) ranked.emplace_back(-brightness, spot);
@@ -98,17 +98,18 @@ std::vector<SpotPlace> spots_of(const Mat3& a_matrix, const Experiment& experime
       }
     }
   }
-  std::ranges::sort(ranked, {}, &std::pair<double, SpotPlace>::first);
-  std::vector<SpotPlace> spots;
+  std::ranges::sort(ranked, {}, &std::pair<double, SpotCentroid>::first);
+  std::vector<SpotCentroid> spots;
   for (std::size_t i = 0; i < std::min(count, ranked.size()); ++i) spots.push_back(ranked[i].second);
   return spots;
 }
 
-std::vector<SpotPlace> random_spots(const Experiment& experiment, std::size_t count, std::mt19937& random) {
+std::vector<SpotCentroid> random_spots(const Experiment& experiment, std::size_t count,
+                                       std::mt19937& random) {
   // Crowded towards the beam, as real noise is.
   const PixelPosition beam = beam_centre(experiment.geometry);
   std::normal_distribution<float> away(0, std::uniform_real_distribution<float>(100, 900)(random));
-  std::vector<SpotPlace> spots;
+  std::vector<SpotCentroid> spots;
   while (spots.size() < count) {
     const PixelPosition at{beam.x + away(random), beam.y + away(random)};
     if (contains(experiment.geometry.detector, at)) spots.push_back({at, 0.5, 100});
@@ -116,17 +117,17 @@ std::vector<SpotPlace> random_spots(const Experiment& experiment, std::size_t co
   return spots;
 }
 
-std::vector<SpotPlace> ice_spots(const Experiment& experiment, std::size_t count, std::mt19937& random) {
+std::vector<SpotCentroid> ice_spots(const Experiment& experiment, std::size_t count, std::mt19937& random) {
   constexpr std::array spacings{3.897, 3.669, 3.441, 2.671, 2.249, 2.072, 1.948, 1.918, 1.883};
   const std::size_t rings = std::uniform_int_distribution<std::size_t>(3, spacings.size())(random);
   std::normal_distribution<double> width(0, std::uniform_real_distribution(1e-5, 1e-3)(random));
-  std::vector<SpotPlace> spots;
+  std::vector<SpotCentroid> spots;
   while (spots.size() < count) {
     const double two_theta = 2 * std::asin(experiment.geometry.wavelength *
                                            (1 / spacings.at(random() % rings) + width(random)) / 2);
     const Vec3 ray = rotation({0, 0, 1}, std::uniform_real_distribution(0.0, 6.283)(random)) *
                      (rotation({1, 0, 0}, two_theta) * Vec3{0, 0, 1});
-    if (const SpotPlace spot = spot_along(ray, experiment, 0.5, random);
+    if (const SpotCentroid spot = spot_along(ray, experiment, 0.5, random);
         contains(experiment.geometry.detector, spot.centre))
       spots.push_back(spot);
   }

@@ -19,11 +19,11 @@ std::string space_group_of(Bravais bravais);
 Mat3 random_crystal(const Cell& cell, Bravais bravais, std::mt19937& random);
 
 /// About `count` spots, with an error of 0.2 pixels, from the frames in [first_frame, end_frame).
-std::vector<SpotPlace> spots_of(const Mat3& a_matrix, const Experiment& experiment, std::size_t count,
-                                std::mt19937& random, int first_frame = 0, int end_frame = 1);
+std::vector<SpotCentroid> spots_of(const Mat3& a_matrix, const Experiment& experiment, std::size_t count,
+                                   std::mt19937& random, int first_frame = 0, int end_frame = 1);
 
-std::vector<SpotPlace> random_spots(const Experiment& experiment, std::size_t count, std::mt19937& random);
-std::vector<SpotPlace> ice_spots(const Experiment& experiment, std::size_t count, std::mt19937& random);
+std::vector<SpotCentroid> random_spots(const Experiment& experiment, std::size_t count, std::mt19937& random);
+std::vector<SpotCentroid> ice_spots(const Experiment& experiment, std::size_t count, std::mt19937& random);
 
 /// The same experiment as a stale header states it.
 Experiment with_errors(Experiment truth, PixelPosition beam_px, float distance_factor = 1);
