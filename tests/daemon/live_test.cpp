@@ -363,7 +363,7 @@ TEST_CASE("with no GPU left, the daemon is unhealthy, finishes its series, and e
   detector.send({"a", SeriesHeader{.frames_expected = 2, .size = canvas.format.size}});
   detector.send({"a", canvas.frame(0)});
   while (!daemon.get("/healthz").starts_with("HTTP/1.0 503")) std::this_thread::sleep_for(Seconds(0.02));
-  CHECK_THAT(daemon.get("/healthz"), Catch::EndsWith("no GPU is left\ncard is retired: fell off the bus\n"));
+  CHECK_THAT(daemon.get("/healthz"), Catch::EndsWith("no GPU is left\nGPU is retired: fell off the bus\n"));
   CHECK_THAT(daemon.get("/metrics"), Catch::Contains(R"(braggd_worker_up{device="GPU",worker="0"} 0)"));
   detector.send({"a", canvas.frame(1)});
   detector.send({"a", SeriesEnd{}});

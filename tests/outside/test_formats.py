@@ -92,7 +92,7 @@ def test_the_kept_files_open_whole_and_agree_with_each_other(kept, kind):
 @pytest.mark.parametrize("kind", RECIPES)
 def test_a_reader_of_the_kept_files_finds_the_same_in_new_ones(kept, kind, tmp_path):
     braggd("simulate", *CRYSTAL, *RECIPES[kind], "--output", tmp_path / "frames")
-    braggd("process", tmp_path / "frames/master.h5", "--output", tmp_path / kind, "--target-multiplicity", "3")
+    braggd("process", tmp_path / "frames/master.h5", "--output", tmp_path / kind, "--target-multiplicity", "1")
     for path in (kept / kind).iterdir():
         assert layout(path) and layout(path) - layout(tmp_path / kind / path.name) == set(), path.name
 

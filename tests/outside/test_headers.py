@@ -215,7 +215,8 @@ def test_settings_are_found_however_they_are_wrapped(send):
 def test_settings_that_cannot_be_read_are_said_to_be(send):
     for text in (b'{"dose": NaN, "braggd": {"grid": "1x1"}}', b'{"user": "Andr\xe9", "braggd": {"grid": "1x1"}}',
                  b'{"braggd": {"grid": "1x1",}}', b"{'braggd': {'grid': '1x1'}}", b'{"Braggd": {"grid": "1x1"}}'):
-        for summary in send(start1, appendix=text), send(start2, user_data=text), send(start2, user_data={"user": text}):
+        wrapped = send(start2, user_data={"user": text})
+        for summary in send(start1, appendix=text), send(start2, user_data=text), wrapped:
             assert "bad_settings" in summary["said"], text
 
 
