@@ -80,6 +80,7 @@ class Volume {
       crystal.total_count += counts_[i];
       for (std::size_t axis = 0; axis < dimensions; ++axis) {
         const int at = voxel_of(i).at(axis);
+        // A running weighted mean. Voxel `at` spans at to at + 1, so its centre is at + 0.5.
         crystal.centre_of_mass[axis] +=
             (at + 0.5 - crystal.centre_of_mass[axis]) * counts_[i] / crystal.total_count;
         crystal.lowest[axis] = std::min(crystal.lowest[axis], at);
@@ -119,6 +120,7 @@ std::vector<GridCrystal> with_centres_um(std::vector<GridCrystal> crystals,
                                          const std::vector<double>& step_um) {
   for (GridCrystal& crystal : crystals) {
     const std::size_t dimensions = crystal.centre_of_mass.size();
+    // The origin is the centre of the first box, which is 0.5 in voxel coordinates.
     for (std::size_t i = 0; i < dimensions && std::min(origin_um.size(), step_um.size()) >= dimensions; ++i)
       crystal.centre_um.push_back(origin_um[i] + (crystal.centre_of_mass[i] - 0.5) * step_um[i]);
   }

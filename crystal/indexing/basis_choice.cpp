@@ -69,6 +69,7 @@ std::vector<Mat3> choose_bases(std::span<const Vec3> rows, std::span<const Vec3>
                                std::size_t wanted) {
   std::vector<SpotSet> on_planes;
   for (const Vec3 row : rows) on_planes.push_back(spots_on_planes(row, scattering_vectors));
+  // A random spot lies on one row's planes with probability 2 * plane_tolerance, and a basis has three rows.
   const float by_chance = static_cast<float>(scattering_vectors.size()) * std::pow(2 * plane_tolerance, 3.0F);
   std::vector<Triple> triples = score_triples(rows, on_planes, by_chance);
 

@@ -13,7 +13,7 @@ namespace braggd {
 
 /// Returns the shifts of the spots, in pixels, that put the origin on a lattice point, the likeliest first.
 /// Some shifts are wrong by one Miller index, which only refinement can detect. The spots must come from a
-/// still or a narrow wedge.
+/// still or a narrow wedge, and be sorted by resolution, lowest first.
 std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> reciprocal_spots,
                                          LatticeSearch& search);
 

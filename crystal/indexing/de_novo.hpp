@@ -6,7 +6,8 @@
 
 namespace braggd {
 
-/// Returns the likeliest lattice, on its reduced cell. A quick search uses only one selection of spots.
+/// Returns the likeliest lattice, on its reduced cell. The spots must be sorted by resolution, lowest first,
+/// and there must be at least one. A quick search uses only one selection of spots.
 std::optional<FoundLattice> index_de_novo(std::span<const ReciprocalSpot> reciprocal_spots,
                                           LatticeSearch& search, Search effort = Search::thorough);
 

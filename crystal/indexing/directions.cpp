@@ -49,6 +49,7 @@ HistogramLayout plan_histogram(std::span<const Vec3> scattering_vectors, float l
     return highest_frequency * static_cast<float>(bins) >= longest * range;
   });
   const int bins = fitting == histogram_lengths.end() ? histogram_lengths.back() : *fitting;
+  // A lattice vector of length L gives a peak at L * range cycles over the histogram.
   const float last = std::min(longest * range, highest_frequency * static_cast<float>(bins));
   return {bins, static_cast<float>(bins) / range, static_cast<int>(last), covariance_of(scattering_vectors)};
 }

@@ -51,7 +51,8 @@ BRAGGD_HD PowerPair separate_powers(const Complex& own, const Complex& opposite)
           (square(own.x - opposite.x) + square(own.y + opposite.y)) * 0.25F};
 }
 
-/// The highest local maximum of one direction's `power(frequency)`.
+/// The highest local maximum of one direction's `power(frequency)`. `Team` is the set of threads that share
+/// the loop (support/portable.hpp).
 template <class Team, class Power>
 BRAGGD_HD DirectionPeak find_peak(Power power, Vec3 direction, const HistogramLayout& layout) {
   constexpr int frequency_bits = 0x1FFF;  // 13 bits hold any frequency of the longest histogram

@@ -50,7 +50,7 @@ struct CrystalSpots {
 
 struct GeometryFit {
   GeometryCorrection correction{};
-  GeometryCorrection sigmas{};
+  GeometryCorrection sigmas{};  // of `correction`; all 0 if there was no fit, or its last step failed
 };
 
 /// Refines the geometry and each crystal's A matrix. The geometry is restrained to the header's, which

@@ -14,6 +14,7 @@ bool is_valid_setting(Bravais bravais, const Mat3& cb_op) {
   constexpr float rounding = 0.01F;
   const auto is_an_axis = [](Vec3 v) { return is_whole(v, rounding) && std::fabs(norm(v) - 1) < rounding; };
   if (std::fabs(determinant(cb_op) - 1) > rounding) return false;
+  // A monoclinic cell must keep b as its unique axis, and a C-centred orthorhombic cell must keep c.
   switch (bravais) {
     case Bravais::aP: return true;
     case Bravais::mP: return is_an_axis(cb_op.b) && std::fabs(cb_op.b.y) > 0.5F;

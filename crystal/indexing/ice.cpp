@@ -54,6 +54,7 @@ Excess excess_on(const std::vector<ReciprocalSpot>& reciprocal_spots, Band ring)
   const double inside = count_in(reciprocal_spots, ring);
   const double expected =
       (count_in(reciprocal_spots, {ring.centre, widening * ring.half_width}) - inside) / (widening - 1);
+  // The variance is the Poisson variance of the ring's count, plus that of the background's estimate.
   return {inside - expected, expected * widening / (widening - 1)};
 }
 
@@ -100,6 +101,8 @@ IceRings rings_shown_by(const std::vector<ReciprocalSpot>& reciprocal_spots) {
   }
   IceRings shown;
   if (std::max(second_best_sigmas, others.sigmas()) < clear_ring_sigmas) return shown;
+  // If there are rings where ice has none, the crystal may have made them all. Ice must then show at least
+  // two more clear rings than those.
   const auto clear_rings =
       std::ranges::count_if(excesses, [](const Excess& each) { return each.sigmas() >= clear_ring_sigmas; });
   if (const int elsewhere = rings_elsewhere(reciprocal_spots); elsewhere > 0 && clear_rings <= elsewhere + 1)

@@ -20,8 +20,9 @@ struct FoundLattice {
   [[nodiscard]] KnownCrystal crystal() const { return {fit.a_matrix, symmetry}; }
 };
 
+/// Every method needs its spots sorted by resolution, lowest first.
 struct Indexer {
-  LatticeSearch& search;
+  LatticeSearch& search;  // runs the searches over directions, on the CPU or a GPU
   std::optional<KnownCrystal> given_cell;
   /// Cells seen earlier in the series. They are tried first but, unlike a given cell, exclude no other cell.
   std::span<const KnownCrystal> learnt_cells{};
@@ -47,7 +48,7 @@ struct Indexer {
 
   /// Refines crystals of known orientation against new spots, keeping their indexing, and returns the
   /// crystals that still diffract. If most spots stay unindexed, the first crystal is assumed to have
-  /// slipped, and its orientation is searched for again.
+  /// slipped, and its orientation is searched for again. `crystals` must not be empty.
   [[nodiscard]] std::vector<FoundLattice> follow(std::span<const ReciprocalSpot> reciprocal_spots,
                                                  std::span<const KnownCrystal> crystals) const;
 };

@@ -15,7 +15,8 @@ namespace {
 /// The least sigma of a centroid. Without a floor, a few spots that fit by luck would give unbounded
 /// evidence.
 constexpr float finest_centroid_px = 0.08F;
-/// The least total weight of a lattice's spots. Six spots give 18 coordinates for the 11 parameters.
+/// The least total weight of a lattice's spots. Six spots give 18 coordinates for the 11 parameters, which
+/// are the nine elements of A and the two of the beam centre's shift.
 constexpr double fewest_members = 6;
 
 using NormalMatrix = FitEquations::Matrix;
@@ -30,6 +31,8 @@ NormalMatrix prior_precision(const Mat3& a_matrix, const FitPrior& prior) {
     const Eigen::Matrix3d deformation = Eigen::Vector3d::Unit(i % 3) * inverse.row(i / 3);
     const Eigen::Matrix3d dilation = Eigen::Matrix3d::Identity() * deformation.trace() / 3;
     const Eigen::Matrix3d turn = (deformation - deformation.transpose()) / 2;
+    // A dilation by e has the norm sqrt(3) e, and a rotation by e radians has the norm sqrt(2) e. Dividing by
+    // the roots makes each prior a sigma of e itself.
     const Eigen::Matrix3d parts = dilation / (std::sqrt(3.0) * prior.scale) +
                                   (deformation - dilation - turn) / prior.strain +
                                   turn / (std::sqrt(2.0) * prior.turn_rad);
@@ -77,6 +80,8 @@ class MixtureFit {
     std::vector<std::pair<std::int64_t, int>> by_index;
     by_index.reserve(spots_.size());
     for (int spot = 0; spot < spots_.size(); ++spot) {
+      // A spot's odds are its density under the lattice's Gaussian over its density as a stray. Above 1, it
+      // favours the lattice and competes for its lattice point. Every other spot counts against the lattice.
       if (spots_.odds(spot) > 1) {
         by_index.emplace_back(index_key(nearest_index(spots_.index(spot))), spot);
       } else {
@@ -94,10 +99,13 @@ class MixtureFit {
       for (; each != by_index.end() && each->first == key; ++each)
         best = spots_.odds(each->second) > spots_.odds(best) ? each->second : best;
       add_evidence(spots_.odds(best));
+      // To be indexed, it must also be likelier a member than a stray, given how common members are.
       if (lattice_fraction_ * spots_.odds(best) > 1 - lattice_fraction_)
         fit_.indexed.push_back({best, nearest_index(spots_.index(best))});
     }
     const NormalMatrix covariance = cholesky_.solve(NormalMatrix::Identity());
+    // Least squares takes the spots' errors as independent, but they share systematic errors that do not
+    // average out. The covariance is therefore inflated to what `independent_spots` spots would give.
     Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) =
         covariance.topLeftCorner<9, 9>() *
         std::max(static_cast<double>(fit_.indexed.size()) / independent_spots, 1.0);
@@ -119,7 +127,8 @@ class MixtureFit {
     fit_.shift_px = {fit_.shift_px.x + static_cast<float>(step[9]),
                      fit_.shift_px.y + static_cast<float>(step[10])};
 
-    // The fitted parameters hide some of the scatter, which matters when there are few spots.
+    // The fitted parameters hide some of the scatter, which matters when there are few spots. Each spot gives
+    // three coordinates, so three parameters use up one spot.
     const auto unbiased = static_cast<float>(sums.spots / (sums.spots - FitEquations::size / 3.0));
     Spread& spread = fit_.spread;
     spread.position_variance =
@@ -127,6 +136,7 @@ class MixtureFit {
     spread.size_variance *= sums.size.ratio() * unbiased;
     spread.mosaic_variance *= sums.mosaic.ratio() * unbiased;
     spread.bandwidth_variance *= sums.bandwidth.ratio() * unbiased;
+    // The + 1 keeps the fraction below 1. At 1, a single stray would make the likelihood 0.
     lattice_fraction_ = static_cast<float>(sums.spots / (spots_.size() + 1));
     return true;
   }

@@ -24,7 +24,7 @@ struct IndexedSpot {
 struct LatticeFit {
   Mat3 a_matrix;           // primitive a*, b*, c*
   PixelPosition shift_px;  // what must be added to the spots' positions: an error of the beam centre
-  Spread spread;
+  Spread spread;           // the variances of the Gaussian around each lattice point
   std::array<double, 81> covariance{};  // of `a_matrix`, by columns
   double evidence{};                    // the log odds of the lattice against chance, less the Occam penalty
   std::vector<IndexedSpot> indexed;     // at most one spot for each Miller index
@@ -53,15 +53,18 @@ constexpr FitPrior sibling_prior{.strain = 0.005F, .scale = 0.005F, .turn_rad = 
 /// The same crystal on later frames, where it can only have drifted a little.
 constexpr FitPrior tracking_prior{.strain = 0.002F, .scale = 0.003F, .turn_rad = 0.005F, .shift_px = 0.5F};
 
-/// Empty if the lattice collapses, or keeps too few spots to be determined. Without the `spread` of an
-/// earlier fit, the Gaussian starts wide, so that a rough lattice still captures its spots.
+/// The spots must be sorted by resolution, lowest first. Empty if the lattice collapses, or keeps too few
+/// spots to be determined. Without the `spread` of an earlier fit, the Gaussian starts wide, so that a rough
+/// lattice still captures its spots.
 std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
                                       const FitPrior& prior, const std::optional<Spread>& spread = {});
 
 /// Returns up to `most` of the spots, at even steps through the list.
 std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most);
 
-/// The covariance of the residual A h - q, which is G in docs/methods.md.
+/// The covariance of the residual A h - q, which is G in docs/methods.md. It sums the centroid's error, the
+/// spot's travel (how far the rotation moves q during the exposure; 0 for a still), and the blur from the
+/// mosaic blocks' finite size (`size_variance`), the mosaicity and the bandwidth.
 inline Mat3 residual_covariance(const Spread& spread, const ReciprocalSpot& reciprocal_spot) {
   return identity() * spread.position_variance + travel_covariance(reciprocal_spot.travel) +
          crystal_covariance(spread, reciprocal_spot.q, reciprocal_spot.ray);

@@ -25,6 +25,7 @@ struct ListSolution {
 };
 
 /// The header is trusted first. Other rotation axes and beam centres are taken only if they fit far better.
+/// Spots on the rings of `known_ice` are left out, as are those on rings that the list itself shows.
 std::optional<ListSolution> index_list(const SpotList& list, const Indexer& indexer, IceRings known_ice = {});
 
 }  // namespace braggd

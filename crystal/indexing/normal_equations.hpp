@@ -6,8 +6,8 @@
 namespace braggd {
 
 /// Systematic errors, such as those of a split crystal, do not average out. However many spots a still or a
-/// sector has, they count as this many at most. Empirical: a larger number understates the cell's
-/// uncertainty.
+/// sector (5 degrees of a sweep) has, they count as this many at most. Empirical: a larger number understates
+/// the cell's uncertainty.
 constexpr double independent_spots = 40;
 
 /// The parameters are the A matrix by columns, then `Extra` others. A residual is A h - q.

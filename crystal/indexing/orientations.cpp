@@ -79,7 +79,8 @@ std::vector<Mat3> place_first_axis(std::span<const Vec3> vectors, const Mat3& ax
   return starts;
 }
 
-/// The best twist about each of the best directions of one axis. Twists that symmetry repeats are not tried.
+/// The best twist (rotation of the cell about the axis) for each of the best directions of one axis. Twists
+/// that symmetry repeats are not tried.
 std::vector<ScoredOrientation> twist_about(int axis, std::span<const Vec3> vectors,
                                            const KnownCrystal& crystal, std::size_t directions,
                                            int steps_per_turn, LatticeSearch& search) {
@@ -154,6 +155,7 @@ std::vector<Mat3> find_orientations(std::span<const Vec3> scattering_vectors, co
     const int axis = std::ranges::max(first_axes, {}, [&](int i) { return norm(cycled(axes, i).a); });
     rough = twist_about(axis, vectors, crystal, quick_directions, steps, search);
   } else {
+    // The axes share the budget. It is halved because an axis may be placed both ways along a direction.
     const std::size_t directions =
         std::clamp(search_budget / (steps * count), fewest_directions, most_directions) / first_axes.size() /
         2;

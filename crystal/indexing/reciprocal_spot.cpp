@@ -37,7 +37,8 @@ std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment
   // In 1/angstrom. A spot on the direct beam fits every lattice and has no direction, so it is left out.
   constexpr float least_q = 1e-4F;
   std::vector<ReciprocalSpot> unsorted;
-  // Each entry is |q| above the spot's number. Positive floats sort as their bits do.
+  // Each entry has |q| in its high half and the spot's number in its low half. Positive floats sort as their
+  // bits do.
   std::vector<std::uint64_t> order;
   unsorted.reserve(places.size());
   order.reserve(places.size());

@@ -12,7 +12,7 @@ namespace braggd {
 struct ReciprocalSpot {
   Vec3 q;                         // the scattering vector, in 1/angstrom
   Vec3 ray;                       // unit vector of the diffracted beam: the Ewald sphere's normal
-  Vec3 travel;                    // how far q moves during the exposure
+  Vec3 travel;                    // how far the rotation moves q during one frame; 0 for a still
   Vec3 per_fast_px, per_slow_px;  // how q changes if the spot moves by a pixel
   int spot{};                     // its place in the caller's list
 };

@@ -14,6 +14,7 @@ std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std
                                    float longest, LatticeSearch& search);
 
 /// Returns the highest peaks without refining them, because refinement assumes that the beam centre is right.
+/// Here and below, `scattering_vectors` must be sorted by length, and not empty.
 std::vector<Vec3> rough_row_vectors(std::span<const Vec3> scattering_vectors, LatticeSearch& search);
 
 /// Returns up to `wanted` distinct, refined unit vectors for a cell axis of `length` angstrom. `scores` say

@@ -33,6 +33,7 @@ BRAGGD_VECTORISED void match_pack(SpotMixture::Pack& __restrict spots, const Lat
     matches.residual.set(slot, residual);
     matches.precision.set(slot, precision);
     matches.chi_squared.set(slot, dot(residual, precision * residual));
+    // The origin is on every lattice, so a spot that is nearest to it is a stray.
     matches.best_odds.set(slot, dot(index, index) > 0 ? best_odds : 0);
   }
 }

@@ -30,7 +30,7 @@ struct VarianceBalance {
 struct MixtureSums {
   FitEquations equations;
   VarianceBalance position, size, mosaic, bandwidth;
-  double spots{};
+  double spots{};  // the sum of the weights
   double log_likelihood{};
 };
 
@@ -45,7 +45,8 @@ class SpotMixture {
   [[nodiscard]] int size() const { return size_; }
   /// The spot's nearest Miller index in the latest pass.
   [[nodiscard]] Vec3 index(int spot) const { return packs_[spot / pack_size].index[spot % pack_size]; }
-  /// How much likelier the lattice makes the spot than chance does, in the latest pass.
+  /// The spot's density under its lattice point's Gaussian, over that of a stray, which is uniform over the
+  /// reciprocal cell. From the latest pass.
   [[nodiscard]] float odds(int spot) const { return packs_[spot / pack_size].odds[spot % pack_size]; }
 
   struct Pack {

@@ -1,4 +1,5 @@
-// Unit cells: conversion to and from axes, comparison, and Niggli reduction.
+// Unit cells: conversion to and from axes, comparison, and Niggli reduction. Axes are the real-space a, b and
+// c as columns, in angstrom. A change of basis, `cb_op`, gives the new axes as axes * cb_op.
 #pragma once
 
 #include <optional>
@@ -26,7 +27,7 @@ inline Mat3 a_matrix_in_basis(const Mat3& a_matrix, const Mat3& cb_op) {
 bool is_similar_cell(const Mat3& axes, const Mat3& others, float tolerance);
 
 /// Returns the right-handed axes of the lattice of `axes` whose cell is closest to the cell of `model`. Empty
-/// if no cell is within `tolerance`.
+/// if no cell is within `tolerance`. `axes` must be reduced, or nearly so.
 std::optional<Mat3> matching_axes(const Mat3& axes, const Mat3& model, float tolerance);
 
 /// Whether two sets of axes span the same points, each axis within `tolerance` of its length.

@@ -14,15 +14,17 @@ BRAGGD_HD inline Vec3 mosaic_direction(Vec3 q, Vec3 ray) {
   return across * (norm(q) / (norm(across) + least_divisor));
 }
 
-/// The covariance that the crystal and the beam cause, without the error of a centroid.
+/// The covariance that the crystal and the beam cause, without the error of a centroid. `ray` is the unit
+/// vector of the diffracted beam, which is the Ewald sphere's normal. The mosaic blocks' finite size widens a
+/// lattice point along it, by the same amount at every resolution.
 BRAGGD_HD inline Mat3 crystal_covariance(const Spread& spread, Vec3 q, Vec3 ray) {
   const Vec3 mosaic = mosaic_direction(q, ray);
   return outer(ray, ray) * spread.size_variance + outer(mosaic, mosaic) * spread.mosaic_variance +
          outer(q, q) * spread.bandwidth_variance;
 }
 
-/// A lattice point may diffract anywhere along its travel during the exposure. A uniform distribution of unit
-/// width has a variance of 1/12.
+/// `travel` is how far the rotation moves a lattice point during the exposure, and the point may diffract
+/// anywhere along it. A uniform distribution of unit width has a variance of 1/12.
 BRAGGD_HD inline Mat3 travel_covariance(Vec3 travel) { return outer(travel, travel) * (1.0F / 12); }
 
 }  // namespace braggd

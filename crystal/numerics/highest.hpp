@@ -11,7 +11,7 @@
 namespace braggd {
 
 /// Returns the positions of the `count` highest positive values, highest first. The number of values must be
-/// a power of two.
+/// a power of two, and `count` must be at least 1.
 template <class T>
 std::vector<int> highest_places(std::span<const T> values, std::size_t count) {
   // Split the values into groups, and take the `count`-th highest of the groups' maxima as a bound. At least

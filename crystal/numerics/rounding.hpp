@@ -8,6 +8,7 @@ namespace braggd {
 /// std::rint for values under four million, in a form that vectorises on any processor.
 BRAGGD_INLINE float nearest_whole(float value) {
   constexpr float no_fraction_bits = 12582912;  // 1.5 * 2^23
+  // A float this large has no bits for a fraction, so the addition itself rounds.
   return (value + no_fraction_bits) - no_fraction_bits;
 }
 

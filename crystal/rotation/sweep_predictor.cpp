@@ -38,9 +38,11 @@ Experiment shifted(Experiment experiment, PixelPosition shift_px) {
   return experiment;
 }
 
-/// A crossing's profile region. The outermost shell is twice as wide in 1/d as the others, because only the
-/// detector's corners reach its outer part.
+/// The region of the detector whose reference profile a crossing uses. A crossing is one passage of a lattice
+/// point through the Ewald sphere. The outermost shell is twice as wide in 1/d as the others, because only
+/// the detector's corners reach its outer part.
 int region_of(const Crossing& crossing, PixelPosition beam, float max_inverse_d) {
+  // One turn is added to make the azimuth positive.
   const float azimuth_turns =
       std::atan2(crossing.centre.y - beam.y, crossing.centre.x - beam.x) / (2 * std::numbers::pi_v<float>)+1;
   const int shell = std::min(static_cast<int>(crossing.inverse_d / max_inverse_d * (profile_shells + 1)),
@@ -95,7 +97,7 @@ std::vector<PredictedReflection> SweepPredictor::predict_rest(std::int64_t end_f
 std::vector<PredictedReflection> SweepPredictor::predict_range(const Sector& sector, std::int64_t from,
                                                                std::int64_t to, bool icy,
                                                                std::span<const SpotsOnFrame> frames) {
-  // So the seam is about 1 degree, well above the models' disagreement.
+  // The seam is the overlap of two ranges. It is about 1 degree, well above the models' disagreement.
   constexpr double seams_per_reach = 4.0;
   // Two sectors' models differ slightly, so a reflection near their boundary could be missed by both. The
   // last frames of the previous range are therefore searched again, and reflections already predicted are
@@ -110,6 +112,7 @@ std::vector<PredictedReflection> SweepPredictor::predict_range(const Sector& sec
         experiment, crystal.a_matrix, static_cast<double>(from) - (is_integrated ? seam_frames : 0),
         static_cast<double>(to));
     if (is_integrated) learner_.add_sector(experiment, crystal.a_matrix, crossings, frames);
+    // No shoebox can be sized until the spots' widths have been measured.
     if (!learner_.widths()) return {};
     for (const Crossing& crossing : crossings) {
       const auto is_same = [&](const Crossing& earlier) {

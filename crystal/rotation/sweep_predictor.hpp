@@ -1,4 +1,5 @@
-// Predicts a rotation's reflections. Each is predicted once, by the model of the sector that it lies in.
+// Predicts a rotation's reflections. Each is predicted once, by the lattice and the geometry that were
+// refined for its sector, which is a few degrees of the rotation.
 #pragma once
 
 #include <optional>

@@ -44,6 +44,8 @@ class SweepTracker final : public SeriesIndexer {
     std::ranges::move(frames, std::back_inserter(pending_));
     ice_ = ice;
     if (!locked_ && !frames.empty()) try_to_lock(indexer);
+    // If the series ends before a lock, the lattice of a thinner slice is tracked after all. Screening shots
+    // (`wedges`) are not one continuous rotation, and are never tracked.
     locked_ |= last && findings_.refined && !header_.goniometer.wedges;
     if (locked_) track(indexer, last);
     findings_.settled = findings_.refined && (last || sectors_ >= sectors_to_settle);
@@ -194,6 +196,7 @@ class SweepTracker final : public SeriesIndexer {
   }
 
   [[nodiscard]] bool is_refinement_due() const {
+    // The block is new if all its sectors have come since the latest refinement.
     const bool block_is_new = sectors_in_block_ <= sectors_ - refined_at_;
     return block_is_new || sectors_ <= eager_sectors || sectors_ - refined_at_ >= sectors_per_refinement;
   }

@@ -13,7 +13,7 @@ namespace braggd {
 struct OrbitEntry {
   std::int64_t key{};  // identifies the unique reflection; see Orbit
   int observation{};   // its position in the list of observations
-  int friedel_sign{};
+  int friedel_sign{};  // 0 or 1 for the two Friedel mates, as in Orbit; 0 need not be I(+)
 };
 
 /// One entry for each observation that passes `is_wanted`, sorted by unique reflection and then by position.
@@ -27,6 +27,7 @@ std::vector<OrbitEntry> by_orbit(std::span<const Observation> observations, cons
     const Orbit orbit = orbits.of(observations[i].index);
     entries.push_back({orbit.key, i, orbit.friedel_sign});
   }
+  // Adding 1 to the second key breaks a tie by position, without a branch.
   boost::sort::pdqsort_branchless(entries.begin(), entries.end(),
                                   [](const OrbitEntry& a, const OrbitEntry& b) {
                                     return a.key < b.key + (a.observation < b.observation ? 1 : 0);

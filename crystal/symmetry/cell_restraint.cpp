@@ -20,6 +20,7 @@ CellRestraint cell_restraint(const Mat3& a_matrix, std::span<const Mat3> rotatio
     const Eigen::Matrix3d allowed = symmetric_part(metric, rotations);
     const Eigen::Matrix3d excess = (metric - allowed) / slice_strain +
                                    (allowed - symmetric_part(expected_metric, rotations)) * per_expected;
+    // A metric holds squared lengths, so a strain is half of its relative change.
     return Eigen::Vector<double, 9>(Eigen::Matrix3d(axes * excess * axes.transpose() / 2).reshaped());
   };
   const Eigen::Matrix3d a = to_eigen(a_matrix);

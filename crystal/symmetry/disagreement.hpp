@@ -22,6 +22,8 @@ class Disagreement {
     constexpr float strongest = 8;
     if (first.value > strongest || second.value > strongest) return;
     const double noise = first.variance + second.variance;
+    // The 1 is the variance of acentric normalised intensities themselves, so only noise that rivals it
+    // lowers a pair's weight. Below, 1 is their mean.
     const double weight = 1 / square(noise + 1);
     const double difference = weight * (square(first.value - second.value) - noise);
     const double spread = weight * (square(first.value - 1) + square(second.value - 1) - noise);

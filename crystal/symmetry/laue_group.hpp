@@ -10,7 +10,8 @@
 
 namespace braggd {
 
-/// How far a true rotation's disagreement may exceed the best rotation's, as a sigma. Unscaled data need the
+/// How far a true rotation's disagreement may exceed the best rotation's, as a sigma. A disagreement is one
+/// minus the noise-corrected correlation of the intensities that the rotation relates. Unscaled data need the
 /// larger value. The smaller value, for scaled data, is what rejects pseudo-symmetry and partial twins.
 constexpr double unscaled_tolerance = 0.1;
 constexpr double scaled_tolerance = 0.02;
@@ -25,7 +26,7 @@ std::vector<ScoredGroup> rank_point_groups(std::span<const Normalised> intensiti
                                            std::span<const PointGroup> candidates, double tolerance);
 
 /// Resolves the indexing ambiguity between sweeps. Returns, for each sweep, the rotation of the lattice that
-/// makes its indices consistent with the earlier sweeps.
+/// makes its indices consistent with the earlier sweeps. `intensities` must be sorted by sweep.
 std::vector<Mat3> consistent_indexing(std::span<const Normalised> intensities, const PointGroup& lattice,
                                       int sweeps);
 

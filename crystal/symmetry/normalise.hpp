@@ -13,10 +13,11 @@ struct Normalised {
   int sweep{};
   float frame{};
   float inverse_d{};
-  float value{}, variance{};
+  float value{}, variance{};  // of I / <I>, with no correction for epsilon
 };
 
-/// Normalises each sweep separately. Resolution shells that are mostly noise are left out.
+/// Normalises each sweep separately. Resolution shells that are mostly noise are left out. The result is
+/// sorted by sweep and then by resolution.
 std::vector<Normalised> normalise(std::span<const Observation> observations, const Mat3& a_matrix);
 
 /// Removes slow changes of scale and B factor along each sweep. Unlike scaling, this needs no known symmetry.

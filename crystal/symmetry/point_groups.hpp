@@ -38,6 +38,8 @@ PointGroup demanded_symmetry(const PointGroup& crystal, const PointGroup& lattic
 Mat3 with_symmetry(const Mat3& axes, const PointGroup& group);
 
 /// A reflection's place in its orbit, which is the set of its symmetry equivalents and their Friedel mates.
+/// The plus mate here is the one that a rotation takes to the highest packed index. It need not be the I(+)
+/// of the space group's asymmetric unit.
 struct Orbit {
   std::int64_t key{};  // identifies the unique reflection: it is the orbit's highest packed index
   int friedel_sign{};  // 1 for the minus mate; 0 for the plus mate, and for centric reflections

@@ -56,6 +56,7 @@ std::vector<Axial> axial_reflections(std::span<const Normalised> intensities, co
   std::vector<Axial> reflections;
   for (const auto& entry : observed) {
     const std::vector<Normalised>& all = entry.second;
+    // `quantile` gives the lower median, and negating the values gives the upper. This is their mean.
     const auto median = [&](auto measure) {
       return (quantile(all, 0.5, measure) -
               quantile(all, 0.5, [&](const Normalised& each) { return -measure(each); })) /

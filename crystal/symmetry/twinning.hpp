@@ -11,8 +11,8 @@
 
 namespace braggd {
 
-/// Uses the reflections to `d_min` angstrom. `a_matrix` must refer to the same axes as their indices. Empty
-/// if there are too few pairs of reflections.
+/// Uses the reflections to `d_min` angstrom. They must be in the setting's asymmetric unit, sorted by index,
+/// and `a_matrix` must refer to the same axes. Empty if there are too few pairs of reflections.
 std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflections,
                                       const GroupSetting& setting, const Mat3& a_matrix, double d_min);
 
