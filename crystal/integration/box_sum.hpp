@@ -7,13 +7,15 @@
 
 namespace braggd {
 
-/// One team member's sums over a reflection's signal pixels. `pixels` counts only the valid ones.
+/// One thread's sums over a reflection's signal pixels. `pixels` counts only the valid ones.
 struct DiskSums {
   std::uint64_t counts{};
   int pixels{}, masked{}, saturated{};
 };
 
-/// Sums the signal pixels. Each valid pixel is also added to its profile level in `by_level`, for fitting.
+/// Sums this thread's share of the signal pixels. A `Team` is the threads that share one reflection: a warp
+/// on a GPU, and a single thread on the CPU. For fitting, each valid pixel is also added to its level in
+/// `by_level`, which pools the pixels of similar profile height.
 template <class Team>
 BRAGGD_HD DiskSums sum_disk(const ImageView& image, const SpotEllipse& ellipse, ShoeboxSums& by_level) {
   DiskSums sums;

@@ -25,6 +25,7 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
       .to_conventional = transposed(lattice.symmetry.conventional_cb_op),
       .spread = fit.spread,
       .rotation_per_frame = experiment.goniometer.rotation_per_frame()};
+  // The detector is moved in its own plane, by the shift that was refined with this lattice.
   plan.geometry.detector.pose.origin_mm = lab_position_mm(experiment.geometry.detector, fit.shift_px);
   plan.max_inverse_d =
       beyond_the_spots * quantile(fit.indexed, outermost_quantile, [&](const IndexedSpot& each) {

@@ -40,7 +40,7 @@ BRAGGD_HD inline bool predict(const IntegrationPlan& plan, Vec3 index, Reflectio
   const Vec3 ray = unit(outgoing);
   const float offset = norm(outgoing) - radius;
 
-  const Vec3 travel = cross(plan.rotation_per_frame, q);
+  const Vec3 travel = cross(plan.rotation_per_frame, q);  // how far the point moves during the frame
   const Mat3 covariance = crystal_covariance(plan.spread, q, ray);
   const float max_offset =
       predicted_sigmas * std::sqrt(dot(ray, covariance * ray)) + std::fabs(dot(travel, ray)) / 2;
@@ -77,6 +77,7 @@ BRAGGD_HD void for_each_near_sphere(const Geometry& geometry, const Mat3& a_matr
   for (int l = static_cast<int>(std::ceil(nearest_l - outside)); static_cast<float>(l) <= nearest_l + outside;
        ++l) {
     if (std::fabs(static_cast<float>(l) - nearest_l) < inside) {
+      // Jumps to the far side of the chord. The - 1 allows for the loop's ++l.
       l = std::max(l, static_cast<int>(std::floor(nearest_l + inside)) - 1);
     } else {
       visit(Miller{h, k, l});

@@ -14,7 +14,7 @@ BRAGGD_HD inline ProfileCorrection gaussian_profile() {
   return none;
 }
 
-/// One level of a shoebox, less its background.
+/// One level of a shoebox, less its background. A level pools the pixels of similar profile height.
 struct NetLevel {
   float counts{};
   float background_variance{};  // of `counts`, apart from the error of the ring's mean
@@ -31,8 +31,9 @@ BRAGGD_HD inline float variance_of_mean(float counts, float pixels) {
   return (counts + 0.5F) / square(std::max(pixels, 1.0F));
 }
 
-/// Subtracts the background from level `i`. The background comes from the flanking frames if the level has
-/// any flank pixels, and otherwise from the ring.
+/// Subtracts the background from level `i`. On an ice ring, the background comes from the same pixels on the
+/// flanking frames, just before and after the reflection. A level with no such pixels uses the background
+/// ring.
 BRAGGD_HD inline NetLevel net_level(const ShoeboxSums& sums, int i) {
   const ProfileLevel& level = sums.levels[i];
   if (level.flank_pixels > 0) {

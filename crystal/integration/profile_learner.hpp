@@ -25,7 +25,8 @@ class ProfileLearner {
   void fade();
 
  private:
-  /// The fraction of a reflection's intensity in each level, as a weighted sum over reflections.
+  /// The fraction of a reflection's intensity in each level (its pixels of similar profile height), as a
+  /// weighted sum over reflections.
   struct LevelFractions {
     ProfileCorrection observed{}, expected{};
 

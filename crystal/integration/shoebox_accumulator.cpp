@@ -8,7 +8,7 @@ std::vector<SweepReflection> ShoeboxAccumulator::take(const SummedBlock& block, 
   // Empirical: about 300 reflections for each profile region, of which only the strong ones are learnt from.
   constexpr std::size_t reflections_per_fade = 10000;
   for (std::size_t i = 0; i < block.ids.size(); ++i) {
-    if (block.predictions[i].sweep < 0) continue;
+    if (block.predictions[i].sweep < 0) continue;  // another lattice's reflection, which is not integrated
     const auto entry = open_.try_emplace(open_.end(), block.ids[i], block.predictions[i], ShoeboxSums{});
     add_sums<Solo>(entry->second.second, block.sums[i]);
   }
@@ -18,7 +18,7 @@ std::vector<SweepReflection> ShoeboxAccumulator::take(const SummedBlock& block, 
   std::erase_if(open_, [&](const auto& entry) {
     const auto& [prediction, summed] = entry.second;
     if (prediction.last + prediction.flank >= block.end_frame) return false;
-    if (summed.partiality <= 0) return true;
+    if (summed.partiality <= 0) return true;  // none of its signal was summed, so it is dropped
     profiles_.add(summed, prediction.region);
     completed.push_back({prediction});
     sums.push_back(summed);

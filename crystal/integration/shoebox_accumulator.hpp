@@ -21,7 +21,8 @@ struct SummedBlock {
 
 class ShoeboxAccumulator {
  public:
-  /// Blocks must come in frame order. Returns the reflections whose shoeboxes this block completes.
+  /// Blocks must come in frame order. Returns the reflections whose shoeboxes this block completes. `lane`,
+  /// one thread of a CPU or GPU worker, does the profile fitting.
   std::vector<SweepReflection> take(const SummedBlock& block, Lane& lane);
 
  private:

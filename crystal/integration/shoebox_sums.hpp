@@ -73,6 +73,8 @@ class ShoeboxSlice {
 
   [[nodiscard]] BRAGGD_HD const SpotEllipse& ellipse() const { return ellipse_; }
   [[nodiscard]] BRAGGD_HD float partiality() const { return partiality_; }
+  /// Whether the frame lies just before or after the signal. Such flanking frames are read only for a
+  /// reflection on an ice ring, to give its background.
   [[nodiscard]] BRAGGD_HD bool is_flank() const { return frame_ < own_.first || frame_ > own_.last; }
 
   [[nodiscard]] BRAGGD_HD int level(float sigmas_squared) const {
@@ -134,7 +136,8 @@ BRAGGD_HD inline void add_signal_pixel(const RawImageView& image, const ShoeboxS
   }
 }
 
-/// Adds every team member's `part` to `total`. Only the team's first member writes to `total`.
+/// Adds every team member's `part` to `total`. A `Team` is the threads that share one shoebox: a warp on a
+/// GPU, and a single thread on the CPU. Only the first member writes to `total`.
 template <class Team>
 BRAGGD_HD void add_sums(ShoeboxSums& total, const ShoeboxSums& part) {
   const auto add = [](float& to, float value) {
@@ -160,6 +163,7 @@ BRAGGD_HD void add_sums(ShoeboxSums& total, const ShoeboxSums& part) {
 template <class Team>
 BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan, int prediction,
                          ShoeboxSums& total) {
+  // A negative sweep marks a reflection of another lattice, which is predicted only as a neighbour.
   if (plan.predictions[prediction].sweep < 0 || !plan.predictions[prediction].is_on(image.frame)) return;
   const ShoeboxSlice slice(plan, prediction, image.frame);
   const SpotEllipse& ellipse = slice.ellipse();

@@ -37,10 +37,11 @@ struct RockingCurve {
   float faint_counts{};           // the counts that a spot may have and still be missed
 };
 
-/// Fits the widths to the latest few sectors together, since one sector may have few strong spots.
+/// Fits the widths to the latest few sectors together. A sector is a few degrees of a sweep, and may have few
+/// strong spots.
 class WidthLearner {
  public:
-  /// `crossings` must have been predicted from `a_matrix`, and be sorted by index.
+  /// `crossings` must have been predicted from `a_matrix`, and be sorted by index. `frames` must be in order.
   void add_sector(const Experiment& experiment, const Mat3& a_matrix, std::span<const Crossing> crossings,
                   std::span<const SpotsOnFrame> frames);
 

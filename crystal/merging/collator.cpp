@@ -97,8 +97,8 @@ Coverage Collator::coverage(bool as_if_twinned) const {
   coverage.completeness = targets_.anomalous
                               ? static_cast<double>(with_both_mates) / static_cast<double>(coverage.possible)
                               : within.completeness;
-  // Anomalous data split a reflection's observations between two mates, and a twin's true group halves them
-  // again.
+  // Anomalous data split a reflection's observations between two mates. If the crystal may be a twin, its
+  // true point group has half the order, which halves the multiplicity again.
   coverage.multiplicity = within.multiplicity.value_or(0) / (targets_.anomalous ? 2 : 1);
   coverage.enough = targets_.are_met(coverage.completeness, coverage.multiplicity / (as_if_twinned ? 2 : 1));
   return coverage;

@@ -24,8 +24,8 @@ class Collator {
   /// both set to its mean.
   void add(MergedReflection reflection, Agreement agreement);
 
-  /// Completeness counts only the reflections whose index on the reduced axes passes `was_sought`. Throws
-  /// NotMerged.
+  /// Completeness counts only the reflections whose index on the reduced axes passes `was_sought`, so that a
+  /// random sample of the reflections does not look incomplete. Throws NotMerged.
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;
 
  private:

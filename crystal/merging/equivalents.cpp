@@ -73,6 +73,8 @@ std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equiva
   };
   auto left = static_cast<std::uint64_t>(std::ranges::count_if(equivalents, belongs));
   if (left < 2) return std::nullopt;
+  // Selection sampling: each observation joins the first half with probability `wanted` / `left`. With an odd
+  // number, either half may get the extra one.
   std::uint64_t wanted = (left + random_bits(seed, 0) % 2) / 2;
   std::array<WeightedSum, 2> halves{};
   for (const Equivalent& each : equivalents) {

@@ -11,7 +11,7 @@ namespace braggd {
 /// One scaled observation of a unique reflection.
 struct Equivalent {
   Observation observation;
-  int friedel_sign{};  // 1 for the minus mate of an acentric reflection
+  int friedel_sign{};  // 0 for I(+), and 1 for I(-)
 };
 
 /// Removes the outliers, and gives each remaining observation its sigma from the error model. Returns the

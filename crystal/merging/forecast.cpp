@@ -18,7 +18,7 @@ void add_predictions(std::vector<TimedIndex>& reflections, const Sweep& sweep, c
   constexpr double ahead_deg = 30;  // empirical: must exceed the merge's lag, and costs prediction time
   const double frames_per_degree = 1 / std::fabs(degrees(sweep.goniometer.step_rad));
   const double from = std::ranges::max(reflections).first - shoebox_reach_deg * frames_per_degree;
-  if (from < 0) return;
+  if (from < 0) return;  // too little of the last dataset has been observed
   std::erase_if(reflections, [&](const TimedIndex& each) { return each.first >= from; });
   for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, from,
                                              from + ahead_deg * frames_per_degree)) {
@@ -75,6 +75,7 @@ bool meets_targets(Coverage& coverage, std::span<const TimedIndex> reflections, 
   double complete = 0;
   for (const auto& [frame, index] : reflections) {
     const Orbit orbit = orbits.of(index);
+    // A centric reflection has the same sign as its opposite, and is complete with one observation.
     const bool needs_mate =
         targets.anomalous && orbits.of({-index.h, -index.k, -index.l}).friedel_sign != orbit.friedel_sign;
     int& friedel_signs = signs_seen[orbit.key];
@@ -98,7 +99,7 @@ bool meets_targets(Coverage& coverage, std::span<const TimedIndex> reflections, 
 Coverage forecast(const MergeReport& report, std::int64_t possible, const MergeSolution& solution,
                   const ObservationSample& sample, const Targets& targets, const Bitmap* mask) {
   Coverage coverage = report.coverage;
-  if (possible == 0) return coverage;
+  if (possible == 0) return coverage;  // the data do not reach the target resolution
   const std::vector<TimedIndex> reflections =
       reflections_by_frame(solution, sample, coverage.resolution, mask);
   const PointGroup& group = solution.symmetry.rotations;

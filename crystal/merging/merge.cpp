@@ -23,9 +23,9 @@ void for_each_pooled(std::span<const Dataset> datasets, const Pool& pool, Visit 
         [&](std::vector<Observation> block) { visit(pool.pooled(i, std::move(block))); });
 }
 
-/// An external sort. Distributes the observations into partitions of `store`, and calls `visit` with each
-/// partition in order of index. A partition fits in memory and holds whole rows, where a row is all the
-/// unique reflections with one h and k.
+/// An external sort. Distributes the observations into partitions of the scratch array `store`, and calls
+/// `visit` with each partition in order of index. A partition fits in memory and holds whole rows, where a
+/// row is all the unique reflections with one h and k.
 template <class Visit>
 void for_each_sorted_partition(std::span<const Dataset> datasets, const Pool& pool, const Merger& merger,
                                std::size_t most_in_memory, const Stored<Observation>& store, Visit visit) {
@@ -37,7 +37,7 @@ void for_each_sorted_partition(std::span<const Dataset> datasets, const Pool& po
   for_each_pooled(datasets, pool, [&](std::span<const Observation> block) {
     for (const Observation& each : block) ++rows[row_of(each)];
   });
-  std::vector<std::int64_t> starts{0, 0};
+  std::vector<std::int64_t> starts{0, 0};  // each partition's start in `store`, and then the end
   for (auto& [row, size] : rows) {
     if (starts.back() - starts.end()[-2] + size > static_cast<std::int64_t>(most_in_memory))
       starts.push_back(starts.back());
@@ -87,6 +87,7 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
   data.observations = std::move(observations);
   const std::int64_t possible_in_sample =
       std::llround(static_cast<double>(data.report.coverage.possible) * sample.share());
+  // Looks back for the frame at which the targets were first met.
   if (data.report.coverage.enough)
     data.report.coverage =
         forecast(data.report, possible_in_sample, solution, sample, options.targets, /*mask=*/nullptr);
@@ -118,6 +119,7 @@ MergedData LiveMerge::update(std::span<const Dataset> datasets, const Bitmap* ma
   }
   const auto is_drawn = [&](Miller index) { return state_->sample.draws(index); };
   MergeSolution solution = solve_merge(pool, sample.observations(), options_, live_effort, fitter);
+  // Axial reflections that were kept only to find screw axes would bias the statistics.
   std::erase_if(solution.sample, [&](const Observation& each) { return !is_drawn(each.index); });
   Merger merger(solution, options_.targets);
   merger.merge(solution.sample);

@@ -14,7 +14,8 @@
 
 namespace braggd {
 
-/// The final merge. The result depends on the datasets alone, and not on timing. Throws NotMerged.
+/// The final merge. The result depends on the datasets alone, and not on timing. `make_store` provides
+/// storage for the unmerged observations, which may not fit in memory. Throws NotMerged.
 MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions& options, ScaleFitter& fitter,
                           const MakeStore& make_store);
 

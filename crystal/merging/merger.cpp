@@ -24,6 +24,7 @@ std::vector<Observation> Merger::merge(std::span<const Observation> observations
   kept.reserve(observations.size());
   std::vector<Equivalent> equivalents;
   for (const auto& [index, members] : reflections) {
+    // An orbit's sign 0 may be either mate. XOR with `plus` makes 0 the I(+) of the asymmetric unit.
     const int plus = collator_.sign_of_plus_mate(index, orbits);
     equivalents.clear();
     prefetch(members, observations);

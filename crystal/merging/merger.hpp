@@ -14,7 +14,8 @@ class Merger {
   Merger(const MergeSolution& solution, const Targets& targets)
       : solution_(solution), collator_(solution.symmetry, targets, noise_cc_of_sweeps) {}
 
-  /// A pooled observation's index in the asymmetric unit of the merged data.
+  /// The index, in the merged data's asymmetric unit, of a pooled observation: one that the Pool has
+  /// reindexed on the sweeps' common reduced cell.
   [[nodiscard]] Miller unique_index(const Observation& observation) const {
     return collator_.unique_index(observation.index);
   }

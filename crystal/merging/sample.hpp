@@ -23,6 +23,7 @@ class ObservationSample {
     for (const Observation& each : observations) {
       // Reflections on a symmetry axis are always kept: they are few, and finding screw axes needs them all.
       const Orbit orbit = orbits_.of(each.index);
+      // Epsilon counts the rotations that leave the index unchanged. A lot of 0 is below every share.
       const double lot = orbit.epsilon == 1 ? lot_of(orbit) : 0;
       if (lot >= share_) continue;
       kept_.push_back(each);

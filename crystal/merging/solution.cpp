@@ -7,7 +7,8 @@
 namespace braggd {
 namespace {
 
-/// Observations. Bounds the time that scoring the symmetry takes, which needs fewer data than scaling does.
+/// A number of observations. It bounds the time for scoring the symmetry, which needs fewer than scaling
+/// does.
 constexpr std::size_t most_for_symmetry = 100000;
 /// A point group stays a rival unless the best group is about 20 times (e^3) as likely.
 constexpr double rival_log_odds = 3;

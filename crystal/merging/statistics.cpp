@@ -107,7 +107,8 @@ ShellStatistics StatisticsTable::shell(double from, double to) const {
 }
 
 /// The resolution, in angstrom, of the last thin shell that passes `has_signal`. One shell without signal,
-/// such as an ice ring, does not end the search; two in succession do.
+/// such as an ice ring, does not end the search; two in succession do. If no shell passes, the result is that
+/// of the innermost 60 reflections.
 template <class HasSignal>
 double StatisticsTable::last_with_signal(HasSignal has_signal) const {
   constexpr std::size_t fewest_per_shell = 60;  // reflections; the CC1/2 of noise then has a sigma of 0.13
@@ -166,6 +167,8 @@ RepeatAgreement StatisticsTable::agreement(double noise_cc) const {
   RepeatAgreement agreement{.reflections = std::ssize(halves)};
   if (halves.size() >= fewest_reflections) agreement.cc = normalised_correlation(halves);
   if (!agreement.cc) {
+    // With too few repeats for a correlation, I/sigma at low resolution can still show that there is no
+    // signal.
     const std::size_t inner = std::min(reflections_.size(), fewest_inner);
     if (shell(0, reflections_[inner - 1].inverse_d).i_over_sigma < 1) agreement.signal = Signal::absent;
     return agreement;

@@ -25,7 +25,8 @@ constexpr double noise_cc_of_stills = 0.3;
 class StatisticsTable {
  public:
   void add(float inverse_d, Intensity mean, const Agreement& agreement);
-  /// Call after the last `add`. `possible` holds the 1/d of every reflection that could have been observed.
+  /// Call after the last `add`, and before asking for any statistic or resolution, for which the table must
+  /// not be empty. `possible` holds the 1/d of every reflection that could have been observed.
   void finish(std::vector<float> possible);
 
   [[nodiscard]] bool empty() const { return reflections_.empty(); }

@@ -20,6 +20,9 @@ struct WeightedSum {
   [[nodiscard]] BRAGGD_HD double mean() const { return weight > 0 ? sum / weight : 0; }
 };
 
+/// A `friedel_sign` is 0 for one mate and 1 for the other; a centric reflection has only 0. The mates are
+/// treated alike, so it does not matter here which is I(+). Scaling takes the signs from Orbits, whose 0 may
+/// be either mate; merging relabels them so that 0 is I(+) and 1 is I(-).
 struct Consensus {
   std::array<WeightedSum, 2> mates{};  // by Friedel sign
   double mate_variance{};              // of the true difference between the mates
@@ -46,7 +49,10 @@ struct Consensus {
   }
 };
 
-/// The error model's variance. `expected` is the intensity that the observation should have had.
+/// The error model's variance. `expected` is the intensity that the observation should have had. XDS writes
+/// this as a (counting variance + b I^2), so its a is `poisson`, its b is `systematic` / `poisson`, and ISa
+/// is 1 / sqrt(`systematic`). The a and b that braggd reports are not XDS's, but the square roots of
+/// `poisson` and `systematic`.
 BRAGGD_HD inline float total_variance(const ErrorModel& errors, float counting_variance, float expected) {
   return errors.poisson * counting_variance + errors.systematic * square(expected);
 }

@@ -79,6 +79,7 @@ class ScaleSearch {
       sweep.frame_values(point.neg_gradient) = -sweep.walk.gradient(sweep.frame_values(values));
       sweep.surface_values(point.neg_gradient) = -sweep.surface.gradient(sweep.surface_values(values));
     }
+    // So far the gradient is the restraints' alone. They are quadratic, so this is their penalty.
     point.misfit = -point.neg_gradient.dot(values) / 2;
     for (const SweepPart& sweep : sweeps_) {
       for (Eigen::Index i = 0; i < sweep.frames; ++i) {

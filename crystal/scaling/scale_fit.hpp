@@ -1,4 +1,4 @@
-// Finds the scales and the error model of a problem, with a back end doing the sums.
+// Finds the scales and the error model. A ScaleFitter does the sums over observations, on the CPU or a GPU.
 #pragma once
 
 #include <span>

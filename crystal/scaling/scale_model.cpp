@@ -68,7 +68,7 @@ ScalingProblem ScaleModel::make_problem(std::span<const Observation> observation
   problem.observations.reserve(entries.size());
   if (surfaces_) problem.harmonics.reserve(entries.size());
   for_each_run(std::span(entries), &OrbitEntry::key, [&](std::span<OrbitEntry> reflection) {
-    if (reflection.size() < 2) return;
+    if (reflection.size() < 2) return;  // a lone observation says nothing about the scales
     prefetch(reflection, observations);
     for (const auto& [key, i, friedel_sign] : reflection) {
       const Observation& each = observations[i];

@@ -115,12 +115,14 @@ BRAGGD_HD inline void compare_with_merge(const ScalingView& view, int reflection
     const double share_of_mates = mates_misfit * weight / whole_weight;
     term.misfit = static_cast<float>((term.weight * square(residual) + share_of_mates) / 2);
     term.neg_gradient = static_cast<float>(term.weight * residual * expected - share_of_mates);
+    // The merged mean follows an observation by its share of the weight, which lessens the curvature.
     term.curvature =
         static_cast<float>(term.weight * square(expected) * std::max(1 - weight / merged.weight, 0.0));
   }
 }
 
-/// Sums one frame's terms, as derivatives by its parameters. Every thread of the team gets the complete sums.
+/// Sums one frame's terms, as derivatives by its parameters. A `Team` is the threads that share one frame: a
+/// warp on a GPU, and a single thread on the CPU. Every thread gets the complete sums.
 template <class Team>
 BRAGGD_HD FrameSums sum_frame(const ScalingView& view, int frame) {
   FrameSums sums;

@@ -111,7 +111,7 @@ bool is_subgroup(const PointGroup& part, const PointGroup& whole) {
 /// The maximal subgroups of `group` that contain an allowed group.
 std::vector<PointGroup> steps_down(const PointGroup& group, std::span<const PointGroup> allowed) {
   std::vector<PointGroup> all = subgroups(group);
-  all.pop_back();
+  all.pop_back();  // the last is `group` itself
   std::vector<PointGroup> steps;
   for (const PointGroup& each : all) {
     const auto lies_above = [&](const PointGroup& other) {

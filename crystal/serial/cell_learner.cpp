@@ -17,7 +17,7 @@ void CellLearner::add_spots(CrystalSpots crystal, PixelPosition beam) {
 }
 
 void CellLearner::refine(bool last) {
-  // Crystals. Empirical: more would give a better first geometry, but frames are provisional until then.
+  // Empirical: more crystals would give a better first geometry, but frames are provisional until then.
   constexpr std::size_t enough_to_settle = 16;
 
   // A crystal that was indexed from another beam centre may be off by an index.
@@ -37,7 +37,7 @@ void CellLearner::refine(bool last) {
 }
 
 std::vector<KnownCrystal> CellLearner::cells() const {
-  constexpr std::size_t most_searched = 3;  // each costs a search; rarer forms are found with no cell
+  constexpr std::size_t most_searched = 3;  // each costs a search; rarer cells are indexed from scratch
   std::vector<KnownCrystal> cells;
   for (const CellCluster& form : clusters_.forms(fewest_for_a_cell)) {
     if (cells.size() < most_searched) cells.push_back(form.crystal());

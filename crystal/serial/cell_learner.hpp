@@ -10,7 +10,8 @@ class CellLearner {
  public:
   explicit CellLearner(const Experiment& header) : refined_{header} {}
 
-  /// Starts from a surveyed geometry instead of the header's. Ignored once the geometry has settled.
+  /// Starts from the geometry that the stills surveyor found from the first few stills, instead of the
+  /// header's. Ignored once the geometry has settled.
   void start_from(const RefinedExperiment& surveyed);
   /// Takes the spots of a frame's strongest crystal, and the beam centre that they were indexed with.
   void add_spots(CrystalSpots crystal, PixelPosition beam);

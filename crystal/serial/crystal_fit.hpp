@@ -1,6 +1,7 @@
 // Scales and post-refines one still crystal against the running merge, by iteratively reweighted Gauss-Newton
-// steps. A reciprocal lattice point is a Gaussian, and a reflection's partiality is the Gaussian's relative
-// height at the Ewald sphere. The symbols are those of docs/methods.md.
+// steps. A reciprocal lattice point is a Gaussian of width w, where w^2 = w0^2 + (mosaicity / d)^2 and w0 is
+// due to the size of the mosaic blocks. A reflection's partiality is the Gaussian's relative height at the
+// Ewald sphere. An observation's reference is its reflection's merged intensity so far.
 #pragma once
 
 #include <algorithm>
@@ -140,7 +141,9 @@ struct CrystalEquations {
     error_expected += model_variance * inverse_variance;
   }
 
-  /// Sums the equations over the team, adds the priors, and solves for the step by Gaussian elimination.
+  /// Sums the equations over the team, adds the priors, and solves for the step by Gaussian elimination. A
+  /// `Team` is the threads that share one crystal: a warp on a GPU, and a single thread on the CPU. `present`
+  /// holds the current parameters in prior sigmas, so each prior adds 1 to the diagonal.
   template <class Team>
   BRAGGD_HD CrystalVector step_from(const CrystalVector& present) {
     constexpr float diagonal_excess = 1.0001F;  // keeps the matrix positive definite despite rounding
@@ -209,6 +212,7 @@ BRAGGD_HD CrystalFit fit_crystal(const PartialObservation* observations, int cou
     float longest = longest_step;
     for (const float each : step) longest = std::max(longest, std::fabs(each));
     for (int i = 0; i < crystal_parameters; ++i) values[i] += step[i] * longest_step / longest;
+    // Moves the error towards a chi squared of 1. Adding 1 to both sums holds it steady when data are few.
     error = std::clamp(error * std::sqrt((Team::sum(equations.error_observed) + 1) /
                                          (Team::sum(equations.error_expected) + 1)),
                        least_error, largest_error);

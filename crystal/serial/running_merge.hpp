@@ -24,7 +24,7 @@ class RunningMerge {
  public:
   explicit RunningMerge(const PointGroup& group) : orbits_(group) {}
 
-  /// Fills in each observation's reference.
+  /// Fills in each observation's reference intensity and its variance, which are 0 if there is none yet.
   void look_up(Partials& crystal) const;
   /// The correlation between the reference and the crystal, reindexed by `rotation`. Both sets of intensities
   /// are divided by the mean at their resolution.
@@ -50,7 +50,8 @@ class RunningMerge {
     std::array<std::int64_t, 2> observations{};          // by Friedel sign
     double deviations{}, factors{};  // sums of |I - reference| * factor, and of Partial::factor
 
-    /// The merged intensity of one Friedel mate, or of both if `friedel_sign` is -1.
+    /// The merged intensity of one Friedel mate, or of both if `friedel_sign` is -1. Signs 0 and 1 are those
+    /// of `orbits_`, and either may be I(+).
     [[nodiscard]] Intensity mean(int friedel_sign) const;
     /// `plus` is the Friedel sign of the I(+) mate.
     [[nodiscard]] Agreement agreement(int plus) const;

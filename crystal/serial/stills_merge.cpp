@@ -34,8 +34,9 @@ CrystalFit widths_of(const Still& still) {
           .error = unfitted_error};
 }
 
-/// Solves a sample of the form's crystals, taken evenly from all the runs. The sample has about
-/// `most_observations`, unless that would leave too few crystals.
+/// Finds the symmetry and reference intensities from a sample of the crystals of one form (a cluster of like
+/// cells), taken evenly from all the runs. The sample has about `most_observations`, unless that would leave
+/// too few crystals.
 StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& form,
                             std::int64_t most_observations, const MergeOptions& options, int cycles,
                             ScaleFitter& fitter) {

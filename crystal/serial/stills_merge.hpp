@@ -15,8 +15,9 @@ class StillsMerge {
  public:
   enum class Effort { sort_only, live, final };
 
-  /// Sorts the crystals into forms. Unless the effort is `sort_only`, also finds the symmetry and a reference
-  /// for the commonest form. No crystal is merged until `add` is called.
+  /// Sorts the crystals into forms, which are clusters of like cells. Unless the effort is `sort_only`, also
+  /// finds the symmetry and reference intensities for the commonest form, the only one that is merged. No
+  /// crystal is merged until `add` is called.
   StillsMerge(std::span<const StillsRun> runs, const MergeOptions& options, Effort effort,
               ScaleFitter& fitter);
   StillsMerge(const StillsMerge&) = delete;

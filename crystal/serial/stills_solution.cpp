@@ -90,7 +90,8 @@ std::vector<Normalised> axial_still_intensities(std::span<const Partials> sample
 }
 
 /// The change of basis to the merged indices. Which of the alternative indexings a run takes is arbitrary.
-/// Tying the choice to the first crystal's orientation makes every later merge of a group choose alike.
+/// Tying the choice to the first crystal's orientation makes every merge that starts with that crystal choose
+/// alike.
 Mat3 anchored_cb_op(const FoundSymmetry& symmetry, const Mat3& first_a_matrix) {
   constexpr float same_cell_within = 0.002F;  // relative; tight, so that the reported cell does not change
   // The axes' alignments with x, y and z have arbitrary but unequal weights, so that settings do not tie.
@@ -225,6 +226,7 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
 std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, ScaleFitter& fitter) {
   std::vector<FittedStill> fitted = fit(crystals, fitter);
   for (std::size_t i = 0; i < crystals.size(); ++i) {
+    // Crystals go to the two half sets in turn.
     if (fitted[i].fits) merge_->add(crystals[i], fitted[i].fit, static_cast<int>(report_.crystals % 2));
     ++(fitted[i].fits ? report_.crystals : report_.rejected);
   }

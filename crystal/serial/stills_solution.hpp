@@ -18,8 +18,9 @@ constexpr std::int64_t fewest_crystals_to_merge = 20;
 
 class StillsSolution {
  public:
-  /// All the crystals of `sample` must be indexed on one nearly reduced cell. More `cycles` of
-  /// post-refinement give a better reference. Throws NotMerged.
+  /// All the crystals of `sample` must be indexed on one nearly reduced cell. `typical` is the fit that each
+  /// crystal starts from and is restrained to. More `cycles` of post-refinement give a better reference.
+  /// Throws NotMerged.
   StillsSolution(std::vector<Partials> sample, const CrystalFit& typical, const MergeOptions& options,
                  int cycles, ScaleFitter& fitter);
 

@@ -14,7 +14,8 @@ class StillsSurveyor final : public SeriesIndexer {
 
   void learn(std::vector<FrameSpots> frames, const Indexer& indexer, IceRings ice, bool /*last*/) override {
     constexpr std::size_t fewest_for_a_sample = 25;  // spots; fewer seldom fix both lattice and beam
-    // After this many chances, only the 16th, 32nd and so on are taken, so that unindexable hits cost little.
+    // After this many chances, only the 16th, 32nd and so on are taken (`has_single_bit` tests for a power of
+    // two), so that unindexable hits cost little.
     constexpr unsigned eager_samples = 8;
     if (findings_.settled || frames.empty()) return;
     const SpotList list{header_, std::ranges::max(frames, {}, &FrameSpots::size)};
@@ -38,6 +39,7 @@ class StillsSurveyor final : public SeriesIndexer {
   void compare(Sample sample) {
     constexpr int agreement_px = 2;  // empirical: above one still's error, and below a shift by one index
     const double agreement_mm = agreement_px * header_.geometry.detector.pixel_fast_mm;
+    // A correction's first two terms are the detector's shift in its own plane, in mm.
     const auto other = std::ranges::find_if(samples_, [&](const Sample& each) {
       return std::hypot(each.correction[0] - sample.correction[0],
                         each.correction[1] - sample.correction[1]) < agreement_mm;

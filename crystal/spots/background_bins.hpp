@@ -24,7 +24,7 @@ BRAGGD_HD inline Sample background_sample(std::uint32_t value, bool unusable) {
   return unusable ? 0 : valid_sample | clipped_counts(value);
 }
 
-/// The sum of a bin's pixels that are valid and not in a spot.
+/// The counts and the number of a bin's pixels that are valid and not in a spot, packed into one Sample.
 BRAGGD_HD inline Sample background_in_bin(const ImageView& image, int bin) {
   static_assert(word_bits % bin_width == 0, "a bin's row lies in one word");
   const PixelBox box = bin_box(image.format.size, bin);

@@ -26,12 +26,13 @@ BRAGGD_HD inline bool is_worth_measuring(const ImageView& image, const Component
   const PixelBox box = component.box;
   if (component.pixels >= fewest_spot_pixels)
     return box.width() <= longest_edge && box.height() <= longest_edge;
+  // A speck has one or two pixels, so two corners of its box cover it.
   return component.pixels > 0 &&
          std::max(image.value(box.x0, box.y0), image.value(box.x1, box.y1)) >= faintest_speck;
 }
 
-/// Fills in the spot's shape and halo. The box is grown by one pixel, to include the tails below the
-/// threshold.
+/// Fills in the spot's shape (its second moments) and halo (the net counts just outside it). The box is grown
+/// by one pixel, to include the tails below the threshold.
 template <class Team>
 BRAGGD_HD Spot with_shape(const ImageView& image, const PixelBox& box, Spot spot) {
   Covariance moments;
@@ -51,6 +52,7 @@ BRAGGD_HD Spot with_shape(const ImageView& image, const PixelBox& box, Spot spot
   return spot;
 }
 
+/// A `Team` is the threads that share one spot: a warp on a GPU, and a single thread on the CPU.
 template <class Team>
 BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) {
   const PixelBox box = component.box;

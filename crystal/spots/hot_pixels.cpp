@@ -35,7 +35,7 @@ void HotPixelFinder::add(std::span<const Spot> specks) {
 
 std::vector<std::pair<int, int>> HotPixelFinder::take_hot_pixels() {
   constexpr int fewest_frames = 8;  // with fewer, one slowly passing reflection could look persistent
-  /// Empirical: a real spot spills at least this fraction of its counts.
+  /// Empirical: a real spot spills at least this fraction of its counts into its halo, the pixels around it.
   constexpr double faintest_real_halo = 0.08;
   // The halo's variance over one pixel's background: eight surrounding pixels, plus the background's error.
   constexpr double halo_variance = 9;
@@ -47,6 +47,7 @@ std::vector<std::pair<int, int>> HotPixelFinder::take_hot_pixels() {
   if (frames_ < fewest_frames) return {};
   std::vector<std::pair<int, int>> hot;
   for (const auto& [pixel, record] : records_) {
+    // The 1 keeps the noise above zero where there is no background.
     const double noise = std::sqrt(halo_variance * record.background + 1);
     const bool is_isolated = record.saturated == record.frames
                                  ? record.halo < saturated_halo_sigmas * noise

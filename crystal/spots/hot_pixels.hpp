@@ -12,7 +12,8 @@
 
 namespace braggd {
 
-/// The specks that do not lie on a predicted reflection of any of their frame's crystals.
+/// The specks (spots of one or two pixels) that do not lie on a predicted reflection of any of their frame's
+/// crystals. `specks` must be sorted by y.
 std::vector<Spot> unexplained_specks(std::vector<Spot> specks, std::span<const IndexedCrystal> crystals);
 
 class HotPixelFinder {

@@ -21,7 +21,9 @@ struct PixelBox {
   [[nodiscard]] BRAGGD_HD bool holds(int x, int y) const { return x >= x0 && x <= x1 && y >= y0 && y <= y1; }
 };
 
-/// Calls `visit(x, y)` for this team member's share of the box.
+/// Calls `visit(x, y)` for this thread's share of the box. A `Team` is the threads that share one spot: a
+/// warp on a GPU, and a single thread on the CPU. `Team::rank()` numbers its members, and `Team::sum` and
+/// `Team::max` combine a value over them all (see Solo in support/portable.hpp).
 template <class Team, class Visit>
 BRAGGD_HD void for_each_pixel(const PixelBox& box, Visit visit) {
   if constexpr (Team::size == 1) {
@@ -49,16 +51,17 @@ BRAGGD_HD inline std::uint32_t pixel_value(const void* pixels, const ImageFormat
 struct ImageView {
   const void* pixels{};
   ImageFormat format;
-  BitmapView invalid, in_spot;
+  BitmapView invalid, in_spot;  // a saturated pixel is in both
 
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
     return is_inside(format.size, x, y) && !invalid.at(x, y);
   }
-  /// One bitmap word of the pixels that may serve as background, unless their values exceed
-  /// `highest_valid()`.
+  /// One bitmap word (32 pixels of a row) of the pixels that may serve as background.
   [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const {
     return ~(invalid.words[word] | in_spot.words[word]);
   }
+  /// No limit, because `invalid` already marks the saturated and flagged pixels. `local_background` also
+  /// takes a RawImageView, which has no such bitmap and must exclude them by value.
   [[nodiscard]] BRAGGD_HD static std::uint32_t highest_valid() { return 0xFFFFFFFFU; }
 
   [[nodiscard]] BRAGGD_HD std::uint32_t value(int x, int y) const {
@@ -87,7 +90,7 @@ BRAGGD_HD RingSums sum_ring(const Image& image, const PixelBox& box, InRing in_r
     const std::uint32_t value = image.value(x, y);
     const std::uint32_t taken =
         (usable >> (x & (word_bits - 1))) & (value <= ceiling ? 1U : 0U) & (in_ring(x, y) ? 1U : 0U);
-    sums.counts += value & -taken;
+    sums.counts += value & -taken;  // `taken` is 0 or 1, so -taken is no bits or all bits
     sums.highest = std::max(sums.highest, value & -taken);
     sums.pixels += static_cast<int>(taken);
   };

@@ -20,7 +20,8 @@ struct OverloadCounts {
   [[nodiscard]] double share() const {
     return static_cast<double>(saturated) / static_cast<double>(std::max<std::int64_t>(spots, 1));
   }
-  /// The factor on the transmission that would bring the saturated fraction down to `wanted`.
+  /// The factor on the transmission that would bring the saturated fraction down to `wanted`. It lies between
+  /// 0.01 and 0.8. At least one spot must be saturated.
   [[nodiscard]] double factor_for(double wanted) const;
 };
 

@@ -5,11 +5,11 @@
 
 namespace braggd {
 
-/// The threshold's bitmaps (`strong`, `invalid`), and those of the snapshot's PixelMask (`masked`,
-/// `working`).
+/// The threshold's bitmaps (`strong`, `invalid`), and the series' PixelMask so far: `masked` pixels are never
+/// used, and `working` pixels are known not to be dead.
 struct ThresholdedImage {
   BitmapView strong, invalid, masked, working;
-  bool flags_overflow{};
+  bool flags_overflow{};  // whether an overflowing pixel reads as a flag, just as a dead one does
 };
 
 /// Whether the run of invalid pixels from (x, y) in the given direction ends at a strong pixel.
@@ -36,6 +36,8 @@ BRAGGD_HD inline bool lies_inside_spot(const ThresholdedImage& image, int x, int
 BRAGGD_HD inline std::uint32_t spot_pixels(const ThresholdedImage& image, int word) {
   const std::uint32_t strong = image.strong.words[word];
   if (!image.flags_overflow) return strong;
+  // A flagged pixel that is known to work is saturated. Any other is doubtful, and counts as saturated only
+  // if it lies inside a spot.
   const std::uint32_t flagged = image.invalid.words[word] & ~strong & ~image.masked.words[word];
   const std::uint32_t doubtful = flagged & ~image.working.words[word];
   std::uint32_t result = strong | (flagged & ~doubtful);
@@ -53,7 +55,7 @@ BRAGGD_HD inline std::uint32_t spot_pixels(const ThresholdedImage& image, int wo
   return result;
 }
 
-/// Whether a word has valid pixels that the snapshot does not know to work.
+/// Whether a bitmap word has valid pixels that are not yet marked as `working`.
 BRAGGD_HD inline bool shows_new_pixels(const ThresholdedImage& image, int word) {
   return (~image.invalid.words[word] & ~image.working.words[word]) != 0;
 }

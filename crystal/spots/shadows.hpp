@@ -12,6 +12,7 @@ namespace braggd {
 
 class ShadowFinder {
  public:
+  /// Takes one frame's `background_in_bin` for every bin.
   void add(std::span<const Sample> bins);
   [[nodiscard]] int frames() const { return frames_; }
 

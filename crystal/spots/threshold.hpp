@@ -28,7 +28,8 @@ struct ValueLimits {
   std::uint32_t first_flag{};  // values from this one up are the detector's flags, and not counts
 };
 
-/// Detectors use the two highest codes as flags.
+/// Detectors use the two highest codes as flags. Signed pixels are read as unsigned, so their counts end at
+/// half the range, where the highest positive value means overflow.
 inline ValueLimits value_limits(const ImageFormat& format, std::uint32_t saturation) {
   const std::uint32_t first_flag = format.all_ones() - 1;
   const std::uint32_t overflowed = format.flags_overflow() ? first_flag : format.all_ones() / 2;
