@@ -87,7 +87,7 @@ BatchFft::BatchFft(int length) : twiddles_(length), places_(length) {
   for (int k = 0; k < length; ++k) {
     const double angle = -2 * std::numbers::pi * k / length;
     twiddles_[k] = {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
-    places_[k] = places_[k / 2] / 2 + (k % 2) * (length / 2);
+    places_[k] = places_[k / 2] / 2 + (k % 2) * (length / 2);  // k with its bits reversed
   }
 }
 

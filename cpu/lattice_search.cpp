@@ -50,7 +50,8 @@ struct ComplexBin {
   float x, y;
 };
 
-/// `powers` is room for a row of `layout.last_frequency + 2` for each direction.
+/// `powers` is room for a row of `layout.last_frequency + 2` for each direction. A row runs from frequency 0
+/// to one beyond the last, because `find_peak` compares each power with both its neighbours.
 BRAGGD_VECTORISED void find_batch_peaks(const BatchFft& fft, std::span<const BatchComplex> spectra,
                                         std::span<const Vec3> directions, const HistogramLayout& layout,
                                         float* __restrict powers, DirectionPeak* peaks) {
@@ -71,6 +72,7 @@ BRAGGD_VECTORISED void find_batch_peaks(const BatchFft& fft, std::span<const Bat
       powers[(2 * i + 1) * row + frequency] = second[i];
     }
   }
+  // `Solo`: one thread does the work that the threads of a warp share on the GPU.
   for (int i = 0; i < directions_a_batch; ++i)
     peaks[i] =
         find_peak<Solo>([&](int frequency) { return powers[i * row + frequency]; }, directions[i], layout);
@@ -106,7 +108,7 @@ class TwistScorer {
 
  private:
   TwistSteps steps_;
-  std::vector<int> scores_;  // rounded up to whole vectors
+  std::vector<int> scores_;  // one for each turn, padded to a multiple of 8 for SIMD
   std::vector<float> cosines_, sines_;
 };
 

@@ -1,5 +1,6 @@
-// The window slides down the image a row at a time, keeping each column's sums. Loops run over the
-// 32 pixels of a bitmap word, which the compiler turns into a few vector instructions.
+// The dispersion threshold, which marks strong pixels. Its window slides down the image a row at a time,
+// keeping each column's sums. Loops run over the 32 pixels of a bitmap word, which the compiler turns into a
+// few vector instructions.
 #include "cpu/threshold.hpp"
 
 #include <bit>
@@ -9,7 +10,7 @@
 namespace braggd::cpu {
 namespace {
 
-/// Packs row `y` of the image into `Sample`s.
+/// Packs row `y` of the image into `Sample`s, which hold a pixel's counts and its validity in one integer.
 BRAGGD_VECTORISED void sample_row(const void* pixels, const ImageFormat& format, int y, const Bitmap& masked,
                                   ValueLimits limits, Sample* __restrict samples) {
   const int width = format.size.width;

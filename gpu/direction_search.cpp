@@ -32,6 +32,7 @@ void FusedDirectionSearch::launch(const Vec3* directions, const HistogramLayout&
 PlainDirectionSearch::PlainDirectionSearch(const Stream& stream, std::span<const int> lengths, int most_bins)
     : stream_(stream), most_bins_(most_bins) {
   for (const int bins : lengths) {
+    // The transform is in place, and its bins / 2 + 1 complex numbers take two more floats than its input.
     rows_.reserve(static_cast<std::size_t>(directions_per_pass(bins)) * (bins + 2));
     fft_scratch_.reserve(
         plans_.try_emplace(bins, bins, directions_per_pass(bins), stream_).first->second.scratch_bytes());

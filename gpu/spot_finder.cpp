@@ -38,7 +38,7 @@ void SpotFinder::lay_out(const ImageFormat& format, int images,
   const std::size_t stride = divide_up(format.bytes(), alignment) * alignment;
   const std::size_t words = static_cast<std::size_t>(images) * word_count(format.size);
   pixels_.reserve(images * stride);
-  bitmaps_.reserve(3 * words);
+  bitmaps_.reserve(3 * words);  // strong, invalid and in_spot
   first_node_.reserve(words);
   counters_.reserve(images);
   host_counters_.reserve(images);

@@ -24,9 +24,12 @@ struct TimedPeaks {
   std::vector<DirectionPeak> peaks;
 };
 
-/// Times the direction search that uses cuFFT. Its layout may have any even number of bins.
+/// Times the FFT search for lattice vectors in its plain form: one kernel makes the histograms, cuFFT
+/// transforms them, and another kernel finds their peaks. The layout may have any even number of bins.
 TimedPeaks time_plain_search(int gpu_id, std::span<const Vec3> scattering_vectors,
                              const HistogramLayout& layout);
+/// Times the same search with those three stages fused into one kernel, which keeps the histograms in shared
+/// memory. The number of bins must be one of `histogram_lengths`, and at most `most_fused_bins`.
 TimedPeaks time_fused_search(int gpu_id, std::span<const Vec3> scattering_vectors,
                              const HistogramLayout& layout);
 

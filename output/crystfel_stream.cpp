@@ -11,6 +11,7 @@
 namespace braggd {
 namespace {
 
+/// A form is a set of crystals whose cells agree. Form 0 is the commonest, and -1 holds the crystals of none.
 std::string stream_name(int form) {
   if (form == 0) return "crystals.stream";
   return form < 0 ? "crystals-stray.stream" : fmt::format("crystals-{}.stream", form + 1);
@@ -133,6 +134,7 @@ class StreamFile {
 void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series,
                             const std::filesystem::path& folder) {
   std::string image_file = series.settings.image_file.value_or(series.id);
+  // A control character, such as a newline, would break the stream's lines.
   std::ranges::replace_if(
       image_file, [](unsigned char c) { return c < ' '; }, '?');
   std::map<int, StreamFile> files;

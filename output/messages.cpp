@@ -134,6 +134,8 @@ Json merging_json(const MergeReport& report) {
                  {"outliers", report.rejected},
                  {"share_sampled", tidy(report.share)},
                  {"error_model",
+                  // variance = a^2 * counting variance + (b * I)^2, so ISa is 1 / b. These are not XDS's a
+                  // and b.
                   {{"a", tidy(std::sqrt(report.errors.poisson), 3)},
                    {"b", tidy(std::sqrt(report.errors.systematic), 4)}}}});
   }

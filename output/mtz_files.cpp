@@ -152,6 +152,7 @@ std::string header_records(gemmi::Mtz& mtz, const std::array<UnmergedRow, 2>& ex
   std::string header;
   const auto add = [&](const std::string& record) { header += fmt::format("{:80}", record); };
   const ShellStatistics& range = data.report.statistics.overall;
+  // The header follows the file's first record and the two stand-in rows.
   std::string_view rest = std::string_view(written).substr(record_bytes + sizeof(extremes));
   for (; !rest.starts_with("END"); rest.remove_prefix(record_bytes)) {
     if (rest.starts_with("NCOL")) {

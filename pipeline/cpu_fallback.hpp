@@ -5,7 +5,7 @@
 
 namespace braggd {
 
-/// Makes the CPU's replacements for a GPU's lanes and scale fitters.
+/// Makes the CPU's replacements for a GPU's lanes (its threads of analysis) and scale fitters.
 struct Fallback {
   std::function<std::unique_ptr<Lane>()> make_lane;
   std::function<std::unique_ptr<ScaleFitter>()> make_scale_fitter;

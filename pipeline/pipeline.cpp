@@ -127,6 +127,8 @@ void Pipeline::drop(Series* series) {
   ++status_.dropped_frames;
 }
 
+/// A stray is a frame that no open series takes. It is kept briefly, since its start message may be behind
+/// it.
 void Pipeline::keep_stray(int source, const std::string& key, Frame frame) {
   // These limits bound the memory that a confused stream can take. Strays are released early on reaching one.
   constexpr std::size_t max_keys = 8;

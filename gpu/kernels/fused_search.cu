@@ -64,6 +64,7 @@ __global__ void __launch_bounds__(fused_threads) fused_search_kernel(FusedSearch
                   static_cast<float>(counts[(2 * pair + 1) * Bins + bin])};
   };
   shared_fft<Bins>(thread, read_pair, spectra + pair * padded_index(Bins));
+  // One frequency more than is searched, because `find_peak` compares each power with both its neighbours.
   separate_power_spectra<Bins>(thread, work.layout.last_frequency + 1, spectra + pair * padded_index(Bins));
 
   for (int d = static_cast<int>(threadIdx.x) / Warp::size; d < block_directions<Bins>;

@@ -19,7 +19,7 @@ struct ScalingObservation {
   float intensity{}, variance{};
   float falloff{};     // 1 / (2 d^2): what a B factor multiplies
   int frame{};         // numbered consecutively through all the sweeps
-  int friedel_sign{};  // 1 for the minus mate of an acentric reflection, and otherwise 0
+  int friedel_sign{};  // 0 for I(+) and for a centric reflection; 1 for I(-)
 };
 
 struct ScalingProblem {

@@ -34,7 +34,7 @@ class Lane : public Interface {
   virtual std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) = 0;
 
   /// Decodes the frames again, and returns the shoebox sums of each of the plan's predicted reflections. The
-  /// frames are added in order.
+  /// frames are added in order. This may overwrite the images that `find_spots` left in the lane.
   virtual std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
                                                  const ShoeboxPlan& plan) = 0;
 

@@ -27,6 +27,8 @@ struct Statistics {
 /// The error model, in which I is the expected intensity:
 ///   an observation's variance = poisson * counting variance + systematic * I^2
 ///   the variance of the true difference between Friedel mates = anomalous * I^2
+/// XDS writes the first as a * (counting variance + b * I^2), so its a is `poisson`, its b is
+/// `systematic / poisson`, and ISa is 1 / sqrt(systematic).
 /// The defaults, which are 5 % of I, are starting values for the fit.
 struct ErrorModel {
   float poisson = 1;
@@ -35,7 +37,7 @@ struct ErrorModel {
 };
 
 struct Twinning {
-  double mean_l{};  // 0.5 if untwinned, 0.375 for a perfect twin
+  double mean_l{};  // the L test's <|L|>: 0.5 if untwinned, 0.375 for a perfect twin
   double fraction{};
   bool suspected{};
   bool ruled_out{};  // this and `suspected` are both false while there are too few reflections to tell
@@ -86,8 +88,8 @@ struct MergeReport {
   RepeatAgreement agreement;
   std::optional<Twinning> twinning;
   int sweeps{};
-  int sweeps_left_out{};  // because their cells differ
-  std::int64_t rejected{};
+  int sweeps_left_out{};    // because their cells differ
+  std::int64_t rejected{};  // observations left out, as outliers or for lying on blank frames
   std::optional<SerialReport> serial;
   Coverage coverage;
   double share = 1;  // the fraction of the reflections sampled for these figures; 1 in a final merge
@@ -99,7 +101,7 @@ struct Intensity {
 
 struct MergedReflection {
   Miller index;
-  Intensity mean, plus, minus;
+  Intensity mean, plus, minus;  // IMEAN, I(+) and I(-)
   int free_flag{};
 };
 

@@ -74,7 +74,7 @@ struct Reduction {
   std::int64_t frames_integrated{};
   std::int64_t frames_left_out{};  // analysed, but with no lattice near them, or pushed out of the cache
   std::int64_t frames_redone{};    // stills that were analysed again, once the cell and geometry were known
-  std::vector<CrystalForm> forms;  // of stills
+  std::vector<CrystalForm> forms;  // of stills: the sets of crystals whose cells agree
   std::optional<MergeReport> merge;
   /// A rotation's scales, from its first frame on. A frame that was not scaled has a scale of 0.
   std::shared_ptr<const std::vector<FrameScale>> scales;
@@ -147,7 +147,7 @@ using SweepReflections = std::shared_ptr<const std::vector<SweepReflection>>;
 struct SeriesReduced {
   std::shared_ptr<const MergedData> merged;
   std::vector<Sweep> sweeps;
-  int dataset{};
+  int dataset{};  // the series' position among those that were merged together
   std::optional<PlacedStills> stills;
 };
 

@@ -40,10 +40,10 @@ struct Snapshot {
   /// Many strong hits have failed to index, so few frames are tried until one succeeds.
   bool searches_rarely{};
   bool provisional{};          // stills will be analysed again, once their cell and geometry are settled
-  bool wants_crystal_spots{};  // the model is still refining the geometry
+  bool wants_crystal_spots{};  // the geometry is still being refined
   Keep keep{};
   std::vector<KnownCrystal> tracked;  // a rotation's crystals as last seen, strongest first
-  bool wants_background{};            // the model is still learning shadows
+  bool wants_background{};            // shadows are still being looked for
 };
 
 }  // namespace braggd

@@ -16,7 +16,8 @@ class Adviser {
   /// Publishes the advice unless advice with the same code has already been published.
   void say_once(Advice advice);
   [[nodiscard]] bool has_said(const std::string& code) const { return said_.contains(code); }
-  /// No decision is drawn from a merge whose geometry may be wrong.
+  /// Whether the detector's header has a value that no beamline would have, such as one in the wrong unit.
+  /// The geometry may then be wrong, so no decision is drawn from the merge.
   [[nodiscard]] bool doubts_header() const { return has_said("implausible_header"); }
 
   /// For a series that replaces a revised one: keeps the warnings that still apply from being repeated.

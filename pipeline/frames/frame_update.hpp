@@ -1,4 +1,5 @@
-// What one analysed frame adds to its series' model and merge.
+// What one analysed frame adds to its series' merge and model (the mask, geometry, ice rings and lattices
+// that are learnt from the frames).
 #pragma once
 
 #include <optional>

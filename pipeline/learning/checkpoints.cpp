@@ -59,6 +59,7 @@ void Checkpoints::learn(std::int64_t frame, FrameUpdate frame_update) {
 }
 
 std::optional<ModelJob> Checkpoints::take_job(bool all_in) {
+  // The next checkpoint: the steps double from 1 until they reach the spacing.
   const std::int64_t next = taken_ + std::clamp<std::int64_t>(taken_, 1, spacing_);
   if (job_running_ || last_taken_ || (learnt_ < next && !all_in)) return std::nullopt;
   job_running_ = true;

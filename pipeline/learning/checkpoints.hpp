@@ -1,6 +1,7 @@
-// A series' model advances by frame number, never by the clock. Checkpoint C is a snapshot (a fixed copy) of
-// the model after the updates of all frames before C, and a frame's number alone decides which checkpoint it
-// uses. Results are therefore the same at any rate, in any order of arrival, and on any number of workers.
+// A series' model (its learnt mask, geometry, ice rings and lattices) advances by frame number, never by the
+// clock. Checkpoint C is a snapshot (a fixed copy) of the model after the updates of all frames before C, and
+// a frame's number alone decides which checkpoint it uses. Results are therefore the same at any rate, in any
+// order of arrival, and on any number of workers.
 #pragma once
 
 #include <cstdint>

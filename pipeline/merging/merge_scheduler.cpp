@@ -14,11 +14,15 @@ std::vector<std::string> leave_out_other_cells(std::vector<Intensities>& group) 
   std::vector<std::string> left_out;
   for (Intensities& each : std::span(group).first(group.size() - 1)) {
     try {
+      // A member is a rotation (Dataset) or stills (StillsRun). Asked for the kind that it is not, it gives
+      // empty data, which match anything. So at most one of these two tests compares cells.
       if (may_be_merged(each.as<Dataset>(), group.back().as<Dataset>()) &&
           may_be_merged(each.as<StillsRun>(), group.back().as<StillsRun>()))
         continue;
     } catch (const std::system_error&) {
-      continue;  // the merge itself will report the unreadable store
+      // The stills' scratch file could not be read. The member is kept, so that the merge fails on the same
+      // file and reports that, instead of a different cell.
+      continue;
     }
     left_out.push_back(std::exchange(each, {}).series);
   }
@@ -59,7 +63,7 @@ void MergeScheduler::take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t re
 
 Reduction MergeScheduler::reduction() const {
   Reduction reduction = processor_.reduction();
-  reduction.forms = merged_.forms;
+  reduction.forms = merged_.forms;  // of stills: the sets of crystals whose cells agree
   reduction.merge = merged_.merge;
   reduction.scales = merged_.scales;
   reduction.frames_merged = merged_.frames_merged;
@@ -75,7 +79,8 @@ std::vector<Intensities> MergeScheduler::intensities_of_group() const {
 }
 
 Task<ScaleFitter> MergeScheduler::live_merge() {
-  constexpr std::chrono::milliseconds live_merge_interval{200};  // just under the time between reports
+  // Just under the 250 ms between the pipeline's progress reports, so that each can have fresh statistics.
+  constexpr std::chrono::milliseconds live_merge_interval{200};
   live_running_ = true;
   live_due_ = Clock::now() + live_merge_interval;
   live_count_ = group_.back()->intensities.count();
@@ -91,6 +96,8 @@ Task<ScaleFitter> MergeScheduler::live_merge() {
 
 Task<ScaleFitter> MergeScheduler::final_merge() {
   final_begun_ = true;
+  // Two things rule the merge out. Reflections that were lost during integration, as when the disk is full,
+  // are an error and raise `files_failed`. A call to `give_up` is not an error, and only gives its reason.
   const std::string& lost = processor_.reduction().why_not_merged;
   const MergeOutcome refusal{.why_not_merged = lost.empty() ? why_given_up_ : lost, .failed = !lost.empty()};
   return [this, group = intensities_of_group(), refusal](ScaleFitter& fitter) mutable -> Completion {
@@ -124,11 +131,16 @@ void MergeScheduler::take_outcome(const MergeOutcome& outcome, std::int64_t fram
   for (Advice& advice : merge_warnings(merged_, final_done_)) adviser_.say_once(std::move(advice));
   if (!data) return;
   advise_if_enough();
+  // Frame scales and damage advice need a sweep of this series, which would be the merge's last. Stills have
+  // no sweeps, and the merge of a group may hold only those of earlier series.
   if (data->sweeps.empty() || data->sweeps.back().dataset != outcome.reduced.dataset) return;
   merged_.scales = std::make_shared<const std::vector<FrameScale>>(
       data->scales_of(outcome.reduced.dataset, info_->first_frame));
+  // The frame number that the merge has reached. A live merge lags behind the analysis.
   const std::int64_t merged_to =
       final_done_ ? reached_ : info_->first_frame + frames + processor_.reduction().frames_left_out;
+  // The loss of intensity is judged at a resolution, which an implausible distance or wavelength would
+  // falsify.
   if (adviser_.doubts_header()) return;
   for (Advice& advice : damage_advice(*data, merged_to, info_->settings))
     adviser_.say_once(std::move(advice));

@@ -8,24 +8,27 @@
 
 namespace braggd {
 
-/// A series is `open` while it takes frames, then `closed`, and `learnt` once its model has made its last
-/// step.
+/// A series is `open` while it takes frames, and then `closed`. It is `learnt` once its model (the mask,
+/// geometry and lattices that are learnt from the frames) has taken in the last frame and is final. Frames
+/// may still be waiting for integration then.
 enum class SeriesPhase { open, closed, learnt };
 
 class MergeScheduler {
  public:
-  /// The series is the last of `group`. The processor and the adviser must outlive the scheduler. `emit` gets
-  /// the final merge.
+  /// `group` holds the series that are merged together, such as the sweeps of one crystal, with this series
+  /// last. The processor and the adviser must outlive the scheduler. `emit` gets the final merge.
   MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor& processor, GroupMembers group,
                  Adviser& adviser, std::function<void(SeriesEvent)> emit, const ReductionOptions& options);
 
-  /// Nothing will be merged. The text completes "The data were not merged, since".
+  /// Skips the final merge for a reason that is not an error, such as having no frame cache. The text
+  /// completes "The data were not merged, since".
   void give_up(std::string why) { why_given_up_ = std::move(why); }
 
   /// Adds a live or final merge to `tasks`, if one is due. `reached` is one more than the highest frame
   /// number that was analysed.
   void take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t reached);
 
+  /// The processor's counts of integrated frames, with the results of the latest merge.
   [[nodiscard]] Reduction reduction() const;
   [[nodiscard]] bool is_finished() const { return final_done_ && !live_running_; }
 
@@ -34,6 +37,7 @@ class MergeScheduler {
 
   Task<ScaleFitter> live_merge();
   Task<ScaleFitter> final_merge();
+  /// `frames` is how many of the series' frames had been integrated when the merge began.
   void take_outcome(const MergeOutcome& outcome, std::int64_t frames);
   void advise_if_enough();
 

@@ -1,5 +1,6 @@
 // All that differs between a rotation and stills: how their geometry is learnt, how their frames are
-// integrated, and how their intensities are merged. docs/architecture.md says which thread may call what.
+// integrated, and how their intensities are merged. A series' model is what has been learnt from its frames,
+// and each of its steps takes in the next run of frames. A group is the series that are merged together.
 #pragma once
 
 #include "model/results/merge_options.hpp"
@@ -41,7 +42,7 @@ std::vector<Data> all_as(std::span<const Intensities> group) {
 
 struct MergeOutcome {
   SeriesReduced reduced;
-  std::vector<CrystalForm> forms;
+  std::vector<CrystalForm> forms;  // of stills: the sets of crystals whose cells agree
   std::string why_not_merged;
   bool failed{};      // because of an error, and not for want of data
   bool only_noise{};  // the intensities were too weak to merge

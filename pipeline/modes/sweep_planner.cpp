@@ -80,6 +80,8 @@ SweepPlan SweepPlanner::release(bool mask_is_rough, bool last) {
     add_predictions(predictor_.predict_rest(kept_.back().frame.number + 1, icy_), from,
                     from + 2 * predictor_.reach_frames());
   }
+  // A block normally waits until the shadows are known and no later sector can add reflections to it. It goes
+  // sooner if the series has ended, the cache has overflowed, or it is too old for a new sector to reach.
   const auto is_due = [&] {
     const double kept_deg =
         step_deg_ * static_cast<double>(kept_.back().frame.number - kept_.front().frame.number);

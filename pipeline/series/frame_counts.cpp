@@ -28,6 +28,8 @@ Distribution RunningQuantiles::distribution() const {
   constexpr double highest_quantile = 0.995;
   const std::int64_t least = std::llround(100 * quantile(lowest_quantile));
   const std::int64_t range = std::llround(100 * quantile(highest_quantile)) - least;
+  // In hundredths. The bins are just wide enough to cover the range, and are centred on it. The edges lie
+  // half a hundredth lower, since the values were rounded.
   const std::int64_t width = range / bins + 1;
   const std::int64_t first = least - (bins * width - range - 1) / 2;
   Distribution distribution{.lower_quartile = quantile(0.25),

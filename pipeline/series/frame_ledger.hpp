@@ -1,4 +1,5 @@
-// Records which frames of a series have arrived, and decides when an absent frame is lost.
+// Records which frames of a series have arrived, and decides when an absent frame is lost. A source is one of
+// the endpoints that deliver the detector's stream.
 #pragma once
 
 #include <cstdint>
