@@ -1,4 +1,4 @@
-// The rows of `braggd bench`. docs/performance.md says what each measures.
+// The benchmarks of `braggd bench`. Each is called a row, after the table of results in docs/performance.md.
 #pragma once
 
 #include <map>
@@ -38,13 +38,13 @@ class Bench {
 
 // The rows. Each row's frame count is chosen to last some seconds on a GPU. The aims are those that
 // docs/performance.md lists.
-void bench_spots(Bench& bench);
-void bench_stills(Bench& bench);
-void bench_sweep(Bench& bench);
-void bench_stream(Bench& bench);
-void bench_latency(Bench& bench);
-void bench_directions(Bench& bench);
-void bench_known_cell(Bench& bench);
-void bench_host(Bench& bench);
+void bench_spots(Bench& bench);       // 1: decoding and spot finding
+void bench_stills(Bench& bench);      // 2: stills, indexed with no cell and integrated
+void bench_sweep(Bench& bench);       // 3: a rotation, from frames to merged files
+void bench_stream(Bench& bench);      // 4: throughput over one connection
+void bench_latency(Bench& bench);     // 5: the time from a frame's arrival to its result
+void bench_directions(Bench& bench);  // 6: indexing's direction search
+void bench_known_cell(Bench& bench);  // 7: indexing spot lists with a known cell
+void bench_host(Bench& bench);        // host: the daemon without the analysis
 
 }  // namespace braggd

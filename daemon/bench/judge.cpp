@@ -95,6 +95,7 @@ double correlation_with_truth(const MergedData& merged, const TrueCrystal& truth
   double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
   for (const MergedReflection& each : merged.reflections) {
     const auto [h, k, l] = each.index;
+    // The merged mean covers both Friedel mates. Their sum will do, since a correlation ignores scale.
     const double seen = each.mean.value, expected = true_intensity({h, k, l}) + true_intensity({-h, -k, -l});
     count += 1, x += seen, y += expected;
     xx += seen * seen, xy += seen * expected, yy += expected * expected;

@@ -51,7 +51,7 @@ class Judge final : public SeriesObserver {
 
   void wait_for_frames(std::int64_t count) const;
 
-  /// The fraction that passed the test, among the frames from which no work was shed.
+  /// The fraction that passed the test, among the frames from which no work was shed (left out to keep up).
   [[nodiscard]] double share_right() const { return right_ / (frames() - shed); }
   [[nodiscard]] double frames() const { return static_cast<double>(frames_); }
   [[nodiscard]] StageTimes mean_times() const;

@@ -85,7 +85,8 @@ bool indexes_rightly(const SolvedList& solved, const Indexer& indexer) {
 }  // namespace
 
 void bench_directions(Bench& bench) {
-  // The problem's size is the one that docs/performance.md states for this row.
+  // Compares two GPU versions of the search: the plain one uses cuFFT, and the fused one does the histogram,
+  // its Fourier transform and the peak search in one kernel. The sizes are those in docs/performance.md.
   constexpr int spots = 9800, plain_bins = 3150, fused_bins = 4096;
   if (!bench.gpu_id)
     throw InputError("row 6 compares two kernels, so it needs a GPU; leave it out of --rows");

@@ -8,12 +8,18 @@
 namespace braggd {
 namespace {
 
+/// One benchmark. It is called a row, and named, after its row in the table of results in
+/// docs/performance.md.
 struct BenchRow {
   const char* name;
   void (*run)(Bench&);
-  bool suits_a_cpu;
+  bool suits_a_cpu;  // whether it runs by default when there is no GPU
 };
 
+/// Rows 1 to 3 start from frames in memory: 1 decodes and finds spots, 2 also indexes and integrates stills,
+/// and 3 takes a rotation to merged files. Rows 4 and 5 stream stills to the daemon, for its throughput and
+/// its latency, and `host` does so without the analysis. Row 6 times indexing's direction search, and row 7
+/// indexes spot lists with a known cell.
 constexpr std::array bench_rows{BenchRow{.name = "1", .run = bench_spots, .suits_a_cpu = true},
                                 BenchRow{.name = "2", .run = bench_stills, .suits_a_cpu = true},
                                 BenchRow{.name = "3", .run = bench_sweep, .suits_a_cpu = false},
@@ -33,6 +39,8 @@ bool is_wanted(const BenchRow& row, const Bench& bench) {
   return obstacle == nullptr;
 }
 
+/// The bandwidths are ceilings on speed. They are listed under "floor" because they set the least time that a
+/// stage can take.
 void measure_gpu(int gpu_id, BenchReport& report) {
   const gpu::GpuBandwidths ceilings = *(report.ceilings = gpu::measure_bandwidths(gpu_id));
   report.figures.push_back({"floor", "the bus, from pinned memory", ceilings.bus / 1e9, "GB/s"});
@@ -50,6 +58,8 @@ int run_bench(const Options& options) {
     row.run(bench);
   }
   if (bench.gpu_id) {
+    // The 8 GB is an aim, not a hardware limit: it leaves room above the 5 GB that a GPU's worker may need.
+    // The figure is for the whole GPU, so it includes other processes.
     const auto bytes = static_cast<double>(gpu::used_gpu_bytes(*bench.gpu_id));
     bench.report.figures.push_back(
         {.row = "GPU", .what = "memory in use at the end", .value = bytes / 1e9, .unit = "GB", .at_most = 8});
@@ -60,6 +70,7 @@ int run_bench(const Options& options) {
   } else {
     bench.report.print();
   }
+  // Only a wrong result fails the command. A missed aim does not.
   return bench.report.wrong.empty() ? 0 : 1;
 }
 

@@ -51,7 +51,7 @@ Finding try_devices(DeviceOptions options) {
                     ". For a GPU, install NVIDIA's driver and cuFFT for CUDA 13; else set --device cpu",
             .is_note = true};
   }
-  options.threads = 1;  // the fewest lanes, to leave GPU memory to any daemon that is running
+  options.threads = 1;  // each thread takes GPU memory, which a running daemon may need
   std::string names;
   for (const Worker& worker : make_workers(options)) names += (names.empty() ? "" : ", ") + worker.name;
   return {"a worker starts on " + names};
@@ -89,6 +89,7 @@ void check_folders(Checklist& list, const Options& options) {
 void check_ports(Checklist& list, const Options& options, bool is_relay) {
   BindProbe probe;
   const auto check_socket = [&](const char* option, zmq::socket_type type, const std::string& endpoint) {
+    // The line's label is the option without its "--".
     list.check(option + 2, [&] {
       probe.try_to_bind(type, endpoint, option);
       return Finding{endpoint + " is free"};

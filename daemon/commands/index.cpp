@@ -70,6 +70,7 @@ int run_index(const Options& options) {
             .get_future());
   }
   std::atomic<std::size_t> next{};
+  // A lane is one of a device's threads. Each takes the next list, and the lines are printed in order.
   const std::vector<std::jthread> threads = on_every_lane(workers, [&](Lane& lane) {
     for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i](lane.lattice_search());
   });

@@ -56,6 +56,7 @@ int run_process(const Options& options) {
   if (!options.output.empty() && !reporter.files_failed()) print_row("Results", options.output.string());
   if (terminal.totals.reduction) print_merge(*terminal.totals.reduction);
   print_verdict(*terminal.totals.verdict);
+  // The status is 1 if results could not be written, and 2, as for bad input, if no frame could be analysed.
   if (reporter.files_failed()) return 1;
   return terminal.totals.count(FrameStatus::ok) > 0 ? exit_status(*terminal.totals.verdict, options) : 2;
 }

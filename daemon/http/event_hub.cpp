@@ -29,8 +29,10 @@ std::optional<HttpReply> EventHub::listen(std::set<std::string, std::less<>> typ
     if (listener->cut_off) return std::nullopt;
     if (listener->backlog.empty() && Clock::now() - last_sent < longest_silence) return "";
     last_sent = Clock::now();
+    // In server-sent events, a lone ":" is a comment, which clients ignore.
     return listener->backlog.empty() ? ":\n\n" : std::exchange(listener->backlog, {});
   };
+  // `retry` tells a browser to reconnect after 1000 ms.
   return HttpReply{200, "text/event-stream", "retry: 1000\n\n", more};
 }
 

@@ -8,8 +8,8 @@ Health health_of(const StreamStatus& streams, const PipelineStatus& pipeline) {
   if (pipeline.stuck) problems.emplace_back("frames are waiting, and none is being finished");
   if (pipeline.wedged) problems.emplace_back("a GPU's driver does not let go");
   const bool alive = problems.empty();
-  // The next two problems do not count against `alive`. A restart would lose the writer's queue, and a daemon
-  // with no GPU left chooses its own moment to exit.
+  // The next two problems do not count against `alive`. A restart would lose the messages queued for the
+  // facility's file writer, and a daemon with no GPU left chooses its own moment to exit.
   if (streams.forward && streams.forward->full)
     problems.emplace_back("the writer is absent or slow, and its queue is full");
   if (pipeline.all_retired()) problems.emplace_back("no GPU is left");

@@ -17,6 +17,8 @@ Json resolution_rings(const Geometry& geometry) {
   const Vec3 across = unit(cross(geometry.beam, {0, 1, 0}));
   Json list = Json::array();
   for (int ring = 1; ring <= rings; ++ring) {
+    // The `+ 1` keeps the last ring short of the detector's highest resolution, where little of it would
+    // show.
     const double d_spacing = tidy((rings + 1) / (max_inverse_d_of(geometry) * static_cast<double>(ring)), 1);
     const Vec3 ray =
         rotation(across, 2 * std::asin(std::min(geometry.wavelength / (2 * d_spacing), 1.0))) * geometry.beam;

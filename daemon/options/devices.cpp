@@ -44,8 +44,8 @@ Device named_device(const std::string& name) {
   return gpu_id;
 }
 
-/// The number of lanes for a GPU. A lane's thread also does the CPU's part of indexing, so there is one lane
-/// for each thread that the GPU is allotted.
+/// The number of lanes for a GPU. A lane is a host thread with its own CUDA stream and buffers. It also does
+/// the CPU's part of indexing, so there is one lane for each thread that the GPU is allotted.
 int gpu_lanes(int threads) {
   constexpr int fewest = 2;  // so that one uploads while another computes
   constexpr int most = 16;   // more would only take GPU memory

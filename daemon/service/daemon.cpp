@@ -40,6 +40,7 @@ ReceiverOptions receiver_options(const Options& options) {
           .channel = options.channel,
           .forward = options.forward,
           .forward_queue_bytes = options.queue_mb << 20,
+          // With `--overload wait`, a source is held up on purpose, so it never counts as stuck.
           .stuck_timeout = options.overload == "wait" ? Seconds::max() : Seconds(options.stuck_timeout_s)};
 }
 

@@ -20,6 +20,7 @@ constexpr std::array<Tiling, 3> dectris_tilings{{
 Bitmap empty_module_gaps(ImageSize size, const std::uint32_t* pixels) {
   for (const Tiling& layout : dectris_tilings) {
     const ImageSize pitch{layout.module.width + layout.gap.width, layout.module.height + layout.gap.height};
+    // A detector of this family is a whole number of modules, with no gap after the last.
     if (size.width % pitch.width != layout.module.width || size.height % pitch.height != layout.module.height)
       continue;
     Bitmap gaps = Bitmap::cleared(size);

@@ -204,6 +204,7 @@ std::optional<H5::Group> detector_in(const H5::Group& entry) {
 SeriesHeader read_nxmx_header(const H5::Group& entry) {
   SeriesHeader header;
   const std::optional<H5::Group> sample = find_group(entry, "NXsample", "sample");
+  // NXbeam may be under the sample or the instrument. If both give a wavelength, the instrument's is used.
   read_wavelength(sample, header);
   read_wavelength(find_group(entry, "NXinstrument", "instrument"), header);
   if (const std::optional<H5::Group> detector = detector_in(entry)) read_detector(*detector, header);

@@ -13,6 +13,7 @@ constexpr double encoder_noise_rad = radians(0.01);
 std::span<const double> without_unwritten_tail(std::span<const double> starts_rad) {
   std::size_t written = starts_rad.size();
   while (written > 0 && starts_rad[written - 1] == 0) --written;
+  // A single final 0 is kept, since it may be a real angle.
   return starts_rad.size() - written >= 2 ? starts_rad.first(written) : starts_rad;
 }
 

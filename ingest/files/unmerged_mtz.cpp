@@ -140,6 +140,7 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   std::vector<Sweep> sweeps;
   for (const int batch : batches) {
     Goniometer goniometer;
+    // Batches count from 1, and frames from 0.
     const int frame = batch - 1;
     if (const auto header = headers.find(batch); header != headers.end()) {
       goniometer.step_rad = radians(header->second->phi_end() - header->second->phi_start());
@@ -179,7 +180,7 @@ Observation placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3&
   observation.index = {whole(index.x), whole(index.y), whole(index.z)};
   const Sweep& sweep = std::ranges::upper_bound(sweeps, row.batch - 1, {}, &Sweep::first_frame)[-1];
   observation.sweep = static_cast<int>(&sweep - sweeps.data());
-  observation.frame = static_cast<float>(row.batch) - 0.5F;
+  observation.frame = static_cast<float>(row.batch) - 0.5F;  // batch n spans frames n - 1 to n
   const double off_middle =
       (radians(row.angle_deg) - sweep.goniometer.angle_rad(observation.frame)) / sweep.goniometer.step_rad;
   constexpr double most_offset = 0.49;  // frames; keeps the observation inside its own batch
@@ -231,7 +232,7 @@ UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore
   gemmi::Mtz mtz;
   gemmi::MemoryStream stream(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   mtz.read_stream(stream, /*with_data=*/true);
-  bytes = std::vector<std::uint8_t>();
+  bytes = std::vector<std::uint8_t>();  // frees the file's memory, now that gemmi has a copy
   return unmerged_from(mtz, make_store);
 } catch (const std::system_error&) {
   throw;

@@ -50,7 +50,7 @@ std::int64_t Inlet::take_message() {
 
 void Inlet::watch_connection() {
   const std::int64_t before = socket_.peers();
-  socket_.catch_up();
+  socket_.catch_up();  // updates `peers()` from ZeroMQ's connection events
   if (socket_.peers() > before) spdlog::info("connected to {}", endpoint_);
   if (socket_.peers() < before) spdlog::info("{} has gone; waiting for it", endpoint_);
 }
@@ -61,6 +61,7 @@ void Inlet::reconnect_if_given_up() {
   constexpr Seconds retry_wait{0.25};  // ample time for ZeroMQ to report a retry of its own
   if (!socket_.given_up || Clock::now() - *socket_.given_up < retry_wait) return;
   socket_.given_up.reset();
+  // Logs only the 1st, 2nd, 4th, 8th... refusal, since a wrong socket is refused at every attempt.
   if (std::has_single_bit(static_cast<std::uint64_t>(++refusals_))) {
     spdlog::error(
         "{} sent a message over --max-message-mb, or is the wrong kind of socket: a PUB socket, such as the "
@@ -72,9 +73,10 @@ void Inlet::reconnect_if_given_up() {
 }
 
 void Inlet::finish(Clock::time_point deadline) {
-  thread_ = {};
-  // Reads at least 32 MiB and twice ZeroMQ's queue, which is more than TCP and ZeroMQ buffer between them.
-  // The rest of a running series stays with the detector.
+  thread_ = {};  // stops and joins the thread
+  // Drains the buffers, and returns as soon as the source is silent. A source that keeps sending is left once
+  // both 32 MiB and twice ZeroMQ's queue have been read, which is more than TCP and ZeroMQ buffer between
+  // them. The rest of a running series stays with the detector.
   std::int64_t bytes_left = std::int64_t{32} << 20;
   for (int taken = 0; (bytes_left > 0 || taken < 2 * zeromq_queue_messages) && Clock::now() < deadline;
        ++taken) {

@@ -11,6 +11,7 @@ namespace braggd {
 
 struct InletOptions {
   bool subscribe{};  // use a SUB socket instead of PULL
+  /// ZeroMQ cuts the connection if a part is larger. 1 GiB is ample: a raw 32-bit 16M image is about 70 MB.
   std::int64_t max_message_bytes = std::int64_t{1024} << 20;
 };
 
@@ -23,11 +24,12 @@ class Inlet {
   /// Throws InputError for a malformed endpoint.
   Inlet(std::string endpoint, const InletOptions& options, Deliver deliver);
 
-  /// Stops reading, after delivering what the source has already sent.
+  /// Stops reading, after delivering what is already on its way from the source, or at `deadline`.
   void finish(Clock::time_point deadline);
 
   /// Adds this inlet's counts to `status`. The inlet is stuck if one delivery has lasted longer than
-  /// `stuck_timeout`, unless `status` shows that the writer's full queue is the cause.
+  /// `stuck_timeout`, unless `status.forward` shows that it waits for the facility's file writer, to which
+  /// `--forward` passes the stream on.
   void add_to(StreamStatus& status, Seconds stuck_timeout) const;
 
  private:
@@ -39,6 +41,7 @@ class Inlet {
 
   std::string endpoint_;
   Deliver deliver_;
+  /// A refusal is a connection that ZeroMQ cut and did not retry.
   std::atomic<std::int64_t> messages_{}, refusals_{};
   std::atomic<Clock::time_point> last_poll_{Clock::now()};  // when the thread last polled the socket
   WatchedSocket socket_;

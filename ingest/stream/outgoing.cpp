@@ -9,6 +9,8 @@ Json position_fields(const SeriesHeader& header) {
   const Sensor& sensor = header.sensor;
   PixelPosition centre = header.stated.beam_centre.value_or(PixelPosition{});
   float distance = header.stated.distance_mm.value_or(0);
+  // A pose's origin is the first pixel's corner. In the NeXus frame the fast and slow axes point along -x and
+  // -y, so for a detector that faces the beam the origin's x and y give the beam centre.
   if (const std::optional<DetectorPose>& pose = header.stated.detector_pose) {
     centre = {pose->origin_mm.x / sensor.pixel_fast_mm, pose->origin_mm.y / sensor.pixel_slow_mm};
     distance = pose->origin_mm.z;

@@ -13,7 +13,7 @@ struct ReceiverOptions {
   std::vector<std::string> sources;
   InletOptions inlet;
   std::string channel;  // empty: the first
-  std::string forward;  // empty: nothing is passed on
+  std::string forward;  // the endpoint for the facility's file writer; empty: nothing is passed on
   std::int64_t forward_queue_bytes{};
   Seconds stuck_timeout = Seconds::max();  // for one delivery
 };

@@ -46,7 +46,10 @@ inline void read_stated_geometry(const Json& start, const char* wavelength_key, 
   Settings& stated = header.stated;
   if (const double wavelength = stated_number(field(start, wavelength_key)); wavelength > 0)
     stated.wavelength = wavelength;
+  // The energy never sets the wavelength. If the two disagree, the header only records a doubt.
   check_energy(stated_number(field(start, energy_key)), header);
+  // Not `stated_number`, which would turn an absurd coordinate into 0, meaning never set. `take_beam_centre`
+  // needs the value itself, to report it.
   const auto coordinate = [&](const char* key) {
     return field(start, key).is_number() ? start[key].get<double>() : 0;
   };

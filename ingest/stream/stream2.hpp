@@ -25,6 +25,7 @@ constexpr std::uint64_t compressed = 56500;
 
 /// The RFC 8746 tag for an array of little-endian integers of this pixel type.
 constexpr std::uint64_t typed_array(const ImageFormat& format) {
+  // 64 is uint8, and 72 is int8. The little-endian 16-bit and 32-bit tags are 5 and 6 above each.
   const std::uint64_t first = format.negatives == Negatives::none ? 64 : 72;
   if (format.pixel_bytes == 1) return first;
   return first + (format.pixel_bytes == 2 ? 5 : 6);

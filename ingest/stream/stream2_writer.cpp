@@ -7,7 +7,8 @@ namespace {
 
 constexpr const char* only_channel = "threshold_1";
 
-/// The image must outlive the document.
+/// An image as Stream2's map from channel to pixels. The map is empty if the image has no data, as when its
+/// frame could not be read or decoded. The image must be in bitshuffle-LZ4, and must outlive the document.
 Json one_channel(CborDocument& document, const Frame& image) {
   if (!image.data.owner) return Json::object();
   const ImageFormat& format = image.format;
@@ -47,8 +48,10 @@ void add_header(Json& start, const SeriesHeader& header) {
 
 std::vector<std::uint8_t> write_stream2(const DetectorMessage& message) {
   CborDocument document;
+  // Stream2 has a `series_id`, which a detector counts up. No count is kept here, so it is always 1; braggd's
+  // reader tells series apart by `series_unique_id`.
   Json map{{"type", "end"}, {"series_id", 1}, {"series_unique_id", message.series_key}};
-  Frame image;
+  Frame image;  // `document` points into its bytes until it is written
   if (const auto* header = std::get_if<SeriesHeader>(&message.content)) {
     map["type"] = "start";
     add_header(map, *header);
