@@ -152,7 +152,8 @@ bool is_blinded(const PixelTotals& totals) {
 
 void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot, Lane& lane, int image,
                          Analysis& analysis) {
-  auto& [result, frame_update] = analysis;
+  FrameResult& result = analysis.result;
+  FrameUpdate& frame_update = analysis.frame_update;
   Stopwatch stopwatch;
   for (const Spot& spot : result.spots)
     frame_update.spots.push_back({spot.centre, static_cast<double>(result.number) + 0.5, spot.intensity});
