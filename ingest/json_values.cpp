@@ -22,7 +22,9 @@ bool has_decimal_commas(const std::vector<std::string>& words) {
 }
 
 std::vector<double> numbers_in_text(std::string text) {
-  boost::replace_all(text, "\u2212", "-");
+  boost::replace_all(text, "\u2212", "-");  // the typographic minus
+  // The escapes are the multiplication sign, a no-break space, the degree sign, and two forms of the
+  // angstrom.
   for (const char* separator :
        {";", "x", "X", "(", ")", "[", "]", "\u00D7", "\u00A0", "\u00B0", "\u00C5", "\u212B"})
     boost::replace_all(text, separator, " ");

@@ -127,9 +127,9 @@ std::vector<GridCrystal> with_centres_um(std::vector<GridCrystal> crystals,
   return crystals;
 }
 
-/// Combines two scans' origins or steps into three coordinates. The third is the second scan's last
-/// coordinate. The first scan's are returned unchanged if it has more coordinates, or if either scan has
-/// none.
+/// Combines two scans' origins or steps. Each is given along (columns, rows), or already along (columns,
+/// first scan's rows, second scan's rows), so the second scan's last coordinate is always that of its own
+/// rows. If only the first scan gives all three, or either gives none, the first scan's are returned.
 std::vector<double> combined_coordinates(std::vector<double> first, const std::vector<double>& second) {
   if (first.empty() || second.empty() || first.size() > second.size()) return first;
   return {first[0], first[1], second.back()};

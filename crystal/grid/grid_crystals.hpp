@@ -20,8 +20,8 @@ struct GridRule {
 std::vector<GridCrystal> crystals_in(const GridCounts& counts, GridRule rule);
 
 /// Returns the crystals in three dimensions. The two scans share their columns, which run along the rotation
-/// axis. A voxel's count is the geometric mean of the counts of its two boxes. Empty if the scans are too
-/// large to combine.
+/// axis. A voxel's count is the geometric mean of the counts of its two boxes. Returns nullopt if the scans
+/// are too large to combine.
 std::optional<std::vector<GridCrystal>> crystals_in(const GridCounts& first, const GridCounts& second,
                                                     GridRule rule);
 

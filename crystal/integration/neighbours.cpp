@@ -12,7 +12,7 @@ ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions) {
   for (const PredictedReflection& prediction : predictions)
     largest_variance = std::max({largest_variance, prediction.shape.xx, prediction.shape.yy});
   // Beyond this distance, no reflection's tail can touch another reflection's background ring.
-  const float reach_px = (fitted_ring_outer_radius + ring_inner_radius) * std::sqrt(largest_variance);
+  const float reach_px = (rotation_ring_outer_radius + ring_inner_radius) * std::sqrt(largest_variance);
 
   // The reflections are sorted into horizontal bands of height `reach_px`, and by x within each band. A
   // reflection's neighbours then lie in three short runs: in its own band, and in the two adjacent bands.

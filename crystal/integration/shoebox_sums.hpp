@@ -172,10 +172,10 @@ BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan,
                        [&](int x, int y) { add_signal_pixel(image, slice, x, y, sums); });
   if (!slice.is_flank()) {
     const LocalBackground ring =
-        local_background<Team>(image, ellipse.box(fitted_ring_outer_radius), [&](int x, int y) {
+        local_background<Team>(image, ellipse.box(rotation_ring_outer_radius), [&](int x, int y) {
           const float sigmas_squared = ellipse.sigmas_squared(x, y);
           return sigmas_squared > square(ring_inner_radius) &&
-                 sigmas_squared <= square(fitted_ring_outer_radius) &&
+                 sigmas_squared <= square(rotation_ring_outer_radius) &&
                  slice.neighbours_at(x, y) <= negligible_profile;
         });
     if (Team::rank() == 0) {

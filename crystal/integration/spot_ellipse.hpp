@@ -13,7 +13,7 @@ constexpr float ring_inner_radius = 3.8F;
 constexpr float ring_outer_radius = 7;  // for integration on a single frame
 /// A rotation's shoeboxes have a wider ring. The error of its mean adds a twentieth to a weak reflection's
 /// fitted variance, whereas a ring that ended at 7 sigma would add an eighth.
-constexpr float fitted_ring_outer_radius = 10;
+constexpr float rotation_ring_outer_radius = 10;
 
 /// With fewer pixels than this, a ring's mean is too uncertain, and the reflection is not merged.
 constexpr int fewest_background_pixels = 12;

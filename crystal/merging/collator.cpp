@@ -19,10 +19,11 @@ PointGroup group_in_basis(PointGroup group, const Mat3& cb_op) {
 }
 
 /// Noise has no symmetry, so data without signal would settle on the lowest Laue group. A group that was
-/// chosen from the intensities is therefore settled only if repeated observations agree.
+/// chosen from the intensities is therefore settled only if repeated observations agree. A group that the
+/// lattice or the user fixed is settled also while there are too few repeats to tell.
 bool is_settled(const FoundSymmetry& symmetry, const RepeatAgreement& agreement) {
-  return symmetry.has_no_rival &&
-         (symmetry.was_chosen ? agreement.signal == Signal::present : agreement.signal != Signal::absent);
+  return symmetry.has_no_rival && (symmetry.chosen_from_intensities ? agreement.signal == Signal::present
+                                                                    : agreement.signal != Signal::absent);
 }
 
 }  // namespace

@@ -52,7 +52,7 @@ FoundSymmetry SpaceGroupChoices::choose(std::span<const PointGroup> likeliest,
                       .setting = allowed.at(0),
                       .alternatives = {},
                       .has_no_rival = likeliest.size() == 1,
-                      .was_chosen = groups_.size() > 1};
+                      .chosen_from_intensities = groups_.size() > 1};
   for (const GroupSetting& setting : allowed) {
     const std::string name = setting.group->xhm();
     if (name != found.setting.group->xhm() && std::ranges::count(found.alternatives, name) == 0)

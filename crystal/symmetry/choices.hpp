@@ -13,7 +13,7 @@ struct FoundSymmetry {
   GroupSetting setting;
   std::vector<std::string> alternatives;  // other space groups that the data do not rule out
   bool has_no_rival{};                    // no other Laue group comes near
-  bool was_chosen{};                      // the lattice and the user allowed more than one point group
+  bool chosen_from_intensities{};         // the lattice and the user allowed more than one point group
 };
 
 class SpaceGroupChoices {

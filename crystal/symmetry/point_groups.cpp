@@ -64,7 +64,7 @@ std::vector<PointGroup> subgroups(const PointGroup& lattice) {
   return groups;
 }
 
-PointGroup demanded_symmetry(const PointGroup& crystal, const PointGroup& lattice) {
+PointGroup required_holohedry(const PointGroup& crystal, const PointGroup& lattice) {
   const Mat3 highest = std::ranges::max(crystal, {}, order_of);
   if (order_of(highest) <= 2) return crystal;
   const Vec3 axis = axis_of(highest);

@@ -32,7 +32,7 @@ PointGroup lattice_group(const Mat3& reduced_axes, double widest_obliquity_deg);
 std::vector<PointGroup> subgroups(const PointGroup& lattice);
 
 /// The subgroup of `lattice` that a crystal's point group forces on its cell. For example, 4 forces 422.
-PointGroup demanded_symmetry(const PointGroup& crystal, const PointGroup& lattice);
+PointGroup required_holohedry(const PointGroup& crystal, const PointGroup& lattice);
 
 /// Returns axes in nearly the same orientation whose cell has the group's symmetry exactly.
 Mat3 with_symmetry(const Mat3& axes, const PointGroup& group);
@@ -42,7 +42,7 @@ Mat3 with_symmetry(const Mat3& axes, const PointGroup& group);
 /// of the space group's asymmetric unit.
 struct Orbit {
   std::int64_t key{};  // identifies the unique reflection: it is the orbit's highest packed index
-  int friedel_sign{};  // 1 for the minus mate; 0 for the plus mate, and for centric reflections
+  int friedel_sign{};  // 0 or 1, for the two Friedel mates; always 0 for a centric reflection
   int epsilon{};       // the number of rotations that leave the index unchanged
 };
 

@@ -109,7 +109,7 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
   }();
   std::vector<GroupSetting> settings;
   for (const Mat3& cb_op :
-       choices_of_axes(conventional_setting(reduced_axes, demanded_symmetry(crystal, lattice)))) {
+       choices_of_axes(conventional_setting(reduced_axes, required_holohedry(crystal, lattice)))) {
     for (GroupSetting setting : sohncke_groups) {
       setting.cb_op = cb_op;
       const auto repeats = [&](const GroupSetting& other) {

@@ -29,8 +29,8 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
   constexpr std::size_t most_tried = 20000;  // reflections; more would change no verdict
   // Limits on the mean |L|, which is 0.5 without twinning and 0.375 for a perfect twin. The first is
   // empirical, and leaves room for errors in the data.
-  constexpr double lowest_untwinned = 0.45;
-  constexpr double highest_twinned = 0.42;  // the mean |L| for a twin fraction of 0.2
+  constexpr double suspected_below = 0.45;
+  constexpr double ruled_out_above = 0.42;  // the mean |L| for a twin fraction of 0.16
   constexpr double l_sigma = 0.29;          // of one |L|, which is uniform from 0 to 1 without twinning
   // A verdict needs the mean |L| to clear its limit by this many standard errors.
   constexpr int margin_sigmas = 2;
@@ -55,6 +55,7 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
       const auto other = std::ranges::lower_bound(reflections, index, {}, &MergedReflection::index);
       if (other == reflections.end() || other->index != index || index == own.index || !is_usable(index))
         continue;
+      // A pair that is all noise counts as unlike, so that weak data cannot look twinned.
       const double together = own.mean.value + other->mean.value;
       sum += together > 0 ? std::min(std::fabs(own.mean.value - other->mean.value) / together, 1.0) : 1;
       ++pairs;
@@ -63,29 +64,30 @@ std::optional<Twinning> test_twinning(std::span<const MergedReflection> reflecti
   if (pairs < fewest_pairs) return std::nullopt;
   const double mean_l = sum / pairs;
   const double margin = margin_sigmas * l_sigma / std::sqrt(pairs);
-  const bool suspected = mean_l + margin < lowest_untwinned;
+  const bool suspected = mean_l + margin < suspected_below;
   return Twinning{.mean_l = mean_l,
                   .fraction = fraction_for(mean_l),
                   .suspected = suspected,
-                  .ruled_out = !suspected && mean_l - margin > highest_twinned};
+                  .ruled_out = !suspected && mean_l - margin > ruled_out_above};
 }
 
 std::vector<PointGroup> groups_of_a_twin(const FoundSymmetry& symmetry, const std::optional<Twinning>& test) {
   // Only a nearly perfect twin's law agrees well enough to pass for symmetry.
   constexpr double nearly_perfect_fraction = 0.4;
-  if (!symmetry.was_chosen || (test && test->ruled_out)) return {};
-  // If the lattice has rotations to spare, one of them explains a partial twin, which is then already merged
-  // in its true point group.
+  if (!symmetry.chosen_from_intensities || (test && test->ruled_out)) return {};
+  // If the lattice's point group is larger than the one found, one of its other rotations explains a partial
+  // twin, which is then already merged in its true point group.
   const bool is_holohedral = symmetry.rotations.size() == symmetry.lattice.size();
   const bool suspected = test && test->suspected;
   if (suspected && !is_holohedral && test->fraction < nearly_perfect_fraction) return {};
-  const std::size_t demanded = demanded_symmetry(symmetry.rotations, symmetry.lattice).size();
+  // A twin is merohedral if its own point group already requires the same holohedry of its lattice.
+  const std::size_t demanded = required_holohedry(symmetry.rotations, symmetry.lattice).size();
   std::vector<PointGroup> index_two_subgroups = subgroups(symmetry.rotations);
   std::erase_if(index_two_subgroups,
                 [&](const PointGroup& each) { return 2 * each.size() != symmetry.rotations.size(); });
   std::vector<PointGroup> merohedral = index_two_subgroups;
   std::erase_if(merohedral, [&](const PointGroup& each) {
-    return demanded_symmetry(each, symmetry.lattice).size() != demanded;
+    return required_holohedry(each, symmetry.lattice).size() != demanded;
   });
   // A pseudo-merohedral twin needs a cell with extra symmetry by accident, which is too rare to assume unless
   // the L test suspects twinning.

@@ -19,9 +19,9 @@ const TrueSeries& Bench::stills(const std::string& usual) {
       .first->second;
 }
 
-std::int64_t Bench::frames(std::int64_t on_a_gpu) const {
+std::int64_t Bench::frames(std::int64_t frames_on_a_gpu) const {
   if (options.bench.frames > 0) return options.bench.frames;
-  return gpu_id ? on_a_gpu : options.recipe.frames;
+  return gpu_id ? frames_on_a_gpu : options.recipe.frames;
 }
 
 void Bench::check_frames(const std::string& row, const Judge& judge) {

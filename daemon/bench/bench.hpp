@@ -20,9 +20,9 @@ class Bench {
   const TrueSeries& stills(const std::string& usual);
   [[nodiscard]] Recipe recipe(const std::string& usual_detector) const;
 
-  /// How many stills a row processes. Unless `--frames` is given, that is `on_a_gpu` with a GPU, and each
-  /// simulated still once without.
-  [[nodiscard]] std::int64_t frames(std::int64_t on_a_gpu) const;
+  /// How many stills a row processes. Unless `--frames` is given, that is `frames_on_a_gpu` with a GPU, and
+  /// each simulated still once without.
+  [[nodiscard]] std::int64_t frames(std::int64_t frames_on_a_gpu) const;
 
   /// Records a wrong result if more than 1 % of the frames disagree with the truth.
   void check_frames(const std::string& row, const Judge& judge);

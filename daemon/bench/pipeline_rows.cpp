@@ -1,4 +1,5 @@
-// Rows 1 to 3: from compressed frames in host memory, through the pipeline.
+// Times spot finding, stills and a rotation, from compressed frames in host memory through the pipeline. They
+// are rows 1 to 3 of docs/performance.md, which also gives the aims and their hardware.
 #include <fmt/format.h>
 #include <random>
 
@@ -32,6 +33,7 @@ FeedTimes feed(Pipeline& pipeline, const TrueSeries& series, const SeriesHeader&
 /// Returns the rate in frames per second. Each still is analysed independently, so no cell is learnt.
 double run_stills(Bench& bench, const TrueSeries& series, const SeriesHeader& header,
                   std::int64_t queue_bytes, Judge& judge) {
+  // Each still is indexed by itself: no cell is learnt, and nothing is merged.
   Pipeline pipeline({.queue_bytes = queue_bytes, .reduction = {.stills = false}}, bench.workers, {&judge});
   const FeedTimes times = feed(pipeline, series, header);
   return judge.frames() / Seconds(judge.latest_result - times.first_frame).count();
@@ -54,6 +56,7 @@ Json time_stills(Bench& bench, Figure figure, const TrueSeries& series, const Se
   Judge alone(is_right), loaded(is_right);
   SeriesHeader few = header;
   few.frames_expected = std::min<std::int64_t>(lone_frames, series.size());
+  // A queue with no room takes one frame at a time.
   const double lone_rate = run_stills(bench, series, few, /*queue_bytes=*/0, alone);
   figure.value = run_stills(bench, series, header, bench.options.queue_mb << 20, loaded);
   bench.check_frames(figure.row, loaded);
@@ -110,7 +113,7 @@ void bench_stills(Bench& bench) {
       series.simulation.recipe().detector + " stills, indexed with no cell and integrated";
   bench.report.stills =
       time_stills(bench, {.row = "2", .what = work, .unit = "frames/s", .at_least = 4000}, series,
-                  series.header(bench.frames(/*on_a_gpu=*/20480)), lattice_test(series));
+                  series.header(bench.frames(/*frames_on_a_gpu=*/20480)), lattice_test(series));
 }
 
 void bench_sweep(Bench& bench) {

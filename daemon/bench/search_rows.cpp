@@ -129,7 +129,7 @@ void bench_known_cell(Bench& bench) {
                                 ? crystal_from(*options.settings.cell, options.settings.space_group)
                                 : crystal_from(first.reduced_cell, std::nullopt);
 
-  const std::int64_t count = bench.frames(/*on_a_gpu=*/45000);
+  const std::int64_t count = bench.frames(/*frames_on_a_gpu=*/45000);
   std::atomic<std::int64_t> next{}, right{};
   Stopwatch stopwatch;
   on_every_lane(bench.workers, [&](Lane& lane) {

@@ -161,7 +161,7 @@ void add_bare_figure(Bench& bench, const TrueSeries& series, const char* connect
 
 void bench_stream(Bench& bench) {
   const TrueSeries& series = bench.stills("4M");
-  const std::int64_t frames = bench.frames(/*on_a_gpu=*/10240);
+  const std::int64_t frames = bench.frames(/*frames_on_a_gpu=*/10240);
   const double bare = bare_rate(series, /*connections=*/1, frames);
   add_bare_figure(bench, series, "one connection", bare);
 
@@ -178,7 +178,7 @@ void bench_stream(Bench& bench) {
 }
 
 void bench_latency(Bench& bench) {
-  const std::int64_t frames = bench.frames(/*on_a_gpu=*/60000);
+  const std::int64_t frames = bench.frames(/*frames_on_a_gpu=*/60000);
   Beamline beamline(bench, bench.stills("4M"), /*connections=*/1, "shed");
   beamline.detector.start(frames);
   const double rate = beamline.finish(frames, bench.options.rate_hz);
@@ -209,7 +209,7 @@ void bench_latency(Bench& bench) {
 void bench_host(Bench& bench) {
   constexpr int connections = 4;
   const TrueSeries& series = bench.stills("4M");
-  const std::int64_t frames = bench.frames(/*on_a_gpu=*/20480);
+  const std::int64_t frames = bench.frames(/*frames_on_a_gpu=*/20480);
   add_bare_figure(bench, series, "four connections", bare_rate(series, connections, frames));
 
   StoredResults stored(series.size());

@@ -44,7 +44,7 @@ void stream(const StoredSeries& series, const Options& options) {
             fmt::format("{:.1f} s ({:.1f} frames a second)", seconds, static_cast<double>(frames) / seconds));
 }
 
-void write_truth_safely(const Simulation& simulation, const std::filesystem::path& folder) {
+void write_truth_unless_real(const Simulation& simulation, const std::filesystem::path& folder) {
   if (std::filesystem::exists(folder / "master.h5") && !std::filesystem::exists(folder / "truth.json"))
     throw InputError(folder.string() + " holds frames that are not simulated; choose another --output");
   require_writable(folder);
@@ -65,11 +65,12 @@ int run_simulate(const Options& options) {
   recipe.cell = options.settings.cell.value_or(recipe.cell);
   recipe.space_group = options.settings.space_group.value_or(recipe.space_group);
   recipe.rotation_axis = options.settings.rotation_axis.value_or(default_rotation_axis);
+  // A pair is the same grid, scanned twice at right angles.
   if (const std::optional<Grids>& grids = options.settings.grid)
     set_up_grid_scan(recipe, Grids(options.paired ? 2 : 1, grids->front()));
   const Simulation simulation(recipe, make_renderer(options.compute));
-  if (!options.output.empty()) write_truth_safely(simulation, options.output);
-  if (!options.bind.empty()) {
+  if (!options.output.empty()) write_truth_unless_real(simulation, options.output);
+  if (!options.bind.empty()) {  // the frames are streamed in place of being written
     if (options.repeat == 1) {
       stream(simulation, options);
     } else {

@@ -126,7 +126,7 @@ std::vector<double> number_attribute(const H5::H5Object& object, const char* nam
   return if_plausible(std::move(values));
 }
 
-std::string too_new_hint() {
+std::string why_hdf5_cannot_open() {
   return "HDF5 " + std::to_string(H5_VERS_MAJOR) + "." + std::to_string(H5_VERS_MINOR) +
          " cannot open it. It is damaged, is still being written, or needs a later HDF5: DECTRIS's newest "
          "masters "

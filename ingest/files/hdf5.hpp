@@ -40,6 +40,6 @@ std::string text_attribute(const H5::H5Object& object, const char* name);
 std::vector<double> number_attribute(const H5::H5Object& object, const char* name);
 
 /// The error message for a file or dataset that exists, but that the HDF5 library cannot open.
-std::string too_new_hint();
+std::string why_hdf5_cannot_open();
 
 }  // namespace braggd::hdf5

@@ -38,9 +38,9 @@ std::filesystem::path located(const H5::H5Location& from, const std::filesystem:
 H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
   if (const std::optional<H5::DataSet> dataset = find_dataset(parent, {name})) return *dataset;
   if (const std::string file = linked_file(parent, name); !file.empty())
-    throw InputError(located(parent, file).string() + ": " + too_new_hint());
+    throw InputError(located(parent, file).string() + ": " + why_hdf5_cannot_open());
   if (H5Lexists(parent.getId(), name.c_str(), H5P_DEFAULT) > 0)
-    throw InputError(name + ": " + too_new_hint());
+    throw InputError(name + ": " + why_hdf5_cannot_open());
   throw InputError("there are no images at '" + name + "' in " + parent.getFileName() +
                    "; check that the data files belong to this master file");
 }
@@ -57,7 +57,7 @@ H5::Group open_source_file(const H5::DataSet& from, const std::string& name) try
   return H5::H5File(name == "." ? from.getFileName() : located(from, name).string(), H5F_ACC_RDONLY)
       .openGroup("/");
 } catch (const H5::Exception&) {
-  throw InputError(name + ": " + too_new_hint());
+  throw InputError(name + ": " + why_hdf5_cannot_open());
 }
 
 template <class Get>

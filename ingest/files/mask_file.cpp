@@ -18,7 +18,7 @@ Frame mask_in_hdf5(const std::filesystem::path& path) try {
   }
   throw InputError("it has no dataset named mask, pixel_mask or data; give the mask one of these names");
 } catch (const H5::Exception&) {
-  throw InputError(hdf5::too_new_hint());
+  throw InputError(hdf5::why_hdf5_cannot_open());
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ std::vector<std::string> stack_names(const H5::Group& data) {
 
 H5::Group required_group(const H5::Group& parent, const std::string& nx_class, const char* usual_name) {
   if (const std::optional<H5::Group> group = hdf5::find_group(parent, nx_class, usual_name)) return *group;
-  if (parent.nameExists(usual_name)) throw InputError(usual_name + (": " + hdf5::too_new_hint()));
+  if (parent.nameExists(usual_name)) throw InputError(usual_name + (": " + hdf5::why_hdf5_cannot_open()));
   throw InputError("it has no " + nx_class + " group; is it the master file?");
 }
 
@@ -56,6 +56,7 @@ class NxmxSeries final : public StoredSeries {
       spdlog::warn("the frames from {} on are taken as not sent, since {}", recorded_, why_absent);
     // A virtual dataset may select only some of the detector's images, so nimages × ntrigger does not apply.
     if (stacks_.begin()->second.is_virtual()) header_.frames_expected.reset();
+    // With no stated count, each missing file is taken to be as long as the first.
     header_.frames_expected = std::max(
         end_, header_.frames_expected.value_or(end_ + files_absent * stacks_.begin()->second.count()));
   }
@@ -104,8 +105,8 @@ class NxmxSeries final : public StoredSeries {
     return negatives_[pixel_bytes];
   }
 
-  /// Adds the pixels that no source fills to the detector's mask. Otherwise the mask would declare them good,
-  /// and their flags would be read as overloads.
+  /// Masks the pixels that a virtual dataset leaves unmapped. They read as all ones, which outside the
+  /// detector's mask means an overload.
   void mask_too(Bitmap unmapped) {
     if (!header_.mask || header_.mask->size != unmapped.size) return;
     unmapped.add(*header_.mask);
@@ -129,7 +130,7 @@ std::unique_ptr<StoredSeries> open_nxmx(const std::filesystem::path& master) try
 } catch (const InputError& error) {
   throw InputError(master.string() + ": " + error.what());
 } catch (const H5::Exception& error) {
-  throw InputError(master.string() + ": " + hdf5::too_new_hint() + " (" + error.getDetailMsg() + ")");
+  throw InputError(master.string() + ": " + hdf5::why_hdf5_cannot_open() + " (" + error.getDetailMsg() + ")");
 }
 
 }  // namespace braggd

@@ -27,9 +27,9 @@ class Inlet {
   /// Stops reading, after delivering what is already on its way from the source, or at `deadline`.
   void finish(Clock::time_point deadline);
 
-  /// Adds this inlet's counts to `status`. The inlet is stuck if one delivery has lasted longer than
-  /// `stuck_timeout`, unless `status.forward` shows that it waits for the facility's file writer, to which
-  /// `--forward` passes the stream on.
+  /// Adds this inlet's counts to `status`, and marks the stream stuck if one delivery has lasted longer than
+  /// `stuck_timeout`. A delivery that waits for the facility's file writer is not stuck, so `status.forward`
+  /// must be filled in first.
   void add_to(StreamStatus& status, Seconds stuck_timeout) const;
 
  private:
@@ -41,7 +41,7 @@ class Inlet {
 
   std::string endpoint_;
   Deliver deliver_;
-  /// A refusal is a connection that ZeroMQ cut and did not retry.
+  /// A refusal is a connection that ZeroMQ cut, for a message over the limit or a wrong kind of socket.
   std::atomic<std::int64_t> messages_{}, refusals_{};
   std::atomic<Clock::time_point> last_poll_{Clock::now()};  // when the thread last polled the socket
   WatchedSocket socket_;
