@@ -6,7 +6,7 @@ import urllib.request
 
 import jsonschema
 
-from beamline import get
+from beamline import get, metric
 from conftest import ROOT
 
 
@@ -98,3 +98,12 @@ def test_bulky_requests_do_not_queue_ahead_of_a_health_check(beamline):
     assert get(daemon, "/healthz")[0] == 200
     answered = select.select(clients, [], [], 0)[0]
     assert len(answered) < len(clients) / 2
+
+
+def test_the_verdict_is_in_the_summary_the_list_and_the_metrics(beamline):
+    daemon = beamline.serve()
+    summary = beamline.collect(1)
+    assert (summary["verdict"], summary["verdict_reason"][:18]) == ("unusable", "No frame diffracts")
+    assert summary["braggd_version"] == json.loads(get(daemon, "/api/v1/status")[1])["version"]
+    assert json.loads(get(daemon, "/api/v1/series")[1])[0]["verdict"] == "unusable"
+    assert [metric(daemon, f'braggd_verdict{{verdict="{each}"}}') for each in ("good", "unusable")] == [0, 1]

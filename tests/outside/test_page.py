@@ -72,6 +72,7 @@ def test_the_page_follows_three_kinds_of_series(daemon, page):
     page.shows("#advice", "Enough data")
     wait_for(lambda: page.is_visible("#plot-b_factor") and not page.is_visible("#grids"))
     page.shows("#frame-name", "79 of")
+    page.shows("#verdict", "good")
     page.save("rotation")
 
     for control in ["show-spots", "show-predictions", "show-rings", "zoom-in", "zoom-in", "zoom-out"]:
