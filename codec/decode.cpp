@@ -120,23 +120,16 @@ Frame to_bitshuffle_lz4(Frame frame) {
   return frame;
 }
 
-namespace {
-
-/// In a NeXus pixel mask, the lower 16 bits reject a pixel. The upper bits only describe it, for example as a
-/// virtual pixel.
-constexpr std::uint32_t rejecting_bits = 0xFFFF;
-
-Bitmap pixels_with_any_bit(const Frame& image, std::uint32_t bits) {
+DecodedMask decode_mask(const Frame& image) {
+  constexpr std::uint32_t rejecting_bits = 0xFFFF;  // NXmx: the upper bits only inform
   const std::vector<std::uint8_t> bytes = decode(taken_as_unsigned(image));
   return with_pixel_type(image.format.pixel_bytes, [&]<class Pixel>(Pixel) {
     const auto* values = reinterpret_cast<const Pixel*>(bytes.data());
-    return Bitmap::where(image.format.size, [&](std::size_t i) { return (values[i] & bits) != 0; });
+    const auto with_any_of = [&](std::uint32_t bits) {
+      return Bitmap::where(image.format.size, [&](std::size_t i) { return (values[i] & bits) != 0; });
+    };
+    return DecodedMask{with_any_of(rejecting_bits), with_any_of(~rejecting_bits)};
   });
 }
-
-}  // namespace
-
-Bitmap decode_mask(const Frame& image) { return pixels_with_any_bit(image, rejecting_bits); }
-Bitmap decode_annotated_pixels(const Frame& image) { return pixels_with_any_bit(image, ~rejecting_bits); }
 
 }  // namespace braggd

@@ -18,11 +18,15 @@ std::vector<std::uint8_t> decode(const Frame& frame);
 /// turned into all ones. Throws CorruptFrame.
 Frame to_bitshuffle_lz4(Frame frame);
 
-/// The pixels that a NeXus or DECTRIS mask image rejects. Throws CorruptFrame.
-Bitmap decode_mask(const Frame& image);
+/// The two kinds of pixel that a detector's mask marks.
+struct DecodedMask {
+  Bitmap rejected;  // any of the low 16 bits is set
+  /// Any upper bit is set, as at the edges of chips. Such a pixel is used, but all ones there may be a flag
+  /// and not an overload.
+  Bitmap annotated;
+};
 
-/// The pixels for which a mask image sets any of the upper 16 bits, as it does at the edges of chips. Those
-/// bits do not reject a pixel, but such a pixel may hold a flag value without having overflowed.
-Bitmap decode_annotated_pixels(const Frame& image);
+/// Throws CorruptFrame.
+DecodedMask decode_mask(const Frame& image);
 
 }  // namespace braggd

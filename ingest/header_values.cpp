@@ -7,8 +7,14 @@
 namespace braggd {
 
 void take_mask(const Frame& image, SeriesHeader& header) {
-  header.mask = std::make_shared<const Bitmap>(decode_mask(image));
-  header.annotated = std::make_shared<const Bitmap>(decode_annotated_pixels(image));
+  DecodedMask mask = decode_mask(image);
+  header.mask = std::make_shared<const Bitmap>(std::move(mask.rejected));
+  header.annotated = std::make_shared<const Bitmap>(std::move(mask.annotated));
+}
+
+void take_frame_count(double images, double triggers, SeriesHeader& header) {
+  if (images >= 1)
+    header.frames_expected = std::llround(std::min(images * std::max(triggers, 1.0), most_stated_frames));
 }
 
 void take_beam_centre(double x, double y, SeriesHeader& header) {

@@ -17,6 +17,9 @@ constexpr double most_stated_frames = 1e15;
 /// Decodes a detector's pixel mask into `header.mask` and `header.annotated`. Throws CorruptFrame.
 void take_mask(const Frame& image, SeriesHeader& header);
 
+/// From DECTRIS's `nimages` and `ntrigger`, either of which is 0 if it is not stated.
+void take_frame_count(double images, double triggers, SeriesHeader& header);
+
 /// `x` and `y` are in pixels. Detectors send 0 for a value that was never set. If only one coordinate is 0,
 /// or either is not a plausible number, the centre is left unset and `header.beam_centre_doubt` says why.
 void take_beam_centre(double x, double y, SeriesHeader& header);

@@ -164,7 +164,7 @@ bool is_written(const H5::DataSet& dataset, hsize_t index) {
 Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
   Frame frame{.format = format_of(dataset)};
   std::vector<hsize_t> count = shape(dataset);
-  if (!is_written(dataset, index)) throw InputError("the image was never written");
+  if (index >= (count.size() == 2 ? 1 : count.front())) throw InputError("the image was never written");
   std::fill(count.begin(), count.end() - 2, 1);
   std::vector<hsize_t> start(count.size());
   start.front() = index;
@@ -172,6 +172,7 @@ Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
     frame.encoding = *encoding;
     read_chunk(dataset, start, frame);
   } else {
+    if (!is_written(dataset, index)) throw InputError("the image was never written");
     read_through_filters(dataset, start, count, frame);
   }
   return frame;

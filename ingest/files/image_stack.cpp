@@ -32,7 +32,7 @@ std::filesystem::path located(const H5::H5Location& from, const std::filesystem:
   for (const std::filesystem::path& path : {folder / name, folder / name.filename()}) {
     if (std::filesystem::is_regular_file(path, unreachable)) return path;
   }
-  throw MissingDataFile("its data file " + name.string() + " is missing; put it beside the master file");
+  throw InputError("its data file " + name.string() + " is missing; put it beside the master file");
 }
 
 H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
@@ -49,7 +49,7 @@ H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
 std::string why_missing(const H5::DataSet& from, const std::string& name) try {
   if (name != ".") located(from, name);
   return "";
-} catch (const MissingDataFile& error) {
+} catch (const InputError& error) {
   return error.what();
 }
 
@@ -193,7 +193,7 @@ void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) 
   }
 }
 
-/// An aborted collection lacks only its last files. Throws MissingDataFile if a file that is present holds
+/// An aborted collection lacks only its last files. Throws InputError if a file that is present holds
 /// later images, since the absent file must then have been mislaid.
 void ImageStack::take_as_aborted(std::span<const Mapping> present, std::int64_t first_absent,
                                  const std::string& why) {
@@ -201,7 +201,7 @@ void ImageStack::take_as_aborted(std::span<const Mapping> present, std::int64_t 
     const Slab& slab = each.in_virtual;
     return slab.start + (slab.count - 1) * slab.stride + slab.block <= static_cast<hsize_t>(first_absent);
   };
-  if (present.empty() || !std::ranges::all_of(present, ends_before)) throw MissingDataFile(why);
+  if (present.empty() || !std::ranges::all_of(present, ends_before)) throw InputError(why);
   spdlog::warn("the frames from {} on are taken as not sent, since {}", first_absent, why);
   first_absent_ = first_absent;
 }

@@ -10,16 +10,11 @@
 
 namespace braggd::hdf5 {
 
-/// A master file names a data file that is not there.
-struct MissingDataFile : InputError {
-  using InputError::InputError;
-};
-
 /// A dataset of images, which may be in another file, or virtual. This class follows a virtual dataset to its
 /// sources, because HDF5 would decompress each chunk itself, and would read a missing file as zeros.
 class ImageStack {
  public:
-  /// Throws InputError, or MissingDataFile with the file's name. `depth` counts the virtual datasets that
+  /// Throws InputError, which names a missing file. `depth` counts the virtual datasets that
   /// lead to this dataset.
   ImageStack(const H5::Group& parent, const std::string& name, int depth = 0);
 

@@ -24,7 +24,8 @@ Frame mask_in_hdf5(const std::filesystem::path& path) try {
 }  // namespace
 
 Bitmap read_mask_file(const std::filesystem::path& path) try {
-  return decode_mask(hdf5::is_hdf5(path) ? mask_in_hdf5(path) : parse_cbf(share(read_file(path))).frame);
+  return decode_mask(hdf5::is_hdf5(path) ? mask_in_hdf5(path) : parse_cbf(share(read_file(path))).frame)
+      .rejected;
 } catch (const InputError& error) {
   throw InputError(path.string() + ": " + error.what());
 }

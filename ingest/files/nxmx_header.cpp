@@ -171,11 +171,9 @@ void read_detector(const H5::Group& detector, SeriesHeader& header) {
   if (saturation && *saturation >= 1) header.saturation = std::min(*saturation, highest_uint32);
   read_masks(detector, header);
   const auto count = [&](const std::string& name) {
-    return first_number(find_dataset(detector, {"detectorSpecific/" + name}));
+    return first_number(find_dataset(detector, {"detectorSpecific/" + name})).value_or(0);
   };
-  if (count("nimages") >= 1)
-    header.frames_expected = std::llround(
-        std::min(*count("nimages") * std::max(count("ntrigger").value_or(1), 1.0), most_stated_frames));
+  take_frame_count(count("nimages"), count("ntrigger"), header);
 }
 
 void read_goniometer(const H5::Group& sample, SeriesHeader& header) {

@@ -62,9 +62,7 @@ SeriesHeader header_from(const Json& config) {
                  stated_mm(field(config, "sensor_thickness")), stated_text(field(config, "sensor_material"))},
       .saturation = stated_saturation(field(config, "countrate_correction_count_cutoff"))};
   read_stated_geometry(config, "wavelength", "photon_energy", header);
-  if (const double images = stated_number(field(config, "nimages")); images >= 1)
-    header.frames_expected = std::llround(
-        std::min(images * std::max(stated_number(field(config, "ntrigger")), 1.0), most_stated_frames));
+  take_frame_count(stated_number(field(config, "nimages")), stated_number(field(config, "ntrigger")), header);
   std::map<std::string, StatedAxis> axes;
   for (const std::string name : {"chi", "kappa", "omega", "phi", "two_theta"}) {
     axes[name] = {stated_number(field(config, (name + "_start").c_str())),
@@ -89,9 +87,11 @@ SeriesHeader stream1_header(const Json& first, Parts parts) {
   read_acquisition_id(first, header);
   for (std::size_t place = configured ? 2 : 1; place < parts.size(); place += 2) {
     const ByteSpan bytes = parts[place].span;
-    if (place + 1 == parts.size()) read_user_data(std::string(bytes.begin(), bytes.end()), header);
-    if (field(json_part(parts, place), "htype") == "dpixelmask-1.0" && !header.mask)
+    if (place + 1 == parts.size()) {
+      read_user_data(std::string(bytes.begin(), bytes.end()), header);
+    } else if (field(json_part(parts, place), "htype") == "dpixelmask-1.0" && !header.mask) {
       read_mask_at(parts, place, header);
+    }
   }
   return header;
 }

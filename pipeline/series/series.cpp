@@ -135,6 +135,7 @@ void Series::start_model() {
     if (context_.caches.is_worth_waiting()) return;
     cache_ = context_.caches.claim();
     if (!cache_) {
+      if (info_->mode == Mode::rotation) merges_->give_up("it had no frame cache");
       adviser_.say({"no_frame_cache",
                     fmt::format("{} other series are running, so this one keeps no frames: {}.",
                                 FrameCaches::max_caches,
@@ -142,8 +143,6 @@ void Series::start_model() {
                                                               : "its first hits are not analysed again")});
     }
   }
-  const bool lacks_cache = merges_ && info_->geometry && ledger_.heard_any() && !cache_;
-  if (lacks_cache && info_->mode == Mode::rotation) merges_->give_up("it had no frame cache");
   model_.emplace(*info_, *processor_);
   processor_->start(*checkpoints_.latest(),
                     cache_ ? std::optional(context_.reduction.cache_bytes) : std::nullopt);
