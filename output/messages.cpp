@@ -120,7 +120,7 @@ Json merging_json(const MergeReport& report) {
       {"laue_group_settled", report.laue_group_settled},
       {"agreement", {{"cc", rounded(report.agreement.cc, 3)}, {"reflections", report.agreement.reflections}}},
       {"twinning", nullptr}};
-  if (const auto& twinning = report.twinning)
+  if (const auto& twinning = report.pathologies.twinning)
     json["twinning"] = {{"mean_l", tidy(twinning->mean_l, 3)},
                         {"fraction", twinning->fraction},
                         {"suspected", twinning->suspected}};

@@ -1,8 +1,10 @@
 add_library(braggd_pipeline STATIC
   advice/adviser.cpp
   advice/decisions.cpp
+  advice/geometry_warnings.cpp
   advice/grid_watcher.cpp
   advice/header_checks.cpp
+  advice/merge_warnings.cpp
   advice/verdict.cpp
   advice/warnings.cpp
   cpu_fallback.cpp

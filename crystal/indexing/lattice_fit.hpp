@@ -3,7 +3,7 @@
 // Each spot is either a draw from the Gaussian around its nearest lattice point (crystal/lattice/spread.hpp),
 // or a stray that is equally likely anywhere. Expectation-maximisation fits the lattice, the Gaussian and the
 // fraction together. This one model rejects outliers, gives the lattice's uncertainty, and says how much
-// better than chance the lattice is. The equations are in docs/methods.md, under "Refinement".
+// better than chance the lattice is. The equations are in docs/methods-indexing.md, under "Refinement".
 #pragma once
 
 #include <array>
@@ -62,9 +62,9 @@ std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const Reci
 /// Returns up to `most` of the spots, at even steps through the list.
 std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most);
 
-/// The covariance of the residual A h - q, which is G in docs/methods.md. It sums the centroid's error, the
-/// spot's travel (how far the rotation moves q during the exposure; 0 for a still), and the blur from the
-/// mosaic blocks' finite size (`size_variance`), the mosaicity and the bandwidth.
+/// The covariance of the residual A h - q, which is G in docs/methods-indexing.md. It sums the centroid's
+/// error, the spot's travel (how far the rotation moves q during the exposure; 0 for a still), and the blur
+/// from the mosaic blocks' finite size (`size_variance`), the mosaicity and the bandwidth.
 inline Mat3 residual_covariance(const Spread& spread, const ReciprocalSpot& reciprocal_spot) {
   return identity() * spread.position_variance + travel_covariance(reciprocal_spot.travel) +
          crystal_covariance(spread, reciprocal_spot.q, reciprocal_spot.ray);

@@ -121,7 +121,7 @@ MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
                      .resolution = table_.resolution(),
                      .statistics = table_.statistics(),
                      .agreement = agreement,
-                     .twinning = twinning,
+                     .pathologies = {twinning},
                      .coverage = coverage(!groups_of_a_twin(symmetry_, twinning).empty())},
           .reflections = std::move(reflections_)};
 }

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "crystal/integration/ewald_crossings.hpp"
+#include "crystal/numerics/rounding.hpp"
 #include "crystal/rotation/sweep_predictor.hpp"
 #include "crystal/symmetry/twinning.hpp"
 
@@ -104,7 +105,7 @@ Coverage forecast(const MergeReport& report, std::int64_t possible, const MergeS
       reflections_by_frame(solution, sample, coverage.resolution, mask);
   const PointGroup& group = solution.symmetry.rotations;
   coverage.enough |= meets_targets(coverage, reflections, group, static_cast<double>(possible), targets);
-  for (const PointGroup& subgroup : groups_of_a_twin(solution.symmetry, report.twinning)) {
+  for (const PointGroup& subgroup : groups_of_a_twin(solution.symmetry, report.pathologies.twinning)) {
     Coverage lower = coverage;
     const double unique = static_cast<double>(possible) * uniques_ratio(reflections, group, subgroup);
     coverage.enough &= meets_targets(lower, reflections, subgroup, unique, targets);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "crystal/merging/collator.hpp"
+#include "crystal/merging/equivalents.hpp"
 #include "crystal/merging/solution.hpp"
 
 namespace braggd {

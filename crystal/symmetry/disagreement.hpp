@@ -1,6 +1,6 @@
 // Measures how far pairs of normalised intensities differ beyond their errors. The measure is one minus their
 // correlation, corrected for noise: 0 for equivalent reflections, and 1 for unrelated reflections. It is D in
-// docs/methods.md, under "Symmetry".
+// docs/methods-symmetry.md.
 #pragma once
 
 #include <algorithm>

@@ -11,7 +11,7 @@
 #include "daemon/options/devices.hpp"
 #include "ingest/files/spot_list.hpp"
 #include "output/messages.hpp"
-#include "pipeline/advice/warnings.hpp"
+#include "pipeline/advice/geometry_warnings.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {

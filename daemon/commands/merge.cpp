@@ -13,6 +13,7 @@
 #include "output/messages.hpp"
 #include "output/scratch_store.hpp"
 #include "output/series_files.hpp"
+#include "pipeline/advice/merge_warnings.hpp"
 #include "pipeline/advice/verdict.hpp"
 #include "pipeline/advice/warnings.hpp"
 #include "support/errors.hpp"

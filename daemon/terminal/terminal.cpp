@@ -92,10 +92,10 @@ void print_merge(const Reduction& reduction) {
                 : fmt::format("{}, or {}", report.space_group, fmt::join(report.alternatives, ", or ")));
   if (report.sweeps_left_out > 0)
     print_row("Left out", fmt::format("{} sweeps with another cell", report.sweeps_left_out));
-  if (report.twinning) {
-    print_row("Twinning",
-              fmt::format("{} (mean |L| {:.3f})", report.twinning->suspected ? "suspected" : "no sign",
-                          report.twinning->mean_l));
+  if (report.pathologies.twinning) {
+    print_row("Twinning", fmt::format("{} (mean |L| {:.3f})",
+                                      report.pathologies.twinning->suspected ? "suspected" : "no sign",
+                                      report.pathologies.twinning->mean_l));
   }
   if (report.serial)
     print_row("Crystals",

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/results/observation.hpp"
+#include "model/results/pathologies.hpp"
 
 namespace braggd {
 
@@ -34,13 +35,6 @@ struct ErrorModel {
   float poisson = 1;
   float systematic = 0.0025F;
   float anomalous = 0.0025F;
-};
-
-struct Twinning {
-  double mean_l{};  // the L test's <|L|>: 0.5 if untwinned, 0.375 for a perfect twin
-  double fraction{};
-  bool suspected{};
-  bool ruled_out{};  // this and `suspected` are both false while there are too few reflections to tell
 };
 
 enum class Signal { unknown, absent, present };
@@ -86,7 +80,7 @@ struct MergeReport {
   Statistics statistics;
   ErrorModel errors;
   RepeatAgreement agreement;
-  std::optional<Twinning> twinning;
+  Pathologies pathologies;
   int sweeps{};
   int sweeps_left_out{};    // because their cells differ
   std::int64_t rejected{};  // observations left out, as outliers or for lying on blank frames

@@ -40,7 +40,9 @@ inline constexpr std::array warning_codes{
     "ice_rings",           "second_lattice",     "overloads",        "hot_pixels",     "beam_centre_off",
     "distance_off",        "axis_reversed",      "radiation_damage", "twinning",       "indexing_ambiguity",
     "second_crystal_form", "work_shed",          "no_frame_cache",   "not_indexed",    "no_signal",
-    "cell_mismatch",       "implausible_header", "start_missed",     "sweep_left_out", "analysis_failed"};
+    "cell_mismatch",       "implausible_header", "start_missed",     "sweep_left_out", "analysis_failed",
+    "pseudo_translation",  "pseudo_symmetry",    "anisotropy",       "shadow",         "harmonic",
+    "split_crystal"};
 inline constexpr std::array decision_codes{"centre_here", "no_crystal",      "inconclusive",
                                            "enough_data", "stop_for_damage", "lower_transmission"};
 

@@ -8,110 +8,13 @@
 namespace braggd {
 namespace {
 
-// Smaller errors in a header are usual, and refinement absorbs them.
-constexpr double tolerable_beam_error_px = 2.5;
-constexpr double tolerable_distance_error = 0.008;  // a fraction of the stated distance
-constexpr double significant_sigmas = 3;  // a shift must also exceed this many of its standard errors
-
-Advice axis_warning(Vec3 stated, Vec3 found) {
-  constexpr float reversed_cosine = -0.5F;  // halfway between a right angle (0) and a reversal (-1)
-                                            // Adding 0.0F turns -0 into 0 for printing.
-  return {"axis_reversed",
-          fmt::format("The rotation axis is {}: the data fit {:.3g},{:.3g},{:.3g}.",
-                      dot(stated, found) < reversed_cosine ? "reversed" : "at right angles to the stated one",
-                      found.x + 0.0F, found.y + 0.0F, found.z + 0.0F),
-          {{"axis_x", found.x}, {"axis_y", found.y}, {"axis_z", found.z}}};
-}
-
-Advice twinning_warning(const Twinning& twinning) {
-  return {
-      "twinning",
-      fmt::format("The crystal looks twinned, by about {:.0f} %: the mean |L| is {:.3f}, where 0.5 is usual. "
-                  "Its true space group may be lower than the one reported.",
-                  100 * twinning.fraction, twinning.mean_l),
-      {{"mean_l", twinning.mean_l}, {"fraction", twinning.fraction}}};
-}
-
-Advice ambiguity_warning(const MergeReport& report) {
-  const std::vector<std::string>& operators = report.serial->ambiguities;
-  return {
-      "indexing_ambiguity",
-      fmt::format(
-          "The lattice has more symmetry than {}, so each crystal's intensities decide between h,k,l and {}.",
-          report.space_group, fmt::join(operators, " and ")),
-      {},
-      operators};
-}
-
-Advice second_form_warning(std::span<const CrystalForm> forms) {
-  return {"second_crystal_form",
-          fmt::format(
-              "{} crystals have another cell, {} {:.1f}, and are kept apart from the {} of the commonest.",
-              forms[1].crystals, name(forms[1].bravais), fmt::join(forms[1].cell, " "), forms[0].crystals),
-          {{"forms", forms.size()}, {"crystals", forms[1].crystals}}};
-}
-
 Advice left_out_warning(const std::string& name, const std::string& reason) {
   return {.code = "sweep_left_out",
           .text = fmt::format("{} is left out of the merge, since {}.", name, reason),
           .words = {{"name", name}, {"reason", reason}}};
 }
 
-/// Whether the merge shows that there is no signal. A serial run's first merges have too few crystals to show
-/// that.
-bool is_noise(const Reduction& reduction, bool is_final) {
-  constexpr std::int64_t enough_crystals = 200;  // empirical; with fewer, partiality can hide real signal
-  if (!reduction.merge) return is_final && reduction.only_noise;
-  const MergeReport& report = *reduction.merge;
-  return report.agreement.signal == Signal::absent &&
-         (is_final ||
-          (report.agreement.cc && (!report.serial || report.serial->crystals >= enough_crystals)));
-}
-
-Advice no_signal_warning(const Reduction& reduction) {
-  if (!reduction.merge || !reduction.merge->agreement.cc)
-    return {"no_signal", "The intensities are no stronger than their errors, even at low resolution."};
-  const RepeatAgreement& agreement = reduction.merge->agreement;
-  return {"no_signal",
-          fmt::format(
-              "Repeated observations do not agree: their CC is {:.2f} at low resolution. The beam centre, "
-              "the oscillation or a given space group may be wrong.",
-              *agreement.cc),
-          {{"cc", *agreement.cc}, {"reflections", agreement.reflections}}};
-}
-
 }  // namespace
-
-std::vector<Advice> header_warnings(const Experiment& header, const RefinedExperiment& refined) {
-  const Experiment found = refined.experiment();
-  const GeometryCorrection& sigmas = refined.fit.sigmas;
-  std::vector<Advice> warnings;
-  if (found.goniometer.axis != header.goniometer.axis)
-    warnings.push_back(axis_warning(header.goniometer.axis, found.goniometer.axis));
-
-  const PixelPosition stated_centre = beam_centre(header.geometry);
-  const PixelPosition centre = beam_centre(found.geometry);
-  const double off_px = std::hypot(centre.x - stated_centre.x, centre.y - stated_centre.y);
-  if (off_px > std::max(tolerable_beam_error_px, significant_sigmas * std::hypot(sigmas[0], sigmas[1]) /
-                                                     header.geometry.detector.pixel_fast_mm)) {
-    warnings.push_back(
-        {"beam_centre_off",
-         fmt::format("The beam centre is at {:.1f},{:.1f}, which is {:.1f} pixels from the stated one.",
-                     centre.x, centre.y, off_px),
-         {{"beam_x_px", centre.x}, {"beam_y_px", centre.y}, {"offset_px", off_px}}});
-  }
-
-  const double stated_mm = distance_mm(header.geometry.detector);
-  const double found_mm = distance_mm(found.geometry.detector);
-  if (std::fabs(found_mm - stated_mm) >
-      std::max(tolerable_distance_error * stated_mm, significant_sigmas * sigmas[2])) {
-    warnings.push_back(
-        {"distance_off",
-         fmt::format("The detector is at {:.1f} mm, not at the stated {:.1f} mm.", found_mm, stated_mm),
-         {{"distance_mm", found_mm}, {"stated_mm", stated_mm}}});
-  }
-  return warnings;
-}
 
 Advice hot_pixels_warning(int pixels) {
   return {
@@ -264,21 +167,6 @@ std::vector<Advice> sweeps_left_out(const MergedData& merged, int place, const D
                                    : fmt::format("its frames {} to {} have another cell", sweep.first_frame,
                                                  sweep.first_frame + sweep.frames - 1)));
   }
-  return warnings;
-}
-
-std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final) {
-  std::vector<Advice> warnings;
-  if (reduction.forms.size() > 1) warnings.push_back(second_form_warning(reduction.forms));
-  if (is_noise(reduction, is_final)) warnings.push_back(no_signal_warning(reduction));
-  if (!reduction.merge || reduction.merge->agreement.signal == Signal::absent) return warnings;
-  const MergeReport& report = *reduction.merge;
-  if (report.serial && !report.serial->ambiguities.empty() && (is_final || report.laue_group_settled))
-    warnings.push_back(ambiguity_warning(report));
-  // Stills look twinned too until their indexing ambiguity is resolved, so only their final merge is judged.
-  const bool can_judge_twinning = is_final || (report.laue_group_settled && !report.serial);
-  if (can_judge_twinning && !report.agreement.is_poor() && report.twinning && report.twinning->suspected)
-    warnings.push_back(twinning_warning(*report.twinning));
   return warnings;
 }
 

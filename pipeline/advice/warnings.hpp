@@ -1,4 +1,4 @@
-// The warnings that a series' model and its merge raise, in words and figures.
+// The warnings that a series' frames and model raise, in words and figures.
 #pragma once
 
 #include <vector>
@@ -7,9 +7,6 @@
 #include "model/results/series.hpp"
 
 namespace braggd {
-
-/// Warns of each header value that the refined geometry contradicts: the axis, beam centre and distance.
-std::vector<Advice> header_warnings(const Experiment& header, const RefinedExperiment& refined);
 
 Advice hot_pixels_warning(int pixels);
 Advice ice_warning(std::int64_t frames);
@@ -37,8 +34,5 @@ std::vector<Advice> other_cell_warnings(std::span<const std::string> series);
 /// merged datasets.
 std::vector<Advice> sweeps_left_out(const MergedData& merged, int place, const Dataset& dataset,
                                     const std::string& name);
-
-/// Before the final merge, returns only the warnings that more data are unlikely to overturn.
-std::vector<Advice> merge_warnings(const Reduction& reduction, bool is_final);
 
 }  // namespace braggd

@@ -3,6 +3,7 @@
 #include "crystal/merging/merge.hpp"
 #include "crystal/serial/stills_merge.hpp"
 #include "pipeline/advice/decisions.hpp"
+#include "pipeline/advice/merge_warnings.hpp"
 #include "pipeline/advice/warnings.hpp"
 
 namespace braggd {

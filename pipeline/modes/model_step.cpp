@@ -1,6 +1,6 @@
 #include "pipeline/modes/model_step.hpp"
 
-#include "pipeline/advice/warnings.hpp"
+#include "pipeline/advice/geometry_warnings.hpp"
 
 namespace braggd {
 

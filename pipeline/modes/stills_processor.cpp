@@ -3,7 +3,7 @@
 #include "crystal/serial/cell_learner.hpp"
 #include "crystal/serial/stills_merge.hpp"
 #include "crystal/serial/stills_surveyor.hpp"
-#include "pipeline/advice/warnings.hpp"
+#include "pipeline/advice/geometry_warnings.hpp"
 #include "pipeline/frames/analysis.hpp"
 #include "pipeline/modes/ordered_work.hpp"
 #include "pipeline/modes/processor.hpp"

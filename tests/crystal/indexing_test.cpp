@@ -3,7 +3,7 @@
 #include "crystal/indexing/given_cell.hpp"
 #include "crystal/indexing/ice.hpp"
 #include "crystal/lattice/cell.hpp"
-#include "pipeline/advice/warnings.hpp"
+#include "pipeline/advice/geometry_warnings.hpp"
 #include "support/errors.hpp"
 #include "tests/support/spot_lists.hpp"
 

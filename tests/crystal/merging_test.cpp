@@ -72,8 +72,8 @@ TEST_CASE("a twin is told from a single crystal, and a partial one keeps its own
   Recipe recipe = sweep_of("P41", {58, 58, 61, 90, 90, 90});
   recipe.twin_fraction = GENERATE(0.0F, 0.25F, 0.5F);
   const MergeReport report = test::merge(std::array{test::measure(test::simulate(recipe))}).report;
-  REQUIRE(report.twinning);
-  CHECK(report.twinning->suspected == (recipe.twin_fraction > 0));
+  REQUIRE(report.pathologies.twinning);
+  CHECK(report.pathologies.twinning->suspected == (recipe.twin_fraction > 0));
   CHECK(report.space_group == (recipe.twin_fraction < 0.5F ? "P 41" : "P 41 2 2"));
 }
 

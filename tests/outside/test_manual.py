@@ -95,4 +95,5 @@ def test_a_pages_links_lead_somewhere(path):
 
 
 def test_the_readme_leads_to_every_page():
-    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in PAGES[0].read_text()] == []
+    links = PAGES[0].read_text() + (ROOT / "docs/methods.md").read_text().replace("](methods-", "](docs/methods-")
+    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in links] == []

@@ -1,0 +1,14 @@
+// The warnings that the refined geometry raises.
+#pragma once
+
+#include <vector>
+
+#include "crystal/indexing/list_indexer.hpp"
+#include "model/results/series.hpp"
+
+namespace braggd {
+
+/// Warns of each header value that the refined geometry contradicts: the axis, beam centre and distance.
+std::vector<Advice> header_warnings(const Experiment& header, const RefinedExperiment& refined);
+
+}  // namespace braggd
