@@ -1,6 +1,7 @@
 #include "simulate/atoms.hpp"
 
 #include <gemmi/pdb.hpp>
+#include <numbers>
 #include <random>
 
 #include "support/errors.hpp"
@@ -32,6 +33,22 @@ void add_with_symmetry_mates(std::vector<Atom>& atoms, const gemmi::GroupOps& op
   }
 }
 
+gemmi::Op pseudo_operator_of(const Recipe& recipe) try {
+  return gemmi::parse_triplet(recipe.pseudo_operator);
+} catch (const std::runtime_error& error) {
+  throw InputError(std::string("the pseudo-symmetry: ") + error.what() + "; give one such as x+1/2,y,z");
+}
+
+/// A site's image under the recipe's pseudo-symmetry, displaced at random.
+gemmi::Fractional inexact_copy(const gemmi::Fractional& site, const Recipe& recipe, std::mt19937_64& random) {
+  std::normal_distribution<double> normal;
+  const gemmi::Position direction{normal(random), normal(random), normal(random)};
+  const gemmi::Fractional shift =
+      gemmi::UnitCell(recipe.cell).fractionalize(direction * (recipe.pseudo_rms / std::numbers::sqrt3));
+  const auto [x, y, z] = pseudo_operator_of(recipe).apply_to_xyz({site.x, site.y, site.z});
+  return {x + shift.x, y + shift.y, z + shift.z};
+}
+
 AtomicModel random_atoms(const Recipe& recipe) {
   constexpr double volume_per_atom = 36;  // cubic angstrom per non-hydrogen atom in a protein crystal
   // Limits on the atoms in the asymmetric unit. The upper limit is enough for Wilson statistics, and more
@@ -46,10 +63,14 @@ AtomicModel random_atoms(const Recipe& recipe) {
   AtomicModel model{recipe.cell, recipe.space_group, {}};
   std::mt19937_64 random(recipe.seed);
   std::uniform_real_distribution<double> uniform;
-  for (int i = 0; i < std::clamp(static_cast<int>(atoms_that_fit), fewest_atoms, most_atoms); ++i) {
+  const int copies = recipe.pseudo_operator.empty() ? 1 : 2;
+  for (int i = 0; i < std::clamp(static_cast<int>(atoms_that_fit), fewest_atoms, most_atoms) / copies; ++i) {
     const gemmi::Fractional site{uniform(random), uniform(random), uniform(random)};
     const int element = i % atoms_per_selenium == atoms_per_selenium / 2 ? selenium : carbon;
     add_with_symmetry_mates(model.atoms[element], operations, site, recipe.b_factor, /*occupancy=*/1);
+    if (copies > 1)
+      add_with_symmetry_mates(model.atoms[element], operations, inexact_copy(site, recipe, random),
+                              recipe.b_factor, /*occupancy=*/1);
   }
   return model;
 }

@@ -36,6 +36,18 @@ std::vector<FriedelPair> structure_factors(const AtomicModel& model, std::span<c
   return factors;
 }
 
+/// The factor by which anisotropy lowers an amplitude. The tensor is averaged over the point group, as a real
+/// crystal's is.
+double anisotropic_factor(const gemmi::Miller& hkl, const gemmi::UnitCell& cell,
+                          const gemmi::GroupOps& operations, Vec3 b_factors) {
+  double sum = 0;
+  for (const gemmi::Op& op : operations.sym_ops) {
+    const Vec3 q = project(from_gemmi(cell.frac.mat), to_vector(from_gemmi(op.apply_to_hkl(hkl))));
+    sum += dot(b_factors, {square(q.x), square(q.y), square(q.z)});
+  }
+  return std::exp(-sum / static_cast<double>(operations.sym_ops.size()) / 4);
+}
+
 /// The mean intensity in the resolution shell to which `Recipe::counts` refers. If a small cell has no
 /// reflection in that shell, the result is the mean of all its reflections.
 double reference_intensity(std::span<const LatticePoint> points, std::span<const FriedelPair> factors) {
@@ -85,11 +97,16 @@ TrueCrystal make_crystal(const Recipe& recipe, float d_min, Renderer& renderer) 
   for (const gemmi::Miller& hkl : unique) {
     points.push_back({to_vector({hkl[0], hkl[1], hkl[2]}), static_cast<float>(cell.calculate_stol_sq(hkl))});
   }
-  const std::vector<FriedelPair> factors = structure_factors(model, points, recipe.wavelength, renderer);
+  std::vector<FriedelPair> factors = structure_factors(model, points, recipe.wavelength, renderer);
+  const gemmi::GroupOps operations = group->operations();
+  for (std::size_t i = 0; i < unique.size() && recipe.anisotropy != Vec3{}; ++i) {
+    const double factor = anisotropic_factor(unique[i], cell, operations, recipe.anisotropy);
+    factors[i] = {factors[i].plus * factor, factors[i].minus * factor};
+  }
   const double scale = recipe.counts / reference_intensity(points, factors);
 
   TrueCrystal crystal{model.cell, group->xhm(), {}};
-  for (const gemmi::Op& op : group->operations().sym_ops) {
+  for (const gemmi::Op& op : operations.sym_ops) {
     for (std::size_t i = 0; i < unique.size(); ++i) {
       const auto [h, k, l] = op.apply_to_hkl(unique[i]);
       crystal.reflections.push_back({{h, k, l}, static_cast<float>(scale * std::norm(factors[i].plus))});

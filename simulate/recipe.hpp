@@ -44,6 +44,10 @@ struct Recipe {
   float flicker{};          // the sigma of the logarithm of each frame's scale
   float twin_fraction{};
   std::string twin_law = "k,h,-l";
+  /// If given, half of the random atoms copy the others by this operator, such as "x+1/2,y,z" or "y,x,-z".
+  std::string pseudo_operator;
+  float pseudo_rms = 0.3F;  // angstrom: how far each copy is displaced
+  Vec3 anisotropy;          // square angstrom: more B along x, y and z, with a along x and b in the xy plane
 
   float background = 0.5F;  // counts per pixel
   float spot_sigma_px = 0.8F;
