@@ -29,8 +29,9 @@ BRAGGD_VECTORISED void sample_row(const void* pixels, const ImageFormat& format,
 /// The latest `window_width` rows of the image, with each column's sum and sum of squares over those rows.
 class SlidingWindow {
  public:
-  explicit SlidingWindow(int row_words)
-      : width_(row_words * word_bits),
+  SlidingWindow(int row_words, SpotThresholds thresholds)
+      : thresholds_(thresholds),
+        width_(row_words * word_bits),
         rows_(window_width, std::vector<Sample>(width_)),
         sums_(width_ + 2 * window_radius),
         squares_(width_ + 2 * window_radius) {}
@@ -70,7 +71,8 @@ class SlidingWindow {
                       PixelTotals& totals) const {
     std::uint32_t candidates = 0, valid = 0, saturated = 0, counts = 0;
     for (int bit = 0; bit < word_bits; ++bit) {
-      candidates |= static_cast<std::uint32_t>(stands_out(samples[bit], window_at(first_x + bit))) << bit;
+      candidates |=
+          static_cast<std::uint32_t>(stands_out(samples[bit], window_at(first_x + bit), thresholds_)) << bit;
       valid |= valid_in(samples[bit]) << bit;
       saturated |= samples[bit] / saturated_sample << bit;
       counts += counts_in(samples[bit]);
@@ -81,7 +83,7 @@ class SlidingWindow {
       const int bit = std::countr_zero(candidates);
       const std::uint64_t* squares = &squares_[first_x + bit];
       if (is_dispersed(window_at(first_x + bit),
-                       std::accumulate(squares, squares + window_width, std::uint64_t{}))) {
+                       std::accumulate(squares, squares + window_width, std::uint64_t{}), thresholds_.gain)) {
         strong |= 1U << bit;
         counts -= counts_in(samples[bit]);
       }
@@ -90,6 +92,7 @@ class SlidingWindow {
     totals.background_pixels += std::popcount(valid & ~strong);
   }
 
+  SpotThresholds thresholds_;
   int width_;  // pixels, rounded up to whole bitmap words; pixels beyond the image are invalid
   std::vector<std::vector<Sample>> rows_;
   std::vector<Sample> sums_;  // by column, with `window_radius` empty columns on each side
@@ -99,9 +102,9 @@ class SlidingWindow {
 }  // namespace
 
 PixelTotals threshold(const void* pixels, const ImageFormat& format, const Bitmap& masked, ValueLimits limits,
-                      Bitmap& strong, Bitmap& invalid) {
+                      SpotThresholds thresholds, Bitmap& strong, Bitmap& invalid) {
   const int row_words = words_per_row(format.size);
-  SlidingWindow window(row_words);
+  SlidingWindow window(row_words, thresholds);
   std::vector<Sample> row(static_cast<std::size_t>(row_words) * word_bits);
   PixelTotals totals;
   for (int entering = 0; entering < format.size.height + window_radius; ++entering) {

@@ -10,6 +10,6 @@ namespace braggd::cpu {
 /// Fills in `strong` and `invalid`, which must already have the image's size. Returns the number of
 /// background pixels and their total counts.
 PixelTotals threshold(const void* pixels, const ImageFormat& format, const Bitmap& masked, ValueLimits limits,
-                      Bitmap& strong, Bitmap& invalid);
+                      SpotThresholds thresholds, Bitmap& strong, Bitmap& invalid);
 
 }  // namespace braggd::cpu

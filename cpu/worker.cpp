@@ -14,6 +14,7 @@
 
 #include "crystal/integration/profile_fit.hpp"
 #include "crystal/integration/shoebox_sums.hpp"
+#include "crystal/spots/raw_image_view.hpp"
 
 namespace braggd::cpu {
 namespace {
@@ -23,6 +24,7 @@ struct Image {
   ImageFormat format;
   std::vector<std::uint8_t> pixels;
   Bitmap strong, invalid, in_spot;
+  float gain = 1;
 
   void reshape(const ImageFormat& wanted) {
     if (wanted == format) return;
@@ -31,14 +33,18 @@ struct Image {
     format = wanted;
   }
 
-  [[nodiscard]] ImageView view() const { return {pixels.data(), format, invalid.view(), in_spot.view()}; }
+  [[nodiscard]] ImageView view() const {
+    return {pixels.data(), format, invalid.view(), in_spot.view(), gain};
+  }
 };
 
 FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
   const PixelMask& mask = *snapshot.mask;
+  image.gain = snapshot.thresholds.gain;
   FoundSpots found;
   found.totals = threshold(image.pixels.data(), image.format, mask.masked,
-                           value_limits(image.format, snapshot.saturation), image.strong, image.invalid);
+                           value_limits(image.format, snapshot.saturation), snapshot.thresholds, image.strong,
+                           image.invalid);
 
   const ThresholdedImage thresholded{image.strong.view(), image.invalid.view(), mask.masked.view(),
                                      mask.working.view(), image.format.flags_overflow()};
@@ -53,16 +59,38 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
 
   std::vector<Spot> measured;
   for (const Component& component : connected_components(image.in_spot)) {
-    if (is_worth_measuring(image.view(), component))
+    if (is_worth_measuring(image.view(), component, snapshot.thresholds))
       measured.push_back(measure_spot<Solo>(image.view(), component));
   }
-  sort_into_spots_and_specks(std::move(measured), found);
+  sort_into_spots_and_specks(std::move(measured), snapshot.thresholds, found);
   return found;
 }
 
 BRAGGD_VECTORISED Reflection integrate_one(ImageView image, const SpotShape& shape,
                                            const Reflection& predicted) {
   return box_sum<Solo>(image, shape, predicted);
+}
+
+PlanSums empty_sums(const ShoeboxPlan& plan) {
+  return {std::vector<ShoeboxSums>(plan.predictions.size()),
+          std::vector<OverlapSums>(plan.first_overlap.back())};
+}
+
+template <class View>
+BRAGGD_VECTORISED void add_image(const View& image, int frame, const ShoeboxPlan& plan, PlanSums& sums) {
+  const ShoeboxPlanView view{plan.predictions.data(),
+                             plan.first_neighbour.data(),
+                             plan.neighbours.data(),
+                             plan.first_overlap.data(),
+                             plan.radii,
+                             plan.beam,
+                             sums.shoeboxes.data(),
+                             sums.overlaps.data()};
+  std::vector<ShoeboxSlice> slices(plan.predictions.size());
+  for (std::size_t i = 0; i < slices.size(); ++i)
+    slices[i] = slice_of(plan.predictions[i], frame, plan.radii);
+  for (int prediction = 0; prediction < std::ssize(slices); ++prediction)
+    add_slice<Solo>(image, view, slices.data(), prediction);
 }
 
 class CpuLane final : public Lane {
@@ -102,10 +130,9 @@ class CpuLane final : public Lane {
     return reflections;
   }
 
-  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
-                                         const ShoeboxPlan& plan) override {
-    const ShoeboxPlanView view{plan.predictions.data(), plan.first_neighbour.data(), plan.neighbours.data()};
-    std::vector<ShoeboxSums> sums(plan.predictions.size());
+  PlanSums sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                         const ShoeboxPlan& plan) override {
+    PlanSums sums = empty_sums(plan);
     for (const Frame& frame : frames) {
       shoebox_pixels_.resize(frame.format.bytes());
       decode(frame, shoebox_pixels_.data());
@@ -114,18 +141,16 @@ class CpuLane final : public Lane {
                                .masked = snapshot.mask->masked.view(),
                                .working = snapshot.mask->working.view(),
                                .saturation = value_limits(frame.format, snapshot.saturation).saturation,
-                               .frame = static_cast<int>(frame.number)};
-      for (int prediction = 0; prediction < std::ssize(sums); ++prediction)
-        add_slice<Solo>(image, view, prediction, sums[prediction]);
+                               .gain = snapshot.thresholds.gain};
+      add_image(image, static_cast<int>(frame.number), plan, sums);
     }
     return sums;
   }
 
-  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
-                                              const ProfileCorrections& profiles) override {
-    std::vector<ShoeboxIntensity> fitted(sums.size());
-    for (std::size_t i = 0; i < sums.size(); ++i) fitted[i] = fit_shoebox(sums[i], profiles.at(regions[i]));
-    return fitted;
+  PlanSums sum_still_shoeboxes(int image, const ShoeboxPlan& plan) override {
+    PlanSums sums = empty_sums(plan);
+    add_image(images_.at(image).view(), /*frame=*/0, plan, sums);
+    return sums;
   }
 
   std::vector<Sample> background_bins(int image) override { return bin_background(images_.at(image).view()); }

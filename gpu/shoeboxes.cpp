@@ -15,37 +15,53 @@ std::span<const Frame> first_batch(std::span<const Frame> frames) {
 
 }  // namespace
 
-std::vector<ShoeboxSums> GpuShoeboxes::sum(std::span<const Frame> frames, const Snapshot& snapshot,
-                                           const ShoeboxPlan& plan, SpotFinder& decoder) {
+ShoeboxWork GpuShoeboxes::start(const ShoeboxPlan& plan) {
   stream_.select_gpu();
   sums_.reserve(plan.predictions.size());
+  overlaps_.reserve(plan.first_overlap.back());
   stream_.clear(sums_.data(), plan.predictions.size());
-  ShoeboxWork work{.plan = {stream_.upload<PredictedReflection>(plan.predictions, predictions_),
-                            stream_.upload<int>(plan.first_neighbour, first_neighbour_),
-                            stream_.upload<int>(plan.neighbours, neighbours_)},
-                   .predictions = static_cast<int>(plan.predictions.size()),
-                   .sums = sums_.data()};
+  stream_.clear(overlaps_.data(), plan.first_overlap.back());
+  return {.plan = {stream_.upload<PredictedReflection>(plan.predictions, predictions_),
+                   stream_.upload<int>(plan.first_neighbour, first_neighbour_),
+                   stream_.upload<int>(plan.neighbours, neighbours_),
+                   stream_.upload<int>(plan.first_overlap, first_overlap_), plan.radii, plan.beam,
+                   sums_.data(), overlaps_.data()},
+          .predictions = static_cast<int>(plan.predictions.size())};
+}
+
+void GpuShoeboxes::set_frames(ShoeboxWork& work, std::span<const int> numbers) {
+  slices_.reserve(numbers.size() * work.predictions);
+  work.frames = stream_.upload(numbers, frames_);
+  work.slices = slices_.data();
+}
+
+PlanSums GpuShoeboxes::finish(const ShoeboxPlan& plan) const {
+  return {stream_.download(sums_.data(), plan.predictions.size()),
+          stream_.download(overlaps_.data(), plan.first_overlap.back())};
+}
+
+PlanSums GpuShoeboxes::sum(std::span<const Frame> frames, const Snapshot& snapshot, const ShoeboxPlan& plan,
+                           SpotFinder& decoder) {
+  ShoeboxWork work = start(plan);
   while (!frames.empty()) {
     const std::span<const Frame> batch = first_batch(frames);
     std::vector<int> numbers(batch.size());
     std::ranges::transform(batch, numbers.begin(), &Frame::number);
-    work.frames = stream_.upload<int>(numbers, frames_);
-    work.saturation = value_limits(batch.front().format, snapshot.saturation).saturation;
-    launch_shoebox_sums(work, decoder.decode_again(batch, snapshot), stream_);
+    set_frames(work, numbers);
+    launch_shoebox_sums(work, decoder.decode_again(batch, snapshot),
+                        value_limits(batch.front().format, snapshot.saturation).saturation, stream_);
     stream_.wait();  // the next batch will overwrite the pinned memory that is being uploaded
     frames = frames.subspan(batch.size());
   }
-  return stream_.download(sums_.data(), plan.predictions.size());
+  return finish(plan);
 }
 
-std::vector<ShoeboxIntensity> GpuShoeboxes::fit(std::span<const ShoeboxSums> sums,
-                                                std::span<const int> regions,
-                                                const ProfileCorrections& profiles) {
-  stream_.select_gpu();
-  fitted_.reserve(sums.size());
-  launch_profile_fits({stream_.upload(sums, sums_), sums.size()}, stream_.upload(regions, regions_),
-                      stream_.upload<ProfileCorrection>(profiles, profiles_), fitted_.data(), stream_);
-  return stream_.download(fitted_.data(), sums.size());
+PlanSums GpuShoeboxes::sum_still(const ImageView& image, const ShoeboxPlan& plan) {
+  const std::array numbers{0};
+  ShoeboxWork work = start(plan);
+  set_frames(work, numbers);
+  launch_still_shoebox_sums(work, image, stream_);
+  return finish(plan);
 }
 
 }  // namespace braggd::gpu

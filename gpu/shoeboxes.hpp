@@ -1,4 +1,4 @@
-// Integrates a rotation on the GPU: sums the pixels of each shoebox, and fits profiles to the sums.
+// Sums the pixels of shoeboxes on the GPU.
 #pragma once
 
 #include "gpu/spot_finder.hpp"
@@ -10,12 +10,17 @@ class GpuShoeboxes {
   explicit GpuShoeboxes(const Stream& stream) : stream_(stream) {}
 
   /// Decodes the frames with `decoder`, which overwrites the images that it held.
-  std::vector<ShoeboxSums> sum(std::span<const Frame> frames, const Snapshot& snapshot,
-                               const ShoeboxPlan& plan, SpotFinder& decoder);
-  std::vector<ShoeboxIntensity> fit(std::span<const ShoeboxSums> sums, std::span<const int> regions,
-                                    const ProfileCorrections& profiles);
+  PlanSums sum(std::span<const Frame> frames, const Snapshot& snapshot, const ShoeboxPlan& plan,
+               SpotFinder& decoder);
+  PlanSums sum_still(const ImageView& image, const ShoeboxPlan& plan);
 
  private:
+  /// Uploads the plan, and clears its sums.
+  ShoeboxWork start(const ShoeboxPlan& plan);
+  /// Uploads the images' frame numbers, and makes room for their slices.
+  void set_frames(ShoeboxWork& work, std::span<const int> numbers);
+  [[nodiscard]] PlanSums finish(const ShoeboxPlan& plan) const;
+
   // Initial capacities. They are generous, because growing a buffer stalls the GPU.
   static constexpr std::size_t usual_predictions = 1 << 16;
   static constexpr std::size_t usual_neighbours = 4 * usual_predictions;
@@ -24,10 +29,10 @@ class GpuShoeboxes {
   const Stream& stream_;
   GpuBuffer<PredictedReflection> predictions_{usual_predictions};
   GpuBuffer<int> first_neighbour_{usual_predictions}, neighbours_{usual_neighbours};
-  GpuBuffer<int> frames_{usual_batch_frames}, regions_{usual_predictions};
+  GpuBuffer<int> first_overlap_{usual_predictions}, frames_{usual_batch_frames};
+  GpuBuffer<ShoeboxSlice> slices_{2 * usual_predictions};
   GpuBuffer<ShoeboxSums> sums_{usual_predictions};
-  GpuBuffer<ProfileCorrection> profiles_{profile_regions};
-  GpuBuffer<ShoeboxIntensity> fitted_{usual_predictions};
+  GpuBuffer<OverlapSums> overlaps_{usual_predictions};
 };
 
 }  // namespace braggd::gpu

@@ -8,7 +8,7 @@ std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Sn
   const std::vector<std::string> faults = slot_.fill(frames);
   times[Stage::copy] += stopwatch.lap();
 
-  lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot.mask);
+  lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot);
   do {
     run_kernels(faults, value_limits(batch_.format, snapshot.saturation), times);
   } while (grow_lists_if_full());
@@ -25,15 +25,14 @@ std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Sn
 
 const Batch& SpotFinder::decode_again(std::span<const Frame> frames, const Snapshot& snapshot) {
   slot_.fill(frames);
-  lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot.mask);
+  lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot);
   slot_.upload(batch_, stream_);
   slot_.decode(batch_, stream_);
   return batch_;
 }
 
 /// Sizes the buffers for a batch and points `batch_` at them. Uploads the mask if it has changed.
-void SpotFinder::lay_out(const ImageFormat& format, int images,
-                         const std::shared_ptr<const PixelMask>& mask) {
+void SpotFinder::lay_out(const ImageFormat& format, int images, const Snapshot& snapshot) {
   constexpr std::size_t alignment = 256;  // bytes; each image is aligned as cudaMalloc would align it
   const std::size_t stride = divide_up(format.bytes(), alignment) * alignment;
   const std::size_t words = static_cast<std::size_t>(images) * word_count(format.size);
@@ -42,7 +41,7 @@ void SpotFinder::lay_out(const ImageFormat& format, int images,
   first_node_.reserve(words);
   counters_.reserve(images);
   host_counters_.reserve(images);
-  if (mask != mask_) {
+  if (const std::shared_ptr<const PixelMask>& mask = snapshot.mask; mask != mask_) {
     stream_.upload<std::uint32_t>(mask->masked.words, masked_);
     stream_.upload<std::uint32_t>(mask->working.words, working_);
     mask_ = mask;
@@ -56,7 +55,8 @@ void SpotFinder::lay_out(const ImageFormat& format, int images,
             .in_spot = bitmaps_.data() + 2 * words,
             .counters = counters_.data(),
             .masked = masked_.data(),
-            .working = working_.data()};
+            .working = working_.data(),
+            .thresholds = snapshot.thresholds};
 }
 
 SpotLists SpotFinder::lists() const {
@@ -100,7 +100,7 @@ FoundSpots SpotFinder::collect(int image) const {
   if (counters.corrupt != 0) return {.fault = damaged_block_fault};
   const Spot* spots = spots_.data() + static_cast<std::size_t>(image) * lists().spot_capacity;
   FoundSpots found{.totals = counters.totals};
-  sort_into_spots_and_specks({spots, spots + counters.spots}, found);
+  sort_into_spots_and_specks({spots, spots + counters.spots}, batch_.thresholds, found);
   if (counters.has_new_working_pixels != 0) {
     Bitmap invalid = Bitmap::cleared(batch_.format.size);
     stream_.copy(batch_.view(image).invalid.words, invalid.words.size(), invalid.words.data());

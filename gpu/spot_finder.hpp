@@ -34,7 +34,7 @@ class SpotFinder {
   static constexpr std::size_t usual_spots = 1 << 16;
   static constexpr std::size_t usual_images = 64;
 
-  void lay_out(const ImageFormat& format, int images, const std::shared_ptr<const PixelMask>& mask);
+  void lay_out(const ImageFormat& format, int images, const Snapshot& snapshot);
   void run_kernels(std::span<const std::string> faults, ValueLimits limits, StageTimes& times);
   bool grow_lists_if_full();
   [[nodiscard]] SpotLists lists() const;

@@ -5,6 +5,7 @@
 #include "gpu/lattice_search.hpp"
 #include "gpu/spot_finder.hpp"
 
+#include "crystal/integration/neighbours.hpp"
 #include "gpu/nvtx.hpp"
 #include "gpu/shoeboxes.hpp"
 
@@ -46,16 +47,14 @@ class GpuLane final : public Lane {
     return reflections;
   }
 
-  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
-                                         const ShoeboxPlan& plan) override {
+  PlanSums sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                         const ShoeboxPlan& plan) override {
     const StageRange range("sum shoeboxes");
     return shoeboxes_.sum(frames, snapshot, plan, spot_finder_);
   }
 
-  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
-                                              const ProfileCorrections& profiles) override {
-    const StageRange range("fit profiles");
-    return shoeboxes_.fit(sums, regions, profiles);
+  PlanSums sum_still_shoeboxes(int image, const ShoeboxPlan& plan) override {
+    return shoeboxes_.sum_still(spot_finder_.batch().view(image), plan);
   }
 
   std::vector<Sample> background_bins(int image) override {
@@ -99,8 +98,9 @@ void warm_up(Lane& lane) {
         to_bitshuffle_lz4({.format = format, .data = share(std::vector<std::uint8_t>(format.bytes()))});
     StageTimes times;
     lane.find_spots({&blank, 1}, snapshot, times);
-    const auto sums = lane.sum_shoeboxes({&blank, 1}, snapshot, {{PredictedReflection{.sweep = -1}}, {0, 0}});
-    lane.fit_shoeboxes(sums, std::array{0}, {});
+    const ShoeboxPlan plan = with_neighbours({{.shape = {1, 0, 1}}}, still_radii());
+    lane.sum_still_shoeboxes(0, plan);
+    lane.sum_shoeboxes({&blank, 1}, snapshot, plan);
   }
   const Vec3 origin;
   for (const int bins : histogram_lengths)

@@ -100,13 +100,12 @@ class FallbackLane final : public Lane {
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     return with_images([&](Lane& lane) { return lane.integrate(image, plan); });
   }
-  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
-                                         const ShoeboxPlan& plan) override {
+  PlanSums sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                         const ShoeboxPlan& plan) override {
     return lane_.call([&](Lane& lane) { return lane.sum_shoeboxes(frames, snapshot, plan); });
   }
-  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
-                                              const ProfileCorrections& profiles) override {
-    return lane_.call([&](Lane& lane) { return lane.fit_shoeboxes(sums, regions, profiles); });
+  PlanSums sum_still_shoeboxes(int image, const ShoeboxPlan& plan) override {
+    return with_images([&](Lane& lane) { return lane.sum_still_shoeboxes(image, plan); });
   }
   std::vector<std::uint32_t> background_bins(int image) override {
     return with_images([&](Lane& lane) { return lane.background_bins(image); });

@@ -115,11 +115,49 @@ IceRings rings_shown_by(const std::vector<ReciprocalSpot>& reciprocal_spots) {
 
 }  // namespace
 
-bool touches_ice_ring(float inverse_d, float reach) {
-  return std::ranges::any_of(ice_spacings, [&](float spacing) {
-    const Band band = band_around(1 / spacing);
-    return std::fabs(inverse_d - band.centre) < band.half_width + reach;
-  });
+bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape) {
+  if (rings.none()) return false;
+  const float reach = std::sqrt(shape.xx + shape.yy) * geometry.detector.pixel_fast_mm /
+                      (distance_mm(geometry.detector) * geometry.wavelength);
+  for (std::size_t ring = 0; ring < rings.size(); ++ring) {
+    if (rings[ring] && std::fabs(inverse_d - band_of(ring).centre) < band_of(ring).half_width + reach)
+      return true;
+  }
+  return false;
+}
+
+IceRings rings_in_background(const RadialBackground& background) {
+  // A ring must be sharp, which the diffuse rings of water and of the loop are not, and far above the noise.
+  constexpr double least_excess = 0.1;
+  constexpr double least_sigmas = 6;
+  struct Level {
+    double mean{}, variance{};  // counts per pixel
+  };
+  const auto level_in = [&](float from, float to) {
+    double counts = 0;
+    double pixels = 0;
+    for (auto shell = static_cast<std::size_t>(from / background.shell_width);
+         shell < background.counts.size() && static_cast<float>(shell) * background.shell_width < to;
+         ++shell) {
+      counts += background.counts[shell];
+      pixels += background.pixels[shell];
+    }
+    return Level{counts / pixels,
+                 (counts + 1) / square(pixels)};  // NaN beyond the detector, which is no ring
+  };
+  IceRings shown;
+  for (std::size_t ring = 0; ring < shown.size(); ++ring) {
+    const auto [centre, half] = band_of(ring);
+    const Level on = level_in(centre - half / 2, centre + half / 2);
+    const auto stands_above = [&](Level side) {
+      return on.mean - side.mean >
+             least_excess * side.mean + least_sigmas * std::sqrt(on.variance + side.variance);
+    };
+    shown[ring] = stands_above(level_in(centre - 3 * half / 2, centre - half)) &&
+                  stands_above(level_in(centre + half, centre + 3 * half / 2));
+  }
+  // Ice always gives several rings, whereas one may come from a window or a salt.
+  return shown.count() > 1 ? shown : IceRings{};
 }
 
 IceRings remove_ice(std::vector<ReciprocalSpot>& reciprocal_spots, IceRings known) {

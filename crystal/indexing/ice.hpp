@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "crystal/indexing/reciprocal_spot.hpp"
+#include "crystal/spots/shadows.hpp"
 #include "model/results/snapshot.hpp"
 
 namespace braggd {
@@ -12,7 +13,10 @@ namespace braggd {
 /// revealed rings. The spots must be sorted by resolution, lowest first.
 IceRings remove_ice(std::vector<ReciprocalSpot>& reciprocal_spots, IceRings known = {});
 
-/// Whether the interval `inverse_d` +/- `reach`, in 1/angstrom, overlaps any ice ring.
-bool touches_ice_ring(float inverse_d, float reach);
+/// Whether a spot of this shape, at `inverse_d` in 1/angstrom, touches any of the `rings`.
+bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape);
+
+/// The ice rings that stand out from the background, which they do even if they are too smooth to have spots.
+IceRings rings_in_background(const RadialBackground& background);
 
 }  // namespace braggd

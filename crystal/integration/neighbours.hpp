@@ -1,4 +1,4 @@
-// Finds which predicted reflections may overlap.
+// Finds which predicted reflections lie close together.
 #pragma once
 
 #include <vector>
@@ -7,8 +7,9 @@
 
 namespace braggd {
 
-/// Lists each predicted reflection's neighbours: the reflections whose signal may reach its signal pixels or
-/// its background ring on some frame.
-ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions);
+/// Lists each predicted reflection's neighbours: the reflections whose signal may reach its signal pixels,
+/// its flanks or its background ring. `beam` matters only for a still with flanks.
+ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions, ShoeboxRadii radii,
+                            PixelPosition beam = {});
 
 }  // namespace braggd

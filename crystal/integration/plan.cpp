@@ -37,7 +37,7 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
   for (const IndexedSpot& indexed : fit.indexed) {
     const ReciprocalSpot& reciprocal_spot = reciprocal_spots[indexed.reciprocal_spot];
     samples.push_back(
-        shape_sample(spots[reciprocal_spot.spot], miss_px(fit, reciprocal_spot, indexed.index), centre));
+        shape_sample(spots[reciprocal_spot.spot], miss_px(fit, reciprocal_spot, indexed.index)));
   }
   plan.shape = fit_shape(std::move(samples), centre);
   return plan;

@@ -1,40 +1,51 @@
-// Learns corrections to the Gaussian profile from strong reflections. Real spots are not Gaussian, and do not
-// lie exactly where they are predicted.
+// Learns corrections to the modelled profile from the reflections themselves. Real spots have tails, and do
+// not lie exactly where they are predicted.
 #pragma once
 
 #include <array>
 
-#include "model/results/shoebox.hpp"
+#include "crystal/integration/profile_fit.hpp"
 
 namespace braggd {
 
-/// The detector's profile regions are resolution shells, each divided into this many ranges of azimuth.
-constexpr int profile_azimuths = 8;
-constexpr int profile_shells = profile_regions / profile_azimuths;
-
+/// Each region of the detector has its own profile. The regions are resolution shells, divided by azimuth.
 class ProfileLearner {
  public:
-  /// Learns from a shoebox if its reflection is strong and fully recorded, and otherwise ignores it.
-  void add(const ShoeboxSums& sums, int region);
+  ProfileLearner() { profiles_.fill(uncorrected_profile()); }
 
-  /// A region with few strong reflections is shrunk towards its shell's correction, and a shell likewise
-  /// towards the whole detector's.
-  [[nodiscard]] ProfileCorrections corrections() const;
+  [[nodiscard]] const Profile& profile_of(const PredictedReflection& prediction) const {
+    return profiles_.at(region_of(prediction));
+  }
 
-  /// Down-weights the reflections so far, because the profile changes as the crystal turns.
-  void fade();
+  /// Takes a shoebox and its fit, unless the reflection is too weak or too incomplete to show its profile.
+  void add(const PredictedReflection& prediction, const ShoeboxSums& sums, const ShoeboxIntensity& fit);
+
+  /// Recalculates the profiles. A region with few strong reflections borrows from its shell, and a shell
+  /// from the whole detector. Older reflections count for less, since profiles change as the crystal turns.
+  void update();
+
+  /// Whether so few reflections have been seen that the next ones would still change the profiles much.
+  [[nodiscard]] bool is_rough() const;
 
  private:
-  /// The fraction of a reflection's intensity in each level (its pixels of similar profile height), as a
-  /// weighted sum over reflections.
-  struct LevelFractions {
-    ProfileCorrection observed{}, expected{};
+  static constexpr int shells = 4;
+  static constexpr int azimuths = 8;
 
-    void add(const LevelFractions& other, float weight);
-    [[nodiscard]] ProfileCorrection shrunk_towards(const ProfileCorrection& prior) const;
+  /// Weighted sums over reflections of the fraction of the counts in each level.
+  struct LevelFractions {
+    LevelValues observed{}, modelled{}, variance{};
+    float scatter_observed{}, scatter_expected{};  // for Profile::scatter, squared
+    float weight{};
+
+    void add(const LevelFractions& other, float factor);
+    [[nodiscard]] Profile given(const Profile& prior, float prior_error) const;
   };
 
-  std::array<LevelFractions, profile_regions> regions_{};
+  static int region_of(const PredictedReflection& prediction);
+
+  std::array<LevelFractions, std::size_t{shells} * azimuths> regions_{};
+  std::array<Profile, std::size_t{shells} * azimuths> profiles_{};
+  float weight_since_update_{}, weight_so_far_{};
 };
 
 }  // namespace braggd

@@ -1,190 +1,205 @@
-// Sums one frame's pixels of one shoebox. Pixels are pooled into levels, by the height of the reflection's
-// three-dimensional Gaussian at each. That loses about 1 % of the precision of keeping every pixel.
+// Sums one frame's pixels of one shoebox, for rotations and stills alike. Pixels are pooled into levels by
+// the height of the reflection's profile. A `Team` is the threads that share one shoebox: a warp on a GPU,
+// and a single thread on the CPU. Only its first member writes the sums.
 #pragma once
 
-#include "crystal/integration/spot_ellipse.hpp"
-#include "model/results/shoebox.hpp"
+#include "crystal/integration/shoebox_slice.hpp"
 
 namespace braggd {
 
-/// A decoded frame that has not been thresholded.
-struct RawImageView {
-  const void* pixels{};
-  ImageFormat format;
-  BitmapView masked, working;  // as in PixelMask
-  std::uint32_t saturation{};  // the largest valid count
-  int frame{};
+/// The slices near one reflection. The first `overlaps` of them may share signal pixels with it.
+struct NearbySlices {
+  const ShoeboxSlice* slices{};  // of all the plan's predictions
+  const int* neighbours{};
+  int count{}, overlaps{};
 
-  [[nodiscard]] BRAGGD_HD std::uint32_t value(int x, int y) const {
-    return pixel_value(pixels, format, x, y);
-  }
-  [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
-    return is_inside(format.size, x, y) && !masked.at(x, y) && value(x, y) <= saturation;
-  }
-  [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const { return ~masked.words[word]; }
-  [[nodiscard]] BRAGGD_HD std::uint32_t highest_valid() const { return saturation; }
+  BRAGGD_HD const ShoeboxSlice& operator[](int i) const { return slices[neighbours[i]]; }
 
-  /// Whether an invalid pixel is saturated, as opposed to masked or dead.
-  [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const {
-    return working.at(x, y) && !masked.at(x, y) &&
-           (format.flags_overflow() || value(x, y) != format.all_ones());
+  [[nodiscard]] BRAGGD_HD bool any_has_signal() const {
+    for (int i = 0; i < count; ++i) {
+      if ((*this)[i].role == SliceRole::signal) return true;
+    }
+    return false;
+  }
+
+  /// Whether any of the first `among` covers a pixel.
+  [[nodiscard]] BRAGGD_HD bool cover(int among, int x, int y) const {
+    for (int i = 0; i < among; ++i) {
+      if ((*this)[i].covers(x, y)) return true;
+    }
+    return false;
+  }
+
+  /// The summed height of the overlaps at a pixel, if overlap `owner` is the highest there; otherwise 0.
+  [[nodiscard]] BRAGGD_HD float height_owned_by(int owner, int x, int y) const {
+    if (!(*this)[owner].covers(x, y)) return 0;
+    const float own = (*this)[owner].height_at(x, y);
+    float sum = own;
+    for (int i = 0; i < overlaps; ++i) {
+      if (i == owner || !(*this)[i].covers(x, y)) continue;
+      const float height = (*this)[i].height_at(x, y);
+      if (height > own || (height == own && i < owner)) return 0;
+      sum += height;
+    }
+    return sum;
   }
 };
 
-/// A ShoeboxPlan in host or GPU memory.
+/// A ShoeboxPlan and its sums, in host or GPU memory.
 struct ShoeboxPlanView {
   const PredictedReflection* predictions{};
   const int* first_neighbour{};
   const int* neighbours{};
+  const int* first_overlap{};
+  ShoeboxRadii radii;
+  PixelPosition beam;
+  ShoeboxSums* shoeboxes{};
+  OverlapSums* overlaps{};
 };
 
-/// The fraction of a Gaussian rocking curve that falls on one frame.
-BRAGGD_HD inline float partiality_on_frame(float centre_frame, float sigma_frames, int frame) {
-  const float per_frame = 1 / (std::numbers::sqrt2_v<float> * sigma_frames);
-  const float start = static_cast<float>(frame) - centre_frame;
-  return (std::erf((start + 1) * per_frame) - std::erf(start * per_frame)) / 2;
-}
-
-/// The level of a pixel at which the profile is exp(-depth) times its peak.
-BRAGGD_HD inline int profile_level(float depth) {
-  // At 0.6 e-folds each, the levels span the 5.4 e-folds from the peak out to `signal_radius`.
-  constexpr float levels_per_e_fold = 1 / 0.6F;
-  return std::clamp(static_cast<int>(depth * levels_per_e_fold), 0, profile_levels - 1);
-}
-
-/// The part of a predicted reflection's shoebox that lies on one frame.
-class ShoeboxSlice {
- public:
-  BRAGGD_HD ShoeboxSlice(const ShoeboxPlanView& plan, int prediction, int frame)
-      : plan_(plan),
-        own_(plan.predictions[prediction]),
-        ellipse_(own_.shape, own_.centre),
-        frame_(frame),
-        first_neighbour_(plan.first_neighbour[prediction]),
-        end_neighbour_(plan.first_neighbour[prediction + 1]),
-        partiality_(partiality_on_frame(own_.frame, own_.sigma_frames, frame)) {
-    constexpr float least_partiality = 1e-9F;  // keeps the logarithm finite
-    // On an ice ring, a pixel keeps the same level on every frame, so that its counts on the flanking frames
-    // can serve as that level's background.
-    const float peak_partiality =
-        partiality_on_frame(own_.frame, own_.sigma_frames, static_cast<int>(std::floor(own_.frame)));
-    if (own_.flank == 0) depth_ = std::log(peak_partiality / std::max(partiality_, least_partiality));
-  }
-
-  [[nodiscard]] BRAGGD_HD const SpotEllipse& ellipse() const { return ellipse_; }
-  [[nodiscard]] BRAGGD_HD float partiality() const { return partiality_; }
-  /// Whether the frame lies just before or after the signal. Such flanking frames are read only for a
-  /// reflection on an ice ring, to give its background.
-  [[nodiscard]] BRAGGD_HD bool is_flank() const { return frame_ < own_.first || frame_ > own_.last; }
-
-  [[nodiscard]] BRAGGD_HD int level(float sigmas_squared) const {
-    return profile_level(sigmas_squared / 2 + depth_);
-  }
-
-  /// The sum of the neighbours' profiles at a pixel, as if each neighbour were as strong as this reflection.
-  [[nodiscard]] BRAGGD_HD float neighbours_at(int x, int y) const {
-    float sum = 0;
-    for (int i = first_neighbour_; i < end_neighbour_; ++i) {
-      const PredictedReflection& other = plan_.predictions[plan_.neighbours[i]];
-      if (frame_ < other.first || frame_ > other.last) continue;
-      const SpotEllipse ellipse(other.shape, other.centre);
-      if (const float sigmas_squared = ellipse.sigmas_squared(x, y);
-          sigmas_squared < square(ring_inner_radius))
-        sum += partiality_on_frame(other.frame, other.sigma_frames, frame_) * std::exp(-sigmas_squared / 2);
-    }
-    return sum;
-  }
-
- private:
-  ShoeboxPlanView plan_;
-  const PredictedReflection& own_;
-  SpotEllipse ellipse_;
-  int frame_, first_neighbour_, end_neighbour_;
-  float partiality_;
-  float depth_{};  // ln(partiality on the peak frame / partiality on this frame); 0 on an ice ring
-};
-
-/// A neighbour's profile below this height, where a whole reflection's peak is 1, is ignored. Empirical: a
-/// lower value leaves crowded patterns with too few background pixels.
-constexpr float negligible_profile = 3e-4F;
-
-/// Adds a pixel to its level if it is in the signal ellipse and usable. A lost signal pixel sets a flag.
-BRAGGD_HD inline void add_signal_pixel(const RawImageView& image, const ShoeboxSlice& slice, int x, int y,
-                                       ShoeboxSums& sums) {
-  // The neighbours' profile as a fraction of the reflection's own. More would bias the intensity, and less
-  // would discard more pixels.
-  constexpr float tolerable_overlap = 0.03F;
-  const float sigmas_squared = slice.ellipse().sigmas_squared(x, y);
-  if (sigmas_squared > square(signal_radius)) return;
-  ProfileLevel& level = sums.levels[slice.level(sigmas_squared)];
-  if (slice.is_flank()) {
-    if (!image.is_valid(x, y) || slice.neighbours_at(x, y) > negligible_profile) return;
-    level.flank_counts += static_cast<float>(image.value(x, y));
-    level.flank_pixels += 1;
-    return;
-  }
-  const float height = slice.partiality() * std::exp(-sigmas_squared / 2);
-  sums.whole_profile += height;
-  if (!image.is_valid(x, y)) {
-    sums.flags |= image.is_saturated(x, y) ? has_saturated_pixels : has_masked_pixels;
-  } else if (slice.neighbours_at(x, y) > tolerable_overlap * height + negligible_profile) {
-    sums.flags |= has_overlap;
-  } else {
-    level.counts += static_cast<float>(image.value(x, y));
-    level.pixels += 1;
-    level.profile += height;
-  }
-}
-
-/// Adds every team member's `part` to `total`. A `Team` is the threads that share one shoebox: a warp on a
-/// GPU, and a single thread on the CPU. Only the first member writes to `total`.
 template <class Team>
-BRAGGD_HD void add_sums(ShoeboxSums& total, const ShoeboxSums& part) {
-  const auto add = [](float& to, float value) {
-    value = Team::sum(value);
-    if (Team::rank() == 0) to += value;
+BRAGGD_HD void add_pool(PixelPool& total, PixelPool part, float gain) {
+  part = {Team::sum(part.counts), Team::sum(part.pixels), Team::sum(part.profile),
+          Team::sum(part.other_profile)};
+  if (Team::rank() != 0) return;
+  total = {total.counts + part.counts / gain, total.pixels + part.pixels, total.profile + part.profile,
+           total.other_profile + part.other_profile};
+}
+
+/// Calls `visit(x, y, height)` for this team member's share of a slice's signal pixels.
+template <class Team, class Visit>
+BRAGGD_HD void for_each_signal_pixel(const ShoeboxSlice& slice, ShoeboxRadii radii, Visit visit) {
+  for_each_pixel<Team>(slice.box(radii.signal), [&](int x, int y) {
+    if (slice.sigmas_squared(x, y) <= square(radii.signal)) visit(x, y, slice.height_at(x, y));
+  });
+}
+
+/// Adds the signal pixels that no neighbour covers. A pixel that is lost sets a flag.
+template <class Team, class Image>
+BRAGGD_HD void add_levels(const Image& image, const ShoeboxSlice& slice, const NearbySlices& nearby,
+                          ShoeboxRadii radii, ShoeboxSums& total) {
+  std::array<PixelPool, profile_levels> levels{};
+  int flags = 0;
+  int saturated_levels = 0;
+  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height) {
+    const int level = profile_level(-std::log(height));
+    PixelPool& pool = levels[level];
+    if (!image.is_valid(x, y)) {
+      flags |= image.is_saturated(x, y) ? has_saturated_pixels : has_masked_pixels;
+      saturated_levels |= image.is_saturated(x, y) ? 1 << level : 0;
+      pool.other_profile += height;
+    } else if (nearby.cover(nearby.overlaps, x, y)) {
+      flags |= has_overlap;
+      pool.other_profile += height;
+    } else {
+      pool = {pool.counts + static_cast<float>(image.value(x, y)), pool.pixels + 1, pool.profile + height,
+              pool.other_profile};
+    }
+  });
+  for (int i = 0; i < profile_levels; ++i) add_pool<Team>(total.levels[i], levels[i], image.gain);
+  flags = Team::any_bits(flags);
+  saturated_levels = Team::any_bits(saturated_levels);
+  if (Team::rank() != 0) return;
+  total.flags |= flags;
+  total.saturated_levels |= saturated_levels;
+  total.partiality += slice.partiality;
+}
+
+template <class Team, class Image>
+BRAGGD_HD void add_ring(const Image& image, const ShoeboxSlice& slice, const NearbySlices& nearby,
+                        ShoeboxRadii radii, ShoeboxSums& total) {
+  const auto in_ring = [radii](float sigmas_squared) {
+    return (sigmas_squared > square(radii.ring_inner)) & (sigmas_squared <= square(radii.ring_outer));
   };
-  for (int i = 0; i < profile_levels; ++i) {
-    add(total.levels[i].counts, part.levels[i].counts);
-    add(total.levels[i].pixels, part.levels[i].pixels);
-    add(total.levels[i].profile, part.levels[i].profile);
-    add(total.levels[i].flank_counts, part.levels[i].flank_counts);
-    add(total.levels[i].flank_pixels, part.levels[i].flank_pixels);
-  }
-  add(total.ring_counts, part.ring_counts);
-  add(total.ring_pixels, part.ring_pixels);
-  add(total.whole_profile, part.whole_profile);
-  add(total.partiality, part.partiality);
-  const int flags = Team::any_bits(part.flags);
-  if (Team::rank() == 0) total.flags |= flags;
+  // Most rings are plain, and their simpler test vectorises.
+  const LocalBackground ring =
+      slice.is_split() || nearby.any_has_signal()
+          ? local_background<Team>(image, slice.box(radii.ring_outer),
+                                   [&](int x, int y) {
+                                     return in_ring(slice.sigmas_squared(x, y)) &&
+                                            !nearby.cover(nearby.count, x, y);
+                                   })
+          : local_background<Team>(image, slice.box(radii.ring_outer), [&](int x, int y) {
+              return in_ring(slice.sigmas_squared(slice.main, x, y));
+            });
+  if (Team::rank() != 0) return;
+  total.ring_pixels += static_cast<float>(ring.pixels);
+  total.ring_counts += ring.mean * static_cast<float>(ring.pixels) / image.gain;
 }
 
-/// Adds this image's part of the shoebox of `plan.predictions[prediction]` to `total`.
-template <class Team>
-BRAGGD_HD void add_slice(const RawImageView& image, const ShoeboxPlanView& plan, int prediction,
-                         ShoeboxSums& total) {
-  // A negative sweep marks a reflection of another lattice, which is predicted only as a neighbour.
-  if (plan.predictions[prediction].sweep < 0 || !plan.predictions[prediction].is_on(image.frame)) return;
-  const ShoeboxSlice slice(plan, prediction, image.frame);
-  const SpotEllipse& ellipse = slice.ellipse();
-  ShoeboxSums sums;
-  for_each_pixel<Team>(ellipse.box(signal_radius),
-                       [&](int x, int y) { add_signal_pixel(image, slice, x, y, sums); });
-  if (!slice.is_flank()) {
-    const LocalBackground ring =
-        local_background<Team>(image, ellipse.box(rotation_ring_outer_radius), [&](int x, int y) {
-          const float sigmas_squared = ellipse.sigmas_squared(x, y);
-          return sigmas_squared > square(ring_inner_radius) &&
-                 sigmas_squared <= square(rotation_ring_outer_radius) &&
-                 slice.neighbours_at(x, y) <= negligible_profile;
-        });
-    if (Team::rank() == 0) {
-      sums.ring_pixels = static_cast<float>(ring.pixels);
-      sums.ring_counts = ring.mean * sums.ring_pixels;
-      sums.partiality = slice.partiality();
-    }
+/// Adds the pixels that overlap number `owner` covers more than any other does.
+template <class Team, class Image>
+BRAGGD_HD void add_overlap(const Image& image, const ShoeboxSlice& slice, const NearbySlices& nearby,
+                           int owner, ShoeboxRadii radii, OverlapSums& total) {
+  const auto range_of = [](float height) {
+    constexpr float core = 0.1F;  // of the peak's height; the core of a Gaussian then has 90 % of its counts
+    constexpr float rim = 0.004F;
+    return height > core ? 0 : height > rim ? 1 : 2;
+  };
+  OverlapSums pools{};
+  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height) {
+    const float other = nearby.height_owned_by(owner, x, y);
+    if (other == 0 || !image.is_valid(x, y)) return;
+    PixelPool& pool = pools[3 * range_of(height) + range_of(other)];
+    pool = {pool.counts + static_cast<float>(image.value(x, y)), pool.pixels + 1, pool.profile + height,
+            pool.other_profile + other};
+  });
+  for (std::size_t i = 0; i < pools.size(); ++i) add_pool<Team>(total[i], pools[i], image.gain);
+}
+
+/// Adds a slice that has none of the reflection's counts, as the background of each level.
+template <class Team, class Image>
+BRAGGD_HD void add_flank(const Image& image, const ShoeboxSlice& slice, const NearbySlices& nearby,
+                         ShoeboxRadii radii, ShoeboxSums& total) {
+  std::array<FlankPool, profile_levels> flanks{};
+  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height) {
+    if (!image.is_valid(x, y) || nearby.cover(nearby.count, x, y)) return;
+    FlankPool& pool = flanks[profile_level(-std::log(height))];
+    pool = {pool.counts + static_cast<float>(image.value(x, y)), pool.pixels + 1};
+  });
+  for (int i = 0; i < profile_levels; ++i) {
+    const FlankPool sum{Team::sum(flanks[i].counts) / image.gain, Team::sum(flanks[i].pixels)};
+    if (Team::rank() == 0)
+      total.flanks[i] = {total.flanks[i].counts + sum.counts, total.flanks[i].pixels + sum.pixels};
   }
-  add_sums<Team>(total, sums);
+}
+
+/// A still's flanks are copies of its slice, turned about the beam so that they stay on the same ice ring.
+template <class Team, class Image>
+BRAGGD_HD void add_flanks_along_ring(const Image& image, const ShoeboxPlanView& plan, int prediction,
+                                     const NearbySlices& nearby) {
+  const PredictedReflection& own = plan.predictions[prediction];
+  const Vec3 from_beam{own.centre.x - plan.beam.x, own.centre.y - plan.beam.y, 0};
+  for (int step = -own.flank; step <= own.flank; ++step) {
+    if (step == 0) continue;
+    const float angle_rad = static_cast<float>(step) * flank_step_px(own, plan.radii) / norm(from_beam);
+    const Vec3 moved = turned(from_beam, {0, 0, 1}, std::cos(angle_rad), std::sin(angle_rad));
+    add_flank<Team>(image, still_slice(own.shape, {plan.beam.x + moved.x, plan.beam.y + moved.y}, plan.radii),
+                    nearby, plan.radii, plan.shoeboxes[prediction]);
+  }
+}
+
+/// Adds one image's part of a prediction's shoebox. `slices` has every prediction's slice on that image.
+template <class Team, class Image>
+BRAGGD_HD void add_slice(const Image& image, const ShoeboxPlanView& plan, const ShoeboxSlice* slices,
+                         int prediction) {
+  const ShoeboxSlice slice = slices[prediction];
+  if (slice.role == SliceRole::none) return;
+  const int first = plan.first_neighbour[prediction];
+  const int first_overlap = plan.first_overlap[prediction];
+  const NearbySlices nearby{slices, plan.neighbours + first, plan.first_neighbour[prediction + 1] - first,
+                            plan.first_overlap[prediction + 1] - first_overlap};
+  ShoeboxSums& total = plan.shoeboxes[prediction];
+  if (slice.role == SliceRole::flank) return add_flank<Team>(image, slice, nearby, plan.radii, total);
+
+  add_levels<Team>(image, slice, nearby, plan.radii, total);
+  add_ring<Team>(image, slice, nearby, plan.radii, total);
+  for (int i = 0; i < nearby.overlaps; ++i) {
+    if (nearby[i].role == SliceRole::signal)
+      add_overlap<Team>(image, slice, nearby, i, plan.radii, plan.overlaps[first_overlap + i]);
+  }
+  if (plan.predictions[prediction].sigma_frames == 0)
+    add_flanks_along_ring<Team>(image, plan, prediction, nearby);
 }
 
 }  // namespace braggd

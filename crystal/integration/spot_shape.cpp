@@ -1,23 +1,20 @@
 #include "crystal/integration/spot_shape.hpp"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 
+#include "crystal/integration/spot_ellipse.hpp"
 #include "crystal/numerics/quantile.hpp"
 
 namespace braggd {
 namespace {
 
-/// A covariance as a vector whose length is the matrix's Frobenius norm.
-Vec3 flatten(Covariance c) { return {c.xx, c.xy * std::numbers::sqrt2_v<float>, c.yy}; }
-Covariance unflatten(Vec3 v) { return {v.x, v.y / std::numbers::sqrt2_v<float>, v.z}; }
-Vec3 flat_outer(float x, float y) { return flatten({x * x, x * y, y * y}); }
-
 /// Keeps the brighter half of the spots, whose moments are least noisy, and drops merged pairs of spots.
 void keep_reliable(std::vector<ShapeSample>& samples) {
-  constexpr int largest_over_median = 3;  // empirical: a spot with a larger variance is probably two spots
-  const float faintest = quantile(samples, 0.5, [](const ShapeSample& each) { return each.intensity; });
-  std::erase_if(samples, [&](const ShapeSample& each) { return each.intensity < faintest; });
-  const auto trace = [](const ShapeSample& each) { return std::fabs(each.shape.x + each.shape.z); };
+  constexpr int largest_over_median = 4;  // empirical: a spot with a larger variance is probably two spots
+  const float faintest = quantile(samples, 0.5, [](const ShapeSample& each) { return each.weight; });
+  std::erase_if(samples, [&](const ShapeSample& each) { return each.weight < faintest; });
+  const auto trace = [](const ShapeSample& each) { return std::fabs(each.moments.xx + each.moments.yy); };
   const float largest = largest_over_median * quantile(samples, 0.5, trace);
   std::erase_if(samples, [&](const ShapeSample& each) { return trace(each) > largest; });
 }
@@ -34,30 +31,67 @@ Covariance well_formed(Covariance c) {
   return c;
 }
 
+/// A covariance in units of a spot's own shape, as a vector whose length is the matrix's Frobenius norm.
+class Whitener {
+ public:
+  explicit Whitener(Covariance shape)
+      : slope_(shape.xy / shape.xx),
+        per_xx_(1 / shape.xx),
+        per_yy_(shape.xx / determinant(shape)),
+        per_xy_(std::sqrt(2 * per_xx_ * per_yy_)) {}
+
+  Eigen::Vector3f operator()(Covariance c) const {
+    return {c.xx * per_xx_, (c.xy - slope_ * c.xx) * per_xy_,
+            (c.yy - 2 * slope_ * c.xy + square(slope_) * c.xx) * per_yy_};
+  }
+
+ private:
+  float slope_, per_xx_, per_yy_, per_xy_;
+};
+
 }  // namespace
 
-ShapeSample shape_sample(const Spot& spot, PixelPosition miss_px, PixelPosition beam) {
-  return {flatten(spot.shape) + flat_outer(miss_px.x, miss_px.y),
-          flat_outer(spot.centre.x - beam.x, spot.centre.y - beam.y), spot.saturated ? 0 : spot.intensity};
+ShapeSample shape_sample(const Spot& spot, PixelPosition miss_px) {
+  return {{spot.shape.xx + square(miss_px.x), spot.shape.xy + miss_px.x * miss_px.y,
+           spot.shape.yy + square(miss_px.y)},
+          spot.centre,
+          spot.saturated ? 0 : spot.intensity};
 }
 
-SpotShape fit_shape(std::vector<ShapeSample> samples, PixelPosition centre) {
+SpotShape improved_shape(const SpotShape& shape, std::span<const ShapeSample> samples) {
+  constexpr float unit_px = 500;   // of distance from the beam, so that the five parameters are of like size
+  constexpr float ridge = 0.01F;   // holds a parameter at 0 if the spots do not determine it
+  constexpr int first_growth = 3;  // the core's three parameters come first
+  Eigen::Matrix<float, 5, 5> normal = ridge * Eigen::Matrix<float, 5, 5>::Identity();
+  Eigen::Matrix<float, 5, 1> right = Eigen::Matrix<float, 5, 1>::Zero();
+  for (const ShapeSample& sample : samples) {
+    const Whitener whitened(shape_at(shape, sample.centre));
+    const float x = (sample.centre.x - shape.centre.x) / unit_px;
+    const float y = (sample.centre.y - shape.centre.y) / unit_px;
+    Eigen::Matrix<float, 3, 5> terms;
+    terms << whitened({1, 0, 0}), whitened({0, 1, 0}), whitened({0, 0, 1}), whitened({x * x, x * y, y * y}),
+        whitened({y * y, -x * y, x * x});
+    normal += sample.weight * terms.transpose().lazyProduct(terms);
+    right += sample.weight * terms.transpose() * whitened(sample.moments);
+  }
+  // Spots cannot shrink outwards, so a negative growth is held at 0 and the rest are fitted again.
+  Eigen::Matrix<float, 5, 1> fitted = normal.ldlt().solve(right);
+  for (Eigen::Index which = 0; fitted.tail<2>().minCoeff(&which) < 0;) {
+    normal.row(first_growth + which).setZero();
+    normal.col(first_growth + which).setZero();
+    normal(first_growth + which, first_growth + which) = 1;
+    right[first_growth + which] = 0;
+    fitted = normal.ldlt().solve(right);
+  }
+  return {well_formed({fitted[0], fitted[1], fitted[2]}), fitted[3] / square(unit_px),
+          fitted[4] / square(unit_px), shape.centre};
+}
+
+SpotShape fit_shape(std::vector<ShapeSample> samples, PixelPosition beam) {
   keep_reliable(samples);
-  const float weight = 1 / static_cast<float>(samples.size());
-  Vec3 mean_shape;
-  Vec3 mean_radial;
-  for (const ShapeSample& sample : samples) {
-    mean_shape = mean_shape + sample.shape * weight;
-    mean_radial = mean_radial + sample.radial * weight;
-  }
-  float sum_of_products = 0;
-  float sum_of_squares = 1;  // not 0, so that a single sample gives a slope of 0
-  for (const ShapeSample& sample : samples) {
-    sum_of_products += dot(sample.shape - mean_shape, sample.radial - mean_radial);
-    sum_of_squares += square(norm(sample.radial - mean_radial));
-  }
-  const float radial = std::max(sum_of_products / sum_of_squares, 0.0F);
-  return {well_formed(unflatten(mean_shape - mean_radial * radial)), radial, centre};
+  for (ShapeSample& sample : samples) sample.weight = 1;
+  // The first step, from a round spot of one size everywhere, is plain least squares.
+  return improved_shape(improved_shape({.core = {1, 0, 1}, .centre = beam}, samples), samples);
 }
 
 }  // namespace braggd

@@ -1,61 +1,65 @@
-// Learns the widths of a sweep's reflections, on the detector and in rotation, from the spots that were
-// found.
+// The model of a sweep's reflections: their widths on the detector and in rotation, and any split.
 #pragma once
 
-#include <deque>
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "crystal/integration/ewald_crossings.hpp"
-#include "crystal/integration/spot_shape.hpp"
+#include "model/results/reflection.hpp"
+#include "model/results/shoebox.hpp"
 
 namespace braggd {
 
-struct SpotWidths {
-  SpotShape shape;
-  float point_sigma{};  // 1/angstrom: a lattice point's width due to the finite mosaic blocks
-  float mosaic_rad{};   // one sigma: mosaic spread and the beam's divergence
+/// How a reflection moves when its crystal is turned a little. Each member is a gradient by the rotation
+/// vector, in radians at spindle angle 0.
+struct TurnResponse {
+  Vec3 x_px, y_px, frames;
 
-  /// The standard deviation of a rocking curve, in frames. The arguments are as in Crossing.
-  [[nodiscard]] float sigma_frames(float inverse_d, float speed) const {
-    return std::sqrt(square(point_sigma) + square(mosaic_rad * inverse_d)) / speed;
+  TurnResponse() = default;
+  TurnResponse(const Experiment& experiment, const Crossing& crossing);
+
+  /// The shift in x, y and frame.
+  [[nodiscard]] Vec3 to(Vec3 turn_rad) const {
+    return {dot(x_px, turn_rad), dot(y_px, turn_rad), dot(frames, turn_rad)};
   }
 };
 
-struct SpotsOnFrame {
-  std::int64_t frame{};
-  std::span<const Spot> spots;
+struct SpotWidths {
+  SpotShape shape;
+  float point_sigma{};   // 1/angstrom: a lattice point's width due to the finite mosaic blocks
+  float mosaic_rad{};    // one sigma: mosaic spread and the beam's divergence
+  float tail_share{};    // the fraction of a rocking curve that is in its wider tails
+  float second_share{};  // the smaller piece's fraction of a split crystal; 0 if the crystal is whole
+  Vec3 split_rad;        // the rotation vector from the larger piece to the smaller
+
+  /// The standard deviation of a rocking curve's core, in frames.
+  [[nodiscard]] float sigma_frames(const Crossing& crossing) const {
+    return std::sqrt(square(point_sigma) + square(mosaic_rad * crossing.inverse_d)) / crossing.speed;
+  }
 };
 
-/// A reflection's counts on the frames on which it was found as a spot.
+/// A strong reflection, as the spots that were found near its predicted position.
 struct RockingCurve {
+  struct Part {
+    int frame{};
+    float counts{};
+    PixelPosition centre;
+    Covariance moments;
+    bool is_stray{};  // the spot fits so badly that it must belong to something else
+  };
+
   Crossing crossing;
-  std::vector<std::pair<int, float>> counts;  // frame, counts
+  TurnResponse response;
+  std::vector<Part> parts;  // in frame order
   float total{};
-  std::vector<int> blank_frames;  // the frames just before and after `counts`, on which no spot was found
+  std::vector<int> blank_frames;  // the frames just before and after `parts`, on which no spot was found
   float faint_counts{};           // the counts that a spot may have and still be missed
 };
 
-/// Fits the widths to the latest few sectors together. A sector is a few degrees of a sweep, and may have few
-/// strong spots.
-class WidthLearner {
- public:
-  /// `crossings` must have been predicted from `a_matrix`, and be sorted by index. `frames` must be in order.
-  void add_sector(const Experiment& experiment, const Mat3& a_matrix, std::span<const Crossing> crossings,
-                  std::span<const SpotsOnFrame> frames);
-
-  /// Empty until a spot has been seen.
-  [[nodiscard]] const std::optional<SpotWidths>& widths() const { return widths_; }
-
- private:
-  struct Samples {
-    std::vector<ShapeSample> shapes;
-    std::vector<RockingCurve> curves;
-  };
-
-  std::deque<Samples> sectors_;
-  std::optional<SpotWidths> widths_;
+/// The curves of a few degrees of a sweep.
+struct SectorCurves {
+  std::vector<RockingCurve> curves;
+  /// From the tracked lattice to a split crystal's larger piece. The tracked lattice may lie between the two.
+  Vec3 offset_rad;
 };
 
 }  // namespace braggd

@@ -19,16 +19,29 @@ float rough_mean(std::span<const Equivalent> equivalents) {
   return static_cast<float>(all.mean());
 }
 
+/// The mean that the observations' variances are calculated for. Even if they have no counts at all, their
+/// mean may be as high as one count among them all.
+float assumed_mean(std::span<const Equivalent> equivalents) {
+  float counts_per_intensity = 0;
+  for (const Equivalent& each : equivalents) {
+    if (each.observation.intensity_per_count > 0)
+      counts_per_intensity += 1 / each.observation.intensity_per_count;
+  }
+  return counts_per_intensity > 0 ? std::max(rough_mean(equivalents), 1 / counts_per_intensity)
+                                  : rough_mean(equivalents);
+}
+
 /// The counting variance that the observation would have had if its intensity were `mean`. Weights from an
 /// observation's own counts would favour those that fell low, and so bias weak means downwards.
 float expected_variance(const Observation& observation, float mean) {
   // An empirical cap on the gain in weight, for an observation that is far stronger than the mean.
   constexpr int largest_variance_drop = 8;
   const float variance = square(observation.sigma);
+  const float per_count = observation.intensity_per_count;
+  // Integration assumes at least one count.
   const float background_variance =
-      std::max(variance - observation.intensity_per_count * std::max(observation.intensity, 0.0F), 0.0F);
-  return std::max(background_variance + observation.intensity_per_count * std::max(mean, 0.0F),
-                  variance / largest_variance_drop);
+      std::max(variance - per_count * std::max(observation.intensity, per_count), 0.0F);
+  return std::max(background_variance + per_count * mean, variance / largest_variance_drop);
 }
 
 /// Rejects the worst outlier. Among many observations, outliers that are nearly as bad go too, which saves
@@ -40,7 +53,7 @@ bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors
   // therefore differ by twice the fitted sigma, and by a further 5 % of the intensity in quadrature.
   constexpr int anomalous_variance_factor = 4;
   constexpr double least_mate_variance = 0.0025;  // relative to the intensity squared
-  const float rough = rough_mean(equivalents);
+  const float rough = assumed_mean(equivalents);
   const auto variance_of = [&](const Equivalent& each) {
     return total_variance(errors, square(each.observation.sigma), rough);
   };
@@ -94,7 +107,7 @@ int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& err
   // When only two observations disagree, nothing says which is wrong, so both are kept.
   while (equivalents.size() > 2 && reject_worst(equivalents, errors)) continue;
   rejected -= static_cast<int>(equivalents.size());
-  const float rough = rough_mean(equivalents);
+  const float rough = assumed_mean(equivalents);
   for (Equivalent& each : equivalents)
     each.observation.sigma =
         std::sqrt(total_variance(errors, expected_variance(each.observation, rough), rough));

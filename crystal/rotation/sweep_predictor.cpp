@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "crystal/indexing/ice.hpp"
-#include "crystal/integration/profile_learner.hpp"
-#include "crystal/integration/spot_ellipse.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/rounding.hpp"
 
@@ -14,8 +11,6 @@ namespace {
 /// If an axis moves by more than this fraction of its length between sectors, which is a slip of about 4.6
 /// degrees, the crystal counts as a different one.
 constexpr float slip_tolerance = 0.08F;
-/// A shoebox spans this many standard deviations of the rocking curve on each side, to take in its tails.
-constexpr float rocking_sigmas = 4;
 
 /// The same lattice as `a_matrix`, on the axes of `earlier`.
 std::optional<Mat3> on_axes_of(const Mat3& earlier, const Mat3& a_matrix) {
@@ -24,149 +19,129 @@ std::optional<Mat3> on_axes_of(const Mat3& earlier, const Mat3& a_matrix) {
   return dual(axes * nearest_whole(transposed(a_matrix) * dual(earlier)));
 }
 
-/// `shoebox_reach_deg` in frames.
-int shoebox_reach_frames(double step_rad) {
+/// The angle between two orientations of a lattice; infinite if it is beyond `slip_tolerance`.
+float misorientation_rad(const Mat3& earlier, const Mat3& a_matrix) {
+  const std::optional<Mat3> same = on_axes_of(earlier, a_matrix);
+  if (!same) return std::numeric_limits<float>::infinity();
+  const Mat3 turn = *same * transposed(dual(earlier));
+  return norm({turn.b.z - turn.c.y, turn.c.x - turn.a.z, turn.a.y - turn.b.x}) / 2;
+}
+
+int frames_spanning(double degrees_wide, double step_rad) {
   constexpr int fewest_frames = 2;     // even with wide frames, a reflection can span its neighbours
   constexpr double most_frames = 1e6;  // keeps a tiny oscillation from overflowing an int
   return std::max(fewest_frames,
-                  static_cast<int>(std::min(shoebox_reach_deg / std::fabs(degrees(step_rad)), most_frames)));
+                  static_cast<int>(std::min(degrees_wide / std::fabs(degrees(step_rad)), most_frames)));
 }
 
-Experiment shifted(Experiment experiment, PixelPosition shift_px) {
-  Detector& detector = experiment.geometry.detector;
-  detector.pose.origin_mm = lab_position_mm(detector, shift_px);
-  return experiment;
-}
-
-/// The region of the detector whose reference profile a crossing uses. A crossing is one passage of a lattice
-/// point through the Ewald sphere. The outermost shell is twice as wide in 1/d as the others, because only
-/// the detector's corners reach its outer part.
-int region_of(const Crossing& crossing, PixelPosition beam, float max_inverse_d) {
-  // One turn is added to make the azimuth positive.
-  const float azimuth_turns =
-      std::atan2(crossing.centre.y - beam.y, crossing.centre.x - beam.x) / (2 * std::numbers::pi_v<float>)+1;
-  const int shell = std::min(static_cast<int>(crossing.inverse_d / max_inverse_d * (profile_shells + 1)),
-                             profile_shells - 1);
-  return shell * profile_azimuths + static_cast<int>(azimuth_turns * profile_azimuths) % profile_azimuths;
+bool has_same_cell(const Mat3& a_matrix, const Mat3& other) {
+  constexpr float same_cell_within = 0.015F;  // relative; half of what a merge tolerates
+  return matching_axes(niggli_axes(dual(a_matrix)), niggli_axes(dual(other)), same_cell_within).has_value();
 }
 
 }  // namespace
 
 SweepPredictor::SweepPredictor(double step_rad, float polarisation)
-    : polarisation_(polarisation), reach_frames_(shoebox_reach_frames(step_rad)) {}
+    : step_rad_(step_rad), settings_{polarisation, frames_spanning(shoebox_reach_deg, step_rad)} {}
 
-Sector SweepPredictor::with_integrated_crystal_first(Sector sector) {
-  for (Sector::Crystal& crystal : sector.crystals) {
-    const auto same =
-        latest_ ? on_axes_of(latest_->crystals.front().a_matrix, crystal.a_matrix) : std::nullopt;
-    if (!same) continue;
-    crystal.a_matrix = *same;
-    std::swap(crystal, sector.crystals.front());
-    return sector;
+LatticePredictor& SweepPredictor::predictor_for(const Sector& sector, Sector::Crystal& crystal,
+                                                bool is_strongest) {
+  constexpr std::size_t most_remembered = 16;  // lattices; a helical scan may pass through any number
+  const auto distance = [&](const LatticePredictor& each) {
+    const bool is_taken = each.end_frame() == sector.end_frame;
+    return is_taken ? std::numeric_limits<float>::infinity()
+                    : misorientation_rad(each.a_matrix(), crystal.a_matrix);
+  };
+  if (const auto nearest = std::ranges::min_element(lattices_, {}, distance);
+      nearest != lattices_.end() && std::isfinite(distance(*nearest))) {
+    crystal.a_matrix = on_axes_of(nearest->a_matrix(), crystal.a_matrix).value();
+    return *nearest;
   }
-  sweeps_.push_back({sector.crystals.front().a_matrix, sector.experiment.geometry,
-                     sector.experiment.goniometer, sector.first_frame});
-  joins_latest_ = false;
-  return sector;
+  if (lattices_.size() == most_remembered)
+    lattices_.erase(std::ranges::min_element(lattices_, {}, &LatticePredictor::end_frame));
+  if (!is_strongest && !has_same_cell(crystal.a_matrix, sector.crystals.front().a_matrix))
+    return lattices_.emplace_back(/*sweep=*/-1);
+  sweeps_.push_back({.a_matrix = crystal.a_matrix,
+                     .geometry = sector.experiment.geometry,
+                     .goniometer = sector.experiment.goniometer,
+                     .first_frame = sector.first_frame,
+                     .is_further_lattice = !is_strongest});
+  return lattices_.emplace_back(static_cast<int>(sweeps_.size()) - 1);
 }
 
 std::vector<PredictedReflection> SweepPredictor::predict(const Sector& sector,
-                                                         std::span<const SpotsOnFrame> frames, bool icy) {
+                                                         std::span<const SpotsOnFrame> frames, IceRings ice) {
+  settings_.ice = ice;
   std::vector<PredictedReflection> predictions;
-  if (sector.crystals.empty()) {
-    joins_latest_ = false;
-  } else {
-    const bool is_first = !latest_;
-    latest_ = with_integrated_crystal_first(sector);
-    std::int64_t from = sector.first_frame - reach_frames_;
-    joins_latest_ &= end_frame_ >= from;
-    if (!is_first) from = std::max(from, end_frame_);
-    predictions = predict_range(*latest_, from, sector.end_frame, icy, frames);
-    joins_latest_ = true;
+  for (const Sector::Crystal& seen : sector.crystals) {
+    float nearest_rad = std::numeric_limits<float>::infinity();
+    for (const Sector::Crystal& other : sector.crystals) {
+      if (&other != &seen)
+        nearest_rad = std::min(nearest_rad, misorientation_rad(seen.a_matrix, other.a_matrix));
+    }
+    const bool is_strongest = &seen == &sector.crystals.front();
+    Sector::Crystal crystal = seen;
+    LatticePredictor& lattice = predictor_for(sector, crystal, is_strongest);
+    const std::vector<PredictedReflection> own =
+        lattice.predict(sector, crystal, frames, /*may_be_split=*/std::isinf(nearest_rad), settings_);
+    predictions.insert(predictions.end(), own.begin(), own.end());
+    if (lattice.sweep() < 0 || !lattice.widths()) continue;
+    Sweep& sweep = sweeps_.at(lattice.sweep());
+    sweep.frames = sector.end_frame - sweep.first_frame;
+    sweep.mosaicity_rad = lattice.widths()->mosaic_rad;
+    if (is_strongest) note_strongest(lattice, nearest_rad);
   }
   end_frame_ = sector.end_frame;
   return predictions;
 }
 
-std::vector<PredictedReflection> SweepPredictor::predict_rest(std::int64_t end_frame, bool icy) {
-  if (!joins_latest_) return {};
-  return predict_range(*latest_, end_frame_, std::min(end_frame, end_frame_ + reach_frames_) + reach_frames_,
-                       icy, /*frames=*/{});
+/// Notes whether the strongest crystal is split, and widens the shoeboxes' reach if its reflections need
+/// that.
+void SweepPredictor::note_strongest(const LatticePredictor& strongest, float nearest_lattice_rad) {
+  // Any crystal's mosaic is lumpy. A split is wider than such lumps, and its two peaks are resolved.
+  constexpr float least_split_rad = radians(0.3);
+  constexpr float least_split_sigmas = 2;
+  // Reflections nearer to the spindle are wider. The reach holds 4 sigmas where they are 4 times as wide.
+  constexpr float slowest_widening = 4;
+  constexpr float held_sigmas = 4;
+  const SpotWidths& widths = strongest.widths().value();
+  const float split_rad = widths.second_share > 0 ? norm(widths.split_rad) : 0;
+  split_.reset();
+  if (std::isfinite(nearest_lattice_rad)) split_ = {nearest_lattice_rad};
+  if (split_rad > std::max(least_split_rad, least_split_sigmas * widths.mosaic_rad))
+    split_ = {split_rad, widths.second_share};
+  ++sectors_;
+  split_sectors_ = split_ ? split_sectors_ + 1 : 0;
+  const double needed_deg = degrees(slowest_widening * (held_sigmas * widths.mosaic_rad + split_rad));
+  settings_.reach_frames = std::max(
+      settings_.reach_frames, frames_spanning(std::min(needed_deg, widest_shoebox_reach_deg), step_rad_));
 }
 
-std::vector<PredictedReflection> SweepPredictor::predict_range(const Sector& sector, std::int64_t from,
-                                                               std::int64_t to, bool icy,
-                                                               std::span<const SpotsOnFrame> frames) {
-  // The seam is the overlap of two ranges. It is about 1 degree, well above the models' disagreement.
-  constexpr double seams_per_reach = 4.0;
-  // Two sectors' models differ slightly, so a reflection near their boundary could be missed by both. The
-  // last frames of the previous range are therefore searched again, and reflections already predicted are
-  // skipped.
-  const double seam_frames = joins_latest_ ? reach_frames_ / seams_per_reach : 0;
-  max_inverse_d_ = max_inverse_d_of(sector.experiment.geometry);
+std::optional<CrystalSplit> SweepPredictor::split(bool last) const {
+  constexpr int convincing_sectors = 4;  // more than are fitted together
+  return split_sectors_ >= convincing_sectors || (last && split_sectors_ == sectors_) ? split_ : std::nullopt;
+}
+
+std::vector<PredictedReflection> SweepPredictor::predict_rest(std::int64_t end_frame) {
   std::vector<PredictedReflection> predictions;
-  for (const Sector::Crystal& crystal : sector.crystals) {
-    const bool is_integrated = &crystal == &sector.crystals.front();
-    const Experiment experiment = shifted(sector.experiment, crystal.shift_px);
-    std::vector<Crossing> crossings = find_crossings(
-        experiment, crystal.a_matrix, static_cast<double>(from) - (is_integrated ? seam_frames : 0),
-        static_cast<double>(to));
-    if (is_integrated) learner_.add_sector(experiment, crystal.a_matrix, crossings, frames);
-    // No shoebox can be sized until the spots' widths have been measured.
-    if (!learner_.widths()) return {};
-    for (const Crossing& crossing : crossings) {
-      const auto is_same = [&](const Crossing& earlier) {
-        return std::fabs(earlier.frame - crossing.frame) < 2 * seam_frames;
-      };
-      if (is_integrated &&
-          std::ranges::any_of(std::ranges::equal_range(at_seam_, crossing.index, {}, &Crossing::index),
-                              is_same))
-        continue;
-      PredictedReflection& prediction =
-          predictions.emplace_back(prediction_of(crossing, experiment, icy && is_integrated));
-      prediction.sweep = is_integrated ? static_cast<int>(sweeps_.size()) - 1 : -1;
-    }
-    if (!is_integrated) continue;
-    std::erase_if(crossings,
-                  [&](const Crossing& each) { return each.frame < static_cast<double>(to - reach_frames_); });
-    at_seam_ = std::move(crossings);
+  for (LatticePredictor& lattice : lattices_) {
+    if (lattice.end_frame() != end_frame_) continue;
+    const std::vector<PredictedReflection> own =
+        lattice.predict_beyond(std::min(end_frame, end_frame_ + reach_frames()) + reach_frames(), settings_);
+    predictions.insert(predictions.end(), own.begin(), own.end());
   }
-  Sweep& sweep = sweeps_.back();
-  if (!frames.empty()) sweep.frames = to - sweep.first_frame;
-  sweep.mosaicity_rad = learner_.widths()->mosaic_rad;
   return predictions;
 }
 
-PredictedReflection SweepPredictor::prediction_of(const Crossing& crossing, const Experiment& experiment,
-                                                  bool icy) const {
-  const SpotWidths& widths = *learner_.widths();
-  const Geometry& geometry = experiment.geometry;
-  PredictedReflection prediction{.index = crossing.index,
-                                 .centre = crossing.centre,
-                                 .shape = shape_at(widths.shape, crossing.centre),
-                                 .frame = static_cast<float>(crossing.frame),
-                                 .sigma_frames = widths.sigma_frames(crossing.inverse_d, crossing.speed),
-                                 .region = region_of(crossing, widths.shape.centre, max_inverse_d_),
-                                 .correction = intensity_correction(experiment, polarisation_, crossing.ray)};
-  const double half_frames = std::min<double>(rocking_sigmas * prediction.sigma_frames, reach_frames_);
-  prediction.first = static_cast<int>(std::floor(crossing.frame - half_frames));
-  prediction.last = static_cast<int>(std::floor(crossing.frame + half_frames));
-
-  const float inverse_d_per_px =
-      geometry.detector.pixel_fast_mm / (distance_mm(geometry.detector) * geometry.wavelength);
-  // Each flank is one frame longer than the signal, as far as the shoebox's reach allows.
-  if (icy && touches_ice_ring(crossing.inverse_d,
-                              inverse_d_per_px * std::sqrt(prediction.shape.xx + prediction.shape.yy)))
-    prediction.flank =
-        std::min(prediction.last - prediction.first + 2, static_cast<int>(reach_frames_ - half_frames));
-  return prediction;
-}
-
 void SweepPredictor::refine_sweep(const Mat3& a_matrix, const Experiment& experiment) {
-  const auto same = latest_ ? on_axes_of(latest_->crystals.front().a_matrix, a_matrix) : std::nullopt;
+  const auto nearest = std::ranges::min_element(lattices_, {}, [&](const LatticePredictor& each) {
+    return misorientation_rad(each.a_matrix(), a_matrix);
+  });
+  if (nearest == lattices_.end() || nearest->sweep() < 0) return;
+  const std::optional<Mat3> same = on_axes_of(nearest->a_matrix(), a_matrix);
   if (!same) return;
-  sweeps_.back().a_matrix = *same;
-  sweeps_.back().geometry = experiment.geometry;
+  sweeps_.at(nearest->sweep()).a_matrix = *same;
+  sweeps_.at(nearest->sweep()).geometry = experiment.geometry;
 }
 
 }  // namespace braggd

@@ -93,6 +93,10 @@ void ScaleModel::refer_to_best_frames() {
   const float b_factor =
       quantile(frames, least_damaged_quantile, [](FrameParameters each) { return each.b_factor; });
   for (FrameParameters& frame : frames) frame = {frame.log_scale - log_scale, frame.b_factor - b_factor};
+  for (std::size_t sweep = 0; sweep < sweeps_.size(); ++sweep)
+    median_log_scales_.push_back(
+        quantile(std::span(frames).subspan(first_frames_[sweep], sweeps_[sweep].frames), 0.5,
+                 [](FrameParameters each) { return each.log_scale; }));
 }
 
 Observation ScaleModel::scaled(Observation observation) const {

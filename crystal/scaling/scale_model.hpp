@@ -26,8 +26,9 @@ class ScaleModel {
 
   /// Whether the observation's frame is so weak that the crystal cannot have been in the beam.
   [[nodiscard]] bool is_blank(const Observation& observation) const {
-    constexpr int least_log_scale = -3;  // a twentieth of the median frame's scale
-    return fit_.parameters.frames[frame_of(observation)].log_scale < least_log_scale;
+    constexpr int least_log_scale = -3;  // a twentieth of the scale of its sweep's median frame
+    return fit_.parameters.frames[frame_of(observation)].log_scale <
+           median_log_scales_[observation.sweep] + least_log_scale;
   }
 
   [[nodiscard]] const ErrorModel& errors() const { return fit_.errors; }
@@ -46,6 +47,7 @@ class ScaleModel {
   std::vector<int> first_frames_;  // each sweep's start in the list of all frames, and then the end
   std::vector<Vec3> beams_;        // each frame's beam direction, as the crystal sees it
   ScaleFit fit_;
+  std::vector<float> median_log_scales_;  // by sweep
 };
 
 }  // namespace braggd

@@ -16,19 +16,21 @@ struct Component {
   int pixels{};
 };
 
-/// Components with fewer pixels are noise, hot pixels or cosmic rays. They are called specks.
-constexpr int fewest_spot_pixels = 3;
+/// A component of no more pixels than this is a speck, and may be a hot pixel.
+constexpr int most_speck_pixels = 2;
 
 /// Whether a component is a spot, or a speck that is bright enough to be a hot pixel.
-BRAGGD_HD inline bool is_worth_measuring(const ImageView& image, const Component& component) {
-  constexpr int longest_edge = 96;             // pixels: longer components are rings and streaks
-  constexpr std::uint32_t faintest_speck = 8;  // counts: fainter specks are mostly Poisson noise
+BRAGGD_HD inline bool is_worth_measuring(const ImageView& image, const Component& component,
+                                         SpotThresholds thresholds) {
+  constexpr int longest_edge = 96;     // pixels: longer components are rings and streaks
+  constexpr float faintest_speck = 8;  // photons: fainter specks are mostly Poisson noise
   const PixelBox box = component.box;
-  if (component.pixels >= fewest_spot_pixels)
+  if (component.pixels >= thresholds.fewest_pixels)
     return box.width() <= longest_edge && box.height() <= longest_edge;
   // A speck has one or two pixels, so two corners of its box cover it.
-  return component.pixels > 0 &&
-         std::max(image.value(box.x0, box.y0), image.value(box.x1, box.y1)) >= faintest_speck;
+  return component.pixels > 0 && component.pixels <= most_speck_pixels &&
+         static_cast<float>(std::max(image.value(box.x0, box.y0), image.value(box.x1, box.y1))) >=
+             faintest_speck * thresholds.gain;
 }
 
 /// Fills in the spot's shape (its second moments) and halo (the net counts just outside it). The box is grown
@@ -94,13 +96,16 @@ BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) 
                            .saturated = Team::sum(saturated) > 0});
 }
 
-/// Sorts the measured components by y and then x, and divides them into spots and specks.
-inline void sort_into_spots_and_specks(std::vector<Spot> measured, FoundSpots& found) {
+/// Sorts the measured components by y and then x, and lists the spots and the specks among them.
+inline void sort_into_spots_and_specks(std::vector<Spot> measured, SpotThresholds thresholds,
+                                       FoundSpots& found) {
   std::sort(measured.begin(), measured.end(), [](const Spot& a, const Spot& b) {
     return std::tie(a.centre.y, a.centre.x, a.pixels) < std::tie(b.centre.y, b.centre.x, b.pixels);
   });
-  for (const Spot& spot : measured)
-    (spot.pixels < fewest_spot_pixels ? found.specks : found.spots).push_back(spot);
+  for (const Spot& spot : measured) {
+    if (spot.pixels >= thresholds.fewest_pixels) found.spots.push_back(spot);
+    if (spot.pixels <= most_speck_pixels) found.specks.push_back(spot);
+  }
 }
 
 }  // namespace braggd

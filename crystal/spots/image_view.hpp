@@ -52,6 +52,10 @@ struct ImageView {
   const void* pixels{};
   ImageFormat format;
   BitmapView invalid, in_spot;  // a saturated pixel is in both
+  float gain = 1;               // counts per photon
+
+  /// Whether an invalid pixel is saturated, as opposed to masked or dead.
+  [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const { return in_spot.at(x, y); }
 
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
     return is_inside(format.size, x, y) && !invalid.at(x, y);
@@ -130,7 +134,8 @@ BRAGGD_HD LocalBackground local_background(const Image& image, const PixelBox& b
     background.pixels = Team::sum(pixels);
     background.mean =
         static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));
-    const float limit = background.mean + outlier_sigmas * std::sqrt(background.mean) + outlier_counts;
+    const float limit = background.mean + outlier_sigmas * std::sqrt(image.gain * background.mean) +
+                        outlier_counts * image.gain;
     if (static_cast<float>(Team::max(highest)) <= limit) break;
     ceiling = static_cast<std::uint32_t>(limit);
   }

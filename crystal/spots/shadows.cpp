@@ -1,21 +1,22 @@
 #include "crystal/spots/shadows.hpp"
 
 #include <functional>
+#include <numeric>
 
 #include "crystal/numerics/quantile.hpp"
 
 namespace braggd {
 namespace {
 
-/// Assigns each bin to a resolution ring. A ring is about one bin wide.
+/// Assigns each bin to a resolution ring. A ring is about `width_px` wide.
 struct Rings {
   std::vector<int> of_bin;
   int count{};
   float width{};  // 1/angstrom
 
-  Rings(const Geometry& geometry, ImageSize size)
+  Rings(const Geometry& geometry, ImageSize size, float width_px)
       : of_bin(bin_grid(size).pixels()),
-        width(bin_width * geometry.detector.pixel_fast_mm /
+        width(width_px * geometry.detector.pixel_fast_mm /
               (distance_mm(geometry.detector) * geometry.wavelength)) {
     for (int bin = 0; bin < std::ssize(of_bin); ++bin) {
       const PixelBox box = bin_box(size, bin);
@@ -28,11 +29,12 @@ struct Rings {
   }
 };
 
+constexpr float widest_beam_stop = 0.07F;  // 1/angstrom: a beam stop is assumed to end by d = 14 angstrom
+
 /// The counts per pixel that each ring would have without shadows. `levels` holds the counts per pixel of
 /// each ring's bins.
 std::vector<float> unshadowed_levels(const std::vector<std::vector<float>>& levels, float ring_width) {
   constexpr int smoothing = 8;  // rings on each side in a running median: enough to ignore an ice ring
-  constexpr float widest_beam_stop = 0.07F;  // 1/angstrom: a beam stop is assumed to end by d = 14 angstrom
   const int count = static_cast<int>(levels.size());
   std::vector<float> medians(count);
   for (int ring = 0; ring < count; ++ring)
@@ -51,6 +53,65 @@ std::vector<float> unshadowed_levels(const std::vector<std::vector<float>>& leve
   return unshadowed;
 }
 
+/// A value for each bin, with the sum over any box of bins in constant time.
+class BinSums {
+ public:
+  template <class Value>
+  BinSums(ImageSize grid, Value value_of)
+      : grid_(grid), sums_(static_cast<std::size_t>(grid.width + 1) * (grid.height + 1)) {
+    for (int row = 0; row < grid.height; ++row) {
+      double in_row = 0;
+      for (int column = 0; column < grid.width; ++column) {
+        in_row += value_of(row * grid.width + column);
+        sums_[place(column + 1, row + 1)] = sums_[place(column + 1, row)] + in_row;
+      }
+    }
+  }
+
+  /// The sum over the bins from `before` before a bin to `after` after it, in both directions.
+  [[nodiscard]] double around(int bin, int before, int after) const {
+    const int column = bin % grid_.width;
+    const int row = bin / grid_.width;
+    const auto [x0, y0, x1, y1] =
+        PixelBox{column - before, row - before, column + after, row + after}.within(grid_);
+    return sums_[place(x1 + 1, y1 + 1)] - sums_[place(x0, y1 + 1)] - sums_[place(x1 + 1, y0)] +
+           sums_[place(x0, y0)];
+  }
+
+ private:
+  [[nodiscard]] std::size_t place(int column, int row) const {
+    return static_cast<std::size_t>(row) * (grid_.width + 1) + column;
+  }
+
+  ImageSize grid_;
+  std::vector<double> sums_;
+};
+
+/// Whether counts are below both a fraction of the expected counts and their Poisson noise.
+bool is_below(double counts, double expected, double fraction, double sigmas) {
+  return counts < fraction * expected && square(expected - counts) > square(sigmas) * expected;
+}
+
+/// Clears the dark bins of shadows that are wider than a beam stop's holder, outside the beam stop itself.
+void forget_wide_shadows(std::vector<std::uint8_t>& dark, ImageSize grid, const Rings& rings,
+                         std::span<const std::uint32_t> pixels) {
+  constexpr int half_width = 8;  // bins: a wide shadow has room for a square of 68 pixels
+  constexpr int margin = 4;      // bins, for its ragged edge and its corners
+  const auto is_outside_stop = [&](int bin) {
+    return static_cast<float>(rings.of_bin[bin]) * rings.width > widest_beam_stop;
+  };
+  const BinSums lit(grid, [&](int bin) { return dark[bin] == 0 && pixels[bin] > 0 ? 1 : 0; });
+  const BinSums cores(grid, [&](int bin) {
+    return dark[bin] != 0 && is_outside_stop(bin) && lit.around(bin, half_width, half_width) < half_width ? 1
+                                                                                                          : 0;
+  });
+  for (int bin = 0; bin < std::ssize(dark); ++bin) {
+    if (dark[bin] != 0 && is_outside_stop(bin) &&
+        cores.around(bin, half_width + margin, half_width + margin) > 0)
+      dark[bin] = 0;
+  }
+}
+
 }  // namespace
 
 void ShadowFinder::add(std::span<const Sample> bins) {
@@ -63,9 +124,21 @@ void ShadowFinder::add(std::span<const Sample> bins) {
   ++frames_;
 }
 
-void ShadowFinder::mark(const Geometry& geometry, Bitmap& masked) const {
+double ShadowFinder::counts_per_bin() const {
+  return std::reduce(counts_.begin(), counts_.end(), 0.0) /
+         static_cast<double>(std::max<std::size_t>(counts_.size(), 1));
+}
+
+void ShadowFinder::mark(const Geometry& geometry, bool may_move, Bitmap& masked) const {
+  // Polarisation and absorption can halve the background, so a shadow must have well under a half.
+  constexpr double shadow_fraction = 0.33;
+  constexpr double shadow_sigmas = 5;  // high, since an image has very many bins
+  // A shadow's edge runs through the bins that touch it, so they are masked on weaker evidence.
+  constexpr double edge_fraction = 0.9;
+  constexpr double edge_sigmas = 2;
   if (frames_ == 0) return;
-  const Rings rings(geometry, masked.size);
+  const Rings rings(geometry, masked.size, bin_width);
+  const ImageSize grid = bin_grid(masked.size);
   const int bins = static_cast<int>(counts_.size());
   std::vector<std::vector<float>> levels(rings.count);
   for (int bin = 0; bin < bins; ++bin) {
@@ -74,31 +147,42 @@ void ShadowFinder::mark(const Geometry& geometry, Bitmap& masked) const {
                                           static_cast<float>(pixels_[bin]));
   }
   const std::vector<float> unshadowed = unshadowed_levels(levels, rings.width);
-  const auto is_below = [&](int bin, float fraction, float sigmas) {
-    const float expected = unshadowed[rings.of_bin[bin]] * static_cast<float>(pixels_[bin]);
-    return static_cast<float>(counts_[bin]) <
-           std::min(fraction * expected, expected - sigmas * std::sqrt(expected));
+  const auto expected_in = [&](int bin) {
+    return unshadowed[rings.of_bin[bin]] * static_cast<float>(pixels_[bin]);
   };
 
-  // A bin is in shadow if it is below both a fraction of its expected counts and their Poisson noise.
-  // Polarisation and absorption can halve the background, so the fraction must be well under a half.
-  constexpr float shadow_fraction = 0.33F;
-  constexpr float shadow_sigmas = 5;  // high, since an image has very many bins
-  // A shadow's edge runs through the bins that touch it, so they are masked on weaker evidence.
-  constexpr float edge_fraction = 0.9F;
-  constexpr float edge_sigmas = 2;
-  const ImageSize grid = bin_grid(masked.size);
+  // On a faint background, a shadow shows only in windows of 2 x 2 or 3 x 3 bins.
+  const BinSums counts(grid, [&](int bin) { return counts_[bin]; });
+  const BinSums expected(grid, expected_in);
+  std::vector<std::uint8_t> dark(bins);
   for (int bin = 0; bin < bins; ++bin) {
-    if (!is_below(bin, shadow_fraction, shadow_sigmas)) continue;
-    const PixelBox here{bin % grid.width, bin / grid.width, bin % grid.width, bin / grid.width};
-    for_each_pixel<Solo>(here.grown(1), [&](int column, int row) {
-      if (!PixelBox{0, 0, grid.width - 1, grid.height - 1}.holds(column, row) ||
-          !is_below(row * grid.width + column, edge_fraction, edge_sigmas))
-        return;
-      for_each_pixel<Solo>(bin_box(masked.size, row * grid.width + column),
-                           [&](int x, int y) { masked.set(x, y); });
-    });
+    if (!(static_cast<float>(counts_[bin]) < edge_fraction * expected_in(bin))) continue;
+    const auto is_dark = [&](int before, int after) {
+      return is_below(counts.around(bin, before, after), expected.around(bin, before, after), shadow_fraction,
+                      shadow_sigmas);
+    };
+    dark[bin] = is_dark(0, 0) || is_dark(0, 1) || is_dark(1, 0) || is_dark(1, 1) ? 1 : 0;
   }
+  if (may_move) forget_wide_shadows(dark, grid, rings, pixels_);
+  const BinSums dark_bins(grid, [&](int bin) { return dark[bin]; });
+  for (int bin = 0; bin < bins; ++bin) {
+    if (dark[bin] != 0 || (is_below(counts_[bin], expected_in(bin), edge_fraction, edge_sigmas) &&
+                           dark_bins.around(bin, 1, 1) > 0))
+      for_each_pixel<Solo>(bin_box(masked.size, bin), [&](int x, int y) { masked.set(x, y); });
+  }
+}
+
+RadialBackground ShadowFinder::radial_background(const Geometry& geometry, const Bitmap& masked) const {
+  constexpr float shell_px = 0.5F;  // a shell's bins are those whose middles lie in it
+  const Rings rings(geometry, masked.size, shell_px);
+  RadialBackground background{rings.width, std::vector<double>(rings.count),
+                              std::vector<double>(rings.count)};
+  for (int bin = 0; bin < std::ssize(counts_); ++bin) {
+    if (const PixelBox box = bin_box(masked.size, bin); masked.view().at(box.x0, box.y0)) continue;
+    background.counts[rings.of_bin[bin]] += counts_[bin];
+    background.pixels[rings.of_bin[bin]] += pixels_[bin];
+  }
+  return background;
 }
 
 }  // namespace braggd

@@ -10,14 +10,27 @@
 
 namespace braggd {
 
+/// The background's counts and pixels in thin shells of 1/d.
+struct RadialBackground {
+  float shell_width{};  // 1/angstrom
+  std::vector<double> counts, pixels;
+};
+
 class ShadowFinder {
  public:
   /// Takes one frame's `background_in_bin` for every bin.
   void add(std::span<const Sample> bins);
   [[nodiscard]] int frames() const { return frames_; }
 
-  /// Adds to `masked` the pixels that have far less background than other pixels at their resolution.
-  void mark(const Geometry& geometry, Bitmap& masked) const;
+  /// The mean counts that a bin has gathered so far.
+  [[nodiscard]] double counts_per_bin() const;
+
+  /// Adds to `masked` the pixels that have far less background than other pixels at their resolution. In a
+  /// rotation a wide shadow may move on, so with `may_move` it is left for integration to find on each frame.
+  void mark(const Geometry& geometry, bool may_move, Bitmap& masked) const;
+
+  /// Leaves out the bins whose first pixel is masked.
+  [[nodiscard]] RadialBackground radial_background(const Geometry& geometry, const Bitmap& masked) const;
 
  private:
   std::vector<std::uint32_t> counts_, pixels_;  // by bin; 32 bits hold 4,096 frames

@@ -14,13 +14,13 @@
 #include <cstdint>
 
 #include "model/experiment/frame.hpp"
+#include "model/results/spot.hpp"
 #include "support/vector.hpp"
 
 namespace braggd {
 
 constexpr int window_radius = 5;  // pixels: a spot should fill only a small part of the window
 constexpr int window_width = 2 * window_radius + 1;
-constexpr float strong_sigmas = 3;      // DIALS's sigma_strong, at its default
 constexpr float dispersion_sigmas = 6;  // DIALS's sigma_background, at its default
 
 struct ValueLimits {
@@ -57,23 +57,24 @@ BRAGGD_HD inline std::uint32_t counts_in(Sample sum) { return sum & (valid_sampl
 BRAGGD_HD inline std::uint32_t valid_in(Sample sum) { return (sum >> 24) & 0x7FU; }
 BRAGGD_HD inline std::uint32_t counts_squared(Sample sample) { return square(counts_in(sample)); }
 
-/// value > mean + strong_sigmas * sqrt(mean), multiplied through so that nothing is divided.
-BRAGGD_HD inline bool stands_out(Sample pixel, Sample window) {
+/// value > mean + strong_sigmas * sqrt(gain * mean), multiplied through so that nothing is divided.
+BRAGGD_HD inline bool stands_out(Sample pixel, Sample window, SpotThresholds thresholds) {
   const auto valid = static_cast<int>(valid_in(window));
   const auto counts = static_cast<int>(counts_in(window));
   const auto excess = static_cast<float>(std::max(valid * static_cast<int>(counts_in(pixel)) - counts, 0));
-  return excess * excess > square(strong_sigmas) * static_cast<float>(valid * counts);
+  return excess * excess >
+         square(thresholds.strong_sigmas) * thresholds.gain * static_cast<float>(valid * counts);
 }
 
-/// variance / mean > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), for a window of n valid pixels. This too is
-/// multiplied through.
-BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares) {
+/// variance / (gain * mean) > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), for a window of n valid pixels. This
+/// too is multiplied through.
+BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares, float gain) {
   const std::int64_t valid = valid_in(window);
   const std::int64_t counts = counts_in(window);
-  const std::int64_t excess =
-      valid * static_cast<std::int64_t>(sum_of_squares) - counts * (counts + valid - 1);
-  return static_cast<float>(excess) >
-         static_cast<float>(counts) * dispersion_sigmas * std::sqrt(static_cast<float>(2 * (valid - 1)));
+  const std::int64_t scatter = valid * static_cast<std::int64_t>(sum_of_squares) - counts * counts;
+  const auto degrees = static_cast<float>(valid - 1);
+  return static_cast<float>(scatter) >
+         gain * static_cast<float>(counts) * (degrees + dispersion_sigmas * std::sqrt(2 * degrees));
 }
 
 }  // namespace braggd

@@ -133,7 +133,8 @@ struct OptionGroups {
     setting("polarisation", "F",
             "The share of the beam that is horizontally polarised; 0.999 if nothing says otherwise");
     for (const ThresholdKey& key : threshold_keys)
-      setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : "A", key.help, "Decisions");
+      setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : "A", key.help,
+              &key < &threshold_keys[static_cast<int>(Threshold::spot_sigma)] ? "Decisions" : "Spots");
     switch_setting("--anomalous", &Settings::anomalous, "enough_data needs both Friedel mates", "Decisions");
   }
 

@@ -2,7 +2,7 @@
 
 #include "codec/decode.hpp"
 #include "crystal/integration/ewald_crossings.hpp"
-#include "crystal/integration/shoebox_sums.hpp"
+#include "crystal/spots/raw_image_view.hpp"
 #include "crystal/spots/threshold.hpp"
 #include "support/errors.hpp"
 

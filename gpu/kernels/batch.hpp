@@ -31,6 +31,7 @@ struct Batch {
   ImageCounters* counters{};
   const std::uint32_t* masked{};  // `masked` and `working` are the mask's bitmaps, which all the images share
   const std::uint32_t* working{};
+  SpotThresholds thresholds;
 
   [[nodiscard]] BRAGGD_HD std::uint8_t* pixels_of(int image) const { return pixels + image * image_stride; }
   [[nodiscard]] BRAGGD_HD int first_word(int image) const { return image * word_count(format.size); }
@@ -39,7 +40,8 @@ struct Batch {
     return {pixels_of(image),
             format,
             {invalid + first_word(image), format.size},
-            {in_spot + first_word(image), format.size}};
+            {in_spot + first_word(image), format.size},
+            thresholds.gain};
   }
 
   [[nodiscard]] BRAGGD_HD ThresholdedImage thresholded(int image) const {

@@ -115,18 +115,16 @@ void launch_box_sums(const ImageView& image, const SpotShape& shape, const Refle
                      Reflection* integrated, const Stream& stream);
 
 struct ShoeboxWork {
-  ShoeboxPlanView plan;
+  ShoeboxPlanView plan;  // the kernels add to its sums
   int predictions{};
-  const int* frames{};  // the frame number of each image in the batch
-  std::uint32_t saturation{};
-  ShoeboxSums* sums{};  // one for each prediction; the kernel adds to them
+  const int* frames{};     // the frame number of each image
+  ShoeboxSlice* slices{};  // room for every prediction on every image
 };
 
-/// Reads some 150 pixels for each predicted reflection on each image.
-void launch_shoebox_sums(const ShoeboxWork& work, const Batch& batch, const Stream& stream);
-/// Reads the sums once.
-void launch_profile_fits(std::span<const ShoeboxSums> sums, const int* regions,
-                         const ProfileCorrection* profiles, ShoeboxIntensity* fitted, const Stream& stream);
+/// Reads some 200 pixels for each predicted reflection on each image.
+void launch_shoebox_sums(const ShoeboxWork& work, const Batch& batch, std::uint32_t saturation,
+                         const Stream& stream);
+void launch_still_shoebox_sums(const ShoeboxWork& work, const ImageView& image, const Stream& stream);
 
 struct ScalingWork {
   ScalingView view;

@@ -100,13 +100,13 @@ struct StripResult {
 /// Thresholds one row of a strip. Only the few pixels that stand out from their window's mean go on to the
 /// test of its dispersion.
 __device__ StripResult threshold_strip(const Strip samples, const Columns& columns, bool is_margin,
-                                       TileMemory& memory) {
+                                       SpotThresholds thresholds, TileMemory& memory) {
   const Strip windows = columns.windows();
   StripResult result;
   std::uint32_t candidates = 0;
 #pragma unroll
   for (int i = 0; i < strip_width; ++i) {
-    if (stands_out(samples.at[i], windows.at[i])) candidates |= 1U << i;
+    if (stands_out(samples.at[i], windows.at[i], thresholds)) candidates |= 1U << i;
     if (samples.at[i] == saturated_sample) result.strong |= 1U << i;
     if ((samples.at[i] & valid_sample) != 0) result.valid |= 1U << i;
     result.background_counts += counts_in(samples.at[i]);
@@ -128,7 +128,7 @@ __device__ StripResult threshold_strip(const Strip samples, const Columns& colum
 #pragma unroll
     for (int i = -window_radius; i <= window_radius; ++i)
       squares += square_of(Warp::rank() * strip_width + place + i);
-    if (!is_dispersed(pick(windows, place), squares)) continue;
+    if (!is_dispersed(pick(windows, place), squares, thresholds.gain)) continue;
     result.strong |= 1U << place;
     result.background_counts -= counts_in(pick(samples, place));
   }
@@ -159,7 +159,7 @@ __global__ void __launch_bounds__(Warp::size)
     next = load_strip<Pixel>(batch, strip, y + window_radius + 1);
     if (y < top) continue;
     const Strip& middle = memory.rows[(slot + window_width - window_radius) % window_width][Warp::rank()];
-    const StripResult result = threshold_strip(middle, columns, is_margin, memory);
+    const StripResult result = threshold_strip(middle, columns, is_margin, batch.thresholds, memory);
     if (is_margin) continue;
     strong[y * row_bytes + strip] = static_cast<std::uint8_t>(result.strong);
     invalid[y * row_bytes + strip] = static_cast<std::uint8_t>(~result.valid);

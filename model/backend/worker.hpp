@@ -35,13 +35,11 @@ class Lane : public Interface {
 
   /// Decodes the frames again, and returns the shoebox sums of each of the plan's predicted reflections. The
   /// frames are added in order. This may overwrite the images that `find_spots` left in the lane.
-  virtual std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
-                                                 const ShoeboxPlan& plan) = 0;
+  virtual PlanSums sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                                 const ShoeboxPlan& plan) = 0;
 
-  /// Fits shoeboxes whose frames have all been summed, each with the profile of its region.
-  virtual std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums,
-                                                      std::span<const int> regions,
-                                                      const ProfileCorrections& profiles) = 0;
+  /// The same for a still that is in the batch. The plan's reflections must lie on frame 0.
+  virtual PlanSums sum_still_shoeboxes(int image, const ShoeboxPlan& plan) = 0;
 
   /// The image's background in bins, as crystal/spots/background_bins.hpp lays them out.
   virtual std::vector<std::uint32_t> background_bins(int image) = 0;

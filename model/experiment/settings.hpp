@@ -24,7 +24,7 @@ constexpr std::string_view name(Mode mode) { return mode_names.at(static_cast<st
 /// The default horizontally polarised fraction. A synchrotron's beam is almost wholly polarised.
 constexpr float synchrotron_polarisation = 0.999F;
 
-/// The thresholds for warnings and decisions, in the order of `threshold_keys`.
+/// The thresholds for warnings, decisions and spots, in the order of `threshold_keys`.
 enum class Threshold {
   target_resolution,  // angstrom; 0: as far as the data go, up to the detector's edge
   target_completeness,
@@ -35,6 +35,9 @@ enum class Threshold {
   overload_limit,    // likewise
   grid_min_spots,    // the fewest spots in a crystal's best box
   grid_share,        // a crystal's other boxes have at least this fraction of its best box's spots
+  spot_sigma,        // this and the rest are the spot finder's
+  spot_min_pixels,
+  gain,
 };
 
 /// A threshold's name, default value (`usual`), allowed range and help text.
@@ -44,7 +47,7 @@ struct ThresholdKey {
   const char* help;
 };
 
-inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
+inline constexpr std::array<ThresholdKey, 12> threshold_keys{{
     {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
     {"target_completeness", 0.95, 0, 1, "For enough_data"},
     {"target_multiplicity", 3, 0, 1e6, "For enough_data; 30 for stills, unless it is given"},
@@ -54,6 +57,9 @@ inline constexpr std::array<ThresholdKey, 9> threshold_keys{{
     {"overload_limit", 0.005, 1e-6, 1, "The same, for lower_transmission"},
     {"grid_min_spots", 10, 1, 1e6, "The fewest spots in a crystal's best box"},
     {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
+    {"spot_sigma", 3, 0.5, 100, "How far a spot's pixels stand above the background, in sigmas"},
+    {"spot_min_pixels", 3, 1, 100, "The fewest pixels in a spot"},
+    {"gain", 1, 0.01, 1e4, "The detector's counts for each photon"},
 }};
 
 /// Stills need a far higher multiplicity than rotations, because their partialities are only roughly known.

@@ -19,7 +19,8 @@ struct Sweep {
   Goniometer goniometer;
   std::int64_t first_frame{}, frames{};
   float mosaicity_rad{};
-  bool oriented = true;  // false if only the cell is known, so that ray directions cannot be calculated
+  bool oriented = true;       // false if only the cell is known, so that ray directions cannot be calculated
+  bool is_further_lattice{};  // it shares its frames with an earlier sweep, whose lattice is stronger
 
   /// The sweep's frame that is nearest to a frame position, counted from the sweep's first frame.
   [[nodiscard]] std::int64_t place_of(float frame) const {

@@ -18,11 +18,11 @@ struct Spread {
 };
 
 /// The spot shape across the detector. A spot at an offset r from the beam centre, `centre`, has the
-/// covariance core + radial * r r^T, because oblique incidence and bandwidth both stretch spots along the
-/// radius.
+/// covariance core + radial * r r^T + tangential * t t^T, where t is r turned by 90 degrees. Oblique
+/// incidence, strain and bandwidth stretch spots along the radius, and mosaicity draws them into arcs.
 struct SpotShape {
   Covariance core;
-  float radial{};
+  float radial{}, tangential{};
   PixelPosition centre;
 };
 

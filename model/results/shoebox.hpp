@@ -1,8 +1,8 @@
-// A reflection of a rotation series: where it is predicted, the sums over its pixels, and its intensity.
+// A reflection's shoebox: where it is predicted, the sums over its pixels, and its intensity. A still's
+// shoebox is one frame deep.
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <vector>
 
 #include "model/experiment/lattice.hpp"
@@ -10,36 +10,50 @@
 
 namespace braggd {
 
+/// Where the smaller piece of a split crystal puts its part of a reflection, relative to the larger piece.
+struct SecondPiece {
+  float share{};  // of the intensity; 0 if the crystal is whole
+  PixelPosition shift_px;
+  float shift_frames{};
+};
+
 /// One passage of a lattice point through the Ewald sphere, and the extent of its shoebox.
 struct PredictedReflection {
   Miller index;  // in its sweep's primitive cell
-  int sweep{};   // -1 for a reflection of another lattice, which serves only to exclude overlapped pixels
+  int sweep{};   // -1 for a lattice with another cell, which is integrated only to resolve overlaps
   PixelPosition centre;
   Covariance shape;
   float frame{};         // its centre; 3.5 is the middle of frame 3
-  float sigma_frames{};  // the standard deviation of its rocking curve
-  int first{}, last{};   // the frames that hold its signal, inclusive
-  int flank{};   // on an ice ring, this many frames on each side give its pixels' background; otherwise 0
-  int region{};  // its profile region on the detector, by resolution shell and azimuth
-  float correction{};  // 1 / (Lorentz factor * polarisation factor * the sensor's efficiency)
-
-  [[nodiscard]] BRAGGD_HD bool is_on(std::int64_t number) const {
-    return number >= first - flank && number <= last + flank;
-  }
+  float sigma_frames{};  // the standard deviation of its rocking curve's core; 0 on a still
+  float tail_share{};    // the fraction of its rocking curve that is in the wider tails
+  SecondPiece second;
+  int first{}, last{};  // the frames that hold its signal, inclusive
+  /// On an ice ring, the background comes from flanks. In a rotation they are this many frames on each side,
+  /// and on a still this many copies of the spot on each side along the ring. Off the rings it is 0.
+  int flank{};
+  float radius{}, azimuth{};  // as fractions of the detector's largest 1/d, and of a turn about the beam
+  float correction{};         // 1 / (Lorentz factor * polarisation factor * the sensor's efficiency)
 };
 
-/// The predicted reflections on a few frames, and which of them may overlap. The neighbours of prediction i
-/// are `neighbours[j]`, for j from `first_neighbour[i]` up to but not including `first_neighbour[i + 1]`.
+/// The extent of a shoebox on the detector, in standard deviations of the spot.
+struct ShoeboxRadii {
+  float signal{}, ring_inner{}, ring_outer{};  // the ring gives the background
+};
+
+/// The predicted reflections on a few frames, and which of them lie close together. The neighbours of
+/// prediction i are `neighbours[j]`, for j from `first_neighbour[i]` up to `first_neighbour[i + 1]`. Those
+/// that may share signal pixels with it come first. They are its overlaps, and are numbered from
+/// `first_overlap[i]` up to `first_overlap[i + 1]`.
 struct ShoeboxPlan {
   std::vector<PredictedReflection> predictions;
-  std::vector<int> first_neighbour, neighbours;
+  std::vector<int> first_neighbour, neighbours, first_overlap;
+  ShoeboxRadii radii;
+  PixelPosition beam;  // the centre of a still's ice rings
 };
 
 /// A shoebox's pixels are pooled into this many levels of profile height, at a cost of about 1 % in
 /// precision.
-constexpr int profile_levels = 10;
-/// Each region of the detector learns its own profile. There are 4 resolution shells of 8 azimuths each.
-constexpr int profile_regions = 32;
+constexpr int profile_levels = 12;
 
 enum ReflectionFlag : std::uint8_t {
   has_masked_pixels = 1,  // a gap, a shadow, a bad pixel or the detector's edge
@@ -47,30 +61,44 @@ enum ReflectionFlag : std::uint8_t {
   has_overlap = 4,
   is_on_ice = 8,
   lacks_background = 16,
+  has_zinger = 32,
+  is_shadowed = 64,  // by something that the mask does not have, such as the goniometer
 };
 
-/// Sums over one level of a shoebox: the usable pixels at which the profile has about the same height.
-struct ProfileLevel {
+/// Sums over pixels at which a reflection's profile has about the same height.
+struct PixelPool {
+  float counts{}, pixels{};  // counts are photons, here and in all that follows
+  float profile{};           // the sum of the modelled profile's heights, where its peak is 1
+  /// In a level, the same sum over the pixels that are lost or shared. In an overlap, the sum of the
+  /// neighbour's heights.
+  float other_profile{};
+};
+
+struct FlankPool {
   float counts{}, pixels{};
-  float profile{};                       // the Gaussian's sum over these pixels
-  float flank_counts{}, flank_pixels{};  // from the flanking frames, for a reflection on an ice ring
 };
 
-/// All that profile fitting needs from a shoebox. The fields are sums, so any worker can add any frame's
-/// part.
+/// All that profile fitting needs from the pixels that a shoebox has to itself. The fields are sums, so any
+/// worker can add any frame's part.
 struct ShoeboxSums {
-  std::array<ProfileLevel, profile_levels> levels{};  // from the peak outwards
-  float ring_counts{}, ring_pixels{};                 // of the background ring
-  float whole_profile{};  // the Gaussian's sum over all signal pixels, usable or not
-  float partiality{};     // the fraction of the rocking curve that lies on the summed frames
+  std::array<PixelPool, profile_levels> levels{};  // from the peak outwards
+  std::array<FlankPool, profile_levels> flanks{};  // the background of each level, on an ice ring
+  float ring_counts{}, ring_pixels{};              // of the background ring
+  float partiality{};  // the fraction of the rocking curve that lies on the summed frames
   int flags{};
+  int saturated_levels{};  // a bit for each level that has a saturated pixel
 };
 
-/// For each level, the counts that strong reflections have there, over the counts that the Gaussian predicts.
-using ProfileCorrection = std::array<float, profile_levels>;
-using ProfileCorrections = std::array<ProfileCorrection, profile_regions>;
+/// The pixels that a shoebox shares with one neighbour, pooled by three ranges of each profile's height.
+using OverlapSums = std::array<PixelPool, 9>;
 
-/// A shoebox's intensities in counts. They are uncorrected, and cover only the usable pixels and frames.
+/// The sums for a ShoeboxPlan.
+struct PlanSums {
+  std::vector<ShoeboxSums> shoeboxes;  // one for each prediction
+  std::vector<OverlapSums> overlaps;
+};
+
+/// A shoebox's intensities. They are uncorrected, and cover only the usable pixels and frames.
 struct ShoeboxIntensity {
   float box_sum{}, box_sigma{};
   float fitted{}, fitted_sigma{};
@@ -78,6 +106,7 @@ struct ShoeboxIntensity {
   float partiality{};  // the fraction of the rocking curve that lies on the summed frames
   float recorded{};    // the fraction of the whole reflection that lies on usable pixels of those frames
   int flags{};
+  float profile_error{};  // the relative error of `fitted` / `recorded` that is due to the profile
 };
 
 struct SweepReflection {

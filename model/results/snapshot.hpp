@@ -10,6 +10,7 @@
 #include "model/experiment/bitmap.hpp"
 #include "model/experiment/geometry.hpp"
 #include "model/experiment/lattice.hpp"
+#include "model/results/spot.hpp"
 
 namespace braggd {
 
@@ -32,8 +33,10 @@ struct Snapshot {
   std::optional<Geometry> geometry;
   Goniometer goniometer;
   std::uint32_t saturation = std::numeric_limits<std::uint32_t>::max();  // the largest valid count
+  SpotThresholds thresholds;
   std::shared_ptr<const PixelMask> mask;
-  IceRings ice_rings;
+  IceRings ice_rings;                      // the rings whose spots are kept out of indexing
+  IceRings ice_background;                 // the rings that integration must allow for
   std::optional<KnownCrystal> given_cell;  // only its cell and symmetry are used, and not its orientation
   std::vector<KnownCrystal> learnt_cells;  // likewise: the cells found in stills, commonest first
   std::optional<KnownCrystal> other_cell;  // the cell of most hits, if the given cell does not fit them

@@ -16,6 +16,13 @@ struct Covariance {
   float xx{}, xy{}, yy{};
 };
 
+/// The spot finder's settings.
+struct SpotThresholds {
+  float strong_sigmas = 3;  // DIALS's sigma_strong, at its default
+  int fewest_pixels = 3;    // smaller groups of strong pixels are mostly noise, hot pixels or cosmic rays
+  float gain = 1;           // counts per photon
+};
+
 struct Spot {
   PixelPosition centre;
   float intensity{};   // counts above the background; too low if `saturated`

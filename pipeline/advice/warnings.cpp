@@ -24,10 +24,32 @@ Advice hot_pixels_warning(int pixels) {
 }
 
 Advice ice_warning(std::int64_t frames) {
+  if (frames == 0)
+    return {"ice_rings",
+            "Smooth ice rings show in the background. Integration allows for them.",
+            {{"frames", 0}}};
   return {
       "ice_rings",
       fmt::format("Ice rings show on {} of the frames so far. Their spots are kept out of indexing.", frames),
       {{"frames", frames}}};
+}
+
+Advice shadow_warning(float shadowed_share) {
+  return {"shadow",
+          fmt::format("A shadow, such as the goniometer's, hides {:.0f} % of the reflections on the latest "
+                      "frames. They are left out.",
+                      100 * shadowed_share),
+          {{"share", shadowed_share}}};
+}
+
+Advice split_warning(float angle_rad, std::optional<float> smaller_share) {
+  Advice warning{
+      "split_crystal",
+      fmt::format("The crystal is split by {:.2f}°. Its pieces are integrated {}.", degrees(angle_rad),
+                  smaller_share ? "together, as spots with two peaks" : "as two lattices"),
+      {{"angle_deg", degrees(angle_rad)}}};
+  if (smaller_share) warning.figures.emplace("share", *smaller_share);
+  return warning;
 }
 
 Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames) {

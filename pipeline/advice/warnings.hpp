@@ -10,6 +10,9 @@ namespace braggd {
 
 Advice hot_pixels_warning(int pixels);
 Advice ice_warning(std::int64_t frames);
+Advice shadow_warning(float shadowed_share);
+/// `smaller_share` is empty if the pieces are integrated as two lattices.
+Advice split_warning(float angle_rad, std::optional<float> smaller_share);
 Advice second_lattice_warning(std::int64_t frames, std::int64_t indexed_frames);
 
 Advice start_missed_warning(const SeriesInfo& series);

@@ -3,6 +3,7 @@
 #include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/ice.hpp"
 #include "crystal/indexing/indexer.hpp"
+#include "crystal/integration/crowded_still.hpp"
 #include "crystal/integration/plan.hpp"
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/numerics/rounding.hpp"
@@ -150,6 +151,22 @@ bool is_blinded(const PixelTotals& totals) {
   return totals.saturated_pixels > totals.background_pixels || totals.background_pixels == 0;
 }
 
+/// A rotation's frames are integrated again later, so only a still needs its overlaps and ice resolved here.
+void integrate_crystals(std::span<const IntegrationPlan> plans, const Snapshot& snapshot, Lane& lane,
+                        int image, Analysis& analysis) {
+  auto& [result, frame_update] = analysis;
+  auto* const stills = std::get_if<StillsUpdate>(&frame_update.kept);
+  Stopwatch stopwatch;
+  for (std::size_t i = 0; i < plans.size(); ++i)
+    result.crystals[i].reflections = lane.integrate(image, plans[i]);
+  if (stills != nullptr)
+    resolve_overlaps_and_ice(result.crystals, plans, snapshot.ice_background | frame_update.ice_rings, lane,
+                             image);
+  result.times[Stage::integrate] += stopwatch.lap();
+  for (std::size_t i = 0; i < plans.size() && stills != nullptr; ++i)
+    stills->crystals.append(still_for_storage(result.number, result.crystals[i], plans[i]));
+}
+
 void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot, Lane& lane, int image,
                          Analysis& analysis) {
   FrameResult& result = analysis.result;
@@ -174,16 +191,12 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
   if (!lattices.empty() || std::ssize(reciprocal_spots) >= spots_for_a_hit)
     result.resolution = resolution_of(reciprocal_spots, lattices);
   auto* const stills = std::get_if<StillsUpdate>(&frame_update.kept);
+  std::vector<IntegrationPlan> plans;
   for (const FoundLattice& lattice : lattices) {
-    const IntegrationPlan plan =
-        plan_integration(lattice, reciprocal_spots, result.spots, experiment, result.number);
-    Stopwatch integrating;
-    std::vector<Reflection> reflections = lane.integrate(image, plan);
-    result.times[Stage::integrate] += integrating.lap();
-    result.crystals.push_back({describe(lattice, reciprocal_spots), std::move(reflections)});
-    if (stills != nullptr)
-      stills->crystals.append(still_for_storage(result.number, result.crystals.back(), plan));
+    plans.push_back(plan_integration(lattice, reciprocal_spots, result.spots, experiment, result.number));
+    result.crystals.push_back({describe(lattice, reciprocal_spots)});
   }
+  integrate_crystals(plans, snapshot, lane, image, analysis);
   if (auto* rotation = std::get_if<RotationUpdate>(&frame_update.kept);
       rotation != nullptr && !lattices.empty())
     rotation->lab_a_matrix =

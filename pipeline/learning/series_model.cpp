@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "crystal/indexing/ice.hpp"
 #include "pipeline/advice/decisions.hpp"
 #include "pipeline/advice/warnings.hpp"
 
@@ -12,6 +13,16 @@ namespace {
 // counts.
 constexpr int frames_for_first_shadows = 16;
 constexpr int frames_for_final_shadows = 32;
+
+/// Whether the background is deep enough to show shadows after `usual_frames`. A faint background needs more
+/// frames, up to a limit, since there may be no background at all.
+bool shows_shadows(const ShadowFinder& shadows, int usual_frames) {
+  constexpr double usual_counts_per_frame = 0.6;  // in a bin, which is 0.04 counts per pixel
+  constexpr int longest_wait = 8;                 // times the usual frames
+  return shadows.frames() >= usual_frames &&
+         (shadows.counts_per_bin() >= usual_counts_per_frame * usual_frames ||
+          shadows.frames() >= longest_wait * usual_frames);
+}
 
 }  // namespace
 
@@ -25,8 +36,8 @@ ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
   if (abandoned_) return update;
   std::erase_if(job.frame_updates, [](const FrameUpdate& each) { return !each.analysed; });
   frames_analysed_ += std::ssize(job.frame_updates);
-  update.mask_is_rough = frames_analysed_ < frames_for_first_shadows;
   if (!job.frame_updates.empty()) learn_mask(job, update);
+  update.mask_is_rough = !knows_shadows_;
   learn_ice(job, update);
   watch_indexing(job, update);
   processor_.learn(job, search, update);
@@ -44,7 +55,7 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   const std::vector<std::pair<int, int>> hot = hot_pixels_.take_hot_pixels();
   const bool judges_shadows =
       snapshot.wants_background && snapshot.geometry &&
-      (job.last ? processor_.integrates() : shadows_.frames() >= frames_for_first_shadows);
+      (job.last ? processor_.integrates() : shows_shadows(shadows_, frames_for_first_shadows));
   const auto shows_pixels = [](const FrameUpdate& frame_update) {
     return frame_update.invalid_pixels.has_value();
   };
@@ -63,8 +74,10 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   }
   if (newly_hot > 0) update.advice.push_back(hot_pixels_warning(newly_hot));
   if (judges_shadows) {
-    shadows_.mark(*snapshot.geometry, mask.masked);
-    snapshot.wants_background = shadows_.frames() < frames_for_final_shadows;
+    shadows_.mark(*snapshot.geometry, /*may_move=*/snapshot.keep == Keep::rotation_frames, mask.masked);
+    smooth_ice_ = rings_in_background(shadows_.radial_background(*snapshot.geometry, mask.masked));
+    knows_shadows_ = true;
+    snapshot.wants_background = !shows_shadows(shadows_, frames_for_final_shadows);
     if (!snapshot.wants_background) shadows_ = {};
   }
   // An unchanged mask is kept, so that GPUs need not fetch it again.
@@ -89,10 +102,12 @@ void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
   // Empirical: 5 % of the frames, since ice may show at only some angles, but not a few chance detections.
   constexpr int min_icy_frames = 3;
   constexpr int icy_one_frame_in = 20;
-  update.is_icy =
-      frames_with_ice_ >= min_icy_frames && icy_one_frame_in * frames_with_ice_ >= frames_analysed_;
+  const bool is_icy = smooth_ice_.any() || (frames_with_ice_ >= min_icy_frames &&
+                                            icy_one_frame_in * frames_with_ice_ >= frames_analysed_);
+  // Ice that shows in some rings is in all of them, if too faintly to prove.
+  if (is_icy) update.snapshot.ice_background.set();
   const bool mostly_icy = 2 * frames_with_ice_ > frames_analysed_;  // decides for a series of a few frames
-  if (update.is_icy || (job.last && mostly_icy)) update.advice.push_back(ice_warning(frames_with_ice_));
+  if (is_icy || (job.last && mostly_icy)) update.advice.push_back(ice_warning(frames_with_ice_));
 }
 
 void SeriesModel::watch_indexing(const ModelJob& job, ModelUpdate& update) {

@@ -33,6 +33,8 @@ class SeriesModel {
   OverloadCounts overloads_;
   HotPixelFinder hot_pixels_;
   ShadowFinder shadows_;
+  bool knows_shadows_{};
+  IceRings smooth_ice_;  // the rings that the background shows
   std::int64_t frames_analysed_{}, frames_with_ice_{}, frames_indexed_{}, frames_with_more_lattices_{};
   bool abandoned_{};
 };

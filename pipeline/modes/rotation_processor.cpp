@@ -4,6 +4,7 @@
 
 #include "crystal/integration/neighbours.hpp"
 #include "crystal/integration/shoebox_accumulator.hpp"
+#include "crystal/integration/spot_ellipse.hpp"
 #include "crystal/merging/merge.hpp"
 #include "crystal/rotation/spindle_gauge.hpp"
 #include "crystal/rotation/sweep_tracker.hpp"
@@ -20,10 +21,9 @@ namespace {
 SummedBlock sum_planned_block(PlannedBlock block, const Snapshot& snapshot, Lane& lane) {
   SummedBlock sums{block.end_frame, std::ssize(block.frames)};
   try {
-    ShoeboxPlan plan = with_neighbours(std::move(block.predictions));
-    sums.sums = lane.sum_shoeboxes(block.frames, snapshot, plan);
+    sums.plan = with_neighbours(std::move(block.predictions), rotation_radii);
+    sums.sums = lane.sum_shoeboxes(block.frames, snapshot, sums.plan);
     sums.ids = std::move(block.ids);
-    sums.predictions = std::move(plan.predictions);
   } catch (const std::exception& error) {
     sums.failed = true;
     spdlog::error("{} frames before frame {} are left out, since the worker failed: {}", sums.frames,
@@ -60,7 +60,9 @@ class RotationProcessor final : public Processor {
     if (!learning_.planner) return;
     for (FrameUpdate& each : job.frame_updates)
       learning_.planner->keep(std::get<RotationUpdate>(std::move(each.kept)));
-    learning_.planner->predict(*learning_.indexer, update.is_icy);
+    learning_.planner->predict(*learning_.indexer, update.snapshot.ice_background);
+    if (const std::optional<CrystalSplit> split = learning_.planner->split(job.last))
+      update.advice.push_back(split_warning(split->angle_rad, split->smaller_share));
     update.release_frames = [this, plan = learning_.planner->release(update.mask_is_rough, job.last),
                              snapshot = std::make_shared<const Snapshot>(update.snapshot)]() mutable {
       queue_blocks(std::move(plan), snapshot);
@@ -68,9 +70,10 @@ class RotationProcessor final : public Processor {
   }
 
   void take_tasks(Tasks& tasks) override {
-    blocks_.take_tasks(tasks, [this, stored = dataset().observations](const SummedBlock& block, Lane& lane) {
-      return accumulate(block, stored, lane);
-    });
+    blocks_.take_tasks(tasks,
+                       [this, stored = dataset().observations](const SummedBlock& block, Lane& /*lane*/) {
+                         return accumulate(block, stored);
+                       });
   }
 
   [[nodiscard]] bool is_idle() const override { return blocks_.is_idle(); }
@@ -137,7 +140,13 @@ class RotationProcessor final : public Processor {
       });
   }
 
-  Completion accumulate(const SummedBlock& block, Stored<Observation> stored, Lane& lane) {
+  void warn_of_shadow(float shadowed_share) {
+    constexpr float least_share = 0.04F;  // more than a beam stop's holder can hide
+    if (shadowed_share > least_share && !std::exchange(warned_of_shadow_, true))
+      setup_.emit({setup_.series, shadow_warning(shadowed_share)});
+  }
+
+  Completion accumulate(const SummedBlock& block, Stored<Observation> stored) {
     const auto reflections = std::make_shared<std::vector<SweepReflection>>();
     const Completion pass_on = [this, reflections, frames = block.frames, failed = block.failed] {
       blocks_.note_gathered();
@@ -145,14 +154,15 @@ class RotationProcessor final : public Processor {
       if (!reflections->empty()) setup_.emit({setup_.series, SweepReflections(reflections)});
     };
     try {
-      *reflections = accumulator_.take(block, lane);
+      *reflections = accumulator_.take(block);
       if (!stored.store) stored.store = setup_.make_store();
       stored.append(observations_of(*reflections));
     } catch (const std::exception& error) {
       return note_loss(error, pass_on);
     }
-    return [this, stored, pass_on] {
+    return [this, stored, pass_on, shadowed = accumulator_.shadowed_share()] {
       dataset().observations = stored;
+      warn_of_shadow(shadowed);
       pass_on();
     };
   }
@@ -160,6 +170,7 @@ class RotationProcessor final : public Processor {
   Learning learning_;
   OrderedWork<SummedBlock> blocks_;
   ShoeboxAccumulator accumulator_;  // used only by the one task that is gathering a block
+  bool warned_of_shadow_{};
   Live live_;
 };
 

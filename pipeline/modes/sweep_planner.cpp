@@ -14,8 +14,7 @@ void SweepPlanner::keep(RotationUpdate frame) {
   kept_.push_back({std::move(frame.frame), std::move(frame.spots)});
 }
 
-void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
-  icy_ = icy;
+void SweepPlanner::predict(SeriesIndexer& tracker, IceRings ice) {
   constexpr double usual_spots_quantile = 0.75;  // above the median, since many frames may be blank
   for (const Sector& sector : tracker.take_sectors()) {
     std::vector<SpotsOnFrame> frames;
@@ -26,7 +25,7 @@ void SweepPlanner::predict(SeriesIndexer& tracker, bool icy) {
     if (!sector.crystals.empty() && !frames.empty())
       usual_spots_ =
           quantile(frames, usual_spots_quantile, [](const SpotsOnFrame& each) { return each.spots.size(); });
-    add_predictions(predictor_.predict(sector, frames, icy_), sector.first_frame - predictor_.reach_frames(),
+    add_predictions(predictor_.predict(sector, frames, ice), sector.first_frame - predictor_.reach_frames(),
                     sector.end_frame);
   }
   if (const SeriesFindings& findings = tracker.findings(); findings.best_a_matrix && findings.refined)
@@ -77,7 +76,7 @@ void SweepPlanner::release_first_block(SweepPlan& plan) {
 SweepPlan SweepPlanner::release(bool mask_is_rough, bool last) {
   if (last && !kept_.empty()) {
     const std::int64_t from = predictor_.settled_frame();
-    add_predictions(predictor_.predict_rest(kept_.back().frame.number + 1, icy_), from,
+    add_predictions(predictor_.predict_rest(kept_.back().frame.number + 1), from,
                     from + 2 * predictor_.reach_frames());
   }
   // A block normally waits until the shadows are known and no later sector can add reflections to it. It goes
@@ -85,7 +84,7 @@ SweepPlan SweepPlanner::release(bool mask_is_rough, bool last) {
   const auto is_due = [&] {
     const double kept_deg =
         step_deg_ * static_cast<double>(kept_.back().frame.number - kept_.front().frame.number);
-    return last || room_bytes_ < 0 || kept_deg > look_back_deg + 2 * shoebox_reach_deg ||
+    return last || room_bytes_ < 0 || kept_deg > look_back_deg + 2 * widest_shoebox_reach_deg ||
            (!mask_is_rough && end_of_first_block() <= predictor_.settled_frame());
   };
   SweepPlan plan{.sweeps = predictor_.sweeps()};

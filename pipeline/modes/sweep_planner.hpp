@@ -29,9 +29,11 @@ class SweepPlanner {
 
   /// Frames must be given in order.
   void keep(RotationUpdate frame);
-  /// Predicts the reflections of the sectors that the tracker has finished. If `icy`, reflections on ice
+  /// Predicts the reflections of the sectors that the tracker has finished. Reflections on the `ice`
   /// rings take their background from the frames on either side, which is noisier.
-  void predict(SeriesIndexer& tracker, bool icy);
+  void predict(SeriesIndexer& tracker, IceRings ice);
+
+  [[nodiscard]] std::optional<CrystalSplit> split(bool last) const { return predictor_.split(last); }
   /// While `mask_is_rough`, frames are released only if the cache overflows or they are too old to keep. With
   /// `last`, every frame is released.
   SweepPlan release(bool mask_is_rough, bool last);
@@ -55,7 +57,6 @@ class SweepPlanner {
   std::vector<std::pair<std::int64_t, PredictedReflection>> predictions_;
   std::int64_t next_id_{};
   std::size_t usual_spots_{};  // the typical number of spots on a frame of the latest sector
-  bool icy_{};
 };
 
 }  // namespace braggd

@@ -180,6 +180,9 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
       .geometry = info.geometry,
       .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
                      info.settings.oscillation_rad.value_or(0), info.settings.wedges},
+      .thresholds = {static_cast<float>(info.settings.threshold(Threshold::spot_sigma)),
+                     static_cast<int>(std::ceil(info.settings.threshold(Threshold::spot_min_pixels))),
+                     static_cast<float>(info.settings.threshold(Threshold::gain))},
       .wants_background = info.geometry.has_value()};
   round_stated_geometry(snapshot);
   snapshot.keep = what_to_keep(info, snapshot.goniometer, reduce_stills);

@@ -34,7 +34,7 @@ TEST_CASE("the sliding threshold equals the textbook one on every pixel") {
   Bitmap strong = Bitmap::cleared(size);
   Bitmap invalid = Bitmap::cleared(size);
   const PixelTotals totals = cpu::threshold(canvas.bytes().data(), canvas.format, masked,
-                                            value_limits(canvas.format, 60000), strong, invalid);
+                                            value_limits(canvas.format, 60000), {}, strong, invalid);
 
   PixelTotals expected;
   const Bitmap expected_strong = Bitmap::where(size, [&](std::size_t i) {

@@ -4,6 +4,7 @@
 #include "cpu/worker.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/integration/neighbours.hpp"
+#include "crystal/integration/overlap_fit.hpp"
 #include "crystal/integration/profile_fit.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "gpu/worker.hpp"
@@ -224,7 +225,7 @@ void require_same_reflections(const Cell& cell, std::size_t at_least) {
       .spread = {0, 4e-8F, 2e-6F, 1e-7F},
       .rotation_per_frame = {-0.004F, 0, 0},
       .max_inverse_d = 0.55F,
-      .shape = {{1.2F, 0.2F, 0.8F}, 5e-6F, {349, 203}}};
+      .shape = {{1.2F, 0.2F, 0.8F}, 5e-6F, 2e-6F, {349, 203}}};
   const auto integrate_on = [&](const std::string& device) {
     test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
     return test::lane_on(device).integrate(0, plan);
@@ -255,31 +256,43 @@ TEST_CASE("predict kernel: a list that outgrows its room loses nothing", "[gpu][
   require_same_reflections({300, 320, 340, 90, 90, 90}, 40000);
 }
 
-TEST_CASE("shoebox and profile-fit kernels: the CPU's intensities, to 0.01 sigma", "[gpu]") {
+TEST_CASE("shoebox kernels: the CPU's intensities, to 0.01 sigma", "[gpu]") {
   NEEDS_A_GPU();
   constexpr ImageSize size{411, 307};
   std::vector<Frame> frames;
   for (int i = 0; i < 5; ++i) frames.push_back(crowded_canvas(size, i < 3 ? 2 : 4, 1).frame(i));
   std::mt19937 random(2);
   std::uniform_real_distribution<float> uniform;
+  const bool is_still = GENERATE(false, true);
   std::vector<PredictedReflection> predictions(600);
   std::ranges::generate(predictions, [&] {
     const int first = static_cast<int>(random() % 5);
     return PredictedReflection{.centre = {uniform(random) * size.width, uniform(random) * size.height},
                                .shape = {1 + uniform(random), 0.3F, 0.8F},
                                .frame = static_cast<float>(first) + 2 * uniform(random),
-                               .sigma_frames = 0.5F,
+                               .sigma_frames = is_still ? 0 : 0.5F,
+                               .tail_share = 0.1F,
+                               .second = {first == 2 ? 0.3F : 0, {2, 1}, 0.4F},
                                .first = first,
                                .last = first + 1,
                                .flank = first % 2};
   });
-  const ShoeboxPlan plan = with_neighbours(predictions);
-  ProfileCorrections profiles{};
-  profiles.fill(gaussian_profile());
+  const ShoeboxPlan plan = with_neighbours(predictions, rotation_radii, {-50, 100});
   const auto fitted_on = [&](const std::string& device) {
     Lane& lane = test::lane_on(device);
-    return lane.fit_shoeboxes(lane.sum_shoeboxes(frames, test::plain_snapshot(size), plan),
-                              std::vector<int>(predictions.size()), profiles);
+    const Snapshot snapshot = test::plain_snapshot(size);
+    test::find_spots(lane, frames.front(), snapshot);
+    const PlanSums sums =
+        is_still ? lane.sum_still_shoeboxes(0, plan) : lane.sum_shoeboxes(frames, snapshot, plan);
+    const Profile profile = uncorrected_profile();
+    std::vector<ShoeboxIntensity> fitted;
+    for (const ShoeboxSums& own : sums.shoeboxes) {
+      Overlaps overlaps;
+      for (int i = plan.first_overlap[fitted.size()]; i < plan.first_overlap[fitted.size() + 1]; ++i)
+        overlaps.add(sums.overlaps[i], {}, profile, own, profile);
+      fitted.push_back(fit_shoebox(own, profile, overlaps));
+    }
+    return fitted;
   };
   const std::vector<ShoeboxIntensity> on_gpu = fitted_on("0");
   const std::vector<ShoeboxIntensity> host = fitted_on("cpu");

@@ -22,13 +22,12 @@ class HookedLane final : public Lane {
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     return lane("integrate").integrate(image, plan);
   }
-  std::vector<ShoeboxSums> sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
-                                         const ShoeboxPlan& plan) override {
+  PlanSums sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
+                         const ShoeboxPlan& plan) override {
     return lane("sum_shoeboxes").sum_shoeboxes(frames, snapshot, plan);
   }
-  std::vector<ShoeboxIntensity> fit_shoeboxes(std::span<const ShoeboxSums> sums, std::span<const int> regions,
-                                              const ProfileCorrections& profiles) override {
-    return lane("fit_shoeboxes").fit_shoeboxes(sums, regions, profiles);
+  PlanSums sum_still_shoeboxes(int image, const ShoeboxPlan& plan) override {
+    return lane("sum_still_shoeboxes").sum_still_shoeboxes(image, plan);
   }
   std::vector<std::uint32_t> background_bins(int image) override {
     return lane("background_bins").background_bins(image);
