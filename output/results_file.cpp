@@ -73,6 +73,7 @@ void append_fits(Table& lattices, std::span<const StoredStill> crystals) {
   });
   lattices.append("point_width", "1/angstrom", crystals,
                   [](Row row) { return std::exp(row.placement.fit.log_point_sigma); });
+  lattices.append("bandwidth", nullptr, crystals, [](Row row) { return std::exp(row.placement.fit.log_bandwidth); });
   lattices.append("resolution", "angstrom", crystals, [](Row row) { return row.still.resolution; });
 }
 
@@ -263,6 +264,7 @@ void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
     if (scaled.dataset != reduced.dataset) continue;
     sweeps.at(scaled.place) = scaled.sweep;
     cb_ops.at(scaled.place) = scaled.merged_cb_op;
+    if (scaled.sweep.is_further_lattice) continue;
     for (std::int64_t row = scaled.sweep.first_frame - series_.first_frame;
          const FrameScale scale : scaled.scales)
       scales.at(row++) = scale;

@@ -44,21 +44,26 @@ float expected_variance(const Observation& observation, float mean) {
   return std::max(background_variance + per_count * mean, variance / largest_variance_drop);
 }
 
+/// The variance that is allowed for the difference between Friedel mates of this mean.
+double mate_variance(const ErrorModel& errors, float mean) {
+  // Some Bijvoet differences are far larger than is typical, and must not be rejected. The mates may
+  // therefore differ by twice the fitted sigma, and by a further 5 % of the intensity in quadrature.
+  constexpr int anomalous_variance_factor = 4;
+  constexpr double least_mate_variance = 0.0025;  // relative to the intensity squared
+  return (anomalous_variance_factor * errors.anomalous + least_mate_variance) * square(mean);
+}
+
 /// Rejects the worst outlier. Among many observations, outliers that are nearly as bad go too, which saves
 /// passes. Returns false if there was no outlier.
 bool reject_worst(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
   // Empirical: among fewer observations, one outlier makes the sound ones look deviant too.
   constexpr std::size_t fewest_for_bulk_rejection = 16;
-  // Some Bijvoet differences are far larger than is typical, and must not be rejected. The mates may
-  // therefore differ by twice the fitted sigma, and by a further 5 % of the intensity in quadrature.
-  constexpr int anomalous_variance_factor = 4;
-  constexpr double least_mate_variance = 0.0025;  // relative to the intensity squared
+
   const float rough = assumed_mean(equivalents);
   const auto variance_of = [&](const Equivalent& each) {
     return total_variance(errors, square(each.observation.sigma), rough);
   };
-  Consensus consensus{.mate_variance = (anomalous_variance_factor * errors.anomalous + least_mate_variance) *
-                                       square(rough)};
+  Consensus consensus{.mate_variance = mate_variance(errors, rough)};
   for (const Equivalent& each : equivalents)
     consensus.mates.at(each.friedel_sign).add(each.observation.intensity, 1.0 / variance_of(each));
   const auto deviation = [&](const Equivalent& each) {
@@ -104,7 +109,7 @@ std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equiva
 
 int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
   int rejected = static_cast<int>(equivalents.size());
-  // When only two observations disagree, nothing says which is wrong, so both are kept.
+  // When only two observations disagree, nothing says which is wrong, so both are left to the Wilson test.
   while (equivalents.size() > 2 && reject_worst(equivalents, errors)) continue;
   rejected -= static_cast<int>(equivalents.size());
   const float rough = assumed_mean(equivalents);
@@ -112,6 +117,15 @@ int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& err
     each.observation.sigma =
         std::sqrt(total_variance(errors, expected_variance(each.observation, rough), rough));
   return rejected;
+}
+
+bool pair_disagrees(std::span<const Equivalent> pair, const ErrorModel& errors) {
+  const Observation& first = pair.front().observation;
+  const Observation& second = pair.back().observation;
+  // The geometric mean stays low if one of the two is a high outlier.
+  const float mean = std::sqrt(std::max(first.intensity, 0.0F) * std::max(second.intensity, 0.0F));
+  const double between_mates = pair.front().friedel_sign == pair.back().friedel_sign ? 0 : mate_variance(errors, mean);
+  return square(first.intensity - second.intensity) > square(outlier_sigmas) * (square(first.sigma) + square(second.sigma) + between_mates);
 }
 
 Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, Miller index) {

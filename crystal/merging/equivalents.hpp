@@ -18,6 +18,9 @@ struct Equivalent {
 /// number of outliers.
 int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors);
 
+/// Whether two observations differ by more than their sigmas allow, which `weigh_and_reject` must have set.
+bool pair_disagrees(std::span<const Equivalent> pair, const ErrorModel& errors);
+
 /// `index` seeds the random split into half sets, so that the split is reproducible.
 Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, Miller index);
 

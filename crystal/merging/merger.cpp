@@ -5,6 +5,21 @@
 #include "crystal/symmetry/by_orbit.hpp"
 
 namespace braggd {
+namespace {
+
+WilsonTest wilson_test_for(const MergeSolution& solution) {
+  constexpr std::size_t most_observations = 30000;  // about 50 resolution shells' worth
+  std::vector<Observation> scaled;
+  for (std::size_t i = 0; i < solution.sample.size(); i += solution.sample.size() / most_observations + 1) {
+    if (!solution.scales.is_blank(solution.sample[i])) scaled.push_back(solution.scales.scaled(solution.sample[i]));
+  }
+  return {scaled, dual(solution.symmetry.reduced_axes), solution.symmetry.rotations};
+}
+
+}  // namespace
+
+Merger::Merger(const MergeSolution& solution, const Targets& targets)
+    : solution_(solution), collator_(solution.symmetry, targets, noise_cc_of_sweeps), wilson_(wilson_test_for(solution)) {}
 
 std::vector<Observation> Merger::merge(std::span<const Observation> observations) {
   // Finding the asymmetric unit is slow, so it is done once for each orbit.
@@ -33,14 +48,16 @@ std::vector<Observation> Merger::merge(std::span<const Observation> observations
       equivalents.back().observation.index =
           reindexed(observations[i].index, solution_.symmetry.setting.cb_op);
     }
-    merge_reflection(index, equivalents);
+    merge_reflection(index, observations[members.front().observation].index, equivalents);
     std::ranges::transform(equivalents, std::back_inserter(kept), &Equivalent::observation);
   }
   return kept;
 }
 
-void Merger::merge_reflection(Miller index, std::vector<Equivalent>& equivalents) {
+void Merger::merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents) {
   rejected_ += weigh_and_reject(equivalents, solution_.scales.errors());
+  rejected_ += wilson_.judge(pooled_index, equivalents, solution_.scales.errors());
+  if (equivalents.empty()) return;
   const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
   const auto mate = [&](int friedel_sign) {
     return mean_of(equivalents, [&](const Equivalent& each) { return each.friedel_sign == friedel_sign; });

@@ -7,13 +7,13 @@
 #include "crystal/merging/collator.hpp"
 #include "crystal/merging/equivalents.hpp"
 #include "crystal/merging/solution.hpp"
+#include "crystal/merging/wilson_test.hpp"
 
 namespace braggd {
 
 class Merger {
  public:
-  Merger(const MergeSolution& solution, const Targets& targets)
-      : solution_(solution), collator_(solution.symmetry, targets, noise_cc_of_sweeps) {}
+  Merger(const MergeSolution& solution, const Targets& targets);
 
   /// The index, in the merged data's asymmetric unit, of a pooled observation: one that the Pool has
   /// reindexed on the sweeps' common reduced cell.
@@ -30,11 +30,12 @@ class Merger {
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;
 
  private:
-  void merge_reflection(Miller index, std::vector<Equivalent>& equivalents);
+  void merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents);
   [[nodiscard]] std::vector<ScaledSweep> scaled_sweeps() const;
 
   const MergeSolution& solution_;
   Collator collator_;
+  WilsonTest wilson_;
   std::int64_t rejected_{};
 };
 

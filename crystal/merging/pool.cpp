@@ -32,17 +32,23 @@ std::optional<Mat3> common_cb_op(const Sweep& sweep, const Mat3& reduced_axes, c
   return alike ? std::optional(nearest_whole(in_terms_of(own_axes, *alike))) : std::nullopt;
 }
 
-/// Batches count from 1. A dataset whose batches would clash with an earlier dataset's starts after the next
-/// hundred, as in 101 or 201. Updates `last_batch`.
-std::int64_t batch_offset_of(const Dataset& dataset, std::optional<std::int64_t>& last_batch) {
+/// Batches count from 1. A sweep whose batches would clash with earlier ones starts after the next hundred, as
+/// in 101 or 201. Further lattices come last, so that the others keep their frames' numbers. Updates
+/// `last_batch`.
+std::vector<std::int64_t> batch_offsets_of(const Dataset& dataset, std::optional<std::int64_t>& last_batch) {
   constexpr int batch_block = 100;
-  if (dataset.sweeps.empty()) return 1;
-  const std::int64_t first_frame = dataset.sweeps.front().first_frame;
-  const std::int64_t offset = last_batch > first_frame ? (*last_batch / batch_block + 1) * batch_block + 1 -
-                                                             std::min<std::int64_t>(first_frame, 0)
-                                                       : 1;
-  last_batch = dataset.sweeps.back().first_frame + dataset.sweeps.back().frames - 1 + offset;
-  return offset;
+  std::vector<std::int64_t> offsets(dataset.sweeps.size());
+  std::int64_t offset = 1;
+  for (const bool further : {false, true}) {
+    for (std::size_t i = 0; i < offsets.size(); ++i) {
+      const Sweep& sweep = dataset.sweeps[i];
+      if (sweep.is_further_lattice != further) continue;
+      if (last_batch >= sweep.first_frame + offset) offset = (*last_batch / batch_block + 1) * batch_block + 1 - std::min<std::int64_t>(sweep.first_frame, 0);
+      offsets[i] = offset;
+      last_batch = sweep.first_frame + sweep.frames - 1 + offset;
+    }
+  }
+  return offsets;
 }
 
 }  // namespace
@@ -62,7 +68,7 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
   lattice_ = lattice_to_try(reduced_axes, options);
   std::optional<std::int64_t> last_batch;
   for (int dataset = 0; dataset < std::ssize(datasets); ++dataset) {
-    const std::int64_t batch_offset = batch_offset_of(datasets[dataset], last_batch);
+    const std::vector<std::int64_t> batch_offsets = batch_offsets_of(datasets[dataset], last_batch);
     std::vector<int>& member_of = member_of_.emplace_back();
     for (const Sweep& sweep : datasets[dataset].sweeps) {
       const auto cb_op =
@@ -70,7 +76,7 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
               ? common_cb_op(sweep, reduced_axes, nearest_whole(in_terms_of(reference_axes, reduced_axes)))
               : std::nullopt;
       if (cb_op)
-        members_.push_back({sweep, dataset, static_cast<int>(member_of.size()), *cb_op, batch_offset});
+        members_.push_back({sweep, dataset, static_cast<int>(member_of.size()), *cb_op, batch_offsets[member_of.size()]});
       member_of.push_back(cb_op ? static_cast<int>(members_.size()) - 1 : -1);
       left_out_ += cb_op ? 0 : 1;
     }
@@ -117,8 +123,9 @@ Mat3 Pool::axes() const {
   Cell mean{};
   double frames = 0;
   for (const Member& member : members_) {
+    // A further lattice's cell is from one sector, and counts for no more than one frame.
     const Cell cell = cell_of(dual(member.sweep.a_matrix));
-    const auto weight = static_cast<double>(member.sweep.frames);
+    const auto weight = static_cast<double>(member.sweep.is_further_lattice ? 1 : member.sweep.frames);
     frames += weight;
     for (std::size_t i = 0; i < mean.size(); ++i) mean.at(i) += (cell.at(i) - mean.at(i)) * weight / frames;
   }

@@ -1,73 +1,15 @@
 // Scales and post-refines one still crystal against the running merge, by iteratively reweighted Gauss-Newton
-// steps. A reciprocal lattice point is a Gaussian of width w, where w^2 = w0^2 + (mosaicity / d)^2 and w0 is
-// due to the size of the mosaic blocks. A reflection's partiality is the Gaussian's relative height at the
-// Ewald sphere. An observation's reference is its reflection's merged intensity so far.
+// steps. An observation's reference is its reflection's merged intensity so far.
 #pragma once
 
 #include <algorithm>
 
-#include "model/results/still.hpp"
+#include "crystal/serial/partiality.hpp"
 
 namespace braggd {
 
-/// The partiality model's values for one reflection.
-struct Partial {
-  float lattice_point_variance{};  // w^2: the lattice point's variance across the sphere, in 1/angstrom^2
-  float block_share{};             // the fraction of w^2 that is due to block size; the rest is mosaicity
-  float offset{};                  // r: the post-refined distance from the Ewald sphere, in 1/angstrom
-  float sigmas_squared{};          // (r / w)^2
-  float peak{};                    // what the merged intensity would be multiplied by, if the offset were 0
-  float partiality{};
-
-  /// The expected intensity over the merged intensity.
-  [[nodiscard]] BRAGGD_HD float factor() const { return peak * partiality; }
-
-  /// The variance that the model's relative `error` adds to an observation whose merged intensity is
-  /// `merged`. The Gaussian's tails are relatively less certain than its peak.
-  [[nodiscard]] BRAGGD_HD float model_variance(float error, float merged) const {
-    // Empirical: the error stops falling below a partiality of about 0.1, since real tails are not Gaussian.
-    constexpr float tail_variance = 0.01F;
-    return square(error * merged * peak) * (square(partiality) * (1 + sigmas_squared) + tail_variance);
-  }
-};
-
-/// The terms that correct an Ewald offset: two for the crystal's tilts, and three for its strains.
-BRAGGD_HD inline std::array<float, 5> offset_terms(Vec3 q) {
-  return {q.x, q.y, q.x * q.x, q.y * q.y, q.x * q.y};
-}
-
-/// A crystal's fit, with the values that all its reflections share computed once.
-class PartialityModel {
- public:
-  BRAGGD_HD explicit PartialityModel(const CrystalFit& fit)
-      : fit_(fit),
-        point_variance_(std::exp(2 * fit.log_point_sigma)),
-        mosaic_variance_(std::exp(2 * fit.log_mosaicity)) {}
-
-  [[nodiscard]] BRAGGD_HD Partial of(Vec3 q, float ewald_offset) const {
-    constexpr float reference_sigma = 3e-4F;    // w_ref, in 1/angstrom; a convention that sets the scale
-    constexpr float largest_log_scale = 15.0F;  // keeps a diverging fit finite
-    Partial partial{point_variance_ + mosaic_variance_ * dot(q, q)};
-    const float per_width_squared = 1 / partial.lattice_point_variance;
-    const std::array<float, 5> terms = offset_terms(q);
-    partial.block_share = point_variance_ * per_width_squared;
-    partial.offset = ewald_offset;
-    for (int i = 0; i < 5; ++i) partial.offset += fit_.offset_terms[i] * terms[i];
-    partial.sigmas_squared = square(partial.offset) * per_width_squared;
-    partial.peak = std::exp(std::clamp(fit_.log_scale - fit_.b_factor * dot(q, q) / 2, -largest_log_scale,
-                                       largest_log_scale)) *
-                   reference_sigma * std::sqrt(per_width_squared);
-    partial.partiality = std::exp(-partial.sigmas_squared / 2);
-    return partial;
-  }
-
- private:
-  CrystalFit fit_;
-  float point_variance_, mosaic_variance_;
-};
-
-/// In order: log scale, B factor, two tilts, three strains, and the logarithms of w0 and of the mosaicity.
-constexpr int crystal_parameters = 9;
+/// In the order of CrystalFit's fields.
+constexpr int crystal_parameters = 13;
 using CrystalVector = std::array<float, crystal_parameters>;
 
 /// The prior sigma of each parameter about the typical crystal's value. The fit works in these units. The
@@ -76,9 +18,13 @@ BRAGGD_HD inline CrystalVector crystal_priors() {
   constexpr float log_scale = 2;     // crystal volumes and pulse energies vary by large factors
   constexpr float b_factor = 15;     // square angstrom
   constexpr float tilt_rad = 5e-4F;  // the error in orientation that indexing leaves
-  constexpr float strain = 1e-3F;    // angstrom, since it multiplies a product of two components of q
-  constexpr float log_sigma = 0.5F;  // a factor of 1.6 in either width
-  return {log_scale, b_factor, tilt_rad, tilt_rad, strain, strain, strain, log_sigma, log_sigma};
+  // These two are in angstrom, since they multiply a product of two components of q.
+  constexpr float wavelength = 2e-3F;  // 0.4 % of a wavelength of 1 angstrom
+  constexpr float strain = 5e-4F;
+  constexpr float log_sigma = 0.5F;  // a factor of 1.6 in any width
+  constexpr float log_tails = 0.8F;
+  constexpr float anisotropy = 0.2F;
+  return {log_scale, b_factor, tilt_rad, tilt_rad, wavelength, strain, strain, log_sigma, log_sigma, log_sigma, log_tails, anisotropy, anisotropy};
 }
 
 /// `fit`, shifted by `steps` in units of the prior sigmas.
@@ -89,23 +35,23 @@ BRAGGD_HD inline CrystalFit shifted_fit(CrystalFit fit, const CrystalVector& ste
   for (int i = 0; i < 5; ++i) fit.offset_terms[i] += steps[2 + i] * priors[2 + i];
   fit.log_point_sigma += steps[7] * priors[7];
   fit.log_mosaicity += steps[8] * priors[8];
+  fit.log_bandwidth += steps[9] * priors[9];
+  fit.log_tails += steps[10] * priors[10];
+  for (int i = 0; i < 2; ++i) fit.mosaic_anisotropy[i] += steps[11 + i] * priors[11 + i];
   return fit;
 }
 
-/// The derivatives of ln(Partial::factor) by each parameter, in units of the prior sigmas.
+/// The derivatives of ln(Partial::factor) by each parameter, in units of the prior sigmas. They neglect the
+/// widths' small effect on the tails, and take the anisotropy as small.
 BRAGGD_HD inline CrystalVector log_slopes(const Partial& partial, Vec3 q) {
   const std::array<float, 5> terms = offset_terms(q);
-  const float by_offset = -partial.offset / partial.lattice_point_variance;
-  const float by_width = partial.sigmas_squared - 1;
-  CrystalVector slopes{1,
-                       -dot(q, q) / 2,
-                       by_offset * terms[0],
-                       by_offset * terms[1],
-                       by_offset * terms[2],
-                       by_offset * terms[3],
-                       by_offset * terms[4],
-                       by_width * partial.block_share,
-                       by_width * (1 - partial.block_share)};
+  const float flattening = 1 / (1 + partial.tails * partial.sigmas_squared);
+  const float by_offset = -flattening * partial.offset / partial.lattice_point_variance;
+  const float by_width = flattening * partial.sigmas_squared - 1;
+  const float by_anisotropy = by_width * partial.mosaic_share / (2 * terms[2]);
+  CrystalVector slopes{1, -terms[2] / 2, by_offset * terms[0], by_offset * terms[1], by_offset * terms[2], by_offset * terms[3], by_offset * terms[4],
+                       by_width * partial.block_share, by_width * partial.mosaic_share, by_width * partial.bandwidth_share,
+                       -partial.log_partiality - flattening * partial.sigmas_squared / 2, by_anisotropy * terms[3], by_anisotropy * terms[4]};
   const CrystalVector priors = crystal_priors();
   for (int i = 0; i < crystal_parameters; ++i) slopes[i] *= priors[i];
   return slopes;
@@ -134,8 +80,9 @@ struct CrystalEquations {
     const float weight = inverse_variance / (1 + chi_squared / halving_chi_squared);
     const CrystalVector slopes = log_slopes(partial, observation.q);
     for (int i = 0; i < crystal_parameters; ++i) {
-      neg_gradient[i] += weight * residual * expected * slopes[i];
-      for (int j = 0; j <= i; ++j) normal[i][j] += weight * square(expected) * slopes[i] * slopes[j];
+      const float weighted = weight * expected * slopes[i];
+      neg_gradient[i] += weighted * residual;
+      for (int j = 0; j <= i; ++j) normal[i][j] += weighted * expected * slopes[j];
     }
     error_observed += model_variance * inverse_variance * std::min(chi_squared, largest_chi_squared);
     error_expected += model_variance * inverse_variance;
@@ -197,7 +144,7 @@ BRAGGD_HD CrystalFit fit_crystal(const PartialObservation* observations, int cou
   // The model's relative error starts large, so that the first steps tolerate wrong partialities. Its limits
   // keep a crystal that fits by luck from dominating the merge, and a bad fit from running away.
   constexpr float starting_error = 0.5F;
-  constexpr float least_error = 0.04F;
+  constexpr float least_error = 0.03F;
   constexpr float largest_error = 2.0F;
   CrystalVector values{rough_log_scale<Team>(observations, count, typical) / crystal_priors()[0]};
   float error = starting_error;

@@ -1,12 +1,13 @@
 #include "crystal/serial/running_merge.hpp"
 
 #include "crystal/lattice/cell.hpp"
+#include "crystal/serial/friedel_mean.hpp"
 
 namespace braggd {
 namespace {
 
 /// A lattice point's tails say little about its intensity, and are the first to go wrong when the model does.
-constexpr float least_partiality = 0.1F;
+constexpr float least_partiality = 0.05F;
 
 std::size_t shell_of(float inverse_d) {
   constexpr int shells_per_inverse_angstrom = 50;  // empirical: thinner shells would have noisier means
@@ -134,7 +135,7 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
     // bias the mean downwards. With no reference yet, the resolution shell's mean is expected.
     const bool has_reference = each.reference_variance > 0;
     const float expected = has_reference ? std::max(each.reference, 0.0F) : mean_at(each.q);
-    const float counting = each.variance - each.intensity_per_count * std::max(each.intensity, 0.0F) +
+    const float counting = each.variance - each.intensity_per_count * std::max(each.intensity, each.intensity_per_count) +
                            each.intensity_per_count * expected * factor;
     const float variance = (std::max(counting, each.variance / largest_variance_drop) +
                             partial.model_variance(fit.error, expected)) /
@@ -175,15 +176,20 @@ void RunningMerge::clear_sums() {
 
 MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& targets) const {
   Collator collator(symmetry, targets, noise_cc_of_stills);
-  std::vector<std::pair<Miller, const Sums*>> sorted;
+  std::vector<std::pair<Miller, const Unique*>> sorted;
   for (const Unique& unique : uniques_) {
-    if (unique.sums.factors > 0) sorted.emplace_back(collator.unique_index(unique.index), &unique.sums);
+    if (unique.sums.factors > 0) sorted.emplace_back(collator.unique_index(unique.index), &unique);
   }
   std::ranges::sort(sorted);
-  for (const auto& [index, sums] : sorted) {
+  std::vector<FriedelPair> pairs;
+  for (const auto& [index, unique] : sorted) {
     const int plus = collator.sign_of_plus_mate(index, orbits_);
-    collator.add({index, sums->mean(/*friedel_sign=*/-1), sums->mean(plus), sums->mean(1 - plus)},
-                 sums->agreement(plus));
+    pairs.push_back({unique->sums.mean(/*friedel_sign=*/-1), unique->sums.mean(plus), unique->sums.mean(1 - plus), mean_at({unique->inverse_d, 0, 0})});
+  }
+  const float difference_variance = anomalous_variance(pairs);
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const auto& [index, unique] = sorted[i];
+    collator.add({index, balanced_mean(pairs[i], difference_variance), pairs[i].plus, pairs[i].minus}, unique->sums.agreement(collator.sign_of_plus_mate(index, orbits_)));
   }
   return std::move(collator).finish([](Miller) { return true; });
 }

@@ -200,8 +200,7 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
   for (int cycle = 0; cycle < cycles; ++cycle) {
     fitted = fit(sample, fitter);
     const auto median = [&](auto measure) { return quantile(fitted, 0.5, measure); };
-    typical_.log_point_sigma = median([](const FittedStill& each) { return each.fit.log_point_sigma; });
-    typical_.log_mosaicity = median([](const FittedStill& each) { return each.fit.log_mosaicity; });
+    for (float CrystalFit::*width : shared_widths) typical_.*width = median([&](const FittedStill& each) { return each.fit.*width; });
     // The limit is an empirical fraction of the median, so it suits weak runs as well as strong ones. A sound
     // crystal that noise puts below the limit would have added little to the merge.
     constexpr float least_relative_correlation = 0.35F;

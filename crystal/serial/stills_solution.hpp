@@ -13,6 +13,9 @@ struct FittedStill {
   bool fits{};          // the crystal correlates well enough to be merged
 };
 
+/// The parameters whose priors are centred on the median crystal's values.
+constexpr std::array shared_widths{&CrystalFit::log_point_sigma, &CrystalFit::log_mosaicity, &CrystalFit::log_bandwidth, &CrystalFit::log_tails};
+
 /// Empirical: fewer crystals share too few reflections to show their symmetry.
 constexpr std::int64_t fewest_crystals_to_merge = 20;
 

@@ -126,9 +126,10 @@ struct MergedData {
   [[nodiscard]] std::vector<FrameScale> scales_of(int dataset, std::int64_t first_frame) const {
     std::vector<FrameScale> scales;
     for (const ScaledSweep& each : sweeps) {
-      if (each.dataset != dataset) continue;
-      scales.resize(each.sweep.first_frame - first_frame, {0, 0});
-      scales.insert(scales.end(), each.scales.begin(), each.scales.end());
+      if (each.dataset != dataset || each.sweep.is_further_lattice) continue;
+      const std::int64_t start = each.sweep.first_frame - first_frame;
+      scales.resize(std::max(std::ssize(scales), start + std::ssize(each.scales)), {0, 0});
+      std::ranges::copy(each.scales, scales.begin() + start);
     }
     return scales;
   }

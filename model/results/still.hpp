@@ -41,13 +41,17 @@ struct StillsRun {
 
 /// A crystal's post-refined parameters. A reflection's counts, corrected for polarisation and the sensor, are
 ///   I_merged * exp(log_scale - b_factor q^2 / 2) * partiality * w_ref / w
-/// where w_ref is a constant, and the lattice point's width w has w^2 = point_sigma^2 + mosaic^2 q^2.
+/// where w_ref is a constant, and w is the lattice point's width (crystal/serial/partiality.hpp).
 struct CrystalFit {
   float log_scale{}, b_factor{};
-  /// Two tilts and three strains: the Ewald offset gains these times qx, qy, qx^2, qy^2 and qx qy.
+  /// Two tilts, the shot's wavelength and two strains: the Ewald offset gains these times qx, qy, q^2,
+  /// qx^2 - qy^2 and 2 qx qy.
   std::array<float, 5> offset_terms{};
   float log_point_sigma{};  // ln of a lattice point's sigma at the origin, in 1/angstrom
   float log_mosaicity{};    // ln of the mosaicity's sigma, in radians
+  float log_bandwidth{};    // ln of the relative sigma of the beam's spectrum and of the crystal's strain
+  float log_tails{};        // ln of how far the crystal's rocking curve is from a Gaussian
+  std::array<float, 2> mosaic_anisotropy{};  // the mosaic variance's logarithm gains these times cos, sin 2 psi
   float error{};            // the relative error in intensity that the model leaves unexplained
 };
 

@@ -47,7 +47,9 @@ std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames,
   if (merged.sweeps.empty() || !report.laue_group_settled || !report.agreement.is_sound() ||
       report.statistics.to_resolution.multiplicity < least_multiplicity)
     return {};
-  const ScaledSweep& last = merged.sweeps.back();
+  const ScaledSweep& last = *std::ranges::max_element(merged.sweeps, {}, [](const ScaledSweep& each) {
+    return std::tuple(each.dataset, !each.sweep.is_further_lattice, each.place);
+  });
   const std::span first_scales(merged.sweeps.front().scales);
   const auto last_scales =
       std::span(last.scales)
