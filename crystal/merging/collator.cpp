@@ -2,6 +2,7 @@
 
 #include "crystal/lattice/cell.hpp"
 #include "crystal/symmetry/conventional_cell.hpp"
+#include "crystal/symmetry/diagnosis.hpp"
 #include "crystal/symmetry/twinning.hpp"
 #include "support/random_bits.hpp"
 
@@ -47,6 +48,10 @@ Miller Collator::unique_index(Miller index) const {
 void Collator::add(MergedReflection reflection, Agreement agreement) {
   constexpr int free_sets = 20;  // each free-R flag marks 5 % of the reflections, as is usual
   const Miller index = reflection.index;
+  if (reflection.mean.sigma > 0)
+    for_diagnosis_.push_back({.index = reindexed(index, to_reduced_),
+                              .intensity = reflection.mean.value,
+                              .sigma = reflection.mean.sigma});
   if (setting_.operations.is_systematically_absent(to_gemmi(index))) return;
   if (setting_.operations.is_reflection_centric(to_gemmi(index))) {
     reflection.plus = reflection.minus = reflection.mean;
@@ -106,24 +111,22 @@ Coverage Collator::coverage(bool as_if_twinned) const {
 }
 
 MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
-  // The L test stops where I/sigma falls to this value, because noise distorts the distribution of L.
-  constexpr double sigmas_for_twinning = 5;
   if (table_.empty()) throw NotMerged("no reflection is left to merge");
   table_.finish(possible_reflections(was_sought));
   const RepeatAgreement agreement = table_.agreement(noise_cc_);
-  const std::optional<Twinning> twinning =
-      test_twinning(reflections_, setting_, a_matrix_, table_.resolution_at(sigmas_for_twinning));
-  return {.report = {.space_group = setting_.group->xhm(),
-                     .alternatives = symmetry_.alternatives,
-                     .laue_group_settled = is_settled(symmetry_, agreement),
-                     .bravais = setting_.bravais(),
-                     .cell = cell_of(axes_),
-                     .resolution = table_.resolution(),
-                     .statistics = table_.statistics(),
-                     .agreement = agreement,
-                     .pathologies = {twinning},
-                     .coverage = coverage(!groups_of_a_twin(symmetry_, twinning).empty())},
-          .reflections = std::move(reflections_)};
+  const Diagnosis diagnosis = diagnose(for_diagnosis_, symmetry_);
+  return {
+      .report = {.space_group = setting_.group->xhm(),
+                 .alternatives = diagnosis.alternatives,
+                 .laue_group_settled = is_settled(symmetry_, agreement),
+                 .bravais = setting_.bravais(),
+                 .cell = cell_of(axes_),
+                 .resolution = table_.resolution(),
+                 .statistics = table_.statistics(),
+                 .agreement = agreement,
+                 .pathologies = diagnosis.pathologies,
+                 .coverage = coverage(!groups_of_a_twin(symmetry_, diagnosis.pathologies.twinning).empty())},
+      .reflections = std::move(reflections_)};
 }
 
 }  // namespace braggd

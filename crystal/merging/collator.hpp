@@ -43,6 +43,7 @@ class Collator {
   Orbits lattice_orbits_;
   StatisticsTable table_;
   std::vector<MergedReflection> reflections_;
+  std::vector<Observation> for_diagnosis_;  // the means on the reduced axes, with the systematic absences
 };
 
 }  // namespace braggd

@@ -2,6 +2,7 @@
 
 #include "crystal/merging/sample.hpp"
 #include "crystal/numerics/rounding.hpp"
+#include "crystal/symmetry/expected_intensity.hpp"
 #include "crystal/symmetry/laue_group.hpp"
 
 namespace braggd {
@@ -10,8 +11,6 @@ namespace {
 /// A number of observations. It bounds the time for scoring the symmetry, which needs fewer than scaling
 /// does.
 constexpr std::size_t most_for_symmetry = 100000;
-/// A point group stays a rival unless the best group is about 20 times (e^3) as likely.
-constexpr double rival_log_odds = 3;
 
 std::vector<Observation> thinned(std::span<const Observation> observations, const Pool& pool) {
   ObservationSample sample(pool.lattice(), most_for_symmetry);
@@ -19,11 +18,14 @@ std::vector<Observation> thinned(std::span<const Observation> observations, cons
   return sample.take();
 }
 
+/// An A matrix by which the reflections that the lattice relates have the same resolution.
+Mat3 symmetric_a_matrix(const Pool& pool) { return dual(with_symmetry(pool.axes(), pool.lattice())); }
+
 /// Resolves the indexing ambiguity between sweeps, and reindexes both the pool and the sample. Returns
 /// normalised intensities for scoring the symmetry.
 std::vector<Normalised> index_consistently(Pool& pool, std::vector<Observation>& sample) {
   constexpr std::size_t fewest_with_signal = 50;  // empirical: too few pairs below this to score symmetry
-  std::vector<Normalised> intensities = normalise(thinned(sample, pool), dual(pool.axes()));
+  std::vector<Normalised> intensities = normalise(thinned(sample, pool), symmetric_a_matrix(pool));
   if (intensities.size() < fewest_with_signal) {
     if (sample.size() < fewest_with_signal) throw NotMerged("too few reflections were recorded whole enough");
     throw NoSignal("the reflections are too weak");
@@ -37,47 +39,53 @@ std::vector<Normalised> index_consistently(Pool& pool, std::vector<Observation>&
   return intensities;
 }
 
-/// Normalises the scaled observations. All are labelled as one sweep, because they are on a common scale.
-std::vector<Normalised> scaled_intensities(std::vector<Observation> observations, const ScaleModel& scales,
-                                           const Pool& pool) {
+/// The sample, scaled in one point group, and what it then says about the symmetry.
+struct ScaledTrial {
+  PointGroup group;
+  ScaleModel scales;
+  std::vector<Normalised> intensities;
+  SymmetryEvidence evidence;
+};
+
+ScaledTrial scaled_in(const PointGroup& group, const Pool& pool, std::span<const Observation> sample,
+                      ScalingEffort effort, ScaleFitter& fitter) {
+  ScaleModel scales(pool.sweeps(), sample, group, effort, fitter);
+  std::vector<Observation> observations = thinned(sample, pool);
+  std::erase_if(observations, [&](const Observation& each) { return scales.is_blank(each); });
   for (Observation& each : observations) {
     each = scales.scaled(each);
     each.sigma *= std::sqrt(scales.errors().poisson);
-    each.sweep = 0;
+    each.sweep = 0;  // all are now on one scale, and are normalised together
   }
-  return normalise(observations, dual(pool.axes()));
-}
-
-std::vector<PointGroup> likeliest_of(std::span<const ScoredGroup> ranking) {
-  std::vector<PointGroup> likeliest;
-  for (const ScoredGroup& group : ranking) {
-    if (group.log_odds >= ranking.front().log_odds - rival_log_odds) likeliest.push_back(group.rotations);
-  }
-  return likeliest;
+  std::vector<Normalised> intensities = normalise(observations, symmetric_a_matrix(pool));
+  set_expected(intensities, pool.axes(), group);
+  SymmetryEvidence evidence = gather_evidence(intensities, pool.lattice());
+  return {group, std::move(scales), std::move(intensities), std::move(evidence)};
 }
 
 }  // namespace
 
 MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const MergeOptions& options,
                           ScalingEffort effort, ScaleFitter& fitter) {
-  std::vector<Normalised> intensities = index_consistently(pool, sample);
+  const std::vector<Normalised> unscaled = index_consistently(pool, sample);
   const SpaceGroupChoices choices(pool.lattice(), pool.axes(), options);
-  // Unscaled data are scored leniently, to get a group to scale in. The stricter test after scaling then
-  // rejects pseudo-symmetry.
-  const PointGroup presumed =
-      rank_point_groups(intensities, pool.lattice(), choices.point_groups(), unscaled_tolerance)
-          .front()
-          .rotations;
-  ScaleModel scales(pool.sweeps(), sample, presumed, effort, fitter);
-  intensities = scaled_intensities(thinned(sample, pool), scales, pool);
-  const std::vector<ScoredGroup> ranking =
-      rank_point_groups(intensities, pool.lattice(), choices.point_groups(), scaled_tolerance);
-  const PointGroup& rotations = ranking.front().rotations;
-  if (!is_same_group(rotations, presumed))
-    scales = ScaleModel(pool.sweeps(), sample, rotations, effort, fitter);
-
-  return {std::move(pool), std::move(sample), choices.choose(likeliest_of(ranking), intensities),
-          std::move(scales)};
+  const auto judged = [&](const SymmetryEvidence& evidence, double leeway) {
+    return likeliest_point_groups(evidence, choices.point_groups(), leeway);
+  };
+  // Scaling in a group favours that group's rotations. The strict test is therefore made on data that were
+  // scaled with every rotation that holds even roughly.
+  const PointGroup presumed = judged(gather_evidence(unscaled, pool.lattice()), leeway::unscaled).front();
+  ScaledTrial trial = scaled_in(presumed, pool, sample, effort, fitter);
+  const auto move_to = [&](const PointGroup& group) {
+    if (!is_same_group(group, trial.group)) trial = scaled_in(group, pool, sample, effort, fitter);
+  };
+  move_to(judged(trial.evidence, leeway::scaled_in_a_subgroup).front());
+  const bool has_surfaces = effort.surfaces && std::ranges::all_of(pool.sweeps(), &Sweep::oriented);
+  const std::vector<PointGroup> likeliest =
+      judged(trial.evidence, has_surfaces ? leeway::fully_scaled : leeway::with_absorption_left);
+  move_to(likeliest.front());
+  return {std::move(pool), std::move(sample), choices.choose(likeliest, trial.intensities),
+          std::move(trial.scales)};
 }
 
 }  // namespace braggd

@@ -17,8 +17,7 @@ struct MergeSolution {
   ScaleModel scales;
 };
 
-/// Indexes the sweeps consistently, scales them in the likeliest point group, and then chooses the space
-/// group from the scaled intensities. Throws NotMerged.
+/// Indexes the sweeps consistently, and then finds the space group and the scales in it. Throws NotMerged.
 MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const MergeOptions& options,
                           ScalingEffort effort, ScaleFitter& fitter);
 

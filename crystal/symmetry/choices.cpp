@@ -52,7 +52,8 @@ FoundSymmetry SpaceGroupChoices::choose(std::span<const PointGroup> likeliest,
                       .setting = allowed.at(0),
                       .alternatives = {},
                       .has_no_rival = likeliest.size() == 1,
-                      .chosen_from_intensities = groups_.size() > 1};
+                      .chosen_from_intensities = groups_.size() > 1,
+                      .is_given = given_group_ != nullptr};
   for (const GroupSetting& setting : allowed) {
     const std::string name = setting.group->xhm();
     if (name != found.setting.group->xhm() && std::ranges::count(found.alternatives, name) == 0)

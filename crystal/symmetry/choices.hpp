@@ -14,6 +14,7 @@ struct FoundSymmetry {
   std::vector<std::string> alternatives;  // other space groups that the data do not rule out
   bool has_no_rival{};                    // no other Laue group comes near
   bool chosen_from_intensities{};         // the lattice and the user allowed more than one point group
+  bool is_given{};                        // the user named the space group
 };
 
 class SpaceGroupChoices {

@@ -1,101 +1,203 @@
 #include "crystal/symmetry/laue_group.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/numerics/runs.hpp"
-#include "crystal/symmetry/disagreement.hpp"
+#include "crystal/symmetry/comparisons.hpp"
+#include "crystal/symmetry/twin_statistics.hpp"
 
 namespace braggd {
 namespace {
 
-constexpr std::size_t most_compared = 8000;  // pairs for each rotation; more would change no verdict
+/// The sigma of the logarithm of (disagreement + leeway) among rotations that should disagree equally. In
+/// real data it is about 0.1. Repeats and Friedel mates stray further from the rest, because they share more
+/// of their errors, and because anomalous scattering affects them more.
+constexpr double rotation_scatter = 0.15;
+constexpr double repeat_scatter = 0.3;
 
-double normal_density(double deviation, double variance) {
-  return std::exp(-square(deviation) / (2 * variance)) / std::sqrt(2 * std::numbers::pi * variance);
+/// A value for each level of true disagreement that is considered.
+using ByLevel = std::vector<double>;
+
+std::size_t place_in(const PointGroup& group, const Mat3& rotation) {
+  return std::ranges::find(group, rotation) - group.begin();
 }
 
-/// One score for each of the lattice's rotations. The identity's score compares repeats and Friedel mates.
-std::vector<Disagreement> disagreements(std::span<const Normalised> intensities, const PointGroup& lattice) {
-  std::vector<Disagreement> scores(lattice.size());
-  FriedelMeans means;
-  for (const Normalised& each : intensities) {
-    means.compare(each.index, {each.value, each.variance}, scores.front());
-    means.add(each);
+/// An error model that was fitted in too high a group takes the false rotations' disagreement for noise. This
+/// lowers the noise of all the scores alike, until none is significantly negative.
+std::vector<Disagreement> without_excess_noise(std::vector<Disagreement> scores) {
+  double factor = 1;
+  for (const Disagreement& each : scores) {
+    if (each.is_measured()) factor = std::min(factor, 1 + (each.value + 2 * each.sigma()) / each.noise);
   }
-  for (std::size_t i = 1; i < lattice.size(); ++i) {
-    // Sample evenly through the list, from one offset after another, until there are enough pairs.
-    const std::size_t stride = intensities.size() / most_compared + 1;
-    for (std::size_t start = 0; start < stride && 2 * scores[i].pairs() < static_cast<int>(most_compared);
-         ++start) {
-      for (std::size_t j = start; j < intensities.size(); j += stride) {
-        const Normalised& each = intensities[j];
-        if (const Miller image = reindexed(each.index, lattice[i]); !means.is_same(image, each.index))
-          means.compare(image, {each.value, each.variance}, scores[i]);
-      }
-    }
-  }
+  for (Disagreement& each : scores)
+    each = {each.value + (1 - factor) * each.noise, factor * each.noise, each.pairs};
   return scores;
 }
 
-/// The disagreement that true symmetry has in these data: the lowest of the scores, each plus its sigma.
-double baseline_of(std::span<const Disagreement> scores) {
-  constexpr int fewest_pairs = 10;         // fewer give too noisy a score to set the baseline
-  constexpr double without_repeats = 0.1;  // the baseline that is assumed if the identity has no usable score
-  const auto upper_bound = [](const Disagreement& each) {
-    return std::max(each.value(), 0.0) + std::sqrt(each.variance());
-  };
-  const auto is_usable = [](const Disagreement& each) {
-    return each.is_measured() && each.pairs() >= fewest_pairs;
-  };
-  double baseline = is_usable(scores.front()) ? upper_bound(scores.front()) : without_repeats;
-  for (const Disagreement& score : scores) {
-    if (is_usable(score)) baseline = std::min(baseline, upper_bound(score));
+/// The probability of the evidence, given a point group. The group's rotations share one unknown level of
+/// disagreement. The other rotations fall into double cosets, whose members relate the same pairs of unique
+/// reflections. So each double coset shares a level too: either that of unrelated reflections, or any that is
+/// distinctly above the group's.
+class LaueLikelihood {
+ public:
+  LaueLikelihood(const SymmetryEvidence& evidence, double leeway)
+      : lattice_(evidence.lattice), leeway_(leeway), is_twinned_(hints_at_twinning(evidence.neighbours)) {
+    constexpr double highest_level = 1.6;  // a little over that of unrelated centric reflections
+    for (int i = 0; level_at(i) < highest_level; ++i) levels_.push_back(level_at(i));
+    unrelated_step_ =
+        std::ranges::lower_bound(levels_, is_twinned_ ? evidence.neighbours.value : 1) - levels_.begin();
+    for (const Disagreement& score : without_excess_noise(evidence.rotations)) {
+      const double scatter = likelihoods_.empty() ? repeat_scatter : rotation_scatter;
+      ByLevel& likelihood = likelihoods_.emplace_back();
+      for (const double level : levels_) likelihood.push_back(density(score, level, scatter));
+    }
+    for (std::size_t step = 0; step < levels_.size(); ++step) near_priors_.push_back(near_prior(step));
   }
-  return baseline;
-}
 
-/// The log odds that a rotation is true symmetry. A false rotation usually gives a disagreement near 1, but
-/// pseudo-symmetry and twinning can give any value from 0 to 1.
-double log_odds_of(const Disagreement& score, double baseline, double tolerance) {
-  constexpr double pseudo_symmetric = 0.15;  // the prior probability that a false rotation is of that kind
-  constexpr double spoilt = 0.02;            // the probability that a true rotation looks false
-  // A false rotation's disagreement scatters about 1 with a fixed variance, plus a variance that is divided
-  // by the number of pairs. Both are empirical: smaller values make chance correlations look like
-  // pseudo-symmetry.
-  constexpr double unrelated_variance = 0.02;
-  constexpr double sampling_variance = 2.0;
-  // True rotations differ more from each other in poor data, so the tolerance grows with the baseline.
-  // Empirical.
-  constexpr double sigma_per_baseline = 0.6;
-  if (!score.is_measured()) return 0;
-  const double if_false =
-      pseudo_symmetric +
-      (1 - pseudo_symmetric) *
-          normal_density(score.value() - 1,
-                         unrelated_variance + sampling_variance / score.pairs() + score.variance());
-  const double if_true = normal_density(std::max(score.value() - baseline, 0.0),
-                                        square(tolerance + sigma_per_baseline * baseline) + score.variance());
-  return std::log(spoilt + (1 - spoilt) * if_true / if_false);
+  [[nodiscard]] double log_of(const PointGroup& group) const {
+    constexpr double pseudo_symmetric = 0.05;  // the prior probability that a false rotation nearly holds
+    // If the intensities look twinned, these are the odds that a given rotation is the law, against a law
+    // that passes for symmetry.
+    constexpr double twin_law_odds = 3;
+    ByLevel joint = true_prior();
+    for (const Mat3& rotation : group) multiply(joint, likelihoods_[place_in(lattice_, rotation)]);
+    ByLevel twin_factors(levels_.size(), 1);
+    PointGroup counted = group;
+    for (const Mat3& rotation : lattice_) {
+      if (holds(counted, rotation)) continue;
+      ByLevel shared(levels_.size(), 1);
+      for (const Mat3& member : double_coset(rotation, group)) {
+        multiply(shared, likelihoods_[place_in(lattice_, member)]);
+        counted.push_back(member);
+      }
+      for (std::size_t i = 0; i < joint.size(); ++i) {
+        const double near = std::inner_product(shared.begin(), shared.end(), near_priors_[i].begin(), 0.0);
+        const double either = std::lerp(shared[std::max(unrelated_step_, i)], near, pseudo_symmetric);
+        joint[i] *= either;
+        if (is_twinned_) twin_factors[i] += twin_law_odds * near / either;
+      }
+    }
+    return std::log(std::inner_product(joint.begin(), joint.end(), twin_factors.begin(), 0.0));
+  }
+
+ private:
+  static constexpr double level_step = 0.05;  // in the logarithm; fine enough for several rotations together
+
+  static void multiply(ByLevel& product, const ByLevel& factors) {
+    std::ranges::transform(product, factors, product.begin(), std::multiplies{});
+  }
+
+  [[nodiscard]] double level_at(double step) const { return leeway_ * std::expm1(step * level_step); }
+
+  /// Student's t distribution of the logarithm of the disagreement with its noise, up to a constant factor.
+  [[nodiscard]] double density(const Disagreement& score, double level, double scatter) const {
+    constexpr double degrees_of_freedom = 6;  // heavy tails, so that one spoilt rotation cannot decide
+    // The part of the sigmas' error that the rotations do not share, relative to the noise. Empirical.
+    constexpr double noise_scatter = 0.03;
+    if (!score.is_measured()) return 1;
+    const double expected = level + score.noise + leeway_;
+    const double variance = (2 * square(level + score.noise) / score.pairs +
+                             square(noise_scatter * score.noise) + square(scatter * (level + leeway_))) /
+                            square(expected);
+    const double deviation = std::log((score.value + score.noise + leeway_) / expected);
+    return std::pow(1 + square(deviation) / variance / degrees_of_freedom, -(degrees_of_freedom + 1) / 2) /
+           std::sqrt(variance);
+  }
+
+  /// True symmetry seldom disagrees by much more than the leeway.
+  [[nodiscard]] ByLevel true_prior() const {
+    constexpr double log_sigma = 1.5;  // wide, since data differ greatly in quality
+    ByLevel prior;
+    for (const double level : levels_)
+      prior.push_back(std::exp(-square(std::log1p(level / leeway_) / log_sigma) / 2));
+    return prior;
+  }
+
+  /// The prior of the level of a rotation that nearly holds, given the true rotations' level. It is uniform
+  /// in the square root of the excess, as both a twin's fraction and a copy's displacement are.
+  [[nodiscard]] ByLevel near_prior(std::size_t true_step) const {
+    constexpr auto least_gap = static_cast<std::size_t>(2 * rotation_scatter / level_step);  // two sigmas
+    ByLevel prior(levels_.size());
+    for (std::size_t i = true_step + least_gap; i < prior.size(); ++i) {
+      if (const double excess = levels_[i] - levels_[true_step]; excess < 1)
+        prior[i] = level_step * (levels_[i] + leeway_) / (2 * std::sqrt(excess));
+    }
+    return prior;
+  }
+
+  const PointGroup& lattice_;
+  double leeway_;
+  bool is_twinned_;
+  ByLevel levels_;
+  std::size_t unrelated_step_{};
+  std::vector<ByLevel> likelihoods_;  // by rotation
+  std::vector<ByLevel> near_priors_;  // by the level of the true rotations
+};
+
+struct ScoredGroup {
+  PointGroup rotations;
+  double log_odds{};
+};
+
+/// Whether `lower` is a subgroup of `higher` whose rotations agree significantly better than the rest of
+/// `higher`'s do. If it is merely possible, for want of data, they do not.
+bool agrees_better(const PointGroup& lower, const PointGroup& higher, const SymmetryEvidence& evidence) {
+  constexpr double significant_sigmas = 3;
+  if (!std::ranges::all_of(lower, [&](const Mat3& each) { return holds(higher, each); })) return false;
+  Disagreement within, beyond;  // sums, weighted by the number of pairs
+  for (const Mat3& rotation : higher) {
+    const Disagreement& score = evidence.rotations[place_in(evidence.lattice, rotation)];
+    Disagreement& sums = holds(lower, rotation) ? within : beyond;
+    sums = {sums.value + score.pairs * score.value, sums.noise + score.pairs * score.noise,
+            sums.pairs + score.pairs};
+  }
+  if (!within.is_measured() || !beyond.is_measured()) return false;
+  const double level =
+      (within.value + within.noise + beyond.value + beyond.noise) / (within.pairs + beyond.pairs);
+  return beyond.value / beyond.pairs - within.value / within.pairs >
+         significant_sigmas * level * std::sqrt(2 / within.pairs + 2 / beyond.pairs);
 }
 
 }  // namespace
 
-std::vector<ScoredGroup> rank_point_groups(std::span<const Normalised> intensities, const PointGroup& lattice,
-                                           std::span<const PointGroup> candidates, double tolerance) {
-  constexpr double prior_per_rotation = 0.1;  // log odds: a cell seldom has a symmetry by accident
-  const std::vector<Disagreement> scores = disagreements(intensities, lattice);
-  const double baseline = baseline_of(scores);
-  std::vector<ScoredGroup> ranking;
-  for (const PointGroup& group : candidates) {
-    ScoredGroup& scored = ranking.emplace_back(ScoredGroup{group});
-    for (std::size_t i = 1; i < lattice.size(); ++i) {
-      // A rotation and its inverse relate the same pairs.
-      const double share = order_of(lattice[i]) == 2 ? 1 : 0.5;
-      if (holds(group, lattice[i]))
-        scored.log_odds += share * (prior_per_rotation + log_odds_of(scores[i], baseline, tolerance));
-    }
+SymmetryEvidence gather_evidence(std::span<const Normalised> intensities, const PointGroup& lattice) {
+  const Comparisons comparisons(intensities, {identity()});
+  SymmetryEvidence evidence{lattice, {comparisons.of_repeats()}, {}};
+  for (std::size_t i = 1; i < lattice.size(); ++i) {
+    const bool inverse_came_first = place_in(lattice, inverse_of(lattice[i])) < i;
+    evidence.rotations.push_back(inverse_came_first ? Disagreement{} : comparisons.under(lattice[i]));
   }
+  evidence.neighbours = disagreement_of(comparisons.neighbours(lattice));
+  return evidence;
+}
+
+std::vector<PointGroup> likeliest_point_groups(const SymmetryEvidence& evidence,
+                                               std::span<const PointGroup> candidates, double leeway) {
+  constexpr double prior_per_rotation = 0.1;  // log odds: a cell seldom has a symmetry by accident
+  constexpr double rival_log_odds = 3;        // a group stays a rival unless the best is 20 times as likely
+  // Too high a group ruins the data, and too low a group only costs multiplicity. So a subgroup that the data
+  // speak for is taken even at odds of 1 to 7.
+  constexpr double caution_log_odds = 2;
+  if (candidates.size() == 1) return {candidates.front()};
+  const LaueLikelihood likelihood(evidence, leeway);
+  std::vector<ScoredGroup> ranking;
+  for (const PointGroup& group : candidates)
+    ranking.push_back(
+        {group, likelihood.log_of(group) + prior_per_rotation * static_cast<double>(group.size())});
   std::ranges::stable_sort(ranking, std::greater{}, &ScoredGroup::log_odds);
-  return ranking;
+  const ScoredGroup best = ranking.front();
+  const auto safer = std::ranges::find_if(ranking, [&](const ScoredGroup& each) {
+    return each.log_odds > best.log_odds - caution_log_odds &&
+           agrees_better(each.rotations, best.rotations, evidence);
+  });
+  if (safer != ranking.end()) std::rotate(ranking.begin(), safer, safer + 1);
+  std::vector<PointGroup> likeliest;
+  for (const ScoredGroup& each : ranking) {
+    if (each.log_odds >= best.log_odds - rival_log_odds) likeliest.push_back(each.rotations);
+  }
+  return likeliest;
 }
 
 std::vector<Mat3> consistent_indexing(std::span<const Normalised> intensities, const PointGroup& lattice,
@@ -103,33 +205,38 @@ std::vector<Mat3> consistent_indexing(std::span<const Normalised> intensities, c
   // A disagreement is shrunk towards the midpoint of 0 and 1, as if by `prior_pairs` more pairs, so that a
   // few pairs cannot decide.
   constexpr double undecided = 0.5;
-  constexpr double prior_pairs = 16;
-  // In units of disagreement. A sweep keeps its indexing unless another is clearly better.
-  constexpr double identity_bonus = 0.15;
-  // The sample is larger than the pairs needed, because many of its reflections have no match in earlier
-  // sweeps.
-  constexpr std::size_t most_sampled = 4 * most_compared;
+  constexpr double prior_pairs = 8;
+  // A sweep keeps its indexing unless another is better by a margin. With many pairs the margin is small
+  // enough to sort out pseudo-symmetry.
+  constexpr double least_margin = 0.02, largest_margin = 0.15;
+  constexpr double margin_sigmas = 3;
+  // Sorting the earlier sweeps again only when they have grown by this factor bounds the time for many.
+  constexpr double growth = 1.1;
   std::vector<Mat3> rotations(sweeps, identity());
   if (sweeps == 1) return rotations;
-  FriedelMeans earlier;
+  std::vector<Normalised> earlier;
+  Comparisons reference(earlier, {identity()});
+  double in_reference = 0;
   for_each_run(intensities, &Normalised::sweep, [&](std::span<const Normalised> sweep) {
-    const auto cost = [&](const Mat3& rotation) {
-      Disagreement score;
-      for (std::size_t i = 0; i < sweep.size(); i += sweep.size() / most_sampled + 1)
-        earlier.compare(reindexed(sweep[i].index, rotation), {sweep[i].value, sweep[i].variance}, score);
-      const double evidence =
-          score.is_measured() ? (score.value() - undecided) * score.pairs() / (score.pairs() + prior_pairs)
-                              : 0;
-      return evidence - (rotation == identity() ? identity_bonus : 0);
-    };
-    std::vector<double> costs(lattice.size());
-    std::ranges::transform(lattice, costs.begin(), cost);
+    std::vector<double> costs;
+    for (const Mat3& rotation : lattice) {
+      const Disagreement score = reference.with(sweep, rotation);
+      costs.push_back((score.value - undecided) * score.pairs / (score.pairs + prior_pairs));
+      if (rotation != identity()) continue;
+      costs.back() -= score.is_measured()
+                          ? std::min(least_margin + margin_sigmas * score.sigma(), largest_margin)
+                          : largest_margin;
+    }
     const Mat3 rotation = rotations.at(sweep.front().sweep) =
         lattice[std::ranges::min_element(costs) - costs.begin()];
+    if (sweep.front().sweep == sweeps - 1) return;
     for (Normalised each : sweep) {
       each.index = reindexed(each.index, rotation);
-      earlier.add(each);
+      earlier.push_back(each);
     }
+    if (static_cast<double>(earlier.size()) < growth * in_reference) return;
+    reference = Comparisons(earlier, {identity()});
+    in_reference = static_cast<double>(earlier.size());
   });
   return rotations;
 }

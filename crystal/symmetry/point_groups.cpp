@@ -21,6 +21,8 @@ Vec3 axis_of(const Mat3& rotation) {
   return nearest_whole(to_vector(along) / static_cast<float>(std::gcd(along.h, std::gcd(along.k, along.l))));
 }
 
+Mat3 inverse_of(const Mat3& rotation) { return nearest_whole(transposed(dual(rotation))); }
+
 bool holds(const PointGroup& group, const Mat3& rotation) {
   return std::ranges::find(group, rotation) != group.end();
 }
@@ -39,6 +41,17 @@ PointGroup closure(const std::vector<Mat3>& generators) {
     if (group.size() > cubic_order) return {};
   }
   return group;
+}
+
+std::vector<Mat3> double_coset(const Mat3& rotation, const PointGroup& group) {
+  std::vector<Mat3> members;
+  for (const Mat3& middle : {rotation, inverse_of(rotation)}) {
+    for (const Mat3& left : group) {
+      if (holds(members, left * middle)) continue;
+      for (const Mat3& right : group) members.push_back(left * middle * right);
+    }
+  }
+  return members;
 }
 
 PointGroup lattice_group(const Mat3& reduced_axes, double widest_obliquity_deg) {

@@ -19,11 +19,17 @@ int order_of(const Mat3& rotation);
 /// The shortest lattice vector along a rotation's axis.
 Vec3 axis_of(const Mat3& rotation);
 
+Mat3 inverse_of(const Mat3& rotation);
+
 bool holds(const PointGroup& group, const Mat3& rotation);
 bool is_same_group(const PointGroup& first, const PointGroup& second);
 
 /// The group that the generators generate. Empty if it is larger than any lattice's point group.
 PointGroup closure(const std::vector<Mat3>& generators);
+
+/// The rotations that relate the same pairs of `group`'s unique reflections as this one does: its products
+/// with the group on either side, and their inverses.
+std::vector<Mat3> double_coset(const Mat3& rotation, const PointGroup& group);
 
 /// The rotations that a reduced cell nearly has.
 PointGroup lattice_group(const Mat3& reduced_axes, double widest_obliquity_deg);

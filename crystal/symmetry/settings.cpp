@@ -122,6 +122,13 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
   return settings;
 }
 
+std::string reindexing_text(const Mat3& rotation, const Mat3& cb_op) {
+  const Mat3 in_setting = in_terms_of(cb_op, rotation * cb_op) * gemmi::Op::DEN;
+  const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
+  const gemmi::Op op{{row(in_setting.a), row(in_setting.b), row(in_setting.c)}, {}};
+  return with_letters(op.triplet(), "xyz", "hkl");
+}
+
 std::optional<Mat3> cb_op_to_typed_cell(const Cell& cell, const Mat3& reduced_axes) {
   // Relative for edges, in radians for angles. It is loose, because a typed cell often comes from another
   // crystal.
