@@ -32,10 +32,14 @@ std::array<std::int64_t, Count> counts_in_record(const std::string& record) {
 
 }  // namespace
 
+bool is_mtz_file(ByteSpan file) {
+  return std::string_view(reinterpret_cast<const char*>(file.data()), file.size()).starts_with("MTZ ");
+}
+
 void check_mtz_layout(ByteSpan file) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  if (!text.starts_with("MTZ ") || std::ssize(file) < header_record_bytes)
-    throw InputError("this is not an MTZ file; give one such as unmerged.mtz");
+  if (!is_mtz_file(file)) throw InputError("this is not an MTZ file; give one such as unmerged.mtz");
+  require_layout(std::ssize(file) >= header_record_bytes);
   // Bytes 4 to 7 give the headers' position, in 4-byte words counted from 1. The machine stamp follows.
   const bool big_endian = (file[9] & 0xF0) == 0x10;
   const std::int64_t headers = 4 * (std::int64_t{big_endian ? boost::endian::load_big_s32(&file[4])

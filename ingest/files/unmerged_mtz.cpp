@@ -1,5 +1,6 @@
 #include "ingest/files/unmerged_mtz.hpp"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <gemmi/mtz.hpp>
 #include <map>
 #include <numeric>
@@ -7,6 +8,7 @@
 
 #include "ingest/files/mtz_layout.hpp"
 #include "ingest/files/read_file.hpp"
+#include "ingest/files/xds_reflections.hpp"
 #include "model/experiment/gemmi_types.hpp"
 #include "model/results/merged.hpp"
 #include "support/errors.hpp"
@@ -32,6 +34,7 @@ struct MtzRow {
   int batch{};
   float angle_deg{};
   bool is_partial{};  // a partial, as MOSFLM writes them, to be summed over adjacent batches
+  bool is_flagged{};  // rejected by the program that wrote it
 };
 
 /// Combines another program's two estimates. The profile fit is the better for a weak reflection, and the
@@ -48,20 +51,20 @@ Intensity blend(Intensity summed, Intensity fitted) {
 }
 
 std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
-  const MtzColumn flag(mtz, "M/ISYM"), batch(mtz, "BATCH"), angle(mtz, "ROT"), fraction(mtz, "FRACTIONCALC");
+  const MtzColumn symmetry(mtz, "M/ISYM"), batch(mtz, "BATCH"), angle(mtz, "ROT"),
+      fraction(mtz, "FRACTIONCALC");
   const MtzColumn summed(mtz, "I"), summed_sigma(mtz, "SIGI"), fitted(mtz, "IPR"),
       fitted_sigma(mtz, "SIGIPR");
-  const MtzColumn x(mtz, "XDET"), y(mtz, "YDET"), correction(mtz, "LP");
+  const MtzColumn x(mtz, "XDET"), y(mtz, "YDET"), correction(mtz, "LP"), flag(mtz, "FLAG");
   if (!batch || !((summed && summed_sigma) || (fitted && fitted_sigma)))
     throw InputError("it needs the columns BATCH, and I and SIGI or IPR and SIGIPR");
-  constexpr float most_batches = 1e6;  // a larger batch number is taken for damage
-  constexpr int partial_flag = 256;    // M/ISYM is 256 M + ISYM, where M is 1 for a partial
+  constexpr int partial_flag = 256;  // M/ISYM is 256 M + ISYM, where M is 1 for a partial
   std::vector<MtzRow> rows;
   for (int row = 0; row < mtz.nreflections; ++row) {
     const auto [intensity, sigma] =
         blend({summed.at(row), summed_sigma.at(row)}, {fitted.at(row), fitted_sigma.at(row)});
     const auto [h, k, l] = mtz.get_hkl(row * mtz.columns.size());
-    if (sigma == 0 || !(std::fabs(batch.at(row)) < most_batches) || (h == 0 && k == 0 && l == 0)) continue;
+    if (sigma == 0 || !(std::fabs(batch.at(row)) < implausible_batch)) continue;
     rows.push_back({{.index = {h, k, l},
                      .intensity = intensity,
                      .sigma = sigma,
@@ -70,30 +73,14 @@ std::vector<MtzRow> usable_rows(const gemmi::Mtz& mtz) {
                      .correction = correction.at(row, 1)},
                     static_cast<int>(batch.at(row)),
                     angle.at(row),
-                    flag.at(row) >= partial_flag});
+                    symmetry.at(row) >= partial_flag,
+                    flag.at(row, 0) != 0});
   }
   return rows;
 }
 
-/// Removes rows whose indices are far beyond the rest. A single damaged index would otherwise set the
-/// resolution limit of the whole data set.
-void remove_wild_indices(std::vector<MtzRow>& rows, const gemmi::UnitCell& cell) {
-  if (rows.empty()) return;
-  // The limit is twice the 99th percentile of 1/d, which no real data set's outer reflections reach.
-  constexpr int percentile = 99;
-  constexpr int margin = 4;  // on 1/d²
-  const auto inverse_d_squared = [&](const MtzRow& row) {
-    return cell.calculate_1_d2({row.observation.index.h, row.observation.index.k, row.observation.index.l});
-  };
-  std::vector<double> all(rows.size());
-  std::ranges::transform(rows, all.begin(), inverse_d_squared);
-  const auto nearly_highest = all.begin() + (std::ssize(all) - 1) * percentile / 100;
-  std::ranges::nth_element(all, nearly_highest);
-  std::erase_if(rows, [&](const MtzRow& row) { return inverse_d_squared(row) > margin * *nearly_highest; });
-}
-
 /// Sums each reflection's partials over consecutive batches. Returns the number of rows that were dropped
-/// because their reflection is incomplete.
+/// because their reflection is incomplete, or has a flagged part.
 std::int64_t sum_partials(std::vector<MtzRow>& rows) {
   constexpr float least_total_fraction = 0.95F;  // below 1, since calculated partialities are inexact
   const auto partials =
@@ -111,9 +98,10 @@ std::int64_t sum_partials(std::vector<MtzRow>& rows) {
       sum.intensity += next->observation.intensity;
       sum.sigma = std::hypot(sum.sigma, next->observation.sigma);
       sum.recorded += next->observation.recorded;
+      whole.is_flagged |= next->is_flagged;
     }
     whole.batch += static_cast<int>(next - first) / 2;
-    if (sum.recorded >= least_total_fraction) {
+    if (sum.recorded >= least_total_fraction && !whole.is_flagged) {
       *kept++ = whole;
     } else {
       unusable += next - first;
@@ -172,12 +160,9 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   return sweeps;
 }
 
-/// A row's observation, reindexed to the primitive cell, and given its sweep and its frame position.
-Observation placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3& to_primitive_cb_op) {
+/// A row's observation, given its sweep and its frame position.
+Observation placed(const MtzRow& row, std::span<const Sweep> sweeps) {
   Observation observation = row.observation;
-  const Vec3 index = project(to_primitive_cb_op, to_vector(observation.index));
-  const auto whole = [](float value) { return static_cast<int>(std::lround(value)); };
-  observation.index = {whole(index.x), whole(index.y), whole(index.z)};
   const Sweep& sweep = std::ranges::upper_bound(sweeps, row.batch - 1, {}, &Sweep::first_frame)[-1];
   observation.sweep = static_cast<int>(&sweep - sweeps.data());
   observation.frame = static_cast<float>(row.batch) - 0.5F;  // batch n spans frames n - 1 to n
@@ -190,8 +175,7 @@ Observation placed(const MtzRow& row, std::span<const Sweep> sweeps, const Mat3&
 }
 
 UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
-  // Both limits are far beyond any real crystal's values, and only catch damaged files.
-  constexpr double implausible_index = 1e4, implausible_edge_angstrom = 1e4;
+  for (gemmi::Mtz::Column& column : mtz.columns) boost::to_upper(column.label, std::locale::classic());
   const auto is_sane = [](float value) { return std::fabs(value) < implausible_index; };
   const gemmi::Mtz::Column* symmetry = mtz.column_with_label("M/ISYM");
   if (symmetry != nullptr && symmetry->idx >= 3) {
@@ -204,23 +188,24 @@ UnmergedFile unmerged_from(gemmi::Mtz& mtz, const MakeStore& make_store) {
     throw InputError("it has no M/ISYM column, so it is already merged; give the unmerged file");
   const gemmi::Mtz::Dataset& described = mtz.dataset(mtz.column_with_label("M/ISYM")->dataset_id);
   const gemmi::UnitCell& cell = mtz.get_cell(described.id);
-  if (mtz.spacegroup == nullptr || !cell.is_crystal() || !(cell.volume > 1) ||
-      !(std::max({cell.a, cell.b, cell.c}) < implausible_edge_angstrom))
+  if (mtz.spacegroup == nullptr || !is_plausible(cell))
     throw InputError("it has no cell or no space group; export it again with both");
   std::vector<MtzRow> rows = usable_rows(mtz);
-  remove_wild_indices(rows, cell);
   UnmergedFile file{{.observations = {make_store()}}, mtz.nreflections - std::ssize(rows)};
   file.unusable_rows += sum_partials(rows);
-  const Mat3 to_primitive_cb_op = from_gemmi(gemmi::rot_as_mat33(mtz.spacegroup->centred_to_primitive()));
+  file.unusable_rows +=
+      static_cast<std::int64_t>(std::erase_if(rows, [](const MtzRow& row) { return row.is_flagged; }));
   const double wavelength = std::ranges::max(mtz.datasets, {}, &gemmi::Mtz::Dataset::wavelength).wavelength;
-  file.dataset.sweeps = sweeps_of(mtz, rows,
-                                  {.a_matrix = dual(from_gemmi(cell.orth.mat) * to_primitive_cb_op),
-                                   .geometry = {static_cast<float>(wavelength)},
-                                   .oriented = false});
+  file.dataset.sweeps =
+      sweeps_of(mtz, rows,
+                {.a_matrix = dual(from_gemmi(cell.orth.mat) * to_primitive_cb_op(*mtz.spacegroup)),
+                 .geometry = {static_cast<float>(wavelength)},
+                 .oriented = false});
   std::vector<Observation> observations(rows.size());
-  std::ranges::transform(rows, observations.begin(), [&](const MtzRow& row) {
-    return placed(row, file.dataset.sweeps, to_primitive_cb_op);
-  });
+  std::ranges::transform(rows, observations.begin(),
+                         [&](const MtzRow& row) { return placed(row, file.dataset.sweeps); });
+  keep_on_primitive_cell(observations, cell, *mtz.spacegroup);
+  file.unusable_rows += std::ssize(rows) - std::ssize(observations);
   file.dataset.observations.append(observations);
   return file;
 }
@@ -241,7 +226,12 @@ UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore
 }
 
 UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store) try {
-  return parse_unmerged_mtz(read_file(path), make_store);
+  std::vector<std::uint8_t> bytes = read_file(path);
+  if (is_xds_reflection_file(bytes)) return parse_xds_reflections(bytes, make_store);
+  if (!is_mtz_file(bytes))
+    throw InputError(
+        "this is not an MTZ file, an XDS_ASCII.HKL or an INTEGRATE.HKL; give one such as unmerged.mtz");
+  return parse_unmerged_mtz(std::move(bytes), make_store);
 } catch (const InputError& error) {
   throw InputError(path.string() + ": " + error.what());
 }

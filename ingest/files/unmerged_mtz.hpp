@@ -3,19 +3,15 @@
 
 #include <filesystem>
 
-#include "model/results/observation.hpp"
+#include "ingest/files/unmerged_file.hpp"
 
 namespace braggd {
 
-struct UnmergedFile {
-  Dataset dataset;  // the sweeps have no orientation yet; frame number = batch number - 1
-  /// Rows with no intensity, no sigma or an absurd index, and partials that do not add up to a full
-  /// reflection.
-  std::int64_t unusable_rows{};
-};
-
-/// Both functions throw InputError.
+/// Column labels match in any letter case, and rows with a non-zero FLAG are left out. The sweeps have no
+/// orientation yet. Throws InputError.
 UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore& make_store);
+
+/// Reads an MTZ file or one of XDS's, as the contents show. Throws InputError, whose text names the file.
 UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store);
 
 }  // namespace braggd

@@ -21,20 +21,38 @@ SPOT_LIST = {
 
 
 def mtz():
-    labels = "H H,K H,L H,M/ISYM Y,BATCH B,I J,SIGI Q,ROT R,FRACTIONCALC R".split(",")
-    rows = [(1, 2, 3, 1, 1, 90, 9, 0.5, 1), (2, 0, 1, 258, 1, 40, 7, 0.9, 0.5), (2, 0, 1, 258, 2, 50, 7, 1.1, 0.5)]
+    labels = "H H,K H,L H,M/ISYM Y,BATCH B,I J,SIGI Q,ROT R,FRACTIONCALC R,FLAG I".split(",")
+    rows = [(1, 2, 3, 1, 1, 90, 9, 0.5, 1, 0), (2, 0, 1, 258, 1, 40, 7, 0.9, 0.5, 0),
+            (2, 0, 1, 258, 2, 50, 7, 1.1, 0.5, 0)]
 
     def records(*lines):
         return "".join(line.ljust(80) for line in lines).encode()
 
-    data = b"".join(struct.pack("<9f", *row) for row in rows)
+    data = b"".join(struct.pack("<10f", *row) for row in rows)
     batches = b"".join(
         records(f"BH {n} 185 29 156", "TITLE") + bytes(4 * 65) + struct.pack("<2f", n - 1, n) + bytes(4 * 118)
         + records("BHCH") for n in (1, 2))
     return (b"MTZ " + struct.pack("<i", 21 + len(data) // 4) + b"DA").ljust(80, b"\0") + data + records(
-        "VERS MTZ:V1.1", "NCOL 9 3 2", "CELL 30 40 50 90 90 90", "SYMINF 1 1 P 1 'P 1' PG1", "SYMM X,Y,Z",
+        "VERS MTZ:V1.1", "NCOL 10 3 2", "CELL 30 40 50 90 90 90", "SYMINF 1 1 P 1 'P 1' PG1", "SYMM X,Y,Z",
         *[f"COLUMN {label} 0 0 0" for label in labels], "NDIF 1", "PROJECT 0 p", "DWAVEL 0 1", "BATCH 1 2", "END",
         "MTZBATS") + batches + records("MTZENDOFHEADERS")
+
+
+def xds_files():
+    header = """!SPACE_GROUP_NUMBER= 5
+!UNIT_CELL_CONSTANTS= 30 40 50 90 90 90
+!UNIT_CELL_A-AXIS= 30 0 0
+!UNIT_CELL_B-AXIS= 0 40 0
+!UNIT_CELL_C-AXIS= 0 0 50
+!DATA_RANGE= 1 9
+!STARTING_FRAME= 1  STARTING_ANGLE= 0  OSCILLATION_RANGE= 1  ROTATION_AXIS= 1 0 0  X-RAY_WAVELENGTH= 1  MINPK= 75
+!NX= 9  NY= 9  QX= 0.1  QY= 0.1  ORGX= 4  ORGY= 4  DETECTOR_DISTANCE= 90  INCIDENT_BEAM_DIRECTION= 0 0 1
+"""
+    items = "H K L IOBS SIGMA(IOBS) XD YD ZD RLP PEAK ISET".split()
+    columns = "".join(f"!ITEM_{item}={number}\n" for number, item in enumerate(items, 1))
+    rows = "!END_OF_HEADER\n1 1 0 9.0E+01 9 1 2 0.5 0.1 100 1\n2 0 0 40 7 3 4 2.5 0.1 80 2\n!END_OF_DATA\n"
+    return [("!OUTPUT_FILE=INTEGRATE.HKL\n" + header + rows).encode(),
+            ("!FORMAT=XDS_ASCII MERGE=FALSE\n" + header + "! ISET= 2 STARTING_ANGLE= 3\n" + columns + rows).encode()]
 
 
 def messages(protocol):
@@ -60,6 +78,7 @@ seeds = {
                  b"cell = [79, 79, 38, 90, 90, 90]\nspace-group = 96\ngrid = '3x2'\nanomalous = true\n"],
     "spot_list": [json.dumps(SPOT_LIST).encode()],
     "mtz": [mtz()],
+    "xds": xds_files(),
     "nxmx": [random.Random(seed).randbytes(400) for seed in range(50)],
 }
 for target, inputs in seeds.items():

@@ -13,6 +13,7 @@
 #include "ingest/files/cbf.hpp"
 #include "ingest/files/spot_list.hpp"
 #include "ingest/files/unmerged_mtz.hpp"
+#include "ingest/files/xds_reflections.hpp"
 #include "ingest/settings_reader.hpp"
 #include "ingest/stream/stream1.hpp"
 #include "ingest/stream/stream2.hpp"
@@ -84,12 +85,13 @@ void fuzz_settings(ByteSpan input) {
 
 void fuzz_spot_list(ByteSpan input) { parse_spot_list(input); }
 void fuzz_mtz(ByteSpan input) { parse_unmerged_mtz({input.begin(), input.end()}, make_memory_store); }
+void fuzz_xds(ByteSpan input) { parse_xds_reflections(input, make_memory_store); }
 
 const std::map<std::string, void (*)(ByteSpan)>& fuzz_targets() {
   static const std::map<std::string, void (*)(ByteSpan)> all{
       {"cbf", fuzz_cbf},         {"chunk", fuzz_chunk},       {"mtz", fuzz_mtz},
       {"nxmx", fuzz_nxmx},       {"settings", fuzz_settings}, {"spot_list", fuzz_spot_list},
-      {"stream1", fuzz_stream1}, {"stream2", fuzz_stream2}};
+      {"stream1", fuzz_stream1}, {"stream2", fuzz_stream2},   {"xds", fuzz_xds}};
   return all;
 }
 
