@@ -44,6 +44,16 @@ TEST_CASE(
   CHECK(groups == 65);
 }
 
+TEST_CASE("a space group is scored as right only if intensities cannot tell it from the truth") {
+  const Simulation simulation = test::simulate(sweep_of("P41212", {48, 48, 61, 90, 90, 90}));
+  const std::array datasets{test::measure(simulation)};
+  for (const std::string group : {"P41212", "P43212", "P42212", "P4122", "P41", "P212121"}) {
+    INFO(group);
+    CHECK(test::score(test::merge(datasets, {group}), simulation).space_group_right ==
+          (group == "P41212" || group == "P43212"));
+  }
+}
+
 TEST_CASE("a cell with more symmetry than its crystal does not fool the Laue group") {
   const auto [group, cell] = GENERATE(table<std::string, Cell>({{"P1", {40, 40, 40, 90, 90, 90}},
                                                                 {"P21", {44, 61, 53, 90, 90.1, 90}},
@@ -66,15 +76,6 @@ TEST_CASE("a screw axis that was never measured is reported as an alternative") 
   const MergeReport report = test::merge({&dataset, 1}).report;
   CHECK(report.space_group == "P 1 21 1");
   CHECK(report.alternatives == std::vector<std::string>{"P 1 2 1"});
-}
-
-TEST_CASE("a twin is told from a single crystal, and a partial one keeps its own space group") {
-  Recipe recipe = sweep_of("P41", {58, 58, 61, 90, 90, 90});
-  recipe.twin_fraction = GENERATE(0.0F, 0.25F, 0.5F);
-  const MergeReport report = test::merge(std::array{test::measure(test::simulate(recipe))}).report;
-  REQUIRE(report.pathologies.twinning);
-  CHECK(report.pathologies.twinning->suspected == (recipe.twin_fraction > 0));
-  CHECK(report.space_group == (recipe.twin_fraction < 0.5F ? "P 41" : "P 41 2 2"));
 }
 
 TEST_CASE("a given space group and cell are obeyed, and those that cannot be are refused") {

@@ -1,5 +1,7 @@
 #include "tests/support/reduction.hpp"
 
+#include <set>
+
 #include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/rounding.hpp"
@@ -35,6 +37,42 @@ double normalised_correlation(std::vector<Compared>& all, std::array<double, 2> 
   return correlation(values[0], values[1]);
 }
 
+/// The reflections that were measured, absent ones too. Stills keep no list, and are taken to have measured
+/// all the low orders.
+std::vector<Miller> measured_indices(const MergedData& merged) {
+  std::vector<Miller> indices;
+  if (merged.report.serial) {
+    for (int order = 1; order <= 6; ++order)
+      indices.insert(indices.end(), {{order, 0, 0}, {0, order, 0}, {0, 0, order}});
+  } else {
+    for (const Observation& each : merged.observations.read(0, merged.observations.count))
+      indices.push_back(each.index);
+  }
+  return indices;
+}
+
+/// `to_truth` takes a merged index to the truth's.
+bool is_indistinguishable(const MergedData& merged, const TrueCrystal& truth, const Mat3& to_truth) {
+  const gemmi::GroupOps found = gemmi::find_spacegroup_by_name(merged.report.space_group)->operations();
+  const gemmi::GroupOps real = gemmi::find_spacegroup_by_name(truth.space_group)->operations();
+  const auto in_truth = [&](const gemmi::Miller& index) {
+    return to_gemmi(nearest_index(to_truth * to_vector(from_gemmi(index))));
+  };
+  constexpr gemmi::Miller general{6, 30, 102};  // on no symmetry element, and allowed by any centring
+  std::set<gemmi::Miller> found_equivalents;
+  std::set<gemmi::Miller> real_equivalents;
+  for (const gemmi::Op& op : found.sym_ops) found_equivalents.insert(in_truth(op.apply_to_hkl(general)));
+  for (const gemmi::Op& op : real.sym_ops) real_equivalents.insert(op.apply_to_hkl(in_truth(general)));
+  return std::lround(determinant(to_truth) * static_cast<float>(found.cen_ops.size())) ==
+             std::ssize(real.cen_ops) &&
+         found_equivalents == real_equivalents &&
+         std::ranges::all_of(measured_indices(merged), [&](Miller index) {
+           const bool is_true_point = is_whole(to_truth * to_vector(index), 0.1F);
+           return found.is_systematically_absent(to_gemmi(index)) ==
+                  (!is_true_point || real.is_systematically_absent(in_truth(to_gemmi(index))));
+         });
+}
+
 /// `oriented` is the A matrix of the merged indices for the truth's first crystal.
 MergeScore score_as(const MergedData& merged, const Simulation& simulation, const Mat3& oriented) {
   const TrueCrystal& truth = simulation.crystal();
@@ -52,9 +90,7 @@ MergeScore score_as(const MergedData& merged, const Simulation& simulation, cons
                      {each.mean.value, (plus + minus) / 2},
                      {both ? each.plus.value - each.minus.value : 0, both ? plus - minus : 0}});
   }
-  std::vector<std::string> names = merged.report.alternatives;
-  names.push_back(merged.report.space_group);
-  return {std::ranges::count(names, truth.space_group) == 1, normalised_correlation(all, &Compared::mean),
+  return {is_indistinguishable(merged, truth, to_truth), normalised_correlation(all, &Compared::mean),
           normalised_correlation(all, &Compared::difference)};
 }
 

@@ -9,8 +9,10 @@
 namespace braggd::test {
 
 struct MergeScore {
-  bool space_group_right{};  // it is the one reported, or one of the alternatives
-  double cc{};               // with the truth, both normalised by resolution
+  /// The group that was chosen has the true lattice, the true point group, and the true absences among the
+  /// reflections that were measured. Alternatives do not count.
+  bool space_group_right{};
+  double cc{};  // with the truth, both normalised by resolution
   double cc_anomalous{};
 };
 
