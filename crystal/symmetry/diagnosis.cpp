@@ -68,7 +68,7 @@ struct NearRotation {
   }
 };
 
-std::optional<NearRotation> nearest_rotation(const Comparisons& comparisons, const FoundSymmetry& symmetry) {
+std::optional<NearRotation> best_extra_rotation(const Comparisons& comparisons, const FoundSymmetry& symmetry) {
   constexpr double fewest_pairs = 30;  // with fewer, the standard error is itself too uncertain
   PointGroup simplest_first = symmetry.lattice;
   std::ranges::stable_sort(simplest_first, {}, order_of);
@@ -102,7 +102,7 @@ void try_twin_law(Twinning& twinning, const NearRotation& near, const Disagreeme
   if (!twinning.suspected) return;
   twinning.ruled_out = false;
   twinning.fraction = rounded_fraction(fraction);
-  twinning.law = reindexing_text(near.rotation, cb_op);
+  twinning.law = rotation_text(near.rotation, cb_op);
 }
 
 /// The names of the space groups with this point group that the axial reflections allow, likeliest first.
@@ -137,7 +137,7 @@ void judge_higher_group(Diagnosis& diagnosis, const NearRotation& near, double v
   const std::vector<std::string> names = names_with(closure(generators), symmetry, intensities);
   if (names.empty()) return;
   if (is_doubtful) add_alternatives(diagnosis, names, symmetry);
-  diagnosis.pathologies.pseudo_symmetry = {reindexing_text(near.rotation, symmetry.setting.cb_op),
+  diagnosis.pathologies.pseudo_symmetry = {rotation_text(near.rotation, symmetry.setting.cb_op),
                                            names.front(), near.cc};
 }
 
@@ -159,7 +159,7 @@ Diagnosis diagnose(std::span<const Observation> merged, const FoundSymmetry& sym
   const std::vector<IntensityPair> pairs = comparisons.neighbours(symmetry.lattice);
   const Disagreement neighbours = disagreement_of(pairs);
   found.twinning = test_twinning(pairs, neighbours);
-  const std::optional<NearRotation> near = nearest_rotation(comparisons, symmetry);
+  const std::optional<NearRotation> near = best_extra_rotation(comparisons, symmetry);
   if (near && found.twinning) try_twin_law(*found.twinning, *near, neighbours, cb_op);
   if (!symmetry.chosen_from_intensities || symmetry.is_given) return diagnosis;
   const bool is_twinned = found.twinning && found.twinning->suspected;

@@ -166,7 +166,7 @@ SymmetryEvidence gather_evidence(std::span<const Normalised> intensities, const 
   const Comparisons comparisons(intensities, {identity()});
   SymmetryEvidence evidence{lattice, {comparisons.of_repeats()}, {}};
   for (std::size_t i = 1; i < lattice.size(); ++i) {
-    const bool inverse_came_first = place_in(lattice, inverse_of(lattice[i])) < i;
+    const bool inverse_came_first = place_in(lattice, inverse_rotation(lattice[i])) < i;
     evidence.rotations.push_back(inverse_came_first ? Disagreement{} : comparisons.under(lattice[i]));
   }
   evidence.neighbours = disagreement_of(comparisons.neighbours(lattice));

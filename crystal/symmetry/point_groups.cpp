@@ -21,7 +21,7 @@ Vec3 axis_of(const Mat3& rotation) {
   return nearest_whole(to_vector(along) / static_cast<float>(std::gcd(along.h, std::gcd(along.k, along.l))));
 }
 
-Mat3 inverse_of(const Mat3& rotation) { return nearest_whole(transposed(dual(rotation))); }
+Mat3 inverse_rotation(const Mat3& rotation) { return nearest_whole(transposed(dual(rotation))); }
 
 bool holds(const PointGroup& group, const Mat3& rotation) {
   return std::ranges::find(group, rotation) != group.end();
@@ -45,7 +45,7 @@ PointGroup closure(const std::vector<Mat3>& generators) {
 
 std::vector<Mat3> double_coset(const Mat3& rotation, const PointGroup& group) {
   std::vector<Mat3> members;
-  for (const Mat3& middle : {rotation, inverse_of(rotation)}) {
+  for (const Mat3& middle : {rotation, inverse_rotation(rotation)}) {
     for (const Mat3& left : group) {
       if (holds(members, left * middle)) continue;
       for (const Mat3& right : group) members.push_back(left * middle * right);

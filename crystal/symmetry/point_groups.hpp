@@ -19,7 +19,7 @@ int order_of(const Mat3& rotation);
 /// The shortest lattice vector along a rotation's axis.
 Vec3 axis_of(const Mat3& rotation);
 
-Mat3 inverse_of(const Mat3& rotation);
+Mat3 inverse_rotation(const Mat3& rotation);
 
 bool holds(const PointGroup& group, const Mat3& rotation);
 bool is_same_group(const PointGroup& first, const PointGroup& second);

@@ -122,7 +122,7 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
   return settings;
 }
 
-std::string reindexing_text(const Mat3& rotation, const Mat3& cb_op) {
+std::string rotation_text(const Mat3& rotation, const Mat3& cb_op) {
   const Mat3 in_setting = in_terms_of(cb_op, rotation * cb_op) * gemmi::Op::DEN;
   const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
   const gemmi::Op op{{row(in_setting.a), row(in_setting.b), row(in_setting.c)}, {}};

@@ -30,7 +30,7 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
                                       const Mat3& reduced_axes);
 
 /// A lattice rotation as a reindexing operator, such as "k,h,-l", in the setting that `cb_op` leads to.
-std::string reindexing_text(const Mat3& rotation, const Mat3& cb_op);
+std::string rotation_text(const Mat3& rotation, const Mat3& cb_op);
 
 /// The change of basis from the reduced axes to a cell that the user typed, whatever its centring. Empty if
 /// the cell does not describe this lattice.
