@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <numeric>
 
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/scaling/consensus.hpp"
@@ -12,6 +13,10 @@ namespace {
 
 /// The gain in agreement that a step down to a subgroup needs. Chance seldom gives so large a gain.
 constexpr double decisive_sigmas = 3;
+
+/// What a reflection is expected to be like, before its own observations: any other at its resolution, or its
+/// mates under the alternative indexings, as in a pseudo-symmetric crystal.
+enum class MatesAre { unrelated, alike };
 
 /// The crystals, merged in one point group, each indexed in the way that agrees best with all the others.
 class Sorting {
@@ -47,11 +52,11 @@ class Sorting {
 
   /// For each crystal, how badly the other crystals predict those of its observations that pass `judges`.
   template <class Judges>
-  std::vector<double> misfits(Judges judges) {
+  std::vector<double> misfits(Judges judges, MatesAre mates) {
     std::vector<double> misfits(crystals_.size());
     for (std::size_t crystal = 0; crystal < crystals_.size(); ++crystal) {
       count(crystal, -1);
-      misfits[crystal] = misfit(crystal, chosen_[crystal], judges);
+      misfits[crystal] = misfit(crystal, chosen_[crystal], judges, mates);
       count(crystal, 1);
     }
     return misfits;
@@ -71,16 +76,33 @@ class Sorting {
       sums_[slots(crystal, chosen_[crystal])[i]].add(own[i].value, times * own[i].weight);
   }
 
+  [[nodiscard]] double prediction(std::size_t crystal, std::size_t choice, std::size_t observation,
+                                  MatesAre mates) const {
+    // One over the variance of a reflection about the mean of its mates, if they correlate at 0.8.
+    constexpr double alike_weight = 10;
+    const int slot = slots(crystal, choice)[observation];
+    const WeightedSum& own = sums_[slot];
+    WeightedSum all = own;
+    for (std::size_t other = 0; other < choices_.size() && mates == MatesAre::alike; ++other) {
+      if (const int mate = slots(crystal, other)[observation]; mate != slot)
+        all = {all.weight + sums_[mate].weight, all.sum + sums_[mate].sum};
+    }
+    // Wilson's distribution, with a mean and a variance of 1, is a prior that counts as one more observation.
+    const double common = (all.sum + 1) / (all.weight + 1);
+    constexpr double no_weight = 1e-6;  // what rounding leaves in a sum whose crystals were all taken out
+    if (mates == MatesAre::unrelated || all.weight < no_weight) return common;
+    // If the mates are truly equivalent, this departure from their mean is only noise, and gains nothing.
+    return common + (own.sum - own.weight * all.mean()) / (own.weight + alike_weight);
+  }
+
   template <class Filter>
-  [[nodiscard]] double misfit(std::size_t crystal, std::size_t choice, Filter is_included) const {
+  [[nodiscard]] double misfit(std::size_t crystal, std::size_t choice, Filter is_included,
+                              MatesAre mates) const {
     const StillObservations& own = crystals_[crystal];
     double sum = 0;
     for (std::size_t i = 0; i < own.size(); ++i) {
-      // Wilson's distribution, with a mean and a variance of 1, is a prior that counts as one more
-      // observation.
-      const WeightedSum& others = sums_[slots(crystal, choice)[i]];
       if (is_included(own[i]))
-        sum += own[i].weight * square(own[i].value - (others.sum + 1) / (others.weight + 1));
+        sum += own[i].weight * square(own[i].value - prediction(crystal, choice, i, mates));
     }
     return sum;
   }
@@ -90,7 +112,7 @@ class Sorting {
     count(crystal, -1);
     std::vector<double> misfits(choices_.size());
     for (std::size_t choice = 0; choice < choices_.size(); ++choice)
-      misfits[choice] = misfit(crystal, choice, sorts);
+      misfits[choice] = misfit(crystal, choice, sorts, MatesAre::unrelated);
     const std::size_t before =
         std::exchange(chosen_[crystal], std::ranges::min_element(misfits) - misfits.begin());
     count(crystal, 1);
@@ -129,23 +151,37 @@ struct TriedStep {
   double gain{}, sigmas{};  // the fall in the misfit, and that fall over its standard error
 };
 
+TriedStep step_between(const PointGroup& step, std::span<const double> before,
+                       std::span<const double> after) {
+  double gain = 0;
+  double variance = 1e-9;  // not 0, to avoid 0 / 0 when nothing changes
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    gain += before[i] - after[i];
+    variance += square(before[i] - after[i]);
+  }
+  return {step, gain, gain / std::sqrt(variance)};
+}
+
 /// Sorts the crystals in each subgroup of `steps`, and measures the gain in agreement. The best comes first.
 std::vector<TriedStep> try_steps(std::span<const StillObservations> crystals, const PointGroup& group,
                                  std::span<const PointGroup> steps) {
+  // A share of the misfit. Errors that depend on a crystal's orientation could give a smaller gain.
+  constexpr double least_pseudo_gain = 0.03;
   const auto sorts = [](const StillObservation& each) { return each.sorts; };
-  const std::vector<double> before = Sorting(crystals, group, {identity()}).misfits(std::not_fn(sorts));
+  const std::vector<double> before =
+      Sorting(crystals, group, {identity()}).misfits(std::not_fn(sorts), MatesAre::unrelated);
+  const double total = std::accumulate(before.begin(), before.end(), 0.0);
   std::vector<TriedStep> tried;
   for (const PointGroup& step : steps) {
     Sorting sorting(crystals, step, indexing_choices(group, step));
     sorting.sort(sorts);
-    const std::vector<double> after = sorting.misfits(std::not_fn(sorts));
-    double gain = 0;
-    double variance = 1e-9;  // not 0, to avoid 0 / 0 when nothing changes
-    for (std::size_t i = 0; i < after.size(); ++i) {
-      gain += before[i] - after[i];
-      variance += square(before[i] - after[i]);
-    }
-    tried.push_back({step, gain, gain / std::sqrt(variance)});
+    const TriedStep plain =
+        step_between(step, before, sorting.misfits(std::not_fn(sorts), MatesAre::unrelated));
+    // The multiplicity that a subgroup loses can outweigh what pseudo-symmetry gains, unless the mates help.
+    const TriedStep pseudo = step_between(step, before, sorting.misfits(std::not_fn(sorts), MatesAre::alike));
+    const bool is_pseudo =
+        pseudo.sigmas > decisive_sigmas && pseudo.gain > std::max(plain.gain, least_pseudo_gain * total);
+    tried.push_back(is_pseudo ? pseudo : plain);
   }
   std::ranges::stable_sort(tried, std::greater{}, &TriedStep::gain);
   return tried;
