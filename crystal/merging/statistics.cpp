@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "crystal/numerics/runs.hpp"
+
 namespace braggd {
 namespace {
 
@@ -56,7 +58,8 @@ std::optional<double> normalised_correlation(std::span<const std::array<float, 2
 }  // namespace
 
 void StatisticsTable::add(float inverse_d, Intensity mean, const Agreement& agreement) {
-  reflections_.push_back({agreement, inverse_d, mean.value / mean.sigma});
+  reflections_.push_back({agreement, inverse_d, mean.value / mean.sigma, mean.sigma});
+  as_added_->push_back(agreement);
   max_inverse_d_ = std::max(max_inverse_d_, inverse_d);
 }
 
@@ -147,6 +150,34 @@ double StatisticsTable::resolution_at(double sigmas) const {
   return last_with_signal([&](const ShellStatistics& shell) { return shell.i_over_sigma > sigmas; });
 }
 
+/// The signal must begin at low resolution, where it is strongest, and ends at two successive shells without
+/// it. Each difference is divided by its reflection's sigma, so that a few strong reflections cannot dominate.
+std::optional<double> StatisticsTable::anomalous_resolution() const {
+  constexpr std::size_t fewest_pairs = 150, most_shells = 20;  // the CC of noise has a sigma of 0.08 or less
+  constexpr double least_cc = 0.15;                            // below this, a shell adds nothing to phasing
+  constexpr double sure_sigmas = 3.1;                          // noise passes once in a thousand shells
+  constexpr int most_misses = 2;
+  std::vector<const Unique*> paired;
+  for (const Unique& unique : reflections_) {
+    if (unique.anomalous_halves) paired.push_back(&unique);
+  }
+  std::optional<double> limit;
+  int misses = 0;
+  const auto test_shell = [&](std::span<const Unique*> shell) {
+    if (misses == most_misses) return;
+    Correlation correlation;
+    for (const Unique* unique : shell)
+      correlation.add(
+          {unique->anomalous_halves->front() / unique->sigma, unique->anomalous_halves->back() / unique->sigma});
+    const double needed = std::max(least_cc, sure_sigmas / std::sqrt(static_cast<double>(shell.size())));
+    misses = correlation.value() > needed ? 0 : misses + 1;
+    if (misses == 0) limit = 1 / shell.back()->inverse_d;
+  };
+  if (!paired.empty())
+    for_each_part(std::span(paired), std::min(paired.size() / fewest_pairs, most_shells), test_shell);
+  return limit;
+}
+
 /// Intensities fall with resolution whether or not they are indexed correctly, and that fall alone correlates
 /// the half sets. Each intensity is therefore divided by the mean of its resolution shell.
 RepeatAgreement StatisticsTable::agreement(double noise_cc) const {
@@ -192,6 +223,8 @@ Statistics StatisticsTable::statistics() const {
     return std::sqrt(std::lerp(square(lowest), square(highest), static_cast<double>(i) / shells));
   };
   for (int i = 0; i < shells; ++i) statistics.shells.push_back(shell(edge(i), edge(i + 1)));
+  statistics.anomalous_resolution = anomalous_resolution();
+  statistics.agreements = as_added_;
   return statistics;
 }
 

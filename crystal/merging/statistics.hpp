@@ -1,20 +1,13 @@
 // The table of merging statistics, and the resolution that it shows.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "model/results/merged.hpp"
 
 namespace braggd {
-
-/// How well the observations of one unique reflection agree.
-struct Agreement {
-  std::int64_t observations{};
-  float deviations{}, intensities{};  // the sums of |I - <I>| and of I, for the R factors
-  /// Two random half sets' mean intensities, and their differences I(+) - I(-).
-  std::optional<std::array<float, 2>> halves, anomalous_halves;
-};
 
 /// The half-set correlation at low resolution that noise can reach. Outlier rejection makes even unrelated
 /// observations of a rotation correlate, by up to 0.4. The limit for stills is lower, because their outliers
@@ -39,6 +32,8 @@ class StatisticsTable {
   /// In angstrom: as far as I/sigma stays above `sigmas`.
   [[nodiscard]] double resolution_at(double sigmas) const;
 
+  /// In angstrom: as far as the anomalous differences of two half sets correlate. Empty if they do nowhere.
+  [[nodiscard]] std::optional<double> anomalous_resolution() const;
   /// Tests for signal, which is present if the half-set correlation is significantly above `noise_cc`.
   [[nodiscard]] RepeatAgreement agreement(double noise_cc) const;
 
@@ -49,13 +44,14 @@ class StatisticsTable {
  private:
   struct Unique : Agreement {
     float inverse_d{};
-    float i_over_sigma{};
+    float i_over_sigma{}, sigma{};
   };
 
   template <class HasSignal>
   [[nodiscard]] double last_with_signal(HasSignal has_signal) const;
 
   std::vector<Unique> reflections_;  // once finished, by resolution
+  std::shared_ptr<std::vector<Agreement>> as_added_ = std::make_shared<std::vector<Agreement>>();
   std::vector<float> possible_;
   float max_inverse_d_{};
 };

@@ -86,6 +86,8 @@ class StoredSeries : public Interface {
   /// False for a frame that is absent between others.
   [[nodiscard]] virtual bool has_frame(std::int64_t /*number*/) const { return true; }
 
+  /// Where other programs find the frames, in frame order. Empty if they are in no file.
+  [[nodiscard]] virtual std::vector<ImageFile> image_files() const { return {}; }
   /// Safe to call from several threads. Throws InputError, which fails that frame alone.
   [[nodiscard]] virtual Frame frame(std::int64_t number) const = 0;
 };

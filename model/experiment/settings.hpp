@@ -35,6 +35,7 @@ enum class Threshold {
   overload_limit,    // likewise
   grid_min_spots,    // the fewest spots in a crystal's best box
   grid_share,        // a crystal's other boxes have at least this fraction of its best box's spots
+  target_anomalous_resolution,  // angstrom; 0: enough_data does not wait for anomalous signal
   spot_sigma,        // this and the rest are the spot finder's
   spot_min_pixels,
   gain,
@@ -47,7 +48,7 @@ struct ThresholdKey {
   const char* help;
 };
 
-inline constexpr std::array<ThresholdKey, 12> threshold_keys{{
+inline constexpr std::array<ThresholdKey, 13> threshold_keys{{
     {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
     {"target_completeness", 0.95, 0, 1, "For enough_data"},
     {"target_multiplicity", 3, 0, 1e6, "For enough_data; 30 for stills, unless it is given"},
@@ -57,6 +58,7 @@ inline constexpr std::array<ThresholdKey, 12> threshold_keys{{
     {"overload_limit", 0.005, 1e-6, 1, "The same, for lower_transmission"},
     {"grid_min_spots", 10, 1, 1e6, "The fewest spots in a crystal's best box"},
     {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
+    {"target_anomalous_resolution", 0, 0.4, 20, "enough_data waits for anomalous signal this far, in angstrom"},
     {"spot_sigma", 3, 0.5, 100, "How far a spot's pixels stand above the background, in sigmas"},
     {"spot_min_pixels", 3, 1, 100, "The fewest pixels in a spot"},
     {"gain", 1, 0.01, 1e4, "The detector's counts for each photon"},
@@ -64,6 +66,22 @@ inline constexpr std::array<ThresholdKey, 12> threshold_keys{{
 
 /// Stills need a far higher multiplicity than rotations, because their partialities are only roughly known.
 constexpr double stills_target_multiplicity = 30;
+
+struct Reference;
+
+/// The content is null for a file that a series' own settings name, until the series reads it.
+struct ReferenceFile {
+  std::string path;
+  std::shared_ptr<const Reference> content;
+};
+
+/// A file that holds a series' frames from `first_frame` up to the next such file's.
+struct ImageFile {
+  std::string path;
+  std::int64_t first_frame{};
+  std::string dataset;  // the images' path inside an HDF5 file; empty for a CBF file
+  int dimensions = 2;   // of that dataset: 3 for a stack of images, and 4 if each has channels
+};
 
 struct Settings {
   std::optional<Mode> mode;
@@ -87,6 +105,11 @@ struct Settings {
   std::optional<bool> cell_is_hint;  // if the data have another cell, the series goes on with that one
   std::map<Threshold, double> thresholds;
   std::shared_ptr<const Bitmap> mask;  // pixels to mask, in addition to the detector's own mask
+  std::optional<std::vector<ReferenceFile>> references;
+  std::optional<double> d_min, d_max;  // angstrom: the limits of the finished data, in place of the estimate
+  std::optional<bool> keep_all;        // no frames are left out of the finished data
+  std::optional<std::int64_t> data_collection_id;             // ISPyB's
+  std::shared_ptr<const std::vector<ImageFile>> image_files;  // null for a stream
 
   [[nodiscard]] double threshold(Threshold which) const {
     return thresholds.contains(which) ? thresholds.at(which)
@@ -109,6 +132,8 @@ inline Settings overlay(Settings lower, const Settings& upper) {
        &Settings::distance_mm, &Settings::rotation_axis, &Settings::polarisation, &Settings::group,
        &Settings::folder, &Settings::image_file, &Settings::tag, &Settings::anomalous, &Settings::pixel_mm,
        &Settings::mask, &Settings::cell_is_hint);
+  take(&Settings::references, &Settings::d_min, &Settings::d_max, &Settings::keep_all,
+       &Settings::data_collection_id, &Settings::image_files);
   for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
   return lower;
 }

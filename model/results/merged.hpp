@@ -1,6 +1,8 @@
 // The results of scaling and merging: statistics, scales and merged intensities.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,10 +21,21 @@ struct ShellStatistics {
       cc_anomalous;
 };
 
+/// How well the observations of one unique reflection agree.
+struct Agreement {
+  std::int64_t observations{};
+  float deviations{}, intensities{};  // the sums of |I - <I>| and of I, for the R factors
+  /// Two random half sets' mean intensities, and their differences I(+) - I(-).
+  std::optional<std::array<float, 2>> halves, anomalous_halves;
+};
+
 struct Statistics {
   ShellStatistics overall;
   ShellStatistics to_resolution;  // as far as the resolution estimate
   std::vector<ShellStatistics> shells;
+  std::optional<double> anomalous_resolution;  // angstrom; empty if no anomalous signal is seen
+  /// One for each merged reflection, in their order, from which the statistics of any other shell follow.
+  std::shared_ptr<const std::vector<Agreement>> agreements;
 };
 
 /// The error model, in which I is the expected intensity:

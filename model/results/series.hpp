@@ -42,7 +42,7 @@ inline constexpr std::array warning_codes{
     "second_crystal_form", "work_shed",          "no_frame_cache",   "not_indexed",    "no_signal",
     "cell_mismatch",       "implausible_header", "start_missed",     "sweep_left_out", "analysis_failed",
     "pseudo_translation",  "pseudo_symmetry",    "anisotropy",       "shadow",         "harmonic",
-    "split_crystal"};
+    "split_crystal", "frames_left_out", "reference_mismatch"};
 inline constexpr std::array decision_codes{"centre_here", "no_crystal",      "inconclusive",
                                            "enough_data", "stop_for_damage", "lower_transmission"};
 
@@ -71,6 +71,8 @@ constexpr std::string_view name(EndReason reason) {
   return names.at(static_cast<std::size_t>(reason));
 }
 
+struct FinishedData;
+
 /// The progress of a series' integration and merging.
 struct Reduction {
   std::int64_t frames_integrated{};
@@ -83,6 +85,7 @@ struct Reduction {
   std::int64_t frames_merged{};  // the frames that had been integrated when `merge` began
   std::string why_not_merged;    // empty unless merging has been found impossible
   bool only_noise{};             // merging failed because the intensities are too weak
+  std::shared_ptr<const FinishedData> finished;  // null until the final merge has succeeded
 };
 
 /// The hit rate and the indexing rate, as fractions of the analysed frames.
@@ -151,6 +154,7 @@ struct SeriesReduced {
   std::vector<Sweep> sweeps;
   int dataset{};  // the series' position among those that were merged together
   std::optional<PlacedStills> stills;
+  std::shared_ptr<const FinishedData> finished;  // made from `merged`
 };
 
 /// One report about a series. Frames are reported as they finish, and so not in order. The last event of a

@@ -1,0 +1,25 @@
+// Runs independent jobs. Code that must start no threads itself is handed one of these functions.
+#pragma once
+
+#include <functional>
+#include <future>
+#include <vector>
+
+namespace braggd {
+
+using Jobs = std::vector<std::function<void()>>;
+using RunJobs = void (*)(const Jobs&);
+
+inline void run_in_turn(const Jobs& jobs) {
+  for (const std::function<void()>& job : jobs) job();
+}
+
+/// The first job runs on the calling thread. If a job throws, the others still finish before the call ends.
+inline void run_together(const Jobs& jobs) {
+  std::vector<std::future<void>> others;
+  for (std::size_t i = 1; i < jobs.size(); ++i) others.push_back(std::async(std::launch::async, jobs[i]));
+  if (!jobs.empty()) jobs.front()();
+  for (std::future<void>& other : others) other.get();
+}
+
+}  // namespace braggd
