@@ -134,9 +134,21 @@ PixelPosition position(const Json& value) {
 /// The range of the setting `distance`. It is wider than any beamline's, and refuses most values in metres.
 constexpr double least_set_distance_mm = 1, most_set_distance_mm = 100000;
 
+constexpr double finest_set_d = 0.2, coarsest_set_d = 10000;  // angstrom; wider than any crystal's data
+constexpr double highest_set_id = 1e12;                       // the bound on any number in a setting
+
+/// One file's name, or a list of names. The files are not opened here.
+std::vector<ReferenceFile> reference_files(const Json& value) {
+  constexpr std::size_t most_files = 16;  // a few models, their data and their flags
+  if (value.size() > most_files) throw InputError(fmt::format("expected at most {} files", most_files));
+  std::vector<ReferenceFile> files;
+  for (const Json& each : value.is_array() ? value : Json::array({value})) files.push_back({text(each, PATH_MAX)});
+  return files;
+}
+
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 19> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 24> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(unwrapped(v)); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
@@ -159,6 +171,12 @@ constexpr std::array<std::pair<std::string_view, Setter>, 19> setters{{
     {"image_file", [](Settings& s, const Json& v) { s.image_file = text(v, PATH_MAX); }},
     {"anomalous", [](Settings& s, const Json& v) { s.anomalous = typed_flag(v); }},
     {"cell_is_hint", [](Settings& s, const Json& v) { s.cell_is_hint = typed_flag(v); }},
+    {"reference", [](Settings& s, const Json& v) { s.references = reference_files(v); }},
+    {"d_min", [](Settings& s, const Json& v) { s.d_min = number_within(v, finest_set_d, coarsest_set_d); }},
+    {"d_max", [](Settings& s, const Json& v) { s.d_max = number_within(v, finest_set_d, coarsest_set_d); }},
+    {"keep_all", [](Settings& s, const Json& v) { s.keep_all = typed_flag(v); }},
+    {"data_collection_id",
+     [](Settings& s, const Json& v) { s.data_collection_id = std::llround(number_within(v, 1, highest_set_id)); }},
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};
 

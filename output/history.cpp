@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "model/results/finished.hpp"
+#include "output/density_svg.hpp"
 #include "output/messages.hpp"
 
 namespace braggd {
@@ -88,6 +90,11 @@ void History::take_scales(const SeriesInfo& series, const SeriesTotals& totals) 
 }
 
 void History::on_reduced(const SeriesInfo& series, const SeriesReduced& reduced) {
+  if (reduced.finished && reduced.finished->map) {
+    std::string picture = density_svg(*reduced.finished->map);
+    const std::scoped_lock lock(mutex_);
+    entry(series.id).density = std::move(picture);
+  }
   if (!reduced.stills) return;
   std::int64_t first = 0;
   reduced.stills->run.stills.for_each_block([&](std::span<const Still> stills) {
@@ -172,6 +179,12 @@ Json History::chart(const std::string& id, std::int64_t from, std::int64_t to, s
     for (std::size_t i = 0; i < names.size(); ++i) json[names.at(i)].push_back(means.at(i).json());
   }
   return json;
+}
+
+std::string History::density(const std::string& id) const {
+  const std::scoped_lock lock(mutex_);
+  const std::string& picture = entry(id).density;
+  return picture.empty() ? density_svg({}) : picture;
 }
 
 Json History::grids(const std::string& id) const {

@@ -32,7 +32,7 @@ class History final : public SeriesObserver {
   [[nodiscard]] Json list() const;
   [[nodiscard]] bool knows(const std::string& id) const;
 
-  /// This function and the three below throw std::out_of_range for an unknown series.
+  /// This function and the four below throw std::out_of_range for an unknown series.
   [[nodiscard]] Json summary(const std::string& id) const;
   /// Up to `most` frame messages, ending before the first frame that is not yet reported. The result is JSON
   /// text, joined without parsing the messages.
@@ -42,6 +42,8 @@ class History final : public SeriesObserver {
                            std::int64_t points) const;
   /// Each grid's spot counts, row by row.
   [[nodiscard]] Json grids(const std::string& id) const;
+  /// The density round the highest peaks, as SVG. The picture is empty if the series has no map.
+  [[nodiscard]] std::string density(const std::string& id) const;
 
  private:
   struct Row {
@@ -58,6 +60,7 @@ class History final : public SeriesObserver {
     std::deque<Row> rows;  // from the first frame on
     Stored<char> messages;
     bool lost_messages{};
+    std::string density;  // empty if there is no map
   };
 
   Entry& entry(const std::string& id) const;

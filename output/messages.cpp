@@ -2,12 +2,11 @@
 
 #include <fmt/chrono.h>
 
+#include "output/finished_fields.hpp"
+#include "output/statistics_json.hpp"
+
 namespace braggd {
 namespace {
-
-Json rounded(const std::optional<double>& value, int decimals) {
-  return value ? Json(tidy(*value, decimals)) : Json();
-}
 
 Json cell_json(const Cell& cell) {
   Json numbers = Json::array();
@@ -57,23 +56,7 @@ Json settings_json(const SeriesInfo& series) {
       {"distance",
        rounded(series.geometry ? distance_mm(series.geometry->detector) : settings.distance_mm, 3)}};
   if (series.geometry) json["detector_pose"] = series.geometry->detector.pose;
-  if (settings.grid) {
-    for (const Grid& grid : *settings.grid) json["grid"].push_back(grid_json(grid));
-    if (settings.grid->size() == 1) json["grid"] = grid_json(settings.grid->front());
-  }
-  if (settings.cell_is_hint) json["cell_is_hint"] = *settings.cell_is_hint;
-  if (settings.anomalous) json["anomalous"] = *settings.anomalous;
-  for (const auto& [which, value] : settings.thresholds)
-    json[threshold_keys.at(static_cast<std::size_t>(which)).name] = value;
-  if (settings.wedges) json["wedges"] = *settings.wedges;
-  if (settings.pixel_mm) json["pixel_size"] = tidy(*settings.pixel_mm);
-  if (settings.cell) json["cell"] = *settings.cell;
-  if (settings.space_group) json["space_group"] = *settings.space_group;
-  if (settings.polarisation) json["polarisation"] = tidy(*settings.polarisation);
-  if (settings.group) json["group"] = *settings.group;
-  if (settings.image_file) json["image_file"] = *settings.image_file;
-  if (settings.folder) json["folder"] = *settings.folder;
-  if (settings.tag) json["tag"] = *settings.tag;
+  json.update(chosen_settings(settings));
   return json;
 }
 
@@ -91,27 +74,11 @@ Json frame_counts(const SeriesInfo& series, const SeriesTotals& totals) {
   return counts;
 }
 
-Json shell_json(const ShellStatistics& shell) {
-  return {{"d_max", tidy(shell.d_max, 4)},
-          {"d_min", tidy(shell.d_min, 4)},
-          {"observations", shell.observations},
-          {"unique", shell.unique},
-          {"completeness", tidy(shell.completeness, 4)},
-          {"multiplicity", rounded(shell.multiplicity, 2)},
-          {"i_over_sigma", rounded(shell.i_over_sigma, 2)},
-          {"r_merge", rounded(shell.r_merge, 4)},
-          {"r_meas", rounded(shell.r_meas, 4)},
-          {"r_pim", rounded(shell.r_pim, 4)},
-          {"r_split", rounded(shell.r_split, 4)},
-          {"cc_half", rounded(shell.cc_half, 4)},
-          {"cc_star", rounded(shell.cc_star, 4)},
-          {"cc_anomalous", rounded(shell.cc_anomalous, 4)}};
-}
-
 Json statistics_json(const Statistics& statistics) {
   Json json{{"overall", shell_json(statistics.overall)},
             {"to_resolution", shell_json(statistics.to_resolution)}};
   for (const ShellStatistics& shell : statistics.shells) json["shells"].push_back(shell_json(shell));
+  json["anomalous_resolution"] = rounded(statistics.anomalous_resolution, 2);
   return json;
 }
 
@@ -184,6 +151,34 @@ Json forms_json(std::span<const CrystalForm> forms) {
 
 }  // namespace
 
+Json chosen_settings(const Settings& settings) {
+  Json json = Json::object();
+  if (settings.grid) {
+    for (const Grid& grid : *settings.grid) json["grid"].push_back(grid_json(grid));
+    if (settings.grid->size() == 1) json["grid"] = grid_json(settings.grid->front());
+  }
+  if (settings.cell_is_hint) json["cell_is_hint"] = *settings.cell_is_hint;
+  if (settings.anomalous) json["anomalous"] = *settings.anomalous;
+  for (const auto& [which, value] : settings.thresholds)
+    json[threshold_keys.at(static_cast<std::size_t>(which)).name] = value;
+  if (settings.wedges) json["wedges"] = *settings.wedges;
+  if (settings.pixel_mm) json["pixel_size"] = tidy(*settings.pixel_mm);
+  if (settings.cell) json["cell"] = *settings.cell;
+  if (settings.space_group) json["space_group"] = *settings.space_group;
+  if (settings.polarisation) json["polarisation"] = tidy(*settings.polarisation);
+  if (settings.group) json["group"] = *settings.group;
+  if (settings.image_file) json["image_file"] = *settings.image_file;
+  if (settings.folder) json["folder"] = *settings.folder;
+  if (settings.tag) json["tag"] = *settings.tag;
+  for (const ReferenceFile& file : settings.references.value_or(std::vector<ReferenceFile>{}))
+    json["reference"].push_back(file.path);
+  if (settings.d_min) json["d_min"] = *settings.d_min;
+  if (settings.d_max) json["d_max"] = *settings.d_max;
+  if (settings.keep_all) json["keep_all"] = *settings.keep_all;
+  if (settings.data_collection_id) json["data_collection_id"] = *settings.data_collection_id;
+  return json;
+}
+
 std::string time_text(std::chrono::system_clock::time_point time) {
   return fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
 }
@@ -195,6 +190,7 @@ Json merge_fields(const Reduction& reduction) {
             {"statistics", report ? statistics_json(report->statistics) : Json()},
             {"merging", report ? merging_json(*report) : Json()},
             {"not_merged", reduction.why_not_merged.empty() ? Json() : Json(reduction.why_not_merged)}};
+  json.update(finished_fields(reduction.finished.get()));
   if (report)
     json.update({{"bravais", name(report->bravais)},
                  {"cell", cell_json(report->cell)},

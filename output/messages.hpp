@@ -10,6 +10,8 @@ namespace braggd {
 constexpr int format_version = 1;
 
 Json start_fields(const SeriesInfo& series, const std::optional<std::string>& folder);
+/// The settings that are set, apart from the geometry, under the keys with which a user sets them.
+Json chosen_settings(const Settings& settings);
 Json frame_fields(const FrameResult& frame, Clock::time_point now);
 Json advice_fields(const Advice& advice);
 Json lattice_fields(const Lattice& lattice);

@@ -17,15 +17,62 @@ struct ColumnName {
 };
 
 /// An MTZ with no reflections, whose columns are H, K, L and then `columns`.
-gemmi::Mtz empty_mtz(const MergedData& data, std::initializer_list<ColumnName> columns) {
+gemmi::Mtz empty_mtz(const std::string& space_group, const Cell& cell, float wavelength,
+                     std::span<const ColumnName> columns) {
   gemmi::Mtz mtz(/*with_base=*/true);
   mtz.title = "From braggd " BRAGGD_VERSION;
-  mtz.spacegroup = gemmi::find_spacegroup_by_name(data.report.space_group);
-  mtz.add_dataset("braggd").wavelength = data.wavelength;
-  mtz.set_cell_for_all(gemmi::UnitCell(data.report.cell));
+  mtz.spacegroup = gemmi::find_spacegroup_by_name(space_group);
+  mtz.add_dataset("braggd").wavelength = wavelength;
+  mtz.set_cell_for_all(gemmi::UnitCell(cell));
   for (const auto& [label, type] : columns)
     mtz.add_column(label, type, /*dataset_id=*/-1, /*pos=*/-1, /*expand_data=*/false);
   return mtz;
+}
+
+constexpr std::array<ColumnName, 7> merged_columns{
+    {{"IMEAN", 'J'}, {"SIGIMEAN", 'Q'}, {"I(+)", 'K'}, {"SIGI(+)", 'M'}, {"I(-)", 'K'}, {"SIGI(-)", 'M'}, {"FreeR_flag", 'I'}}};
+constexpr std::array<ColumnName, 6> amplitude_columns{
+    {{"F", 'F'}, {"SIGF", 'Q'}, {"F(+)", 'G'}, {"SIGF(+)", 'L'}, {"F(-)", 'G'}, {"SIGF(-)", 'L'}}};
+constexpr std::array<ColumnName, 12> map_columns{
+    {{"F", 'F'}, {"SIGF", 'Q'}, {"FreeR_flag", 'I'}, {"FOM", 'W'}, {"FC", 'F'}, {"PHIC", 'P'}, {"FWT", 'F'}, {"PHWT", 'P'},
+     {"DELFWT", 'F'}, {"PHDELWT", 'P'}, {"FAN", 'F'}, {"PHAN", 'P'}}};
+constexpr std::array<ColumnName, 10> unmerged_columns{
+    {{"M/ISYM", 'Y'}, {"BATCH", 'B'}, {"I", 'J'}, {"SIGI", 'Q'}, {"SCALEUSED", 'R'}, {"FRACTIONCALC", 'R'}, {"XDET", 'R'},
+     {"YDET", 'R'}, {"ROT", 'R'}, {"LP", 'R'}}};
+
+void begin_row(gemmi::Mtz& mtz, Miller index) {
+  const Vec3 hkl = to_vector(index);
+  mtz.data.insert(mtz.data.end(), {hkl.x, hkl.y, hkl.z});
+  ++mtz.nreflections;
+}
+
+void add_measurements(gemmi::Mtz& mtz, std::initializer_list<Intensity> measurements) {
+  for (const auto [value, sigma] : measurements)
+    mtz.data.insert(mtz.data.end(), {sigma > 0 ? value : NAN, sigma > 0 ? sigma : NAN});
+}
+
+void add_merged_row(gemmi::Mtz& mtz, const MergedReflection& reflection) {
+  begin_row(mtz, reflection.index);
+  add_measurements(mtz, {reflection.mean, reflection.plus, reflection.minus});
+  mtz.data.push_back(static_cast<float>(reflection.free_flag));
+}
+
+/// The rows must be in order of index.
+void write_sorted(gemmi::Mtz& mtz, const std::filesystem::path& path) {
+  mtz.sort_order = {1, 2, 3};
+  std::string bytes;
+  mtz.write_to_string(bytes);
+  write_whole(path, [&](std::ofstream& file) { file << bytes; });
+}
+
+/// The format allows 30 lines of history, each one record long. The summary has whatever does not fit.
+std::vector<std::string> mtz_history(const Provenance& provenance) {
+  constexpr std::size_t most_lines = 30, width = 79;
+  std::vector<std::string> lines = provenance.lines(width);
+  if (lines.size() <= most_lines) return lines;
+  lines.resize(most_lines);
+  lines.back() = "... the rest is in summary.json";
+  return lines;
 }
 
 /// The rotation from the laboratory frame to the Cambridge frame, which has x along the beam and z along the
@@ -88,7 +135,7 @@ void add_batches(const MergedData& data, gemmi::Mtz& mtz) {
   }
 }
 
-using UnmergedRow = std::array<float, 13>;  // H, K, L and the ten columns of `write_unmerged_mtz`
+using UnmergedRow = std::array<float, 13>;  // H, K, L and the ten `unmerged_columns`
 
 /// Writes the rows of an unmerged MTZ. Observations must be added in the order of their unique indices.
 class RowWriter {
@@ -193,38 +240,47 @@ void write_opening(std::int64_t values, std::ofstream& file) {
 }  // namespace
 
 void write_merged_mtz(const MergedData& data, const std::filesystem::path& path) {
-  gemmi::Mtz mtz = empty_mtz(data, {{"IMEAN", 'J'},
-                                    {"SIGIMEAN", 'Q'},
-                                    {"I(+)", 'K'},
-                                    {"SIGI(+)", 'M'},
-                                    {"I(-)", 'K'},
-                                    {"SIGI(-)", 'M'},
-                                    {"FreeR_flag", 'I'}});
-  mtz.sort_order = {1, 2, 3};
-  mtz.nreflections = static_cast<int>(data.reflections.size());
-  for (const MergedReflection& each : data.reflections) {
-    const Vec3 hkl = to_vector(each.index);
-    mtz.data.insert(mtz.data.end(), {hkl.x, hkl.y, hkl.z});
-    for (const auto [value, sigma] : {each.mean, each.plus, each.minus})
-      mtz.data.insert(mtz.data.end(), {sigma > 0 ? value : NAN, sigma > 0 ? sigma : NAN});
-    mtz.data.push_back(static_cast<float>(each.free_flag));
+  gemmi::Mtz mtz = empty_mtz(data.report.space_group, data.report.cell, data.wavelength, merged_columns);
+  for (const MergedReflection& each : data.reflections) add_merged_row(mtz, each);
+  write_sorted(mtz, path);
+}
+
+void write_final_mtz(const FinishedData& data, const Provenance& provenance, const std::filesystem::path& path) {
+  std::vector<ColumnName> columns(merged_columns.begin(), merged_columns.end());
+  columns.insert(columns.end(), amplitude_columns.begin(), amplitude_columns.end());
+  gemmi::Mtz mtz = empty_mtz(data.space_group, data.cell, data.wavelength, columns);
+  mtz.history = mtz_history(provenance);
+  for (const FinalReflection& each : data.reflections) {
+    add_merged_row(mtz, each);
+    add_measurements(mtz, {each.f_mean, each.f_plus, each.f_minus});
   }
-  std::string bytes;
-  mtz.write_to_string(bytes);
-  write_whole(path, [&](std::ofstream& file) { file << bytes; });
+  write_sorted(mtz, path);
+}
+
+void write_maps_mtz(const FinishedData& data, const Provenance& provenance, const std::filesystem::path& path) {
+  gemmi::Mtz mtz = empty_mtz(data.space_group, data.cell, data.wavelength, map_columns);
+  mtz.title += ": a first look, not a refinement";
+  mtz.history = mtz_history(provenance);
+  const auto add_phased = [&](const std::optional<std::complex<float>>& value) {
+    mtz.data.push_back(value ? std::abs(*value) : NAN);
+    mtz.data.push_back(value ? static_cast<float>(degrees(std::arg(*value))) : NAN);
+  };
+  auto measured = data.reflections.begin();
+  for (const MapReflection& each : data.map->reflections) {
+    while (measured->index != each.index) ++measured;
+    begin_row(mtz, each.index);
+    add_measurements(mtz, {measured->f_mean});
+    mtz.data.insert(mtz.data.end(), {static_cast<float>(measured->free_flag), each.figure_of_merit});
+    add_phased(each.model);
+    add_phased(each.density);
+    add_phased(each.difference);
+    add_phased(each.anomalous);
+  }
+  write_sorted(mtz, path);
 }
 
 void write_unmerged_mtz(const MergedData& data, const std::filesystem::path& path) {
-  gemmi::Mtz mtz = empty_mtz(data, {{"M/ISYM", 'Y'},
-                                    {"BATCH", 'B'},
-                                    {"I", 'J'},
-                                    {"SIGI", 'Q'},
-                                    {"SCALEUSED", 'R'},
-                                    {"FRACTIONCALC", 'R'},
-                                    {"XDET", 'R'},
-                                    {"YDET", 'R'},
-                                    {"ROT", 'R'},
-                                    {"LP", 'R'}});
+  gemmi::Mtz mtz = empty_mtz(data.report.space_group, data.report.cell, data.wavelength, unmerged_columns);
   mtz.sort_order = {1, 2, 3, 4, 5};
   add_batches(data, mtz);
   write_whole(path, [&](std::ofstream& file) {

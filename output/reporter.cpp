@@ -119,7 +119,7 @@ void Reporter::flush() {
 void Reporter::end(Record& record, const SeriesTotals& totals) {
   write(record, [&](SeriesWriter& writer) { writer.finish(totals); });
   write(record, [&](SeriesWriter& writer) {
-    writer.write_summary(to_text(message(record, "end", summary(record, totals)), 2));
+    writer.write_summary(message(record, "end", summary(record, totals)));
   });
   record.writer.reset();
   send(record, "end", summary(record, totals));

@@ -3,6 +3,7 @@
 #include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "output/messages.hpp"
+#include "output/provenance.hpp"
 #include "output/stored_still.hpp"
 
 namespace braggd {
@@ -33,6 +34,7 @@ void write_instrument(const H5::Group& instrument, const Geometry& geometry) {
   add_numbers(group, "x_pixel_size", {detector.pixel_fast_mm}, "mm");
   add_numbers(group, "y_pixel_size", {detector.pixel_slow_mm}, "mm");
   add_numbers(group, "sensor_thickness", {detector.thickness_mm}, "mm");
+  add_numbers(group, "sensor_attenuation", {detector.attenuation_per_mm}, "1/mm");
   add_integers(group, "size", {static_cast<double>(detector.width), static_cast<double>(detector.height)});
   add_numbers(group, "origin", numbers_of(detector.pose.origin_mm), "mm");
   add_numbers(group, "fast_direction", numbers_of(detector.pose.fast), nullptr);
@@ -94,6 +96,10 @@ ResultsFile::ResultsFile(const std::filesystem::path& path, SeriesInfo series)
   add_text(entry_, "entry_identifier", series_.id);
   add_text(entry_, "start_time", time_text(series_.start_time));
   add_text(entry_, "mode", std::string(name(series_.mode)));
+  const Provenance provenance = provenance_of(series_);
+  add_text(entry_, "source", provenance.source());
+  if (!provenance.files.empty()) add_text(entry_, "first_image_file", provenance.files.front());
+  add_text(entry_, "settings", to_text(provenance.settings));
 }
 
 void ResultsFile::add_frame(FrameResult frame) {

@@ -5,7 +5,12 @@
 #include <algorithm>
 #include <regex>
 #include "output/crystfel_stream.hpp"
+#include "output/file_names.hpp"
+#include "output/final_cif.hpp"
+#include "output/fitted_pdb.hpp"
+#include "output/ispyb_xml.hpp"
 #include "output/mtz_files.hpp"
+#include "output/report_html.hpp"
 #include "output/results_file.hpp"
 #include "output/whole_file.hpp"
 
@@ -14,16 +19,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* frames_name = "frames.jsonl";
-constexpr const char* summary_name = "summary.json";
-constexpr const char* results_name = "results.h5";
-constexpr const char* merged_name = "merged.mtz";
-constexpr const char* unmerged_name = "unmerged.mtz";
+using namespace file_names;
 
 bool is_result_name(const std::string& name) {
   static const std::regex stream_name(R"(crystals(-\d+|-stray)?\.stream)");
-  return name == summary_name || name == results_name || name == merged_name || name == unmerged_name ||
-         std::regex_match(name, stream_name);
+  constexpr std::array names{summary_name, results_name, merged_name, unmerged_name, final_mtz_name,
+                             final_cif_name, maps_name, fitted_name, report_name, ispyb_name};
+  return std::ranges::count(names, name) > 0 || std::regex_match(name, stream_name);
 }
 
 bool lies_under(const fs::path& path, const fs::path& root) {
@@ -76,13 +78,31 @@ void clear_results(const fs::path& folder) {
   }
 }
 
-void write_merged_files(const MergedData& data, const fs::path& folder) {
-  write_merged_mtz(data, folder / merged_name);
-  if (data.observations.count > 0) write_unmerged_mtz(data, folder / unmerged_name);
+Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, const fs::path& folder) {
+  Jobs jobs;
+  if (!reduced.merged) return jobs;
+  if (reduced.finished) {
+    jobs.emplace_back([&] { write_final_cif(*reduced.finished, *reduced.merged, provenance, folder / final_cif_name); });
+    jobs.emplace_back([&] { write_final_mtz(*reduced.finished, provenance, folder / final_mtz_name); });
+  }
+  if (reduced.finished && reduced.finished->map) {
+    jobs.emplace_back([&] { write_maps_mtz(*reduced.finished, provenance, folder / maps_name); });
+    jobs.emplace_back([&] { write_fitted_pdb(*reduced.finished, provenance, folder / fitted_name); });
+  }
+  jobs.emplace_back([&] { write_merged_mtz(*reduced.merged, folder / merged_name); });
+  if (reduced.merged->observations.count > 0)
+    jobs.emplace_back([&] { write_unmerged_mtz(*reduced.merged, folder / unmerged_name); });
+  return jobs;
 }
 
-void write_summary(const std::string& summary, const fs::path& folder) {
-  write_whole(folder / summary_name, [&](std::ofstream& file) { file << summary << '\n'; });
+void write_reports(const Json& summary, const SeriesReduced& reduced, const FrameTrace& frames,
+                   const Provenance& provenance, const fs::path& folder) {
+  write_text(report_html(summary, reduced, frames, provenance), folder / report_name);
+  if (reduced.finished) write_text(ispyb_xml(summary, reduced, provenance, fs::absolute(folder)), folder / ispyb_name);
+}
+
+void write_summary(const Json& summary, const fs::path& folder) {
+  write_text(to_text(summary, 2) + '\n', folder / summary_name);
 }
 
 SeriesFiles::SeriesFiles(fs::path folder, const SeriesInfo& series)
@@ -100,6 +120,7 @@ void SeriesFiles::add_frame(FrameResult frame, std::string line) {
   early_frames_[number] = {std::move(frame), std::move(line)};
   while (const auto next = early_frames_.extract(next_frame_)) {
     frames_.add(next.mapped().second);
+    trace_.add(next.mapped().first);
     results_->add_frame(std::move(next.mapped().first));
     ++next_frame_;
   }
@@ -111,11 +132,27 @@ void SeriesFiles::add_reflections(std::span<const SweepReflection> reflections) 
 
 void SeriesFiles::finish(const SeriesTotals& totals) {
   frames_.close();
-  if (reduced_.merged) write_merged_files(*reduced_.merged, folder_);
-  if (reduced_.stills) write_crystfel_streams(*reduced_.stills, series_, folder_);
-  results_->finish(totals, reduced_);
+  const Provenance provenance = provenance_of(series_);
+  Jobs jobs = data_file_jobs(reduced_, provenance, folder_);
+  // The longest work stays on this thread, because its use of the processor shows that the disk answers.
+  if (jobs.empty()) jobs.emplace_back([] {});
+  const std::function<void()> longest = jobs.front();
+  jobs.front() = [&] {
+    if (reduced_.stills) write_crystfel_streams(*reduced_.stills, series_, folder_);
+    results_->finish(totals, reduced_);
+    longest();
+  };
+  run_together(jobs);
+  // A grid has no data set to report on, and nor has a series that a shutdown cut off with nothing merged.
+  wants_report_ = totals.reduction && series_.mode != Mode::grid &&
+                  (reduced_.merged || totals.end_reason != EndReason::shutdown);
   results_.reset();
   fs::rename(partial_path(folder_ / results_name), folder_ / results_name);
+}
+
+void SeriesFiles::summarise(const Json& summary) {
+  if (wants_report_) write_reports(summary, reduced_, trace_, provenance_of(series_), folder_);
+  write_summary(summary, folder_);
 }
 
 void SeriesFiles::give_up() {

@@ -5,7 +5,10 @@
 #include <map>
 
 #include "model/results/series.hpp"
+#include "output/frame_trace.hpp"
 #include "output/line_file.hpp"
+#include "output/provenance.hpp"
+#include "support/jobs.hpp"
 
 namespace braggd {
 
@@ -21,9 +24,14 @@ std::filesystem::path make_series_folder(const std::filesystem::path& root, cons
 /// Makes the folder if necessary, and removes an earlier run's results, which could be mistaken for this
 /// run's.
 void clear_results(const std::filesystem::path& folder);
-/// Writes merged.mtz and, if there are unmerged observations, unmerged.mtz.
-void write_merged_files(const MergedData& data, const std::filesystem::path& folder);
-void write_summary(const std::string& summary, const std::filesystem::path& folder);
+/// One job for each file of merged or finished data; none if nothing was merged. The longest job is first. The
+/// arguments must outlive the jobs.
+Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, const std::filesystem::path& folder);
+
+/// Writes report.html and, for finished data, ispyb.xml. They describe the other files, so they come after them.
+void write_reports(const Json& summary, const SeriesReduced& reduced, const FrameTrace& frames,
+                   const Provenance& provenance, const std::filesystem::path& folder);
+void write_summary(const Json& summary, const std::filesystem::path& folder);
 
 class SeriesFiles {
  public:
@@ -37,8 +45,10 @@ class SeriesFiles {
   void add_reflections(std::span<const SweepReflection> reflections);
   void add_reduced(SeriesReduced reduced) { reduced_ = std::move(reduced); }
   void flush() { frames_.flush(); }
-  /// Completes every file except summary.json, which is written last.
+  /// Completes every file that does not need the summary.
   void finish(const SeriesTotals& totals);
+  /// Writes the reports, and last of all summary.json.
+  void summarise(const Json& summary);
   /// After a failure, removes the incomplete files, and flushes as much of frames.jsonl as the disk accepts.
   void give_up();
 
@@ -53,6 +63,8 @@ class SeriesFiles {
   std::int64_t next_frame_;
   std::map<std::int64_t, std::pair<FrameResult, std::string>> early_frames_;
   SeriesReduced reduced_;
+  FrameTrace trace_;
+  bool wants_report_{};
 };
 
 }  // namespace braggd

@@ -87,9 +87,9 @@ void SeriesWriter::finish(const SeriesTotals& totals) {
   queue_.wait();
 }
 
-void SeriesWriter::write_summary(const std::string& summary) {
-  post(0, [disk = disk_, summary](auto& files) {
-    braggd::write_summary(summary, disk->folder);
+void SeriesWriter::write_summary(const Json& summary) {
+  post(0, [summary](auto& files) {
+    files->summarise(summary);
     files.reset();
   });
   queue_.wait();

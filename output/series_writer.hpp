@@ -5,6 +5,7 @@
 
 #include "model/results/series.hpp"
 #include "output/write_queue.hpp"
+#include "support/json.hpp"
 
 namespace braggd {
 
@@ -33,7 +34,7 @@ class SeriesWriter {
 
   /// `finish` and `write_summary` wait until their writes are done or have failed.
   void finish(const SeriesTotals& totals);
-  void write_summary(const std::string& summary);
+  void write_summary(const Json& summary);
 
   /// Why the files were abandoned; empty if nothing has failed.
   [[nodiscard]] std::string failure() const { return queue_.failure(); }

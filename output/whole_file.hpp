@@ -29,4 +29,8 @@ void write_whole(const std::filesystem::path& path, Fill fill) try {
   throw std::system_error(errno, std::generic_category(), path.string());
 }
 
+inline void write_text(const std::string& text, const std::filesystem::path& path) {
+  write_whole(path, [&](std::ofstream& file) { file << text; });
+}
+
 }  // namespace braggd

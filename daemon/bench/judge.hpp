@@ -47,6 +47,7 @@ class Judge final : public SeriesObserver {
   void on_frame(const SeriesInfo& series, const FrameResult& frame) override;
   void on_reduced(const SeriesInfo& /*series*/, const SeriesReduced& reduced) override {
     merged = reduced.merged;
+    finished = reduced.finished;
   }
 
   void wait_for_frames(std::int64_t count) const;
@@ -60,6 +61,7 @@ class Judge final : public SeriesObserver {
   std::vector<float> latencies_s;  // by frame number
   Clock::time_point latest_result;
   std::shared_ptr<const MergedData> merged;  // once the series has ended
+  std::shared_ptr<const FinishedData> finished;
 
  private:
   FrameTest is_right_;

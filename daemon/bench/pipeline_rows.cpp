@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 #include <random>
 
+#include "crystal/maps/rigid_body.hpp"
 #include "daemon/bench/bench.hpp"
 #include "daemon/options/devices.hpp"
+#include "model/results/finished.hpp"
 #include "output/reporter.hpp"
 #include "output/scratch_store.hpp"
 #include "pipeline/pipeline.hpp"
+#include "simulate/atoms.hpp"
 
 namespace braggd {
 namespace {
@@ -99,6 +102,62 @@ void check_merge(Bench& bench, const MergedData* merged, const TrueCrystal& trut
   bench.report.require("3", "that correlation", correlation, least_correlation);
 }
 
+/// Returns when the frames were fed, and how long the files took after the last of them.
+std::pair<FeedTimes, Seconds> sweep_to_files(Bench& bench, const TrueSeries& series, const Settings& settings,
+                                             Judge& judge) {
+  const auto folder =
+      std::filesystem::temp_directory_path() / fmt::format("braggd-bench-{}", std::random_device{}());
+  Reporter reporter({folder}, nullptr);
+  Pipeline pipeline({.settings = settings,
+                     .queue_bytes = bench.options.queue_mb << 20,
+                     .reduction = {.make_store = make_scratch_store}},
+                    bench.workers, {&reporter, &judge});
+  const FeedTimes times = feed(pipeline, series, series.header(series.size()));
+  const Seconds to_files = Clock::now() - times.last_frame;
+  if (reporter.files_failed()) bench.report.wrong.emplace_back("row 3: the files could not be written");
+  std::filesystem::remove_all(folder);
+  return {times, to_files};
+}
+
+/// The simulated structure, turned by a degree. Its atoms are repeated at lower occupancy until they are as
+/// many as `count`, which costs the time of a model of that size.
+Reference turned_model(const Recipe& recipe, std::size_t count) {
+  const AtomicModel truth = make_atoms(recipe);
+  const CrystalSymmetry symmetry(truth.cell, truth.space_group);
+  std::vector<ModelAtom> unique;
+  for (const auto& [atomic_number, atoms] : truth.atoms) {
+    for (std::size_t i = 0; i < atoms.size(); i += symmetry.operations().order())
+      unique.push_back({symmetry.axes() * atoms[i].fractional, atomic_number, atoms[i].occupancy,
+                        atoms[i].b_factor, "A", "UNK", "X"});
+  }
+  const Vec3 centre = centre_of(unique);
+  Reference model{truth.cell, truth.space_group};
+  for (std::size_t i = 0; i < count; ++i) {
+    ModelAtom& atom = model.atoms.emplace_back(unique[i % unique.size()]);
+    atom.occupancy /= static_cast<float>(divide_up(count - i % unique.size(), unique.size()));
+    atom.position = centre + rotation(unit({1, 1, 1}), radians(1)) * (atom.position - centre);
+  }
+  return model;
+}
+
+void time_first_map(Bench& bench, const TrueSeries& series) {
+  constexpr std::size_t atoms = 3000;
+  constexpr double most_r = 0.15;  // the model is the true one, so a higher R means a fault
+  const ReferenceFile file{
+      "simulated", std::make_shared<const Reference>(turned_model(series.simulation.recipe(), atoms))};
+  Judge judge(lattice_test(series));
+  const Seconds to_files = sweep_to_files(bench, series, {.references = std::vector{file}}, judge).second;
+  bench.report.figures.push_back(
+      {.row = "3",
+       .what = fmt::format("from its last frame to those files, with a model of {} atoms", atoms),
+       .value = to_files.count(),
+       .unit = "s",
+       .at_most = 4});
+  const double r_work = judge.finished && judge.finished->map ? judge.finished->map->r_work : 1;
+  bench.report.figures.push_back({"3", "R factor of that model", 100 * r_work, "%"});
+  if (r_work > most_r) bench.report.wrong.emplace_back("row 3: the true model does not fit the data");
+}
+
 }  // namespace
 
 void bench_spots(Bench& bench) {
@@ -122,18 +181,8 @@ void bench_sweep(Bench& bench) {
   recipe.frames = options.bench.sweep_frames;
   recipe.oscillation_deg = 0.1;  // the default of 3600 frames is then a full turn
   const TrueSeries series(recipe, make_renderer(options.compute), options.compute.threads);
-  const auto folder =
-      std::filesystem::temp_directory_path() / fmt::format("braggd-bench-{}", std::random_device{}());
-
   Judge judge(lattice_test(series));
-  Reporter reporter({folder}, nullptr);
-  Pipeline pipeline({.queue_bytes = options.queue_mb << 20, .reduction = {.make_store = make_scratch_store}},
-                    bench.workers, {&reporter, &judge});
-  const FeedTimes times = feed(pipeline, series, series.header(recipe.frames));
-  const Seconds to_files = Clock::now() - times.last_frame;
-  if (reporter.files_failed()) bench.report.wrong.emplace_back("row 3: the files could not be written");
-  std::filesystem::remove_all(folder);
-
+  const auto [times, to_files] = sweep_to_files(bench, series, {}, judge);
   std::vector<Figure>& figures = bench.report.figures;
   figures.push_back({.row = "3",
                      .what = fmt::format("a rotation of {} {} frames", recipe.frames, recipe.detector),
@@ -141,14 +190,17 @@ void bench_sweep(Bench& bench) {
                      .unit = "frames/s",
                      .at_least = 1500});
   figures.push_back({.row = "3",
-                     .what = "from its last frame to its merged files",
+                     .what = "from its last frame to its finished files",
                      .value = to_files.count(),
                      .unit = "s",
-                     .at_most = 2});
+                     .at_most = 2.5});
   figures.push_back({"3", "from its first frame to those files",
                      to_files.count() + Seconds(times.last_frame - times.first_frame).count(), "s"});
   bench.check_frames("3", judge);
   check_merge(bench, judge.merged.get(), series.simulation.crystal());
+  constexpr double least_range_deg = 5;  // a shorter sweep has too few reflections to fit a model to
+  if (static_cast<double>(recipe.frames) * recipe.oscillation_deg >= least_range_deg)
+    time_first_map(bench, series);
 }
 
 }  // namespace braggd

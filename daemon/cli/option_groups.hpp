@@ -5,6 +5,7 @@
 
 #include "daemon/cli/command.hpp"
 #include "ingest/files/mask_file.hpp"
+#include "ingest/files/reference_file.hpp"
 #include "ingest/settings_reader.hpp"
 
 namespace braggd {
@@ -109,10 +110,30 @@ struct OptionGroups {
     setting("space_group", "NAME", "It is obeyed, and gives the cell's centring", "Known crystal");
   }
 
+  void add_finishing() {
+    constexpr const char* group = "The finished data";
+    const auto read = [&settings = options.settings](const std::vector<std::string>& paths) {
+      settings.references.emplace();
+      for (const std::string& path : paths)
+        settings.references->push_back(
+            {std::filesystem::absolute(path), std::make_shared<const Reference>(read_reference(path))});
+    };
+    app->add_option_function<std::vector<std::string>>(
+           "--reference", read, "A model, merged data or free flags, in PDB, mmCIF or MTZ format; repeatable")
+        ->type_name("FILE")
+        ->allow_extra_args(/*value=*/false)
+        ->group(group);
+    setting("d_min", "A", "The high-resolution limit, in place of the estimate", group);
+    setting("d_max", "A", "The low-resolution limit", group);
+    switch_setting("--keep-all", &Settings::keep_all, "Leave no frames out, even if they lower CC1/2", group);
+    setting("data_collection_id", "N", "ISPyB's, for ispyb.xml", group);
+  }
+
   void add_analysis() {
     add_config();
     add_workers();
     add_crystal();
+    add_finishing();
     option("--cache-mb", options.cache_mb, "Room for a series' frames until they are integrated, compressed")
         ->check(CLI::Range(0, most_megabytes));
     switch_setting("--cell-is-hint", &Settings::cell_is_hint,

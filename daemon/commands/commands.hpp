@@ -15,6 +15,7 @@ int run_relay(const Options& options);
 int run_simulate(const Options& options);
 int run_index(const Options& options);
 int run_merge(const Options& options);
+int run_export(const Options& options);
 int run_demo(const Options& options);
 int run_bench(const Options& options);
 

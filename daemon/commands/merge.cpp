@@ -1,4 +1,4 @@
-// `braggd merge`: scales and merges unmerged MTZ files.
+// `braggd merge`: scales, merges and finishes unmerged intensities.
 #include "crystal/merging/merge.hpp"
 
 #include <spdlog/spdlog.h>
@@ -16,6 +16,7 @@
 #include "pipeline/advice/merge_warnings.hpp"
 #include "pipeline/advice/verdict.hpp"
 #include "pipeline/advice/warnings.hpp"
+#include "pipeline/merging/finisher.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
@@ -44,10 +45,18 @@ Dataset read_dataset(const std::filesystem::path& path) {
   return std::move(file.dataset);
 }
 
+Provenance merge_provenance(const Options& options) {
+  Provenance provenance{.settings = chosen_settings(options.settings)};
+  for (const std::filesystem::path& path : options.files) provenance.files.push_back(std::filesystem::absolute(path));
+  if (!options.excluded_batches.empty()) provenance.settings["exclude_batches"] = options.excluded_batches;
+  return provenance;
+}
+
 Json merge_summary(const Options& options, const Reduction& reduction, const Verdict& verdict,
                    std::span<const Advice> warnings) {
   Json summary{{"format_version", format_version},
                {"files", options.files},
+               {"settings", merge_provenance(options).settings},
                {"bravais", nullptr},
                {"cell", nullptr},
                {"resolution", nullptr}};
@@ -58,13 +67,27 @@ Json merge_summary(const Options& options, const Reduction& reduction, const Ver
   return summary;
 }
 
-/// Merges the data sets and writes the merged files, or else returns why they cannot be merged. Adds a
-/// warning for each sweep that is left out.
-Reduction merge_into_files(std::span<const Dataset> datasets, const MergeOptions& merging,
-                           const Options& options, std::vector<Advice>& warnings) try {
-  const MergedData data =
-      merge_datasets(datasets, merging, *make_scale_fitter(options.compute), make_scratch_store);
-  write_merged_files(data, options.output);
+/// Merges and finishes the data sets, or else says why they cannot be merged. Adds the warnings of finishing,
+/// and one for each sweep that is left out.
+MergeOutcome merge_and_finish(std::span<const Dataset> datasets, const MergeOptions& merging, const Options& options,
+                              std::vector<Advice>& warnings) {
+  const auto fitter = make_scale_fitter(options.compute);
+  const auto merge_with = [&](const MergeOptions& choices) {
+    MergeOutcome outcome;
+    outcome.attempt([&] { return merge_datasets(datasets, choices, *fitter, make_scratch_store); });
+    if (outcome.failed) throw std::runtime_error(outcome.why_not_merged);
+    return outcome;
+  };
+  const auto merge_like = [&](const Reference& reference) {
+    MergeOptions choices = merging;
+    choices.cell = reference.cell;
+    choices.space_group = reference.space_group;
+    return merge_with(choices);
+  };
+  MergeOutcome outcome = merge_with(merging);
+  if (!outcome.reduced.merged) return outcome;
+  warnings = finish_outcome(outcome, {.settings = options.settings, .make_store = make_scratch_store, .merge_like = merge_like});
+  const MergedData& data = *outcome.reduced.merged;
   for (const ScaledSweep& each : data.sweeps) {
     const std::int64_t first = each.sweep.first_frame + each.batch_offset;
     spdlog::info("batches {}-{} are from {}", first, first + each.sweep.frames - 1,
@@ -73,9 +96,7 @@ Reduction merge_into_files(std::span<const Dataset> datasets, const MergeOptions
   for (int file = 0; file < std::ssize(datasets); ++file)
     std::ranges::move(sweeps_left_out(data, file, datasets[file], options.files.at(file)),
                       std::back_inserter(warnings));
-  return {.merge = data.report};
-} catch (const NotMerged& error) {
-  return {.why_not_merged = error.what(), .only_noise = dynamic_cast<const NoSignal*>(&error) != nullptr};
+  return outcome;
 }
 
 }  // namespace
@@ -93,7 +114,14 @@ int run_merge(const Options& options) {
   require_writable(options.output);
   clear_results(options.output);
   std::vector<Advice> warnings;
-  const Reduction reduction = merge_into_files(datasets, merging, options, warnings);
+  const MergeOutcome outcome = merge_and_finish(datasets, merging, options, warnings);
+  const SeriesReduced& reduced = outcome.reduced;
+  const Provenance provenance = merge_provenance(options);
+  run_together(data_file_jobs(reduced, provenance, options.output));
+  const Reduction reduction{.merge = reduced.merged ? std::optional(reduced.merged->report) : std::nullopt,
+                            .why_not_merged = outcome.why_not_merged,
+                            .only_noise = outcome.only_noise,
+                            .finished = reduced.finished};
   std::ranges::move(merge_warnings(reduction, /*is_final=*/true), std::back_inserter(warnings));
   std::set<std::string> codes;
   for (const Advice& warning : warnings) {
@@ -101,13 +129,15 @@ int run_merge(const Options& options) {
     codes.insert(warning.code);
   }
   const Verdict verdict = verdict_on_merge(reduction, codes);
-  write_summary(to_text(merge_summary(options, reduction, verdict, warnings), 2), options.output);
+  const Json summary = merge_summary(options, reduction, verdict, warnings);
+  write_reports(summary, reduced, FrameTrace(), provenance, options.output);
+  write_summary(summary, options.output);
   if (reduction.merge)
     print_lattice(reduction.merge->bravais, reduction.merge->cell, reduction.merge->resolution);
   print_row("Results", options.output.string());
   print_merge(reduction);
   print_verdict(verdict);
-  return exit_status(verdict, options);
+  return codes.contains("files_failed") ? 1 : exit_status(verdict, options);
 }
 
 }  // namespace braggd

@@ -44,6 +44,7 @@ int run_process(const Options& options) {
   TerminalReport terminal(series->frames_recorded());
   Settings settings = options.settings;
   if (options.files.size() == 1) settings.image_file = std::filesystem::absolute(options.files.front());
+  settings.image_files = std::make_shared<const std::vector<ImageFile>>(series->image_files());
   Pipeline pipeline(
       {.settings = settings,
        .queue_bytes = options.queue_mb << 20,

@@ -94,8 +94,8 @@ bool is_same_secret(std::string_view given, std::string_view wanted) {
 }  // namespace
 
 Api::Api(Pipeline& pipeline, const History& history, EventHub& events, const Metrics& metrics,
-         const Receiver& receiver, std::string token)
-    : pipeline_(pipeline), token_(std::move(token)) {
+         const Receiver& receiver, std::string token, AllowedFolders allowed)
+    : pipeline_(pipeline), token_(std::move(token)), allowed_(std::move(allowed)) {
   get("/", [](Request, Name) { return web_file("index.html"); });
   get("/web/{file}", [](Request, Name name) { return web_file(name); });
   get("/healthz",
@@ -130,6 +130,7 @@ void Api::add_series_routes(const History& history) {
   get("/api/v1/series", [&history](Request, Name) { return json_reply(history.list()); });
   get("/api/v1/series/{id}", [&history](Request, Name id) { return json_reply(history.summary(id)); });
   get("/api/v1/series/{id}/grids", [&history](Request, Name id) { return json_reply(history.grids(id)); });
+  get("/api/v1/series/{id}/density", [&history](Request, Name id) { return HttpReply{200, "image/svg+xml", history.density(id)}; });
   get("/api/v1/series/{id}/frames", [&history](Request request, Name id) {
     return HttpReply{200, "application/json",
                      history.frames(id, number_in(request, "from", 0, 0, any_frame),
@@ -158,6 +159,20 @@ void Api::add_preview_routes() {
   });
 }
 
+UserSettings Api::checked_settings(const Json& settings) const {
+  UserSettings user = read_settings(settings);
+  if (!user.settings.references) return user;
+  std::erase_if(*user.settings.references, [&](const ReferenceFile& file) {
+    try {
+      return allowed_.file(file.path).empty();
+    } catch (const InputError& error) {
+      user.left_out.push_back(std::string("reference: ") + error.what());
+      return true;
+    }
+  });
+  return user;
+}
+
 HttpReply Api::set_next_series(Request request) {
   Json settings = settings_in(request);
   NextSeries next{.expiry = Clock::now() + next_series_lifetime};
@@ -168,7 +183,7 @@ HttpReply Api::set_next_series(Request request) {
     });
   }
   if (settings.is_object()) settings.erase("detector_series_id");
-  next.user = read_settings(settings);
+  next.user = checked_settings(settings);
   next.text = to_text(settings);
   const std::optional<NextSeries> replaced = pipeline_.set_next_series(next);
   if (replaced)
@@ -186,7 +201,7 @@ void Api::add_settings_routes(const History& history) {
     return json_reply(waiting);
   });
   put("/api/v1/series/{id}/settings", [this, &history](Request request, Name id) {
-    const UserSettings user = read_settings(settings_in(request));
+    const UserSettings user = checked_settings(settings_in(request));
     const Revision revision = pipeline_.revise_series(id, user);
     if (revision == Revision::done) return json_reply({{"bad_settings", user.left_out}});
     if (revision == Revision::too_late || history.knows(id))

@@ -5,6 +5,7 @@
 
 #include "daemon/http/event_hub.hpp"
 #include "daemon/http/previews.hpp"
+#include "ingest/files/allowed_folders.hpp"
 #include "ingest/stream/receiver.hpp"
 #include "metrics/metrics.hpp"
 #include "output/history.hpp"
@@ -20,7 +21,7 @@ class Api {
  public:
   /// If `token` is empty, requests need no authorisation.
   Api(Pipeline& pipeline, const History& history, EventHub& events, const Metrics& metrics,
-      const Receiver& receiver, std::string token);
+      const Receiver& receiver, std::string token, AllowedFolders allowed);
 
   HttpReply answer(const HttpRequest& request);
   /// Whether the reply may run to megabytes, or be slow to compute.
@@ -38,6 +39,8 @@ class Api {
   void add_series_routes(const History& history);
   void add_preview_routes();
   void add_settings_routes(const History& history);
+  /// Leaves out the files that may not be read, so that the reply can say so.
+  [[nodiscard]] UserSettings checked_settings(const Json& settings) const;
   HttpReply set_next_series(const HttpRequest& request);
   void get(const std::string& path, Handler handler);
   void put(const std::string& path, Handler handler);
@@ -45,6 +48,7 @@ class Api {
 
   Pipeline& pipeline_;
   std::string token_;
+  AllowedFolders allowed_;
   Previews previews_;
   std::vector<Route> routes_;
 };

@@ -52,6 +52,8 @@ struct Options {
   double stuck_timeout_s = 30;
   std::vector<std::string> excluded_batches;
   bool strict{};
+  std::vector<std::filesystem::path> allowed_folders;
+  std::string export_format;
 
   std::string bind;
   std::string protocol = "stream2";

@@ -8,7 +8,9 @@
 #include "daemon/http/api.hpp"
 #include "daemon/options/devices.hpp"
 #include "daemon/service/service.hpp"
+#include "ingest/files/allowed_folders.hpp"
 #include "ingest/files/hdf5_threads.hpp"
+#include "ingest/files/reference_file.hpp"
 #include "ingest/stream/receiver.hpp"
 #include "metrics/metrics.hpp"
 #include "output/publisher.hpp"
@@ -29,7 +31,8 @@ PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
       .overload = options.overload == "wait" ? Overload::wait : Overload::shed,
       .queue_bytes = options.queue_mb << 20,
       .idle_timeout = Seconds(options.idle_timeout_s),
-      .reduction = {.cache_bytes = options.cache_mb << 20, .live = true, .make_store = make_scratch_store},
+      .reduction = {.cache_bytes = options.cache_mb << 20, .live = true, .make_store = make_scratch_store,
+   .read_reference = [allowed = AllowedFolders(options.allowed_folders)](const std::string& path) { return read_reference(allowed.file(path)); }},
       .analyse = std::move(analyse),
       .stuck_timeout = Seconds(options.stuck_timeout_s)};
 }
@@ -72,7 +75,7 @@ struct Daemon::Parts {
         // The metrics observe first, so that they already count any result that a subscriber has received.
         pipeline(pipeline_options(options, std::move(analyse)), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),
-        api(pipeline, history, events, metrics, receiver, options.token),
+        api(pipeline, history, events, metrics, receiver, options.token, AllowedFolders(options.allowed_folders)),
         http(io, options.http, std::bind_front(&Api::answer, &api), Api::is_bulky),
         receiver(receiver_options(options), std::bind_front(&Pipeline::accept, &pipeline)) {}
 

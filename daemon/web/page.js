@@ -1,6 +1,7 @@
 // Asks the daemon twice a second, and shows the latest series or the one that was chosen.
 import { showCells, showCharts } from "./charts.js";
 import { byId, element, fill, fillTable, fixed, get, percent, row } from "./dom.js";
+import { showFinished } from "./finished.js";
 import { showGrids } from "./grids.js";
 import { showSummary } from "./summary.js";
 import { showLatestFrame } from "./viewer.js";
@@ -63,6 +64,7 @@ async function showSeries() {
   if (version === shownVersion) return;
   shownVersion = version;
   showSummary(summary);
+  showFinished(summary);
   showCells(summary);
   showGrids(summary.mode === "grid" ? await get(`series/${id}/grids`) : [], summary.crystals || []);
   await showCharts(summary);

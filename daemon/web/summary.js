@@ -12,14 +12,14 @@ function figuresOf(summary) {
     figures.push(["Hit rate (lately)", `${percent(rates.overall.hit)} (${percent(rates.recent.hit)})`]);
   }
   if (rates.overall) figures.push(["Hits indexed", percent(rates.overall.indexing)]);
-  figures.push(["Resolution", fixed(summary.resolution, 2, " Å")]);
+  figures.push(["Resolution", fixed(summary.table_one ? summary.table_one.overall.d_min : summary.resolution, 2, " Å")]);
   if (summary.space_group) {
     figures.push(["Space group", [summary.space_group, ...(summary.space_group_alternatives || []).slice(0, 2)].join(" or ") +
       ((summary.space_group_alternatives || []).length > 2 ? " or others" : "")]);
   }
   if (summary.cell) figures.push([`Cell, ${summary.bravais}`, summary.cell.map((each) => each.toFixed(1)).join("  ")]);
   if (statistics) {
-    const within = statistics.to_resolution;
+    const within = summary.table_one ? summary.table_one.overall : statistics.to_resolution;
     figures.push([`Complete to ${within.d_min.toFixed(1)} Å`, percent(within.completeness, 1)], ["Multiplicity", fixed(within.multiplicity, 1)],
       ["I/σ", fixed(within.i_over_sigma, 1)], ["CC½", fixed(within.cc_half, 3)]);
   }

@@ -8,6 +8,10 @@ interface Distribution { quartiles: number[]; first_edge: number; bin_width: num
 interface Crystal { grid_index: number; centre_of_mass: number[]; bounding_box: number[][] }
 interface Grid { columns: number; rows: number; spots: number[] }
 
+interface Peak { height_sigma: number; position: number[]; nearest_atom: string; distance: number }
+interface Model { note: string; r_work: number; r_free: Figure; difference_peaks: Peak[]; anomalous_peaks: Peak[] }
+interface TableOne { overall: Shell; inner: Shell; outer: Shell; limited_by: string; wilson_b: Figure; anomalous_resolution: Figure }
+
 interface Brief {
   series: string;
   tag?: string | null;
@@ -30,6 +34,8 @@ interface Summary extends Brief {
   space_group_alternatives: string[] | null;
   verdict_reason: string | null;
   statistics: { to_resolution: Shell; shells: Shell[] } | null;
+  table_one: TableOne | null;
+  model: Model | null;
   not_merged: string | null;
   warnings: Advice[];
   decisions: Advice[];

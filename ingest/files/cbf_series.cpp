@@ -48,6 +48,14 @@ class CbfSeries final : public StoredSeries {
 
   [[nodiscard]] bool has_frame(std::int64_t number) const override { return !files_.at(number).empty(); }
 
+  [[nodiscard]] std::vector<ImageFile> image_files() const override {
+    std::vector<ImageFile> files;
+    for (std::int64_t number = 0; number < std::ssize(files_); ++number) {
+      if (has_frame(number)) files.push_back({std::filesystem::absolute(files_[number]), number});
+    }
+    return files;
+  }
+
   [[nodiscard]] Frame frame(std::int64_t number) const override {
     if (!has_frame(number)) throw InputError("there is no file for this angle");
     Frame frame = read_cbf(files_.at(number)).frame;

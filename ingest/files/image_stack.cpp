@@ -142,6 +142,12 @@ ImageStack::ImageStack(const H5::Group& parent, const std::string& name, int dep
   if (is_virtual()) follow_sources(dataset_.getCreatePlist(), depth);
 }
 
+ImageFile ImageStack::location() const {
+  return {.path = std::filesystem::absolute(dataset_.getFileName()).lexically_normal(),
+          .dataset = dataset_.getObjName(),
+          .dimensions = static_cast<int>(shape(dataset_).size())};
+}
+
 void ImageStack::follow_sources(const H5::DSetCreatPropList& layout, int depth) {
   constexpr int deepest = 4;  // more levels than writers use; the limit ends a circular reference
   if (depth == deepest)

@@ -7,6 +7,7 @@
 #include "ingest/files/hdf5.hpp"
 #include "model/experiment/bitmap.hpp"
 #include "support/errors.hpp"
+#include "model/experiment/settings.hpp"
 
 namespace braggd::hdf5 {
 
@@ -21,6 +22,9 @@ class ImageStack {
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] ImageSize size() const { return size_; }
   [[nodiscard]] bool is_virtual() const { return hdf5::is_virtual(dataset_); }
+
+  /// The file that holds the dataset, and its path there, whatever link led to it.
+  [[nodiscard]] ImageFile location() const;
 
   /// The number of images up to and including the last that was written. It is below `count()` after an
   /// aborted collection.

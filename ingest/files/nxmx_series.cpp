@@ -69,6 +69,13 @@ class NxmxSeries final : public StoredSeries {
     return number < first + stack.count();
   }
 
+  [[nodiscard]] std::vector<ImageFile> image_files() const override {
+    const std::scoped_lock lock(mutex_);
+    std::vector<ImageFile> files;
+    for (const auto& [first, stack] : stacks_) files.emplace_back(stack.location()).first_frame = first;
+    return files;
+  }
+
   [[nodiscard]] Frame frame(std::int64_t number) const override try {
     const std::scoped_lock lock(mutex_);  // HDF5's C++ layer is for one thread at a time
     H5::Exception::dontPrint();

@@ -76,6 +76,11 @@ std::vector<Advice> damage_advice(const MergedData& merged, std::int64_t frames,
   return advice;
 }
 
+bool has_anomalous_signal_wanted(const MergeReport& report, const Settings& settings) {
+  const double wanted = settings.threshold(Threshold::target_anomalous_resolution);
+  return wanted == 0 || report.statistics.anomalous_resolution.value_or(INFINITY) <= wanted;
+}
+
 std::optional<Advice> enough_data(const MergeReport& report, std::int64_t reached) {
   const Coverage& coverage = report.coverage;
   if (!coverage.enough || !report.laue_group_settled || report.agreement.is_poor() ||

@@ -22,7 +22,7 @@ Verdict unusable(std::string reason) { return {Grade::unusable, std::move(reason
 Verdict doubtful(std::string reason) { return {Grade::doubtful, std::move(reason)}; }
 
 /// Warnings that by themselves make a result doubtful, the gravest first.
-constexpr std::array<std::pair<const char*, const char*>, 7> doubts{{
+constexpr std::array<std::pair<const char*, const char*>, 8> doubts{{
     {"implausible_header",
      "The header is implausible, so the cell may be wrong; correct it, and process again."},
     {"analysis_failed", "Part of the analysis failed, so frames are left out; process the files again."},
@@ -32,6 +32,7 @@ constexpr std::array<std::pair<const char*, const char*>, 7> doubts{{
     {"start_missed", "The series' start was missed, so its header is unknown; process its files instead."},
     {"sweep_left_out", "Some sweeps have another cell and were left out; check which the warnings name."},
     {"twinning", "The crystal looks twinned, so its true space group may be lower; refine it as a twin."},
+    {"reference_mismatch", "A reference does not fit, and was not used; check that this is the right sample."},
 }};
 
 Finding doubt_among(const Codes& said) {

@@ -5,6 +5,7 @@
 #include "pipeline/advice/decisions.hpp"
 #include "pipeline/advice/merge_warnings.hpp"
 #include "pipeline/advice/warnings.hpp"
+#include "pipeline/merging/finisher.hpp"
 
 namespace braggd {
 
@@ -40,11 +41,14 @@ MergeScheduler::MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor
       adviser_(adviser),
       group_(std::move(group)),
       emit_(std::move(emit)),
-      merges_live_(options.live) {}
+      options_(options) {
+  if (!info_->settings.references || info_->mode == Mode::grid) references_.emplace();
+}
 
 void MergeScheduler::take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t reached) {
   if (final_begun_) return;
   reached_ = reached;
+  if (!references_ && !reading_begun_) tasks.for_mergers.push_back(read_references());
   advise_if_enough();
   GroupMember& own = *group_.back();
   own.under_way = phase != SeriesPhase::open || reached > 0;
@@ -53,10 +57,10 @@ void MergeScheduler::take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t re
     own.intensities = processor_.intensities();
   // The final merge waits for the group's earlier series. A series that has started but has had no frame may
   // never end, so it is not waited for.
-  if (own.complete &&
+  if (own.complete && references_ &&
       std::ranges::none_of(group_, [](const auto& each) { return each->under_way && !each->complete; })) {
     tasks.for_mergers.push_back(final_merge());
-  } else if (merges_live_ && !live_running_ && own.intensities.count() > live_count_ &&
+  } else if (options_.live && !live_running_ && own.intensities.count() > live_count_ &&
              Clock::now() >= live_due_) {
     tasks.for_mergers.push_back(live_merge());
   }
@@ -67,6 +71,7 @@ Reduction MergeScheduler::reduction() const {
   reduction.forms = merged_.forms;  // of stills: the sets of crystals whose cells agree
   reduction.merge = merged_.merge;
   reduction.scales = merged_.scales;
+  reduction.finished = merged_.finished;
   reduction.frames_merged = merged_.frames_merged;
   if (reduction.why_not_merged.empty() && final_done_) reduction.why_not_merged = merged_.why_not_merged;
   reduction.only_noise = final_done_ && merged_.only_noise;
@@ -77,6 +82,27 @@ std::vector<Intensities> MergeScheduler::intensities_of_group() const {
   std::vector<Intensities> all(group_.size());
   std::ranges::transform(group_, all.begin(), &GroupMember::intensities);
   return all;
+}
+
+/// The files are read while the frames arrive, so that a bad one is reported in time to correct it.
+Task<ScaleFitter> MergeScheduler::read_references() {
+  reading_begun_ = true;
+  return [this](ScaleFitter& /*fitter*/) -> Completion {
+    std::vector<ReferenceFile> files;
+    std::vector<Advice> warnings;
+    for (ReferenceFile file : *info_->settings.references) {
+      try {
+        if (!file.content) file.content = std::make_shared<const Reference>(options_.read_reference(file.path));
+        files.push_back(std::move(file));
+      } catch (const std::exception& error) {
+        warnings.push_back({"bad_settings", std::string("A setting was left out. reference: ") + error.what()});
+      }
+    }
+    return [this, files, warnings] {
+      for (const Advice& warning : warnings) adviser_.say(warning);
+      references_ = files;
+    };
+  };
 }
 
 Task<ScaleFitter> MergeScheduler::live_merge() {
@@ -103,9 +129,10 @@ Task<ScaleFitter> MergeScheduler::final_merge() {
   const MergeOutcome refusal{.why_not_merged = lost.empty() ? why_given_up_ : lost, .failed = !lost.empty()};
   return [this, group = intensities_of_group(), refusal](ScaleFitter& fitter) mutable -> Completion {
     const std::vector<std::string> left_out = leave_out_other_cells(group);
-    const MergeOutcome outcome =
+    MergeOutcome outcome =
         refusal.why_not_merged.empty() ? processor_.merge_finally(group, fitter) : refusal;
     std::vector<Advice> warnings = other_cell_warnings(left_out);
+    std::ranges::move(finish(outcome, group, fitter), std::back_inserter(warnings));
     for (int member = 0; outcome.reduced.merged && member < std::ssize(group); ++member)
       std::ranges::move(
           sweeps_left_out(*outcome.reduced.merged, member, group[member].as<Dataset>(), group[member].series),
@@ -122,13 +149,29 @@ Task<ScaleFitter> MergeScheduler::final_merge() {
   };
 }
 
+std::vector<Advice> MergeScheduler::finish(MergeOutcome& outcome, std::vector<Intensities> group,
+                                           ScaleFitter& fitter) const {
+  Settings settings = info_->settings;
+  settings.references = references_;
+  if (group.back().cell_was_wrong) settings.space_group.reset();
+  const auto merge_like = [&](const Reference& reference) {
+    group.back().symmetry_from = &reference;
+    return processor_.merge_finally(group, fitter);
+  };
+  return finish_outcome(outcome, {.settings = settings,
+                                  .detector_edge = processor_.edge_resolution(),
+                                  .make_store = options_.make_store,
+                                  .merge_like = merge_like});
+}
+
 void MergeScheduler::take_outcome(const MergeOutcome& outcome, std::int64_t frames) {
   const std::shared_ptr<const MergedData>& data = outcome.reduced.merged;
   merged_ = {.forms = outcome.forms,
              .merge = data ? std::optional(data->report) : std::nullopt,
              .frames_merged = frames,
              .why_not_merged = outcome.why_not_merged,
-             .only_noise = outcome.only_noise};
+             .only_noise = outcome.only_noise,
+.finished = outcome.reduced.finished};
   for (Advice& advice : merge_warnings(merged_, final_done_)) adviser_.say_once(std::move(advice));
   if (!data) return;
   advise_if_enough();
@@ -149,6 +192,7 @@ void MergeScheduler::take_outcome(const MergeOutcome& outcome, std::int64_t fram
 
 void MergeScheduler::advise_if_enough() {
   if (!merged_.merge || adviser_.has_said("enough_data") || adviser_.doubts_header()) return;
+  if (!has_anomalous_signal_wanted(*merged_.merge, info_->settings)) return;
   if (std::optional<Advice> advice = enough_data(*merged_.merge, reached_))
     adviser_.say_once(std::move(*advice));
 }

@@ -3,8 +3,10 @@
 // and each of its steps takes in the next run of frames. A group is the series that are merged together.
 #pragma once
 
+#include "model/experiment/reference.hpp"
 #include "model/results/merge_options.hpp"
 #include "pipeline/modes/model_step.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 
@@ -13,6 +15,10 @@ struct ReductionOptions {
   bool live = true;                                     // merge while frames arrive, and not only at the end
   MakeStore make_store = make_memory_store;
   bool stills = true;  // if false, each still is indexed by itself, and none is kept
+  /// Reads a reference that a series' own settings name. Throws InputError.
+  std::function<Reference(const std::string& path)> read_reference = [](const std::string& path) -> Reference {
+    throw InputError(path + ": a series may name no file here");
+  };
 };
 
 /// A series' intensities so far. A copy is cheap, and does not change as the series goes on.
@@ -21,6 +27,7 @@ struct Intensities {
   std::variant<Dataset, StillsRun> data;
   std::shared_ptr<const PixelMask> mask;  // for a rotation, to predict the coverage of later frames
   bool cell_was_wrong{};                  // the given cell was a hint, and the series went on without it
+  const Reference* symmetry_from{};       // if set, the merge takes this reference's cell and space group
 
   /// Empty if the series is of the other kind.
   template <class Data>
@@ -94,6 +101,8 @@ class Processor : public Interface {
   // These are called on a merging thread, without the lock. The series' own intensities are the last of
   // `group`.
 
+  /// In angstrom, at the detector's edge; 0 if it is not known.
+  [[nodiscard]] double edge_resolution() const { return setup_.merge_options.targets.edge_resolution; }
   /// One live merge runs at a time.
   virtual MergeOutcome merge_live(std::span<const Intensities> group, ScaleFitter& fitter) = 0;
   [[nodiscard]] virtual MergeOutcome merge_finally(std::span<const Intensities> group,
@@ -106,6 +115,10 @@ class Processor : public Interface {
     if (own.cell_was_wrong) {
       options.cell.reset();
       options.space_group.reset();
+    }
+    if (own.symmetry_from != nullptr) {
+      options.cell = own.symmetry_from->cell;
+      options.space_group = own.symmetry_from->space_group;
     }
     return options;
   }

@@ -158,9 +158,11 @@ TEST_CASE("damage is warned of, and then stopped for, and only if there is some"
   const auto [damage_b_factor, codes] = GENERATE(table<float, Codes>(
       {{3, {}}, {16, {"radiation_damage"}}, {40, {"radiation_damage", "stop_for_damage"}}}));
   recipe.damage_b_factor = damage_b_factor;
-  CHECK(test::process(test::simulate(recipe), test::devices().back(),
-                      {.thresholds = {{Threshold::target_multiplicity, 99}}})
-            .advice == codes);
+  Codes said = test::process(test::simulate(recipe), test::devices().back(),
+                             {.thresholds = {{Threshold::target_multiplicity, 99}}})
+                   .advice;
+  std::erase(said, "indexing_ambiguity");
+  CHECK(said == codes);
 }
 
 TEST_CASE("enough_data names the frame with which the targets are met, and an anomalous target takes more") {

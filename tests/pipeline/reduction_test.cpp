@@ -57,8 +57,8 @@ TEST_CASE("absorption is corrected, and the sigmas are honest") {
 TEST_CASE("a twinned crystal raises a warning") {
   Recipe recipe = short_sweep();
   recipe.twin_fraction = 0.3F;
-  CHECK(test::process(test::simulate(recipe), test::devices().back()).advice ==
-        std::vector<std::string>{"twinning"});
+  CHECK_THAT(test::process(test::simulate(recipe), test::devices().back()).advice,
+             Catch::UnorderedEquals(std::vector<std::string>{"indexing_ambiguity", "twinning"}));
 }
 
 TEST_CASE("sweeps of one group are indexed alike and merged together") {

@@ -1,0 +1,14 @@
+// Reads a rotation's results back from its folder.
+#pragma once
+
+#include <filesystem>
+
+#include "model/results/integrated.hpp"
+
+namespace braggd {
+
+/// Reads results.h5 and summary.json, and takes the scaled intensities from unmerged.mtz if there is one.
+/// Throws InputError, whose text names the file.
+IntegratedSeries read_results_folder(const std::filesystem::path& folder);
+
+}  // namespace braggd

@@ -1,0 +1,18 @@
+// The names of the files in a results folder. docs/files.md describes them.
+#pragma once
+
+namespace braggd::file_names {
+
+constexpr const char* frames_name = "frames.jsonl";
+constexpr const char* summary_name = "summary.json";
+constexpr const char* results_name = "results.h5";
+constexpr const char* merged_name = "merged.mtz";
+constexpr const char* unmerged_name = "unmerged.mtz";
+constexpr const char* final_mtz_name = "final.mtz";
+constexpr const char* final_cif_name = "final.cif";
+constexpr const char* maps_name = "maps.mtz";
+constexpr const char* fitted_name = "fitted.pdb";
+constexpr const char* report_name = "report.html";
+constexpr const char* ispyb_name = "ispyb.xml";
+
+}  // namespace braggd::file_names
