@@ -18,7 +18,7 @@ BRAGGD_VECTORISED void sum_frames(const ScalingView& view, std::span<FrameSums> 
 BRAGGD_VECTORISED void fit_each_crystal(const CrystalBatch& batch, std::span<CrystalFit> fits) {
   for (std::size_t i = 0; i < fits.size(); ++i)
     fits[i] = fit_crystal<Solo>(batch.observations.data() + batch.starts[i],
-                                batch.starts[i + 1] - batch.starts[i], batch.typical);
+                                batch.starts[i + 1] - batch.starts[i], batch.prior);
 }
 
 class CpuScaleFitter final : public ScaleFitter {

@@ -46,7 +46,7 @@ class GpuScaleFitter final : public ScaleFitter {
     fits_.reserve(batch.starts.size());
     launch_crystal_fits(stream_.upload<PartialObservation>(batch.observations, partials_),
                         {stream_.upload<int>(batch.starts, crystal_starts_), batch.starts.size()},
-                        batch.typical, fits_.data(), stream_);
+                        batch.prior, fits_.data(), stream_);
     return stream_.download(fits_.data(), batch.starts.size() - 1);
   }
 

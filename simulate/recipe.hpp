@@ -49,6 +49,14 @@ struct Recipe {
   float pseudo_rms = 0.3F;  // angstrom: how far each copy is displaced
   Vec3 anisotropy;          // square angstrom: more B along x, y and z, with a along x and b in the xy plane
 
+  /// A second crystal or piece, with this strength relative to the first. It is turned by `second_turn_deg`.
+  float second_strength{};
+  float second_turn_deg = 30;
+
+  float ice_rings{};  // counts per pixel on the crest of each smooth ice ring
+  /// Over these rotation angles, a shadow moves in over a third of the detector and out again.
+  std::array<double, 2> shadow_deg{};
+  int zingers{};            // on each frame
   float background = 0.5F;  // counts per pixel
   float spot_sigma_px = 0.8F;
   std::uint64_t seed = 1;

@@ -9,6 +9,7 @@
 #include "codec/bitshuffle.hpp"
 #include "crystal/integration/sensor_absorption.hpp"
 #include "crystal/lattice/cell.hpp"
+#include "simulate/blemishes.hpp"
 #include "simulate/paint.hpp"
 #include "support/errors.hpp"
 
@@ -117,9 +118,19 @@ std::vector<TrueSpot> Simulation::spots(std::int64_t number) const {
   if (!recipe_.grids.empty()) return spots_in_box(number);
   const std::optional<Mat3> at_zero = a_matrix(number);
   if (!at_zero) return {};
-  std::vector<TrueSpot> spots =
-      spots_of(*at_zero, static_cast<double>(number) * radians(recipe_.oscillation_deg));
-  apply_scale_factors(spots, *at_zero, number);
+  const auto scaled_spots = [&](const Mat3& a_matrix) {
+    std::vector<TrueSpot> spots =
+        spots_of(a_matrix, static_cast<double>(number) * radians(recipe_.oscillation_deg));
+    apply_scale_factors(spots, a_matrix, number);
+    return spots;
+  };
+  std::vector<TrueSpot> spots = scaled_spots(*at_zero);
+  if (recipe_.second_strength == 0) return spots;
+  const Vec3 arbitrary_axis = unit({1, 2, 3});
+  for (TrueSpot spot : scaled_spots(rotation(arbitrary_axis, radians(recipe_.second_turn_deg)) * *at_zero)) {
+    spot.painted.counts *= recipe_.second_strength;
+    spots.push_back(spot);
+  }
   return spots;
 }
 
@@ -149,13 +160,11 @@ std::vector<TrueSpot> Simulation::spots_in_box(std::int64_t number) const {
 
 std::vector<TrueSpot> Simulation::ice_spots(std::int64_t number) const {
   constexpr int grains_per_ring = 80;  // enough spots for a ring to be recognised on one frame
-  // Angstrom: the 100, 002, 101, 102 and 110 rings of hexagonal ice.
-  constexpr std::array ring_spacings{3.897, 3.669, 3.441, 2.671, 2.249};
   // The grains' counts are exponentially distributed, with a mean of `Recipe::counts` divided by this rate.
   constexpr float counts_rate = 2;
   std::mt19937_64 random(random_bits(recipe_.seed, number));
   std::vector<TrueSpot> spots;
-  for (const double spacing : ring_spacings) {
+  for (const double spacing : simulated_ice_spacings) {
     const Vec3 ray = rotation({1, 0, 0}, 2 * std::asin(recipe_.wavelength / (2 * spacing))) * geometry_.beam;
     for (int grain = 0; grain < grains_per_ring; ++grain) {
       const Mat3 turn =
@@ -226,11 +235,12 @@ Frame Simulation::expose(std::int64_t number, std::span<const TrueSpot> spots) c
   for (const TrueSpot& spot : spots) painted.push_back(spot.painted);
   Scene scene = scene_;
   scene.seed = random_bits(recipe_.seed, (recipe_.mount << 32) + number + 1);
-  return {
-      .number = number,
-      .format = scene.format,
-      .encoding = Encoding::bitshuffle_lz4,
-      .data = share(compress_bitshuffle_lz4(renderer_->render(scene, painted), scene.format.pixel_bytes))};
+  std::vector<std::uint8_t> pixels = renderer_->render(scene, painted);
+  add_blemishes(recipe_, geometry_, scene, number, pixels);
+  return {.number = number,
+          .format = scene.format,
+          .encoding = Encoding::bitshuffle_lz4,
+          .data = share(compress_bitshuffle_lz4(pixels, scene.format.pixel_bytes))};
 }
 
 }  // namespace braggd

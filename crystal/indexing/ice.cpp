@@ -115,10 +115,12 @@ IceRings rings_shown_by(const std::vector<ReciprocalSpot>& reciprocal_spots) {
 
 }  // namespace
 
-bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape) {
+bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape,
+                      float sigmas) {
   if (rings.none()) return false;
-  const float reach = std::sqrt(shape.xx + shape.yy) * geometry.detector.pixel_fast_mm /
-                      (distance_mm(geometry.detector) * geometry.wavelength);
+  const float reach =
+      sigmas * std::sqrt((shape.xx + shape.yy - std::hypot(shape.xx - shape.yy, 2 * shape.xy)) / 2) *
+      geometry.detector.pixel_fast_mm / (distance_mm(geometry.detector) * geometry.wavelength);
   for (std::size_t ring = 0; ring < rings.size(); ++ring) {
     if (rings[ring] && std::fabs(inverse_d - band_of(ring).centre) < band_of(ring).half_width + reach)
       return true;

@@ -13,8 +13,10 @@ namespace braggd {
 /// revealed rings. The spots must be sorted by resolution, lowest first.
 IceRings remove_ice(std::vector<ReciprocalSpot>& reciprocal_spots, IceRings known = {});
 
-/// Whether a spot of this shape, at `inverse_d` in 1/angstrom, touches any of the `rings`.
-bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape);
+/// Whether a spot of this shape, at `inverse_d` in 1/angstrom, touches any of the `rings` within `sigmas`.
+/// The spot's narrowest width is taken, since an arc is long only along its ring.
+bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape,
+                      float sigmas);
 
 /// The ice rings that stand out from the background, which they do even if they are too smooth to have spots.
 IceRings rings_in_background(const RadialBackground& background);

@@ -32,8 +32,8 @@ std::vector<PredictedReflection> still_predictions(std::span<const IndexedCrysta
     const Mat3 a_matrix = plan.a_matrix * transposed(dual(plan.to_conventional));
     for (const Reflection& each : crystals[i].reflections) {
       const Covariance shape = shape_at(plan.shape, each.centre);
-      const bool is_on_ring =
-          touches_ice_ring(ice, plan.geometry, norm(a_matrix * to_vector(each.index)), shape);
+      const bool is_on_ring = touches_ice_ring(ice, plan.geometry, norm(a_matrix * to_vector(each.index)),
+                                               shape, still_radii().ring_outer);
       predictions.push_back({.centre = each.centre, .shape = shape, .flank = is_on_ring ? flanks : 0});
     }
   }

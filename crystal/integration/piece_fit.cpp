@@ -114,6 +114,15 @@ class PieceMixture {
             1 / (two_pi * std::sqrt(two_pi * determinant(shape) * frame_variance))};
   }
 
+  /// A piece's x and y on a frame, and its frame position counted from that frame's middle.
+  [[nodiscard]] Vec3 centre_on_frame(const RockingCurve& curve, Vec3 shift, int frame) const {
+    const float centre_frame = static_cast<float>(curve.crossing.frame) + shift.z;
+    const PixelPosition slide =
+        slide_on_frame(curve.slide_px, centre_frame, widths_.sigma_frames(curve.crossing), frame);
+    return {curve.crossing.centre.x + shift.x + slide.x, curve.crossing.centre.y + shift.y + slide.y,
+            centre_frame - static_cast<float>(frame) - 0.5F};
+  }
+
   /// The expectation step: divides a curve's counts among the pieces and the strays.
   std::array<PieceMoments, 2> share_out(RockingCurve& curve, Vec3 offset_rad, const Gaussian& gaussian) {
     // A tenth of the counts are strays, anywhere within some 100 pixels and the widest split's frames.
@@ -122,13 +131,14 @@ class PieceMixture {
     const std::array shares{1 - widths_.second_share, widths_.second_share};
     std::array<PieceMoments, 2> pieces{};
     for (RockingCurve::Part& part : curve.parts) {
+      const std::array centres{centre_on_frame(curve, shifts[0], part.frame),
+                               centre_on_frame(curve, shifts[1], part.frame)};
       const float weight = part.counts / curve.total / 4;
       float strays = 0;
       for (const PixelPosition point : sigma_points(part)) {
-        const Vec3 at{point.x - curve.crossing.centre.x, point.y - curve.crossing.centre.y,
-                      static_cast<float>(part.frame + 0.5 - curve.crossing.frame)};
+        const Vec3 at{point.x, point.y, 0};
         const auto density_of = [&](int piece) {
-          const Vec3 miss = at - shifts.at(piece);
+          const Vec3 miss = at - centres.at(piece);
           return shares.at(piece) * gaussian.peak *
                  std::exp(-(quadratic(gaussian.inverse_shape, miss.x, miss.y) +
                             square(miss.z) / gaussian.frame_variance) /
@@ -137,23 +147,26 @@ class PieceMixture {
         const std::array densities{density_of(0), is_split() ? density_of(1) : 0};
         const float density = densities[0] + densities[1] + stray_density;
         for (const int piece : {0, 1})
-          pieces.at(piece).add(at - shifts.at(piece), weight * densities.at(piece) / density);
+          pieces.at(piece).add(at - centres.at(piece), weight * densities.at(piece) / density);
         likelihood_ += weight * std::log(density);
         strays += stray_density / density / 4;
       }
       // The rocking curve's tails are judged later, so only a spot in the wrong place is a stray.
-      part.is_stray =
-          strays > 0.5F && std::ranges::all_of(shifts, [&](Vec3 shift) {
-            constexpr float furthest_sigmas = 3;
-            return quadratic(gaussian.inverse_shape, part.centre.x - curve.crossing.centre.x - shift.x,
-                             part.centre.y - curve.crossing.centre.y - shift.y) > square(furthest_sigmas);
-          });
+      part.is_stray = strays > 0.5F && std::ranges::all_of(centres, [&](Vec3 centre) {
+                        constexpr float furthest_sigmas = 3;
+                        return quadratic(gaussian.inverse_shape, part.centre.x - centre.x,
+                                         part.centre.y - centre.y) > square(furthest_sigmas);
+                      });
     }
     return pieces;
   }
 
-  static void add_turn(TurnEquations& equations, const TurnResponse& response, const Gaussian& gaussian,
+  static void add_turn(TurnEquations& equations, const RockingCurve& curve, const Gaussian& gaussian,
                        const PieceMoments& piece) {
+    // On a given frame, a later piece has slid less far.
+    TurnResponse response = curve.response;
+    response.x_px = response.x_px - response.frames * curve.slide_px.x;
+    response.y_px = response.y_px - response.frames * curve.slide_px.y;
     const Covariance& metric = gaussian.inverse_shape;
     const Vec3 by_x = response.x_px * metric.xx + response.y_px * metric.xy;
     const Vec3 by_y = response.x_px * metric.xy + response.y_px * metric.yy;
@@ -186,7 +199,7 @@ class PieceMixture {
         sums.weights.at(piece) += pieces.at(piece).weight;
         sums.frames_observed += rocking_share * pieces.at(piece).in_frames / gaussian.frame_variance;
         sums.frames_expected += rocking_share * pieces.at(piece).weight;
-        add_turn(turns.at(piece), curve.response, gaussian, pieces.at(piece));
+        add_turn(turns.at(piece), curve, gaussian, pieces.at(piece));
       }
     }
     const Vec3 step = turns[0].step();

@@ -16,6 +16,13 @@ struct Profile {
   /// counts has that fraction within scatter * sqrt(f (1 - f)).
   float scatter{};
   float graininess{};  // the relative difference between an ice ring under a reflection and on its flanks
+
+  /// Whether reflections keep so close to the profile that a bright pixel off its peak must be a zinger. A
+  /// spot that is sharper than a pixel and a frame can fall wholly beside its predicted place.
+  [[nodiscard]] BRAGGD_HD bool is_reliable() const {
+    constexpr float most_scatter = 0.12F;
+    return scatter < most_scatter;
+  }
 };
 
 BRAGGD_HD inline Profile uncorrected_profile() {
@@ -125,10 +132,10 @@ class NetLevels {
     return sums;
   }
 
-  /// Leaves out the level with the greatest excess of counts, if no profile could explain it. Returns what
-  /// that excess would add to the intensity if it were real after all, or 0 if there is no such level.
+  /// Leaves out the level with the greatest excess of counts, if no profile could explain it. Returns that
+  /// level, or an empty pool if there is no such level.
   template <class Overlaps>
-  BRAGGD_HD float drop_zinger(AmplitudeSums& sums, Overlaps& overlaps) {
+  BRAGGD_HD NetPool drop_zinger(AmplitudeSums& sums, Overlaps& overlaps) {
     // A zinger stands out from the noise, has several times the counts that the other levels predict, and
     // is more than a real spot's tails could hold. A level with much of the profile cannot be judged.
     constexpr float least_sigmas = 6;
@@ -147,16 +154,16 @@ class NetLevels {
       worst = i;
       worst_sigmas_squared = square(excess) / variance;
     }
-    if (worst < 0) return 0;
+    if (worst < 0) return {};
     const NetPool suspect = replace(worst, {});
     const AmplitudeSums without = solve(overlaps);
     if (without.profile > 0 && suspect.counts > without.amplitude() * (least_ratio * suspect.profile +
                                                                        most_tail_share * whole_profile_)) {
       sums = without;
-      return suspect.counts * suspect.profile / whole_profile_;
+      return suspect;
     }
     replace(worst, suspect);
-    return 0;
+    return {};
   }
 
  private:
@@ -184,11 +191,11 @@ BRAGGD_HD ShoeboxIntensity fit_shoebox(const ShoeboxSums& sums, const Profile& p
   ShoeboxIntensity result{.background = ring_mean(sums), .partiality = sums.partiality, .flags = sums.flags};
   NetLevels levels(sums, profile);
   AmplitudeSums fit = levels.solve(overlaps);
-  float doubt = 0;
+  float doubt = 0;  // the counts that were left out as zingers, but may be real
   for (int i = 0; i < most_zingers && fit.profile > 0; ++i) {
-    const float dropped = levels.drop_zinger(fit, overlaps);
-    if (dropped == 0) break;
-    doubt += dropped;
+    const NetPool dropped = levels.drop_zinger(fit, overlaps);
+    if (dropped.counts == 0) break;
+    doubt += dropped.counts * (profile.is_reliable() ? dropped.profile / levels.whole_profile() : 1);
     result.flags |= has_zinger;
   }
   const NetPool all = levels.total(overlaps.total());
@@ -208,7 +215,8 @@ BRAGGD_HD ShoeboxIntensity fit_shoebox(const ShoeboxSums& sums, const Profile& p
       std::sqrt((fit.profile + background_variance) * square(all.profile / fit.profile) + square(doubt));
   result.recorded = usable * sums.partiality;
   const float measured = usable * std::min(fit.profile / fit.profile_if_alone, 1.0F);
-  result.profile_error = profile.scatter * std::sqrt((1 - measured) / measured);
+  const bool is_ambiguous = doubt > 0 && !profile.is_reliable();
+  result.profile_error = is_ambiguous ? 1 : profile.scatter * std::sqrt((1 - measured) / measured);
   return result;
 }
 

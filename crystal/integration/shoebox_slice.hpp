@@ -22,6 +22,15 @@ BRAGGD_HD inline float partiality_on_frame(float centre_frame, float sigma_frame
   return (1 - tail_share) * gaussian(sigma_frames) + tail_share * gaussian(rocking_tail_width * sigma_frames);
 }
 
+/// Where a spot lies on a frame, relative to its position at the centre of its rocking curve.
+BRAGGD_HD inline PixelPosition slide_on_frame(PixelPosition slide_px, float centre_frame, float sigma_frames,
+                                              int frame) {
+  // A frame's counts come from nearer to the curve's centre than the frame's middle. 1/12 is its variance.
+  const float frames = (static_cast<float>(frame) + 0.5F - centre_frame) * square(sigma_frames) /
+                       (square(sigma_frames) + 1.0F / 12);
+  return {slide_px.x * frames, slide_px.y * frames};
+}
+
 /// The level that pools the pixels at a depth. The inner levels hold most of the counts, and are thinner.
 BRAGGD_INLINE int profile_level(float depth) {
   constexpr float inner_level_depth = 0.6F;  // the outer levels are twice as deep
@@ -81,14 +90,23 @@ BRAGGD_HD inline ShoeboxSlice still_slice(Covariance shape, PixelPosition centre
 }
 
 /// A flanking frame stands in for one of the signal frames, and is pooled by that frame's profile. Each level
-/// then has the same pixels in its background as in its signal.
+/// then has the same pixels in its background as in its signal. The frames nearest to the peak have their
+/// turn first, since a flank may be short.
+BRAGGD_HD inline int signal_frame_for(const PredictedReflection& own, int frame) {
+  if (frame >= own.first && frame <= own.last) return frame;
+  const int frames = own.last - own.first + 1;
+  const int turn = (frame < own.first ? own.first - frame - 1 : frame - own.last - 1) % frames;
+  const int from_peak = turn % 2 == 0 ? -turn / 2 : (turn + 1) / 2;
+  const int peak = std::clamp(static_cast<int>(std::floor(own.frame)), own.first, own.last);
+  return own.first + (peak - own.first + from_peak + frames) % frames;
+}
+
 BRAGGD_HD inline ShoeboxSlice slice_of(const PredictedReflection& own, int frame, ShoeboxRadii radii) {
   constexpr float least_height = 1e-9F;     // keeps the logarithm finite
   constexpr float deepest_disturbance = 9;  // at this depth, the profile is 0.01 % of its peak
   if (own.sigma_frames == 0) return still_slice(own.shape, own.centre, radii);
   if (frame < own.first - own.flank || frame > own.last + own.flank) return {};
-  const int frames = own.last - own.first + 1;
-  const int signal_frame = own.first + ((frame - own.first) % frames + frames) % frames;
+  const int signal_frame = signal_frame_for(own, frame);
   const SecondPiece& second = own.second;
   const auto main_on = [&](int number) {
     return (1 - second.share) * partiality_on_frame(own.frame, own.sigma_frames, own.tail_share, number);
@@ -103,20 +121,24 @@ BRAGGD_HD inline ShoeboxSlice slice_of(const PredictedReflection& own, int frame
   const float peak =
       main_on(peak_frame) +
       second_on(peak_frame) * std::exp(-quadratic(inverse_shape, second.shift_px.x, second.shift_px.y) / 2);
-  const auto peak_at = [&](PixelPosition centre, float partiality) {
+  const auto peak_at = [&](PixelPosition shift_px, float shift_frames, float partiality) {
+    const PixelPosition slide =
+        slide_on_frame(own.slide_px, own.frame + shift_frames, own.sigma_frames, signal_frame);
     const float height = std::max(partiality / peak, least_height);
     return ShoeboxSlice::Peak{
-        centre, height, std::min(2 * (deepest_disturbance + std::log(height)), square(radii.ring_inner))};
+        {own.centre.x + shift_px.x + slide.x, own.centre.y + shift_px.y + slide.y},
+        height,
+        std::min(2 * (deepest_disturbance + std::log(height)), square(radii.ring_inner))};
   };
   const float main_part = main_on(signal_frame);
   const float second_part = second_on(signal_frame);
-  const PixelPosition second_centre{own.centre.x + second.shift_px.x, own.centre.y + second.shift_px.y};
-  return {frame == signal_frame ? SliceRole::signal : SliceRole::flank,
-          own.shape,
-          inverse_shape,
-          peak_at(own.centre, main_part),
-          second.share > 0 ? peak_at(second_centre, second_part) : ShoeboxSlice::Peak{},
-          main_part + second_part};
+  return {
+      frame == signal_frame ? SliceRole::signal : SliceRole::flank,
+      own.shape,
+      inverse_shape,
+      peak_at({}, 0, main_part),
+      second.share > 0 ? peak_at(second.shift_px, second.shift_frames, second_part) : ShoeboxSlice::Peak{},
+      main_part + second_part};
 }
 
 /// The distance between a still's spot and its next flank, in pixels. It lets their signal ellipses just

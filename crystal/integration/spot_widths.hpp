@@ -23,6 +23,9 @@ struct TurnResponse {
   }
 };
 
+/// How far a spot moves around the beam for each frame, as the mosaic's blocks diffract one after another.
+PixelPosition slide_of(const Experiment& experiment, const Crossing& crossing);
+
 struct SpotWidths {
   SpotShape shape;
   float point_sigma{};   // 1/angstrom: a lattice point's width due to the finite mosaic blocks
@@ -49,6 +52,7 @@ struct RockingCurve {
 
   Crossing crossing;
   TurnResponse response;
+  PixelPosition slide_px;
   std::vector<Part> parts;  // in frame order
   float total{};
   std::vector<int> blank_frames;  // the frames just before and after `parts`, on which no spot was found

@@ -52,25 +52,55 @@ class CrossingFinder {
   boost::unordered_flat_map<std::int64_t, int> first_of_;
 };
 
+/// A lattice as it stands in the middle of one frame.
+struct LatticeOnFrame {
+  Mat3 a_matrix, to_index;
+
+  /// The squared distance from `q` to the nearest lattice point. The part along `travel` counts for less,
+  /// since a spot's q is known only to within a frame in that direction.
+  [[nodiscard]] float miss_squared(Vec3 q, Vec3 travel) const {
+    constexpr float discount = 0.9F;
+    const Vec3 miss = q - a_matrix * nearest_whole(to_index * q);
+    return dot(miss, miss) - discount * square(dot(miss, travel)) / dot(travel, travel);
+  }
+};
+
+std::vector<LatticeOnFrame> lattices_at(std::span<const Mat3> a_matrices, const Goniometer& goniometer,
+                                        std::int64_t frame) {
+  const Mat3 from_zero = transposed(goniometer.rotation_to_zero(static_cast<double>(frame) + 0.5));
+  std::vector<LatticeOnFrame> lattices;
+  for (const Mat3& each : a_matrices)
+    lattices.push_back({from_zero * each, transposed(dual(from_zero * each))});
+  return lattices;
+}
+
+float least_miss_squared(std::span<const LatticeOnFrame> lattices, Vec3 q, Vec3 travel) {
+  float least = std::numeric_limits<float>::infinity();
+  for (const LatticeOnFrame& each : lattices) least = std::min(least, each.miss_squared(q, travel));
+  return least;
+}
+
 /// The curve of each crossing that has spots. A reflection with a saturated spot has lost its shape, and has
-/// no curve. A spot is tried with the index that each of the `a_matrices` gives it.
-std::vector<RockingCurve> match_spots(const Experiment& experiment, std::span<const Mat3> a_matrices,
-                                      std::span<const Crossing> crossings,
+/// no curve. A spot is tried with the index that each of the `pieces` gives it, unless one of the `others`
+/// fits it better.
+std::vector<RockingCurve> match_spots(const Experiment& experiment, std::span<const Mat3> pieces,
+                                      std::span<const Mat3> others, std::span<const Crossing> crossings,
                                       std::span<const SpotsOnFrame> frames) {
   const Geometry& geometry = experiment.geometry;
   const CrossingFinder finder(crossings, beam_centre(geometry));
   std::vector<int> curve_of(crossings.size(), -1);
   std::vector<RockingCurve> curves;
-  std::vector<Mat3> to_indices(a_matrices.size());
   for (const auto& [frame, spots] : frames) {
-    const Mat3 to_zero = experiment.goniometer.rotation_to_zero(static_cast<double>(frame) + 0.5);
-    std::ranges::transform(a_matrices, to_indices.begin(),
-                           [&](const Mat3& each) { return transposed(dual(each)) * to_zero; });
+    const std::vector<LatticeOnFrame> own = lattices_at(pieces, experiment.goniometer, frame);
+    const std::vector<LatticeOnFrame> foreign = lattices_at(others, experiment.goniometer, frame);
     for (const Spot& spot : spots) {
       const Vec3 q = scattering_vector(geometry, ray_to(geometry.detector, spot.centre));
+      const Vec3 travel = cross(experiment.goniometer.axis, q);
+      if (!foreign.empty() && least_miss_squared(foreign, q, travel) < least_miss_squared(own, q, travel))
+        continue;
       int match = -1;
-      for (std::size_t i = 0; i < to_indices.size() && match < 0; ++i)
-        match = finder.find(nearest_index(to_indices[i] * q), spot);
+      for (std::size_t i = 0; i < own.size() && match < 0; ++i)
+        match = finder.find(nearest_index(own[i].to_index * q), spot);
       if (match < 0) continue;
       if (curve_of[match] < 0) {
         curve_of[match] = static_cast<int>(curves.size());
@@ -113,6 +143,7 @@ SectorCurves sector_curves(std::vector<RockingCurve> curves, const Experiment& e
   SectorCurves sector{strongest_curves(std::move(curves))};
   for (RockingCurve& curve : sector.curves) {
     curve.response = {experiment, curve.crossing};
+    curve.slide_px = slide_of(experiment, curve.crossing);
     curve.faint_counts = faint_counts;
     for (const int frame : {curve.parts.front().frame - 1, curve.parts.back().frame + 1}) {
       if (std::ranges::binary_search(frames, frame, {}, &SpotsOnFrame::frame))
@@ -145,14 +176,15 @@ Mat3 turned_by(const Mat3& a_matrix, Vec3 turn_rad) {
 
 void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix,
                               std::span<const Crossing> crossings, std::span<const SpotsOnFrame> frames,
-                              bool may_be_split) {
+                              const OtherLattices& others) {
   // A split is sought after sectors 1, 2, 4 and 8, and then every 60 degrees, since a crystal may crack.
   constexpr unsigned sectors_per_search = 12;
   const bool was_split = widths_ && widths_->second_share > 0;
   std::vector<Mat3> a_matrices{a_matrix};
   if (was_split)
     a_matrices = {turned_by(a_matrix, offset_rad()), turned_by(a_matrix, offset_rad() + widths_->split_rad)};
-  std::vector<RockingCurve> curves = match_spots(experiment, a_matrices, crossings, frames);
+  std::vector<RockingCurve> curves =
+      match_spots(experiment, a_matrices, others.a_matrices, crossings, frames);
   if (curves.empty()) return;
   const Vec3 offset = was_split ? offset_rad() : Vec3{};
   if (sectors_.size() == pooled_sectors) sectors_.erase(sectors_.begin());
@@ -168,8 +200,8 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
   ++sectors_seen_;
   const bool searches = sectors_seen_ < sectors_per_search ? std::has_single_bit(sectors_seen_)
                                                            : sectors_seen_ % sectors_per_search == 0;
-  if (!may_be_split) widths_->second_share = 0;
-  if (searches && may_be_split) search_for_split(sectors_, *widths_);
+  if (others.any_is_near) widths_->second_share = 0;
+  if (searches && !others.any_is_near) search_for_split(sectors_, *widths_);
   refine_pieces(sectors_, *widths_);
   const bool has_changed = was_split != (widths_->second_share > 0);
   fit_rocking_curve(sectors_,

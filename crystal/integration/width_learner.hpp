@@ -14,13 +14,18 @@ struct SpotsOnFrame {
   std::span<const Spot> spots;
 };
 
+/// The other lattices on the same frames, whose spots must not be taken for this one's.
+struct OtherLattices {
+  std::vector<Mat3> a_matrices;
+  bool any_is_near{};  // so near that it would pass for a second piece
+};
+
 /// Fits the latest few sectors together. A sector is a few degrees of a sweep, and may have few strong spots.
 class WidthLearner {
  public:
   /// `crossings` must have been predicted from `a_matrix`, and be sorted by index. `frames` must be in order.
-  /// `may_be_split` is false if another tracked lattice is so near that it would pass for a second piece.
   void add_sector(const Experiment& experiment, const Mat3& a_matrix, std::span<const Crossing> crossings,
-                  std::span<const SpotsOnFrame> frames, bool may_be_split);
+                  std::span<const SpotsOnFrame> frames, const OtherLattices& others);
 
   /// Empty until a spot has been seen.
   [[nodiscard]] const std::optional<SpotWidths>& widths() const { return widths_; }

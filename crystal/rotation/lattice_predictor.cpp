@@ -27,7 +27,7 @@ float rocking_sigmas(float tail_share) {
 std::vector<PredictedReflection> LatticePredictor::predict(const Sector& sector,
                                                            const Sector::Crystal& crystal,
                                                            std::span<const SpotsOnFrame> frames,
-                                                           bool may_be_split,
+                                                           const OtherLattices& others,
                                                            const PredictionSettings& settings) {
   a_matrix_ = crystal.a_matrix;
   experiment_ = sector.experiment;
@@ -36,7 +36,7 @@ std::vector<PredictedReflection> LatticePredictor::predict(const Sector& sector,
   std::vector<Crossing> crossings =
       crossings_in(std::max(sector.first_frame - settings.reach_frames, end_frame_), sector.end_frame,
                    settings.reach_frames);
-  learner_.add_sector(experiment_, a_matrix_, crossings, frames, may_be_split);
+  learner_.add_sector(experiment_, a_matrix_, crossings, frames, others);
   return predictions_of(std::move(crossings), sector.end_frame, settings);
 }
 
@@ -88,6 +88,7 @@ PredictedReflection LatticePredictor::prediction_of(const Crossing& crossing, fl
       .frame = static_cast<float>(crossing.frame),
       .sigma_frames = widths.sigma_frames(crossing),
       .tail_share = widths.tail_share,
+      .slide_px = slide_of(experiment_, crossing),
       .radius = crossing.inverse_d / max_inverse_d,
       .azimuth = std::atan2(beam.y - crossing.centre.y, beam.x - crossing.centre.x) /
                  (2 * std::numbers::pi_v<float>)+0.5F,
@@ -101,18 +102,22 @@ PredictedReflection LatticePredictor::prediction_of(const Crossing& crossing, fl
     prediction.frame += std::clamp(offset.z, -reach, reach);
     prediction.second = {widths.second_share, {split.x, split.y}, split.z};
   }
+  // A reflection on an ice ring keeps part of the reach for its flanks, which are up to twice as long as it.
+  constexpr float signal_share_of_reach = 0.75F;
+  const bool is_icy = touches_ice_ring(settings.ice, experiment_.geometry, crossing.inverse_d,
+                                       prediction.shape, rotation_radii.ring_outer);
+  const float signal_reach = is_icy ? signal_share_of_reach * reach : reach;
   const float half_frames = rocking_sigmas(widths.tail_share) * prediction.sigma_frames;
-  const auto frame_at = [&](float from_centre) {
+  const auto frame_at = [&](double from_centre, double within) {
     return static_cast<int>(std::floor(
-        std::clamp<double>(prediction.frame + from_centre, crossing.frame - reach, crossing.frame + reach)));
+        std::clamp(prediction.frame + from_centre, crossing.frame - within, crossing.frame + within)));
   };
-  prediction.first = frame_at(std::min(prediction.second.shift_frames, 0.0F) - half_frames);
-  prediction.last = frame_at(std::max(prediction.second.shift_frames, 0.0F) + half_frames);
-  // Each flank is up to twice as long as the signal, as far as the shoebox's reach allows.
-  if (touches_ice_ring(settings.ice, experiment_.geometry, crossing.inverse_d, prediction.shape))
-    prediction.flank =
-        std::min({2 * (prediction.last - prediction.first + 1), prediction.first - frame_at(-2 * reach),
-                  frame_at(2 * reach) - prediction.last});
+  prediction.first = frame_at(std::min(prediction.second.shift_frames, 0.0F) - half_frames, signal_reach);
+  prediction.last = frame_at(std::max(prediction.second.shift_frames, 0.0F) + half_frames, signal_reach);
+  if (is_icy)
+    prediction.flank = std::min({2 * (prediction.last - prediction.first + 1),
+                                 prediction.first - frame_at(-2 * reach, reach),
+                                 frame_at(2 * reach, reach) - prediction.last});
   return prediction;
 }
 

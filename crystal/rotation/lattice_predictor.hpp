@@ -28,7 +28,7 @@ class LatticePredictor {
   /// reflections, and those of the few frames before it that have none yet. `frames` holds the sector's
   /// spots.
   std::vector<PredictedReflection> predict(const Sector& sector, const Sector::Crystal& crystal,
-                                           std::span<const SpotsOnFrame> frames, bool may_be_split,
+                                           std::span<const SpotsOnFrame> frames, const OtherLattices& others,
                                            const PredictionSettings& settings);
 
   /// Predicts the reflections from the end of the latest sector up to frame `to`.

@@ -74,16 +74,18 @@ std::vector<PredictedReflection> SweepPredictor::predict(const Sector& sector,
   settings_.ice = ice;
   std::vector<PredictedReflection> predictions;
   for (const Sector::Crystal& seen : sector.crystals) {
+    OtherLattices others;
     float nearest_rad = std::numeric_limits<float>::infinity();
     for (const Sector::Crystal& other : sector.crystals) {
-      if (&other != &seen)
-        nearest_rad = std::min(nearest_rad, misorientation_rad(seen.a_matrix, other.a_matrix));
+      if (&other == &seen) continue;
+      others.a_matrices.push_back(other.a_matrix);
+      nearest_rad = std::min(nearest_rad, misorientation_rad(seen.a_matrix, other.a_matrix));
     }
+    others.any_is_near = std::isfinite(nearest_rad);
     const bool is_strongest = &seen == &sector.crystals.front();
     Sector::Crystal crystal = seen;
     LatticePredictor& lattice = predictor_for(sector, crystal, is_strongest);
-    const std::vector<PredictedReflection> own =
-        lattice.predict(sector, crystal, frames, /*may_be_split=*/std::isinf(nearest_rad), settings_);
+    const std::vector<PredictedReflection> own = lattice.predict(sector, crystal, frames, others, settings_);
     predictions.insert(predictions.end(), own.begin(), own.end());
     if (lattice.sweep() < 0 || !lattice.widths()) continue;
     Sweep& sweep = sweeps_.at(lattice.sweep());

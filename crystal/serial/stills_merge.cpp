@@ -1,11 +1,11 @@
 #include "crystal/serial/stills_merge.hpp"
 
+#include <functional>
 #include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/serial/forms.hpp"
 #include "crystal/serial/stills_solution.hpp"
-#include <functional>
 
 namespace braggd {
 namespace {
@@ -30,12 +30,12 @@ CrystalFit widths_of(const Still& still) {
   constexpr float least_point_sigma = 5e-5F;  // 1/angstrom
   constexpr float least_mosaic_rad = 2e-4F;
   constexpr float least_bandwidth = 5e-4F;
-  constexpr float usual_tails = 0.05F;  // between a Gaussian and the rocking curve of a poor crystal
+  constexpr float usual_tails = 0.05F;    // between a Gaussian and the rocking curve of a poor crystal
   constexpr float unfitted_error = 0.5F;  // relative; large, because nothing is post-refined yet
   return {.log_point_sigma = std::log(still.spread.size_variance + square(least_point_sigma)) / 2,
           .log_mosaicity = std::log(still.spread.mosaic_variance + square(least_mosaic_rad)) / 2,
-.log_bandwidth = std::log(still.spread.bandwidth_variance + square(least_bandwidth)) / 2,
- .log_tails = std::log(usual_tails),
+          .log_bandwidth = std::log(still.spread.bandwidth_variance + square(least_bandwidth)) / 2,
+          .log_tails = std::log(usual_tails),
           .error = unfitted_error};
 }
 
@@ -72,7 +72,9 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
   }
   if (sample.empty()) throw NotMerged("too few crystals share a cell");
   CrystalFit typical = widths.front();
-  for (float CrystalFit::*width : shared_widths) typical.*width = quantile(widths, 0.5, std::mem_fn(width));
+  for (float CrystalFit::*width :
+       {&CrystalFit::log_point_sigma, &CrystalFit::log_mosaicity, &CrystalFit::log_bandwidth})
+    typical.*width = quantile(widths, 0.5, std::mem_fn(width));
   return {std::move(sample), typical, options, cycles, fitter};
 }
 

@@ -3,6 +3,7 @@
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/serial/ambiguity.hpp"
+#include "crystal/serial/crystal_prior.hpp"
 
 namespace braggd {
 namespace {
@@ -122,13 +123,13 @@ std::string operator_text(const Mat3& rotation, const Mat3& cb_op) {
 
 StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& typical,
                                const MergeOptions& options, int cycles, ScaleFitter& fitter)
-    : typical_(typical), targets_(options.targets), in_reference_(std::ssize(sample)) {
+    : prior_{typical, widest_crystal_sigmas()}, targets_(options.targets), in_reference_(std::ssize(sample)) {
   const PointGroup lattice = lattice_to_try(mean_axes(sample), options);
   const SpaceGroupChoices allowed(lattice, mean_axes(sample), options);
   // A merge in the lattice's full symmetry scales the crystals well enough to resolve the ambiguity.
   constexpr int rough_cycles = 2;
   const std::span first = for_symmetry_search(sample);
-  start_reference(first, std::vector(first.size(), FittedStill{.fit = typical_}), lattice);
+  start_reference(first, std::vector(first.size(), FittedStill{.fit = typical}), lattice);
   std::vector<FittedStill> fitted = post_refine(first, rough_cycles, fitter);
   std::vector<StillObservations> still_observations;
   for (std::size_t i = 0; i < first.size(); ++i)
@@ -168,15 +169,16 @@ void StillsSolution::start_reference(std::span<Partials> sample, std::span<const
   }
 }
 
-std::vector<FittedStill> StillsSolution::fit(std::span<Partials> crystals, ScaleFitter& fitter) const {
+std::vector<FittedStill> StillsSolution::fit(std::span<Partials> crystals, ScaleFitter& fitter,
+                                             CrystalPrior* learnt) const {
   std::vector<FittedStill> fitted(crystals.size());
-  CrystalBatch batch{.typical = typical_};
+  CrystalBatch batch{.prior = prior_};
   for (std::size_t i = 0; i < crystals.size(); ++i) {
     Partials& crystal = crystals[i];
     if (choices_.size() > 1) {
       std::vector<float> correlations;
       for (const Mat3& rotation : choices_)
-        correlations.push_back(merge_->correlation(crystal, rotation, typical_));
+        correlations.push_back(merge_->correlation(crystal, rotation, prior_.typical));
       crystal.reindex(fitted[i].reindexing =
                           choices_[std::ranges::max_element(correlations) - correlations.begin()]);
     }
@@ -186,6 +188,7 @@ std::vector<FittedStill> StillsSolution::fit(std::span<Partials> crystals, Scale
     batch.starts.push_back(static_cast<int>(batch.observations.size()));
   }
   const std::vector<CrystalFit> fits = fitter.fit_crystals(batch);
+  if (learnt != nullptr) *learnt = learnt_prior(batch, fits);
   for (std::size_t i = 0; i < crystals.size(); ++i) {
     fitted[i].fit = fits[i];
     fitted[i].correlation = merge_->correlation(crystals[i], identity(), fits[i]);
@@ -198,9 +201,8 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
                                                      ScaleFitter& fitter) {
   std::vector<FittedStill> fitted;
   for (int cycle = 0; cycle < cycles; ++cycle) {
-    fitted = fit(sample, fitter);
+    fitted = fit(sample, fitter, &prior_);
     const auto median = [&](auto measure) { return quantile(fitted, 0.5, measure); };
-    for (float CrystalFit::*width : shared_widths) typical_.*width = median([&](const FittedStill& each) { return each.fit.*width; });
     // The limit is an empirical fraction of the median, so it suits weak runs as well as strong ones. A sound
     // crystal that noise puts below the limit would have added little to the merge.
     constexpr float least_relative_correlation = 0.35F;

@@ -13,9 +13,6 @@ struct FittedStill {
   bool fits{};          // the crystal correlates well enough to be merged
 };
 
-/// The parameters whose priors are centred on the median crystal's values.
-constexpr std::array shared_widths{&CrystalFit::log_point_sigma, &CrystalFit::log_mosaicity, &CrystalFit::log_bandwidth, &CrystalFit::log_tails};
-
 /// Empirical: fewer crystals share too few reflections to show their symmetry.
 constexpr std::int64_t fewest_crystals_to_merge = 20;
 
@@ -36,12 +33,14 @@ class StillsSolution {
   [[nodiscard]] MergedData merged() const;
 
  private:
-  std::vector<FittedStill> fit(std::span<Partials> crystals, ScaleFitter& fitter) const;
+  /// If `learnt` is not null, it receives the prior that these crystals suggest.
+  std::vector<FittedStill> fit(std::span<Partials> crystals, ScaleFitter& fitter,
+                               CrystalPrior* learnt = nullptr) const;
   std::vector<FittedStill> post_refine(std::span<Partials> sample, int cycles, ScaleFitter& fitter);
   void start_reference(std::span<Partials> sample, std::span<const FittedStill> fitted,
                        const PointGroup& group);
 
-  CrystalFit typical_;
+  CrystalPrior prior_;
   Targets targets_;
   std::vector<Mat3> choices_{identity()};  // the alternative indexings
   std::optional<RunningMerge> merge_;

@@ -139,7 +139,7 @@ void launch_scaling(const ScalingWork& work, const ErrorModel* reweigh, FrameSum
 /// `starts` holds the index of each crystal's first observation, and then the total. Reads the observations
 /// eight times.
 void launch_crystal_fits(const PartialObservation* observations, std::span<const int> starts,
-                         const CrystalFit& typical, CrystalFit* fits, const Stream& stream);
+                         const CrystalPrior& prior, CrystalFit* fits, const Stream& stream);
 
 void launch_atom_sum(std::span<const Atom> atoms, std::span<const LatticePoint> points, Amplitude* sums,
                      const Stream& stream);

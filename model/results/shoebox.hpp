@@ -23,9 +23,10 @@ struct PredictedReflection {
   int sweep{};   // -1 for a lattice with another cell, which is integrated only to resolve overlaps
   PixelPosition centre;
   Covariance shape;
-  float frame{};         // its centre; 3.5 is the middle of frame 3
-  float sigma_frames{};  // the standard deviation of its rocking curve's core; 0 on a still
-  float tail_share{};    // the fraction of its rocking curve that is in the wider tails
+  float frame{};           // its centre; 3.5 is the middle of frame 3
+  float sigma_frames{};    // the standard deviation of its rocking curve's core; 0 on a still
+  float tail_share{};      // the fraction of its rocking curve that is in the wider tails
+  PixelPosition slide_px;  // for each frame: near the spindle, a spot moves along its ring as it passes
   SecondPiece second;
   int first{}, last{};  // the frames that hold its signal, inclusive
   /// On an ice ring, the background comes from flanks. In a rotation they are this many frames on each side,

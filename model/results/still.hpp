@@ -51,7 +51,8 @@ struct CrystalFit {
   float log_mosaicity{};    // ln of the mosaicity's sigma, in radians
   float log_bandwidth{};    // ln of the relative sigma of the beam's spectrum and of the crystal's strain
   float log_tails{};        // ln of how far the crystal's rocking curve is from a Gaussian
-  std::array<float, 2> mosaic_anisotropy{};  // the mosaic variance's logarithm gains these times cos, sin 2 psi
+  std::array<float, 2>
+      mosaic_anisotropy{};  // the mosaic variance's logarithm gains these times cos, sin 2 psi
   float error{};            // the relative error in intensity that the model leaves unexplained
 };
 
@@ -63,10 +64,16 @@ struct PartialObservation {
   float reference{}, reference_variance{};  // from the running merge; 0 if that lacks the reflection
 };
 
+/// What is expected of a crystal before it is fitted.
+struct CrystalPrior {
+  CrystalFit typical;  // also the starting point of every fit
+  CrystalFit sigmas;   // how far each parameter differs between crystals
+};
+
 struct CrystalBatch {
   std::vector<PartialObservation> observations;
   std::vector<int> starts{0};  // each crystal's first observation, and then the end
-  CrystalFit typical;          // the starting point of every fit, and the centre of its priors
+  CrystalPrior prior;
 };
 
 /// A form is a set of crystals in a serial run whose cells agree.
