@@ -8,14 +8,33 @@
 #include "crystal/numerics/quantile.hpp"
 
 namespace braggd {
+namespace {
+
+/// The 1/d to which reflections are predicted, since those too weak to be found as spots still carry signal.
+/// The numbers are empirical: going further costs time, and adds mostly noise.
+float beyond_the_spots(float inverse_d) {
+  constexpr float least_factor = 1.3F;
+  constexpr float most_factor = 1.8F;
+  constexpr float added_inverse_d_squared = 0.1F;  // a B factor of 30 takes four fifths of the intensity
+  return std::clamp(std::sqrt(square(inverse_d) + added_inverse_d_squared), least_factor * inverse_d, most_factor * inverse_d);
+}
+
+/// The spots' fit is ruled by the many at high resolution, and can leave a lattice point near the origin with
+/// no width at all. Its reflection would then never be predicted.
+Spread with_least_widths(Spread spread) {
+  constexpr float least_point_sigma = 8e-5F;  // 1/angstrom
+  constexpr float least_mosaic_rad = radians(0.02);
+  spread.size_variance = std::max(spread.size_variance, square(least_point_sigma));
+  spread.mosaic_variance = std::max(spread.mosaic_variance, square(least_mosaic_rad));
+  return spread;
+}
+
+}  // namespace
 
 IntegrationPlan plan_integration(const FoundLattice& lattice,
                                  std::span<const ReciprocalSpot> reciprocal_spots,
                                  std::span<const Spot> spots, const Experiment& experiment,
                                  std::int64_t frame) {
-  // Reflections that are too weak to be found as spots still carry signal, so prediction goes this many times
-  // as far in 1/d as the indexed spots. Empirical: a larger factor costs time, and adds mostly noise.
-  constexpr float beyond_the_spots = 1.3F;
   constexpr double outermost_quantile = 0.99;  // not the maximum, which one stray spot could set
   const LatticeFit& fit = lattice.fit;
   IntegrationPlan plan{
@@ -23,14 +42,12 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
       .a_matrix =
           transposed(experiment.goniometer.rotation_to_zero(static_cast<double>(frame) + 0.5)) * fit.a_matrix,
       .to_conventional = transposed(lattice.symmetry.conventional_cb_op),
-      .spread = fit.spread,
+      .spread = with_least_widths(fit.spread),
       .rotation_per_frame = experiment.goniometer.rotation_per_frame()};
   // The detector is moved in its own plane, by the shift that was refined with this lattice.
   plan.geometry.detector.pose.origin_mm = lab_position_mm(experiment.geometry.detector, fit.shift_px);
   plan.max_inverse_d =
-      beyond_the_spots * quantile(fit.indexed, outermost_quantile, [&](const IndexedSpot& each) {
-        return norm(reciprocal_spots[each.reciprocal_spot].q);
-      });
+      beyond_the_spots(quantile(fit.indexed, outermost_quantile, [&](const IndexedSpot& each) { return norm(reciprocal_spots[each.reciprocal_spot].q); }));
 
   const PixelPosition centre = beam_centre(plan.geometry);
   std::vector<ShapeSample> samples;

@@ -11,7 +11,7 @@ namespace braggd {
 namespace {
 
 /// Empirical: further rounds refine the weights and the error model, but a live merge must be quick.
-constexpr ScalingEffort final_effort{.rounds = 4, .surfaces = true};
+constexpr ScalingEffort final_effort{.rounds = 5, .surfaces = true};
 constexpr ScalingEffort live_effort{.rounds = 2, .surfaces = false};
 /// Bounds the time of a live update. A smaller sample gives noisier statistics.
 constexpr std::size_t most_live_observations = 120000;

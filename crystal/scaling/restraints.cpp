@@ -89,10 +89,14 @@ void SurfaceRestraint::adapt(const Eigen::MatrixXd& curvature, const Values& val
   constexpr double loosest = 100.0;
   constexpr double stiffest = 1e7;
   // MacKay's update: the number of coefficients that the data determine, over their sum of squares.
-  if (const double squares = values.squaredNorm(); squares > 0)
-    stiffness_ = std::clamp((surface_terms - stiffness_ * inverse_.trace()) / squares, loosest, stiffest);
+  for (int order = 1; order <= surface_order; ++order) {
+    const auto own = Eigen::seqN(order * order - 1, 2 * order + 1);
+    const double determined = 2 * order + 1 - stiffness_(own).dot(inverse_.diagonal()(own));
+    if (const double squares = values(own).squaredNorm(); squares > 0)
+      stiffness_(own).setConstant(std::clamp(determined / squares, loosest, stiffest));
+  }
   const Eigen::MatrixXd unit = Eigen::MatrixXd::Identity(surface_terms, surface_terms);
-  inverse_ = Eigen::MatrixXd(curvature + stiffness_ * unit).ldlt().solve(unit);
+  inverse_ = Eigen::MatrixXd(curvature + Eigen::MatrixXd(stiffness_.asDiagonal())).ldlt().solve(unit);
 }
 
 }  // namespace braggd

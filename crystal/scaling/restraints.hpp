@@ -46,13 +46,17 @@ class FrameRestraint {
 class SurfaceRestraint {
  public:
   void adapt(const Eigen::MatrixXd& curvature, const Values& values);
-  [[nodiscard]] Eigen::VectorXd gradient(const Values& values) const { return stiffness_ * values; }
+  [[nodiscard]] Eigen::VectorXd gradient(const Values& values) const {
+    return stiffness_.cwiseProduct(values);
+  }
   [[nodiscard]] Eigen::VectorXd step_for(const Values& neg_gradient) const {
     return inverse_.lazyProduct(neg_gradient);
   }
 
  private:
-  double stiffness_ = 2500;  // one over a coefficient's variance; starts from a sigma of 2 %
+  /// One over each coefficient's variance, which starts from a sigma of 2 %. The harmonics of one order share
+  /// a value, since absorption is mostly in the low, even orders.
+  Eigen::VectorXd stiffness_ = Eigen::VectorXd::Constant(surface_terms, 2500);
   /// The inverse of the restrained curvature, which is the coefficients' covariance.
   Eigen::MatrixXd inverse_ = Eigen::MatrixXd::Zero(surface_terms, surface_terms);
 };

@@ -32,13 +32,15 @@ class ScaleSearch {
     fitter_.load(problem);
   }
 
-  void run_round(const ErrorModel& errors) {
+  /// A surface can mimic much of what the frames' scales do. It is therefore held flat in the first round, so
+  /// that it takes on only what those scales leave.
+  void run_round(const ErrorModel& errors, bool is_first) {
     constexpr int most_steps = 15;  // empirical: bounds the time, and the next round resumes the search
     const std::span<const FrameSums> sums = fitter_.evaluate(parameters(point_.values), &errors);
     for (SweepPart& sweep : sweeps_)
       sweep.walk.adapt(sums.subspan(sweep.first_frame, sweep.frames), sweep.frame_values(point_.values));
     point_ = point_from(point_.values, sums);
-    if (!problem_.harmonics.empty()) adapt_surfaces();
+    if (!problem_.harmonics.empty() && !is_first) adapt_surfaces();
     history_.clear();
     for (int step = 0; step < most_steps && take_step();) ++step;
   }
@@ -180,7 +182,7 @@ ScaleFit fit_scales(const ScalingProblem& problem, std::span<const int> frame_co
   if (problem.observations.empty()) return {search.parameters()};
   ErrorModel errors;
   for (int round = 0; round < rounds; ++round) {
-    search.run_round(round == 0 ? before_scaling : errors);
+    search.run_round(round == 0 ? before_scaling : errors, /*is_first=*/round == 0);
     // The fitter's terms are those of the last step that was tried, which may have been refused.
     fitter.evaluate(search.parameters(), /*reweigh=*/nullptr);
     errors = fit_error_model(problem, fitter.terms(), errors);

@@ -26,14 +26,12 @@ Partials partials_of(const StillsRun& run, const Still& still, const Mat3& cb_op
 
 /// A starting fit, whose widths are those that indexing found from the still's spots.
 CrystalFit widths_of(const Still& still) {
-  // Empirical floors, added in quadrature, since indexing can refine a width to 0, which has no logarithm.
-  constexpr float least_point_sigma = 5e-5F;  // 1/angstrom
-  constexpr float least_mosaic_rad = 2e-4F;
+  // Added in quadrature, since indexing can refine the bandwidth to 0, which has no logarithm.
   constexpr float least_bandwidth = 5e-4F;
   constexpr float usual_tails = 0.05F;    // between a Gaussian and the rocking curve of a poor crystal
   constexpr float unfitted_error = 0.5F;  // relative; large, because nothing is post-refined yet
-  return {.log_point_sigma = std::log(still.spread.size_variance + square(least_point_sigma)) / 2,
-          .log_mosaicity = std::log(still.spread.mosaic_variance + square(least_mosaic_rad)) / 2,
+  return {.log_point_sigma = std::log(still.spread.size_variance) / 2,
+          .log_mosaicity = std::log(still.spread.mosaic_variance) / 2,
           .log_bandwidth = std::log(still.spread.bandwidth_variance + square(least_bandwidth)) / 2,
           .log_tails = std::log(usual_tails),
           .error = unfitted_error};
