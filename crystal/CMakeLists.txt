@@ -1,4 +1,12 @@
 add_library(braggd_crystal STATIC
+  finishing/finish.cpp
+  finishing/frame_effects.cpp
+  finishing/frame_ranges.cpp
+  finishing/free_set.cpp
+  finishing/reference_match.cpp
+  finishing/reindex.cpp
+  finishing/table_one.cpp
+  finishing/wilson.cpp
   grid/grid_crystals.cpp
   indexing/basis_choice.cpp
   indexing/beam_search.cpp
@@ -17,15 +25,26 @@ add_library(braggd_crystal STATIC
   indexing/reciprocal_spot.cpp
   indexing/row_vectors.cpp
   indexing/spot_mixture.cpp
+  integration/crowded_still.cpp
   integration/ewald_crossings.cpp
   integration/neighbours.cpp
+  integration/overlap_fit.cpp
+  integration/piece_fit.cpp
   integration/plan.cpp
   integration/profile_learner.cpp
+  integration/rocking_fit.cpp
   integration/sensor_absorption.cpp
+  integration/shadow_watch.cpp
   integration/shoebox_accumulator.cpp
   integration/spot_shape.cpp
   integration/spot_widths.cpp
+  integration/width_learner.cpp
   lattice/cell.cpp
+  maps/first_map.cpp
+  maps/fourier.cpp
+  maps/model_scale.cpp
+  maps/peaks.cpp
+  maps/rigid_body.cpp
   merging/collator.cpp
   merging/equivalents.cpp
   merging/forecast.cpp
@@ -35,7 +54,9 @@ add_library(braggd_crystal STATIC
   merging/recover_orientations.cpp
   merging/solution.cpp
   merging/statistics.cpp
+  merging/wilson_test.cpp
   rotation/join_spots.cpp
+  rotation/lattice_predictor.cpp
   rotation/spindle_gauge.cpp
   rotation/sweep_predictor.cpp
   rotation/sweep_tracker.cpp
@@ -46,7 +67,9 @@ add_library(braggd_crystal STATIC
   scaling/scale_model.cpp
   serial/ambiguity.cpp
   serial/cell_learner.cpp
+  serial/crystal_prior.cpp
   serial/forms.cpp
+  serial/friedel_mean.cpp
   serial/running_merge.cpp
   serial/stills_merge.cpp
   serial/stills_solution.cpp
@@ -54,15 +77,23 @@ add_library(braggd_crystal STATIC
   spots/hot_pixels.cpp
   spots/overloads.cpp
   spots/shadows.cpp
+  symmetry/anisotropy_fit.cpp
   symmetry/cell_restraint.cpp
   symmetry/choices.cpp
+  symmetry/comparisons.cpp
   symmetry/conventional_cell.cpp
+  symmetry/crystal_symmetry.cpp
+  symmetry/diagnosis.cpp
+  symmetry/disagreement.cpp
+  symmetry/expected_intensity.cpp
   symmetry/lattice_symmetry.cpp
   symmetry/laue_group.cpp
   symmetry/normalise.cpp
+  symmetry/patterson.cpp
   symmetry/point_groups.cpp
   symmetry/screw_axes.cpp
   symmetry/settings.cpp
+  symmetry/twin_statistics.cpp
   symmetry/twinning.cpp
 )
 target_link_libraries(braggd_crystal

@@ -14,6 +14,7 @@ add_library(braggd_daemon STATIC
   commands/check.cpp
   commands/demo.cpp
   commands/detector.cpp
+  commands/export.cpp
   commands/index.cpp
   commands/merge.cpp
   commands/process.cpp

@@ -1,4 +1,5 @@
 add_library(braggd_ingest STATIC
+  files/allowed_folders.cpp
   files/axis_chain.cpp
   files/cbf.cpp
   files/cbf_series.cpp
@@ -16,9 +17,15 @@ add_library(braggd_ingest STATIC
   files/nxmx_writer.cpp
   files/open_series.cpp
   files/read_file.cpp
+  files/reference_cif.cpp
+  files/reference_file.cpp
+  files/results_folder.cpp
   files/scan_angles.cpp
   files/spot_list.cpp
+  files/unmerged_file.cpp
   files/unmerged_mtz.cpp
+  files/xds_header.cpp
+  files/xds_reflections.cpp
   header_values.cpp
   json_values.cpp
   nearest_name.cpp

@@ -1,16 +1,27 @@
 add_library(braggd_output STATIC
   crystfel_stream.cpp
+  density_svg.cpp
+  dials_export.cpp
+  final_cif.cpp
+  finished_fields.cpp
+  fitted_pdb.cpp
   history.cpp
+  ispyb_xml.cpp
   messages.cpp
   mtz_files.cpp
+  provenance.cpp
   publisher.cpp
+  report_html.cpp
+  report_plots.cpp
   reporter.cpp
   results_file.cpp
   scratch_store.cpp
   series_files.cpp
   series_writer.cpp
+  svg_plot.cpp
   table.cpp
   write_queue.cpp
+  xds_export.cpp
 )
 target_link_libraries(braggd_output
   PUBLIC braggd_model Boost::headers PkgConfig::ZMQ

@@ -1,6 +1,7 @@
 add_library(braggd_pipeline STATIC
   advice/adviser.cpp
   advice/decisions.cpp
+  advice/finish_warnings.cpp
   advice/geometry_warnings.cpp
   advice/grid_watcher.cpp
   advice/header_checks.cpp
@@ -13,6 +14,7 @@ add_library(braggd_pipeline STATIC
   learning/checkpoints.cpp
   learning/indexing_watch.cpp
   learning/series_model.cpp
+  merging/finisher.cpp
   merging/groups.cpp
   merging/merge_scheduler.cpp
   modes/model_step.cpp

@@ -1,5 +1,6 @@
 add_library(braggd_simulate STATIC
   atoms.cpp
+  blemishes.cpp
   intensities.cpp
   simulation.cpp
   truth_file.cpp

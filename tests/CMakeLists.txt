@@ -7,11 +7,14 @@ add_executable(braggd_tests
   cpu/batch_fft_test.cpp
   cpu/threshold_test.cpp
   crystal/derivatives_test.cpp
+  crystal/finishing_test.cpp
   crystal/highest_test.cpp
   crystal/indexing_test.cpp
   crystal/integration_test.cpp
   crystal/merging_test.cpp
+  crystal/pathologies_test.cpp
   crystal/serial_merging_test.cpp
+  crystal/shoebox_test.cpp
   crystal/spots_test.cpp
   daemon/command_line_test.cpp
   daemon/files_test.cpp
@@ -22,11 +25,13 @@ add_executable(braggd_tests
   ingest/files_test.cpp
   ingest/stream1_test.cpp
   ingest/stream2_test.cpp
+  ingest/unmerged_files_test.cpp
   output/reporter_test.cpp
   pipeline/battery_test.cpp
   pipeline/bookkeeping_test.cpp
   pipeline/decisions_test.cpp
   pipeline/gpu_failure_test.cpp
+  pipeline/imperfect_test.cpp
   pipeline/learning_test.cpp
   pipeline/pipeline_test.cpp
   pipeline/reduction_test.cpp

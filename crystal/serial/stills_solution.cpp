@@ -4,6 +4,7 @@
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/serial/ambiguity.hpp"
 #include "crystal/serial/crystal_prior.hpp"
+#include "crystal/symmetry/expected_intensity.hpp"
 
 namespace braggd {
 namespace {
@@ -66,19 +67,21 @@ StillObservations still_observations_of(const Partials& crystal, const CrystalFi
   return still_observations;
 }
 
-/// The normalised, partiality-corrected intensities of the axial reflections, for the search for screw axes.
+/// The normalised, partiality-corrected intensities, with their expected values, for the search for screw
+/// axes.
 std::vector<Normalised> axial_still_intensities(std::span<const Partials> sample,
                                                 std::span<const FittedStill> fitted,
-                                                const RunningMerge& merge, const PointGroup& lattice) {
+                                                const RunningMerge& merge, const PointGroup& group) {
   // Empirical: further from the Ewald sphere, a reflection that was merely missed could look absent.
   constexpr float least_axial_partiality = 0.4F;
-  const Orbits orbits(lattice);
+  constexpr std::size_t most_general = 60000;  // observations; ample for the trends, and bounds the time
+  const Orbits orbits(group);
   std::vector<Normalised> intensities;
   for (std::size_t crystal = 0; crystal < sample.size(); ++crystal) {
     const PartialityModel model(fitted[crystal].fit);
     for (std::size_t i = 0; i < sample[crystal].indices.size() && fitted[crystal].fits; ++i) {
       const Miller index = sample[crystal].indices[i];
-      if (orbits.of(index).epsilon == 1) continue;
+      if (intensities.size() > most_general && orbits.of(index).epsilon == 1) continue;
       const PartialObservation& each = sample[crystal].observations[i];
       const Partial partial = model.of(each.q, each.ewald_offset);
       if (const float mean = merge.mean_at(each.q) * partial.factor();
@@ -87,6 +90,7 @@ std::vector<Normalised> axial_still_intensities(std::span<const Partials> sample
             {.index = index, .value = each.intensity / mean, .variance = each.variance / square(mean)});
     }
   }
+  set_expected(intensities, mean_axes(sample), group);
   return intensities;
 }
 
@@ -109,14 +113,6 @@ Mat3 anchored_cb_op(const FoundSymmetry& symmetry, const Mat3& first_a_matrix) {
     return unit(lab_axes.a).x + b_weight * unit(lab_axes.b).y + c_weight * unit(lab_axes.c).z;
   };
   return std::ranges::max(symmetry.lattice, {}, alignment) * setting.cb_op;
-}
-
-/// A lattice rotation as a reindexing operator, such as "k,h,-l", in the setting that `cb_op` leads to.
-std::string operator_text(const Mat3& rotation, const Mat3& cb_op) {
-  const Mat3 in_setting = in_terms_of(cb_op, rotation * cb_op) * gemmi::Op::DEN;
-  const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
-  const gemmi::Op op{{row(in_setting.a), row(in_setting.b), row(in_setting.c)}, {}};
-  return with_letters(op.triplet(), "xyz", "hkl");
 }
 
 }  // namespace
@@ -142,7 +138,8 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
   start_reference(first, fitted, resolved.likeliest.front());
   fitted = post_refine(sample, cycles, fitter);
   symmetry_ = SpaceGroupChoices(lattice, mean_axes(sample), options)
-                  .choose(resolved.likeliest, axial_still_intensities(sample, fitted, *merge_, lattice));
+                  .choose(resolved.likeliest,
+                          axial_still_intensities(sample, fitted, *merge_, resolved.likeliest.front()));
   merge_->clear_sums();
   // If over 9 in 10 crystals needed no reindexing, the cell has the extra symmetry only approximately, and
   // indexing has already told the settings apart. A true ambiguity would reindex about half or more.
@@ -152,7 +149,7 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
     return;
   symmetry_->setting.cb_op = anchored_cb_op(*symmetry_, sample.front().a_matrix);
   for (const Mat3& rotation : std::span(choices_).subspan(1))
-    report_.ambiguities.push_back(operator_text(rotation, symmetry_->setting.cb_op));
+    report_.ambiguities.push_back(rotation_text(rotation, symmetry_->setting.cb_op));
 }
 
 void StillsSolution::start_reference(std::span<Partials> sample, std::span<const FittedStill> fitted,

@@ -163,7 +163,9 @@ TEST_CASE("stills raise the same warnings") {
     expected = {"anisotropy"};
   }
   SECTION("pseudo-translated") {
+    recipe.space_group = "P222";
     recipe.pseudo_operator = "x+1/2,y+1/2,z";
+    recipe.pseudo_rms = 0.2F;
     expected = {"pseudo_translation"};
   }
   SECTION("pseudo-symmetric") {
