@@ -17,6 +17,7 @@ constexpr int largest_beam_shift_px = 24;
 /// The sum of exp(2 pi i v.q) over the spots for one real-space lattice vector v, and the change of its phase
 /// when the spots are shifted.
 struct RowFourierTerm {
+  Vec3 row;
   std::complex<float> sum;
   float per_fast_px{}, per_slow_px{};  // radians per pixel
 };
@@ -29,7 +30,7 @@ std::vector<RowFourierTerm> strong_fourier_terms(std::span<const ReciprocalSpot>
   const auto count = static_cast<float>(reciprocal_spots.size());
   std::vector<RowFourierTerm> terms;
   for (const Vec3 row : rough_row_vectors(vectors, search)) {
-    RowFourierTerm term;
+    RowFourierTerm term{row};
     for (const ReciprocalSpot& reciprocal_spot : reciprocal_spots) {
       term.sum += std::polar(1.0F, two_pi_rad * dot(row, reciprocal_spot.q));
       term.per_fast_px += two_pi_rad * dot(row, reciprocal_spot.per_fast_px) / count;
@@ -40,20 +41,10 @@ std::vector<RowFourierTerm> strong_fourier_terms(std::span<const ReciprocalSpot>
   return terms;
 }
 
-}  // namespace
-
-std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> reciprocal_spots,
-                                         LatticeSearch& search) {
-  // The spots of lowest resolution are used, because unrefined lattice vectors lose phase further out.
-  constexpr std::size_t most_spots = 250;
+std::vector<PixelPosition> likely_shifts(std::span<const RowFourierTerm> terms) {
   constexpr std::size_t most_shifts = 4;  // each shift costs the caller a whole attempt at indexing
   // Shifts closer than this belong to one peak of the score. Empirical: a larger radius merges real peaks.
   constexpr float peak_radius_px = 2.5F;
-  if (reciprocal_spots.empty()) return {};
-  const std::vector<RowFourierTerm> terms =
-      strong_fourier_terms(reciprocal_spots.first(std::min(reciprocal_spots.size(), most_spots)), search);
-  if (terms.size() < 3) return {};  // fewer vectors cannot fix an origin in three dimensions
-
   std::vector<std::pair<float, PixelPosition>> scored;
   for (int y = -largest_beam_shift_px; y <= largest_beam_shift_px; ++y) {
     for (int x = -largest_beam_shift_px; x <= largest_beam_shift_px; ++x) {
@@ -80,6 +71,31 @@ std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> recipro
     if (std::none_of(scored.begin(), each, is_beside)) shifts.push_back(each->second);
   }
   return shifts;
+}
+
+std::size_t likeliest_lattice_spot(std::span<const ReciprocalSpot> reciprocal_spots,
+                                   std::span<const RowFourierTerm> terms) {
+  constexpr std::size_t most_tried = 16;  // enough to get past the strays round a beam stop
+  const auto score = [&](const ReciprocalSpot& spot) {
+    float sum = 0;
+    for (const RowFourierTerm& term : terms)
+      sum += (term.sum * std::polar(1.0F, -two_pi_rad * dot(term.row, spot.q))).real();
+    return sum;
+  };
+  const auto tried = reciprocal_spots.first(std::min(reciprocal_spots.size(), most_tried));
+  return std::ranges::max_element(tried, {}, score) - tried.begin();
+}
+
+}  // namespace
+
+OriginClues find_origins(std::span<const ReciprocalSpot> reciprocal_spots, LatticeSearch& search) {
+  // The spots of lowest resolution are used, because unrefined lattice vectors lose phase further out.
+  constexpr std::size_t most_spots = 250;
+  if (reciprocal_spots.empty()) return {};
+  const std::vector<RowFourierTerm> terms =
+      strong_fourier_terms(reciprocal_spots.first(std::min(reciprocal_spots.size(), most_spots)), search);
+  if (terms.size() < 3) return {};  // fewer vectors cannot fix an origin in three dimensions
+  return {likely_shifts(terms), likeliest_lattice_spot(reciprocal_spots, terms)};
 }
 
 }  // namespace braggd

@@ -3,6 +3,7 @@
 // peaks unchanged, and shows only in their phases.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,10 +12,16 @@
 
 namespace braggd {
 
-/// Returns the shifts of the spots, in pixels, that put the origin on a lattice point, the likeliest first.
-/// Some shifts are wrong by one Miller index, which only refinement can detect. The spots must come from a
-/// still or a narrow wedge, and be sorted by resolution, lowest first.
-std::vector<PixelPosition> likely_shifts(std::span<const ReciprocalSpot> reciprocal_spots,
-                                         LatticeSearch& search);
+struct OriginClues {
+  /// The shifts of the spots, in pixels, that put the origin on a lattice point, the likeliest first. Some
+  /// are wrong by one Miller index, which only refinement can detect.
+  std::vector<PixelPosition> shifts;
+  /// Of the spots nearest to the origin, the position of the one that most surely belongs to the lattice.
+  std::optional<std::size_t> lattice_spot;
+};
+
+/// The spots must come from a still or a narrow wedge, and be sorted by resolution, lowest first. There are
+/// no clues if they show no lattice.
+OriginClues find_origins(std::span<const ReciprocalSpot> reciprocal_spots, LatticeSearch& search);
 
 }  // namespace braggd

@@ -13,7 +13,8 @@
 namespace braggd {
 namespace {
 
-constexpr float longest_axis = 600;  // angstrom: the longest cell edge that is sought
+constexpr float longest_axis = 600;     // angstrom: the longest cell edge that is sought
+constexpr std::size_t bases_tried = 4;  // in each attempt; every basis costs at least one refinement
 
 /// One run of the direction search. Long vectors show only in a few spots of low resolution, and weak
 /// lattices only in many spots, so several selections are tried in turn. The later attempts look beyond
@@ -33,9 +34,8 @@ std::optional<LatticeFit> fit_reduced(const Mat3& axes, std::span<const Reciproc
   return fit_lattice(dual(niggli_axes(axes)), reciprocal_spots, any_lattice);
 }
 
-}  // namespace
-
-std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots) {
+std::optional<LatticeFit> likeliest_multiple(const Mat3& axes,
+                                             std::span<const ReciprocalSpot> reciprocal_spots) {
   std::optional<LatticeFit> fit = fit_reduced(axes, reciprocal_spots);
   if (!fit) return std::nullopt;
   LatticeFit best = std::move(*fit);
@@ -47,7 +47,29 @@ std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const Reciproc
   };
   while (improves(smaller_cell(best)) || improves(larger_cell(best, reciprocal_spots))) {
   }
-  if (!is_convincing_de_novo(best, reciprocal_spots)) return std::nullopt;
+  return best;
+}
+
+}  // namespace
+
+std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots) {
+  std::optional<LatticeFit> fit = likeliest_multiple(axes, reciprocal_spots);
+  if (fit && !is_convincing_de_novo(*fit, reciprocal_spots)) fit.reset();
+  return fit;
+}
+
+std::optional<LatticeFit> rough_lattice(std::span<const ReciprocalSpot> reciprocal_spots,
+                                        LatticeSearch& search) {
+  if (reciprocal_spots.empty()) return std::nullopt;
+  const std::vector<Vec3> vectors = scattering_vectors(reciprocal_spots);
+  const float longest = std::min(longest_axis, usual_planes / norm(vectors.back()));
+  std::optional<LatticeFit> best;
+  for (const Mat3& axes :
+       choose_bases(find_row_vectors(vectors, vectors.size(), longest, search), vectors, bases_tried)) {
+    std::optional<LatticeFit> fit = likeliest_multiple(axes, reciprocal_spots);
+    if (fit && fit->evidence > (best ? best->evidence : least_evidence)) best = std::move(fit);
+    if (best && is_tight(*best) && explains_most(*best, reciprocal_spots.size())) break;
+  }
   return best;
 }
 
@@ -58,7 +80,6 @@ FoundLattice classified(LatticeFit fit) {
 
 std::optional<FoundLattice> index_de_novo(std::span<const ReciprocalSpot> reciprocal_spots,
                                           LatticeSearch& search, Search effort) {
-  constexpr std::size_t bases_tried = 4;  // in each attempt; every basis costs at least one refinement
   // The vectors are refined against this many times the spots searched, since higher resolution fixes them
   // better.
   constexpr std::size_t refined_per_searched = 3;

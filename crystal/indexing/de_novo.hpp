@@ -15,6 +15,11 @@ std::optional<FoundLattice> index_de_novo(std::span<const ReciprocalSpot> recipr
 /// the final lattice is not convincing.
 std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots);
 
+/// The lattice that fits the spots best, if it clearly beats chance. It is not tested for the signs of a
+/// wrong geometry, so it is only a start for refining the geometry.
+std::optional<LatticeFit> rough_lattice(std::span<const ReciprocalSpot> reciprocal_spots,
+                                        LatticeSearch& search);
+
 /// Assigns the Bravais lattice, allowing for the strain that an unrefined geometry causes.
 FoundLattice classified(LatticeFit fit);
 

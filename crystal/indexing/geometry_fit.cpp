@@ -1,15 +1,10 @@
 #include "crystal/indexing/geometry_fit.hpp"
 
-#include <Eigen/Cholesky>
-
-#include "crystal/indexing/normal_equations.hpp"
+#include "crystal/indexing/geometry_equations.hpp"
 #include "crystal/symmetry/cell_restraint.hpp"
 
 namespace braggd {
 namespace {
-
-constexpr int correction_size = std::tuple_size_v<GeometryCorrection>;
-using Equations = NormalEquations<correction_size>;
 
 /// The pivot of the detector's tilts: the point where the beam meets the detector's plane.
 Vec3 beam_spot_mm(const Geometry& geometry) {
@@ -38,27 +33,7 @@ void turn_about(DetectorPose& pose, const Mat3& turn, Vec3 pivot_mm) {
   pose = {pivot_mm + turn * (pose.origin_mm - pivot_mm), turn * pose.fast, turn * pose.slow};
 }
 
-/// The expected errors of a header, in the order of a GeometryCorrection. They are empirical: tighter priors
-/// resist a real error, and looser priors let the distance and the tilts wander when the spots are few.
-Eigen::VectorXd prior_sigmas(const Detector& detector) {
-  constexpr int beam_centre_sigma_px = 15;
-  constexpr double relative_distance_sigma = 0.006;
-  constexpr double angle_sigma_deg = 0.3;
-  const double angle = radians(angle_sigma_deg);
-  return Eigen::Vector<double, correction_size>{beam_centre_sigma_px * detector.pixel_fast_mm,
-                                                beam_centre_sigma_px * detector.pixel_slow_mm,
-                                                relative_distance_sigma * distance_mm(detector),
-                                                angle,
-                                                angle,
-                                                angle,
-                                                angle};
-}
-
-Eigen::MatrixXd inverse_of(const Eigen::MatrixXd& lower) {
-  return lower.ldlt().solve(Eigen::MatrixXd::Identity(lower.rows(), lower.cols()));
-}
-
-void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations& equations) {
+void restrain_cell(const CrystalSpots& crystal, double crystals, GeometryEquations& equations) {
   if (crystal.rotations.empty()) return;
   // The relative error of a given cell. Empirical: crystals of one form differ by about this much.
   constexpr double given_cell_sigma = 0.005;
@@ -70,29 +45,6 @@ void restrain_cell(const CrystalSpots& crystal, std::size_t crystals, Equations&
   equations.gradient.head<9>() += jacobian.transpose().lazyProduct(residual);
 }
 
-Equations equations_of(const Experiment& experiment, const CrystalSpots& crystal) {
-  constexpr float outlier_chi_squared = 12;  // where Cauchy's weight has fallen to a half
-  // At a single rotation angle, a swing cannot be told from a rotation of the crystal. The swing is then left
-  // out, because only rounding errors would determine it.
-  const auto [first, last] =
-      std::ranges::minmax(crystal.members, {}, [](const auto& each) { return each.place.frame; });
-  const bool turns =
-      experiment.goniometer.angle_rad(first.place.frame) != experiment.goniometer.angle_rad(last.place.frame);
-  Equations equations;
-  for (const CrystalSpots::Member& member : crystal.members) {
-    const ReciprocalSpot reciprocal_spot = to_reciprocal_spot(experiment, member.place);
-    const Vec3 residual = crystal.a_matrix * to_vector(member.index) - reciprocal_spot.q;
-    const Mat3 precision = dual(residual_covariance(crystal.spread, reciprocal_spot));
-    const float weight = member.weight / (1 + dot(residual, precision * residual) / outlier_chi_squared);
-    Equations::ChangesOfQ changes;
-    for (int i = 0; const Vec3 change : changes_of_q(experiment, member.place))
-      changes.col(i++) = to_eigen(change);
-    if (!turns) changes.rightCols<2>().setZero();
-    equations.add(to_vector(member.index), changes, residual, precision * weight);
-  }
-  return equations;
-}
-
 /// A crystal's A matrix, solved for in terms of the geometry (a Schur complement). The joint problem then
 /// stays 7 x 7 for any number of crystals.
 struct Eliminated {
@@ -101,31 +53,28 @@ struct Eliminated {
   Eigen::VectorXd step;            // of the A matrix, with the geometry fixed
 };
 
-GeometryFit gauss_newton_step(const Experiment& header, GeometryCorrection correction,
-                              std::span<CrystalSpots> crystals) {
-  Eigen::Map<Eigen::VectorXd> values(correction.data(), correction_size);
-  const Eigen::VectorXd prior = prior_sigmas(header.geometry.detector).array().square().inverse();
-  Eigen::MatrixXd normal = prior.asDiagonal();
-  Eigen::VectorXd gradient = prior.cwiseProduct(values);
-
+GeometryFit gauss_newton_step(const Experiment& header, const GeometryCorrection& correction,
+                              std::span<CrystalSpots> crystals, HeaderTrust trust, GeometryEvidence earlier) {
+  earlier.crystals += static_cast<double>(crystals.size());
+  ReducedEquations reduced;
   const Experiment experiment = corrected(header, correction);
   std::vector<Eliminated> parts;
   for (const CrystalSpots& crystal : crystals) {
-    Equations equations = equations_of(experiment, crystal);
-    restrain_cell(crystal, crystals.size(), equations);
+    GeometryEquations equations = equations_of(experiment, crystal);
+    restrain_cell(crystal, earlier.crystals, equations);
     const Eigen::MatrixXd mixed = equations.normal.bottomLeftCorner<correction_size, 9>();
     const Eigen::MatrixXd covariance = inverse_of(equations.normal.topLeftCorner<9, 9>());
     parts.push_back({covariance, -covariance.lazyProduct(mixed.transpose()),
                      -covariance.lazyProduct(equations.gradient.head<9>())});
-    normal += equations.normal.bottomRightCorner<correction_size, correction_size>() +
-              mixed.lazyProduct(parts.back().per_correction);
-    gradient += equations.gradient.tail<correction_size>() + mixed.lazyProduct(parts.back().step);
+    reduced.normal += equations.normal.bottomRightCorner<correction_size, correction_size>() +
+                      mixed.lazyProduct(parts.back().per_correction);
+    reduced.gradient += equations.gradient.tail<correction_size>() + mixed.lazyProduct(parts.back().step);
   }
 
-  const Eigen::MatrixXd covariance = inverse_of(normal);
-  const Eigen::VectorXd step = -covariance.lazyProduct(gradient);
-  if (!step.allFinite()) return {correction};
-  values += step;
+  const std::optional<GeometryStep> solved =
+      solve_geometry(header.geometry.detector, trust, correction, reduced, earlier);
+  if (!solved) return {correction};
+  const auto& [fit, step, covariance] = *solved;
   for (std::size_t i = 0; i < crystals.size(); ++i) {
     const Eliminated& part = parts[i];
     crystals[i].a_matrix = crystals[i].a_matrix +
@@ -134,12 +83,27 @@ GeometryFit gauss_newton_step(const Experiment& header, GeometryCorrection corre
     Eigen::Map<Eigen::MatrixXd>(crystals[i].covariance.data(), 9, 9) =
         part.covariance + with_geometry.lazyProduct(part.per_correction.transpose());
   }
-  GeometryFit fit{correction};
-  Eigen::Map<Eigen::VectorXd>(fit.sigmas.data(), correction_size) = covariance.diagonal().cwiseSqrt();
   return fit;
 }
 
 }  // namespace
+
+GeometryCorrection expected_errors(const Detector& detector, const HeaderErrors& errors) {
+  const double angle = radians(errors.angle_deg);
+  return {errors.beam_centre_px * detector.pixel_fast_mm,
+          errors.beam_centre_px * detector.pixel_slow_mm,
+          errors.relative_distance * distance_mm(detector),
+          angle,
+          angle,
+          angle,
+          angle};
+}
+
+void GeometryEvidence::fade(double factor) {
+  for (double& each : normal) each *= factor;
+  for (double& each : pull) each *= factor;
+  crystals *= factor;
+}
 
 Experiment corrected(Experiment header, const GeometryCorrection& correction) {
   Geometry& geometry = header.geometry;
@@ -197,9 +161,11 @@ void CrystalSpots::add(const LatticeFit& fit, std::span<const ReciprocalSpot> re
 }
 
 GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,
-                         std::span<CrystalSpots> crystals) {
+                         std::span<CrystalSpots> crystals, HeaderTrust trust,
+                         const GeometryEvidence& earlier) {
   // The problem is nearly linear, so the second step is mostly for the outliers' weights.
-  return gauss_newton_step(header, gauss_newton_step(header, start, crystals).correction, crystals);
+  const GeometryFit first = gauss_newton_step(header, start, crystals, trust, earlier);
+  return gauss_newton_step(header, first.correction, crystals, trust, earlier);
 }
 
 }  // namespace braggd

@@ -17,6 +17,27 @@ namespace braggd {
 ///   5, 6  a swing of beam and detector together against the rotation axis, in radians
 using GeometryCorrection = std::array<double, 7>;
 
+/// The standard deviations of a header's errors.
+struct HeaderErrors {
+  double beam_centre_px{};
+  double relative_distance{};
+  double angle_deg{};  // of each tilt and swing
+};
+
+/// Empirical: tighter priors resist a real error, and looser priors let the distance and the tilts wander
+/// when the spots are few.
+constexpr HeaderErrors usual_header_errors{
+    .beam_centre_px = 15, .relative_distance = 0.006, .angle_deg = 0.3};
+/// For the parts of a header that are left over from another set-up.
+constexpr HeaderErrors stale_header_errors{.beam_centre_px = 500, .relative_distance = 0.05, .angle_deg = 2};
+/// The log odds against any one part being stale. They are high, since systematic errors can mimic one.
+constexpr double stale_part_penalty = 6;
+
+GeometryCorrection expected_errors(const Detector& detector, const HeaderErrors& errors);
+
+/// Which parts of the header are presumed to be stale. The spots decide about the others.
+enum class HeaderTrust { usual, doubt_detector, doubt_axis };
+
 Experiment corrected(Experiment header, const GeometryCorrection& correction);
 
 /// Adds to `correction` the detector shift that moves the spots by `shift_px`.
@@ -48,14 +69,27 @@ struct CrystalSpots {
            std::span<const SpotCentroid> places, double sectors = 1);
 };
 
+/// All that some crystals say about a correction x: its log likelihood is x.pull - x.normal.x / 2. The spots
+/// themselves then need not be kept.
+struct GeometryEvidence {
+  std::array<double, 49> normal{};
+  GeometryCorrection pull{};
+  double crystals{};
+
+  /// Makes the evidence count for only this fraction of itself.
+  void fade(double factor);
+};
+
 struct GeometryFit {
   GeometryCorrection correction{};
   GeometryCorrection sigmas{};  // of `correction`; all 0 if there was no fit, or its last step failed
+  GeometryEvidence evidence;    // with that of the earlier crystals
 };
 
 /// Refines the geometry and each crystal's A matrix. The geometry is restrained to the header's, which
 /// therefore decides whatever the spots do not determine.
 GeometryFit fit_geometry(const Experiment& header, const GeometryCorrection& start,
-                         std::span<CrystalSpots> crystals);
+                         std::span<CrystalSpots> crystals, HeaderTrust trust = HeaderTrust::usual,
+                         const GeometryEvidence& earlier = {});
 
 }  // namespace braggd

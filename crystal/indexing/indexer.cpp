@@ -5,9 +5,12 @@
 
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/de_novo.hpp"
+#include "crystal/indexing/fractional_spots.hpp"
 #include "crystal/indexing/orientations.hpp"
 #include "crystal/indexing/plausibility.hpp"
 #include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/quantile.hpp"
+#include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
 namespace {
@@ -93,27 +96,31 @@ std::optional<FoundLattice> find_true_subcell(const FoundLattice& found,
   return indexes_as_many ? std::optional(classified(std::move(*fit))) : std::nullopt;
 }
 
-std::vector<ReciprocalSpot> unindexed_spots(std::span<const ReciprocalSpot> reciprocal_spots,
-                                            std::span<const FoundLattice> lattices) {
-  std::vector<char> taken(reciprocal_spots.size());
-  for (const FoundLattice& lattice : lattices) {
-    for (const IndexedSpot& spot : lattice.fit.indexed) taken[spot.reciprocal_spot] = 1;
+/// The true lattice, if `whole` is a supercell that takes in a harmonic's spots. Those are at low angle, so
+/// the outer half of the spots shows the true cell.
+std::optional<FoundLattice> without_harmonic(const LatticeFit& whole,
+                                             std::span<const ReciprocalSpot> reciprocal_spots) {
+  const int middle =
+      quantile(whole.indexed, 0.5, [](const IndexedSpot& each) { return each.reciprocal_spot; });
+  const std::span<const ReciprocalSpot> outer = reciprocal_spots.subspan(middle);
+  std::optional<LatticeFit> fit = fit_lattice(whole.a_matrix, outer, any_lattice, whole.spread);
+  for (int axis = 0; axis < 3 && fit; ++axis) {
+    if (const std::optional<Mat3> smaller = smaller_cell(*fit))
+      fit = fit_lattice(dual(niggli_axes(*smaller)), outer, any_lattice, whole.spread);
   }
-  std::vector<ReciprocalSpot> rest;
-  for (std::size_t i = 0; i < reciprocal_spots.size(); ++i) {
-    if (taken[i] == 0) rest.push_back(reciprocal_spots[i]);
-  }
-  return rest;
+  if (fit) fit = fit_lattice(fit->a_matrix, reciprocal_spots, any_lattice, whole.spread);
+  if (!fit || !is_convincing_de_novo(*fit, reciprocal_spots)) return std::nullopt;
+  FoundLattice main = classified(std::move(*fit));
+  std::vector<ReciprocalSpot> rest = unindexed_spots(reciprocal_spots, {&main, 1});
+  return remove_harmonic(main.fit, reciprocal_spots, rest) ? std::optional(std::move(main)) : std::nullopt;
 }
 
-/// Replaces the common supercell of two twin domains by one domain's lattice. Such a supercell indexes more
-/// spots than either domain, so it wins the search. A true supercell differs in that its weaker spots form no
-/// lattice by themselves.
-FoundLattice untwinned(FoundLattice whole, std::span<const ReciprocalSpot> reciprocal_spots,
-                       LatticeSearch& search) {
-  const std::optional<Mat3> smaller = smaller_cell(whole.fit);
-  std::optional<LatticeFit> fit =
-      smaller ? fit_lattice(dual(niggli_axes(*smaller)), reciprocal_spots, any_lattice) : std::nullopt;
+/// Replaces the common supercell of two twin domains by one domain's lattice, whose axes are `smaller`. Such
+/// a supercell indexes more spots than either domain, so it wins the search. A true supercell differs in that
+/// its weaker spots form no lattice by themselves.
+FoundLattice untwinned(FoundLattice whole, const Mat3& smaller,
+                       std::span<const ReciprocalSpot> reciprocal_spots, LatticeSearch& search) {
+  std::optional<LatticeFit> fit = fit_lattice(dual(niggli_axes(smaller)), reciprocal_spots, any_lattice);
   if (!fit || !is_convincing_de_novo(*fit, reciprocal_spots)) return whole;
   FoundLattice part = classified(std::move(*fit));
   const std::vector<ReciprocalSpot> rest = unindexed_spots(reciprocal_spots, {&part, 1});
@@ -129,7 +136,10 @@ FoundLattice untwinned(FoundLattice whole, std::span<const ReciprocalSpot> recip
 std::optional<FoundLattice> index_without_cell(std::span<const ReciprocalSpot> reciprocal_spots,
                                                LatticeSearch& search) {
   std::optional<FoundLattice> found = index_de_novo(reciprocal_spots, search);
-  return found ? std::optional(untwinned(std::move(*found), reciprocal_spots, search)) : std::nullopt;
+  const std::optional<Mat3> smaller = found ? smaller_cell(found->fit) : std::nullopt;
+  if (!smaller) return found;
+  if (std::optional<FoundLattice> main = without_harmonic(found->fit, reciprocal_spots)) return main;
+  return untwinned(std::move(*found), *smaller, reciprocal_spots, search);
 }
 
 bool is_clearly_better(const FoundLattice& first, const FoundLattice& second) {
@@ -214,6 +224,34 @@ Mat3 nearest_setting(const FoundLattice& lattice, const Mat3& earlier) {
 
 }  // namespace
 
+std::vector<ReciprocalSpot> unindexed_spots(std::span<const ReciprocalSpot> reciprocal_spots,
+                                            std::span<const FoundLattice> lattices) {
+  std::vector<char> taken(reciprocal_spots.size());
+  for (const FoundLattice& lattice : lattices) {
+    for (const IndexedSpot& spot : lattice.fit.indexed) taken[spot.reciprocal_spot] = 1;
+  }
+  std::vector<ReciprocalSpot> rest;
+  for (std::size_t i = 0; i < reciprocal_spots.size(); ++i) {
+    if (taken[i] == 0) rest.push_back(reciprocal_spots[i]);
+  }
+  return rest;
+}
+
+bool explain_over_half(std::span<const FoundLattice> lattices,
+                       std::span<const ReciprocalSpot> reciprocal_spots) {
+  std::vector<ReciprocalSpot> rest = unindexed_spots(reciprocal_spots, lattices);
+  if (2 * rest.size() >= reciprocal_spots.size() && !lattices.empty())
+    remove_harmonic(lattices.front().fit, reciprocal_spots, rest);
+  return 2 * rest.size() < reciprocal_spots.size();
+}
+
+std::optional<Mat3> after_slip(const Mat3& earlier, const Mat3& later) {
+  constexpr float largest_slip_rad = 0.08F;  // 4.6 degrees
+  const Mat3 axes = dual(later);
+  if (!is_same_lattice(axes, dual(earlier), largest_slip_rad)) return std::nullopt;
+  return dual(axes * nearest_whole(in_terms_of(axes, dual(earlier))));
+}
+
 bool explains_most(const LatticeFit& fit, std::size_t spots) {
   // Empirical: even a true lattice leaves some spots unindexed, and a cell of half the volume indexes about
   // half.
@@ -256,8 +294,9 @@ void Indexer::find_more(std::span<const ReciprocalSpot> reciprocal_spots,
   const std::size_t worth_a_search =
       std::max(fewest_unindexed, lattices.front().fit.indexed.size() / indexed_per_unindexed);
   const KnownCrystal first = lattices.front().crystal();
-  for (std::vector<ReciprocalSpot> rest = unindexed_spots(reciprocal_spots, lattices);
-       rest.size() >= worth_a_search;) {
+  std::vector<ReciprocalSpot> rest = unindexed_spots(reciprocal_spots, lattices);
+  if (rest.size() >= worth_a_search) remove_harmonic(lattices.front().fit, reciprocal_spots, rest);
+  while (rest.size() >= worth_a_search) {
     std::optional<FoundLattice> found = search_orientations(first, rest, sibling_prior, search);
     // The remaining spots may come from a crystal with another cell.
     if (!found && !given_cell &&
@@ -267,7 +306,7 @@ void Indexer::find_more(std::span<const ReciprocalSpot> reciprocal_spots,
     if (!found) break;
     // The new lattice was proved on the unindexed spots alone. Refitting it against all the spots gives it
     // back the spots that it shares with earlier lattices.
-    if (!is_among(*found, lattices)) {
+    if (!is_among(*found, lattices) && !is_part_of_superlattice(found->fit, lattices.front().fit, rest)) {
       const KnownCrystal crystal{nearest_setting(*found, first.a_matrix), found->symmetry};
       std::optional<FoundLattice> whole =
           fit_known(crystal, reciprocal_spots, found->prior, found->fit.spread);
@@ -290,21 +329,29 @@ std::vector<FoundLattice> Indexer::follow(std::span<const ReciprocalSpot> recipr
                                           std::span<const KnownCrystal> crystals) const {
   std::vector<FoundLattice> seen;
   std::size_t explained = 0;
-  for (const KnownCrystal& crystal : crystals) {
-    std::optional<FoundLattice> found = fit_known(crystal, reciprocal_spots, tracking_prior);
+  for (int i = 0; i < std::ssize(crystals); ++i) {
+    std::optional<FoundLattice> found = fit_known(crystals[i], reciprocal_spots, tracking_prior);
     if (!found || is_among(*found, seen)) continue;
+    found->followed = i;
     explained += found->fit.indexed.size();
     seen.push_back(std::move(*found));
   }
-  if (reciprocal_spots.size() < fewest_spots || 2 * explained >= reciprocal_spots.size()) return seen;
+  if (reciprocal_spots.size() < fewest_spots || 2 * explained >= reciprocal_spots.size() ||
+      explain_over_half(seen, reciprocal_spots))
+    return seen;
 
   const std::optional<FoundLattice> slipped =
       search_orientations(crystals.front(), reciprocal_spots, sibling_prior, search);
   // A new orientation must index half as many spots again, so that noise does not replace a tracked crystal.
   if (!slipped || slipped->fit.indexed.size() <= explained + explained / 2) return seen;
-  if (auto found = fit_known({nearest_setting(*slipped, crystals.front().a_matrix), slipped->symmetry},
-                             reciprocal_spots, tracking_prior)) {
-    std::erase_if(seen, [&](const FoundLattice& each) { return is_among(each, {&*found, 1}); });
+  const Mat3& earlier = crystals.front().a_matrix;
+  const Mat3 a_matrix =
+      after_slip(earlier, slipped->fit.a_matrix).value_or(nearest_setting(*slipped, earlier));
+  if (auto found = fit_known({a_matrix, slipped->symmetry}, reciprocal_spots, tracking_prior)) {
+    const auto same = [&](const FoundLattice& each) { return is_among(each, {&*found, 1}); };
+    // It is the first crystal, unless that one is still seen elsewhere.
+    std::erase_if(seen, same);
+    if (seen.empty() || seen.front().followed != 0) found->followed = 0;
     seen.insert(seen.begin(), std::move(*found));
   }
   return seen;

@@ -14,8 +14,9 @@ namespace braggd {
 struct FoundLattice {
   LatticeFit fit;
   LatticeClass symmetry;
-  FitPrior prior;  // the prior that the lattice was fitted with
-  bool sharp{};    // a known cell that fits with Conviction::sharp (plausibility.hpp)
+  FitPrior prior;               // the prior that the lattice was fitted with
+  bool sharp{};                 // a known cell that fits with Conviction::sharp (plausibility.hpp)
+  std::optional<int> followed;  // from `Indexer::follow`: its position among the crystals that were followed
 
   [[nodiscard]] KnownCrystal crystal() const { return {fit.a_matrix, symmetry}; }
 };
@@ -52,6 +53,16 @@ struct Indexer {
   [[nodiscard]] std::vector<FoundLattice> follow(std::span<const ReciprocalSpot> reciprocal_spots,
                                                  std::span<const KnownCrystal> crystals) const;
 };
+
+std::vector<ReciprocalSpot> unindexed_spots(std::span<const ReciprocalSpot> reciprocal_spots,
+                                            std::span<const FoundLattice> lattices);
+
+/// Whether the lattices, with any harmonic of the first, account for over half of the spots.
+bool explain_over_half(std::span<const FoundLattice> lattices,
+                       std::span<const ReciprocalSpot> reciprocal_spots);
+
+/// The A matrix `later` on the axes of `earlier`, if it is the same lattice after a slip of a few degrees.
+std::optional<Mat3> after_slip(const Mat3& earlier, const Mat3& later);
 
 /// Whether the lattice indexes so many of the spots that a search for a better lattice is not worthwhile.
 bool explains_most(const LatticeFit& fit, std::size_t spots);

@@ -37,12 +37,18 @@ double weakest_axis_evidence(const LatticeFit& fit, std::span<const ReciprocalSp
   return std::min({evidence(0), evidence(1), evidence(2)});
 }
 
+/// A pattern in the residuals is either real or due to chance. It falsifies a cell that the spots must
+/// determine by themselves even if it is only suspected, but a known cell only if it is proved.
+enum class Pattern { suspected, proved };
+
 /// Whether neighbouring spots have similar residuals, large enough to falsify the cell. A split or mosaic
 /// crystal has residuals that are as large, but random.
-bool has_patterned_errors(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
+bool has_patterned_errors(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots,
+                          Pattern wanted) {
   // The r.m.s. residual over the r.m.s. |q|, which is about the relative error that it would cause in the
   // cell.
   constexpr float tolerable = 0.0025F;
+  constexpr float proof_sigmas = 3;
   // The search for nearest neighbours takes time in proportion to the square of this number.
   constexpr std::size_t sampled_spots = 200;
   std::vector<std::pair<Vec3, Vec3>> misses;  // each spot's q, and its residual along the detector
@@ -58,14 +64,19 @@ bool has_patterned_errors(const LatticeFit& fit, std::span<const ReciprocalSpot>
   }
   if (total < square(tolerable) * lengths) return false;
 
-  float neighbour_products = 0;
+  float products = 0;
+  float squared_products = 0;
   for (const auto& spot : misses) {
     const auto apart = [&](const auto& other) {
       return &other == &spot ? std::numeric_limits<float>::max() : norm(other.first - spot.first);
     };
-    neighbour_products += dot(spot.second, std::ranges::min_element(misses, {}, apart)->second);
+    const float product = dot(spot.second, std::ranges::min_element(misses, {}, apart)->second);
+    products += product;
+    squared_products += square(product);
   }
-  return neighbour_products > square(tolerable) * lengths;
+  // Most products occur twice, because two spots are usually each other's nearest neighbours.
+  const float by_chance = wanted == Pattern::proved ? proof_sigmas * std::sqrt(2 * squared_products) : 0;
+  return products > std::max(square(tolerable) * lengths, by_chance);
 }
 
 /// Whether the fitted centroid error is too large to separate neighbouring lattice points. Such a blur fits
@@ -77,8 +88,9 @@ bool is_blurred(const LatticeFit& fit) {
   return std::sqrt(fit.spread.position_variance) * norm(niggli_axes(dual(fit.a_matrix)).c) > widest;
 }
 
-bool is_well_formed(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
-  return fit.evidence >= least_evidence && !is_blurred(fit) && !has_patterned_errors(fit, reciprocal_spots);
+bool is_well_formed(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots, Pattern fatal) {
+  return fit.evidence >= least_evidence && !is_blurred(fit) &&
+         !has_patterned_errors(fit, reciprocal_spots, fatal);
 }
 
 }  // namespace
@@ -87,7 +99,7 @@ Conviction judge_known(const LatticeFit& fit, std::span<const ReciprocalSpot> re
   constexpr double least_for_an_axis = 4;  // log odds; low, because the axis's length is known
   // The log odds that residuals of an eighth of the planes' spacing give.
   constexpr double sharp_evidence_per_spot = 0.7;
-  if (!is_well_formed(fit, reciprocal_spots)) return Conviction::none;
+  if (!is_well_formed(fit, reciprocal_spots, Pattern::proved)) return Conviction::none;
   const double evidence = weakest_axis_evidence(fit, reciprocal_spots);
   if (!(evidence >= least_for_an_axis)) return Conviction::none;
   return evidence > sharp_evidence_per_spot * static_cast<double>(fit.indexed.size())
@@ -112,7 +124,7 @@ bool is_convincing_de_novo(const LatticeFit& fit, std::span<const ReciprocalSpot
   constexpr double freedom_of_an_axis = 16;  // the log of how many vectors a search can tell apart
   return volume_uncertainty(fit) < vaguest_volume &&
          weakest_axis_evidence(fit, reciprocal_spots) >= freedom_of_an_axis &&
-         is_well_formed(fit, reciprocal_spots) && !misses_the_origin(fit);
+         is_well_formed(fit, reciprocal_spots, Pattern::suspected) && !misses_the_origin(fit);
 }
 
 }  // namespace braggd

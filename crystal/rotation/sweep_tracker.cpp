@@ -1,15 +1,13 @@
 // Until the tracker has locked on to a lattice that fits a few degrees of data, it indexes the latest frames
 // afresh. From then on the sweep is cut into sectors, each of which starts from the previous sector's
-// orientation. Sectors are gathered into blocks that share one orientation, and the geometry is refined
-// against the latest blocks.
+// orientations, and the geometry and the cells are refined against all the sectors together.
 #include <algorithm>
 #include <utility>
 
-#include "crystal/indexing/describe.hpp"
 #include "crystal/indexing/ice.hpp"
-#include "crystal/lattice/cell.hpp"
 #include "crystal/rotation/join_spots.hpp"
 #include "crystal/rotation/sweep_tracker.hpp"
+#include "crystal/rotation/tracked_crystals.hpp"
 #include "crystal/symmetry/lattice_symmetry.hpp"
 
 namespace braggd {
@@ -23,15 +21,13 @@ constexpr double lock_window_deg = 10;
 /// A sector is a run of frames with its own refined crystal model. Empirical: it is wide enough to have spots
 /// for refinement, and narrow enough to follow a crystal that slips.
 constexpr double sector_deg = 5;
-constexpr int sectors_per_block = 6;     // 30 degrees
-constexpr std::size_t most_blocks = 12;  // a full turn
 // The geometry is refined after each of the first `eager_sectors`. Later sectors change it so little that
 // every third will do.
 constexpr int eager_sectors = 12;
 constexpr int sectors_per_refinement = 3;
-/// A new block starts if an axis moves or grows by more than this fraction of its length, since one A matrix
-/// would no longer fit the whole block.
-constexpr float steady_within = 0.002F;
+/// Sectors wait for the test for a superlattice, which may change their cell, but for no more rotation than
+/// this.
+constexpr double longest_wait_deg = 20;
 /// From this many sectors on, the cell is good enough to report, and to classify with a sweep's tolerance.
 constexpr int sectors_to_settle = 3;
 
@@ -43,11 +39,13 @@ class SweepTracker final : public SeriesIndexer {
     std::erase_if(frames, [](const FrameSpots& frame) { return frame.empty(); });
     std::ranges::move(frames, std::back_inserter(pending_));
     ice_ = ice;
+    take_superlattice();
     if (!locked_ && !frames.empty()) try_to_lock(indexer);
     // If the series ends before a lock, the lattice of a thinner slice is tracked after all. Screening shots
     // (`wedges`) are not one continuous rotation, and are never tracked.
     locked_ |= last && findings_.refined && !header_.goniometer.wedges;
-    if (locked_) track(indexer, last);
+    if (locked_ && (last || !waits_for_the_cell())) track(indexer, last);
+    crystals_.report(findings_);
     findings_.settled = findings_.refined && (last || sectors_ >= sectors_to_settle);
   }
 
@@ -103,27 +101,29 @@ class SweepTracker final : public SeriesIndexer {
 
   /// Indexes the spots afresh. On success, the new lattices and geometry replace all earlier findings.
   bool lock_on(const std::vector<SpotCentroid>& spots, const Indexer& indexer) {
-    const std::optional<ListSolution> solution = index_list({header_, spots}, indexer, ice_);
+    const std::optional<ListSolution> solution = index_list({header_, spots}, indexer, ice_, background());
     if (!solution) {
       note_failure(spots);
       return false;
     }
-    failures_ = 0;
+    failures_ = sectors_seen_ = 0;
     findings_ = {solution->refined};
-    take_as_tracked(solution->lattices, solution->reciprocal_spots);
-    symmetry_is_free_ = solution->lattices.front().prior == any_lattice;
-    blocks_.clear();
+    crystals_.restart(*solution);
+    if (superlattice_) crystals_.enlarge(*superlattice_, solution->reciprocal_spots);
     return true;
   }
 
-  void take_as_tracked(std::span<const FoundLattice> lattices,
-                       std::span<const ReciprocalSpot> reciprocal_spots) {
-    findings_.tracked.clear();
-    findings_.lattices.clear();
-    for (const FoundLattice& lattice : lattices) {
-      findings_.tracked.push_back(lattice.crystal());
-      findings_.lattices.push_back(describe(lattice, reciprocal_spots));
-    }
+  /// The cell can change only until the first sector has been handed on for integration.
+  void take_superlattice() {
+    if (sectors_ > 0 || superlattice_ || !clues_.superlattice) return;
+    superlattice_ = clues_.superlattice;
+    if (findings_.refined)
+      crystals_.enlarge(*superlattice_, map_spots(join_spots(pending_, header_.goniometer)));
+  }
+
+  [[nodiscard]] bool waits_for_the_cell() const {
+    return sectors_ == 0 && clues_.cell_may_grow && !pending_.empty() &&
+           span_deg(pending_.front(), pending_.back()) < longest_wait_deg;
   }
 
   /// Cuts the pending frames into sectors, and follows the crystals through each.
@@ -133,112 +133,55 @@ class SweepTracker final : public SeriesIndexer {
     for (auto frame = first; frame != pending_.end(); ++frame) {
       if (span_deg(*first, *frame) < sector_deg - rounding_deg && !(last && frame + 1 == pending_.end()))
         continue;
-      latest_sector_ = join_spots(std::span(first, frame + 1), header_.goniometer);
-      new_sectors_.push_back({static_cast<std::int64_t>(first->front().frame),
-                              static_cast<std::int64_t>(frame->front().frame) + 1,
-                              findings_.refined->experiment()});
-      for (const FoundLattice& lattice : take_sector(indexer))
-        new_sectors_.back().crystals.push_back({lattice.fit.a_matrix, lattice.fit.shift_px});
+      take_sector(std::span(first, frame + 1), indexer);
       first = frame + 1;
     }
-    if (first == pending_.begin()) return;
     pending_.erase(pending_.begin(), first);
-    if (blocks_.empty()) return;
-    if (last || is_refinement_due()) refine_geometry(indexer);
-    describe_strongest();
+    if (last && refined_at_ < sectors_) refine_geometry();
   }
 
-  [[nodiscard]] std::vector<ReciprocalSpot> map_sector() const {
+  [[nodiscard]] std::vector<ReciprocalSpot> map_spots(std::span<const SpotCentroid> spots) const {
     std::vector<ReciprocalSpot> reciprocal_spots =
-        map_to_reciprocal_space(findings_.refined->experiment(), latest_sector_);
+        map_to_reciprocal_space(findings_.refined->experiment(), spots);
     remove_ice(reciprocal_spots, ice_);
     return reciprocal_spots;
   }
 
-  /// Refines the tracked crystals against a sector's spots, and returns the lattices that were found. If any
-  /// were found, they replace the tracked crystals.
-  std::vector<FoundLattice> follow(const Indexer& indexer, std::span<const ReciprocalSpot> reciprocal_spots) {
-    std::vector<FoundLattice> seen = indexer.follow(reciprocal_spots, findings_.tracked);
-    if (!seen.empty()) take_as_tracked(seen, reciprocal_spots);
-    return seen;
-  }
-
-  /// Follows the crystals into `latest_sector_`, and returns the lattices that were found in it. Further
-  /// lattices are sought once in every `sectors_per_block` sectors.
-  std::vector<FoundLattice> take_sector(const Indexer& indexer) {
+  void take_sector(std::span<const FrameSpots> frames, const Indexer& indexer) {
     constexpr int lost_before_search = 2;  // sectors in a row; a single one may just be weak
-    const std::vector<ReciprocalSpot> reciprocal_spots = map_sector();
-    std::vector<FoundLattice> seen = follow(indexer, reciprocal_spots);
-    const bool is_search_due = ++sectors_ % sectors_per_block == 0;
-    if (seen.empty()) {
+    constexpr int sectors_per_search = 6;  // while the crystal stays lost
+    const std::vector<SpotCentroid> spots = join_spots(frames, header_.goniometer);
+    new_sectors_.push_back({static_cast<std::int64_t>(frames.front().front().frame),
+                            static_cast<std::int64_t>(frames.back().front().frame) + 1,
+                            findings_.refined->experiment(),
+                            crystals_.take_sector(indexer, map_spots(spots), spots)});
+    ++sectors_;
+    if (new_sectors_.back().crystals.empty()) {
       // The lock may have been wrong, or the beam has moved on to a crystal of another kind.
-      if (++sectors_lost_ == lost_before_search || is_search_due) lock_on(latest_sector_, indexer);
-      return seen;
+      if (++sectors_lost_ == lost_before_search || sectors_ % sectors_per_search == 0)
+        lock_on(spots, indexer);
+      return;
     }
     sectors_lost_ = 0;
-    add_to_block(seen.front().fit, reciprocal_spots);
-    if (is_search_due) {
-      indexer.find_more(reciprocal_spots, seen);
-      take_as_tracked(seen, reciprocal_spots);
-    }
-    return seen;
+    ++sectors_seen_;
+    if (sectors_seen_ <= eager_sectors || sectors_ - refined_at_ >= sectors_per_refinement) refine_geometry();
   }
 
-  void add_to_block(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
-    if (blocks_.empty() || sectors_in_block_ == sectors_per_block ||
-        !is_same_lattice(dual(blocks_.back().a_matrix), dual(fit.a_matrix), steady_within)) {
-      if (blocks_.size() == most_blocks) blocks_.erase(blocks_.begin());
-      blocks_.emplace_back();
-      sectors_in_block_ = 0;
-    }
-    blocks_.back().add(fit, reciprocal_spots, latest_sector_);
-    ++sectors_in_block_;
-  }
-
-  [[nodiscard]] bool is_refinement_due() const {
-    // The block is new if all its sectors have come since the latest refinement.
-    const bool block_is_new = sectors_in_block_ <= sectors_ - refined_at_;
-    return block_is_new || sectors_ <= eager_sectors || sectors_ - refined_at_ >= sectors_per_refinement;
-  }
-
-  void refine_geometry(const Indexer& indexer) {
-    RefinedExperiment& refined = *findings_.refined;
-    refined.fit = fit_geometry(refined.stated, refined.fit.correction, blocks_);
+  void refine_geometry() {
+    crystals_.refine(*findings_.refined, sectors_seen_ < sectors_to_settle ? slice_strain : sweep_strain);
     refined_at_ = sectors_;
-    // The tracked crystals were fitted with the old geometry, so they are refined again.
-    if (sectors_lost_ == 0) findings_.tracked.front().a_matrix = blocks_.back().a_matrix;
-    follow(indexer, map_sector());
-  }
-
-  /// Reports the strongest crystal's cell and Bravais lattice, from the block that has the most indexed
-  /// spots.
-  void describe_strongest() {
-    const CrystalSpots& best =
-        *std::ranges::max_element(blocks_, {}, [](const CrystalSpots& each) { return each.members.size(); });
-    findings_.best_a_matrix = best.a_matrix;
-    LatticeClass& symmetry = findings_.tracked.front().symmetry;
-    if (symmetry_is_free_) {
-      // An unchanged Bravais lattice keeps its conventional axes, so that indices stay consistent.
-      if (LatticeClass classified = classify(best.a_matrix, best.covariance,
-                                             sectors_ < sectors_to_settle ? slice_strain : sweep_strain);
-          classified.bravais != symmetry.bravais)
-        symmetry = std::move(classified);
-    }
-    const Lattice latest = findings_.lattices.front();
-    Lattice& lattice = findings_.lattices.front() = describe_cell({best.a_matrix, symmetry}, best.covariance);
-    lattice.indexed_spots = latest.indexed_spots;
-    lattice.rmsd_px = latest.rmsd_px;
   }
 
   Experiment header_;
   IceRings ice_;
   std::vector<FrameSpots> pending_;  // frames that are not yet in a sector
-  std::vector<SpotCentroid> latest_sector_;
-  std::vector<CrystalSpots> blocks_;  // of the strongest crystal
-  bool locked_{}, symmetry_is_free_{};
-  int sectors_{}, sectors_lost_{}, sectors_in_block_{};
-  int refined_at_{};  // the value of `sectors_` at the latest refinement of the geometry
-  int failures_{};    // consecutive searches that had many spots but found no lattice
+  TrackedCrystals crystals_;
+  std::optional<Superlattice> superlattice_;
+  bool locked_{};
+  int sectors_{}, sectors_lost_{};
+  int sectors_seen_{};  // those with a crystal, since the latest fresh solution
+  int refined_at_{};    // the value of `sectors_` at the latest refinement of the geometry
+  int failures_{};      // consecutive searches that had many spots but found no lattice
   double first_failed_at_frame_{}, failed_at_frame_{};
 };
 

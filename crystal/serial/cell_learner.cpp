@@ -1,5 +1,7 @@
 #include "crystal/serial/cell_learner.hpp"
 
+#include <cmath>
+
 namespace braggd {
 namespace {
 
@@ -13,27 +15,37 @@ void CellLearner::start_from(const RefinedExperiment& surveyed) {
 }
 
 void CellLearner::add_spots(CrystalSpots crystal, PixelPosition beam) {
-  if (wants_spots()) samples_.emplace_back(std::move(crystal), beam);
+  // A step of the model covers 64 frames, and later frames wait for it. So it takes only a few of their
+  // crystals.
+  constexpr std::size_t most_for_a_step = 8;
+  if (!has_first_crystals() || added_++ < most_for_a_step) samples_.emplace_back(std::move(crystal), beam);
 }
 
 void CellLearner::refine(bool last) {
   // Empirical: more crystals would give a better first geometry, but frames are provisional until then.
   constexpr std::size_t enough_to_settle = 16;
+  constexpr std::size_t later_batch = 32;
+  constexpr double remembered_crystals = 1000;  // by then only systematic errors are left
+  added_ = 0;
 
   // A crystal that was indexed from another beam centre may be off by an index.
   std::erase_if(samples_, [beam = beam_centre(refined_.experiment().geometry)](const auto& each) {
     return std::hypot(each.second.x - beam.x, each.second.y - beam.y) > same_beam_px;
   });
-  const std::size_t enough = is_settled() ? most_crystals : enough_to_settle;
+  std::size_t enough = is_settled() ? first_crystals : enough_to_settle;
+  if (has_first_crystals()) enough = later_batch;
   if (samples_.size() < (last ? std::size_t{fewest_for_a_cell} : enough)) return;
   std::vector<CrystalSpots> crystals;
   for (const auto& [crystal, beam] : samples_) crystals.push_back(crystal);
-  refined_.fit = fit_geometry(refined_.stated, refined_.fit.correction, crystals);
+  GeometryEvidence earlier = has_first_crystals() ? refined_.fit.evidence : GeometryEvidence{};
+  earlier.fade(std::exp(-static_cast<double>(crystals.size()) / remembered_crystals));
+  refined_.fit =
+      fit_geometry(refined_.stated, refined_.fit.correction, crystals, HeaderTrust::usual, earlier);
   if (!is_settled()) {
     for (const CrystalSpots& crystal : crystals) clusters_.add(crystal.a_matrix);
   }
-  refined_against_ = samples_.size();
-  if (!wants_spots()) samples_ = {};
+  refined_against_ = (has_first_crystals() ? refined_against_ : 0) + samples_.size();
+  if (has_first_crystals()) samples_ = {};
 }
 
 std::vector<KnownCrystal> CellLearner::cells() const {

@@ -1,4 +1,6 @@
-// Settles a serial run's cell, and refines its geometry against many crystals together.
+// Settles a serial run's cell, and refines its geometry against many crystals together. After the first
+// crystals it goes on with small batches, and keeps only a fading summary of the earlier ones. Its memory and
+// its time for each frame are therefore bounded, and it follows a beam or a jet that wanders.
 #pragma once
 
 #include "crystal/indexing/list_indexer.hpp"
@@ -22,18 +24,20 @@ class CellLearner {
 
   /// Whether the geometry has been refined at least once.
   [[nodiscard]] bool is_settled() const { return refined_against_ > 0; }
-  [[nodiscard]] bool wants_spots() const { return refined_against_ < most_crystals; }
   [[nodiscard]] const RefinedExperiment& refined() const { return refined_; }
   /// The cells to index with, commonest first.
   [[nodiscard]] std::vector<KnownCrystal> cells() const;
 
  private:
-  /// The second and last refinement waits for this many crystals. Empirical: more would cost time and memory.
-  static constexpr std::size_t most_crystals = 128;
+  /// The second refinement waits for this many crystals, and is the last that takes every crystal so far.
+  static constexpr std::size_t first_crystals = 128;
+
+  [[nodiscard]] bool has_first_crystals() const { return refined_against_ >= first_crystals; }
 
   RefinedExperiment refined_;
   std::vector<std::pair<CrystalSpots, PixelPosition>> samples_;
-  std::size_t refined_against_{};  // the number of crystals in the latest refinement
+  std::size_t refined_against_{};  // the number of crystals so far
+  std::size_t added_{};            // the samples taken since the latest call of `refine`
   CellClusters clusters_;
 };
 

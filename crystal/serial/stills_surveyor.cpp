@@ -22,7 +22,7 @@ class StillsSurveyor final : public SeriesIndexer {
     if (list.spots.size() < fewest_for_a_sample ||
         (++chances_ > eager_samples && !std::has_single_bit(chances_)))
       return;
-    if (const std::optional<ListSolution> solution = index_list(list, indexer, ice)) {
+    if (const std::optional<ListSolution> solution = index_list(list, indexer, ice, background())) {
       Sample sample{solution->refined.fit.correction};
       sample.crystal.add(solution->lattices.front().fit, solution->reciprocal_spots, list.spots);
       sample.crystal.rotations = solution->lattices.front().symmetry.rotations;

@@ -62,7 +62,9 @@ class MeasuredMetric {
     weight_ = Matrix6(jacobian.lazyProduct(a_with_metric_)).llt().solve(Matrix6::Identity());
   }
 
-  [[nodiscard]] SymmetricMetric constrain(const std::vector<Mat3>& group) const {
+  /// If not null, `covariance` receives that of the constrained metric.
+  [[nodiscard]] SymmetricMetric constrain(const std::vector<Mat3>& group,
+                                          Matrix6* covariance = nullptr) const {
     Matrix6 average;  // a projection on the metrics that the group allows
     for (int i = 0; i < 6; ++i) average.col(i) = pack(symmetric_part(unpack(Metric::Unit(i)), group));
     // The second term only fixes the part of the solution that the projection discards.
@@ -70,6 +72,7 @@ class MeasuredMetric {
     const Matrix6 normal =
         average.transpose() * weight_ * average + weight_.trace() * rest.transpose() * rest;
     const Metric best = average * normal.llt().solve(average.transpose() * weight_ * metric_);
+    if (covariance != nullptr) *covariance = average * normal.llt().solve(Matrix6(average.transpose()));
     return {best, (best - metric_).dot(weight_ * (best - metric_)),
             static_cast<int>(std::lround(rest.trace()))};
   }
@@ -90,6 +93,17 @@ class MeasuredMetric {
   Eigen::Matrix<double, 9, 6> a_with_metric_;  // the covariance between A's elements and the metric's
   Matrix6 weight_;                             // the inverse of the metric's covariance
 };
+
+/// The edges and the angles in degrees of the cell that `cb_op` leads to.
+Metric cell_with(const Metric& reciprocal_metric, const Mat3& cb_op) {
+  const Metric g = pack(to_eigen(cb_op).transpose() * unpack(reciprocal_metric).inverse() * to_eigen(cb_op));
+  Metric cell;
+  for (int i = 0; i < 3; ++i) {
+    cell[i] = std::sqrt(g[i]);
+    cell[i + 3] = degrees(std::acos(g[i + 3] / std::sqrt(g[(i + 1) % 3] * g[(i + 2) % 3])));
+  }
+  return cell;
+}
 
 }  // namespace
 
@@ -121,6 +135,24 @@ Mat3 symmetrised(const Mat3& a_matrix, const std::array<double, 81>& covariance,
                  const LatticeClass& symmetry) {
   const MeasuredMetric measured(a_matrix, covariance, sweep_strain);
   return measured.a_matrix_with(measured.constrain(symmetry.rotations).metric);
+}
+
+Cell cell_sigmas(const Mat3& a_matrix, const std::array<double, 81>& covariance,
+                 const LatticeClass& symmetry) {
+  Matrix6 of_metric;
+  const SymmetricMetric best =
+      MeasuredMetric(a_matrix, covariance, sweep_strain).constrain(symmetry.rotations, &of_metric);
+  const double step = 1e-6 * best.metric.head<3>().minCoeff();  // for central differences in double precision
+  Matrix6 jacobian;
+  for (int i = 0; i < 6; ++i) {
+    jacobian.col(i) = (cell_with(best.metric + step * Metric::Unit(i), symmetry.conventional_cb_op) -
+                       cell_with(best.metric - step * Metric::Unit(i), symmetry.conventional_cb_op)) /
+                      (2 * step);
+  }
+  Cell sigmas{};
+  Eigen::Map<Metric>(sigmas.data()) =
+      (jacobian * of_metric * jacobian.transpose()).diagonal().cwiseMax(0).cwiseSqrt();
+  return sigmas;
 }
 
 }  // namespace braggd

@@ -24,4 +24,8 @@ LatticeClass classify(const Mat3& a_matrix, const std::array<double, 81>& covari
 Mat3 symmetrised(const Mat3& a_matrix, const std::array<double, 81>& covariance,
                  const LatticeClass& symmetry);
 
+/// The standard deviations of that A matrix's conventional cell, with a sweep's systematic errors.
+Cell cell_sigmas(const Mat3& a_matrix, const std::array<double, 81>& covariance,
+                 const LatticeClass& symmetry);
+
 }  // namespace braggd

@@ -9,6 +9,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -55,6 +56,14 @@ struct KnownCrystal {
   LatticeClass symmetry;
 };
 
+/// A lattice with weak reflections between those of a smaller cell, which are strong.
+struct Superlattice {
+  KnownCrystal strong, larger;
+  /// From the strong lattice's axes to the larger one's. The first is for these two crystals. Another crystal
+  /// may need any of them, if the larger cell lacks some of the smaller one's symmetry.
+  std::vector<Mat3> cb_ops;
+};
+
 /// One indexing solution, as it is reported.
 struct Lattice {
   Bravais bravais{};
@@ -62,7 +71,8 @@ struct Lattice {
   Cell reduced_cell{};  // Niggli
   Mat3 a_matrix;        // a*, b*, c* of `cell` at rotation angle 0, in 1/angstrom
   int indexed_spots{};
-  double rmsd_px{};  // between the indexed spots and their predicted positions
+  double rmsd_px{};                 // between the indexed spots and their predicted positions
+  std::optional<Cell> cell_sigmas;  // of `cell`, once it has been refined against a sweep
 };
 
 }  // namespace braggd

@@ -35,15 +35,18 @@ struct Snapshot {
   std::uint32_t saturation = std::numeric_limits<std::uint32_t>::max();  // the largest valid count
   SpotThresholds thresholds;
   std::shared_ptr<const PixelMask> mask;
-  IceRings ice_rings;                      // the rings whose spots are kept out of indexing
-  IceRings ice_background;                 // the rings that integration must allow for
-  std::optional<KnownCrystal> given_cell;  // only its cell and symmetry are used, and not its orientation
-  std::vector<KnownCrystal> learnt_cells;  // likewise: the cells found in stills, commonest first
-  std::optional<KnownCrystal> other_cell;  // the cell of most hits, if the given cell does not fit them
+  IceRings ice_rings;                        // the rings whose spots are kept out of indexing
+  IceRings ice_background;                   // the rings that integration must allow for
+  std::optional<KnownCrystal> given_cell;    // only its cell and symmetry are used, and not its orientation
+  std::vector<KnownCrystal> learnt_cells;    // likewise: the cells found in stills, commonest first
+  std::optional<KnownCrystal> other_cell;    // the cell of most hits, if the given cell does not fit them
+  std::optional<Superlattice> superlattice;  // lattices with its strong cell are given its larger one
+  bool wants_fractions{};  // unindexed spots are still being counted at halves and thirds of the indices
+  bool wants_probes{};     // those places are also being integrated
   /// Many strong hits have failed to index, so few frames are tried until one succeeds.
   bool searches_rarely{};
   bool provisional{};          // stills will be analysed again, once their cell and geometry are settled
-  bool wants_crystal_spots{};  // the geometry is still being refined
+  bool wants_crystal_spots{};  // the geometry is refined from stills
   Keep keep{};
   std::vector<KnownCrystal> tracked;  // a rotation's crystals as last seen, strongest first
   bool wants_background{};            // shadows are still being looked for

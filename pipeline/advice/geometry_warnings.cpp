@@ -53,4 +53,12 @@ std::vector<Advice> header_warnings(const Experiment& header, const RefinedExper
   return warnings;
 }
 
+Advice harmonic_warning(const Harmonic& harmonic) {
+  return {"harmonic",
+          fmt::format(
+              "The beam has a harmonic at {} of its wavelength, which diffracts about {:.2g} % as strongly.",
+              harmonic.order == 2 ? "half" : "a third", 100 * harmonic.share),
+          {{"order", harmonic.order}, {"share", harmonic.share}}};
+}
+
 }  // namespace braggd

@@ -8,6 +8,7 @@
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/spots/hot_pixels.hpp"
+#include "pipeline/frames/superlattice_probe.hpp"
 
 namespace braggd {
 namespace {
@@ -151,14 +152,52 @@ bool is_blinded(const PixelTotals& totals) {
   return totals.saturated_pixels > totals.background_pixels || totals.background_pixels == 0;
 }
 
-/// A rotation's frames are integrated again later, so only a still needs its overlaps and ice resolved here.
-void integrate_crystals(std::span<const IntegrationPlan> plans, const Snapshot& snapshot, Lane& lane,
-                        int image, Analysis& analysis) {
-  auto& [result, frame_update] = analysis;
-  auto* const stills = std::get_if<StillsUpdate>(&frame_update.kept);
+/// Integrates a lattice, on the larger cell if it is the strong part of the series' superlattice.
+template <class Integrate>
+IntegratedLattice integrate_enlarged(FoundLattice lattice, std::span<const ReciprocalSpot> reciprocal_spots,
+                                     const Snapshot& snapshot, Integrate integrate) {
+  std::vector<IntegratedLattice> candidates;
+  if (snapshot.superlattice) {
+    for (FoundLattice& larger : enlargements_of(lattice, *snapshot.superlattice, reciprocal_spots))
+      candidates.push_back(integrate(std::move(larger)));
+  }
+  return candidates.empty() ? integrate(std::move(lattice)) : best_integrated(std::move(candidates));
+}
+
+/// Fills in the frame's crystals, and replaces any lattice that has been given a larger cell. A rotation's
+/// frames are integrated again later, so only a still needs its overlaps and ice resolved here.
+void integrate_crystals(std::span<FoundLattice> lattices, std::span<const ReciprocalSpot> reciprocal_spots,
+                        const Experiment& experiment, const Snapshot& snapshot, Lane& lane, int image,
+                        Analysis& analysis) {
+  FrameResult& result = analysis.result;
+  FrameUpdate& frame_update = analysis.frame_update;
+  const auto integrate = [&](FoundLattice lattice) {
+    const IntegrationPlan plan =
+        plan_integration(lattice, reciprocal_spots, result.spots, experiment, result.number);
+    Stopwatch stopwatch;
+    std::vector<Reflection> reflections = lane.integrate(image, plan);
+    result.times[Stage::integrate] += stopwatch.lap();
+    return IntegratedLattice{std::move(lattice), plan, std::move(reflections)};
+  };
+  std::vector<IntegrationPlan> plans;
+  for (FoundLattice& lattice : lattices) {
+    IntegratedLattice integrated =
+        integrate_enlarged(std::move(lattice), reciprocal_spots, snapshot, integrate);
+    lattice = std::move(integrated.found);
+    plans.push_back(integrated.plan);
+    result.crystals.push_back({describe(lattice, reciprocal_spots), std::move(integrated.reflections)});
+  }
   Stopwatch stopwatch;
-  for (std::size_t i = 0; i < plans.size(); ++i)
-    result.crystals[i].reflections = lane.integrate(image, plans[i]);
+  if (snapshot.wants_fractions && !lattices.empty()) {
+    frame_update.fractions = std::make_shared<const FractionSample>(FractionSample{
+        lattices.front().crystal(),
+        {lattices.front().fit, reciprocal_spots, unindexed_spots(reciprocal_spots, lattices),
+         frame_update.spots},
+        snapshot.wants_probes
+            ? std::optional(probe_fractions(plans, result.crystals.front().reflections, lane, image))
+            : std::nullopt});
+  }
+  auto* const stills = std::get_if<StillsUpdate>(&frame_update.kept);
   if (stills != nullptr)
     resolve_overlaps_and_ice(result.crystals, plans, snapshot.ice_background | frame_update.ice_rings, lane,
                              image);
@@ -191,12 +230,7 @@ void index_and_integrate(const Experiment& experiment, const Snapshot& snapshot,
   if (!lattices.empty() || std::ssize(reciprocal_spots) >= spots_for_a_hit)
     result.resolution = resolution_of(reciprocal_spots, lattices);
   auto* const stills = std::get_if<StillsUpdate>(&frame_update.kept);
-  std::vector<IntegrationPlan> plans;
-  for (const FoundLattice& lattice : lattices) {
-    plans.push_back(plan_integration(lattice, reciprocal_spots, result.spots, experiment, result.number));
-    result.crystals.push_back({describe(lattice, reciprocal_spots)});
-  }
-  integrate_crystals(plans, snapshot, lane, image, analysis);
+  integrate_crystals(lattices, reciprocal_spots, experiment, snapshot, lane, image, analysis);
   if (auto* rotation = std::get_if<RotationUpdate>(&frame_update.kept);
       rotation != nullptr && !lattices.empty())
     rotation->lab_a_matrix =

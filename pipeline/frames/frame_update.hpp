@@ -2,11 +2,14 @@
 // that are learnt from the frames).
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <variant>
 #include <vector>
 
+#include "crystal/indexing/fractional_spots.hpp"
 #include "crystal/indexing/geometry_fit.hpp"
+#include "crystal/indexing/superlattice.hpp"
 #include "crystal/spots/overloads.hpp"
 #include "model/experiment/spot_list.hpp"
 #include "model/results/snapshot.hpp"
@@ -47,6 +50,13 @@ struct StillsUpdate {
   bool provisional{};               // analysed before the cell and the geometry were settled
 };
 
+/// What lies between the reflections of a frame's strongest lattice.
+struct FractionSample {
+  KnownCrystal crystal;
+  FractionalSpots spots;
+  std::optional<ProbeSums> probes;
+};
+
 struct FrameUpdate {
   bool analysed{};  // a frame that was lost or shed adds nothing
   std::optional<Bitmap> invalid_pixels;
@@ -57,6 +67,7 @@ struct FrameUpdate {
   int lattices{};
   bool searched_hit{};             // the frame is a hit, and was searched for lattices
   std::optional<Mat3> other_cell;  // the A matrix of its lattice, if that does not have the given cell
+  std::shared_ptr<const FractionSample> fractions;  // only from a series' first indexed frames
   OverloadCounts overloads;
   std::variant<std::monostate, RotationUpdate, StillsUpdate> kept;  // as the snapshot's `keep` asks
 };

@@ -34,10 +34,12 @@ std::optional<KnownCrystal> IndexingWatch::other_cell(bool last) const {
   return forms.empty() ? std::nullopt : std::optional(forms.front().crystal());
 }
 
-std::vector<Advice> IndexingWatch::conclude(Snapshot& snapshot, bool last) {
-  std::vector<Advice> advice;
+void IndexingWatch::judge_cell(ModelUpdate& update, bool last) {
+  Snapshot& snapshot = update.snapshot;
+  // A wrong distance gives single frames another cell, until the sweep's geometry is found.
+  if (!snapshot.tracked.empty()) return;
   if (const std::optional<KnownCrystal> other = snapshot.given_cell ? other_cell(last) : std::nullopt) {
-    advice.push_back(cell_mismatch_warning(describe_cell(*other, {}), hits_, cell_is_hint_));
+    update.advice.push_back(cell_mismatch_warning(describe_cell(*other, {}), hits_, cell_is_hint_));
     snapshot.other_cell = other;
     if (cell_is_hint_) {
       snapshot.given_cell.reset();
@@ -45,15 +47,18 @@ std::vector<Advice> IndexingWatch::conclude(Snapshot& snapshot, bool last) {
       cell_was_wrong_ = true;
     }
   }
+}
+
+void IndexingWatch::judge_failures(ModelUpdate& update, bool last) const {
+  Snapshot& snapshot = update.snapshot;
   // Giving up costs data, so it needs twice the usual evidence.
   const bool enough_failures = strong_failures_ >= 2 * hits_to_judge_by(mode_);
   const bool most_hits_failed = 2 * strong_failures_ > hits_;
   // A grid scan is never given up, because its best crystal may come after many boxes of ice or debris.
   const bool is_hopeless = mode_ != Mode::grid && indexed_ == 0 && snapshot.tracked.empty() &&
-                           !cell_was_wrong_ && enough_failures && most_hits_failed;
-  if (is_hopeless && !last) advice.push_back(hopeless_warning(strong_failures_));
+                           !update.corrections && !cell_was_wrong_ && enough_failures && most_hits_failed;
+  if (is_hopeless && !last) update.advice.push_back(hopeless_warning(strong_failures_));
   snapshot.searches_rarely = is_hopeless;
-  return advice;
 }
 
 }  // namespace braggd

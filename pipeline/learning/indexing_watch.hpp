@@ -5,6 +5,7 @@
 #include "crystal/serial/forms.hpp"
 #include "model/results/series.hpp"
 #include "pipeline/frames/analysis.hpp"
+#include "pipeline/modes/model_step.hpp"
 
 namespace braggd {
 
@@ -15,9 +16,11 @@ class IndexingWatch {
 
   void add(const FrameUpdate& frame_update);
 
-  /// Changes how later frames are searched, and returns any warnings for the beamline. With `last`, a single
-  /// hit is enough to show that the given cell is wrong.
-  std::vector<Advice> conclude(Snapshot& snapshot, bool last);
+  /// These two change how later frames are searched, and add any warnings to the update. With `last`, a
+  /// single hit is enough to show that the given cell is wrong.
+  void judge_cell(ModelUpdate& update, bool last);
+  /// Call it once the geometry has been sought, because frames that failed may index in a better one.
+  void judge_failures(ModelUpdate& update, bool last) const;
 
   /// Whether the given cell has been dropped.
   [[nodiscard]] bool cell_was_wrong() const { return cell_was_wrong_; }

@@ -40,7 +40,9 @@ ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
   update.mask_is_rough = !knows_shadows_;
   learn_ice(job, update);
   watch_indexing(job, update);
+  fractions_.learn(job, update);
   processor_.learn(job, search, update);
+  watch_.judge_failures(update, job.last);
   count_lattices(job, update);
   count_overloads(job, update);
   return update;
@@ -112,7 +114,7 @@ void SeriesModel::learn_ice(const ModelJob& job, ModelUpdate& update) {
 
 void SeriesModel::watch_indexing(const ModelJob& job, ModelUpdate& update) {
   for (const FrameUpdate& frame_update : job.frame_updates) watch_.add(frame_update);
-  std::ranges::move(watch_.conclude(update.snapshot, job.last), std::back_inserter(update.advice));
+  watch_.judge_cell(update, job.last);
   update.cell_was_wrong = watch_.cell_was_wrong();
 }
 

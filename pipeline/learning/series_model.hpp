@@ -4,6 +4,7 @@
 
 #include "crystal/spots/hot_pixels.hpp"
 #include "crystal/spots/shadows.hpp"
+#include "pipeline/learning/fraction_watch.hpp"
 #include "pipeline/learning/indexing_watch.hpp"
 #include "pipeline/modes/processor.hpp"
 
@@ -14,7 +15,7 @@ class SeriesModel {
  public:
   /// The processor must outlive the model.
   SeriesModel(const SeriesInfo& series, Processor& processor)
-      : settings_(series.settings), processor_(processor), watch_(series) {}
+      : settings_(series.settings), processor_(processor), watch_(series), fractions_(series.mode) {}
 
   ModelUpdate advance(ModelJob job, LatticeSearch& search);
   /// Frees the cached frames. Later calls to `advance` return the snapshot unchanged.
@@ -30,6 +31,7 @@ class SeriesModel {
   Settings settings_;
   Processor& processor_;
   IndexingWatch watch_;
+  FractionWatch fractions_;
   OverloadCounts overloads_;
   HotPixelFinder hot_pixels_;
   ShadowFinder shadows_;

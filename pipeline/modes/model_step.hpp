@@ -21,6 +21,7 @@ struct ModelUpdate {
   std::vector<Lattice> lattices;
   std::optional<std::vector<Advice>> corrections;  // to the header, from the refined geometry
   bool cell_was_wrong{};                           // the given cell was a hint, and has been dropped
+  bool cell_may_grow{};                            // the test for a superlattice is still going on
   bool mask_is_rough{};                            // too few frames have been seen to know the shadows
   /// Hands the frames that are now ready for integration to the processor, under the pipeline's lock.
   Completion release_frames = [] {};

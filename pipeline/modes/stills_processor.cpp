@@ -1,5 +1,6 @@
 // Processes the stills of a serial run or a grid scan: learns their cells and geometry, analyses the first
 // hits again with the refined values, and stores every crystal.
+#include "crystal/lattice/cell.hpp"
 #include "crystal/serial/cell_learner.hpp"
 #include "crystal/serial/stills_merge.hpp"
 #include "crystal/serial/stills_surveyor.hpp"
@@ -21,6 +22,21 @@ PlannedStills analyse_still_again(PlannedStills planned, const Snapshot& snapsho
   });
   planned.to_redo->data = {};
   return planned;
+}
+
+/// Spots seldom show how a weak superlattice lies, so its crystals are sought by their strong reflections.
+std::vector<KnownCrystal> cells_to_search(std::vector<KnownCrystal> cells,
+                                          const std::optional<Superlattice>& superlattice) {
+  constexpr float same_form_within = 0.03F;  // of each edge, and in radians for each angle
+  if (!superlattice) return cells;
+  const auto has_cell_of = [&](const KnownCrystal& cell, const KnownCrystal& model) {
+    return matching_axes(dual(cell.a_matrix), dual(model.a_matrix), same_form_within).has_value();
+  };
+  std::erase_if(cells, [&](const KnownCrystal& each) { return has_cell_of(each, superlattice->larger); });
+  if (std::ranges::none_of(cells,
+                           [&](const KnownCrystal& each) { return has_cell_of(each, superlattice->strong); }))
+    cells.insert(cells.begin(), superlattice->strong);
+  return cells;
 }
 
 /// Why the crystals are only sorted by their cells; empty if they are to be merged too.
@@ -149,11 +165,10 @@ class StillsProcessor final : public Processor {
     cells.refine(job.last);
     Snapshot& snapshot = update.snapshot;
     snapshot.provisional = !cells.is_settled();
-    snapshot.wants_crystal_spots = cells.wants_spots();
     if (!cells.is_settled()) return;
     take_geometry(cells.refined(), snapshot);
     update.corrections = header_warnings(learning_.header, cells.refined());
-    if (!snapshot.given_cell) snapshot.learnt_cells = cells.cells();
+    if (!snapshot.given_cell) snapshot.learnt_cells = cells_to_search(cells.cells(), snapshot.superlattice);
     snapshot.searches_rarely = false;
   }
 

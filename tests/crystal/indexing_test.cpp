@@ -191,22 +191,16 @@ TEST_CASE("a beam centre that is off by just one index is not believed") {
         Approx(beam_centre(experiment.geometry).x).margin(0.5));
 }
 
-TEST_CASE(
-    "a beam centre far beyond the search's reach seldom gives a wrong cell, and then with a large rmsd") {
-  int wrong = 0;
-  for (int trial = 0; trial < 12; ++trial) {
-    std::mt19937 random(trial);
-    const Mat3 truth = test::random_crystal(lysozyme, Bravais::tP, random);
-    const Experiment experiment = test::experiment_to(2);
-    const Experiment header = test::with_errors(experiment, {40.0F + 25.0F * static_cast<float>(trial), -60});
-    const auto solution = solve({header, test::spots_of(truth, experiment, 300, random)});
-    if (!solution) continue;
-    const Lattice lattice = describe(solution->lattices[0], solution->reciprocal_spots);
-    if (test::has_edges(lattice.reduced_cell, {79.1, 79.1, 37.9}, 0.025)) continue;
-    CHECK(lattice.rmsd_px > 2);
-    ++wrong;
-  }
-  CHECK(wrong <= 3);
+TEST_CASE("a still whose beam centre is far off gives its true lattice") {
+  const int trial = GENERATE(range(0, 12));
+  INFO("trial " << trial);
+  std::mt19937 random(trial);
+  const Mat3 truth = test::random_crystal(lysozyme, Bravais::tP, random);
+  const Experiment experiment = test::experiment_to(2);
+  const Experiment header = test::with_errors(experiment, {40.0F + 25.0F * static_cast<float>(trial), -60});
+  const ListSolution solution = solve_as(truth, {header, test::spots_of(truth, experiment, 300, random)});
+  CHECK(are_within(beam_centre(solution.refined.experiment().geometry), beam_centre(experiment.geometry),
+                   0.5F));
 }
 
 TEST_CASE("a detector on a two-theta arm indexes, and parallax is allowed for") {

@@ -1,4 +1,6 @@
 // Real spot lists and a real wedge, against the answers that come with them.
+#include <fmt/format.h>
+
 #include <fstream>
 
 #include "crystal/indexing/describe.hpp"
@@ -97,6 +99,57 @@ TEST_CASE("stills from a poorly calibrated detector get their true lattice, or n
       CHECK(is_right(lattice, reduced));
   }
   CHECK(lists >= 10);
+}
+
+TEST_CASE("real lists with an exchanged centre, a tilt or a drift are indexed as they are", "[real]") {
+  NEEDS_REAL_DATA();
+  const auto [file, cell, is_tetragonal] = GENERATE(
+      table<std::string, Cell, bool>({{"dna_centre_exchanged", {42.45, 42.45, 39.8, 90, 90, 90}, true},
+                                      {"snase_tilted", {48.39, 48.39, 63.31, 90, 90, 90}, true},
+                                      {"cry2_180deg", {150.9, 150.9, 40.1, 90, 90, 120}, false}}));
+  INFO(file);
+  const std::vector<Lattice> lattices = lattices_in("field/spot_lists/" + file + ".json", {}, "cpu");
+  REQUIRE(lattices.size() == 1);
+  CHECK(test::has_edges(lattices[0].reduced_cell, {cell[0], cell[1], cell[2]}, 0.005));
+  CHECK(is_right(lattices[0], cell));
+  CHECK((lattices[0].bravais == Bravais::tP) == is_tetragonal);
+}
+
+/// For each chunk of a CrystFEL stream, the A matrix of its first crystal.
+std::vector<std::optional<Mat3>> crystals_in_stream(const std::filesystem::path& path) {
+  std::vector<std::optional<Mat3>> crystals;
+  std::ifstream stream(path);
+  for (std::string word; stream >> word;) {
+    if (word == "Begin" && stream >> word && word == "chunk") crystals.emplace_back();
+    if (word != "astar" || crystals.back()) continue;
+    Mat3 per_nm;
+    for (Vec3* axis : {&per_nm.a, &per_nm.b, &per_nm.c})
+      stream >> word >> axis->x >> axis->y >> axis->z >> word >> word;
+    crystals.back() = per_nm * 0.1F;
+  }
+  return crystals;
+}
+
+TEST_CASE("with the cell, as many sparse stills are indexed as by CrystFEL, and in the same orientations",
+          "[real]") {
+  NEEDS_REAL_DATA();
+  const std::vector<std::optional<Mat3>> peers =
+      crystals_in_stream(test::real_data() / "field/streams/cspad_5ht2b.stream");
+  REQUIRE(peers.size() == 70);
+  const KnownCrystal given = crystal_from({61.4, 122.6, 168, 90, 90, 90}, "C2221");
+  int indexed = 0;
+  int agreeing = 0;
+  for (std::size_t i = 0; i < peers.size(); ++i) {
+    const std::vector<Lattice> lattices =
+        lattices_in(fmt::format("field/spot_lists/cspad_5ht2b/{:03}.json", i), given, "cpu");
+    indexed += lattices.empty() ? 0 : 1;
+    if (lattices.empty() || !peers[i]) continue;
+    INFO("still " << i);
+    CHECK(is_same_lattice(dual(lattices[0].a_matrix), dual(peers[i].value_or(Mat3{})), 0.035F));
+    ++agreeing;
+  }
+  CHECK(indexed >= 32);
+  CHECK(agreeing >= 28);
 }
 
 TEST_CASE("a real wedge of insulin is body-centred cubic", "[real]") {

@@ -103,6 +103,93 @@ TEST_CASE("stills with a stale beam centre find the true one, and say so") {
     CHECK(has_lattice(series.frame(number), script.simulation.a_matrix(number).value_or(Mat3{}), 0.01F));
 }
 
+TEST_CASE("a beam centre far from the header's is found in time for every frame to be integrated") {
+  const Scripted script(16, GENERATE(0.0, 1.0));
+  const test::Recording series =
+      script.run({.beam_centre = PixelPosition{170, 890},
+                  .distance_mm = 1.05F * distance_mm(script.simulation.geometry().detector)});
+  CHECK_THAT(series.advice, Catch::UnorderedEquals(Codes{"beam_centre_off", "distance_off"}));
+  CHECK(beam_error_px(series, script) < 0.3);
+  CHECK(has_lattice(series.frame(15), script.simulation.a_matrix(15).value_or(Mat3{})));
+  CHECK(series.totals.reduction.value_or(Reduction{}).frames_integrated == 16);
+}
+
+/// The spots, with those whose indices break the rule, that h.rule is a multiple of `order`, made weaker.
+std::vector<TrueSpot> with_weak_class(std::vector<TrueSpot> spots, Miller rule, int order, float factor) {
+  for (TrueSpot& spot : spots) {
+    if (static_cast<int>(dot(to_vector(spot.index), to_vector(rule))) % order != 0)
+      spot.painted.counts *= factor;
+  }
+  return spots;
+}
+
+TEST_CASE("a superlattice that is too weak to give spots is found by integration, unless it is absent") {
+  const auto [rule, order, factor] = GENERATE(table<Miller, int, float>({{{1, 0, 0}, 2, 6e-3F},
+                                                                         {{0, 0, 1}, 3, 6e-3F},
+                                                                         {{1, 1, 1}, 2, 6e-3F},
+                                                                         {{0, 0, 1}, 4, 8e-3F},
+                                                                         {{1, 0, 0}, 2, 0}}));
+  INFO("order " << order << ", factor " << factor);
+  Scripted script(12, 1);
+  script.spots = [&, weaken = std::tuple(rule, order, factor)](std::int64_t number) {
+    return std::apply(std::bind_front(with_weak_class, script.simulation.spots(number)), weaken);
+  };
+  const test::Recording series = script.run();
+  const auto volume_ratio = [&](const Mat3& a_matrix) {
+    return determinant(a_matrix) / determinant(script.crystal());
+  };
+  // A single frame's spots show only the strong lattice.
+  CHECK(determinant(axes_of(series.frame(0).crystals.at(0).lattice.reduced_cell)) ==
+        Approx(41.0 * 53 * 67 / order).epsilon(0.02));
+  REQUIRE(series.reduced.sweeps.size() == 1);
+  CHECK(volume_ratio(series.reduced.sweeps[0].a_matrix) == Approx(factor > 0 ? 1 : order).epsilon(0.01));
+  CHECK(test::has_edges(series.totals.cell.value_or(Cell{}), {factor > 0 ? 41 : 20.5, 53, 67}, 0.002));
+  CHECK(!series.advice_by_code.contains("second_lattice"));
+  CHECK(!series.advice_by_code.contains("harmonic"));
+}
+
+TEST_CASE("each still gets its weak superlattice, though its spots do not show which axis is doubled") {
+  Scripted script(24, 0);
+  const auto crystal_on = [&](std::int64_t number) {
+    const Mat3 own = script.simulation.a_matrix(number).value_or(Mat3{});
+    return Mat3{own.a * (41.0F / 90), own.b * (53.0F / 45), own.c};
+  };
+  script.spots = [&](std::int64_t number) {
+    return with_weak_class(script.simulation.spots_of(crystal_on(number), 0), {1, 0, 0}, 2, 8e-3F);
+  };
+  const test::Recording series = script.run();
+  REQUIRE(series.reduced.stills);
+  const Stored<Still>& stills = series.reduced.stills->run.stills;
+  CHECK(stills.count == 24);
+  for (const Still& still : stills.read(0, stills.count)) {
+    INFO("frame " << still.frame << ": " << Json(cell_of(dual(still.a_matrix))));
+    CHECK(is_same_lattice(dual(crystal_on(still.frame)), dual(still.a_matrix), 0.01F));
+  }
+}
+
+TEST_CASE("a harmonic of the beam is named, and gives neither a larger cell nor a second lattice") {
+  const int order = GENERATE(2, 3);
+  Scripted script(12, GENERATE(0.0, 1.0));
+  const auto crystal_on = [&](std::int64_t number) {
+    return script.simulation.a_matrix(number).value_or(Mat3{});
+  };
+  script.spots = [&](std::int64_t number) {
+    std::vector<TrueSpot> spots = script.simulation.spots_of(
+        crystal_on(number) * (1 / static_cast<float>(order)), script.angle_rad(number));
+    for (TrueSpot& spot : spots) spot.painted.counts *= 0.03F;
+    std::ranges::copy(script.simulation.spots(number), std::back_inserter(spots));
+    return spots;
+  };
+  const test::Recording series = script.run();
+  REQUIRE(series.advice == Codes{"harmonic"});
+  CHECK(series.said("harmonic").figures.at("order") == order);
+  CHECK(series.said("harmonic").figures.at("share") == Approx(0.03).margin(0.012));
+  for (const FrameResult& frame : series.frames) {
+    CHECK(frame.crystals.size() == 1);
+    CHECK(has_lattice(frame, crystal_on(frame.number)));
+  }
+}
+
 TEST_CASE("a crystal that comes late, slips and swells is followed") {
   Scripted script(72, 1);
   const auto crystal_at = [&](std::int64_t number) {
