@@ -14,17 +14,24 @@ add_library(braggd_crystal STATIC
   indexing/de_novo.cpp
   indexing/describe.cpp
   indexing/directions.cpp
+  indexing/fractional_spots.cpp
+  indexing/geometry_equations.cpp
   indexing/geometry_fit.cpp
+  indexing/geometry_survey.cpp
   indexing/given_cell.cpp
   indexing/ice.cpp
   indexing/indexer.cpp
   indexing/lattice_fit.cpp
+  indexing/list_follower.cpp
   indexing/list_indexer.cpp
   indexing/orientations.cpp
   indexing/plausibility.cpp
   indexing/reciprocal_spot.cpp
+  indexing/ring_centre.cpp
   indexing/row_vectors.cpp
   indexing/spot_mixture.cpp
+  indexing/superlattice.cpp
+  indexing/sweep_fit.cpp
   integration/crowded_still.cpp
   integration/ewald_crossings.cpp
   integration/neighbours.cpp
@@ -60,6 +67,7 @@ add_library(braggd_crystal STATIC
   rotation/spindle_gauge.cpp
   rotation/sweep_predictor.cpp
   rotation/sweep_tracker.cpp
+  rotation/tracked_crystals.cpp
   scaling/error_model.cpp
   scaling/harmonics.cpp
   scaling/restraints.cpp

@@ -142,7 +142,8 @@ std::vector<ReferenceFile> reference_files(const Json& value) {
   constexpr std::size_t most_files = 16;  // a few models, their data and their flags
   if (value.size() > most_files) throw InputError(fmt::format("expected at most {} files", most_files));
   std::vector<ReferenceFile> files;
-  for (const Json& each : value.is_array() ? value : Json::array({value})) files.push_back({text(each, PATH_MAX)});
+  for (const Json& each : value.is_array() ? value : Json::array({value}))
+    files.push_back({text(each, PATH_MAX)});
   return files;
 }
 
@@ -176,7 +177,9 @@ constexpr std::array<std::pair<std::string_view, Setter>, 24> setters{{
     {"d_max", [](Settings& s, const Json& v) { s.d_max = number_within(v, finest_set_d, coarsest_set_d); }},
     {"keep_all", [](Settings& s, const Json& v) { s.keep_all = typed_flag(v); }},
     {"data_collection_id",
-     [](Settings& s, const Json& v) { s.data_collection_id = std::llround(number_within(v, 1, highest_set_id)); }},
+     [](Settings& s, const Json& v) {
+       s.data_collection_id = std::llround(number_within(v, 1, highest_set_id));
+     }},
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};
 

@@ -27,14 +27,16 @@ class StreamImages {
     if (!files_ || files_->empty())
       files_ = std::make_shared<const std::vector<ImageFile>>(
           1, ImageFile{series.settings.image_file.value_or(series.id), 0, "/entry/data/data", 3});
-    for (const ImageFile& file : *files_) path_varies_ = path_varies_ || file.dataset != files_->front().dataset;
+    for (const ImageFile& file : *files_)
+      path_varies_ = path_varies_ || file.dataset != files_->front().dataset;
   }
 
   /// The geometry's lines that say where an image lies in its file. A % stands for a part of the event.
   [[nodiscard]] std::string layout() const {
     const ImageFile& first = files_->front();
     if (first.dataset.empty()) return "";
-    const std::string path = path_varies_ ? first.dataset.substr(0, first.dataset.rfind('/')) + "/%" : first.dataset;
+    const std::string path =
+        path_varies_ ? first.dataset.substr(0, first.dataset.rfind('/')) + "/%" : first.dataset;
     constexpr std::array dimensions{"dim0 = ss\ndim1 = fs", "dim0 = %\ndim1 = ss\ndim2 = fs",
                                     "dim0 = %\ndim1 = 0\ndim2 = ss\ndim3 = fs"};
     return fmt::format("data = {}\n{}\n", printable(path), dimensions.at(first.dimensions - 2));
@@ -138,8 +140,8 @@ class StreamFile {
         file_(open_for_writing(partial_path(path_))),
         images_(series),
         photon_energy_(electronvolt_angstroms / placed.run.geometry.wavelength) {
-    file_ << "CrystFEL stream format 2.3\n" << audit_text(series)
-          << geometry_text(placed.run.geometry, images_);
+    file_ << "CrystFEL stream format 2.3\n"
+          << audit_text(series) << geometry_text(placed.run.geometry, images_);
     if (form >= 0) file_ << unit_cell_text(placed.forms.at(form));
   }
 

@@ -49,11 +49,13 @@ const char* atom_colour(int atomic_number) {
 /// Sticks for the atoms in and near the slab, with the name of the atom that is nearest to the peak.
 std::string atom_sticks(const std::vector<ModelAtom>& atoms, std::size_t axis, const MapPeak& peak) {
   constexpr float longest_bond = 1.9F;  // angstrom; takes in carbon to sulphur, and no hydrogen bond
-  constexpr float depth = PeakViews::half_slab + 0.5F;  // angstrom; an atom this near still has density in the slab
+  constexpr float depth =
+      PeakViews::half_slab + 0.5F;  // angstrom; an atom this near still has density in the slab
   const auto in_view = [&](Vec3 position) {
     const std::array along{position.x, position.y, position.z};
     const float scale = view_step_px / PeakViews::step;
-    return Vec3{view_px / 2 + along.at((axis + 1) % 3) * scale, view_px / 2 - along.at((axis + 2) % 3) * scale, along.at(axis)};
+    return Vec3{view_px / 2 + along.at((axis + 1) % 3) * scale,
+                view_px / 2 - along.at((axis + 2) % 3) * scale, along.at(axis)};
   };
   std::string svg;
   for (const ModelAtom& atom : atoms) {
@@ -65,11 +67,13 @@ std::string atom_sticks(const std::vector<ModelAtom>& atoms, std::size_t axis, c
       const Vec3 middle = in_view((atom.position + other.position) / 2);
       halves += fmt::format("M{:.0f} {:.0f}L{:.0f} {:.0f}", at.x, at.y, middle.x, middle.y);
     }
-    svg += fmt::format(R"(<path stroke="{0}" stroke-width="2.5" d="{1}"/><circle cx="{2:.0f}" cy="{3:.0f}" r="2.5" fill="{0}"/>)",
-                       atom_colour(atom.atomic_number), halves, at.x, at.y);
+    svg += fmt::format(
+        R"(<path stroke="{0}" stroke-width="2.5" d="{1}"/><circle cx="{2:.0f}" cy="{3:.0f}" r="2.5" fill="{0}"/>)",
+        atom_colour(atom.atomic_number), halves, at.x, at.y);
     if (atom.label() == peak.nearest_atom)
-      svg += fmt::format(R"(<text x="{:.0f}" y="{:.0f}" dy="-7" text-anchor="middle" fill="#fff" font-size="11">{}</text>)",
-                         at.x, at.y, escaped(atom.label()));
+      svg += fmt::format(
+          R"(<text x="{:.0f}" y="{:.0f}" dy="-7" text-anchor="middle" fill="#fff" font-size="11">{}</text>)",
+          at.x, at.y, escaped(atom.label()));
   }
   return svg;
 }
@@ -80,7 +84,8 @@ std::string peak_row(const MapPeaks& found, const char* name, const char* colour
   std::string svg = fmt::format(
       R"(<text x="{}" y="{}" fill="#e3e9f0"><tspan fill="{}">{}: {:.1f} σ, drawn at 3, 6, 12 … σ</tspan>)"
       R"(<tspan dx="16" fill="#6aa9e9">2mFo−DFc at 1.5 σ</tspan><tspan dx="16">{:.1f} Å from {}</tspan></text>)",
-      view_gap_px, top + view_caption_px - view_gap_px + 1, colour, name, peak.height_sigma, peak.distance, escaped(peak.nearest_atom));
+      view_gap_px, top + view_caption_px - view_gap_px + 1, colour, name, peak.height_sigma, peak.distance,
+      escaped(peak.nearest_atom));
   for (std::size_t axis = 0; axis < 3; ++axis) {
     std::string contours;
     for (int doublings = 0; std::ldexp(first_level, doublings) < peak.height_sigma; ++doublings)
@@ -91,7 +96,8 @@ std::string peak_row(const MapPeaks& found, const char* name, const char* colour
         R"(<path stroke="{4}" stroke-width="1.6" d="{5}"/>{6}<text x="6" y="{7}" fill="#94a3b5" font-size="11">along {8}; 12 Å wide</text></svg>)",
         view_gap_px + static_cast<float>(axis) * (view_px + view_gap_px), top + view_caption_px, view_px,
         contour_path(found.highest.density.at(axis), density_level), colour, contours,
-        atom_sticks(found.highest.atoms, axis, peak), view_px - view_gap_px / 2, std::string_view("xyz").at(axis));
+        atom_sticks(found.highest.atoms, axis, peak), view_px - view_gap_px / 2,
+        std::string_view("xyz").at(axis));
   }
   return svg;
 }
@@ -108,9 +114,10 @@ std::string density_svg(const FirstMap& map) {
   };
   add_row(map.difference, "Highest mFo−DFc peak", "#4fe08a");
   add_row(map.anomalous, "Highest anomalous peak", "#f58cf0");
-  return fmt::format(R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} {}" font-family="sans-serif" font-size="13">)"
-                     R"(<rect width="100%" height="100%" rx="6" fill="#1a212b"/>{}</svg>)",
-                     3 * view_px + 4 * view_gap_px, top + view_gap_px, rows);
+  return fmt::format(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {} {}" font-family="sans-serif" font-size="13">)"
+      R"(<rect width="100%" height="100%" rx="6" fill="#1a212b"/>{}</svg>)",
+      3 * view_px + 4 * view_gap_px, top + view_gap_px, rows);
 }
 
 }  // namespace braggd

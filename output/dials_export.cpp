@@ -28,18 +28,19 @@ Goniometer forward_goniometer(const Goniometer& own) {
 Json dials_detector(const Detector& detector) {
   constexpr double any_count = 4294967295;  // braggd has already dealt with saturated pixels
   const bool has_parallax = detector.thickness_mm > 0 && detector.attenuation_per_mm > 0;
-  Json panel{{"name", "Panel"},
-             {"type", "SENSOR_PAD"},
-             {"fast_axis", dials_vector(detector.pose.fast)},
-             {"slow_axis", dials_vector(detector.pose.slow)},
-             {"origin", dials_vector(detector.pose.origin_mm)},
-             {"raw_image_offset", {0, 0}},
-             {"image_size", {detector.width, detector.height}},
-             {"pixel_size", {tidy(detector.pixel_fast_mm), tidy(detector.pixel_slow_mm)}},
-             {"trusted_range", {0.0, any_count}},
-             {"thickness", tidy(detector.thickness_mm)},
-             {"mu", tidy(detector.attenuation_per_mm)},
-{"px_mm_strategy", {{"type", has_parallax ? "ParallaxCorrectedPxMmStrategy" : "SimplePxMmStrategy"}}}};
+  Json panel{
+      {"name", "Panel"},
+      {"type", "SENSOR_PAD"},
+      {"fast_axis", dials_vector(detector.pose.fast)},
+      {"slow_axis", dials_vector(detector.pose.slow)},
+      {"origin", dials_vector(detector.pose.origin_mm)},
+      {"raw_image_offset", {0, 0}},
+      {"image_size", {detector.width, detector.height}},
+      {"pixel_size", {tidy(detector.pixel_fast_mm), tidy(detector.pixel_slow_mm)}},
+      {"trusted_range", {0.0, any_count}},
+      {"thickness", tidy(detector.thickness_mm)},
+      {"mu", tidy(detector.attenuation_per_mm)},
+      {"px_mm_strategy", {{"type", has_parallax ? "ParallaxCorrectedPxMmStrategy" : "SimplePxMmStrategy"}}}};
   return {{"panels", Json::array({std::move(panel)})}};
 }
 
@@ -66,12 +67,19 @@ Json dials_crystal(const IntegratedSweep& own) {
 }
 
 Json dials_experiments(const IntegratedSeries& series) {
-  Json list{{"__id__", "ExperimentList"},
-            {"braggd", {{"version", BRAGGD_VERSION}, {"series", series.id}, {"settings", Json::parse(series.settings)}}}};
+  Json list{
+      {"__id__", "ExperimentList"},
+      {"braggd",
+       {{"version", BRAGGD_VERSION}, {"series", series.id}, {"settings", Json::parse(series.settings)}}}};
   for (std::size_t i = 0; i < series.sweeps.size(); ++i) {
     const Sweep& sweep = series.sweeps[i].sweep;
-    list["experiment"].push_back({{"__id__", "Experiment"}, {"identifier", dials_identifier(series, i)}, {"beam", i},
-                                  {"detector", i}, {"goniometer", i}, {"scan", i}, {"crystal", i}});
+    list["experiment"].push_back({{"__id__", "Experiment"},
+                                  {"identifier", dials_identifier(series, i)},
+                                  {"beam", i},
+                                  {"detector", i},
+                                  {"goniometer", i},
+                                  {"scan", i},
+                                  {"crystal", i}});
     list["beam"].push_back({{"direction", dials_vector(-sweep.geometry.beam)},
                             {"wavelength", tidy(sweep.geometry.wavelength)},
                             {"divergence", 0.0},
@@ -79,7 +87,8 @@ Json dials_experiments(const IntegratedSeries& series) {
                             {"polarization_normal", {0.0, 1.0, 0.0}},
                             {"polarization_fraction", tidy(series.polarisation)}});
     list["detector"].push_back(dials_detector(sweep.geometry.detector));
-    list["goniometer"].push_back({{"rotation_axis", dials_vector(forward_goniometer(sweep.goniometer).axis)}});
+    list["goniometer"].push_back(
+        {{"rotation_axis", dials_vector(forward_goniometer(sweep.goniometer).axis)}});
     list["scan"].push_back(dials_scan(sweep));
     list["crystal"].push_back(dials_crystal(series.sweeps[i]));
   }
@@ -90,7 +99,9 @@ struct DialsRow : IntegratedReflection {
   int id{};
   const Sweep* sweep{};
 
-  [[nodiscard]] Vec3 s1() const { return ray_to(sweep->geometry.detector, centre) / sweep->geometry.wavelength; }
+  [[nodiscard]] Vec3 s1() const {
+    return ray_to(sweep->geometry.detector, centre) / sweep->geometry.wavelength;
+  }
   [[nodiscard]] std::array<double, 3> position_px() const { return {centre.x, centre.y, frame}; }
   [[nodiscard]] std::array<double, 3> position_mm() const {
     const Detector& detector = sweep->geometry.detector;
@@ -103,11 +114,13 @@ struct DialsRow : IntegratedReflection {
   [[nodiscard]] double for_lost_pixels() const { return partiality / recorded; }
 
   [[nodiscard]] std::uint64_t dials_flags() const {
-    constexpr std::uint64_t predicted = 1, indexed = 4, integrated_sum = 256, integrated_prf = 512, overloaded = 1024,
-                            in_powder_ring = 8192;
-    const bool is_whole = (flags & (has_masked_pixels | has_saturated_pixels | has_overlap)) == 0 && summed.sigma > 0;
+    constexpr std::uint64_t predicted = 1, indexed = 4, integrated_sum = 256, integrated_prf = 512,
+                            overloaded = 1024, in_powder_ring = 8192;
+    const bool is_whole =
+        (flags & (has_masked_pixels | has_saturated_pixels | has_overlap)) == 0 && summed.sigma > 0;
     return predicted | indexed | integrated_prf | (is_whole ? integrated_sum : 0) |
-           ((flags & has_saturated_pixels) != 0 ? overloaded : 0) | ((flags & is_on_ice) != 0 ? in_powder_ring : 0);
+           ((flags & has_saturated_pixels) != 0 ? overloaded : 0) |
+           ((flags & is_on_ice) != 0 ? in_powder_ring : 0);
   }
 };
 
@@ -119,7 +132,8 @@ Json dials_columns(const std::vector<DialsRow>& rows) {
     std::vector<decltype(value_of(rows.front()))> values(rows.size());
     std::ranges::transform(rows, values.begin(), value_of);
     const auto* bytes = reinterpret_cast<const std::uint8_t*>(values.data());
-    columns[name] = Json::array({type, Json::array({rows.size(), Json::binary({bytes, bytes + std::span(values).size_bytes()})})});
+    columns[name] = Json::array(
+        {type, Json::array({rows.size(), Json::binary({bytes, bytes + std::span(values).size_bytes()})})});
   };
   using Row = const DialsRow&;
   const auto add_number = [&](const char* name, auto value_of) {
@@ -132,17 +146,22 @@ Json dials_columns(const std::vector<DialsRow>& rows) {
   add("flags", "std::size_t", [](Row row) { return row.dials_flags(); });
   add("miller_index", "cctbx::miller::index<>", [](Row row) { return row.index; });
   add("entering", "bool", [](Row row) -> std::uint8_t {
-    return dot(row.s1(), cross(row.sweep->geometry.beam, forward_goniometer(row.sweep->goniometer).axis)) < 0 ? 1 : 0;
+    return dot(row.s1(), cross(row.sweep->geometry.beam, forward_goniometer(row.sweep->goniometer).axis)) < 0
+               ? 1
+               : 0;
   });
   add("s1", "vec3<double>", [](Row row) { return dials_vector(row.s1()); });
   // braggd measures each reflection where it is predicted, so that is its observed position too.
-  for (const char* name : {"xyzcal.px", "xyzobs.px.value"}) add(name, "vec3<double>", std::mem_fn(&DialsRow::position_px));
-  for (const char* name : {"xyzcal.mm", "xyzobs.mm.value"}) add(name, "vec3<double>", std::mem_fn(&DialsRow::position_mm));
+  for (const char* name : {"xyzcal.px", "xyzobs.px.value"})
+    add(name, "vec3<double>", std::mem_fn(&DialsRow::position_px));
+  for (const char* name : {"xyzcal.mm", "xyzobs.mm.value"})
+    add(name, "vec3<double>", std::mem_fn(&DialsRow::position_mm));
   add_number("d", [](Row row) { return 1 / norm(row.sweep->a_matrix * to_vector(row.index)); });
   add_number("intensity.sum.value", [](Row row) { return row.summed.value; });
   add_number("intensity.sum.variance", [](Row row) { return square(row.summed.sigma); });
   add_number("intensity.prf.value", [](Row row) { return row.fitted.value * row.for_lost_pixels(); });
-  add_number("intensity.prf.variance", [](Row row) { return square(row.fitted.sigma * row.for_lost_pixels()); });
+  add_number("intensity.prf.variance",
+             [](Row row) { return square(row.fitted.sigma * row.for_lost_pixels()); });
   add_number("background.mean", [](Row row) { return row.background; });
   add_number("partiality", [](Row row) { return row.partiality; });
   add_number("lp", [](Row row) { return row.correction; });  // this includes the sensor's efficiency
@@ -166,7 +185,8 @@ void write_reflection_table(const IntegratedSeries& series, std::ofstream& file)
   pack(1);  // the format's version
   file << map_of_three;
   pack("identifiers");
-  file << map_with_16_bit_length << static_cast<char>(series.sweeps.size() >> 8) << static_cast<char>(series.sweeps.size());
+  file << map_with_16_bit_length << static_cast<char>(series.sweeps.size() >> 8)
+       << static_cast<char>(series.sweeps.size());
   for (std::size_t id = 0; id < series.sweeps.size(); ++id) {
     pack(id);
     pack(dials_identifier(series, id));
@@ -179,7 +199,8 @@ void write_reflection_table(const IntegratedSeries& series, std::ofstream& file)
 
 }  // namespace
 
-std::vector<std::filesystem::path> export_to_dials(const IntegratedSeries& series, const std::filesystem::path& folder) {
+std::vector<std::filesystem::path> export_to_dials(const IntegratedSeries& series,
+                                                   const std::filesystem::path& folder) {
   std::vector files{folder / "integrated.expt", folder / "integrated.refl"};
   write_text(to_text(dials_experiments(series), 2) + '\n', files.front());
   write_whole(files.back(), [&](std::ofstream& file) { write_reflection_table(series, file); });

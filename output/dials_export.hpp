@@ -10,6 +10,7 @@ namespace braggd {
 
 /// Each sweep is an experiment. The intensities are unscaled counts. Returns the files. Throws
 /// std::system_error.
-std::vector<std::filesystem::path> export_to_dials(const IntegratedSeries& series, const std::filesystem::path& folder);
+std::vector<std::filesystem::path> export_to_dials(const IntegratedSeries& series,
+                                                   const std::filesystem::path& folder);
 
 }  // namespace braggd

@@ -45,7 +45,8 @@ std::string cif_loop(std::string_view category, const std::vector<CifItems>& row
 
 std::string cif_crystal(const FinishedData& data, const CrystalSymmetry& symmetry) {
   CifItems cell{{"entry_id", "braggd"}};
-  for (std::size_t i = 0; const char* tag : {"length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma"})
+  for (std::size_t i = 0;
+       const char* tag : {"length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma"})
     cell.emplace_back(tag, cif_number(data.cell.at(i++), 4));
   // The archive writes a rhombohedral group on hexagonal axes with an H.
   std::string group = symmetry.group().hm;
@@ -61,10 +62,13 @@ std::string cif_software(const Provenance& provenance) {
   constexpr std::size_t width = 100;
   std::vector<CifItems> rows;
   for (const char* step : {"'data reduction'", "'data scaling'"})
-    rows.push_back({{"pdbx_ordinal", std::to_string(rows.size() + 1)}, {"name", "braggd"},
-                    {"version", BRAGGD_VERSION}, {"classification", step}});
-  return cif_pairs("audit", {{"revision_id", "1"},
-                             {"creation_method", fmt::format("\n;{}\n;", fmt::join(provenance.lines(width), "\n"))}}) +
+    rows.push_back({{"pdbx_ordinal", std::to_string(rows.size() + 1)},
+                    {"name", "braggd"},
+                    {"version", BRAGGD_VERSION},
+                    {"classification", step}});
+  return cif_pairs("audit",
+                   {{"revision_id", "1"},
+                    {"creation_method", fmt::format("\n;{}\n;", fmt::join(provenance.lines(width), "\n"))}}) +
          cif_loop("software", rows);
 }
 
@@ -116,11 +120,12 @@ std::string cif_merged_rows(const FinishedData& data, const CrystalSymmetry& sym
   RowText rows;
   for (const FinalReflection& each : data.reflections) {
     const char* status = each.free_flag == 0 ? "f" : "o";
-    rows << "1 1 1" << each.index.h << each.index.k << each.index.l << (each.mean.sigma > 0 ? status : "x") << each.free_flag;
+    rows << "1 1 1" << each.index.h << each.index.k << each.index.l << (each.mean.sigma > 0 ? status : "x")
+         << each.free_flag;
     // A centric reflection has no second mate.
     const bool is_centric = symmetry.is_centric(each.index);
-    for (const auto [value, sigma] : {each.mean, each.plus, is_centric ? Intensity{} : each.minus, each.f_mean,
-                                      each.f_plus, is_centric ? Intensity{} : each.f_minus}) {
+    for (const auto [value, sigma] : {each.mean, each.plus, is_centric ? Intensity{} : each.minus,
+                                      each.f_mean, each.f_plus, is_centric ? Intensity{} : each.f_minus}) {
       if (sigma > 0) {
         rows << value << sigma;
       } else {
@@ -129,11 +134,16 @@ std::string cif_merged_rows(const FinishedData& data, const CrystalSymmetry& sym
     }
     rows.end_row();
   }
-  return cif_loop_head("refln", {"crystal_id", "wavelength_id", "scale_group_code", "index_h", "index_k", "index_l",
-                                 "status", "pdbx_r_free_flag", "intensity_meas", "intensity_sigma", "pdbx_I_plus",
-                                 "pdbx_I_plus_sigma", "pdbx_I_minus", "pdbx_I_minus_sigma", "F_meas_au",
-                                 "F_meas_sigma_au", "pdbx_F_plus", "pdbx_F_plus_sigma", "pdbx_F_minus",
-                                 "pdbx_F_minus_sigma"}) +
+  return cif_loop_head("refln", {"crystal_id",       "wavelength_id",
+                                 "scale_group_code", "index_h",
+                                 "index_k",          "index_l",
+                                 "status",           "pdbx_r_free_flag",
+                                 "intensity_meas",   "intensity_sigma",
+                                 "pdbx_I_plus",      "pdbx_I_plus_sigma",
+                                 "pdbx_I_minus",     "pdbx_I_minus_sigma",
+                                 "F_meas_au",        "F_meas_sigma_au",
+                                 "pdbx_F_plus",      "pdbx_F_plus_sigma",
+                                 "pdbx_F_minus",     "pdbx_F_minus_sigma"}) +
          rows.text() + '\n';
 }
 
@@ -144,18 +154,21 @@ std::string cif_measurements(const std::vector<float>& wavelengths, const char* 
     const std::string id = std::to_string(sets.size() + 1);
     sets.push_back({{"id", id}, {"crystal_id", "1"}, {"details", details}});
     radiations.push_back({{"diffrn_id", id}, {"wavelength_id", id}});
-    lengths.push_back({{"id", id}, {"wavelength", cif_number(wavelength > 0 ? std::optional(wavelength) : std::nullopt, 5)}});
+    lengths.push_back(
+        {{"id", id},
+         {"wavelength", cif_number(wavelength > 0 ? std::optional(wavelength) : std::nullopt, 5)}});
   }
   return cif_loop("diffrn", sets) + cif_loop("diffrn_radiation", radiations) +
          cif_loop("diffrn_radiation_wavelength", lengths);
 }
 
-std::string cif_unmerged_rows(const MergedData& merged, const std::vector<Observation>& observations, std::int64_t id) {
+std::string cif_unmerged_rows(const MergedData& merged, const std::vector<Observation>& observations,
+                              std::int64_t id) {
   RowText rows;
   for (const Observation& each : observations) {
     const ScaledSweep& scaled = merged.sweeps[each.sweep];
-    rows << each.sweep + 1 << id++ << each.index.h << each.index.k << each.index.l << each.intensity << each.sigma
-         << degrees(scaled.sweep.goniometer.angle_rad(each.frame))
+    rows << each.sweep + 1 << id++ << each.index.h << each.index.k << each.index.l << each.intensity
+         << each.sigma << degrees(scaled.sweep.goniometer.angle_rad(each.frame))
          << scaled.sweep.first_frame + scaled.sweep.place_of(each.frame) + scaled.batch_offset;
     rows.end_row();
   }
@@ -167,7 +180,8 @@ void write_unmerged_block(const FinishedData& data, const MergedData& merged, co
   constexpr std::size_t threads = 8;  // formatting the text takes far longer than writing it
   std::vector<float> wavelengths;
   for (const ScaledSweep& each : merged.sweeps) wavelengths.push_back(each.sweep.geometry.wavelength);
-  file << "data_unmerged\n\n" << cif_crystal(data, symmetry) << cif_measurements(wavelengths, "'scaled unmerged data'")
+  file << "data_unmerged\n\n"
+       << cif_crystal(data, symmetry) << cif_measurements(wavelengths, "'scaled unmerged data'")
        << cif_loop_head("diffrn_refln", {"diffrn_id", "id", "index_h", "index_k", "index_l", "intensity_net",
                                          "intensity_sigma", "pdbx_scan_angle", "pdbx_image_id"});
   std::deque<std::future<std::string>> parts;
@@ -178,7 +192,8 @@ void write_unmerged_block(const FinishedData& data, const MergedData& merged, co
              data.leaves_out(merged.sweeps[each.sweep], each);
     });
     const std::int64_t first_id = std::exchange(rows, rows + std::ssize(block)) + 1;
-    parts.push_back(std::async(std::launch::async, cif_unmerged_rows, std::cref(merged), std::move(block), first_id));
+    parts.push_back(
+        std::async(std::launch::async, cif_unmerged_rows, std::cref(merged), std::move(block), first_id));
     if (parts.size() <= threads) return;
     file << parts.front().get();
     parts.pop_front();
@@ -192,9 +207,11 @@ void write_final_cif(const FinishedData& data, const MergedData& merged, const P
                      const std::filesystem::path& path) {
   const CrystalSymmetry symmetry(data.cell, data.space_group);
   write_whole(path, [&](std::ofstream& file) {
-    file << "data_merged\n\n" << cif_crystal(data, symmetry) << cif_software(provenance)
+    file << "data_merged\n\n"
+         << cif_crystal(data, symmetry) << cif_software(provenance)
          << cif_measurements({data.wavelength}, "'merged data, with French-Wilson amplitudes'")
-         << cif_pairs("reflns_scale", {{"group_code", "1"}}) << cif_statistics(data.table) << cif_merged_rows(data, symmetry);
+         << cif_pairs("reflns_scale", {{"group_code", "1"}}) << cif_statistics(data.table)
+         << cif_merged_rows(data, symmetry);
     if (merged.observations.count > 0) write_unmerged_block(data, merged, symmetry, file);
   });
 }

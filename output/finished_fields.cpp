@@ -32,7 +32,8 @@ Json table_one_json(const FinishedData& data) {
             {"anomalous_resolution", rounded(table.anomalous_resolution, 2)},
             {"limited_by", name(table.limited_by)},
             {"frames_left_out", Json::array()}};
-  for (const std::optional<double>& limit : table.resolution_by_axis) json["resolution_by_axis"].push_back(rounded(limit, 2));
+  for (const std::optional<double>& limit : table.resolution_by_axis)
+    json["resolution_by_axis"].push_back(rounded(limit, 2));
   for (const FrameRange& range : data.left_out) json["frames_left_out"].push_back(frame_range_json(range));
   for (const TableShell& shell : table.shells) json["shells"].push_back(table_shell_json(shell));
   return json;

@@ -7,7 +7,8 @@
 namespace braggd {
 
 constexpr const char* first_look_note =
-    "This is a first look, after a rigid-body fit and scaling alone. Refine the model before you conclude anything.";
+    "This is a first look, after a rigid-body fit and scaling alone. Refine the model before you conclude "
+    "anything.";
 
 /// The fields are null if `data` is.
 Json finished_fields(const FinishedData* data);

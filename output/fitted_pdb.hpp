@@ -9,6 +9,7 @@
 namespace braggd {
 
 /// The data must have a map. Throws std::system_error.
-void write_fitted_pdb(const FinishedData& data, const Provenance& provenance, const std::filesystem::path& path);
+void write_fitted_pdb(const FinishedData& data, const Provenance& provenance,
+                      const std::filesystem::path& path);
 
 }  // namespace braggd

@@ -118,6 +118,7 @@ Json History::list() const {
     for (const char* key : {"series", "tag", "mode", "start_time", "detector_series_id", "complete", "frames",
                             "hits", "indexed", "space_group", "resolution", "verdict"})
       brief[key] = field(each->summary, key);
+    brief["d_min"] = field(field(field(each->summary, "table_one"), "overall"), "d_min");
   }
   return list;
 }

@@ -29,16 +29,37 @@ gemmi::Mtz empty_mtz(const std::string& space_group, const Cell& cell, float wav
   return mtz;
 }
 
-constexpr std::array<ColumnName, 7> merged_columns{
-    {{"IMEAN", 'J'}, {"SIGIMEAN", 'Q'}, {"I(+)", 'K'}, {"SIGI(+)", 'M'}, {"I(-)", 'K'}, {"SIGI(-)", 'M'}, {"FreeR_flag", 'I'}}};
+constexpr std::array<ColumnName, 7> merged_columns{{{"IMEAN", 'J'},
+                                                    {"SIGIMEAN", 'Q'},
+                                                    {"I(+)", 'K'},
+                                                    {"SIGI(+)", 'M'},
+                                                    {"I(-)", 'K'},
+                                                    {"SIGI(-)", 'M'},
+                                                    {"FreeR_flag", 'I'}}};
 constexpr std::array<ColumnName, 6> amplitude_columns{
     {{"F", 'F'}, {"SIGF", 'Q'}, {"F(+)", 'G'}, {"SIGF(+)", 'L'}, {"F(-)", 'G'}, {"SIGF(-)", 'L'}}};
-constexpr std::array<ColumnName, 12> map_columns{
-    {{"F", 'F'}, {"SIGF", 'Q'}, {"FreeR_flag", 'I'}, {"FOM", 'W'}, {"FC", 'F'}, {"PHIC", 'P'}, {"FWT", 'F'}, {"PHWT", 'P'},
-     {"DELFWT", 'F'}, {"PHDELWT", 'P'}, {"FAN", 'F'}, {"PHAN", 'P'}}};
-constexpr std::array<ColumnName, 10> unmerged_columns{
-    {{"M/ISYM", 'Y'}, {"BATCH", 'B'}, {"I", 'J'}, {"SIGI", 'Q'}, {"SCALEUSED", 'R'}, {"FRACTIONCALC", 'R'}, {"XDET", 'R'},
-     {"YDET", 'R'}, {"ROT", 'R'}, {"LP", 'R'}}};
+constexpr std::array<ColumnName, 12> map_columns{{{"F", 'F'},
+                                                  {"SIGF", 'Q'},
+                                                  {"FreeR_flag", 'I'},
+                                                  {"FOM", 'W'},
+                                                  {"FC", 'F'},
+                                                  {"PHIC", 'P'},
+                                                  {"FWT", 'F'},
+                                                  {"PHWT", 'P'},
+                                                  {"DELFWT", 'F'},
+                                                  {"PHDELWT", 'P'},
+                                                  {"FAN", 'F'},
+                                                  {"PHAN", 'P'}}};
+constexpr std::array<ColumnName, 10> unmerged_columns{{{"M/ISYM", 'Y'},
+                                                       {"BATCH", 'B'},
+                                                       {"I", 'J'},
+                                                       {"SIGI", 'Q'},
+                                                       {"SCALEUSED", 'R'},
+                                                       {"FRACTIONCALC", 'R'},
+                                                       {"XDET", 'R'},
+                                                       {"YDET", 'R'},
+                                                       {"ROT", 'R'},
+                                                       {"LP", 'R'}}};
 
 void begin_row(gemmi::Mtz& mtz, Miller index) {
   const Vec3 hkl = to_vector(index);
@@ -245,7 +266,8 @@ void write_merged_mtz(const MergedData& data, const std::filesystem::path& path)
   write_sorted(mtz, path);
 }
 
-void write_final_mtz(const FinishedData& data, const Provenance& provenance, const std::filesystem::path& path) {
+void write_final_mtz(const FinishedData& data, const Provenance& provenance,
+                     const std::filesystem::path& path) {
   std::vector<ColumnName> columns(merged_columns.begin(), merged_columns.end());
   columns.insert(columns.end(), amplitude_columns.begin(), amplitude_columns.end());
   gemmi::Mtz mtz = empty_mtz(data.space_group, data.cell, data.wavelength, columns);
@@ -257,7 +279,8 @@ void write_final_mtz(const FinishedData& data, const Provenance& provenance, con
   write_sorted(mtz, path);
 }
 
-void write_maps_mtz(const FinishedData& data, const Provenance& provenance, const std::filesystem::path& path) {
+void write_maps_mtz(const FinishedData& data, const Provenance& provenance,
+                    const std::filesystem::path& path) {
   gemmi::Mtz mtz = empty_mtz(data.space_group, data.cell, data.wavelength, map_columns);
   mtz.title += ": a first look, not a refinement";
   mtz.history = mtz_history(provenance);

@@ -13,9 +13,11 @@ void write_merged_mtz(const MergedData& data, const std::filesystem::path& path)
 /// The observations go straight from their store to the file, so they need not fit in memory.
 void write_unmerged_mtz(const MergedData& data, const std::filesystem::path& path);
 
-void write_final_mtz(const FinishedData& data, const Provenance& provenance, const std::filesystem::path& path);
+void write_final_mtz(const FinishedData& data, const Provenance& provenance,
+                     const std::filesystem::path& path);
 
 /// The data must have a map.
-void write_maps_mtz(const FinishedData& data, const Provenance& provenance, const std::filesystem::path& path);
+void write_maps_mtz(const FinishedData& data, const Provenance& provenance,
+                    const std::filesystem::path& path);
 
 }  // namespace braggd

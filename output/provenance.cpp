@@ -19,10 +19,12 @@ std::string Provenance::source() const {
 std::vector<std::string> Provenance::lines(std::size_t width) const {
   std::vector<std::string> lines{"Made by braggd " BRAGGD_VERSION};
   for (std::string text : {"From: " + source(), "Settings: " + to_text(settings)}) {
-    std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+    std::ranges::replace_if(
+        text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
     // Further lines are indented, so that none can begin with a word that means something to a reader.
     lines.push_back(text.substr(0, width));
-    for (std::size_t next = width; next < text.size(); next += width - 1) lines.push_back(' ' + text.substr(next, width - 1));
+    for (std::size_t next = width; next < text.size(); next += width - 1)
+      lines.push_back(' ' + text.substr(next, width - 1));
   }
   return lines;
 }
@@ -39,7 +41,8 @@ Provenance provenance_of(const SeriesInfo& series) {
 }
 
 std::string printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, '?');
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' '; }, '?');
   return text;
 }
 

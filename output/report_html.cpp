@@ -85,13 +85,15 @@ HtmlRows crystal_facts(const Json& summary) {
     rows.push_back({"Space group", names});
   }
   if (const Json& cell = field(summary, "cell"); cell.is_array())
-    rows.push_back({"Cell, Å and °", fmt::format("{:.2f}", fmt::join(cell.get<std::vector<double>>(), " &nbsp;"))});
+    rows.push_back(
+        {"Cell, Å and °", fmt::format("{:.2f}", fmt::join(cell.get<std::vector<double>>(), " &nbsp;"))});
   if (const Json& frames = field(summary, "frames"); frames.is_object())
-    rows.push_back({"Frames", fmt::format("{} analysed, {} hits, {} indexed", frames["ok"].dump(), summary["hits"].dump(),
-                                          summary["indexed"].dump())});
+    rows.push_back({"Frames", fmt::format("{} analysed, {} hits, {} indexed", frames["ok"].dump(),
+                                          summary["hits"].dump(), summary["indexed"].dump())});
   if (const Json& geometry = field(summary, "geometry"); geometry.is_object())
-    rows.push_back({"Detector", fmt::format("at {:.1f} mm; beam at {:.1f} pixels", geometry["distance_mm"].get<double>(),
-                                            fmt::join(geometry["beam_centre_px"].get<std::vector<double>>(), ", "))});
+    rows.push_back(
+        {"Detector", fmt::format("at {:.1f} mm; beam at {:.1f} pixels", geometry["distance_mm"].get<double>(),
+                                 fmt::join(geometry["beam_centre_px"].get<std::vector<double>>(), ", "))});
   return rows;
 }
 
@@ -99,29 +101,38 @@ std::string left_out_text(const FinishedData& data) {
   constexpr std::array reasons{"", "they disagree with the rest", "too weak", "nothing was measured"};
   std::vector<std::string> ranges;
   for (const FrameRange& range : data.left_out)
-    ranges.push_back(fmt::format("{}–{} ({})", range.first_frame + range.batch_offset, range.last_frame + range.batch_offset,
+    ranges.push_back(fmt::format("{}–{} ({})", range.first_frame + range.batch_offset,
+                                 range.last_frame + range.batch_offset,
                                  reasons.at(static_cast<std::size_t>(range.fault))));
   return ranges.empty() ? "none" : fmt::to_string(fmt::join(ranges, ", "));
 }
 
 void add_finished_facts(HtmlRows& rows, const FinishedData& data, const MergeReport& report) {
-  constexpr std::array causes{"where the signal ends", "set by the detector; the crystal may diffract further", "as it was given"};
+  constexpr std::array causes{"where the signal ends",
+                              "set by the detector; the crystal may diffract further", "as it was given"};
   const TableOne& table = data.table;
   const auto& [a, b, c] = table.resolution_by_axis;
   if (data.wavelength > 0) rows.push_back({"Wavelength", html_figure(data.wavelength, 4, " Å")});
   rows.push_back({"Resolution", report.agreement.signal == Signal::absent
                                     ? "none, since the data have no signal"
-                                    : fmt::format("<b>{:.2f} Å</b>, {}", table.overall.d_min, causes.at(static_cast<std::size_t>(table.limited_by)))});
-  rows.push_back({"Along a*, b*, c*", fmt::format("{}, {}, {} Å", html_figure(a, 2), html_figure(b, 2), html_figure(c, 2))});
+                                    : fmt::format("<b>{:.2f} Å</b>, {}", table.overall.d_min,
+                                                  causes.at(static_cast<std::size_t>(table.limited_by)))});
+  rows.push_back({"Along a*, b*, c*",
+                  fmt::format("{}, {}, {} Å", html_figure(a, 2), html_figure(b, 2), html_figure(c, 2))});
   rows.push_back({"Wilson B", html_figure(table.wilson_b, 1, " Å²")});
-  rows.push_back({"Anomalous signal", table.anomalous_resolution ? "to " + html_figure(table.anomalous_resolution, 2, " Å") : "none seen"});
+  rows.push_back({"Anomalous signal", table.anomalous_resolution
+                                          ? "to " + html_figure(table.anomalous_resolution, 2, " Å")
+                                          : "none seen"});
   if (const std::optional<Twinning>& twinning = report.pathologies.twinning)
-    rows.push_back({"Twinning", fmt::format("{}; the mean |L| is {:.3f}, where 0.5 is usual",
-                                            twinning->suspected ? "suspected" : "no sign", twinning->mean_l)});
+    rows.push_back(
+        {"Twinning", fmt::format("{}; the mean |L| is {:.3f}, where 0.5 is usual",
+                                 twinning->suspected ? "suspected" : "no sign", twinning->mean_l)});
   if (report.serial) {
-    rows.push_back({"Crystals", fmt::format("{} merged, {} rejected", report.serial->crystals, report.serial->rejected)});
+    rows.push_back({"Crystals",
+                    fmt::format("{} merged, {} rejected", report.serial->crystals, report.serial->rejected)});
   } else {
-    if (report.errors.systematic > 0) rows.push_back({"ISa", html_figure(1 / std::sqrt(report.errors.systematic), 1)});
+    if (report.errors.systematic > 0)
+      rows.push_back({"ISa", html_figure(1 / std::sqrt(report.errors.systematic), 1)});
     rows.push_back({"Batches left out", left_out_text(data)});
   }
   for (const ReferenceUse& use : data.references) {
@@ -130,8 +141,9 @@ void add_finished_facts(HtmlRows& rows, const FinishedData& data, const MergeRep
     if (use.gave_indexing) gave.push_back("indexing");
     if (use.gave_flags) gave.push_back("free flags");
     if (use.gave_model) gave.push_back("phases");
-    rows.push_back({"Reference", fmt::format("{}: {}", escaped(std::filesystem::path(use.file).filename()),
-                                             gave.empty() ? "not used" : fmt::to_string(fmt::join(gave, ", ")))});
+    rows.push_back(
+        {"Reference", fmt::format("{}: {}", escaped(std::filesystem::path(use.file).filename()),
+                                  gave.empty() ? "not used" : fmt::to_string(fmt::join(gave, ", ")))});
   }
 }
 
@@ -158,7 +170,8 @@ std::string table_one_html(const TableOne& table) {
   HtmlRows rows;
   for (const auto& [name, heading, value] : shell_figures(table.overall)) rows.push_back({name, value});
   for (const TableShell& shell : {table.shells.front(), table.shells.back()}) {
-    for (std::size_t i = 0; const auto& [name, heading, value] : shell_figures(shell)) rows[i++].push_back(value);
+    for (std::size_t i = 0; const auto& [name, heading, value] : shell_figures(shell))
+      rows[i++].push_back(value);
   }
   return html_table({"", "Overall", "Inner shell", "Outer shell"}, rows);
 }
@@ -179,17 +192,24 @@ std::string peaks_html(const char* title, const MapPeaks& found) {
   for (const auto& [height, at, atom, distance] : found.peaks)
     rows.push_back({escaped(atom), html_figure(distance, 1), html_figure(height, 1),
                     fmt::format("{:.1f}, {:.1f}, {:.1f}", at.x, at.y, at.z)});
-  return in_tag("div", in_tag("h3", title) + (rows.empty() ? in_tag("p", "There are none.")
-                                                            : html_table({"Nearest atom", "Distance, Å", "Height, σ", "Position, Å"}, rows)));
+  return in_tag(
+      "div",
+      in_tag("h3", title) +
+          (rows.empty() ? in_tag("p", "There are none.")
+                        : html_table({"Nearest atom", "Distance, Å", "Height, σ", "Position, Å"}, rows)));
 }
 
 std::string first_map_section(const FirstMap& map) {
   return in_tag("h2", "First map") +
-         in_tag("p", fmt::format("R is <b>{:.3f}</b> and R<sub>free</sub> is <b>{}</b>, after the model moved by {:.2f} Å. {}",
+         in_tag("p", fmt::format("R is <b>{:.3f}</b> and R<sub>free</sub> is <b>{}</b>, after the model "
+                                 "moved by {:.2f} Å. {}",
                                  map.r_work, html_figure(map.r_free, 3), map.rms_shift, first_look_note)) +
          density_svg(map) +
-         in_tag(R"(div class="halves")", peaks_html("Difference peaks", map.difference) + peaks_html("Anomalous peaks", map.anomalous)) +
-         in_tag(R"(p class="faint")", "Noise alone gives peaks of 4 to 5 σ. To see the maps, open fitted.pdb and maps.mtz in Coot.");
+         in_tag(R"(div class="halves")", peaks_html("Difference peaks", map.difference) +
+                                             peaks_html("Anomalous peaks", map.anomalous)) +
+         in_tag(
+             R"(p class="faint")",
+             "Noise alone gives peaks of 4 to 5 σ. To see the maps, open fitted.pdb and maps.mtz in Coot.");
 }
 
 std::string plots_section(const char* title, const std::vector<Plot>& plots) {
@@ -207,24 +227,31 @@ std::string report_html(const Json& summary, const SeriesReduced& reduced, const
   if (name.empty()) name = escaped(provenance.source());
   HtmlRows facts = crystal_facts(summary);
   if (data != nullptr) add_finished_facts(facts, *data, reduced.merged->report);
-  std::string overview = facts.empty() ? "" : in_tag("div", in_tag("h2", "The data set") + html_table({}, facts));
+  std::string overview =
+      facts.empty() ? "" : in_tag("div", in_tag("h2", "The data set") + html_table({}, facts));
   if (data != nullptr) overview += in_tag("div", in_tag("h2", "Table 1") + table_one_html(data->table));
 
-  std::string body = in_tag("h1", name) + verdict_section(summary) + in_tag(R"(div class="halves")", overview);
+  std::string body =
+      in_tag("h1", name) + verdict_section(summary) + in_tag(R"(div class="halves")", overview);
   if (data != nullptr && data->map) body += first_map_section(*data->map);
-  if (data != nullptr) body += plots_section("By resolution", plots_by_resolution(data->table)) + shells_html(data->table);
+  if (data != nullptr)
+    body += plots_section("By resolution", plots_by_resolution(data->table)) + shells_html(data->table);
   body += plots_section("By frame", plots_by_frame(reduced, frames));
-  if (data != nullptr && !data->left_out.empty()) body += in_tag(R"(p class="faint")", "The shaded batches are not in final.mtz.");
+  if (data != nullptr && !data->left_out.empty())
+    body += in_tag(R"(p class="faint")", "The shaded batches are not in final.mtz.");
   body += in_tag("h2", "How it was made") +
           html_table({}, {{"Program", "braggd " BRAGGD_VERSION},
                           {"From", escaped(provenance.source())},
                           {"Settings", in_tag("code", escaped(to_text(provenance.settings)))}});
   return "<!doctype html>\n" +
-         in_tag(R"(html lang="en")",
-                in_tag("head", R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">)"
-                               R"(<link rel="icon" href="data:,">)" +
-                                   in_tag("title", "braggd: " + name) + in_tag("style", report_style)) +
-                    in_tag("body", body)) +
+         in_tag(
+             R"(html lang="en")",
+             in_tag(
+                 "head",
+                 R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">)"
+                 R"(<link rel="icon" href="data:,">)" +
+                     in_tag("title", "braggd: " + name) + in_tag("style", report_style)) +
+                 in_tag("body", body)) +
          '\n';
 }
 

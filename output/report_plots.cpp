@@ -9,7 +9,8 @@ template <class Value>
 PlotLine shell_line(const TableOne& table, const char* name, Value value) {
   PlotLine line{name};
   for (const TableShell& shell : table.shells)
-    line.points.emplace_back((1 / square(shell.d_max) + 1 / square(shell.d_min)) / 2, std::invoke(value, shell));
+    line.points.emplace_back((1 / square(shell.d_max) + 1 / square(shell.d_min)) / 2,
+                             std::invoke(value, shell));
   return line;
 }
 
@@ -50,8 +51,9 @@ std::vector<PlotLine> scale_lines(const MergedData& merged, float FrameScale::*v
 PlotLine trace_line(const FrameTrace& frames, double FrameTrace::Bin::*sum, double factor) {
   PlotLine line;
   for (const FrameTrace::Bin& bin : frames.bins())
-    line.points.emplace_back(static_cast<double>(bin.first_frame) + static_cast<double>(bin.frames - 1) / 2,
-                             bin.analysed > 0 ? std::optional(factor * (bin.*sum) / bin.analysed) : std::nullopt);
+    line.points.emplace_back(
+        static_cast<double>(bin.first_frame) + static_cast<double>(bin.frames - 1) / 2,
+        bin.analysed > 0 ? std::optional(factor * (bin.*sum) / bin.analysed) : std::nullopt);
   return line;
 }
 
@@ -63,22 +65,34 @@ std::vector<Plot> plots_by_resolution(const TableOne& table) {
   const auto log_intensity = [](Shell shell) {
     return shell.mean_intensity > 0 ? std::optional(std::log(*shell.mean_intensity)) : std::nullopt;
   };
-  return {{"CC½", axis, {shell_line(table, "mean", &TableShell::cc_half), shell_line(table, "anomalous", &TableShell::cc_anomalous)}},
+  return {{"CC½",
+           axis,
+           {shell_line(table, "mean", &TableShell::cc_half),
+            shell_line(table, "anomalous", &TableShell::cc_anomalous)}},
           {"Mean I/σ", axis, {shell_line(table, "", &TableShell::i_over_sigma)}},
-          {"R", axis, {shell_line(table, "meas", &TableShell::r_meas), shell_line(table, "pim", &TableShell::r_pim),
-                       shell_line(table, "split", &TableShell::r_split)}},
-          {"Completeness, %", axis,
+          {"R",
+           axis,
+           {shell_line(table, "meas", &TableShell::r_meas), shell_line(table, "pim", &TableShell::r_pim),
+            shell_line(table, "split", &TableShell::r_split)}},
+          {"Completeness, %",
+           axis,
            {shell_line(table, "all", [](Shell shell) { return 100 * shell.completeness; }),
             shell_line(table, "anomalous", [](Shell shell) { return 100 * shell.anomalous_completeness; })}},
-          {"Multiplicity", axis, {shell_line(table, "all", &TableShell::multiplicity),
-                                  shell_line(table, "anomalous", &TableShell::anomalous_multiplicity)}},
-          {.title = "Wilson plot, ln ⟨I⟩", .axis = axis, .lines = {shell_line(table, "", log_intensity)}, .includes = std::nullopt}};
+          {"Multiplicity",
+           axis,
+           {shell_line(table, "all", &TableShell::multiplicity),
+            shell_line(table, "anomalous", &TableShell::anomalous_multiplicity)}},
+          {.title = "Wilson plot, ln ⟨I⟩",
+           .axis = axis,
+           .lines = {shell_line(table, "", log_intensity)},
+           .includes = std::nullopt}};
 }
 
 std::vector<Plot> plots_by_frame(const SeriesReduced& reduced, const FrameTrace& frames) {
   std::vector<Plot> plots{{"Spots", PlotAxis::frame, {trace_line(frames, &FrameTrace::Bin::spots, 1)}}};
   if (!reduced.finished || reduced.finished->blocks.empty()) {
-    plots.push_back({"Frames indexed, %", PlotAxis::frame, {trace_line(frames, &FrameTrace::Bin::indexed, 100)}});
+    plots.push_back(
+        {"Frames indexed, %", PlotAxis::frame, {trace_line(frames, &FrameTrace::Bin::indexed, 100)}});
     return plots;
   }
   const FinishedData& data = *reduced.finished;

@@ -118,9 +118,8 @@ void Reporter::flush() {
 
 void Reporter::end(Record& record, const SeriesTotals& totals) {
   write(record, [&](SeriesWriter& writer) { writer.finish(totals); });
-  write(record, [&](SeriesWriter& writer) {
-    writer.write_summary(message(record, "end", summary(record, totals)));
-  });
+  write(record,
+        [&](SeriesWriter& writer) { writer.write_summary(message(record, "end", summary(record, totals))); });
   record.writer.reset();
   send(record, "end", summary(record, totals));
   spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed{}", record.series.id,

@@ -75,7 +75,8 @@ void append_fits(Table& lattices, std::span<const StoredStill> crystals) {
   });
   lattices.append("point_width", "1/angstrom", crystals,
                   [](Row row) { return std::exp(row.placement.fit.log_point_sigma); });
-  lattices.append("bandwidth", nullptr, crystals, [](Row row) { return std::exp(row.placement.fit.log_bandwidth); });
+  lattices.append("bandwidth", nullptr, crystals,
+                  [](Row row) { return std::exp(row.placement.fit.log_bandwidth); });
   lattices.append("resolution", "angstrom", crystals, [](Row row) { return row.still.resolution; });
 }
 

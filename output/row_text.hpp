@@ -24,7 +24,9 @@ class RowText {
 
   RowText& operator<<(double value) {
     constexpr int significant_digits = 6;  // nearly all that a float holds
-    return ended_at(std::to_chars(digits_.begin(), digits_.end(), value, std::chars_format::general, significant_digits).ptr);
+    return ended_at(
+        std::to_chars(digits_.begin(), digits_.end(), value, std::chars_format::general, significant_digits)
+            .ptr);
   }
 
   void end_row() { text_.back() = '\n'; }

@@ -23,8 +23,8 @@ using namespace file_names;
 
 bool is_result_name(const std::string& name) {
   static const std::regex stream_name(R"(crystals(-\d+|-stray)?\.stream)");
-  constexpr std::array names{summary_name, results_name, merged_name, unmerged_name, final_mtz_name,
-                             final_cif_name, maps_name, fitted_name, report_name, ispyb_name};
+  constexpr std::array names{summary_name,   results_name, merged_name, unmerged_name, final_mtz_name,
+                             final_cif_name, maps_name,    fitted_name, report_name,   ispyb_name};
   return std::ranges::count(names, name) > 0 || std::regex_match(name, stream_name);
 }
 
@@ -82,7 +82,8 @@ Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, 
   Jobs jobs;
   if (!reduced.merged) return jobs;
   if (reduced.finished) {
-    jobs.emplace_back([&] { write_final_cif(*reduced.finished, *reduced.merged, provenance, folder / final_cif_name); });
+    jobs.emplace_back(
+        [&] { write_final_cif(*reduced.finished, *reduced.merged, provenance, folder / final_cif_name); });
     jobs.emplace_back([&] { write_final_mtz(*reduced.finished, provenance, folder / final_mtz_name); });
   }
   if (reduced.finished && reduced.finished->map) {
@@ -98,7 +99,8 @@ Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, 
 void write_reports(const Json& summary, const SeriesReduced& reduced, const FrameTrace& frames,
                    const Provenance& provenance, const fs::path& folder) {
   write_text(report_html(summary, reduced, frames, provenance), folder / report_name);
-  if (reduced.finished) write_text(ispyb_xml(summary, reduced, provenance, fs::absolute(folder)), folder / ispyb_name);
+  if (reduced.finished)
+    write_text(ispyb_xml(summary, reduced, provenance, fs::absolute(folder)), folder / ispyb_name);
 }
 
 void write_summary(const Json& summary, const fs::path& folder) {

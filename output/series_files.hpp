@@ -24,11 +24,13 @@ std::filesystem::path make_series_folder(const std::filesystem::path& root, cons
 /// Makes the folder if necessary, and removes an earlier run's results, which could be mistaken for this
 /// run's.
 void clear_results(const std::filesystem::path& folder);
-/// One job for each file of merged or finished data; none if nothing was merged. The longest job is first. The
-/// arguments must outlive the jobs.
-Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, const std::filesystem::path& folder);
+/// One job for each file of merged or finished data; none if nothing was merged. The longest job is first.
+/// The arguments must outlive the jobs.
+Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance,
+                    const std::filesystem::path& folder);
 
-/// Writes report.html and, for finished data, ispyb.xml. They describe the other files, so they come after them.
+/// Writes report.html and, for finished data, ispyb.xml. They describe the other files, so they come after
+/// them.
 void write_reports(const Json& summary, const SeriesReduced& reduced, const FrameTrace& frames,
                    const Provenance& provenance, const std::filesystem::path& folder);
 void write_summary(const Json& summary, const std::filesystem::path& folder);

@@ -22,7 +22,9 @@ struct PlotScale {
     least = std::min(least, value);
     most = std::max(most, value);
   }
-  [[nodiscard]] double px(double value) const { return std::lerp(from_px, to_px, (value - least) / (most - least)); }
+  [[nodiscard]] double px(double value) const {
+    return std::lerp(from_px, to_px, (value - least) / (most - least));
+  }
 
   /// 1, 2 or 5 times a power of ten, for about five ticks.
   [[nodiscard]] double tick_step() const {
@@ -37,7 +39,8 @@ struct PlotScale {
   [[nodiscard]] std::vector<double> ticks(double step) const {
     constexpr double rounding = 1e-6;
     std::vector<double> values;
-    for (auto i = std::llround(std::ceil(least / step - rounding)); static_cast<double>(i) <= most / step + rounding; ++i)
+    for (auto i = std::llround(std::ceil(least / step - rounding));
+         static_cast<double>(i) <= most / step + rounding; ++i)
       values.push_back(static_cast<double>(i) * step);
     return values;
   }
@@ -53,7 +56,8 @@ std::string plot_axes(const PlotScale& x, const PlotScale& y, double y_step, Plo
   for (const double value : y.ticks(y_step))
     svg += fmt::format(R"(<path class="rule" d="M{} {:.1f}H{}"/>)", plot_left, y.px(value), plot_right) +
            plot_label(plot_left - gap, y.px(value) + gap - 1, "end", fmt::format("{:g}", value));
-  for (const double value : x.ticks(axis == PlotAxis::resolution ? x.most / resolution_ticks : std::max(x.tick_step(), 1.0)))
+  for (const double value :
+       x.ticks(axis == PlotAxis::resolution ? x.most / resolution_ticks : std::max(x.tick_step(), 1.0)))
     svg += fmt::format(R"(<path class="rule" d="M{:.1f} {}V{}"/>)", x.px(value), plot_top, plot_bottom) +
            plot_label(x.px(value), plot_bottom + line_height, "middle",
                       axis != PlotAxis::resolution ? fmt::format("{:.0f}", value)
@@ -69,7 +73,9 @@ std::string plot_path(const PlotLine& line, const PlotScale& x, const PlotScale&
   std::string path;
   bool is_broken = true;
   for (const auto& [place, value] : line.points) {
-    if (value) path += fmt::format("{}{:.1f} {:.1f}{}", is_broken ? 'M' : 'L', x.px(place), y.px(*value), is_broken ? "h0" : "");
+    if (value)
+      path += fmt::format("{}{:.1f} {:.1f}{}", is_broken ? 'M' : 'L', x.px(place), y.px(*value),
+                          is_broken ? "h0" : "");
     is_broken = !value;
   }
   return fmt::format(R"(<path class="line" stroke="{}" d="{}"/>)", colour, path);
@@ -96,11 +102,12 @@ std::string plot_svg(const Plot& plot) {
   y.least = std::floor(y.least / y_step) * y_step;
   y.most = std::ceil(y.most / y_step) * y_step;
 
-  std::string svg = fmt::format(R"(<svg class="plot" viewBox="0 0 {} {}" role="img"><title>{}</title>)", plot_width,
-                                plot_height, plot.title);
+  std::string svg = fmt::format(R"(<svg class="plot" viewBox="0 0 {} {}" role="img"><title>{}</title>)",
+                                plot_width, plot_height, plot.title);
   for (const auto& [first, last] : plot.shaded)
-    svg += fmt::format(R"(<path class="shaded" d="M{:.1f} {}H{:.1f}V{}H{:.1f}z"/>)", x.px(std::max(first, x.least)), plot_top,
-                       x.px(std::min(last, x.most)), plot_bottom, x.px(std::max(first, x.least)));
+    svg += fmt::format(R"(<path class="shaded" d="M{:.1f} {}H{:.1f}V{}H{:.1f}z"/>)",
+                       x.px(std::max(first, x.least)), plot_top, x.px(std::min(last, x.most)), plot_bottom,
+                       x.px(std::max(first, x.least)));
   svg += plot_axes(x, y, y_step, plot.axis);
   constexpr std::array colours{"#1668b4", "#c8571b", "#2d8a57"};  // told apart by colour-blind readers too
   std::string legend;
@@ -108,9 +115,11 @@ std::string plot_svg(const Plot& plot) {
   for (const PlotLine& line : plot.lines) {
     svg += plot_path(line, x, y, colours.at(colour % colours.size()));
     if (!line.name.empty())
-      legend += fmt::format(R"(<tspan dx="10" fill="{}">{}</tspan>)", colours.at(colour++ % colours.size()), line.name);
+      legend += fmt::format(R"(<tspan dx="10" fill="{}">{}</tspan>)", colours.at(colour++ % colours.size()),
+                            line.name);
   }
-  return svg + fmt::format(R"(<text x="{}" y="18"><tspan class="title">{}</tspan>{}</text></svg>)", plot_left, plot.title, legend);
+  return svg + fmt::format(R"(<text x="{}" y="18"><tspan class="title">{}</tspan>{}</text></svg>)", plot_left,
+                           plot.title, legend);
 }
 
 }  // namespace braggd

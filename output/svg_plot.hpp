@@ -9,11 +9,15 @@
 namespace braggd {
 
 struct PlotLine {
-  std::string name;  // empty: it is not in the legend
+  std::string name;                                              // empty: it is not in the legend
   std::vector<std::pair<double, std::optional<double>>> points;  // a point without a value breaks the line
 };
 
-enum class PlotAxis { batch, frame, resolution };  // a resolution is plotted as 1/d^2, and labelled in angstrom
+enum class PlotAxis {
+  batch,
+  frame,
+  resolution
+};  // a resolution is plotted as 1/d^2, and labelled in angstrom
 
 struct Plot {
   std::string title;

@@ -11,7 +11,9 @@ add_library(braggd_pipeline STATIC
   cpu_fallback.cpp
   event_relay.cpp
   frames/analysis.cpp
+  frames/superlattice_probe.cpp
   learning/checkpoints.cpp
+  learning/fraction_watch.cpp
   learning/indexing_watch.cpp
   learning/series_model.cpp
   merging/finisher.cpp

@@ -8,6 +8,7 @@ add_executable(braggd_tests
   cpu/threshold_test.cpp
   crystal/derivatives_test.cpp
   crystal/finishing_test.cpp
+  crystal/geometry_test.cpp
   crystal/highest_test.cpp
   crystal/indexing_test.cpp
   crystal/integration_test.cpp
@@ -74,7 +75,7 @@ set(python /usr/bin/python3)
 if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the environment of environment.yml
   set(python $ENV{CONDA_PREFIX}/bin/python3)
 endif()
-foreach(part api examples faults files formats forwarding headers install manual monitoring page service streams)
+foreach(part api examples faults files finishing formats forwarding headers install manual monitoring page service streams)
   add_test(NAME "outside: ${part}" COMMAND ${python} -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000

@@ -16,7 +16,8 @@ std::vector<UniqueReflection> as_merged(const MergedData& merged) {
   if (agreements.size() != merged.reflections.size())
     throw std::logic_error("the statistics are not those of the merged reflections");
   std::vector<UniqueReflection> uniques;
-  for (std::size_t i = 0; i < agreements.size(); ++i) uniques.push_back({merged.reflections[i], agreements[i]});
+  for (std::size_t i = 0; i < agreements.size(); ++i)
+    uniques.push_back({merged.reflections[i], agreements[i]});
   return uniques;
 }
 
@@ -30,7 +31,8 @@ std::vector<UniqueReflection> merged_again(const MergedData& merged, const Finis
     if (equivalents.empty() || symmetry.is_absent(index)) return;
     const bool is_centric = symmetry.is_centric(index);
     const auto mate = [&](int sign) {
-      return mean_of(equivalents, [&](const Equivalent& each) { return is_centric || each.friedel_sign == sign; });
+      return mean_of(equivalents,
+                     [&](const Equivalent& each) { return is_centric || each.friedel_sign == sign; });
     };
     const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
     uniques.push_back({{index, mean, mate(0), mate(1)}, agreement_of(equivalents, mean, index)});
@@ -38,10 +40,12 @@ std::vector<UniqueReflection> merged_again(const MergedData& merged, const Finis
   return uniques;
 }
 
-FreeSet free_set_for(const MergedData& merged, const FinishOptions& options, const CrystalSymmetry& symmetry) {
+FreeSet free_set_for(const MergedData& merged, const FinishOptions& options,
+                     const CrystalSymmetry& symmetry) {
   if (!options.free_flags.empty()) return {options.free_flags, FreeSet::Source::reference, symmetry};
   std::vector<ReferenceReflection> own;
-  for (const MergedReflection& each : merged.reflections) own.push_back({.index = each.index, .free_flag = each.free_flag});
+  for (const MergedReflection& each : merged.reflections)
+    own.push_back({.index = each.index, .free_flag = each.free_flag});
   return {own, FreeSet::Source::merge, symmetry};
 }
 
@@ -57,8 +61,9 @@ FinishedData finish_data(const MergedData& merged, const FinishOptions& options)
                     .left_out = std::move(frames.faulty)};
   const auto has_observations = [](const FrameRange& range) { return range.fault != FrameFault::empty; };
   if (options.keep_all) std::erase_if(data.left_out, has_observations);
-  const std::vector<UniqueReflection> uniques =
-      std::ranges::any_of(data.left_out, has_observations) ? merged_again(merged, data, symmetry) : as_merged(merged);
+  const std::vector<UniqueReflection> uniques = std::ranges::any_of(data.left_out, has_observations)
+                                                    ? merged_again(merged, data, symmetry)
+                                                    : as_merged(merged);
   data.table = table_one(uniques, symmetry, options.limits);
 
   // Unmeasured reflections of low resolution get flags too, unless the user has cut them off.

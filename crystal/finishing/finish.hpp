@@ -10,8 +10,9 @@ namespace braggd {
 
 struct FinishOptions {
   ResolutionLimits limits;
-  bool keep_all{};                                  // harmful frames are found, but are not left out
-  std::span<const ReferenceReflection> free_flags;  // a reference's, on the data's axes; empty for the merge's
+  bool keep_all{};  // harmful frames are found, but are not left out
+  std::span<const ReferenceReflection>
+      free_flags;  // a reference's, on the data's axes; empty for the merge's
 };
 
 /// The observations keep the scales and sigmas of the merge. The result has no references and no map yet.

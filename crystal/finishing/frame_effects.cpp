@@ -30,8 +30,9 @@ struct ScatterSums {
   }
 };
 
-/// The variance of the true intensities in each shell: that of the merged ones, less their errors'. Reflections
-/// that were seen only on very weak frames would swamp it, so those whose errors exceed it count for little.
+/// The variance of the true intensities in each shell: that of the merged ones, less their errors'.
+/// Reflections that were seen only on very weak frames would swamp it, so those whose errors exceed it count
+/// for little.
 std::array<double, BlockSample::shells> true_variances(const BlockSample& sample) {
   constexpr double least_share = 0.05;  // of the merged variance; keeps a shell of noise positive
   std::array<std::vector<BlockSample::Unique>, BlockSample::shells> by_shell;
@@ -108,7 +109,8 @@ std::vector<BlockEffect> block_effects(const BlockSample& sample, const std::vec
   }
   const auto true_variance = true_variances(sample);
   std::vector<BlockEffect> effects(sums.size());
-  std::ranges::transform(sums, effects.begin(), [&](const EffectSums& each) { return each.effect(true_variance); });
+  std::ranges::transform(sums, effects.begin(),
+                         [&](const EffectSums& each) { return each.effect(true_variance); });
   return effects;
 }
 

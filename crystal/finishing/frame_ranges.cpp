@@ -27,8 +27,9 @@ class FrameBlocks {
   explicit FrameBlocks(const MergedData& data) : stretch_of_(data.sweeps.size()) {
     std::vector<std::size_t> order(data.sweeps.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(
-        order, {}, [&](std::size_t i) { return std::pair(data.sweeps[i].dataset, data.sweeps[i].sweep.first_frame); });
+    std::ranges::stable_sort(order, {}, [&](std::size_t i) {
+      return std::pair(data.sweeps[i].dataset, data.sweeps[i].sweep.first_frame);
+    });
     for (const std::size_t i : order) {
       add(data.sweeps[i]);
       stretch_of_[i] = stretches.size() - 1;
@@ -39,9 +40,11 @@ class FrameBlocks {
   /// Counts the observation on its frame, and returns its block.
   int count(const Sweep& sweep, const Observation& observation) {
     Stretch& stretch = stretches[stretch_of_[observation.sweep]];
-    const std::int64_t place = sweep.first_frame + sweep.place_of(observation.frame) - stretch.range.first_frame;
+    const std::int64_t place =
+        sweep.first_frame + sweep.place_of(observation.frame) - stretch.range.first_frame;
     ++stretch.observations[place];
-    return stretch.first_block + static_cast<int>(std::min<std::int64_t>(place / stretch.block_frames, stretch.blocks - 1));
+    return stretch.first_block +
+           static_cast<int>(std::min<std::int64_t>(place / stretch.block_frames, stretch.blocks - 1));
   }
 
   std::vector<Stretch> stretches;
@@ -67,7 +70,8 @@ class FrameBlocks {
     for (Stretch& stretch : stretches) {
       stretch.block_frames = divide_up(frames, wanted);
       stretch.first_block = static_cast<int>(blocks.size());
-      stretch.blocks = static_cast<int>(std::max<std::int64_t>(stretch.range.frames() / stretch.block_frames, 1));
+      stretch.blocks =
+          static_cast<int>(std::max<std::int64_t>(stretch.range.frames() / stretch.block_frames, 1));
       stretch.observations.resize(stretch.range.frames());
       for (int i = 0; i < stretch.blocks; ++i) {
         FrameRange& block = blocks.emplace_back(stretch.range);
@@ -80,7 +84,8 @@ class FrameBlocks {
   std::vector<std::size_t> stretch_of_;  // by sweep
 };
 
-/// In angstrom. Weak frames lower CC1/2, and the estimate with it, so I/sigma may show that the data go further.
+/// In angstrom. Weak frames lower CC1/2, and the estimate with it, so I/sigma may show that the data go
+/// further.
 double resolution_to_judge(const MergeReport& report) {
   constexpr double clear_signal = 2;  // I/sigma
   double resolution = report.resolution;
@@ -106,7 +111,8 @@ BlockSample sample_by_block(const MergedData& data, const CrystalSymmetry& symme
     const double volume = std::pow(symmetry.inverse_d(index) * resolution, 3);
     if (volume >= 1 || random_bits(2, index_key(index)) % stride != 0 || symmetry.is_absent(index))
       return sample.measurements.resize(first);
-    std::ranges::stable_sort(std::span(sample.measurements).subspan(first), {}, &BlockSample::Measurement::block);
+    std::ranges::stable_sort(std::span(sample.measurements).subspan(first), {},
+                             &BlockSample::Measurement::block);
     const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
     sample.uniques.push_back(
         {first, equivalents.size(), static_cast<int>(volume * BlockSample::shells), mean.value, mean.sigma});
@@ -155,7 +161,8 @@ std::vector<double> block_worths(std::span<const BlockTotals> totals, const Fram
           log_weights += each.log_weights.at(shell);
         }
         const double share = block.counts.at(shell);
-        const double log_ratio = share * count > 0 ? block.log_weights.at(shell) / share - log_weights / count : 0;
+        const double log_ratio =
+            share * count > 0 ? block.log_weights.at(shell) / share - log_weights / count : 0;
         worth += share * std::exp(std::min(log_ratio, 0.0));
       }
       worths.push_back(block.count > 0 ? worth / block.count : 1);
@@ -172,12 +179,14 @@ std::vector<bool> blocks_kept(std::span<const FrameRange> blocks) {
 
 /// Marks the worst blocks first, and judges the rest again without them, since a bad block makes others look
 /// better than they are.
-void mark_disagreeing(std::span<FrameRange> blocks, const BlockSample& sample, std::span<const BlockTotals> totals) {
+void mark_disagreeing(std::span<FrameRange> blocks, const BlockSample& sample,
+                      std::span<const BlockTotals> totals) {
   constexpr double sure_sigmas = 3.5;  // one of 90 sound blocks passes this in one data set of fifty, at most
   // If more than half of the observations disagree with the rest, nothing says which are right.
   double may_go = static_cast<double>(sample.measurements.size()) / 2;
   for (bool changed = true; std::exchange(changed, false);) {
-    const std::vector<BlockEffect> effects = block_effects(sample, blocks_kept(blocks), Weighting::by_variance);
+    const std::vector<BlockEffect> effects =
+        block_effects(sample, blocks_kept(blocks), Weighting::by_variance);
     std::vector<std::pair<double, std::size_t>> harmful;
     for (std::size_t i = 0; i < blocks.size(); ++i) {
       blocks[i].delta_cc_half = effects[i].delta_cc_half;
@@ -196,7 +205,8 @@ void mark_disagreeing(std::span<FrameRange> blocks, const BlockSample& sample, s
 }
 
 /// The worth below which blocks can go, without taking well-measured reflections with them.
-double dispensable_worth(std::span<const FrameRange> blocks, const BlockSample& sample, std::span<const double> worths) {
+double dispensable_worth(std::span<const FrameRange> blocks, const BlockSample& sample,
+                         std::span<const double> worths) {
   constexpr double negligible_worth = 0.05;  // twenty such frames then tell less than one good frame
   constexpr double most_lost = 0.02;         // of any shell's reflections
   constexpr float well_measured_sigmas = 3;
@@ -206,7 +216,8 @@ double dispensable_worth(std::span<const FrameRange> blocks, const BlockSample& 
     for (const BlockSample::Measurement& each : sample.of(unique)) {
       if (blocks[each.block].fault == FrameFault::none) best = std::max(best, worths[each.block]);
     }
-    best_worths.at(unique.shell).push_back(best > 0 && unique.mean > well_measured_sigmas * unique.sigma ? best : 1);
+    best_worths.at(unique.shell)
+        .push_back(best > 0 && unique.mean > well_measured_sigmas * unique.sigma ? best : 1);
   }
   double limit = negligible_worth;
   for (std::vector<double>& shell : best_worths) {
@@ -234,16 +245,20 @@ void mark_weak(std::span<FrameRange> blocks, const BlockSample& sample, std::spa
 }
 
 /// Each frame's fault: that of its block, unless it has no observations.
-std::vector<FrameFault> frame_faults(const FrameBlocks::Stretch& stretch, std::span<const FrameRange> blocks) {
+std::vector<FrameFault> frame_faults(const FrameBlocks::Stretch& stretch,
+                                     std::span<const FrameRange> blocks) {
   constexpr double sure_count = 20;  // observations; so many are not all absent by chance
   std::vector<FrameFault> faults;
   for (const FrameRange& block : blocks) faults.insert(faults.end(), block.frames(), block.fault);
   const std::span counts(stretch.observations);
-  const double per_frame = std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(counts.size());
-  for_each_run(counts, [](int count) { return count == 0; }, [&](std::span<const int> run) {
-    if (run.front() == 0 && static_cast<double>(run.size()) * per_frame >= sure_count)
-      std::fill_n(faults.begin() + (run.data() - counts.data()), run.size(), FrameFault::empty);
-  });
+  const double per_frame =
+      std::accumulate(counts.begin(), counts.end(), 0.0) / static_cast<double>(counts.size());
+  for_each_run(
+      counts, [](int count) { return count == 0; },
+      [&](std::span<const int> run) {
+        if (run.front() == 0 && static_cast<double>(run.size()) * per_frame >= sure_count)
+          std::fill_n(faults.begin() + (run.data() - counts.data()), run.size(), FrameFault::empty);
+      });
   return faults;
 }
 
@@ -261,7 +276,9 @@ void add_faulty_ranges(std::vector<FrameRange>& faulty, const FrameBlocks::Stret
     double sum = 0;
     int count = 0;
     for (const FrameRange& block : blocks) {
-      if (block.fault != range.fault || block.last_frame < range.first_frame || block.first_frame > range.last_frame) continue;
+      if (block.fault != range.fault || block.last_frame < range.first_frame ||
+          block.first_frame > range.last_frame)
+        continue;
       sum += block.delta_cc_half.value_or(0);
       range.delta_cc_half = sum / ++count;
     }
@@ -284,7 +301,8 @@ JudgedFrames judge_frames(const MergedData& data, const CrystalSymmetry& symmetr
     mark_disagreeing(judged.blocks, sample, totals);
     mark_weak(judged.blocks, sample, block_worths(totals, frames));
   }
-  for (const FrameBlocks::Stretch& stretch : frames.stretches) add_faulty_ranges(judged.faulty, stretch, judged.blocks);
+  for (const FrameBlocks::Stretch& stretch : frames.stretches)
+    add_faulty_ranges(judged.faulty, stretch, judged.blocks);
   return judged;
 }
 

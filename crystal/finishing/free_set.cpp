@@ -34,7 +34,9 @@ FreeSet::FreeSet(std::span<const ReferenceReflection> known, Source source, cons
   std::iota(urn_.begin(), urn_.end(), 0);
 }
 
-std::int64_t FreeSet::lattice_key(Miller index) const { return lattice_orbits_.of(reindexed(index, to_lattice_)).key; }
+std::int64_t FreeSet::lattice_key(Miller index) const {
+  return lattice_orbits_.of(reindexed(index, to_lattice_)).key;
+}
 
 int FreeSet::flag_of(Miller index) const {
   if (const auto own = by_reflection_.find(symmetry_.orbit_of(index).key); own != by_reflection_.end())

@@ -16,13 +16,15 @@ namespace {
 std::vector<Mat3> cb_ops_between(const CrystalSymmetry& data, const CrystalSymmetry& reference) {
   // Relative for edges, in radians for angles. Soaking and cooling change a cell by a few per cent.
   constexpr float same_form_within = 0.05F;
-  constexpr int reach = 2, width = 2 * reach + 1;  // both cells are reduced, so larger multiples are not needed
+  constexpr int reach = 2,
+                width = 2 * reach + 1;  // both cells are reduced, so larger multiples are not needed
   const Mat3 own = data.reduced_axes();
   const Mat3 wanted = reference.reduced_axes();
   const auto as_long_as = [&](Vec3 axis) {
     std::vector<Vec3> found;
     for (int i = 0; i < width * width * width; ++i) {
-      const Vec3 vector = to_vector({i / (width * width) - reach, i / width % width - reach, i % width - reach});
+      const Vec3 vector =
+          to_vector({i / (width * width) - reach, i / width % width - reach, i % width - reach});
       if (std::fabs(norm(own * vector) / norm(axis) - 1) < same_form_within) found.push_back(vector);
     }
     return found;
@@ -44,8 +46,9 @@ std::vector<Mat3> cb_ops_between(const CrystalSymmetry& data, const CrystalSymme
 }
 
 /// The data's reflections that are compared, in order of resolution.
-std::vector<const MergedReflection*> reflections_to_compare(const MergedData& data, const CrystalSymmetry& symmetry) {
-  constexpr double solvent_d = 10;    // angstrom; beyond this spacing, a model without solvent is far off
+std::vector<const MergedReflection*> reflections_to_compare(const MergedData& data,
+                                                            const CrystalSymmetry& symmetry) {
+  constexpr double solvent_d = 10;     // angstrom; beyond this spacing, a model without solvent is far off
   constexpr std::size_t enough = 200;  // reflections; with fewer, those of lowest resolution are needed too
   constexpr std::size_t most = 20000;
   std::vector<const MergedReflection*> chosen;
@@ -96,14 +99,14 @@ bool ReferenceMatch::is_unrelated() const {
 
 std::vector<ReferenceReflection> reflections_to_match(const Reference& reference) {
   if (reference.atoms.empty()) return reference.reflections;
-  // A model that is off by an angstrom still correlates at this resolution. A small cell goes further, to have
-  // enough reflections.
+  // A model that is off by an angstrom still correlates at this resolution. A small cell goes further, to
+  // have enough reflections.
   constexpr double usual_d_min = 4.5, wanted_reflections = 600;
   const CrystalSymmetry symmetry(reference.cell, reference.space_group);
   const double reflections_to_one_angstrom =
       2 * std::numbers::pi / 3 * symmetry.cell().volume / symmetry.operations().order();
-  const std::vector<Miller> indices =
-      symmetry.unique_reflections(std::min(usual_d_min, std::cbrt(reflections_to_one_angstrom / wanted_reflections)));
+  const std::vector<Miller> indices = symmetry.unique_reflections(
+      std::min(usual_d_min, std::cbrt(reflections_to_one_angstrom / wanted_reflections)));
   const StructureFactors factors = atom_factors(reference.atoms, symmetry, indices);
   std::vector<ReferenceReflection> reflections;
   for (std::size_t i = 0; i < indices.size(); ++i) reflections.push_back({indices[i], std::norm(factors[i])});
@@ -116,7 +119,8 @@ std::optional<ReferenceMatch> match_reference(const MergedData& data, const Refe
   const CrystalSymmetry other(reference.cell, reference.space_group);
   std::unordered_map<std::int64_t, double> amplitudes;
   for (const ReferenceReflection& each : reflections) {
-    if (each.intensity) amplitudes.try_emplace(other.orbit_of(each.index).key, amplitude_from(*each.intensity));
+    if (each.intensity)
+      amplitudes.try_emplace(other.orbit_of(each.index).key, amplitude_from(*each.intensity));
   }
   const std::vector<const MergedReflection*> compared = reflections_to_compare(data, own);
   std::vector<ReferenceMatch> matches;

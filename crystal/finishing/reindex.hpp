@@ -12,7 +12,8 @@ namespace braggd {
 MergedData reindexed_merge(const MergedData& data, const Mat3& cb_op, const std::string& space_group,
                            const MakeStore& make_store);
 
-/// Gives the crystals of the merged form the indices, and the cell, of the reindexed merge that `report` is of.
+/// Gives the crystals of the merged form the indices, and the cell, of the reindexed merge that `report` is
+/// of.
 PlacedStills reindexed_stills(PlacedStills placed, const Mat3& cb_op, const MergeReport& report,
                               const MakeStore& make_store);
 

@@ -10,8 +10,8 @@
 
 namespace braggd {
 
-/// Calls `visit(index, std::vector<Equivalent>&)` in order of index, also for systematic absences. The visitor
-/// may change the vector.
+/// Calls `visit(index, std::vector<Equivalent>&)` in order of index, also for systematic absences. The
+/// visitor may change the vector.
 template <class Visit>
 void for_each_unique(const MergedData& data, const CrystalSymmetry& symmetry, Visit visit) {
   std::vector<Equivalent> equivalents;

@@ -14,13 +14,15 @@ struct WilsonShell {
   double error{};  // of the mean, from the sigmas of measurement
 };
 
-std::vector<WilsonShell> wilson_shells(std::span<const FinalReflection> reflections, const CrystalSymmetry& symmetry) {
+std::vector<WilsonShell> wilson_shells(std::span<const FinalReflection> reflections,
+                                       const CrystalSymmetry& symmetry) {
   constexpr std::size_t fewest = 100, most_shells = 60;  // a shell's mean is then good to about a tenth
   std::vector<WilsonShell> each_alone;
   for (const FinalReflection& each : reflections) {
     if (!(each.mean.sigma > 0)) continue;
     const double epsilon = symmetry.orbit_of(each.index).epsilon;
-    each_alone.push_back({square(symmetry.inverse_d(each.index)), each.mean.value / epsilon, each.mean.sigma / epsilon});
+    each_alone.push_back(
+        {square(symmetry.inverse_d(each.index)), each.mean.value / epsilon, each.mean.sigma / epsilon});
   }
   std::ranges::stable_sort(each_alone, {}, &WilsonShell::inverse_d_squared);
   std::vector<WilsonShell> shells;
@@ -28,7 +30,8 @@ std::vector<WilsonShell> wilson_shells(std::span<const FinalReflection> reflecti
     if (part.empty()) return;
     WilsonShell sum;
     for (const WilsonShell& each : part)
-      sum = {sum.inverse_d_squared + each.inverse_d_squared, sum.mean + each.mean, sum.error + square(each.error)};
+      sum = {sum.inverse_d_squared + each.inverse_d_squared, sum.mean + each.mean,
+             sum.error + square(each.error)};
     const auto count = static_cast<double>(part.size());
     shells.push_back({sum.inverse_d_squared / count, sum.mean / count, std::sqrt(sum.error) / count});
   });
@@ -42,13 +45,15 @@ double expected_intensity(std::span<const WilsonShell> shells, double inverse_d_
   if (outer == shells.begin()) return level(shells.front());
   if (outer == shells.end()) return level(shells.back());
   const WilsonShell& inner = outer[-1];
-  return std::lerp(level(inner), level(*outer),
-                   (inverse_d_squared - inner.inverse_d_squared) / (outer->inverse_d_squared - inner.inverse_d_squared));
+  return std::lerp(
+      level(inner), level(*outer),
+      (inverse_d_squared - inner.inverse_d_squared) / (outer->inverse_d_squared - inner.inverse_d_squared));
 }
 
 /// The sum of f^2 over the atoms of an average amino acid.
 double residue_scattering(double inverse_d_squared) {
-  constexpr std::array<std::pair<int, double>, 5> composition{{{1, 7.8}, {6, 4.9}, {7, 1.35}, {8, 1.5}, {16, 0.04}}};
+  constexpr std::array<std::pair<int, double>, 5> composition{
+      {{1, 7.8}, {6, 4.9}, {7, 1.35}, {8, 1.5}, {16, 0.04}}};
   double sum = 0;
   for (const auto& [atomic_number, count] : composition)
     sum += count * square(gemmi::IT92<double>::data[atomic_number].calculate_sf(inverse_d_squared / 4));
@@ -57,7 +62,8 @@ double residue_scattering(double inverse_d_squared) {
 
 }  // namespace
 
-/// With F^2 in units of sigma, the posterior of F is exp(-(F^2 - h)^2 / 2), times F for an acentric reflection.
+/// With F^2 in units of sigma, the posterior of F is exp(-(F^2 - h)^2 / 2), times F for an acentric
+/// reflection.
 Intensity french_wilson(Intensity measured, double expected, Centricity centricity) {
   constexpr double strong = 25;  // beyond this h, the posterior is Gaussian to a thousandth of its sigma
   constexpr double reach = 6;    // sigmas of F^2 that the integral covers
@@ -69,7 +75,8 @@ Intensity french_wilson(Intensity measured, double expected, Centricity centrici
   const auto in_units = [&](double mean, double sigma) {
     return Intensity{static_cast<float>(mean * unit_amplitude), static_cast<float>(sigma * unit_amplitude)};
   };
-  if (h > strong) return in_units(std::sqrt(h) * (1 - (is_centric ? 3 : 1) / (8 * h * h)), 0.5 / std::sqrt(h));
+  if (h > strong)
+    return in_units(std::sqrt(h) * (1 - (is_centric ? 3 : 1) / (8 * h * h)), 0.5 / std::sqrt(h));
   const double below_zero = std::min(h, 0.0);
   const double lowest = std::sqrt(std::max(h - reach, 0.0));
   // For a negative h this equals h + hypot(h, reach), in a form that does not cancel.
@@ -90,18 +97,20 @@ void add_amplitudes(std::span<FinalReflection> reflections, const CrystalSymmetr
   const std::vector<WilsonShell> shells = wilson_shells(reflections, symmetry);
   for (FinalReflection& each : reflections) {
     if (!(each.mean.sigma > 0)) continue;
-    const double expected =
-        symmetry.orbit_of(each.index).epsilon * expected_intensity(shells, square(symmetry.inverse_d(each.index)));
-    const Centricity centricity = symmetry.is_centric(each.index) ? Centricity::centric : Centricity::acentric;
+    const double expected = symmetry.orbit_of(each.index).epsilon *
+                            expected_intensity(shells, square(symmetry.inverse_d(each.index)));
+    const Centricity centricity =
+        symmetry.is_centric(each.index) ? Centricity::centric : Centricity::acentric;
     each.f_mean = french_wilson(each.mean, expected, centricity);
     each.f_plus = french_wilson(each.plus, expected, centricity);
     each.f_minus = french_wilson(each.minus, expected, centricity);
   }
 }
 
-std::optional<double> wilson_b(std::span<const FinalReflection> reflections, const CrystalSymmetry& symmetry) {
+std::optional<double> wilson_b(std::span<const FinalReflection> reflections,
+                               const CrystalSymmetry& symmetry) {
   // At lower resolution, solvent and secondary structure shape the curve, and atoms are not at random.
-  constexpr double wilson_d_max = 4.5;  // angstrom
+  constexpr double wilson_d_max = 4.5;   // angstrom
   constexpr double shell_scatter = 0.1;  // relative: how far sound shells lie from the line
   constexpr int fewest_shells = 3;
   int count = 0;

@@ -18,7 +18,8 @@ Intensity french_wilson(Intensity measured, double expected, Centricity centrici
 /// Gives every measured intensity its amplitude.
 void add_amplitudes(std::span<FinalReflection> reflections, const CrystalSymmetry& symmetry);
 
-/// In square angstrom, for atoms in the proportions of a protein. Empty if the data end at too low a resolution.
+/// In square angstrom, for atoms in the proportions of a protein. Empty if the data end at too low a
+/// resolution.
 std::optional<double> wilson_b(std::span<const FinalReflection> reflections, const CrystalSymmetry& symmetry);
 
 }  // namespace braggd

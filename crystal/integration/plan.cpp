@@ -16,7 +16,8 @@ float beyond_the_spots(float inverse_d) {
   constexpr float least_factor = 1.3F;
   constexpr float most_factor = 1.8F;
   constexpr float added_inverse_d_squared = 0.1F;  // a B factor of 30 takes four fifths of the intensity
-  return std::clamp(std::sqrt(square(inverse_d) + added_inverse_d_squared), least_factor * inverse_d, most_factor * inverse_d);
+  return std::clamp(std::sqrt(square(inverse_d) + added_inverse_d_squared), least_factor * inverse_d,
+                    most_factor * inverse_d);
 }
 
 /// The spots' fit is ruled by the many at high resolution, and can leave a lattice point near the origin with
@@ -47,7 +48,9 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
   // The detector is moved in its own plane, by the shift that was refined with this lattice.
   plan.geometry.detector.pose.origin_mm = lab_position_mm(experiment.geometry.detector, fit.shift_px);
   plan.max_inverse_d =
-      beyond_the_spots(quantile(fit.indexed, outermost_quantile, [&](const IndexedSpot& each) { return norm(reciprocal_spots[each.reciprocal_spot].q); }));
+      beyond_the_spots(quantile(fit.indexed, outermost_quantile, [&](const IndexedSpot& each) {
+        return norm(reciprocal_spots[each.reciprocal_spot].q);
+      }));
 
   const PixelPosition centre = beam_centre(plan.geometry);
   std::vector<ShapeSample> samples;

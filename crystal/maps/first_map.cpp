@@ -17,7 +17,8 @@ std::vector<const FinalReflection*> measured_by_resolution(const FinishedData& d
   for (const FinalReflection& each : data.reflections) {
     if (each.f_mean.sigma > 0) measured.push_back(&each);
   }
-  std::ranges::stable_sort(measured, {}, [&](const FinalReflection* each) { return symmetry.inverse_d(each->index); });
+  std::ranges::stable_sort(measured, {},
+                           [&](const FinalReflection* each) { return symmetry.inverse_d(each->index); });
   return measured;
 }
 
@@ -30,7 +31,8 @@ std::vector<ModelAtom> placed_in_cell(const Reference& model, const CrystalSymme
   return atoms;
 }
 
-void add_r_factors(FirstMap& map, std::span<const ObservedAmplitude> observed, const StructureFactors& model) {
+void add_r_factors(FirstMap& map, std::span<const ObservedAmplitude> observed,
+                   const StructureFactors& model) {
   std::array<double, 2> misses{}, sums{};  // of the working set, and of the free set
   for (std::size_t i = 0; i < observed.size(); ++i) {
     misses.at(observed[i].is_free ? 1 : 0) += std::fabs(observed[i].value - std::abs(model[i]));
@@ -67,8 +69,8 @@ void add_peaks(FirstMap& map, const CrystalSymmetry& symmetry, std::span<const M
   run({[&] { density_map.emplace(symmetry, indices, density); },
        [&] { difference_map.emplace(symmetry, indices, difference); },
        [&] { anomalous_map.emplace(symmetry, indices, anomalous); }});
-  run({[&] { map.difference = highest_peaks(*difference_map, *density_map, map.atoms, symmetry); },
-       [&] { map.anomalous = highest_peaks(*anomalous_map, *density_map, map.atoms, symmetry); }});
+  run({[&] { map.difference = peaks_of_map(*difference_map, *density_map, map.atoms, symmetry); },
+       [&] { map.anomalous = peaks_of_map(*anomalous_map, *density_map, map.atoms, symmetry); }});
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ using StructureFactors = std::vector<std::complex<float>>;
 StructureFactors atom_factors(std::span<const ModelAtom> atoms, const CrystalSymmetry& symmetry,
                               std::span<const Miller> indices);
 
-/// The transform of a mask that is 1 in the bulk solvent (Jiang and Brünger 1994, doi:10.1006/jmbi.1994.1633).
+/// The transform of a mask that is 1 in the bulk solvent (Jiang and Brünger 1994,
+/// doi:10.1006/jmbi.1994.1633).
 StructureFactors solvent_factors(std::span<const ModelAtom> atoms, const CrystalSymmetry& symmetry,
                                  std::span<const Miller> indices);
 

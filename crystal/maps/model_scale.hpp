@@ -25,6 +25,7 @@ struct PhaseWeight {
 };
 
 /// Maximises the likelihood of the amplitudes in each resolution shell.
-std::vector<PhaseWeight> phase_weights(std::span<const ObservedAmplitude> observed, const StructureFactors& model);
+std::vector<PhaseWeight> phase_weights(std::span<const ObservedAmplitude> observed,
+                                       const StructureFactors& model);
 
 }  // namespace braggd

@@ -39,8 +39,11 @@ class SymmetryMates {
   std::vector<std::pair<Mat3, Vec3>> operations_;
 };
 
-MapPeak beside_model(DensityMap::Maximum maximum, std::span<const ModelAtom> atoms, const SymmetryMates& mates) {
-  const auto offset_from = [&](const ModelAtom& atom) { return mates.shortest_offset(maximum.position, atom.position); };
+MapPeak beside_model(DensityMap::Maximum maximum, std::span<const ModelAtom> atoms,
+                     const SymmetryMates& mates) {
+  const auto offset_from = [&](const ModelAtom& atom) {
+    return mates.shortest_offset(maximum.position, atom.position);
+  };
   const auto nearest = std::ranges::min_element(atoms, {}, [&](const ModelAtom& atom) {
     return std::pair(atom.atomic_number == 1, norm(offset_from(atom)));  // hydrogen atoms come last
   });
@@ -68,8 +71,10 @@ std::vector<float> slab_view(const DensityMap& map, Vec3 centre, std::size_t axi
   return view;
 }
 
-std::vector<ModelAtom> atoms_in_view(Vec3 centre, std::span<const ModelAtom> atoms, const SymmetryMates& mates) {
-  constexpr float reach = PeakViews::points * PeakViews::step;  // takes in the views' corners, and their bonds
+std::vector<ModelAtom> atoms_in_view(Vec3 centre, std::span<const ModelAtom> atoms,
+                                     const SymmetryMates& mates) {
+  constexpr float reach =
+      PeakViews::points * PeakViews::step;  // takes in the views' corners, and their bonds
   std::vector<ModelAtom> near;
   for (const ModelAtom& atom : atoms) {
     if (atom.atomic_number == 1) continue;
@@ -82,8 +87,8 @@ std::vector<ModelAtom> atoms_in_view(Vec3 centre, std::span<const ModelAtom> ato
 
 }  // namespace
 
-MapPeaks highest_peaks(const DensityMap& map, const DensityMap& density, std::span<const ModelAtom> atoms,
-                       const CrystalSymmetry& symmetry) {
+MapPeaks peaks_of_map(const DensityMap& map, const DensityMap& density, std::span<const ModelAtom> atoms,
+                      const CrystalSymmetry& symmetry) {
   constexpr std::size_t listed = 10;
   constexpr float same_peak = 1;  // angstrom: less than a bond
   const SymmetryMates mates(symmetry);

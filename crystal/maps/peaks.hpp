@@ -10,7 +10,7 @@ namespace braggd {
 
 /// Lists each peak once, however many symmetry mates it has. `density` is the 2mFo - DFc map, which the
 /// views of the highest peak show too.
-MapPeaks highest_peaks(const DensityMap& map, const DensityMap& density, std::span<const ModelAtom> atoms,
-                       const CrystalSymmetry& symmetry);
+MapPeaks peaks_of_map(const DensityMap& map, const DensityMap& density, std::span<const ModelAtom> atoms,
+                      const CrystalSymmetry& symmetry);
 
 }  // namespace braggd

@@ -245,7 +245,8 @@ Vec3 centre_of(std::span<const ModelAtom> atoms) {
 
 double rms_distance(std::span<const ModelAtom> first, std::span<const ModelAtom> second) {
   double sum = 0;
-  for (std::size_t i = 0; i < first.size(); ++i) sum += square<double>(norm(first[i].position - second[i].position));
+  for (std::size_t i = 0; i < first.size(); ++i)
+    sum += square<double>(norm(first[i].position - second[i].position));
   return std::sqrt(sum / static_cast<double>(first.size()));
 }
 

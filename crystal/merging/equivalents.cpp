@@ -124,8 +124,10 @@ bool pair_disagrees(std::span<const Equivalent> pair, const ErrorModel& errors) 
   const Observation& second = pair.back().observation;
   // The geometric mean stays low if one of the two is a high outlier.
   const float mean = std::sqrt(std::max(first.intensity, 0.0F) * std::max(second.intensity, 0.0F));
-  const double between_mates = pair.front().friedel_sign == pair.back().friedel_sign ? 0 : mate_variance(errors, mean);
-  return square(first.intensity - second.intensity) > square(outlier_sigmas) * (square(first.sigma) + square(second.sigma) + between_mates);
+  const double between_mates =
+      pair.front().friedel_sign == pair.back().friedel_sign ? 0 : mate_variance(errors, mean);
+  return square(first.intensity - second.intensity) >
+         square(outlier_sigmas) * (square(first.sigma) + square(second.sigma) + between_mates);
 }
 
 Agreement agreement_of(std::span<const Equivalent> equivalents, Intensity mean, Miller index) {

@@ -15,7 +15,9 @@ using TimedIndex = std::pair<double, Miller>;
 
 /// The sweeps of the last dataset that reach its latest frame: one for each lattice that is in the beam.
 std::vector<Sweep> growing_sweeps(std::span<const Pool::Member> members) {
-  const auto end_of = [](const Pool::Member& each) { return std::pair(each.dataset, each.sweep.first_frame + each.sweep.frames); };
+  const auto end_of = [](const Pool::Member& each) {
+    return std::pair(each.dataset, each.sweep.first_frame + each.sweep.frames);
+  };
   const auto latest = end_of(*std::ranges::max_element(members, {}, end_of));
   std::vector<Sweep> sweeps;
   for (const Pool::Member& member : members) {
@@ -26,19 +28,20 @@ std::vector<Sweep> growing_sweeps(std::span<const Pool::Member> members) {
 
 /// Appends the sweeps' predicted reflections. The latest observations are patchy, because wide reflections
 /// there are still being integrated, so predictions replace the observations of the last few degrees.
-void add_predictions(std::vector<TimedIndex>& reflections, std::span<const Sweep> sweeps, const Bitmap& masked) {
+void add_predictions(std::vector<TimedIndex>& reflections, std::span<const Sweep> sweeps,
+                     const Bitmap& masked) {
   constexpr double ahead_deg = 30;  // empirical: must exceed the merge's lag, and costs prediction time
   const double frames_per_degree = 1 / std::fabs(degrees(sweeps.front().goniometer.step_rad));
   const double from = std::ranges::max(reflections).first - shoebox_reach_deg * frames_per_degree;
   if (from < 0) return;  // too little of the last dataset has been observed
   std::erase_if(reflections, [&](const TimedIndex& each) { return each.first >= from; });
   for (const Sweep& sweep : sweeps) {
-  for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, from,
-                                             from + ahead_deg * frames_per_degree)) {
-    if (!masked.view().at(static_cast<int>(each.centre.x), static_cast<int>(each.centre.y)))
-      reflections.emplace_back(each.frame, each.index);
+    for (const Crossing& each : find_crossings({sweep.geometry, sweep.goniometer}, sweep.a_matrix, from,
+                                               from + ahead_deg * frames_per_degree)) {
+      if (!masked.view().at(static_cast<int>(each.centre.x), static_cast<int>(each.centre.y)))
+        reflections.emplace_back(each.frame, each.index);
+    }
   }
-}
 }
 
 /// The sampled reflections to `resolution` (angstrom), observed or soon to be, in order of frame. Systematic

@@ -11,7 +11,8 @@ WilsonTest wilson_test_for(const MergeSolution& solution) {
   constexpr std::size_t most_observations = 30000;  // about 50 resolution shells' worth
   std::vector<Observation> scaled;
   for (std::size_t i = 0; i < solution.sample.size(); i += solution.sample.size() / most_observations + 1) {
-    if (!solution.scales.is_blank(solution.sample[i])) scaled.push_back(solution.scales.scaled(solution.sample[i]));
+    if (!solution.scales.is_blank(solution.sample[i]))
+      scaled.push_back(solution.scales.scaled(solution.sample[i]));
   }
   return {scaled, dual(solution.symmetry.reduced_axes), solution.symmetry.rotations};
 }
@@ -19,7 +20,9 @@ WilsonTest wilson_test_for(const MergeSolution& solution) {
 }  // namespace
 
 Merger::Merger(const MergeSolution& solution, const Targets& targets)
-    : solution_(solution), collator_(solution.symmetry, targets, noise_cc_of_sweeps), wilson_(wilson_test_for(solution)) {}
+    : solution_(solution),
+      collator_(solution.symmetry, targets, noise_cc_of_sweeps),
+      wilson_(wilson_test_for(solution)) {}
 
 std::vector<Observation> Merger::merge(std::span<const Observation> observations) {
   // Finding the asymmetric unit is slow, so it is done once for each orbit.

@@ -32,8 +32,8 @@ std::optional<Mat3> common_cb_op(const Sweep& sweep, const Mat3& reduced_axes, c
   return alike ? std::optional(nearest_whole(in_terms_of(own_axes, *alike))) : std::nullopt;
 }
 
-/// Batches count from 1. A sweep whose batches would clash with earlier ones starts after the next hundred, as
-/// in 101 or 201. Further lattices come last, so that the others keep their frames' numbers. Updates
+/// Batches count from 1. A sweep whose batches would clash with earlier ones starts after the next hundred,
+/// as in 101 or 201. Further lattices come last, so that the others keep their frames' numbers. Updates
 /// `last_batch`.
 std::vector<std::int64_t> batch_offsets_of(const Dataset& dataset, std::optional<std::int64_t>& last_batch) {
   constexpr int batch_block = 100;
@@ -43,7 +43,9 @@ std::vector<std::int64_t> batch_offsets_of(const Dataset& dataset, std::optional
     for (std::size_t i = 0; i < offsets.size(); ++i) {
       const Sweep& sweep = dataset.sweeps[i];
       if (sweep.is_further_lattice != further) continue;
-      if (last_batch >= sweep.first_frame + offset) offset = (*last_batch / batch_block + 1) * batch_block + 1 - std::min<std::int64_t>(sweep.first_frame, 0);
+      if (last_batch >= sweep.first_frame + offset)
+        offset =
+            (*last_batch / batch_block + 1) * batch_block + 1 - std::min<std::int64_t>(sweep.first_frame, 0);
       offsets[i] = offset;
       last_batch = sweep.first_frame + sweep.frames - 1 + offset;
     }
@@ -76,7 +78,8 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
               ? common_cb_op(sweep, reduced_axes, nearest_whole(in_terms_of(reference_axes, reduced_axes)))
               : std::nullopt;
       if (cb_op)
-        members_.push_back({sweep, dataset, static_cast<int>(member_of.size()), *cb_op, batch_offsets[member_of.size()]});
+        members_.push_back(
+            {sweep, dataset, static_cast<int>(member_of.size()), *cb_op, batch_offsets[member_of.size()]});
       member_of.push_back(cb_op ? static_cast<int>(members_.size()) - 1 : -1);
       left_out_ += cb_op ? 0 : 1;
     }

@@ -151,7 +151,8 @@ double StatisticsTable::resolution_at(double sigmas) const {
 }
 
 /// The signal must begin at low resolution, where it is strongest, and ends at two successive shells without
-/// it. Each difference is divided by its reflection's sigma, so that a few strong reflections cannot dominate.
+/// it. Each difference is divided by its reflection's sigma, so that a few strong reflections cannot
+/// dominate.
 std::optional<double> StatisticsTable::anomalous_resolution() const {
   constexpr std::size_t fewest_pairs = 150, most_shells = 20;  // the CC of noise has a sigma of 0.08 or less
   constexpr double least_cc = 0.15;                            // below this, a shell adds nothing to phasing
@@ -167,8 +168,8 @@ std::optional<double> StatisticsTable::anomalous_resolution() const {
     if (misses == most_misses) return;
     Correlation correlation;
     for (const Unique* unique : shell)
-      correlation.add(
-          {unique->anomalous_halves->front() / unique->sigma, unique->anomalous_halves->back() / unique->sigma});
+      correlation.add({unique->anomalous_halves->front() / unique->sigma,
+                       unique->anomalous_halves->back() / unique->sigma});
     const double needed = std::max(least_cc, sure_sigmas / std::sqrt(static_cast<double>(shell.size())));
     misses = correlation.value() > needed ? 0 : misses + 1;
     if (misses == 0) limit = 1 / shell.back()->inverse_d;

@@ -26,8 +26,10 @@ WilsonTest::WilsonTest(std::span<const Observation> scaled, const Mat3& a_matrix
 
 std::span<const WilsonTest::Entry> WilsonTest::entries_near(float inverse_d) const {
   const std::ptrdiff_t count = std::min(shell_entries, std::ssize(entries_));
-  const std::ptrdiff_t middle = std::ranges::lower_bound(entries_, inverse_d, {}, &Entry::inverse_d) - entries_.begin();
-  return std::span(entries_).subspan(std::clamp<std::ptrdiff_t>(middle - count / 2, 0, std::ssize(entries_) - count), count);
+  const std::ptrdiff_t middle =
+      std::ranges::lower_bound(entries_, inverse_d, {}, &Entry::inverse_d) - entries_.begin();
+  return std::span(entries_).subspan(
+      std::clamp<std::ptrdiff_t>(middle - count / 2, 0, std::ssize(entries_) - count), count);
 }
 
 // Diffraction may be anisotropic, so the mean is that of the reflection's own direction if that is higher.
@@ -40,17 +42,21 @@ float WilsonTest::rarity_per_intensity(Miller index) const {
   const std::span<const Entry> shell = entries_near(norm(a_matrix_ * to_vector(index)));
   if (shell.size() < fewest_for_a_mean) return 0;
   std::vector<Vec3> mates;
-  for (const Mat3& rotation : rotations_) mates.push_back(unit(a_matrix_ * to_vector(reindexed(index, rotation))));
+  for (const Mat3& rotation : rotations_)
+    mates.push_back(unit(a_matrix_ * to_vector(reindexed(index, rotation))));
   std::vector<Entry> cone;
   std::ranges::copy_if(shell, std::back_inserter(cone), [&](const Entry& each) {
-    return std::ranges::any_of(mates, [&](Vec3 mate) { return std::fabs(dot(mate, each.direction)) > same_direction_cosine; });
+    return std::ranges::any_of(
+        mates, [&](Vec3 mate) { return std::fabs(dot(mate, each.direction)) > same_direction_cosine; });
   });
   float high = quantile(shell, upper_quantile, std::mem_fn(&Entry::intensity));
-  if (cone.size() >= fewest_for_a_mean) high = std::max(high, quantile(cone, upper_quantile, std::mem_fn(&Entry::intensity)));
+  if (cone.size() >= fewest_for_a_mean)
+    high = std::max(high, quantile(cone, upper_quantile, std::mem_fn(&Entry::intensity)));
   const Orbit orbit = orbits_.of(index);
   // A centric reflection's distribution falls off half as fast.
   const bool is_centric = orbits_.of({-index.h, -index.k, -index.l}).friedel_sign == orbit.friedel_sign;
-  return high > 0 ? quantile_over_mean / (high * static_cast<float>(orbit.epsilon) * (is_centric ? 2 : 1)) : 0;
+  return high > 0 ? quantile_over_mean / (high * static_cast<float>(orbit.epsilon) * (is_centric ? 2 : 1))
+                  : 0;
 }
 
 /// A quick test that clears nearly all intensities: some of a few at the same resolution are not far weaker.
@@ -59,7 +65,11 @@ bool WilsonTest::is_ordinary(Miller index, float intensity) const {
   constexpr int fewest_comparable = 5;
   constexpr float comparable_ratio = 4;
   const std::span<const Entry> shell = entries_near(norm(a_matrix_ * to_vector(index)));
-  return shell.size() < 2 * glanced_at || std::ranges::count_if(shell.subspan((shell.size() - glanced_at) / 2, glanced_at), [&](const Entry& each) { return comparable_ratio * each.intensity > intensity; }) >= fewest_comparable;
+  return shell.size() < 2 * glanced_at ||
+         std::ranges::count_if(shell.subspan((shell.size() - glanced_at) / 2, glanced_at),
+                               [&](const Entry& each) {
+                                 return comparable_ratio * each.intensity > intensity;
+                               }) >= fewest_comparable;
 }
 
 int WilsonTest::judge(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const {
@@ -76,9 +86,12 @@ int WilsonTest::judge(Miller index, std::vector<Equivalent>& equivalents, const 
   const float gap = high.intensity - low.intensity;
   const bool disagree = before == 2 && pair_disagrees(equivalents, errors);
   // Two observations that agree confirm each other, and an observation within its noise needs no test.
-  if (!disagree && (before == 2 || high.intensity < noise_sigmas * high.sigma || is_ordinary(index, high.intensity))) return 0;
+  if (!disagree &&
+      (before == 2 || high.intensity < noise_sigmas * high.sigma || is_ordinary(index, high.intensity)))
+    return 0;
   const float rarity = rarity_per_intensity(index);
-  if (disagree ? gap * rarity > decisive_rarity : (high.intensity - noise_sigmas * high.sigma) * rarity > impossible_rarity) {
+  if (disagree ? gap * rarity > decisive_rarity
+               : (high.intensity - noise_sigmas * high.sigma) * rarity > impossible_rarity) {
     equivalents.pop_back();
     return 1;
   }

@@ -12,7 +12,8 @@ namespace braggd {
 
 class WilsonTest {
  public:
-  /// `scaled` is a sample of the observations. Their indices, `a_matrix` and `rotations` are on the same axes.
+  /// `scaled` is a sample of the observations. Their indices, `a_matrix` and `rotations` are on the same
+  /// axes.
   WilsonTest(std::span<const Observation> scaled, const Mat3& a_matrix, const PointGroup& rotations);
 
   /// Removes those of one or two observations that no crystal could give, and returns how many. If two remain

@@ -13,12 +13,12 @@ namespace braggd {
 
 /// The partiality model's values for one reflection.
 struct Partial {
-  float lattice_point_variance{};  // w^2, in 1/angstrom^2
+  float lattice_point_variance{};                          // w^2, in 1/angstrom^2
   float block_share{}, mosaic_share{}, bandwidth_share{};  // of w^2
-  float offset{};                  // r: the post-refined distance from the Ewald sphere, in 1/angstrom
-  float sigmas_squared{};          // (r / w)^2
-  float tails{};                   // 0 for a Gaussian profile
-  float peak{};                    // what the merged intensity would be multiplied by, if the offset were 0
+  float offset{};          // r: the post-refined distance from the Ewald sphere, in 1/angstrom
+  float sigmas_squared{};  // (r / w)^2
+  float tails{};           // 0 for a Gaussian profile
+  float peak{};            // what the merged intensity would be multiplied by, if the offset were 0
   float log_partiality{}, partiality{};
 
   /// The expected intensity over the merged intensity.
@@ -34,7 +34,9 @@ struct Partial {
 };
 
 /// The terms that correct an Ewald offset, as in CrystalFit. The beam is along z.
-BRAGGD_HD inline std::array<float, 5> offset_terms(Vec3 q) { return {q.x, q.y, dot(q, q), q.x * q.x - q.y * q.y, 2 * q.x * q.y}; }
+BRAGGD_HD inline std::array<float, 5> offset_terms(Vec3 q) {
+  return {q.x, q.y, dot(q, q), q.x * q.x - q.y * q.y, 2 * q.x * q.y};
+}
 
 /// A crystal's fit, with the values that all its reflections share computed once.
 class PartialityModel {
@@ -53,7 +55,8 @@ class PartialityModel {
     const std::array<float, 5> terms = offset_terms(q);
     const float q_squared = terms[2];
     // Half of the anisotropy's logarithm, whose exponential is taken to first order.
-    const float stretch = 1 + (fit_.mosaic_anisotropy[0] * terms[3] + fit_.mosaic_anisotropy[1] * terms[4]) / (2 * q_squared);
+    const float stretch =
+        1 + (fit_.mosaic_anisotropy[0] * terms[3] + fit_.mosaic_anisotropy[1] * terms[4]) / (2 * q_squared);
     const float mosaic = mosaic_variance_ * q_squared * square(stretch);
     const float bandwidth = bandwidth_variance_ * square(q.z);  // on the sphere, |qz| is wavelength * q^2 / 2
     Partial partial{point_variance_ + mosaic + bandwidth};
@@ -64,7 +67,9 @@ class PartialityModel {
     partial.offset = ewald_offset;
     for (int i = 0; i < 5; ++i) partial.offset += fit_.offset_terms[i] * terms[i];
     partial.sigmas_squared = square(partial.offset) * per_width_squared;
-    partial.peak = std::exp(std::clamp(fit_.log_scale - fit_.b_factor * q_squared / 2, -largest_log_scale, largest_log_scale)) * reference_sigma * std::sqrt(per_width_squared);
+    partial.peak = std::exp(std::clamp(fit_.log_scale - fit_.b_factor * q_squared / 2, -largest_log_scale,
+                                       largest_log_scale)) *
+                   reference_sigma * std::sqrt(per_width_squared);
     // The spectrum is taken as Gaussian, so it dilutes the crystal's tails as it would dilute a kurtosis.
     partial.tails = tails_ * square(1 - partial.bandwidth_share) + least_tails;
     partial.log_partiality = -std::log(1 + partial.tails * partial.sigmas_squared) / (2 * partial.tails);

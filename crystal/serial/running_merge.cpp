@@ -135,7 +135,8 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
     // bias the mean downwards. With no reference yet, the resolution shell's mean is expected.
     const bool has_reference = each.reference_variance > 0;
     const float expected = has_reference ? std::max(each.reference, 0.0F) : mean_at(each.q);
-    const float counting = each.variance - each.intensity_per_count * std::max(each.intensity, each.intensity_per_count) +
+    const float counting = each.variance -
+                           each.intensity_per_count * std::max(each.intensity, each.intensity_per_count) +
                            each.intensity_per_count * expected * factor;
     const float variance = (std::max(counting, each.variance / largest_variance_drop) +
                             partial.model_variance(fit.error, expected)) /
@@ -184,12 +185,14 @@ MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& t
   std::vector<FriedelPair> pairs;
   for (const auto& [index, unique] : sorted) {
     const int plus = collator.sign_of_plus_mate(index, orbits_);
-    pairs.push_back({unique->sums.mean(/*friedel_sign=*/-1), unique->sums.mean(plus), unique->sums.mean(1 - plus), mean_at({unique->inverse_d, 0, 0})});
+    pairs.push_back({unique->sums.mean(/*friedel_sign=*/-1), unique->sums.mean(plus),
+                     unique->sums.mean(1 - plus), mean_at({unique->inverse_d, 0, 0})});
   }
   const float difference_variance = anomalous_variance(pairs);
   for (std::size_t i = 0; i < sorted.size(); ++i) {
     const auto& [index, unique] = sorted[i];
-    collator.add({index, balanced_mean(pairs[i], difference_variance), pairs[i].plus, pairs[i].minus}, unique->sums.agreement(collator.sign_of_plus_mate(index, orbits_)));
+    collator.add({index, balanced_mean(pairs[i], difference_variance), pairs[i].plus, pairs[i].minus},
+                 unique->sums.agreement(collator.sign_of_plus_mate(index, orbits_)));
   }
   return std::move(collator).finish([](Miller) { return true; });
 }

@@ -52,7 +52,8 @@ std::vector<Miller> CrystalSymmetry::unique_reflections(double d_min) const {
     for (int k = -last.k; k <= last.k; ++k) {
       for (int l = -last.l; l <= last.l; ++l) {
         const Miller index{h, k, l};
-        if (asu_.is_in({h, k, l}) && index != Miller{} && is_within(index, INFINITY, d_min) && !is_absent(index))
+        if (asu_.is_in({h, k, l}) && index != Miller{} && is_within(index, INFINITY, d_min) &&
+            !is_absent(index))
           unique.push_back(index);
       }
     }
@@ -61,7 +62,8 @@ std::vector<Miller> CrystalSymmetry::unique_reflections(double d_min) const {
 }
 
 bool CrystalSymmetry::has_rotations_of(const CrystalSymmetry& other, const Mat3& cb_op) const {
-  return rotations_.size() == other.rotations_.size() && std::ranges::all_of(rotations_, [&](const Mat3& each) {
+  return rotations_.size() == other.rotations_.size() &&
+         std::ranges::all_of(rotations_, [&](const Mat3& each) {
            return holds(other.rotations_, rounded_cb_op(in_terms_of(cb_op, each * cb_op)));
          });
 }

@@ -21,10 +21,14 @@ class CrystalSymmetry {
   };
   [[nodiscard]] InAsu to_asu(Miller index) const;
 
-  [[nodiscard]] double inverse_d(Miller index) const { return std::sqrt(cell_.calculate_1_d2(to_gemmi(index))); }
+  [[nodiscard]] double inverse_d(Miller index) const {
+    return std::sqrt(cell_.calculate_1_d2(to_gemmi(index)));
+  }
   /// The limits are in angstrom, and include a reflection that lies on one of them.
   [[nodiscard]] bool is_within(Miller index, double d_max, double d_min) const;
-  [[nodiscard]] bool is_centric(Miller index) const { return operations_.is_reflection_centric(to_gemmi(index)); }
+  [[nodiscard]] bool is_centric(Miller index) const {
+    return operations_.is_reflection_centric(to_gemmi(index));
+  }
   [[nodiscard]] bool is_absent(Miller index) const {
     return operations_.is_systematically_absent(to_gemmi(index));
   }

@@ -68,7 +68,8 @@ struct NearRotation {
   }
 };
 
-std::optional<NearRotation> best_extra_rotation(const Comparisons& comparisons, const FoundSymmetry& symmetry) {
+std::optional<NearRotation> best_extra_rotation(const Comparisons& comparisons,
+                                                const FoundSymmetry& symmetry) {
   constexpr double fewest_pairs = 30;  // with fewer, the standard error is itself too uncertain
   PointGroup simplest_first = symmetry.lattice;
   std::ranges::stable_sort(simplest_first, {}, order_of);

@@ -75,7 +75,9 @@ void define_index(OptionGroups& command) {
 }
 
 void define_merge(OptionGroups& command) {
-  command.app->add_option("files", command.options.files, "Unmerged MTZ, XDS_ASCII.HKL or INTEGRATE.HKL files")->required();
+  command.app
+      ->add_option("files", command.options.files, "Unmerged MTZ, XDS_ASCII.HKL or INTEGRATE.HKL files")
+      ->required();
   command.app->add_option("--output", command.options.output, "The folder for the results")->required();
   command.app
       ->add_option("--exclude-batches", command.options.excluded_batches,
@@ -89,11 +91,14 @@ void define_merge(OptionGroups& command) {
 }
 
 void define_export(OptionGroups& command) {
-  command.app->add_option("folder", command.options.files, "The results of one rotation")->required()->expected(1);
+  command.app->add_option("folder", command.options.files, "The results of one rotation")
+      ->required()
+      ->expected(1);
   command.app->add_option("--format", command.options.export_format, "The program that is to read them")
       ->transform(CLI::IsMember({"xds", "dials"}, CLI::ignore_case))
       ->required();
-  command.app->add_option("--output", command.options.output, "The folder for the files; else the same folder");
+  command.app->add_option("--output", command.options.output,
+                          "The folder for the files; else the same folder");
 }
 
 /// The simulation's options. Their ranges are wide, and only refuse values that make no physical sense.
@@ -214,7 +219,8 @@ constexpr std::array definitions{
                "spots.json --cell 79,79,38,90,90,90", define_index, run_index},
     Definition{"merge", "Find the space group of unmerged intensities, and scale, merge and finish them",
                "results/unmerged.mtz --space-group P41212 --output again", define_merge, run_merge},
-    Definition{"export", "Write a rotation's results for XDS or DIALS", "results --format dials", define_export, run_export},
+    Definition{"export", "Write a rotation's results for XDS or DIALS", "results --format dials",
+               define_export, run_export},
     Definition{"demo", "Stream a simulated grid scan, rotation and serial run into the daemon",
                "--frames 200", define_demo, run_demo},
     Definition{"bench", "Time each kind of work, and check its results", "--rows 1,2", define_bench,

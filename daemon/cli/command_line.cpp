@@ -102,7 +102,8 @@ class CommandLine {
     // A bad cell or space group is refused at start-up, rather than once for every series.
     if (const Settings& given = command.options.settings; given.cell)
       crystal_from(*given.cell, given.space_group);
-    if (const Settings& given = command.options.settings; given.d_min && given.d_max && given.d_min >= given.d_max)
+    if (const Settings& given = command.options.settings;
+        given.d_min && given.d_max && given.d_min >= given.d_max)
       throw InputError("--d-min is the high-resolution limit, so it must be less than --d-max");
     return command;
   }

@@ -47,7 +47,8 @@ Dataset read_dataset(const std::filesystem::path& path) {
 
 Provenance merge_provenance(const Options& options) {
   Provenance provenance{.settings = chosen_settings(options.settings)};
-  for (const std::filesystem::path& path : options.files) provenance.files.push_back(std::filesystem::absolute(path));
+  for (const std::filesystem::path& path : options.files)
+    provenance.files.push_back(std::filesystem::absolute(path));
   if (!options.excluded_batches.empty()) provenance.settings["exclude_batches"] = options.excluded_batches;
   return provenance;
 }
@@ -69,8 +70,8 @@ Json merge_summary(const Options& options, const Reduction& reduction, const Ver
 
 /// Merges and finishes the data sets, or else says why they cannot be merged. Adds the warnings of finishing,
 /// and one for each sweep that is left out.
-MergeOutcome merge_and_finish(std::span<const Dataset> datasets, const MergeOptions& merging, const Options& options,
-                              std::vector<Advice>& warnings) {
+MergeOutcome merge_and_finish(std::span<const Dataset> datasets, const MergeOptions& merging,
+                              const Options& options, std::vector<Advice>& warnings) {
   const auto fitter = make_scale_fitter(options.compute);
   const auto merge_with = [&](const MergeOptions& choices) {
     MergeOutcome outcome;
@@ -86,7 +87,8 @@ MergeOutcome merge_and_finish(std::span<const Dataset> datasets, const MergeOpti
   };
   MergeOutcome outcome = merge_with(merging);
   if (!outcome.reduced.merged) return outcome;
-  warnings = finish_outcome(outcome, {.settings = options.settings, .make_store = make_scratch_store, .merge_like = merge_like});
+  warnings = finish_outcome(
+      outcome, {.settings = options.settings, .make_store = make_scratch_store, .merge_like = merge_like});
   const MergedData& data = *outcome.reduced.merged;
   for (const ScaledSweep& each : data.sweeps) {
     const std::int64_t first = each.sweep.first_frame + each.batch_offset;

@@ -130,7 +130,9 @@ void Api::add_series_routes(const History& history) {
   get("/api/v1/series", [&history](Request, Name) { return json_reply(history.list()); });
   get("/api/v1/series/{id}", [&history](Request, Name id) { return json_reply(history.summary(id)); });
   get("/api/v1/series/{id}/grids", [&history](Request, Name id) { return json_reply(history.grids(id)); });
-  get("/api/v1/series/{id}/density", [&history](Request, Name id) { return HttpReply{200, "image/svg+xml", history.density(id)}; });
+  get("/api/v1/series/{id}/density", [&history](Request, Name id) {
+    return HttpReply{200, "image/svg+xml", history.density(id)};
+  });
   get("/api/v1/series/{id}/frames", [&history](Request request, Name id) {
     return HttpReply{200, "application/json",
                      history.frames(id, number_in(request, "from", 0, 0, any_frame),

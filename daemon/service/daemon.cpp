@@ -25,16 +25,20 @@ namespace {
 constexpr Seconds shutdown_grace{5};
 
 PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
-  return {
-      .settings = options.settings,
-      .sources = static_cast<int>(options.sources.size()),
-      .overload = options.overload == "wait" ? Overload::wait : Overload::shed,
-      .queue_bytes = options.queue_mb << 20,
-      .idle_timeout = Seconds(options.idle_timeout_s),
-      .reduction = {.cache_bytes = options.cache_mb << 20, .live = true, .make_store = make_scratch_store,
-   .read_reference = [allowed = AllowedFolders(options.allowed_folders)](const std::string& path) { return read_reference(allowed.file(path)); }},
-      .analyse = std::move(analyse),
-      .stuck_timeout = Seconds(options.stuck_timeout_s)};
+  return {.settings = options.settings,
+          .sources = static_cast<int>(options.sources.size()),
+          .overload = options.overload == "wait" ? Overload::wait : Overload::shed,
+          .queue_bytes = options.queue_mb << 20,
+          .idle_timeout = Seconds(options.idle_timeout_s),
+          .reduction = {.cache_bytes = options.cache_mb << 20,
+                        .live = true,
+                        .make_store = make_scratch_store,
+                        .read_reference =
+                            [allowed = AllowedFolders(options.allowed_folders)](const std::string& path) {
+                              return read_reference(allowed.file(path));
+                            }},
+          .analyse = std::move(analyse),
+          .stuck_timeout = Seconds(options.stuck_timeout_s)};
 }
 
 ReceiverOptions receiver_options(const Options& options) {
@@ -75,7 +79,8 @@ struct Daemon::Parts {
         // The metrics observe first, so that they already count any result that a subscriber has received.
         pipeline(pipeline_options(options, std::move(analyse)), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),
-        api(pipeline, history, events, metrics, receiver, options.token, AllowedFolders(options.allowed_folders)),
+        api(pipeline, history, events, metrics, receiver, options.token,
+            AllowedFolders(options.allowed_folders)),
         http(io, options.http, std::bind_front(&Api::answer, &api), Api::is_bulky),
         receiver(receiver_options(options), std::bind_front(&Pipeline::accept, &pipeline)) {}
 

@@ -41,20 +41,23 @@ void print_statistics(const Statistics& statistics, bool serial) {
 void print_peak(std::string_view label, const MapPeaks& found) {
   if (found.peaks.empty()) return;
   const MapPeak& peak = found.peaks.front();
-  print_row(label, fmt::format("the highest peak is {:.1f} sigma, {:.1f} Å from {}", peak.height_sigma, peak.distance, peak.nearest_atom));
+  print_row(label, fmt::format("the highest peak is {:.1f} sigma, {:.1f} Å from {}", peak.height_sigma,
+                               peak.distance, peak.nearest_atom));
 }
 
 void print_finished(const FinishedData& data) {
   const TableShell& all = data.table.overall;
   const TableShell& outer = data.table.shells.back();
   fmt::print("\n");
-  print_row("Finished", fmt::format("{:.2f} - {:.2f} Å, limited by the {}; Wilson B {} Å²", all.d_max, all.d_min,
-                                    name(data.table.limited_by), or_dash(data.table.wilson_b, 1)));
-  print_row("", fmt::format("{:.1f} ({:.1f}) % complete, I/sigma {} ({}), CC1/2 {} ({})", 100 * all.completeness,
-                            100 * outer.completeness, or_dash(all.i_over_sigma, 1), or_dash(outer.i_over_sigma, 1),
-                            or_dash(all.cc_half, 3), or_dash(outer.cc_half, 3)));
+  print_row("Finished", fmt::format("{:.2f} - {:.2f} Å, limited by the {}; Wilson B {} Å²", all.d_max,
+                                    all.d_min, name(data.table.limited_by), or_dash(data.table.wilson_b, 1)));
+  print_row(
+      "", fmt::format("{:.1f} ({:.1f}) % complete, I/sigma {} ({}), CC1/2 {} ({})", 100 * all.completeness,
+                      100 * outer.completeness, or_dash(all.i_over_sigma, 1), or_dash(outer.i_over_sigma, 1),
+                      or_dash(all.cc_half, 3), or_dash(outer.cc_half, 3)));
   if (!data.map) return;
-  print_row("First look", fmt::format("R {:.3f}, R-free {}, after a rigid-body fit alone", data.map->r_work, or_dash(data.map->r_free, 3)));
+  print_row("First look", fmt::format("R {:.3f}, R-free {}, after a rigid-body fit alone", data.map->r_work,
+                                      or_dash(data.map->r_free, 3)));
   print_peak("Fo-Fc", data.map->difference);
   print_peak("Anomalous", data.map->anomalous);
 }

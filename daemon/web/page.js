@@ -44,7 +44,7 @@ function showList(list, shown) {
     const name = element("button", [each.tag || each.series]);
     name.dataset.series = each.series;
     const cells = [new Date(each.start_time).toLocaleTimeString([], { hour12: false }), name, each.verdict || "–", each.mode,
-      each.frames.ok.toLocaleString("en"), each.space_group || "–", fixed(each.resolution, 2, " Å")];
+      each.frames.ok.toLocaleString("en"), each.space_group || "–", fixed(each.d_min || each.resolution, 2, " Å")];
     return row(cells, each.series === shown ? "shown" : "");
   });
   fillTable("series", ["Began", "Name", "Verdict", "Kind", "Frames", "Space group", "Resolution"], rows);

@@ -22,6 +22,7 @@ interface Brief {
   space_group: string | null;
   verdict: string | null;
   resolution: Figure;
+  d_min?: Figure;
 }
 
 interface Summary extends Brief {

@@ -8,7 +8,8 @@ namespace braggd {
 
 std::filesystem::path AllowedFolders::file(const std::string& name) const {
   namespace fs = std::filesystem;
-  if (folders_.empty()) throw InputError(name + ": a series may name no file, since the daemon has no --allow-folder");
+  if (folders_.empty())
+    throw InputError(name + ": a series may name no file, since the daemon has no --allow-folder");
   const auto real_path = [](const fs::path& path) {
     std::error_code unreachable;
     return fs::canonical(path, unreachable);  // empty on failure

@@ -13,8 +13,8 @@ class AllowedFolders {
   explicit AllowedFolders(std::vector<std::filesystem::path> folders) : folders_(std::move(folders)) {}
 
   /// The real path of a regular file that lies inside one of the folders once every link is followed. A
-  /// relative name is looked for in each folder in turn. Throws InputError, whose text does not reveal whether
-  /// a file outside the folders exists.
+  /// relative name is looked for in each folder in turn. Throws InputError, whose text does not reveal
+  /// whether a file outside the folders exists.
   [[nodiscard]] std::filesystem::path file(const std::string& name) const;
 
  private:

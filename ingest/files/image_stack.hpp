@@ -6,8 +6,8 @@
 
 #include "ingest/files/hdf5.hpp"
 #include "model/experiment/bitmap.hpp"
-#include "support/errors.hpp"
 #include "model/experiment/settings.hpp"
+#include "support/errors.hpp"
 
 namespace braggd::hdf5 {
 

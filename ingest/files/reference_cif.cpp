@@ -48,8 +48,8 @@ class CifCategory {
 };
 
 std::vector<ModelAtom> cif_atoms(const CifCategory& sites) {
-  const std::size_t rows =
-      sites.rows("cartn_x", {"group_pdb", "id", "cartn_z", "b_iso_or_equiv", "auth_asym_id", "pdbx_pdb_model_num"});
+  const std::size_t rows = sites.rows(
+      "cartn_x", {"group_pdb", "id", "cartn_z", "b_iso_or_equiv", "auth_asym_id", "pdbx_pdb_model_num"});
   const auto letter = [](const std::string& text) { return text.empty() ? ' ' : text.front(); };
   std::vector<ModelAtom> atoms;
   for (std::size_t row = 0; row < rows; ++row) {
@@ -65,8 +65,8 @@ std::vector<ModelAtom> cif_atoms(const CifCategory& sites) {
                      .chain = sites.text({"auth_asym_id", "label_asym_id"}, row),
                      .residue = sites.text({"auth_comp_id", "label_comp_id"}, row),
                      .name = sites.text({"auth_atom_id", "label_atom_id"}, row),
-                     .residue_number = static_cast<int>(
-                         std::strtol(sites.text({"auth_seq_id", "label_seq_id"}, row).c_str(), nullptr, /*base=*/10)),
+                     .residue_number = static_cast<int>(std::strtol(
+                         sites.text({"auth_seq_id", "label_seq_id"}, row).c_str(), nullptr, /*base=*/10)),
                      .insertion_code = letter(sites.text({"pdbx_pdb_ins_code"}, row)),
                      .conformer = letter(sites.text({"label_alt_id"}, row)),
                      .is_hetero = sites.text({"group_pdb"}, row) == "HETATM"});
@@ -75,18 +75,20 @@ std::vector<ModelAtom> cif_atoms(const CifCategory& sites) {
 }
 
 std::vector<ReferenceReflection> cif_reflections(const CifCategory& table) {
-  std::vector<ReferenceReflection> reflections(table.rows(
-      "index_h", {"index_l", "status", "intensity_sigma", "f_meas_sigma_au", "pdbx_i_minus_sigma", "pdbx_f_minus_sigma"}));
+  std::vector<ReferenceReflection> reflections(
+      table.rows("index_h", {"index_l", "status", "intensity_sigma", "f_meas_sigma_au", "pdbx_i_minus_sigma",
+                             "pdbx_f_minus_sigma"}));
   // Older entries have only the status, in which f marks the free set.
   bool has_numbered_sets = false;
   for (std::size_t row = 0; row < reflections.size() && !has_numbered_sets; ++row)
     has_numbered_sets = !table.text({"pdbx_r_free_flag"}, row).empty();
   for (std::size_t row = 0; row < reflections.size(); ++row) {
     ReferenceReflection& reflection = reflections[row];
-    reflection.index =
-        checked_index(table.number({"index_h"}, row), table.number({"index_k"}, row), table.number({"index_l"}, row));
+    reflection.index = checked_index(table.number({"index_h"}, row), table.number({"index_k"}, row),
+                                     table.number({"index_l"}, row));
     double intensity = table.number({"intensity_meas", "f_squared_meas", "pdbx_i_plus", "pdbx_i_minus"}, row);
-    if (std::isnan(intensity)) intensity = square(table.number({"f_meas_au", "f_meas", "pdbx_f_plus", "pdbx_f_minus"}, row));
+    if (std::isnan(intensity))
+      intensity = square(table.number({"f_meas_au", "f_meas", "pdbx_f_plus", "pdbx_f_minus"}, row));
     if (std::isfinite(static_cast<float>(intensity))) reflection.intensity = static_cast<float>(intensity);
     const std::string status = table.text({"status"}, row);
     if (has_numbered_sets) {
@@ -102,7 +104,8 @@ std::vector<ReferenceReflection> cif_reflections(const CifCategory& table) {
 
 Miller checked_index(double h, double k, double l) {
   constexpr double implausible_index = 1e4;
-  if (!(std::fabs(h) + std::fabs(k) + std::fabs(l) < implausible_index)) throw InputError("its indices are damaged");
+  if (!(std::fabs(h) + std::fabs(k) + std::fabs(l) < implausible_index))
+    throw InputError("its indices are damaged");
   return {static_cast<int>(h), static_cast<int>(k), static_cast<int>(l)};
 }
 
@@ -116,9 +119,10 @@ Reference reference_from_cif(std::string_view text) {
   const CifColumns cif(text.substr(0, text.find("\ndata_", first_block + 1)));
   const CifCategory cell(cif, "_cell.");
   Reference reference{
-      {cell.number({"length_a"}), cell.number({"length_b"}), cell.number({"length_c"}), cell.number({"angle_alpha"}),
-       cell.number({"angle_beta"}), cell.number({"angle_gamma"})},
-      CifCategory(cif, "_").text({"symmetry.space_group_name_h-m", "space_group.name_h-m_alt", "symmetry.int_tables_number"})};
+      {cell.number({"length_a"}), cell.number({"length_b"}), cell.number({"length_c"}),
+       cell.number({"angle_alpha"}), cell.number({"angle_beta"}), cell.number({"angle_gamma"})},
+      CifCategory(cif, "_").text(
+          {"symmetry.space_group_name_h-m", "space_group.name_h-m_alt", "symmetry.int_tables_number"})};
   reference.atoms = cif_atoms({cif, "_atom_site."});
   reference.reflections = cif_reflections({cif, "_refln."});
   return reference;

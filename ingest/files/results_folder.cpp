@@ -22,7 +22,8 @@ class ResultsGroup {
   [[nodiscard]] std::vector<float> floats(const char* name, std::optional<std::size_t> size = {}) const {
     const H5::DataSet dataset = group_.openDataSet(name);
     std::vector<float> values(dataset.getSpace().getSimpleExtentNpoints());
-    if (values.size() != size.value_or(values.size())) throw InputError(std::string("its ") + name + " is damaged");
+    if (values.size() != size.value_or(values.size()))
+      throw InputError(std::string("its ") + name + " is damaged");
     if (!values.empty()) dataset.read(values.data(), H5::PredType::NATIVE_FLOAT);
     return values;
   }
@@ -41,15 +42,17 @@ Geometry stored_geometry(const H5::H5File& file) {
   const ResultsGroup beam(file, "/entry/instrument/beam");
   const ResultsGroup detector(file, "/entry/instrument/detector");
   const std::vector<float> size = detector.floats("size", 2);
-  return {beam.number("incident_wavelength"),
-          beam.vector("direction"),
-          {.width = static_cast<int>(size[0]),
-           .height = static_cast<int>(size[1]),
-           .pixel_fast_mm = detector.number("x_pixel_size"),
-           .pixel_slow_mm = detector.number("y_pixel_size"),
-           .pose = {detector.vector("origin"), detector.vector("fast_direction"), detector.vector("slow_direction")},
-           .thickness_mm = detector.number("sensor_thickness"),
-.attenuation_per_mm = detector.has("sensor_attenuation") ? detector.number("sensor_attenuation") : 0}};
+  return {
+      beam.number("incident_wavelength"),
+      beam.vector("direction"),
+      {.width = static_cast<int>(size[0]),
+       .height = static_cast<int>(size[1]),
+       .pixel_fast_mm = detector.number("x_pixel_size"),
+       .pixel_slow_mm = detector.number("y_pixel_size"),
+       .pose = {detector.vector("origin"), detector.vector("fast_direction"),
+                detector.vector("slow_direction")},
+       .thickness_mm = detector.number("sensor_thickness"),
+       .attenuation_per_mm = detector.has("sensor_attenuation") ? detector.number("sensor_attenuation") : 0}};
 }
 
 /// The rotation angle at which frame 0 begins.
@@ -66,20 +69,22 @@ std::vector<IntegratedSweep> stored_sweeps(const H5::H5File& file, double step_r
   const std::vector<float> first_frames = table.floats("first_frame");
   const std::size_t count = first_frames.size();
   if (count == 0) return {};
-  const std::vector<float> frames = table.floats("frames", count), mosaicities = table.floats("mosaicity", count);
-  const std::vector<float> axes = table.floats("rotation_axis", 3 * count), rows = table.floats("a_matrix", 9 * count);
+  const std::vector<float> frames = table.floats("frames", count),
+                           mosaicities = table.floats("mosaicity", count);
+  const std::vector<float> axes = table.floats("rotation_axis", 3 * count),
+                           rows = table.floats("a_matrix", 9 * count);
   const auto vector_at = [](const std::vector<float>& values, std::size_t i) {
     return Vec3{values[3 * i], values[3 * i + 1], values[3 * i + 2]};
   };
   std::vector<IntegratedSweep> sweeps;
   for (std::size_t i = 0; i < count; ++i)
-    sweeps.push_back(
-        {{.a_matrix = transposed({vector_at(rows, 3 * i), vector_at(rows, 3 * i + 1), vector_at(rows, 3 * i + 2)}),
-          .geometry = stored_geometry(file),
-          .goniometer = {vector_at(axes, i), stored_start_rad(file, step_rad), step_rad},
-          .first_frame = std::llround(first_frames[i]),
-          .frames = std::llround(frames[i]),
-          .mosaicity_rad = static_cast<float>(radians(mosaicities[i]))}});
+    sweeps.push_back({{.a_matrix = transposed(
+                           {vector_at(rows, 3 * i), vector_at(rows, 3 * i + 1), vector_at(rows, 3 * i + 2)}),
+                       .geometry = stored_geometry(file),
+                       .goniometer = {vector_at(axes, i), stored_start_rad(file, step_rad), step_rad},
+                       .first_frame = std::llround(first_frames[i]),
+                       .frames = std::llround(frames[i]),
+                       .mosaicity_rad = static_cast<float>(radians(mosaicities[i]))}});
   return sweeps;
 }
 
@@ -118,8 +123,9 @@ void add_scaled_intensities(const Dataset& merged, std::vector<IntegratedSweep>&
   std::multimap<std::pair<float, float>, std::pair<double, Intensity>> by_position;
   merged.observations.for_each_block([&](std::span<const Observation> block) {
     for (const Observation& each : block)
-      by_position.insert({{each.centre.x, each.centre.y},
-                          {merged.sweeps[each.sweep].goniometer.angle_rad(each.frame), {each.intensity, each.sigma}}});
+      by_position.insert(
+          {{each.centre.x, each.centre.y},
+           {merged.sweeps[each.sweep].goniometer.angle_rad(each.frame), {each.intensity, each.sigma}}});
   });
   for (IntegratedSweep& own : sweeps) {
     const Goniometer& goniometer = own.sweep.goniometer;
@@ -140,7 +146,8 @@ Json rotation_summary(const std::filesystem::path& path) {
   if (!file) throw InputError(path.string() + " cannot be read; give the folder of a series that has ended");
   Json summary = Json::parse(file, /*cb=*/nullptr, /*allow_exceptions=*/false);
   if (field(summary, "files").is_array())
-    throw InputError(path.string() + ": this is a merge, which has no geometry; give the folder that process or serve wrote");
+    throw InputError(path.string() +
+                     ": this is a merge, which has no geometry; give the folder that process or serve wrote");
   if (!field(summary, "mode").is_string() || !field(field(summary, "settings"), "oscillation").is_number())
     throw InputError(path.string() + ": the file is damaged, or is not braggd's");
   if (summary["mode"] != "rotation")
@@ -173,13 +180,15 @@ IntegratedSeries read_results_folder(const std::filesystem::path& folder) try {
     throw InputError(results.string() + ": " + error.what());
   }
   if (!field(summary, "space_group").is_null())
-    add_scaled_intensities(read_unmerged_mtz(folder / "unmerged.mtz", make_memory_store).dataset, series.sweeps);
+    add_scaled_intensities(read_unmerged_mtz(folder / "unmerged.mtz", make_memory_store).dataset,
+                           series.sweeps);
   for (IntegratedSweep& each : series.sweeps) {
     if (!each.is_scaled) continue;
     each.space_group = summary["space_group"];
     each.cell = summary.at("cell");
   }
-  std::ranges::stable_sort(series.sweeps, std::greater{}, [](const IntegratedSweep& each) { return each.reflections.size(); });
+  std::ranges::stable_sort(series.sweeps, std::greater{},
+                           [](const IntegratedSweep& each) { return each.reflections.size(); });
   return series;
 } catch (const Json::exception& error) {
   throw InputError((folder / "summary.json").string() + ": the file is damaged (" + error.what() + ")");

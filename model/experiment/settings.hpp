@@ -29,14 +29,14 @@ enum class Threshold {
   target_resolution,  // angstrom; 0: as far as the data go, up to the detector's edge
   target_completeness,
   target_multiplicity,
-  damage_warning,    // the fraction of the intensity lost at the target resolution
-  damage_stop,       // likewise
-  overload_warning,  // the fraction of the spots that are saturated
-  overload_limit,    // likewise
-  grid_min_spots,    // the fewest spots in a crystal's best box
-  grid_share,        // a crystal's other boxes have at least this fraction of its best box's spots
+  damage_warning,               // the fraction of the intensity lost at the target resolution
+  damage_stop,                  // likewise
+  overload_warning,             // the fraction of the spots that are saturated
+  overload_limit,               // likewise
+  grid_min_spots,               // the fewest spots in a crystal's best box
+  grid_share,                   // a crystal's other boxes have at least this fraction of its best box's spots
   target_anomalous_resolution,  // angstrom; 0: enough_data does not wait for anomalous signal
-  spot_sigma,        // this and the rest are the spot finder's
+  spot_sigma,                   // this and the rest are the spot finder's
   spot_min_pixels,
   gain,
 };
@@ -58,7 +58,8 @@ inline constexpr std::array<ThresholdKey, 13> threshold_keys{{
     {"overload_limit", 0.005, 1e-6, 1, "The same, for lower_transmission"},
     {"grid_min_spots", 10, 1, 1e6, "The fewest spots in a crystal's best box"},
     {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
-    {"target_anomalous_resolution", 0, 0.4, 20, "enough_data waits for anomalous signal this far, in angstrom"},
+    {"target_anomalous_resolution", 0, 0.4, 20,
+     "enough_data waits for anomalous signal this far, in angstrom"},
     {"spot_sigma", 3, 0.5, 100, "How far a spot's pixels stand above the background, in sigmas"},
     {"spot_min_pixels", 3, 1, 100, "The fewest pixels in a spot"},
     {"gain", 1, 0.01, 1e4, "The detector's counts for each photon"},

@@ -30,7 +30,7 @@ struct MapPeak {
 /// The surroundings of a peak, seen along x, y and z. A view along axis i has axis i + 1 to the right and
 /// axis i + 2 upwards, counted cyclically. It holds the highest density through a slab, in sigmas, by rows.
 struct PeakViews {
-  static constexpr int points = 41;  // along each edge, with the peak in the middle
+  static constexpr int points = 41;                      // along each edge, with the peak in the middle
   static constexpr float step = 0.3F, half_slab = 1.8F;  // angstrom; a ligand or a side chain fits in view
 
   std::array<std::vector<float>, 3> density, peak_map;  // the 2mFo - DFc map, and the map that has the peak

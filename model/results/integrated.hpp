@@ -37,9 +37,9 @@ struct IntegratedSweep {
 
 struct IntegratedSeries {
   std::string id;
-  std::string settings;    // JSON text
-  std::string image_file;  // the master file or the first CBF file; empty if it is not known
-  float polarisation{};    // the horizontally polarised fraction
+  std::string settings;                 // JSON text
+  std::string image_file;               // the master file or the first CBF file; empty if it is not known
+  float polarisation{};                 // the horizontally polarised fraction
   std::vector<IntegratedSweep> sweeps;  // the one with the most reflections first
 };
 

@@ -36,13 +36,13 @@ struct SeriesInfo {
 };
 
 inline constexpr std::array warning_codes{
-    "no_geometry",         "bad_settings",       "no_diffraction",   "frames_lost",    "files_failed",
-    "ice_rings",           "second_lattice",     "overloads",        "hot_pixels",     "beam_centre_off",
-    "distance_off",        "axis_reversed",      "radiation_damage", "twinning",       "indexing_ambiguity",
-    "second_crystal_form", "work_shed",          "no_frame_cache",   "not_indexed",    "no_signal",
-    "cell_mismatch",       "implausible_header", "start_missed",     "sweep_left_out", "analysis_failed",
-    "pseudo_translation",  "pseudo_symmetry",    "anisotropy",       "shadow",         "harmonic",
-    "split_crystal", "frames_left_out", "reference_mismatch"};
+    "no_geometry",         "bad_settings",       "no_diffraction",    "frames_lost",    "files_failed",
+    "ice_rings",           "second_lattice",     "overloads",         "hot_pixels",     "beam_centre_off",
+    "distance_off",        "axis_reversed",      "radiation_damage",  "twinning",       "indexing_ambiguity",
+    "second_crystal_form", "work_shed",          "no_frame_cache",    "not_indexed",    "no_signal",
+    "cell_mismatch",       "implausible_header", "start_missed",      "sweep_left_out", "analysis_failed",
+    "pseudo_translation",  "pseudo_symmetry",    "anisotropy",        "shadow",         "harmonic",
+    "split_crystal",       "frames_left_out",    "reference_mismatch"};
 inline constexpr std::array decision_codes{"centre_here", "no_crystal",      "inconclusive",
                                            "enough_data", "stop_for_damage", "lower_transmission"};
 
@@ -82,9 +82,9 @@ struct Reduction {
   std::optional<MergeReport> merge;
   /// A rotation's scales, from its first frame on. A frame that was not scaled has a scale of 0.
   std::shared_ptr<const std::vector<FrameScale>> scales;
-  std::int64_t frames_merged{};  // the frames that had been integrated when `merge` began
-  std::string why_not_merged;    // empty unless merging has been found impossible
-  bool only_noise{};             // merging failed because the intensities are too weak
+  std::int64_t frames_merged{};                  // the frames that had been integrated when `merge` began
+  std::string why_not_merged;                    // empty unless merging has been found impossible
+  bool only_noise{};                             // merging failed because the intensities are too weak
   std::shared_ptr<const FinishedData> finished;  // null until the final merge has succeeded
 };
 

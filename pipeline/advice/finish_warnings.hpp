@@ -10,6 +10,7 @@ namespace braggd {
 
 /// About frames that were left out, references that do not fit, an open choice of indexing, and resolution
 /// limits that could not be used.
-std::vector<Advice> finish_warnings(const FinishedData& finished, const MergeReport& report, const Settings& settings);
+std::vector<Advice> finish_warnings(const FinishedData& finished, const MergeReport& report,
+                                    const Settings& settings);
 
 }  // namespace braggd

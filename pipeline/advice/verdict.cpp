@@ -32,7 +32,8 @@ constexpr std::array<std::pair<const char*, const char*>, 8> doubts{{
     {"start_missed", "The series' start was missed, so its header is unknown; process its files instead."},
     {"sweep_left_out", "Some sweeps have another cell and were left out; check which the warnings name."},
     {"twinning", "The crystal looks twinned, so its true space group may be lower; refine it as a twin."},
-    {"reference_mismatch", "A reference does not fit, and was not used; check that this is the right sample."},
+    {"reference_mismatch",
+     "A reference does not fit, and was not used; check that this is the right sample."},
 }};
 
 Finding doubt_among(const Codes& said) {

@@ -17,9 +17,9 @@ struct FinishRequest {
   std::function<MergeOutcome(const Reference&)> merge_like;
 };
 
-/// Sets `outcome.reduced.finished`, and returns the warnings. With a reference, the merge itself is put in its
-/// space group and indexing, so that all the files agree. If finishing fails, the merge is kept and a warning
-/// says so. Does nothing if there is no merge.
+/// Sets `outcome.reduced.finished`, and returns the warnings. With a reference, the merge itself is put in
+/// its space group and indexing, so that all the files agree. If finishing fails, the merge is kept and a
+/// warning says so. Does nothing if there is no merge.
 std::vector<Advice> finish_outcome(MergeOutcome& outcome, const FinishRequest& request);
 
 }  // namespace braggd

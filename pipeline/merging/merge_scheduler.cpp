@@ -92,10 +92,12 @@ Task<ScaleFitter> MergeScheduler::read_references() {
     std::vector<Advice> warnings;
     for (ReferenceFile file : *info_->settings.references) {
       try {
-        if (!file.content) file.content = std::make_shared<const Reference>(options_.read_reference(file.path));
+        if (!file.content)
+          file.content = std::make_shared<const Reference>(options_.read_reference(file.path));
         files.push_back(std::move(file));
       } catch (const std::exception& error) {
-        warnings.push_back({"bad_settings", std::string("A setting was left out. reference: ") + error.what()});
+        warnings.push_back(
+            {"bad_settings", std::string("A setting was left out. reference: ") + error.what()});
       }
     }
     return [this, files, warnings] {
@@ -129,8 +131,7 @@ Task<ScaleFitter> MergeScheduler::final_merge() {
   const MergeOutcome refusal{.why_not_merged = lost.empty() ? why_given_up_ : lost, .failed = !lost.empty()};
   return [this, group = intensities_of_group(), refusal](ScaleFitter& fitter) mutable -> Completion {
     const std::vector<std::string> left_out = leave_out_other_cells(group);
-    MergeOutcome outcome =
-        refusal.why_not_merged.empty() ? processor_.merge_finally(group, fitter) : refusal;
+    MergeOutcome outcome = refusal.why_not_merged.empty() ? processor_.merge_finally(group, fitter) : refusal;
     std::vector<Advice> warnings = other_cell_warnings(left_out);
     std::ranges::move(finish(outcome, group, fitter), std::back_inserter(warnings));
     for (int member = 0; outcome.reduced.merged && member < std::ssize(group); ++member)
@@ -171,7 +172,7 @@ void MergeScheduler::take_outcome(const MergeOutcome& outcome, std::int64_t fram
              .frames_merged = frames,
              .why_not_merged = outcome.why_not_merged,
              .only_noise = outcome.only_noise,
-.finished = outcome.reduced.finished};
+             .finished = outcome.reduced.finished};
   for (Advice& advice : merge_warnings(merged_, final_done_)) adviser_.say_once(std::move(advice));
   if (!data) return;
   advise_if_enough();

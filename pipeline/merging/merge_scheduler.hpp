@@ -16,7 +16,8 @@ enum class SeriesPhase { open, closed, learnt };
 class MergeScheduler {
  public:
   /// `group` holds the series that are merged together, such as the sweeps of one crystal, with this series
-  /// last. The processor, the adviser and the options must outlive the scheduler. `emit` gets the final merge.
+  /// last. The processor, the adviser and the options must outlive the scheduler. `emit` gets the final
+  /// merge.
   MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor& processor, GroupMembers group,
                  Adviser& adviser, std::function<void(SeriesEvent)> emit, const ReductionOptions& options);
 
@@ -39,7 +40,8 @@ class MergeScheduler {
   Task<ScaleFitter> live_merge();
   Task<ScaleFitter> final_merge();
   /// Called without the lock.
-  std::vector<Advice> finish(MergeOutcome& outcome, std::vector<Intensities> group, ScaleFitter& fitter) const;
+  std::vector<Advice> finish(MergeOutcome& outcome, std::vector<Intensities> group,
+                             ScaleFitter& fitter) const;
   /// `frames` is how many of the series' frames had been integrated when the merge began.
   void take_outcome(const MergeOutcome& outcome, std::int64_t frames);
   void advise_if_enough();
@@ -51,7 +53,7 @@ class MergeScheduler {
   std::function<void(SeriesEvent)> emit_;
   const ReductionOptions& options_;
   std::optional<std::vector<ReferenceFile>> references_;  // empty until they have been read
-  Reduction merged_;           // only the fields that merging fills in
+  Reduction merged_;                                      // only the fields that merging fills in
   std::int64_t live_count_{};  // how many intensities the latest live merge was given
   std::int64_t reached_{};
   Clock::time_point live_due_;

@@ -16,7 +16,8 @@ struct ReductionOptions {
   MakeStore make_store = make_memory_store;
   bool stills = true;  // if false, each still is indexed by itself, and none is kept
   /// Reads a reference that a series' own settings name. Throws InputError.
-  std::function<Reference(const std::string& path)> read_reference = [](const std::string& path) -> Reference {
+  std::function<Reference(const std::string& path)> read_reference =
+      [](const std::string& path) -> Reference {
     throw InputError(path + ": a series may name no file here");
   };
 };

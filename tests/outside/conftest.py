@@ -41,10 +41,10 @@ class Daemon:
     def __init__(self, folder):
         self.source, self.results = f"ipc://{folder}/in", f"ipc://{folder}/out"
         log = folder / "log"
-        self.processes = []
+        self.folder, self.processes = folder, []
         self.process = self.start(
             BRAGGD, "serve", "--source", self.source, "--publish", self.results, "--http", "127.0.0.1:0",
-            "--output", folder, stderr=log.open("w"))
+            "--output", folder, "--allow-folder", folder, stderr=log.open("w"))
         self.url = wait_for(lambda: re.search(r"(http://\S+)/", log.read_text()))[1]
 
     def start(self, *command, **options):

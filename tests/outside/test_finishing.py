@@ -97,8 +97,11 @@ def test_the_finished_files_agree_with_each_other(crystal):
 
     text = (folder / "final.cif").read_text()
     assert (cif_loop(text, "refln")["status"] == "f").sum() == (final["FreeR_flag"][measured] == 0).sum()
-    sigmas = cif_loop(text, "diffrn_refln")["intensity_sigma"].astype(float)
-    assert (sigmas ** -2).sum() == pytest.approx(np.nansum(final["SIGIMEAN"] ** -2), rel=0.02)
+    unmerged = cif_loop(text, "diffrn_refln")
+    present = (unmerged["index_h"] != "0") | (unmerged["index_k"] != "0") | (unmerged["index_l"].astype(int) % 4 == 0)
+    sigmas = unmerged["intensity_sigma"][present].astype(float)
+    assert len(sigmas) == table["overall"]["observations"]
+    assert (sigmas ** -2).sum() == pytest.approx(np.nansum(final["SIGIMEAN"] ** -2), rel=1e-3)
 
     xml = ElementTree.parse(folder / "ispyb.xml")
     outer = xml.find(".//AutoProcScalingStatistics[scalingStatisticsType='outerShell']")

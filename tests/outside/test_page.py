@@ -8,6 +8,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 
 from conftest import needs, wait_for
+from test_finishing import FRAMES, PROTEIN, SELENIUM, write_pdb
 
 pytestmark = needs("/usr/bin/chromedriver")
 HOSTILE_TAG = '<img src=x onerror="document.title=1">'
@@ -102,3 +103,16 @@ def test_the_page_follows_three_kinds_of_series(daemon, page):
     page.shows("#state", "grid")
     page.find("#follow").click()
     page.shows("#state", "stills")
+
+
+def test_the_page_shows_the_first_map_of_a_model_that_the_series_names(daemon, page, tmp_path):
+    true = write_pdb(tmp_path / "true.pdb", PROTEIN, [SELENIUM])
+    write_pdb(daemon.folder / "apo.pdb", PROTEIN)
+    refused = daemon.api("next-series", {"reference": str(true)})["bad_settings"]
+    assert refused == [f"reference: {true}: there is no such file inside an --allow-folder"]
+    daemon.collect(["--pdb", true, *FRAMES, "--frames", "40", "--oscillation", "2"], reference="apo.pdb")
+    page.shows("#table-one-note", "limited by the detector")
+    page.shows("#model-note", "first look")
+    page.shows("#difference-peaks", "from A/UNK")
+    wait_for(lambda: page.value("#density img", "naturalWidth"))
+    page.save("map")
