@@ -8,9 +8,9 @@
 namespace braggd {
 namespace {
 
-Json cell_json(const Cell& cell) {
+Json cell_json(const Cell& cell, int decimals = 3) {
   Json numbers = Json::array();
-  for (const double parameter : cell) numbers.push_back(tidy(parameter, 3));
+  for (const double parameter : cell) numbers.push_back(tidy(parameter, decimals));
   return numbers;
 }
 
@@ -90,7 +90,8 @@ Json merging_json(const MergeReport& report) {
   if (const auto& twinning = report.pathologies.twinning)
     json["twinning"] = {{"mean_l", tidy(twinning->mean_l, 3)},
                         {"fraction", twinning->fraction},
-                        {"suspected", twinning->suspected}};
+                        {"suspected", twinning->suspected},
+                        {"law", twinning->law.empty() ? Json() : Json(twinning->law)}};
   if (const auto& serial = report.serial) {
     json.update({{"crystals", serial->crystals},
                  {"crystals_rejected", serial->rejected},
@@ -217,12 +218,14 @@ Json start_fields(const SeriesInfo& series, const std::optional<std::string>& fo
 }
 
 Json lattice_fields(const Lattice& lattice) {
-  return {{"bravais", name(lattice.bravais)},
-          {"cell", cell_json(lattice.cell)},
-          {"reduced_cell", cell_json(lattice.reduced_cell)},
-          {"a_matrix", lattice.a_matrix},
-          {"indexed_spots", lattice.indexed_spots},
-          {"rmsd_px", tidy(lattice.rmsd_px, 3)}};
+  Json json{{"bravais", name(lattice.bravais)},
+            {"cell", cell_json(lattice.cell)},
+            {"reduced_cell", cell_json(lattice.reduced_cell)},
+            {"a_matrix", lattice.a_matrix},
+            {"indexed_spots", lattice.indexed_spots},
+            {"rmsd_px", tidy(lattice.rmsd_px, 3)}};
+  if (lattice.cell_sigmas) json["cell_sigmas"] = cell_json(*lattice.cell_sigmas, 5);
+  return json;
 }
 
 Json frame_fields(const FrameResult& frame, Clock::time_point now) {

@@ -8,6 +8,7 @@
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/numerics/runs.hpp"
 #include "crystal/symmetry/crystal_symmetry.hpp"
+#include "crystal/symmetry/settings.hpp"
 
 namespace braggd {
 namespace {
@@ -141,11 +142,6 @@ std::optional<ReferenceMatch> match_reference(const MergedData& data, const Refe
                        angstroms_per_change * distance_between(each.cb_op, identity());
     return std::tuple(each.cc, each.has_same_symmetry, each.has_same_rotations, -miss);
   });
-}
-
-std::string reindexing_text(const Mat3& cb_op) {
-  const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis * gemmi::Op::DEN)); };
-  return with_letters(gemmi::Op{{row(cb_op.a), row(cb_op.b), row(cb_op.c)}, {}}.triplet(), "xyz", "hkl");
 }
 
 std::vector<std::string> other_indexings(const MergeReport& report) {

@@ -33,7 +33,4 @@ std::optional<ReferenceMatch> match_reference(const MergedData& data, const Refe
 /// The other ways to index the data in their own space group, as operators such as "k,h,-l".
 std::vector<std::string> other_indexings(const MergeReport& report);
 
-/// An operator such as "k,h,-l", for a change of basis.
-std::string reindexing_text(const Mat3& cb_op);
-
 }  // namespace braggd

@@ -17,7 +17,7 @@ void reindex_findings(MergeReport& report, const Mat3& cb_op) {
   const auto restate = [&](std::string& text) {
     if (text.empty()) return;
     const Mat3 rotation = transposed(from_gemmi(gemmi::parse_triplet(with_letters(text, "hkl", "xyz")).rot));
-    text = reindexing_text(in_terms_of(cb_op, rotation * cb_op));
+    text = rotation_text(rotation, cb_op);
   };
   const auto as_vector = [](const std::array<double, 3>& v) {
     return Vec3{static_cast<float>(v[0]), static_cast<float>(v[1]), static_cast<float>(v[2])};

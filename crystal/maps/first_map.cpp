@@ -43,7 +43,7 @@ void add_r_factors(FirstMap& map, std::span<const ObservedAmplitude> observed,
 }
 
 MapReflection map_reflection(const FinalReflection& measured, const ObservedAmplitude& observed,
-                             std::complex<float> model, PhaseWeight weight) {
+                             const std::complex<float>& model, PhaseWeight weight) {
   const std::complex<float> phase = std::polar(weight.figure_of_merit, std::arg(model));
   const std::complex<float> weighted = phase * observed.value;
   const std::complex<float> difference = weighted - model * weight.luzzati_d;

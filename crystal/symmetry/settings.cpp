@@ -122,11 +122,13 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
   return settings;
 }
 
+std::string reindexing_text(const Mat3& cb_op) {
+  const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis * gemmi::Op::DEN)); };
+  return with_letters(gemmi::Op{{row(cb_op.a), row(cb_op.b), row(cb_op.c)}, {}}.triplet(), "xyz", "hkl");
+}
+
 std::string rotation_text(const Mat3& rotation, const Mat3& cb_op) {
-  const Mat3 in_setting = in_terms_of(cb_op, rotation * cb_op) * gemmi::Op::DEN;
-  const auto row = [](Vec3 axis) { return to_gemmi(nearest_index(axis)); };
-  const gemmi::Op op{{row(in_setting.a), row(in_setting.b), row(in_setting.c)}, {}};
-  return with_letters(op.triplet(), "xyz", "hkl");
+  return reindexing_text(in_terms_of(cb_op, rotation * cb_op));
 }
 
 std::optional<Mat3> cb_op_to_typed_cell(const Cell& cell, const Mat3& reduced_axes) {

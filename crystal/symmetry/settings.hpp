@@ -32,6 +32,9 @@ std::vector<GroupSetting> settings_of(const PointGroup& crystal, const PointGrou
 /// A lattice rotation as a reindexing operator, such as "k,h,-l", in the setting that `cb_op` leads to.
 std::string rotation_text(const Mat3& rotation, const Mat3& cb_op);
 
+/// An operator such as "k,h,-l", for a change of basis.
+std::string reindexing_text(const Mat3& cb_op);
+
 /// The change of basis from the reduced axes to a cell that the user typed, whatever its centring. Empty if
 /// the cell does not describe this lattice.
 std::optional<Mat3> cb_op_to_typed_cell(const Cell& cell, const Mat3& reduced_axes);

@@ -35,7 +35,7 @@ BatchRange batch_range(const std::string& text) {
 }
 
 Dataset read_dataset(const std::filesystem::path& path) {
-  UnmergedFile file = read_unmerged_mtz(path, make_scratch_store);
+  UnmergedFile file = read_unmerged_file(path, make_scratch_store);
   recover_orientations(file.dataset);
   spdlog::info("{}: {} observations, and {} rows that cannot be used", path.string(),
                file.dataset.observations.count, file.unusable_rows);

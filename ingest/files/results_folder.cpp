@@ -76,15 +76,21 @@ std::vector<IntegratedSweep> stored_sweeps(const H5::H5File& file, double step_r
   const auto vector_at = [](const std::vector<float>& values, std::size_t i) {
     return Vec3{values[3 * i], values[3 * i + 1], values[3 * i + 2]};
   };
-  std::vector<IntegratedSweep> sweeps;
-  for (std::size_t i = 0; i < count; ++i)
-    sweeps.push_back({{.a_matrix = transposed(
-                           {vector_at(rows, 3 * i), vector_at(rows, 3 * i + 1), vector_at(rows, 3 * i + 2)}),
-                       .geometry = stored_geometry(file),
-                       .goniometer = {vector_at(axes, i), stored_start_rad(file, step_rad), step_rad},
-                       .first_frame = std::llround(first_frames[i]),
-                       .frames = std::llround(frames[i]),
-                       .mosaicity_rad = static_cast<float>(radians(mosaicities[i]))}});
+  const Geometry geometry = stored_geometry(file);
+  const double start_rad = stored_start_rad(file, step_rad);
+  std::vector<IntegratedSweep> sweeps(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    Sweep& sweep = sweeps[i].sweep;
+    sweep.a_matrix =
+        transposed({vector_at(rows, 3 * i), vector_at(rows, 3 * i + 1), vector_at(rows, 3 * i + 2)});
+    sweep.geometry = geometry;
+    sweep.goniometer.axis = vector_at(axes, i);
+    sweep.goniometer.start_rad = start_rad;
+    sweep.goniometer.step_rad = step_rad;
+    sweep.first_frame = std::llround(first_frames[i]);
+    sweep.frames = std::llround(frames[i]);
+    sweep.mosaicity_rad = static_cast<float>(radians(mosaicities[i]));
+  }
   return sweeps;
 }
 
@@ -180,7 +186,7 @@ IntegratedSeries read_results_folder(const std::filesystem::path& folder) try {
     throw InputError(results.string() + ": " + error.what());
   }
   if (!field(summary, "space_group").is_null())
-    add_scaled_intensities(read_unmerged_mtz(folder / "unmerged.mtz", make_memory_store).dataset,
+    add_scaled_intensities(read_unmerged_file(folder / "unmerged.mtz", make_memory_store).dataset,
                            series.sweeps);
   for (IntegratedSweep& each : series.sweeps) {
     if (!each.is_scaled) continue;

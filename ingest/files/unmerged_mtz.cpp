@@ -225,7 +225,7 @@ UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore
   throw InputError(error.what());
 }
 
-UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store) try {
+UnmergedFile read_unmerged_file(const std::filesystem::path& path, const MakeStore& make_store) try {
   std::vector<std::uint8_t> bytes = read_file(path);
   if (is_xds_reflection_file(bytes)) return parse_xds_reflections(bytes, make_store);
   if (!is_mtz_file(bytes))

@@ -12,6 +12,6 @@ namespace braggd {
 UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore& make_store);
 
 /// Reads an MTZ file or one of XDS's, as the contents show. Throws InputError, whose text names the file.
-UnmergedFile read_unmerged_mtz(const std::filesystem::path& path, const MakeStore& make_store);
+UnmergedFile read_unmerged_file(const std::filesystem::path& path, const MakeStore& make_store);
 
 }  // namespace braggd

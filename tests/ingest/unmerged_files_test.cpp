@@ -12,7 +12,7 @@ namespace {
 UnmergedFile read_as_unmerged(const std::string& contents) {
   const test::TemporaryFolder folder;
   std::ofstream(folder.path / "given.dat", std::ios::binary) << contents;
-  return read_unmerged_mtz(folder.path / "given.dat", make_memory_store);
+  return read_unmerged_file(folder.path / "given.dat", make_memory_store);
 }
 
 std::vector<Observation> observations_in(const UnmergedFile& file) {
@@ -160,7 +160,7 @@ TEST_CASE("real files from MOSFLM and XDS give their authors' space groups", "[r
                                                 {"cry2_INTEGRATE.HKL.gz", "P 61 2 2"},
                                                 {"lysozyme_XDS_ASCII.HKL", "P 41 21 2"}}));
   const UnmergedFile file =
-      read_unmerged_mtz(test::real_data() / "field/intensities" / name, make_memory_store);
+      read_unmerged_file(test::real_data() / "field/intensities" / name, make_memory_store);
   CHECK(file.dataset.sweeps.at(0).oriented == !name.ends_with(".mtz"));
   CHECK(test::merge({&file.dataset, 1}).report.space_group == group);
 }

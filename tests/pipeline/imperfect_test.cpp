@@ -8,7 +8,7 @@
 namespace braggd {
 namespace {
 
-Recipe sound_sweep() {
+Recipe flawless_sweep() {
   return {.frames = 40,
           .oscillation_deg = 1,
           .resolution = 2.6F,
@@ -25,13 +25,13 @@ test::Recording reduce(const Simulation& simulation) {
 }
 
 TEST_CASE("a sound crystal raises no warning of a split, a shadow or ice") {
-  Recipe recipe = sound_sweep();
+  Recipe recipe = flawless_sweep();
   recipe.mosaicity_deg = GENERATE(0.06F, 0.4F);
   CHECK(reduce(test::simulate(recipe)).advice.empty());
 }
 
 TEST_CASE("a split crystal is integrated whole, and raises a warning", "[gpu]") {
-  Recipe recipe = sound_sweep();
+  Recipe recipe = flawless_sweep();
   recipe.second_strength = 0.5F;
   recipe.second_turn_deg = 0.9F;
   const Simulation simulation = test::simulate(recipe);
@@ -44,7 +44,7 @@ TEST_CASE("a split crystal is integrated whole, and raises a warning", "[gpu]") 
 }
 
 TEST_CASE("a second lattice is integrated, scaled and merged", "[gpu]") {
-  Recipe recipe = sound_sweep();
+  Recipe recipe = flawless_sweep();
   recipe.second_strength = 0.4F;
   const Simulation simulation = test::simulate(recipe);
   const test::Recording series = reduce(simulation);
@@ -62,7 +62,7 @@ TEST_CASE("a second lattice is integrated, scaled and merged", "[gpu]") {
 }
 
 TEST_CASE("a moving shadow is found, and only the reflections in it are left out") {
-  Recipe recipe = sound_sweep();
+  Recipe recipe = flawless_sweep();
   recipe.shadow_deg = GENERATE(std::array{10.0, 36.0}, std::array{-60.0, 30.0});
   const Simulation simulation = test::simulate(recipe);
   const test::Recording series = reduce(simulation);
@@ -88,7 +88,7 @@ TEST_CASE("a moving shadow is found, and only the reflections in it are left out
 TEST_CASE(
     "smooth ice rings are found in the background, and do not bias a rotation's or a still's intensities",
     "[gpu]") {
-  Recipe recipe = sound_sweep();
+  Recipe recipe = flawless_sweep();
   recipe.oscillation_deg = GENERATE(1.0, 0.0);
   recipe.counts = recipe.oscillation_deg > 0 ? 1000 : 3000;
   recipe.ice_rings = 2;
@@ -159,7 +159,7 @@ TEST_CASE("a beam stop's holder is masked on a background of 0.01 counts") {
 }
 
 TEST_CASE("Wilson's distribution rejects an impossible intensity that nothing else contradicts") {
-  Recipe recipe = sound_sweep();
+  Recipe recipe = flawless_sweep();
   recipe.space_group = "P1";
   recipe.cell = {40, 45, 50, 80, 85, 75};
   Dataset dataset = test::measure(test::simulate(recipe));
@@ -179,7 +179,7 @@ TEST_CASE("Wilson's distribution rejects an impossible intensity that nothing el
 }
 
 TEST_CASE("a short pass at a hundredth of the transmission is scaled, not dropped") {
-  Recipe recipe = sound_sweep();
+  Recipe recipe = flawless_sweep();
   const Dataset strong = test::measure(test::simulate(recipe));
   recipe.frames = 15;
   Dataset weak = test::measure(test::simulate(recipe));
