@@ -29,6 +29,7 @@ add_library(braggd_crystal STATIC
   indexing/reciprocal_spot.cpp
   indexing/ring_centre.cpp
   indexing/row_vectors.cpp
+  indexing/split_lock.cpp
   indexing/spot_mixture.cpp
   indexing/superlattice.cpp
   indexing/sweep_fit.cpp

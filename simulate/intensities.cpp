@@ -13,14 +13,14 @@
 namespace braggd {
 namespace {
 
-struct FriedelPair {
+struct FriedelFactors {
   std::complex<double> plus, minus;
 };
 
 /// Sums the atoms of each element once, and multiplies the sum by the element's form factor, f0 + i f''.
-std::vector<FriedelPair> structure_factors(const AtomicModel& model, std::span<const LatticePoint> points,
-                                           float wavelength, Renderer& renderer) {
-  std::vector<FriedelPair> factors(points.size());
+std::vector<FriedelFactors> structure_factors(const AtomicModel& model, std::span<const LatticePoint> points,
+                                              float wavelength, Renderer& renderer) {
+  std::vector<FriedelFactors> factors(points.size());
   for (const auto& [atomic_number, atoms] : model.atoms) {
     using Table = gemmi::IT92<double>;  // entry 0 is used for any element that the table lacks
     const auto& form_factor = Table::data[Table::has(gemmi::Element(atomic_number).elem) ? atomic_number : 0];
@@ -50,7 +50,7 @@ double anisotropic_factor(const gemmi::Miller& hkl, const gemmi::UnitCell& cell,
 
 /// The mean intensity in the resolution shell to which `Recipe::counts` refers. If a small cell has no
 /// reflection in that shell, the result is the mean of all its reflections.
-double reference_intensity(std::span<const LatticePoint> points, std::span<const FriedelPair> factors) {
+double reference_intensity(std::span<const LatticePoint> points, std::span<const FriedelFactors> factors) {
   // The shell, in angstrom, is where proteins diffract strongly and the B factor matters little.
   constexpr double shell_d_min = 4;
   constexpr double shell_d_max = 6;
@@ -97,7 +97,7 @@ TrueCrystal make_crystal(const Recipe& recipe, float d_min, Renderer& renderer) 
   for (const gemmi::Miller& hkl : unique) {
     points.push_back({to_vector({hkl[0], hkl[1], hkl[2]}), static_cast<float>(cell.calculate_stol_sq(hkl))});
   }
-  std::vector<FriedelPair> factors = structure_factors(model, points, recipe.wavelength, renderer);
+  std::vector<FriedelFactors> factors = structure_factors(model, points, recipe.wavelength, renderer);
   const gemmi::GroupOps operations = group->operations();
   for (std::size_t i = 0; i < unique.size() && recipe.anisotropy != Vec3{}; ++i) {
     const double factor = anisotropic_factor(unique[i], cell, operations, recipe.anisotropy);

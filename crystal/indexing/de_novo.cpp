@@ -7,6 +7,7 @@
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/plausibility.hpp"
 #include "crystal/indexing/row_vectors.hpp"
+#include "crystal/indexing/split_lock.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/symmetry/lattice_symmetry.hpp"
 
@@ -54,6 +55,7 @@ std::optional<LatticeFit> likeliest_multiple(const Mat3& axes,
 
 std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots) {
   std::optional<LatticeFit> fit = likeliest_multiple(axes, reciprocal_spots);
+  if (fit) fit = on_one_piece(*fit, fit->a_matrix, reciprocal_spots, any_lattice);
   if (fit && !is_convincing_de_novo(*fit, reciprocal_spots)) fit.reset();
   return fit;
 }

@@ -162,7 +162,7 @@ bool is_part_of_superlattice(const LatticeFit& other, const LatticeFit& fit,
     std::array<int, 27> caught{};
     for (const IndexedSpot& spot : other.indexed)
       ++caught.at(match_fraction(fit, unindexed[spot.reciprocal_spot], order).fraction);
-    const auto fullest = std::ranges::max_element(caught.begin() + 1, caught.end());
+    auto* const fullest = std::ranges::max_element(caught.begin() + 1, caught.end());
     if (2 * *fullest <= std::ssize(other.indexed)) return false;
     const auto all_there = std::ranges::count_if(unindexed, [&](const ReciprocalSpot& spot) {
       return match_fraction(fit, spot, order).fraction == fullest - caught.begin();

@@ -50,10 +50,8 @@ GeometrySurvey::GeometrySurvey(const SpotList& list, LatticeSearch& search, IceR
   constexpr double background_sigma_per_edge = 0.005;
   const PixelPosition stated = beam_centre(list.experiment.geometry);
   const Detector& detector = list.experiment.geometry.detector;
-  if (background != nullptr) background_centre_ = centre_of_background(*background);
-  if (background_centre_)
-    hints_.push_back(
-        {*background_centre_, background_sigma_per_edge * std::max(detector.width, detector.height), 0});
+  if (const auto centre = background != nullptr ? centre_of_background(*background) : std::nullopt)
+    hints_.push_back({*centre, background_sigma_per_edge * std::max(detector.width, detector.height), 0});
   hints_.push_back({stated, sound_sigma_px, 0});
   hints_.push_back({stated, usual_header_errors.beam_centre_px, -4});
   hints_.push_back({{stated.y, stated.x}, sound_sigma_px, -3});
@@ -169,11 +167,8 @@ void GeometrySurvey::search_near(const GeometryCorrection& guess) {
 }
 
 bool GeometrySurvey::is_done() const {
-  if (!best_ || !best_->explains_most) return false;
-  const PixelPosition centre = beam_centre(corrected(list_.experiment, best_->correction).geometry);
-  const bool suits_background = background_centre_ && are_within(centre, *background_centre_,
-                                                                 static_cast<float>(hints_.front().sigma_px));
-  return suits_background || degrees(tilt_rad_of(best_->correction)) < usual_header_errors.angle_deg;
+  return best_ && best_->explains_most &&
+         degrees(tilt_rad_of(best_->correction)) < usual_header_errors.angle_deg;
 }
 
 bool is_unusual_pose(const Detector& header, const GeometryCorrection& correction) {

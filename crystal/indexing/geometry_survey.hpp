@@ -50,7 +50,6 @@ class GeometrySurvey {
   LatticeSearch& search_;
   IceRings known_ice_;
   std::vector<SpotCentroid> wedge_;
-  std::optional<PixelPosition> background_centre_;
   std::vector<Hint> hints_;              // the background's comes first
   std::vector<PixelPosition> searched_;  // the centres near which origins have been tried
   std::optional<Grown> best_;

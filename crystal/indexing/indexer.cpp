@@ -8,6 +8,7 @@
 #include "crystal/indexing/fractional_spots.hpp"
 #include "crystal/indexing/orientations.hpp"
 #include "crystal/indexing/plausibility.hpp"
+#include "crystal/indexing/split_lock.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/numerics/rounding.hpp"
@@ -28,6 +29,7 @@ std::optional<FoundLattice> fit_known(const KnownCrystal& crystal,
                                       std::span<const ReciprocalSpot> reciprocal_spots, const FitPrior& prior,
                                       const std::optional<Spread>& spread = {}) {
   std::optional<LatticeFit> fit = fit_lattice(crystal.a_matrix, reciprocal_spots, prior, spread);
+  if (fit) fit = on_one_piece(std::move(*fit), crystal.a_matrix, reciprocal_spots, prior);
   if (!fit || !is_similar_cell(dual(fit->a_matrix), dual(crystal.a_matrix), cell_tolerance))
     return std::nullopt;
   const Conviction conviction = judge_known(*fit, reciprocal_spots);

@@ -12,7 +12,12 @@ namespace {
 constexpr int coarsest_across = 32;  // patches; the whole detector is searched at this scale
 constexpr int background_across = 256;
 
-/// Poisson's log likelihood, but for a constant, if the counts depend only on the distance from `centre`. A
+/// Poisson's log likelihood, but for a constant, if the counts are spread evenly over the patch.
+double uniform_likelihood(const CountMap::Patch& patch) {
+  return patch.counts > 0 ? patch.counts * std::log(patch.counts / patch.area) : 0;
+}
+
+/// The same, if the counts depend only on the distance from `centre`. A
 /// patch is shared between the two nearest rings, so that the result changes smoothly with the centre.
 double ring_likelihood(std::span<const CountMap::Patch> patches, PixelPosition centre, float ring_px) {
   std::vector<CountMap::Patch> rings;
@@ -28,8 +33,7 @@ double ring_likelihood(std::span<const CountMap::Patch> patches, PixelPosition c
     rings[inner + 1].area += outer_share * patch.area;
   }
   double sum = 0;
-  for (const CountMap::Patch& ring : rings)
-    sum += ring.counts > 0 ? ring.counts * std::log(ring.counts / ring.area) : 0;
+  for (const CountMap::Patch& ring : rings) sum += uniform_likelihood(ring);
   return sum;
 }
 
@@ -101,10 +105,30 @@ std::optional<PixelPosition> CountMap::ring_centre(float finest_ring) const {
   return centre;
 }
 
+double CountMap::share_of_rings(PixelPosition centre) const {
+  constexpr int judged_across = 2 * coarsest_across;  // large patches, whose contrast stands out from noise
+  const int factor = across_ / judged_across;
+  const std::vector<Patch> patches = merged(factor);
+  Patch whole;
+  double of_patches = 0;
+  for (const Patch& patch : patches) {
+    whole = {.counts = whole.counts + patch.counts, .area = whole.area + patch.area};
+    of_patches += uniform_likelihood(patch);
+  }
+  // Each patch's own mean gains a half from noise alone.
+  const double noise = static_cast<double>(patches.size()) / 2;
+  const double contrast = of_patches - uniform_likelihood(whole) - noise;
+  const double of_rings = ring_likelihood(patches, centre, patch_px_ * static_cast<float>(factor));
+  return (of_rings - uniform_likelihood(whole)) / std::max(contrast, noise / 4);
+}
+
 CountMap empty_background(const Detector& detector) { return {detector, background_across}; }
 
 std::optional<PixelPosition> centre_of_background(const CountMap& background) {
-  return background.ring_centre(1.0F / background_across);
+  // On a flat background the spots' tails are the only contrast, and a lune would pass for a ring.
+  constexpr double least_share = 0.5;
+  const std::optional<PixelPosition> centre = background.ring_centre(1.0F / background_across);
+  return centre && background.share_of_rings(*centre) > least_share ? centre : std::nullopt;
 }
 
 std::optional<PixelPosition> centre_of_spots(const Detector& detector, std::span<const SpotCentroid> spots) {

@@ -29,6 +29,9 @@ class CountMap {
   /// `finest_ring`, which is a fraction of the detector's longer edge. Empty if there are no counts.
   [[nodiscard]] std::optional<PixelPosition> ring_centre(float finest_ring) const;
 
+  /// The share of the counts' contrast, beyond noise, that rings about `centre` explain.
+  [[nodiscard]] double share_of_rings(PixelPosition centre) const;
+
  private:
   /// The patches that have an area, merged in squares of `factor` by `factor`.
   [[nodiscard]] std::vector<Patch> merged(int factor) const;
@@ -41,6 +44,7 @@ class CountMap {
 
 /// For a background. Its patches are fine enough to place the beam within a few pixels.
 CountMap empty_background(const Detector& detector);
+/// Empty if the background has no rings to speak of.
 std::optional<PixelPosition> centre_of_background(const CountMap& background);
 
 /// The centre of the spots' density, which is uncertain by tens of pixels.

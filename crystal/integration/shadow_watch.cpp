@@ -68,6 +68,11 @@ std::array<float, ShadowWatch::shells> ShadowWatch::lit_levels() const {
         lit.at(shell) = own.at(other);
     }
   }
+  // A shell in the detector's corners may lie wholly in shadow, but a lit background never falls this
+  // steeply.
+  constexpr float steepest_fall = 0.5F;
+  for (int shell = 1; shell < shells; ++shell)
+    lit.at(shell) = std::max(lit.at(shell), steepest_fall * lit.at(shell - 1));
   return lit;
 }
 

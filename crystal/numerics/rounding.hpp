@@ -30,9 +30,9 @@ BRAGGD_HD inline Miller reindexed(Miller index, const Mat3& cb_op) {
   return nearest_index(project(cb_op, to_vector(index)));
 }
 
-/// The change of basis from `basis` to `axes`. Its elements are not rounded.
-BRAGGD_HD inline Mat3 in_terms_of(const Mat3& basis, const Mat3& axes) {
-  return transposed(dual(basis)) * axes;
+/// The change of basis from `basis` to `vectors`. Its elements are not rounded.
+BRAGGD_HD inline Mat3 in_terms_of(const Mat3& basis, const Mat3& vectors) {
+  return transposed(dual(basis)) * vectors;
 }
 
 /// Whether every component is within `tolerance` of a whole number.

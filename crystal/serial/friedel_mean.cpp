@@ -40,8 +40,8 @@ float anomalous_variance(std::span<const FriedelPair> pairs) {
 Intensity balanced_mean(const FriedelPair& pair, float anomalous_variance) {
   if (!has_both_mates(pair)) return pair.weighted_mean;
   const double difference_variance = anomalous_variance * difference_scale(pair);
-  const double plus_variance = square<double>(pair.plus.sigma);
-  const double minus_variance = square<double>(pair.minus.sigma);
+  const auto plus_variance = square<double>(pair.plus.sigma);
+  const auto minus_variance = square<double>(pair.minus.sigma);
   const double plus_share =
       (minus_variance + difference_variance / 2) / (plus_variance + minus_variance + difference_variance);
   const double variance = square(plus_share) * plus_variance + square(1 - plus_share) * minus_variance +

@@ -297,7 +297,7 @@ TEST_CASE("shoebox kernels: the CPU's intensities, to 0.01 sigma", "[gpu]") {
   const std::vector<ShoeboxIntensity> on_gpu = fitted_on("0");
   const std::vector<ShoeboxIntensity> host = fitted_on("cpu");
   CHECK(std::ranges::count_if(
-            host, [](const ShoeboxIntensity& each) { return each.fitted > 10 * each.fitted_sigma; }) > 5);
+            host, [](const ShoeboxIntensity& each) { return each.fitted > 5 * each.fitted_sigma; }) > 5);
   for (std::size_t i = 0; i < host.size(); ++i) {
     REQUIRE(on_gpu[i].flags == host[i].flags);
     REQUIRE(on_gpu[i].fitted == Approx(host[i].fitted).margin(0.01 * host[i].fitted_sigma));

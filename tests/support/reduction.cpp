@@ -55,12 +55,12 @@ std::vector<Miller> measured_indices(const MergedData& merged) {
 bool is_indistinguishable(const MergedData& merged, const TrueCrystal& truth, const Mat3& to_truth) {
   const gemmi::GroupOps found = gemmi::find_spacegroup_by_name(merged.report.space_group)->operations();
   const gemmi::GroupOps real = gemmi::find_spacegroup_by_name(truth.space_group)->operations();
-  const auto in_truth = [&](const gemmi::Miller& index) {
+  const auto in_truth = [&](const gemmi::Op::Miller& index) {
     return to_gemmi(nearest_index(to_truth * to_vector(from_gemmi(index))));
   };
-  constexpr gemmi::Miller general{6, 30, 102};  // on no symmetry element, and allowed by any centring
-  std::set<gemmi::Miller> found_equivalents;
-  std::set<gemmi::Miller> real_equivalents;
+  constexpr gemmi::Op::Miller general{6, 30, 102};  // on no symmetry element, and allowed by any centring
+  std::set<gemmi::Op::Miller> found_equivalents;
+  std::set<gemmi::Op::Miller> real_equivalents;
   for (const gemmi::Op& op : found.sym_ops) found_equivalents.insert(in_truth(op.apply_to_hkl(general)));
   for (const gemmi::Op& op : real.sym_ops) real_equivalents.insert(op.apply_to_hkl(in_truth(general)));
   return std::lround(determinant(to_truth) * static_cast<float>(found.cen_ops.size())) ==
