@@ -12,6 +12,7 @@ int run_export(const Options& options) {
   const IntegratedSeries series = read_results_folder(options.files.front());
   const std::filesystem::path folder = options.output.empty() ? options.files.front() : options.output;
   require_writable(folder);
+  std::filesystem::create_directories(folder);
   const auto write = options.export_format == "xds" ? export_to_xds : export_to_dials;
   for (const std::filesystem::path& path : write(series, folder)) print_row("Written", path.string());
   return 0;

@@ -193,6 +193,7 @@ def test_a_series_may_name_files_only_inside_an_allowed_folder(beamline, tmp_pat
 
 
 def test_the_exports_have_the_reflections_on_their_geometry(crystal, tmp_path):
+    tmp_path /= "new"
     for program in "xds", "dials":
         assert run("export", crystal / "results", "--format", program, "--output", tmp_path).returncode == 0
     text = (tmp_path / "XDS_ASCII.HKL").read_text()
