@@ -47,7 +47,7 @@ std::optional<LatticeFit> fit_one_side(const LatticeFit& fit, Vec3 side,
   return half ? fit_lattice(half->a_matrix, reciprocal_spots, prior, half->spread) : std::nullopt;
 }
 
-float distance_between(const Mat3& first, const Mat3& second) {
+float axes_apart(const Mat3& first, const Mat3& second) {
   return norm(first.a - second.a) + norm(first.b - second.b) + norm(first.c - second.c);
 }
 
@@ -65,7 +65,7 @@ LatticeFit on_one_piece(LatticeFit fit, const Mat3& earlier, std::span<const Rec
   for (const Vec3 side : {axis, -axis}) {
     std::optional<LatticeFit> piece = fit_one_side(fit, side, reciprocal_spots, prior);
     if (!piece || piece->evidence < least_evidence_ratio * std::fabs(fit.evidence)) continue;
-    if (!nearest || distance_between(piece->a_matrix, earlier) < distance_between(nearest->a_matrix, earlier))
+    if (!nearest || axes_apart(piece->a_matrix, earlier) < axes_apart(nearest->a_matrix, earlier))
       nearest = std::move(piece);
   }
   return nearest ? std::move(*nearest) : std::move(fit);
