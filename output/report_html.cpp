@@ -32,6 +32,7 @@ p, td { overflow-wrap: anywhere; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
 th, td { padding: 2px 8px; border-bottom: 1px solid #e8ecf1; text-align: right; vertical-align: top; }
 th:first-child, td:first-child, .facts td { text-align: left; }
+table:not(.facts) td + td, th { white-space: nowrap; }
 .facts td:first-child { width: 11em; color: #5c6877; }
 .plot { font-size: 11px; fill: #5c6877; }
 .plot .title { font-size: 13px; font-weight: 600; fill: #1c2430; }

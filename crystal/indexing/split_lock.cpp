@@ -9,6 +9,9 @@ namespace {
 /// Whether the spots scatter about the lattice as widely as two resolved pieces would.
 bool is_loose(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
   constexpr float least_turn_rad = radians(0.15);  // half of the narrowest split that is reported
+  constexpr double most_indexed = 0.85;            // a lattice indexes only one spot of each pair
+  if (static_cast<double>(fit.indexed.size()) > most_indexed * static_cast<double>(reciprocal_spots.size()))
+    return false;
   const Vec3 q = reciprocal_spots[reciprocal_spots.size() / 2].q;
   const Spread& spread = fit.spread;
   return spread.mosaic_variance + (spread.position_variance + spread.size_variance) / dot(q, q) >

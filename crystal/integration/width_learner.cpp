@@ -180,6 +180,13 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
   // A split is sought after sectors 1, 2, 4 and 8, and then every 60 degrees, since a crystal may crack.
   constexpr unsigned sectors_per_search = 12;
   const bool was_split = widths_ && widths_->second_share > 0;
+  // A whole crystal's widths change slowly, and later frames wait for this work. So once they are known,
+  // every second sector is passed over.
+  constexpr unsigned eager_sectors = 8;
+  if (!was_split && sectors_seen_ >= eager_sectors && sectors_seen_ % 2 == 0) {
+    ++sectors_seen_;
+    return;
+  }
   std::vector<Mat3> a_matrices{a_matrix};
   if (was_split)
     a_matrices = {turned_by(a_matrix, offset_rad()), turned_by(a_matrix, offset_rad() + widths_->split_rad)};
