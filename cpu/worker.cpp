@@ -60,15 +60,16 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
   std::vector<Spot> measured;
   for (const Component& component : connected_components(image.in_spot)) {
     if (is_worth_measuring(image.view(), component, snapshot.thresholds))
-      measured.push_back(measure_spot<Solo>(image.view(), component));
+      measured.push_back(
+          measure_on_panel<Solo>(image.view(), snapshot.panels(), component, snapshot.thresholds));
   }
   sort_into_spots_and_specks(std::move(measured), snapshot.thresholds, found);
   return found;
 }
 
-BRAGGD_VECTORISED Reflection integrate_one(ImageView image, const SpotShape& shape,
+BRAGGD_VECTORISED Reflection integrate_one(ImageView image, const IntegrationPlan& plan,
                                            const Reflection& predicted) {
-  return box_sum<Solo>(image, shape, predicted);
+  return box_sum<Solo>(image, plan, predicted);
 }
 
 PlanSums empty_sums(const ShoeboxPlan& plan) {
@@ -83,7 +84,6 @@ BRAGGD_VECTORISED void add_image(const View& image, int frame, const ShoeboxPlan
                              plan.neighbours.data(),
                              plan.first_overlap.data(),
                              plan.radii,
-                             plan.beam,
                              sums.shoeboxes.data(),
                              sums.overlaps.data()};
   std::vector<ShoeboxSlice> slices(plan.predictions.size());
@@ -123,7 +123,7 @@ class CpuLane final : public Lane {
     std::vector<Reflection> reflections;
     for (int row = 0; row < range.rows(); ++row) {
       predict_row(plan, range, row, [&](const Reflection& predicted) {
-        reflections.push_back(integrate_one(view, plan.shape, predicted));
+        reflections.push_back(integrate_one(view, plan, predicted));
       });
     }
     sort_by_index(reflections);

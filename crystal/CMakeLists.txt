@@ -25,6 +25,7 @@ add_library(braggd_crystal STATIC
   indexing/list_follower.cpp
   indexing/list_indexer.cpp
   indexing/orientations.cpp
+  indexing/panel_fit.cpp
   indexing/plausibility.cpp
   indexing/reciprocal_spot.cpp
   indexing/ring_centre.cpp

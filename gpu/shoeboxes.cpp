@@ -24,8 +24,8 @@ ShoeboxWork GpuShoeboxes::start(const ShoeboxPlan& plan) {
   return {.plan = {stream_.upload<PredictedReflection>(plan.predictions, predictions_),
                    stream_.upload<int>(plan.first_neighbour, first_neighbour_),
                    stream_.upload<int>(plan.neighbours, neighbours_),
-                   stream_.upload<int>(plan.first_overlap, first_overlap_), plan.radii, plan.beam,
-                   sums_.data(), overlaps_.data()},
+                   stream_.upload<int>(plan.first_overlap, first_overlap_), plan.radii, sums_.data(),
+                   overlaps_.data()},
           .predictions = static_cast<int>(plan.predictions.size())};
 }
 

@@ -31,7 +31,8 @@ const Batch& SpotFinder::decode_again(std::span<const Frame> frames, const Snaps
   return batch_;
 }
 
-/// Sizes the buffers for a batch and points `batch_` at them. Uploads the mask if it has changed.
+/// Sizes the buffers for a batch and points `batch_` at them. Uploads the mask if it has changed, and with it
+/// the panels.
 void SpotFinder::lay_out(const ImageFormat& format, int images, const Snapshot& snapshot) {
   constexpr std::size_t alignment = 256;  // bytes; each image is aligned as cudaMalloc would align it
   const std::size_t stride = divide_up(format.bytes(), alignment) * alignment;
@@ -44,6 +45,7 @@ void SpotFinder::lay_out(const ImageFormat& format, int images, const Snapshot& 
   if (const std::shared_ptr<const PixelMask>& mask = snapshot.mask; mask != mask_) {
     stream_.upload<std::uint32_t>(mask->masked.words, masked_);
     stream_.upload<std::uint32_t>(mask->working.words, working_);
+    if (!snapshot.panels().empty()) stream_.upload(snapshot.panels(), panels_);
     mask_ = mask;
   }
   batch_ = {.format = format,
@@ -56,7 +58,8 @@ void SpotFinder::lay_out(const ImageFormat& format, int images, const Snapshot& 
             .counters = counters_.data(),
             .masked = masked_.data(),
             .working = working_.data(),
-            .thresholds = snapshot.thresholds};
+            .thresholds = snapshot.thresholds,
+            .panels = {panels_.data(), snapshot.panels().size()}};
 }
 
 SpotLists SpotFinder::lists() const {

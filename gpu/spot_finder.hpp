@@ -48,6 +48,7 @@ class SpotFinder {
   GpuBuffer<std::uint8_t> pixels_{batch_image_bytes + padding_bytes};
   GpuBuffer<std::uint32_t> bitmaps_{3 * usual_words};  // strong, invalid and in_spot
   GpuBuffer<std::uint32_t> masked_{usual_mask_words}, working_{usual_mask_words};
+  GpuBuffer<Panel> panels_{most_panels};
   GpuBuffer<int> first_node_{usual_words};
   GpuBuffer<Node> nodes_{usual_spot_pixels};
   PinnedBuffer<Spot> spots_{usual_spots};

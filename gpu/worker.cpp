@@ -31,8 +31,11 @@ class GpuLane final : public Lane {
     const StageRange range("predict and integrate");
     const ReflectionList list{predicted_.data(), static_cast<int>(predicted_.size()), count_.data()};
     stream_.clear(list.count, 1);
-    launch_predict(plan, list, stream_);
-    launch_box_sums(spot_finder_.batch().view(image), plan.shape, list, integrated_.data(), stream_);
+    IntegrationPlan on_gpu = plan;
+    if (const std::span<const Panel> panels = plan.geometry.panels; !panels.empty())
+      on_gpu.geometry.panels = {stream_.upload(panels, panels_), panels.size()};
+    launch_predict(on_gpu, list, stream_);
+    launch_box_sums(spot_finder_.batch().view(image), on_gpu, list, integrated_.data(), stream_);
     stream_.copy(list.count, 1, host_count_.data());
     stream_.wait();
 
@@ -79,6 +82,7 @@ class GpuLane final : public Lane {
   SpotFinder spot_finder_{stream_};
   GpuLatticeSearch lattice_search_{stream_};
   GpuShoeboxes shoeboxes_{stream_};
+  GpuBuffer<Panel> panels_{most_panels};
   GpuBuffer<Reflection> predicted_{usual_reflections};
   PinnedBuffer<Reflection> integrated_{usual_reflections};
   PinnedBuffer<Sample> bins_{batch_image_bytes / image_bytes_per_bin};

@@ -4,6 +4,10 @@ add_library(braggd_ingest STATIC
   files/cbf.cpp
   files/cbf_series.cpp
   files/cif_columns.cpp
+  files/crystfel_geometry.cpp
+  files/crystfel_peaks.cpp
+  files/geom_fields.cpp
+  files/geometry_file.cpp
   files/hdf5.cpp
   files/hdf5_image.cpp
   files/image_stack.cpp
@@ -22,6 +26,7 @@ add_library(braggd_ingest STATIC
   files/results_folder.cpp
   files/scan_angles.cpp
   files/spot_list.cpp
+  files/stack_series.cpp
   files/unmerged_file.cpp
   files/unmerged_mtz.cpp
   files/xds_header.cpp

@@ -72,7 +72,7 @@ void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
 
 void note_several_panels(SeriesHeader& header) {
   header.why_no_pose =
-      "The detector has several panels that are not one flat grid of pixels, which braggd cannot model.";
+      "The detector has several panels that its header does not place in the image; give --geometry.";
 }
 
 }  // namespace braggd

@@ -36,7 +36,7 @@ void take_two_theta(double angle_deg, SeriesHeader& header);
 /// the distance and the pixel size must already be in `header`.
 void take_orientation(std::span<const double> cosines, SeriesHeader& header);
 
-/// Marks the detector's pose as unknown, because the detector is not one flat panel.
+/// Marks the detector's pose as unknown, because the header has several panels that cannot be placed.
 void note_several_panels(SeriesHeader& header);
 
 }  // namespace braggd

@@ -131,6 +131,15 @@ PixelPosition position(const Json& value) {
   return {static_cast<float>(xy[0]), static_cast<float>(xy[1])};
 }
 
+std::string sensor_material(const Json& value) {
+  for (const char* known : {"Si", "CdTe", "GaAs"}) {
+    if (boost::iequals(text(value), known)) return known;
+  }
+  throw InputError("expected Si, CdTe or GaAs");
+}
+
+constexpr double thickest_set_sensor_mm = 10;  // refuses a value in micrometres
+
 /// The range of the setting `distance`. It is wider than any beamline's, and refuses most values in metres.
 constexpr double least_set_distance_mm = 1, most_set_distance_mm = 100000;
 
@@ -149,7 +158,7 @@ std::vector<ReferenceFile> reference_files(const Json& value) {
 
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 24> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 26> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(unwrapped(v)); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
@@ -165,6 +174,9 @@ constexpr std::array<std::pair<std::string_view, Setter>, 24> setters{{
        s.distance_mm = number_within(v, least_set_distance_mm, most_set_distance_mm);
      }},
     {"pixel_size", [](Settings& s, const Json& v) { s.pixel_mm = pixel_size_mm(v); }},
+    {"sensor_material", [](Settings& s, const Json& v) { s.sensor_material = sensor_material(v); }},
+    {"sensor_thickness",
+     [](Settings& s, const Json& v) { s.sensor_thickness_mm = number_within(v, 0, thickest_set_sensor_mm); }},
     {"rotation_axis", [](Settings& s, const Json& v) { s.rotation_axis = direction(v); }},
     {"polarisation", [](Settings& s, const Json& v) { s.polarisation = number_within(v, 0, 1); }},
     {"group", [](Settings& s, const Json& v) { s.group = boost::trim_copy(text(v)); }},

@@ -6,6 +6,8 @@
 #include <fmt/ranges.h>
 
 #include <future>
+#include "model/experiment/detector_layout.hpp"
+#include "output/file_names.hpp"
 #include "output/provenance.hpp"
 #include "output/stored_still.hpp"
 #include "output/whole_file.hpp"
@@ -64,21 +66,62 @@ std::string audit_text(const SeriesInfo& series) {
   return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
-std::string geometry_text(const Geometry& geometry, const StreamImages& images) {
-  const Detector& detector = geometry.detector;
-  const DetectorPose& pose = detector.pose;
-  const auto direction = [](Vec3 v) { return fmt::format("{:+.6f}x {:+.6f}y {:+.6f}z", v.x, v.y, v.z); };
-  return fmt::format(
-      "----- Begin geometry file -----\nphoton_energy = {:.2f} eV\nclen = {:.6f} m\nres = "
-      "{:.3f}\nadu_per_photon = 1\n"
-      "{}"
-      "p0/min_fs = 0\np0/max_fs = {}\np0/min_ss = 0\np0/max_ss = {}\np0/fs = {}\np0/ss = {}\n"
-      "p0/corner_x = {:.3f}\np0/corner_y = {:.3f}\n----- End geometry file -----\n",
-      electronvolt_angstroms / geometry.wavelength, pose.origin_mm.z / 1000, 1000 / detector.pixel_fast_mm,
-      images.layout(), detector.width - 1, detector.height - 1, direction(pose.fast),
-      direction(pose.slow * (detector.pixel_slow_mm / detector.pixel_fast_mm)),
-      pose.origin_mm.x / detector.pixel_fast_mm, pose.origin_mm.y / detector.pixel_fast_mm);
-}
+/// A geometry file's panels, and where a position in the image lies in the data file.
+class CrystfelPanels {
+ public:
+  CrystfelPanels(const Geometry& geometry, const SeriesInfo& series)
+      : geometry_(geometry),
+        layout_(with_beam_along_z(layout_of(geometry), geometry.beam)),
+        stated_(series.settings.layout) {
+    if (stated_) layout_.paths = stated_->paths;
+    // A name that a CrystFEL geometry gave may be used by its other lines. Any other might mean something to
+    // CrystFEL.
+    for (int number = 0; StatedPanel & panel : layout_.panels) {
+      const std::size_t i = number++;
+      panel.name =
+          keeps_lines() && i < stated_->panels.size() ? stated_->panels[i].name : fmt::format("p{}", i);
+    }
+  }
+
+  /// `gain` is in counts per photon.
+  [[nodiscard]] std::string text(const StreamImages& images, double gain) const {
+    const float clen_mm = layout_.panels.front().pose.origin_mm.z;
+    std::string text =
+        fmt::format("clen = {:.6f} m\nres = {:.3f}\n", clen_mm / 1000, 1000 / layout_.pixel_fast_mm);
+    text += keeps_lines() ? stated_->other_lines
+                          : fmt::format("photon_energy = {:.2f} eV\nadu_per_photon = {}\n{}",
+                                        electronvolt_angstroms / geometry_.wavelength, gain, images.layout());
+    const auto direction = [](Vec3 v) { return fmt::format("{:+.6f}x {:+.6f}y {:+.6f}z", v.x, v.y, v.z); };
+    for (const auto& [name, box, pose] : layout_.panels) {
+      text += fmt::format(
+          "{0}/min_fs = {1}\n{0}/max_fs = {2}\n{0}/min_ss = {3}\n{0}/max_ss = {4}\n{0}/fs = {5}\n{0}/ss = "
+          "{6}\n"
+          "{0}/corner_x = {7:.3f}\n{0}/corner_y = {8:.3f}\n",
+          name, box.x0, box.x1, box.y0 - first_row_of(box), box.y1 - first_row_of(box), direction(pose.fast),
+          direction(pose.slow * (layout_.pixel_slow_mm / layout_.pixel_fast_mm)),
+          pose.origin_mm.x / layout_.pixel_fast_mm, pose.origin_mm.y / layout_.pixel_fast_mm);
+      if (pose.origin_mm.z != clen_mm)
+        text += fmt::format("{}/coffset = {:.7f}\n", name, (pose.origin_mm.z - clen_mm) / 1000);
+    }
+    return text;
+  }
+
+  /// The panel at a position, and the position's row in its layer of the data file.
+  [[nodiscard]] std::pair<std::string_view, float> name_and_row(PixelPosition at) const {
+    const StatedPanel& panel = layout_.panels[panel_number(GeometryView(geometry_).panels, at)];
+    return {panel.name, at.y - static_cast<float>(first_row_of(panel.box))};
+  }
+
+ private:
+  [[nodiscard]] bool keeps_lines() const { return stated_ && !stated_->other_lines.empty(); }
+  [[nodiscard]] int first_row_of(const PixelBox& box) const {
+    return layout_.paths.layer_height > 0 ? box.y0 - box.y0 % layout_.paths.layer_height : 0;
+  }
+
+  Geometry geometry_;
+  DetectorLayout layout_;
+  std::shared_ptr<const DetectorLayout> stated_;
+};
 
 std::string lattice_text(Bravais bravais) {
   static const std::map<char, std::pair<const char*, char>> systems{
@@ -98,7 +141,7 @@ std::string unit_cell_text(const CrystalForm& form) {
       lattice_text(form.bravais), a, b, c, alpha, beta, gamma);
 }
 
-std::string crystal_text(const StoredStill& crystal) {
+std::string crystal_text(const StoredStill& crystal, const CrystfelPanels& panels) {
   // CrystFEL models a reciprocal lattice point as a sphere, where braggd has a Gaussian. The sphere's radius
   // is taken as two sigmas, at half the crystal's highest 1/d.
   constexpr double sigmas_per_radius = 2;
@@ -125,9 +168,10 @@ std::string crystal_text(const StoredStill& crystal) {
   fmt::memory_buffer rows;
   for (const Reflection& each : crystal.reflections) {
     const auto [h, k, l] = crystal.index_of(each);
+    const auto [panel, row] = panels.name_and_row(each.centre);
     fmt::format_to(fmt::appender(rows),
-                   FMT_COMPILE("{:4} {:4} {:4} {:10.2f} {:10.2f}       0.00 {:10.2f} {:6.1f} {:6.1f} p0\n"),
-                   h, k, l, each.fitted, each.fitted_sigma, each.background, each.centre.x, each.centre.y);
+                   FMT_COMPILE("{:4} {:4} {:4} {:10.2f} {:10.2f}       0.00 {:10.2f} {:6.1f} {:6.1f} {}\n"),
+                   h, k, l, each.fitted, each.fitted_sigma, each.background, each.centre.x, row, panel);
   }
   return text.append(rows.data(), rows.size()).append("End of reflections\n--- End crystal\n");
 }
@@ -141,7 +185,9 @@ class StreamFile {
         images_(series),
         photon_energy_(electronvolt_angstroms / placed.run.geometry.wavelength) {
     file_ << "CrystFEL stream format 2.3\n"
-          << audit_text(series) << geometry_text(placed.run.geometry, images_);
+          << audit_text(series) << "----- Begin geometry file -----\n"
+          << CrystfelPanels(placed.run.geometry, series).text(images_, /*gain=*/1)
+          << "----- End geometry file -----\n";
     if (form >= 0) file_ << unit_cell_text(placed.forms.at(form));
   }
 
@@ -177,9 +223,19 @@ class StreamFile {
 
 }  // namespace
 
+void write_refined_geometry(const Geometry& geometry, const SeriesInfo& series,
+                            const std::filesystem::path& folder) {
+  constexpr std::size_t width = 100;
+  write_text(fmt::format("; {}\n{}", fmt::join(provenance_of(series).lines(width), "\n; "),
+                         CrystfelPanels(geometry, series)
+                             .text(StreamImages(series), series.settings.threshold(Threshold::gain))),
+             folder / file_names::refined_geometry_name);
+}
+
 void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series,
                             const std::filesystem::path& folder) {
   std::map<int, StreamFile> files;
+  const CrystfelPanels panels(placed.run.geometry, series);
   for_each_stored_still(placed, [&](std::span<const StoredStill> crystals) {
     // Formatting the text takes far longer than writing it, so several threads share that work.
     constexpr std::size_t threads = 8;
@@ -187,7 +243,8 @@ void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series
     std::vector<std::future<void>> parts;
     for (std::size_t part = 0; part < threads; ++part) {
       parts.push_back(std::async(std::launch::async, [&, part] {
-        for (std::size_t i = part; i < crystals.size(); i += threads) texts[i] = crystal_text(crystals[i]);
+        for (std::size_t i = part; i < crystals.size(); i += threads)
+          texts[i] = crystal_text(crystals[i], panels);
       }));
     }
     for (std::future<void>& part : parts) part.get();

@@ -12,4 +12,8 @@ namespace braggd {
 void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series,
                             const std::filesystem::path& folder);
 
+/// Writes the geometry as a CrystFEL geometry file.
+void write_refined_geometry(const Geometry& geometry, const SeriesInfo& series,
+                            const std::filesystem::path& folder);
+
 }  // namespace braggd

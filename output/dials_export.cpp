@@ -6,6 +6,7 @@
 
 #include "crystal/lattice/cell.hpp"
 #include "crystal/symmetry/crystal_symmetry.hpp"
+#include "model/experiment/detector_layout.hpp"
 #include "model/results/shoebox.hpp"
 #include "output/whole_file.hpp"
 #include "support/json.hpp"
@@ -25,23 +26,29 @@ Goniometer forward_goniometer(const Goniometer& own) {
   return own.step_rad < 0 ? Goniometer{-own.axis, -own.start_rad, -own.step_rad} : own;
 }
 
-Json dials_detector(const Detector& detector) {
+Json dials_panel(const StatedPanel& panel, const Detector& detector) {
   constexpr double any_count = 4294967295;  // braggd has already dealt with saturated pixels
   const bool has_parallax = detector.thickness_mm > 0 && detector.attenuation_per_mm > 0;
-  Json panel{
-      {"name", "Panel"},
+  return {
+      {"name", panel.name},
       {"type", "SENSOR_PAD"},
-      {"fast_axis", dials_vector(detector.pose.fast)},
-      {"slow_axis", dials_vector(detector.pose.slow)},
-      {"origin", dials_vector(detector.pose.origin_mm)},
-      {"raw_image_offset", {0, 0}},
-      {"image_size", {detector.width, detector.height}},
+      {"fast_axis", dials_vector(panel.pose.fast)},
+      {"slow_axis", dials_vector(panel.pose.slow)},
+      {"origin", dials_vector(panel.pose.origin_mm)},
+      {"raw_image_offset", {panel.box.x0, panel.box.y0}},
+      {"image_size", {panel.box.width(), panel.box.height()}},
       {"pixel_size", {tidy(detector.pixel_fast_mm), tidy(detector.pixel_slow_mm)}},
       {"trusted_range", {0.0, any_count}},
       {"thickness", tidy(detector.thickness_mm)},
       {"mu", tidy(detector.attenuation_per_mm)},
       {"px_mm_strategy", {{"type", has_parallax ? "ParallaxCorrectedPxMmStrategy" : "SimplePxMmStrategy"}}}};
-  return {{"panels", Json::array({std::move(panel)})}};
+}
+
+Json dials_detector(const Geometry& geometry) {
+  Json panels = Json::array();
+  for (const StatedPanel& panel : layout_of(geometry).panels)
+    panels.push_back(dials_panel(panel, geometry.detector));
+  return {{"panels", std::move(panels)}};
 }
 
 Json dials_scan(const Sweep& sweep) {
@@ -86,7 +93,7 @@ Json dials_experiments(const IntegratedSeries& series) {
                             {"sigma_divergence", 0.0},
                             {"polarization_normal", {0.0, 1.0, 0.0}},
                             {"polarization_fraction", tidy(series.polarisation)}});
-    list["detector"].push_back(dials_detector(sweep.geometry.detector));
+    list["detector"].push_back(dials_detector(sweep.geometry));
     list["goniometer"].push_back(
         {{"rotation_axis", dials_vector(forward_goniometer(sweep.goniometer).axis)}});
     list["scan"].push_back(dials_scan(sweep));
@@ -99,15 +106,21 @@ struct DialsRow : IntegratedReflection {
   int id{};
   const Sweep* sweep{};
 
-  [[nodiscard]] Vec3 s1() const {
-    return ray_to(sweep->geometry.detector, centre) / sweep->geometry.wavelength;
+  [[nodiscard]] Vec3 s1() const { return ray_to(sweep->geometry, centre) / sweep->geometry.wavelength; }
+  [[nodiscard]] std::uint64_t panel() const {
+    return panel_number(GeometryView(sweep->geometry).panels, centre);
   }
-  [[nodiscard]] std::array<double, 3> position_px() const { return {centre.x, centre.y, frame}; }
+  /// DIALS counts pixels from each panel's own corner.
+  [[nodiscard]] std::array<double, 3> on_own_panel(PixelPosition at) const {
+    const PixelBox box = panel_box_at(GeometryView(sweep->geometry).panels, centre);
+    return {at.x - static_cast<float>(box.x0), at.y - static_cast<float>(box.y0), frame};
+  }
+  [[nodiscard]] std::array<double, 3> position_px() const { return on_own_panel(centre); }
   [[nodiscard]] std::array<double, 3> position_mm() const {
-    const Detector& detector = sweep->geometry.detector;
+    const Detector detector = plane_at(sweep->geometry, centre);
     const Vec3 ray = ray_to(detector, centre);
-    const PixelPosition on_face = pixel_position(detector, ray * path_to_face_mm(detector, ray));
-    return {on_face.x * detector.pixel_fast_mm, on_face.y * detector.pixel_slow_mm,
+    const auto on_face = on_own_panel(pixel_position(detector, ray * path_to_face_mm(detector, ray)));
+    return {on_face[0] * detector.pixel_fast_mm, on_face[1] * detector.pixel_slow_mm,
             forward_goniometer(sweep->goniometer).angle_rad(frame)};
   }
   /// DIALS takes a profile fit for the whole of the part that lay on the frames, lost pixels included.
@@ -141,7 +154,7 @@ Json dials_columns(const std::vector<DialsRow>& rows) {
   };
   add("id", "int", [](Row row) { return row.id; });
   add("imageset_id", "int", [](Row row) { return row.id; });
-  add("panel", "std::size_t", [](Row) { return std::uint64_t{}; });
+  add("panel", "std::size_t", [](Row row) { return row.panel(); });
   add("partial_id", "std::size_t", [&](Row row) { return static_cast<std::uint64_t>(&row - rows.data()); });
   add("flags", "std::size_t", [](Row row) { return row.dials_flags(); });
   add("miller_index", "cctbx::miller::index<>", [](Row row) { return row.index; });

@@ -14,5 +14,6 @@ constexpr const char* maps_name = "maps.mtz";
 constexpr const char* fitted_name = "fitted.pdb";
 constexpr const char* report_name = "report.html";
 constexpr const char* ispyb_name = "ispyb.xml";
+constexpr const char* refined_geometry_name = "refined.geom";
 
 }  // namespace braggd::file_names

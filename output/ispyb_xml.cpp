@@ -60,20 +60,19 @@ std::string xml_integration(const Json& summary, const SeriesReduced& reduced, c
   std::string members = xml_cell("cell_", reduced.finished->cell);
   if (const Json& id = field(provenance.settings, "data_collection_id"); id.is_number())
     members = xml_text("dataCollectionId", id.dump()) + members;
-  std::optional<Geometry> geometry =
-      reduced.stills ? std::optional(reduced.stills->run.geometry) : std::nullopt;
+  const Geometry* geometry = reduced.stills ? &reduced.stills->run.geometry : nullptr;
   std::int64_t first = std::numeric_limits<std::int64_t>::max();
   std::int64_t end = 0;
   for (const ScaledSweep& scaled : reduced.merged->sweeps) {
     if (scaled.dataset != reduced.dataset) continue;
-    geometry = scaled.sweep.geometry;
+    geometry = &scaled.sweep.geometry;
     first = std::min(first, scaled.sweep.first_frame);
     end = std::max(end, scaled.sweep.first_frame + scaled.sweep.frames);
   }
   if (first < end)
     members += xml_text("startImageNumber", std::to_string(first + 1)) +
                xml_text("endImageNumber", std::to_string(end));
-  if (geometry && geometry->detector.pixel_fast_mm > 0) {
+  if (geometry != nullptr && geometry->detector.pixel_fast_mm > 0) {
     const Detector& detector = geometry->detector;
     members += xml_number("refinedDetectorDistance", distance_mm(detector), 3) +
                xml_number("refinedXBeam", beam_centre(*geometry).x, 3, detector.pixel_fast_mm) +

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "model/experiment/detector_layout.hpp"
 #include "output/finished_fields.hpp"
 #include "output/statistics_json.hpp"
 
@@ -55,7 +56,7 @@ Json settings_json(const SeriesInfo& series) {
       {"beam_centre", series.geometry ? Json(beam_centre(*series.geometry)) : or_null(settings.beam_centre)},
       {"distance",
        rounded(series.geometry ? distance_mm(series.geometry->detector) : settings.distance_mm, 3)}};
-  if (series.geometry) json["detector_pose"] = series.geometry->detector.pose;
+  if (series.geometry && !series.geometry->table) json["detector_pose"] = series.geometry->detector.pose;
   json.update(chosen_settings(settings));
   return json;
 }
@@ -63,7 +64,8 @@ Json settings_json(const SeriesInfo& series) {
 Json geometry_json(const std::optional<Geometry>& geometry) {
   if (!geometry) return nullptr;
   return {{"beam_centre_px", beam_centre(*geometry)},
-          {"distance_mm", tidy(distance_mm(geometry->detector), 3)}};
+          {"distance_mm", tidy(distance_mm(geometry->detector), 3)},
+          {"panels", geometry->table ? geometry->table->panels.size() : 1}};
 }
 
 Json frame_counts(const SeriesInfo& series, const SeriesTotals& totals) {
@@ -164,6 +166,9 @@ Json chosen_settings(const Settings& settings) {
     json[threshold_keys.at(static_cast<std::size_t>(which)).name] = value;
   if (settings.wedges) json["wedges"] = *settings.wedges;
   if (settings.pixel_mm) json["pixel_size"] = tidy(*settings.pixel_mm);
+  if (settings.layout && !settings.layout->file.empty()) json["geometry"] = settings.layout->file;
+  if (settings.sensor_material) json["sensor_material"] = *settings.sensor_material;
+  if (settings.sensor_thickness_mm) json["sensor_thickness"] = tidy(*settings.sensor_thickness_mm);
   if (settings.cell) json["cell"] = *settings.cell;
   if (settings.space_group) json["space_group"] = *settings.space_group;
   if (settings.polarisation) json["polarisation"] = tidy(*settings.polarisation);

@@ -2,6 +2,7 @@
 
 #include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/numerics/rounding.hpp"
+#include "model/experiment/detector_layout.hpp"
 #include "output/messages.hpp"
 #include "output/provenance.hpp"
 #include "output/stored_still.hpp"
@@ -22,6 +23,17 @@ std::array<float, 9> by_rows(const Mat3& m) {
   return {m.a.x, m.b.x, m.c.x, m.a.y, m.b.y, m.c.y, m.a.z, m.b.z, m.c.z};
 }
 
+void write_panels(const H5::Group& detector, std::span<const StatedPanel> stated) {
+  Table panels(detector, "panels", "NXcollection");
+  panels.append("box", "pixel", stated, [](const StatedPanel& row) {
+    return std::array{static_cast<float>(row.box.x0), static_cast<float>(row.box.y0),
+                      static_cast<float>(row.box.x1), static_cast<float>(row.box.y1)};
+  });
+  panels.append("pose", nullptr, stated, [](const StatedPanel& row) {
+    return by_rows(transposed({row.pose.origin_mm, row.pose.fast, row.pose.slow}));
+  });
+}
+
 void write_instrument(const H5::Group& instrument, const Geometry& geometry) {
   const H5::Group beam = add_group(instrument, "beam", "NXbeam");
   add_numbers(beam, "incident_wavelength", {geometry.wavelength}, "angstrom");
@@ -39,6 +51,7 @@ void write_instrument(const H5::Group& instrument, const Geometry& geometry) {
   add_numbers(group, "origin", numbers_of(detector.pose.origin_mm), "mm");
   add_numbers(group, "fast_direction", numbers_of(detector.pose.fast), nullptr);
   add_numbers(group, "slow_direction", numbers_of(detector.pose.slow), nullptr);
+  if (geometry.table) write_panels(group, layout_of(geometry).panels);
 }
 
 void write_sample(const H5::Group& sample, const SeriesTotals& totals) {

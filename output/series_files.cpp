@@ -23,8 +23,9 @@ using namespace file_names;
 
 bool is_result_name(const std::string& name) {
   static const std::regex stream_name(R"(crystals(-\d+|-stray)?\.stream)");
-  constexpr std::array names{summary_name,   results_name, merged_name, unmerged_name, final_mtz_name,
-                             final_cif_name, maps_name,    fitted_name, report_name,   ispyb_name};
+  constexpr std::array names{summary_name,         results_name, merged_name, unmerged_name, final_mtz_name,
+                             final_cif_name,       maps_name,    fitted_name, report_name,   ispyb_name,
+                             refined_geometry_name};
   return std::ranges::count(names, name) > 0 || std::regex_match(name, stream_name);
 }
 
@@ -141,6 +142,8 @@ void SeriesFiles::finish(const SeriesTotals& totals) {
   const std::function<void()> longest = jobs.front();
   jobs.front() = [&] {
     if (reduced_.stills) write_crystfel_streams(*reduced_.stills, series_, folder_);
+    if (totals.geometry && totals.indexed > 0 && series_.settings.layout)
+      write_refined_geometry(*totals.geometry, series_, folder_);
     results_->finish(totals, reduced_);
     longest();
   };

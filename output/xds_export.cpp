@@ -10,6 +10,7 @@
 #include "crystal/symmetry/crystal_symmetry.hpp"
 #include "output/provenance.hpp"
 #include "output/whole_file.hpp"
+#include "support/errors.hpp"
 
 namespace braggd {
 namespace {
@@ -135,6 +136,9 @@ std::string xds_input(const IntegratedSeries& series, const IntegratedSweep& own
 
 std::vector<std::filesystem::path> export_to_xds(const IntegratedSeries& series,
                                                  const std::filesystem::path& folder) {
+  if (series.sweeps.front().sweep.geometry.table)
+    throw InputError(
+        "the export to XDS describes one flat panel, and this detector has several; export to DIALS");
   std::vector<std::filesystem::path> files;
   for (const IntegratedSweep& sweep : series.sweeps) {
     files.push_back(folder /

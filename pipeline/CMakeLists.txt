@@ -27,6 +27,7 @@ add_library(braggd_pipeline STATIC
   pipeline.cpp
   series/frame_counts.cpp
   series/frame_ledger.cpp
+  series/panel_setup.cpp
   series/series.cpp
   series/series_table.cpp
   series/setup.cpp

@@ -34,6 +34,7 @@ add_executable(braggd_tests
   pipeline/gpu_failure_test.cpp
   pipeline/imperfect_test.cpp
   pipeline/learning_test.cpp
+  pipeline/panels_test.cpp
   pipeline/pipeline_test.cpp
   pipeline/reduction_test.cpp
   pipeline/serial_test.cpp
@@ -75,7 +76,7 @@ set(python /usr/bin/python3)
 if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the environment of environment.yml
   set(python $ENV{CONDA_PREFIX}/bin/python3)
 endif()
-foreach(part api examples faults files finishing formats forwarding headers install manual monitoring page service streams)
+foreach(part api examples faults files finishing formats forwarding headers install manual monitoring page panels service streams)
   add_test(NAME "outside: ${part}" COMMAND ${python} -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000

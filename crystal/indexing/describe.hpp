@@ -16,6 +16,11 @@ Lattice describe_cell(const KnownCrystal& crystal, const std::array<double, 81>&
 /// A spot's observed position on the detector minus its predicted position, in pixels.
 PixelPosition miss_px(const LatticeFit& fit, const ReciprocalSpot& reciprocal_spot, Miller index);
 
+/// The `miss_px` of each of these spots, less the mean of the others on its panel. That takes out the error
+/// of a panel that has not been refined yet, which says nothing against the lattice.
+std::vector<PixelPosition> misses_within_panels(const LatticeFit& fit, std::span<const IndexedSpot> spots,
+                                                std::span<const ReciprocalSpot> reciprocal_spots);
+
 /// The r.m.s. distance on the detector between the indexed spots and their lattice points.
 double rmsd_px(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots);
 

@@ -55,8 +55,16 @@ Eigen::MatrixXd inverse_of(const Eigen::MatrixXd& lower) {
   return lower.ldlt().solve(Eigen::MatrixXd::Identity(lower.rows(), lower.cols()));
 }
 
-GeometryEquations equations_of(const Experiment& experiment, const CrystalSpots& crystal) {
+WeightedResidual weighted_residual(const CrystalSpots& crystal, const CrystalSpots::Member& member,
+                                   const ReciprocalSpot& reciprocal_spot) {
   constexpr float outlier_chi_squared = 12;  // where Cauchy's weight has fallen to a half
+  const Vec3 residual = crystal.a_matrix * to_vector(member.index) - reciprocal_spot.q;
+  const Mat3 precision = dual(residual_covariance(crystal.spread, reciprocal_spot));
+  return {residual,
+          precision * (member.weight / (1 + dot(residual, precision * residual) / outlier_chi_squared))};
+}
+
+GeometryEquations equations_of(const Experiment& experiment, const CrystalSpots& crystal) {
   constexpr int distance_parameter = 2;
   // At a single rotation angle, a swing cannot be told from a rotation of the crystal. The swing is then left
   // out, because only rounding errors would determine it.
@@ -68,9 +76,7 @@ GeometryEquations equations_of(const Experiment& experiment, const CrystalSpots&
   for (const CrystalSpots::Member& member : crystal.members) {
     const ReciprocalSpot reciprocal_spot = to_reciprocal_spot(experiment, member.place);
     const Vec3 q = reciprocal_spot.q;
-    const Vec3 residual = crystal.a_matrix * to_vector(member.index) - q;
-    const Mat3 precision = dual(residual_covariance(crystal.spread, reciprocal_spot));
-    const float weight = member.weight / (1 + dot(residual, precision * residual) / outlier_chi_squared);
+    const auto [residual, precision] = weighted_residual(crystal, member, reciprocal_spot);
     std::array<Vec3, correction_size> derivatives = changes_of_q(experiment, member.place);
     // A longer distance with a larger cell shrinks all of reciprocal space, and the residuals with it. That
     // is no better a fit, so the shrinking of the residual is taken out of the derivative. Otherwise the
@@ -80,7 +86,7 @@ GeometryEquations equations_of(const Experiment& experiment, const CrystalSpots&
     GeometryEquations::ChangesOfQ changes;
     for (int i = 0; const Vec3 change : derivatives) changes.col(i++) = to_eigen(change);
     if (!turns) changes.rightCols<2>().setZero();
-    equations.add(to_vector(member.index), changes, residual, precision * weight);
+    equations.add(to_vector(member.index), changes, residual, precision);
   }
   return equations;
 }

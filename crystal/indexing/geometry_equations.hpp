@@ -12,6 +12,14 @@ namespace braggd {
 constexpr int correction_size = std::tuple_size_v<GeometryCorrection>;
 using GeometryEquations = NormalEquations<correction_size>;
 
+struct WeightedResidual {
+  Vec3 residual;   // A h - q
+  Mat3 precision;  // times the member's weight, which is lower for an outlier
+};
+
+WeightedResidual weighted_residual(const CrystalSpots& crystal, const CrystalSpots::Member& member,
+                                   const ReciprocalSpot& reciprocal_spot);
+
 /// The equations for the crystal's A matrix and a step of the geometry.
 GeometryEquations equations_of(const Experiment& experiment, const CrystalSpots& crystal);
 

@@ -130,11 +130,11 @@ std::array<Vec3, 7> changes_of_q(const Experiment& experiment, const SpotCentroi
   const Geometry& geometry = experiment.geometry;
   const DetectorPose& pose = geometry.detector.pose;
   const Mat3 to_angle_zero = experiment.goniometer.rotation_to_zero(place.frame);
-  const Vec3 position = lab_position_mm(geometry.detector, place.centre);
+  const Vec3 position = lab_position_mm(plane_at(geometry, place.centre), place.centre);
   const Vec3 lever = position - beam_spot_mm(geometry);
   const Vec3 q = scattering_vector(geometry, unit(position));
   const auto moved = [&](Vec3 step_mm) {
-    return to_angle_zero * change_of_q(geometry, place.centre, step_mm);
+    return to_angle_zero * change_of_q(geometry.wavelength, position, step_mm);
   };
   const auto [first, second] = swing_axes(experiment.goniometer);
   return {moved(pose.fast),

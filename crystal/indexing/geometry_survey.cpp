@@ -54,7 +54,7 @@ GeometrySurvey::GeometrySurvey(const SpotList& list, LatticeSearch& search, IceR
     hints_.push_back({*centre, background_sigma_per_edge * std::max(detector.width, detector.height), 0});
   hints_.push_back({stated, sound_sigma_px, 0});
   hints_.push_back({stated, usual_header_errors.beam_centre_px, -4});
-  hints_.push_back({{stated.y, stated.x}, sound_sigma_px, -3});
+  if (!list.experiment.geometry.table) hints_.push_back({{stated.y, stated.x}, sound_sigma_px, -3});
 }
 
 std::optional<GeometryCorrection> GeometrySurvey::find() {
@@ -69,11 +69,12 @@ std::optional<GeometryCorrection> GeometrySurvey::find() {
     search_near(centred_on(centre, 0));
   };
   for (const Hint& hint : hints_) search_once(hint.centre);
-  const auto has_lattice = [&] { return best_ && best_->explains_most; };
-  if (!has_lattice())
+  // An image of several panels says nothing of where they are.
+  const auto tries_more = [&] { return !header.table && !(best_ && best_->explains_most); };
+  if (tries_more())
     search_once(
         {static_cast<float>(header.detector.width) / 2, static_cast<float>(header.detector.height) / 2});
-  if (const auto centre = has_lattice() ? std::nullopt : centre_of_spots(header.detector, list_.spots))
+  if (const auto centre = tries_more() ? centre_of_spots(header.detector, list_.spots) : std::nullopt)
     search_once(*centre);
   constexpr int most_moves = 2;  // the first is only rough if the origin was far off
   for (int move = 0; move < most_moves && best_ && !is_done(); ++move) {
@@ -160,7 +161,8 @@ void GeometrySurvey::search_near(const GeometryCorrection& guess) {
   for (const PixelPosition shift : clues.shifts) try_shift(shift);
   // There may be no lattice point near the guess. A spot then stands in for the origin.
   if (clues.lattice_spot && !(best_ && best_->explains_most)) {
-    const PixelPosition at = wedge_[spots[*clues.lattice_spot].spot].centre;
+    const PixelPosition at = recorded_position(
+        geometry.detector, ray_to(geometry, wedge_[spots[*clues.lattice_spot].spot].centre));
     const PixelPosition centre = beam_centre(geometry);
     try_shift({centre.x - at.x, centre.y - at.y});
   }

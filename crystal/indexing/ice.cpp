@@ -115,7 +115,7 @@ IceRings rings_shown_by(const std::vector<ReciprocalSpot>& reciprocal_spots) {
 
 }  // namespace
 
-bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape,
+bool touches_ice_ring(IceRings rings, const GeometryView& geometry, float inverse_d, Covariance shape,
                       float sigmas) {
   if (rings.none()) return false;
   const float reach =

@@ -15,7 +15,7 @@ IceRings remove_ice(std::vector<ReciprocalSpot>& reciprocal_spots, IceRings know
 
 /// Whether a spot of this shape, at `inverse_d` in 1/angstrom, touches any of the `rings` within `sigmas`.
 /// The spot's narrowest width is taken, since an arc is long only along its ring.
-bool touches_ice_ring(IceRings rings, const Geometry& geometry, float inverse_d, Covariance shape,
+bool touches_ice_ring(IceRings rings, const GeometryView& geometry, float inverse_d, Covariance shape,
                       float sigmas);
 
 /// The ice rings that stand out from the background, which they do even if they are too smooth to have spots.

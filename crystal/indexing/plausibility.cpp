@@ -54,11 +54,11 @@ bool has_patterned_errors(const LatticeFit& fit, std::span<const ReciprocalSpot>
   std::vector<std::pair<Vec3, Vec3>> misses;  // each spot's q, and its residual along the detector
   float lengths = 0;
   float total = 0;
-  for (const IndexedSpot& spot : even_sample(fit.indexed, sampled_spots)) {
-    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[spot.reciprocal_spot];
-    const PixelPosition miss = miss_px(fit, reciprocal_spot, spot.index);
+  const std::vector<IndexedSpot> sample = even_sample(fit.indexed, sampled_spots);
+  for (const PixelPosition miss : misses_within_panels(fit, sample, reciprocal_spots)) {
+    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[sample[misses.size()].reciprocal_spot];
     misses.emplace_back(reciprocal_spot.q,
-                        reciprocal_spot.per_fast_px * miss.x + reciprocal_spot.per_slow_px * miss.y);
+                        reciprocal_spot.per_x_px * miss.x + reciprocal_spot.per_y_px * miss.y);
     lengths += dot(reciprocal_spot.q, reciprocal_spot.q);
     total += dot(misses.back().second, misses.back().second);
   }

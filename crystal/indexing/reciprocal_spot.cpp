@@ -7,25 +7,35 @@
 namespace braggd {
 namespace {
 
-/// Its callees are inlined, so that the two calls of `change_of_q` share their common terms.
+/// Its callees are inlined, so that the calls of `change_of_q` share their common terms.
 BRAGGD_VECTORISED ReciprocalSpot reciprocal_spot_at(const Experiment& experiment, PixelPosition at,
                                                     const Mat3& to_angle_zero) {
   const Geometry& geometry = experiment.geometry;
-  const Detector& detector = geometry.detector;
-  const Vec3 ray = ray_to(detector, at);
+  const int panel = geometry.table ? panel_number(geometry.table->panels, at) : -1;
+  const Detector plane =
+      panel < 0 ? geometry.detector : plane_of(geometry.detector, geometry.table->panels[panel]);
+  const Vec3 ray = ray_to(plane, at);
   const Vec3 q = to_angle_zero * scattering_vector(geometry, ray);
-  return {q, to_angle_zero * ray, cross(experiment.goniometer.rotation_per_frame(), q),
-          to_angle_zero * change_of_q(geometry, at, detector.pose.fast * detector.pixel_fast_mm),
-          to_angle_zero * change_of_q(geometry, at, detector.pose.slow * detector.pixel_slow_mm)};
+  const Vec3 position_mm = lab_position_mm(plane, at);
+  const auto per_px = [&](Vec3 edge, float pixel_mm) {
+    return to_angle_zero * change_of_q(geometry.wavelength, position_mm, edge * pixel_mm);
+  };
+  ReciprocalSpot spot{q, to_angle_zero * ray, cross(experiment.goniometer.rotation_per_frame(), q),
+                      per_px(geometry.detector.pose.fast, plane.pixel_fast_mm),
+                      per_px(geometry.detector.pose.slow, plane.pixel_slow_mm)};
+  if (panel < 0) return spot;
+  spot.panel = panel;
+  spot.per_x_px = per_px(plane.pose.fast, plane.pixel_fast_mm);
+  spot.per_y_px = per_px(plane.pose.slow, plane.pixel_slow_mm);
+  return spot;
 }
 
 }  // namespace
 
-Vec3 change_of_q(const Geometry& geometry, PixelPosition at, Vec3 step_mm) {
-  const Vec3 position = lab_position_mm(geometry.detector, at);
-  const float length_squared = dot(position, position);
-  return (step_mm - position * (dot(position, step_mm) / length_squared)) /
-         (geometry.wavelength * std::sqrt(length_squared));
+Vec3 change_of_q(float wavelength, Vec3 position_mm, Vec3 step_mm) {
+  const float length_squared = dot(position_mm, position_mm);
+  return (step_mm - position_mm * (dot(position_mm, step_mm) / length_squared)) /
+         (wavelength * std::sqrt(length_squared));
 }
 
 ReciprocalSpot to_reciprocal_spot(const Experiment& experiment, const SpotCentroid& place) {

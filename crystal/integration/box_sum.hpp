@@ -28,9 +28,11 @@ BRAGGD_HD inline Reflection with_intensity(Reflection reflection, const ShoeboxI
 /// Fills in the intensities, background and state of a predicted reflection. Only the team's first member
 /// gets the result.
 template <class Team>
-BRAGGD_HD Reflection box_sum(const ImageView& image, const SpotShape& shape, const Reflection& reflection) {
-  const ShoeboxSlice slice =
-      still_slice(shape_at(shape, reflection.centre), reflection.centre, still_radii());
+BRAGGD_HD Reflection box_sum(const ImageView& whole, const IntegrationPlan& plan,
+                             const Reflection& reflection) {
+  const ImageView image = on_panel(whole, panel_box_at(plan.geometry.panels, reflection.centre));
+  const ShoeboxSlice slice = still_slice(shape_at(plan.shape, place_of(plan.geometry, reflection.centre)),
+                                         reflection.centre, still_radii());
   ShoeboxSums sums;
   add_levels<Team>(image, slice, {}, still_radii(), sums);
   add_ring<Team>(image, slice, {}, still_radii(), sums);

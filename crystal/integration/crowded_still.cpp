@@ -18,8 +18,7 @@ bool has_close_spots(const IntegrationPlan& plan) {
   const Mat3 reduced = niggli_axes(plan.a_matrix);
   const float spacing_px = std::min({norm(reduced.a), norm(reduced.b), norm(reduced.c)}) *
                            plan.geometry.wavelength * distance_mm(detector) / detector.pixel_fast_mm;
-  const Covariance halfway_out = shape_at(
-      plan.shape, {plan.shape.centre.x + static_cast<float>(detector.width) / 4, plan.shape.centre.y});
+  const Covariance halfway_out = shape_at(plan.shape, {{static_cast<float>(detector.width) / 4, 0}});
   return spacing_px < 2 * still_radii().signal * std::sqrt(std::max(halfway_out.xx, halfway_out.yy));
 }
 
@@ -31,10 +30,15 @@ std::vector<PredictedReflection> still_predictions(std::span<const IndexedCrysta
     const IntegrationPlan& plan = plans[i];
     const Mat3 a_matrix = plan.a_matrix * transposed(dual(plan.to_conventional));
     for (const Reflection& each : crystals[i].reflections) {
-      const Covariance shape = shape_at(plan.shape, each.centre);
+      const SpotPlace place = place_of(plan.geometry, each.centre);
+      const Covariance shape = shape_at(plan.shape, place);
       const bool is_on_ring = touches_ice_ring(ice, plan.geometry, norm(a_matrix * to_vector(each.index)),
                                                shape, still_radii().ring_outer);
-      predictions.push_back({.centre = each.centre, .shape = shape, .flank = is_on_ring ? flanks : 0});
+      predictions.push_back({.centre = each.centre,
+                             .shape = shape,
+                             .flank = is_on_ring ? flanks : 0,
+                             .from_beam = place.from_beam,
+                             .panel = panel_box_at(plan.geometry.panels, each.centre)});
     }
   }
   return predictions;
@@ -59,8 +63,7 @@ ShoeboxIntensity fit_with_neighbours(const ShoeboxPlan& plan, const PlanSums& su
 void resolve_overlaps_and_ice(std::span<IndexedCrystal> crystals, std::span<const IntegrationPlan> plans,
                               IceRings ice, Lane& lane, int image) {
   if (crystals.empty() || (crystals.size() == 1 && ice.none() && !has_close_spots(plans.front()))) return;
-  const ShoeboxPlan plan =
-      with_neighbours(still_predictions(crystals, plans, ice), still_radii(), plans.front().shape.centre);
+  const ShoeboxPlan plan = with_neighbours(still_predictions(crystals, plans, ice), still_radii());
   const PlanSums sums = lane.sum_still_shoeboxes(image, plan);
   int prediction = 0;
   for (IndexedCrystal& crystal : crystals) {

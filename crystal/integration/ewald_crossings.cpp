@@ -43,24 +43,32 @@ std::optional<Crossing> crossing_at(const Experiment& experiment, Vec3 q, double
   q = turned(q, experiment.goniometer.axis, static_cast<float>(std::cos(angle_rad)),
              static_cast<float>(std::sin(angle_rad)));
   const Vec3 ray = unit(geometry.beam / geometry.wavelength + q);
-  const PixelPosition centre = recorded_position(geometry.detector, ray);
+  const auto [centre, panel] = hit_of(geometry, ray);
   const float zeta = std::fabs(dot(experiment.goniometer.axis, unit(cross(ray, geometry.beam))));
-  if (!contains(geometry.detector, centre) || !(zeta >= least_zeta)) return std::nullopt;
+  if (panel < 0 || !(zeta >= least_zeta)) return std::nullopt;
   return Crossing{.centre = centre,
                   .ray = ray,
                   .inverse_d = norm(q),
-                  .speed = std::fabs(dot(cross(experiment.goniometer.rotation_per_frame(), q), ray))};
+                  .speed = std::fabs(dot(cross(experiment.goniometer.rotation_per_frame(), q), ray)),
+                  .place = place_of(geometry, centre)};
 }
 
 }  // namespace
 
 float max_inverse_d_of(const Geometry& geometry) {
-  const auto width = static_cast<float>(geometry.detector.width);
-  const auto height = static_cast<float>(geometry.detector.height);
+  const GeometryView view = geometry;
   float max_inverse_d = 0;
-  for (const PixelPosition corner : {PixelPosition{0, 0}, {width, 0}, {0, height}, {width, height}})
-    max_inverse_d =
-        std::max(max_inverse_d, norm(scattering_vector(geometry, ray_to(geometry.detector, corner))));
+  const auto take_corners = [&](const Detector& plane, const PixelBox& box) {
+    for (const int x : {box.x0, box.x1 + 1}) {
+      for (const int y : {box.y0, box.y1 + 1}) {
+        const Vec3 ray = ray_to(plane, {static_cast<float>(x), static_cast<float>(y)});
+        max_inverse_d = std::max(max_inverse_d, norm(scattering_vector(view, ray)));
+      }
+    }
+  };
+  if (view.panels.empty())
+    take_corners(view.detector, whole_image({view.detector.width, view.detector.height}));
+  for (const Panel& panel : view.panels) take_corners(plane_of(view.detector, panel), panel.box);
   return max_inverse_d;
 }
 
@@ -96,8 +104,8 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
   return crossings;
 }
 
-float detected_share(const Geometry& geometry, float polarisation, Vec3 ray) {
-  const Detector& detector = geometry.detector;
+float detected_share(const GeometryView& geometry, float polarisation, Vec3 ray) {
+  const Detector detector = plane_along(geometry, ray);
   const Vec3 horizontal = unit(cross({0, 1, 0}, geometry.beam));
   const float polarisation_factor =
       polarisation * (1 - square(dot(ray, horizontal))) +

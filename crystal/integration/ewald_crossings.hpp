@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/experiment/lattice.hpp"
+#include "model/experiment/panels.hpp"
 #include "model/experiment/spot_list.hpp"
 
 namespace braggd {
@@ -16,9 +17,10 @@ struct Crossing {
   Vec3 ray;           // unit vector along the diffracted beam
   float inverse_d{};  // 1/angstrom
   float speed{};      // through the Ewald sphere, in 1/angstrom per frame
+  SpotPlace place;
 };
 
-/// The largest 1/d on the detector, which is that of its furthest corner.
+/// The largest 1/d on the detector, which is that of its panels' furthest corner.
 float max_inverse_d_of(const Geometry& geometry);
 
 /// The crossings at frame positions in [from, to) whose rays hit the detector, sorted by index. Reflections
@@ -28,7 +30,7 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
 
 /// The polarisation factor P times the sensor's efficiency Q. `polarisation` is the fraction of the beam that
 /// is polarised horizontally.
-float detected_share(const Geometry& geometry, float polarisation, Vec3 ray);
+float detected_share(const GeometryView& geometry, float polarisation, Vec3 ray);
 
 /// The correction 1 / (P Q) for a still's reflection at `q`.
 inline float still_correction(const Geometry& geometry, float polarisation, Vec3 q) {

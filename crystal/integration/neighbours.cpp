@@ -80,19 +80,19 @@ float extent_px(const PredictedReflection& own, float sigmas) {
 
 }  // namespace
 
-ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions, ShoeboxRadii radii,
-                            PixelPosition beam) {
+ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions, ShoeboxRadii radii) {
   const Bands bands(predictions);
   float widest_tail_px = 0;
   for (const PredictedReflection& each : predictions)
     widest_tail_px = std::max(widest_tail_px, extent_px(each, radii.ring_inner));
-  ShoeboxPlan plan{.first_neighbour = {0}, .first_overlap = {0}, .radii = radii, .beam = beam};
+  ShoeboxPlan plan{.first_neighbour = {0}, .first_overlap = {0}, .radii = radii};
   for (const PredictedReflection& own : predictions) {
     int overlaps = 0;
     bands.for_each_near(
         own.centre, extent_px(own, outermost_radius(own, radii)) + widest_tail_px, [&](int number) {
           const PredictedReflection& other = predictions[number];
-          if (&other == &own || other.first > own.last + own.flank || other.last < own.first - own.flank ||
+          if (&other == &own || other.panel != own.panel || other.first > own.last + own.flank ||
+              other.last < own.first - own.flank ||
               !may_touch(own, outermost_radius(own, radii), other, radii.ring_inner))
             return;
           plan.neighbours.push_back(number);

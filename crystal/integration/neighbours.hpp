@@ -8,8 +8,7 @@
 namespace braggd {
 
 /// Lists each predicted reflection's neighbours: the reflections whose signal may reach its signal pixels,
-/// its flanks or its background ring. `beam` matters only for a still with flanks.
-ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions, ShoeboxRadii radii,
-                            PixelPosition beam = {});
+/// its flanks or its background ring.
+ShoeboxPlan with_neighbours(std::vector<PredictedReflection> predictions, ShoeboxRadii radii);
 
 }  // namespace braggd

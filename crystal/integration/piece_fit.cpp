@@ -18,6 +18,23 @@ struct TurnEquations {
   [[nodiscard]] Vec3 step() const { return dual(normal) * gradient; }
 };
 
+/// The least-squares equation of the slide's share.
+struct SlideEquation {
+  float normal{}, gradient{};
+
+  void add(Vec3 miss, PixelPosition slide, Covariance metric, float weight) {
+    const PixelPosition pull{metric.xx * slide.x + metric.xy * slide.y,
+                             metric.xy * slide.x + metric.yy * slide.y};
+    normal += weight * (pull.x * slide.x + pull.y * slide.y);
+    gradient += weight * (pull.x * miss.x + pull.y * miss.y);
+  }
+  [[nodiscard]] float improved(float share) const {
+    constexpr float restraint =
+        1 / square(0.5F);  // towards 1, which holds while the slides are too small to see
+    return std::clamp(share + (gradient + restraint * (1 - share)) / (normal + restraint), 0.0F, 1.0F);
+  }
+};
+
 /// One piece's share of some counts, as sums about the piece's predicted position.
 struct PieceMoments {
   float weight{};
@@ -107,20 +124,27 @@ class PieceMixture {
   }
 
   [[nodiscard]] Gaussian gaussian_of(const Crossing& crossing) const {
-    const Covariance shape = shape_at(widths_.shape, crossing.centre);
+    const Covariance shape = shape_at(widths_.shape, crossing.place);
     const float frame_variance = rocking_variance(crossing) + 1.0F / 12;
     constexpr float two_pi = 2 * std::numbers::pi_v<float>;
     return {inverse(shape), frame_variance,
             1 / (two_pi * std::sqrt(two_pi * determinant(shape) * frame_variance))};
   }
 
-  /// A piece's x and y on a frame, and its frame position counted from that frame's middle.
-  [[nodiscard]] Vec3 centre_on_frame(const RockingCurve& curve, Vec3 shift, int frame) const {
+  /// Where a piece lies on one frame.
+  struct PieceOnFrame {
+    Vec3 centre;          // x, y, and the frame position counted from that frame's middle
+    PixelPosition slide;  // the part of x and y that is due to the slide, if its share were 1
+  };
+
+  [[nodiscard]] PieceOnFrame piece_on_frame(const RockingCurve& curve, Vec3 shift, int frame) const {
     const float centre_frame = static_cast<float>(curve.crossing.frame) + shift.z;
     const PixelPosition slide =
         slide_on_frame(curve.slide_px, centre_frame, widths_.sigma_frames(curve.crossing), frame);
-    return {curve.crossing.centre.x + shift.x + slide.x, curve.crossing.centre.y + shift.y + slide.y,
-            centre_frame - static_cast<float>(frame) - 0.5F};
+    const PixelPosition slid = widths_.learnt_slide(slide);
+    return {{curve.crossing.centre.x + shift.x + slid.x, curve.crossing.centre.y + shift.y + slid.y,
+             centre_frame - static_cast<float>(frame) - 0.5F},
+            slide};
   }
 
   /// The expectation step: divides a curve's counts among the pieces and the strays.
@@ -131,8 +155,9 @@ class PieceMixture {
     const std::array shares{1 - widths_.second_share, widths_.second_share};
     std::array<PieceMoments, 2> pieces{};
     for (RockingCurve::Part& part : curve.parts) {
-      const std::array centres{centre_on_frame(curve, shifts[0], part.frame),
-                               centre_on_frame(curve, shifts[1], part.frame)};
+      const std::array placed{piece_on_frame(curve, shifts[0], part.frame),
+                              piece_on_frame(curve, shifts[1], part.frame)};
+      const std::array centres{placed[0].centre, placed[1].centre};
       const float weight = part.counts / curve.total / 4;
       float strays = 0;
       for (const PixelPosition point : sigma_points(part)) {
@@ -146,8 +171,11 @@ class PieceMixture {
         };
         const std::array densities{density_of(0), is_split() ? density_of(1) : 0};
         const float density = densities[0] + densities[1] + stray_density;
-        for (const int piece : {0, 1})
-          pieces.at(piece).add(at - centres.at(piece), weight * densities.at(piece) / density);
+        for (const int piece : {0, 1}) {
+          const float share = weight * densities.at(piece) / density;
+          pieces.at(piece).add(at - centres.at(piece), share);
+          slides_.add(at - centres.at(piece), placed.at(piece).slide, gaussian.inverse_shape, share);
+        }
         likelihood_ += weight * std::log(density);
         strays += stray_density / density / 4;
       }
@@ -161,12 +189,13 @@ class PieceMixture {
     return pieces;
   }
 
-  static void add_turn(TurnEquations& equations, const RockingCurve& curve, const Gaussian& gaussian,
-                       const PieceMoments& piece) {
+  void add_turn(TurnEquations& equations, const RockingCurve& curve, const Gaussian& gaussian,
+                const PieceMoments& piece) const {
     // On a given frame, a later piece has slid less far.
     TurnResponse response = curve.response;
-    response.x_px = response.x_px - response.frames * curve.slide_px.x;
-    response.y_px = response.y_px - response.frames * curve.slide_px.y;
+    const PixelPosition slide_px = widths_.learnt_slide(curve.slide_px);
+    response.x_px = response.x_px - response.frames * slide_px.x;
+    response.y_px = response.y_px - response.frames * slide_px.y;
     const Covariance& metric = gaussian.inverse_shape;
     const Vec3 by_x = response.x_px * metric.xx + response.y_px * metric.xy;
     const Vec3 by_y = response.x_px * metric.xy + response.y_px * metric.yy;
@@ -191,7 +220,7 @@ class PieceMixture {
         return (pieces[0].on_detector.*part + pieces[1].on_detector.*part) / weight;
       };
       sums.shapes.push_back({{mean(&Covariance::xx), mean(&Covariance::xy), mean(&Covariance::yy)},
-                             curve.crossing.centre,
+                             curve.crossing.place,
                              weight});
       if (!is_split()) continue;
       const float rocking_share = rocking_variance(curve.crossing) / gaussian.frame_variance;
@@ -212,8 +241,10 @@ class PieceMixture {
     constexpr float least_share = 0.01F;  // keeps both pieces in the mixture
     Sums sums;
     likelihood_ = curves_ = 0;
+    slides_ = {};
     for (std::size_t sector = 0; sector < sectors_.size(); ++sector) take_sector(sector, sums);
     if (!sums.shapes.empty()) widths_.shape = improved_shape(widths_.shape, sums.shapes);
+    widths_.slide_share = slides_.improved(widths_.slide_share);
     if (!(sums.frames_expected > 0)) return;
     widths_.split_rad = widths_.split_rad + sums.split.step();
     widths_.second_share =
@@ -224,6 +255,7 @@ class PieceMixture {
   std::span<SectorCurves> sectors_;
   SpotWidths widths_;
   std::vector<Vec3> offsets_;  // by sector
+  SlideEquation slides_;
   double likelihood_{};
   int curves_{};
 };

@@ -52,14 +52,14 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
         return norm(reciprocal_spots[each.reciprocal_spot].q);
       }));
 
-  const PixelPosition centre = beam_centre(plan.geometry);
   std::vector<ShapeSample> samples;
   for (const IndexedSpot& indexed : fit.indexed) {
     const ReciprocalSpot& reciprocal_spot = reciprocal_spots[indexed.reciprocal_spot];
-    samples.push_back(
-        shape_sample(spots[reciprocal_spot.spot], miss_px(fit, reciprocal_spot, indexed.index)));
+    const Spot& spot = spots[reciprocal_spot.spot];
+    samples.push_back(shape_sample(spot, place_of(plan.geometry, spot.centre),
+                                   miss_px(fit, reciprocal_spot, indexed.index)));
   }
-  plan.shape = fit_shape(std::move(samples), centre);
+  plan.shape = fit_shape(std::move(samples));
   return plan;
 }
 

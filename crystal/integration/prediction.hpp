@@ -49,17 +49,17 @@ BRAGGD_HD inline bool predict(const IntegrationPlan& plan, Vec3 index, Reflectio
   // The spot lies at the centre of the section that the Ewald sphere cuts through the lattice point's
   // Gaussian.
   const Vec3 to_sphere = (covariance + travel_covariance(travel)) * ray;
-  reflection.centre =
-      recorded_position(plan.geometry.detector, unit(outgoing - to_sphere * (offset / dot(ray, to_sphere))));
+  const PanelHit hit = hit_of(plan.geometry, unit(outgoing - to_sphere * (offset / dot(ray, to_sphere))));
+  reflection.centre = hit.at;
   reflection.index = nearest_index(plan.to_conventional * index);
   reflection.ewald_offset = offset;
-  return contains(plan.geometry.detector, reflection.centre);
+  return hit.panel >= 0;
 }
 
 /// Calls `visit(index)` for the lattice points of one row that lie within `range.margin` of the Ewald sphere.
 /// The row's chord through the inside of that shell is skipped.
 template <class Visit>
-BRAGGD_HD void for_each_near_sphere(const Geometry& geometry, const Mat3& a_matrix,
+BRAGGD_HD void for_each_near_sphere(const GeometryView& geometry, const Mat3& a_matrix,
                                     const PredictionRange& range, int row, Visit visit) {
   const int h = row / (2 * range.max_k + 1) - range.max_h;
   const int k = row % (2 * range.max_k + 1) - range.max_k;

@@ -52,7 +52,6 @@ struct ShoeboxPlanView {
   const int* neighbours{};
   const int* first_overlap{};
   ShoeboxRadii radii;
-  PixelPosition beam;
   ShoeboxSums* shoeboxes{};
   OverlapSums* overlaps{};
 };
@@ -169,22 +168,24 @@ template <class Team, class Image>
 BRAGGD_HD void add_flanks_along_ring(const Image& image, const ShoeboxPlanView& plan, int prediction,
                                      const NearbySlices& nearby) {
   const PredictedReflection& own = plan.predictions[prediction];
-  const Vec3 from_beam{own.centre.x - plan.beam.x, own.centre.y - plan.beam.y, 0};
+  const Vec3 from_beam{own.from_beam.x, own.from_beam.y, 0};
   for (int step = -own.flank; step <= own.flank; ++step) {
     if (step == 0) continue;
     const float angle_rad = static_cast<float>(step) * flank_step_px(own, plan.radii) / norm(from_beam);
-    const Vec3 moved = turned(from_beam, {0, 0, 1}, std::cos(angle_rad), std::sin(angle_rad));
-    add_flank<Team>(image, still_slice(own.shape, {plan.beam.x + moved.x, plan.beam.y + moved.y}, plan.radii),
+    const Vec3 moved = turned(from_beam, {0, 0, 1}, std::cos(angle_rad), std::sin(angle_rad)) - from_beam;
+    add_flank<Team>(image,
+                    still_slice(own.shape, {own.centre.x + moved.x, own.centre.y + moved.y}, plan.radii),
                     nearby, plan.radii, plan.shoeboxes[prediction]);
   }
 }
 
 /// Adds one image's part of a prediction's shoebox. `slices` has every prediction's slice on that image.
 template <class Team, class Image>
-BRAGGD_HD void add_slice(const Image& image, const ShoeboxPlanView& plan, const ShoeboxSlice* slices,
+BRAGGD_HD void add_slice(const Image& whole, const ShoeboxPlanView& plan, const ShoeboxSlice* slices,
                          int prediction) {
   const ShoeboxSlice slice = slices[prediction];
   if (slice.role == SliceRole::none) return;
+  const Image image = on_panel(whole, plan.predictions[prediction].panel);
   const int first = plan.first_neighbour[prediction];
   const int first_overlap = plan.first_overlap[prediction];
   const NearbySlices nearby{slices, plan.neighbours + first, plan.first_neighbour[prediction + 1] - first,

@@ -20,13 +20,21 @@ constexpr ShoeboxRadii rotation_radii{.signal = 4.4F, .ring_inner = 4.4F, .ring_
 /// With fewer pixels than this, a ring's mean is too uncertain, and the reflection is not merged.
 constexpr int fewest_background_pixels = 12;
 
-/// The covariance of a spot at `centre`, in square pixels.
-BRAGGD_HD inline Covariance shape_at(const SpotShape& shape, PixelPosition centre) {
-  const float dx = centre.x - shape.centre.x;
-  const float dy = centre.y - shape.centre.y;
-  return {shape.core.xx + shape.radial * dx * dx + shape.tangential * dy * dy,
-          shape.core.xy + (shape.radial - shape.tangential) * dx * dy,
-          shape.core.yy + shape.radial * dy * dy + shape.tangential * dx * dx};
+/// A covariance along the reference plane's edges, as it lies on a spot's own panel.
+BRAGGD_HD inline Covariance on_own_panel(Covariance c, const SpotPlace& place) {
+  const PixelPosition x = place.reference_x, y = place.reference_y;
+  return {c.xx * x.x * x.x + 2 * c.xy * x.x * y.x + c.yy * y.x * y.x,
+          c.xx * x.x * x.y + c.xy * (x.x * y.y + x.y * y.x) + c.yy * y.x * y.y,
+          c.xx * x.y * x.y + 2 * c.xy * x.y * y.y + c.yy * y.y * y.y};
+}
+
+/// The covariance of a spot, in square pixels of its panel.
+BRAGGD_HD inline Covariance shape_at(const SpotShape& shape, const SpotPlace& place) {
+  const auto [dx, dy] = place.from_beam;
+  const Covariance core = on_own_panel(shape.core, place);
+  return {core.xx + shape.radial * dx * dx + shape.tangential * dy * dy,
+          core.xy + (shape.radial - shape.tangential) * dx * dy,
+          core.yy + shape.radial * dy * dy + shape.tangential * dx * dx};
 }
 
 BRAGGD_INLINE float determinant(Covariance c) { return c.xx * c.yy - square(c.xy); }

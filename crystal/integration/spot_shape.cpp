@@ -51,10 +51,10 @@ class Whitener {
 
 }  // namespace
 
-ShapeSample shape_sample(const Spot& spot, PixelPosition miss_px) {
+ShapeSample shape_sample(const Spot& spot, const SpotPlace& place, PixelPosition miss_px) {
   return {{spot.shape.xx + square(miss_px.x), spot.shape.xy + miss_px.x * miss_px.y,
            spot.shape.yy + square(miss_px.y)},
-          spot.centre,
+          place,
           spot.saturated ? 0 : spot.intensity};
 }
 
@@ -65,11 +65,12 @@ SpotShape improved_shape(const SpotShape& shape, std::span<const ShapeSample> sa
   Eigen::Matrix<float, 5, 5> normal = ridge * Eigen::Matrix<float, 5, 5>::Identity();
   Eigen::Matrix<float, 5, 1> right = Eigen::Matrix<float, 5, 1>::Zero();
   for (const ShapeSample& sample : samples) {
-    const Whitener whitened(shape_at(shape, sample.centre));
-    const float x = (sample.centre.x - shape.centre.x) / unit_px;
-    const float y = (sample.centre.y - shape.centre.y) / unit_px;
+    const Whitener whitened(shape_at(shape, sample.place));
+    const float x = sample.place.from_beam.x / unit_px;
+    const float y = sample.place.from_beam.y / unit_px;
     Eigen::Matrix<float, 3, 5> terms;
-    terms << whitened({1, 0, 0}), whitened({0, 1, 0}), whitened({0, 0, 1}), whitened({x * x, x * y, y * y}),
+    const auto of_core = [&](Covariance part) { return whitened(on_own_panel(part, sample.place)); };
+    terms << of_core({1, 0, 0}), of_core({0, 1, 0}), of_core({0, 0, 1}), whitened({x * x, x * y, y * y}),
         whitened({y * y, -x * y, x * x});
     normal += sample.weight * terms.transpose().lazyProduct(terms);
     right += sample.weight * terms.transpose() * whitened(sample.moments);
@@ -84,14 +85,14 @@ SpotShape improved_shape(const SpotShape& shape, std::span<const ShapeSample> sa
     fitted = normal.ldlt().solve(right);
   }
   return {well_formed({fitted[0], fitted[1], fitted[2]}), fitted[3] / square(unit_px),
-          fitted[4] / square(unit_px), shape.centre};
+          fitted[4] / square(unit_px)};
 }
 
-SpotShape fit_shape(std::vector<ShapeSample> samples, PixelPosition beam) {
+SpotShape fit_shape(std::vector<ShapeSample> samples) {
   keep_reliable(samples);
   for (ShapeSample& sample : samples) sample.weight = 1;
   // The first step, from a round spot of one size everywhere, is plain least squares.
-  return improved_shape(improved_shape({.core = {1, 0, 1}, .centre = beam}, samples), samples);
+  return improved_shape(improved_shape({.core = {1, 0, 1}}, samples), samples);
 }
 
 }  // namespace braggd

@@ -10,16 +10,16 @@ namespace braggd {
 
 struct ShapeSample {
   Covariance moments;  // about the predicted position, so as to include errors of prediction
-  PixelPosition centre;
+  SpotPlace place;
   float weight{};
 };
 
 /// `miss_px` is the offset between the spot's centroid and its predicted position. The sample's weight is the
 /// spot's intensity, or 0 if it is saturated.
-ShapeSample shape_sample(const Spot& spot, PixelPosition miss_px);
+ShapeSample shape_sample(const Spot& spot, const SpotPlace& place, PixelPosition miss_px);
 
 /// Fits the shape to the brighter half of the spots, weighted equally. `samples` must not be empty.
-SpotShape fit_shape(std::vector<ShapeSample> samples, PixelPosition beam);
+SpotShape fit_shape(std::vector<ShapeSample> samples);
 
 /// One step of Fisher's scoring from `shape`, towards the shape that makes the weighted samples likeliest.
 SpotShape improved_shape(const SpotShape& shape, std::span<const ShapeSample> samples);

@@ -28,11 +28,16 @@ PixelPosition slide_of(const Experiment& experiment, const Crossing& crossing);
 
 struct SpotWidths {
   SpotShape shape;
-  float point_sigma{};   // 1/angstrom: a lattice point's width due to the finite mosaic blocks
-  float mosaic_rad{};    // one sigma: mosaic spread and the beam's divergence
-  float tail_share{};    // the fraction of a rocking curve that is in its wider tails
-  float second_share{};  // the smaller piece's fraction of a split crystal; 0 if the crystal is whole
-  Vec3 split_rad;        // the rotation vector from the larger piece to the smaller
+  float point_sigma{};    // 1/angstrom: a lattice point's width due to the finite mosaic blocks
+  float mosaic_rad{};     // one sigma: mosaic spread and the beam's divergence
+  float tail_share{};     // the fraction of a rocking curve that is in its wider tails
+  float slide_share = 1;  // of `slide_of`: only mosaic blocks slide, and a width may have other causes
+  float second_share{};   // the smaller piece's fraction of a split crystal; 0 if the crystal is whole
+  Vec3 split_rad;         // the rotation vector from the larger piece to the smaller
+
+  [[nodiscard]] PixelPosition learnt_slide(PixelPosition whole_px) const {
+    return {slide_share * whole_px.x, slide_share * whole_px.y};
+  }
 
   /// The standard deviation of a rocking curve's core, in frames.
   [[nodiscard]] float sigma_frames(const Crossing& crossing) const {

@@ -20,8 +20,7 @@ constexpr std::size_t curves_per_sector = 100;  // ample for the few parameters,
 /// Finds the crossing that a spot belongs to.
 class CrossingFinder {
  public:
-  CrossingFinder(std::span<const Crossing> crossings, PixelPosition beam)
-      : crossings_(crossings), beam_(beam) {
+  explicit CrossingFinder(std::span<const Crossing> crossings) : crossings_(crossings) {
     first_of_.reserve(crossings.size());
     for (int i = 0; i < std::ssize(crossings); ++i) first_of_.try_emplace(index_key(crossings[i].index), i);
   }
@@ -33,22 +32,20 @@ class CrossingFinder {
     const auto first = first_of_.find(index_key(index));
     if (first == first_of_.end()) return -1;
     const float furthest_px = prediction_error_px + std::sqrt(std::max(spot.shape.xx + spot.shape.yy, 0.0F));
-    const float radius_px = radius_of(spot.centre);
     for (int i = first->second; i < std::ssize(crossings_) && crossings_[i].index == index; ++i) {
-      if (std::fabs(radius_of(crossings_[i].centre) - radius_px) < furthest_px &&
-          are_within(crossings_[i].centre, spot.centre, furthest_px + widest_split_rad * radius_px))
+      const auto [x, y] = crossings_[i].place.from_beam;
+      const PixelPosition centre = crossings_[i].centre;
+      const float radius_px =
+          std::sqrt(square(x + spot.centre.x - centre.x) + square(y + spot.centre.y - centre.y));
+      if (std::fabs(std::sqrt(square(x) + square(y)) - radius_px) < furthest_px &&
+          are_within(centre, spot.centre, furthest_px + widest_split_rad * radius_px))
         return i;
     }
     return -1;
   }
 
  private:
-  [[nodiscard]] float radius_of(PixelPosition at) const {
-    return std::sqrt(square(at.x - beam_.x) + square(at.y - beam_.y));
-  }
-
   std::span<const Crossing> crossings_;
-  PixelPosition beam_;
   boost::unordered_flat_map<std::int64_t, int> first_of_;
 };
 
@@ -87,14 +84,14 @@ std::vector<RockingCurve> match_spots(const Experiment& experiment, std::span<co
                                       std::span<const Mat3> others, std::span<const Crossing> crossings,
                                       std::span<const SpotsOnFrame> frames) {
   const Geometry& geometry = experiment.geometry;
-  const CrossingFinder finder(crossings, beam_centre(geometry));
+  const CrossingFinder finder(crossings);
   std::vector<int> curve_of(crossings.size(), -1);
   std::vector<RockingCurve> curves;
   for (const auto& [frame, spots] : frames) {
     const std::vector<LatticeOnFrame> own = lattices_at(pieces, experiment.goniometer, frame);
     const std::vector<LatticeOnFrame> foreign = lattices_at(others, experiment.goniometer, frame);
     for (const Spot& spot : spots) {
-      const Vec3 q = scattering_vector(geometry, ray_to(geometry.detector, spot.centre));
+      const Vec3 q = scattering_vector(geometry, ray_to(geometry, spot.centre));
       const Vec3 travel = cross(experiment.goniometer.axis, q);
       if (!foreign.empty() && least_miss_squared(foreign, q, travel) < least_miss_squared(own, q, travel))
         continue;
@@ -154,18 +151,16 @@ SectorCurves sector_curves(std::vector<RockingCurve> curves, const Experiment& e
 }
 
 /// The rocking curve of an ordinary crystal, and the shape of each curve's brightest spot.
-SpotWidths first_widths(std::span<const RockingCurve> curves, PixelPosition beam) {
+SpotWidths first_widths(std::span<const RockingCurve> curves) {
   std::vector<ShapeSample> shapes;
   for (const RockingCurve& curve : curves) {
     const RockingCurve::Part& part = *std::ranges::max_element(curve.parts, {}, &RockingCurve::Part::counts);
-    shapes.push_back(
-        shape_sample({.centre = part.centre, .intensity = part.counts, .shape = part.moments},
-                     {part.centre.x - curve.crossing.centre.x, part.centre.y - curve.crossing.centre.y}));
+    shapes.push_back(shape_sample(
+        {.centre = part.centre, .intensity = part.counts, .shape = part.moments}, curve.crossing.place,
+        {part.centre.x - curve.crossing.centre.x, part.centre.y - curve.crossing.centre.y}));
   }
-  return {.shape = fit_shape(std::move(shapes), beam),
-          .point_sigma = 1e-4F,
-          .mosaic_rad = 0.002F,
-          .tail_share = 0.03F};
+  return {
+      .shape = fit_shape(std::move(shapes)), .point_sigma = 1e-4F, .mosaic_rad = 0.002F, .tail_share = 0.03F};
 }
 
 Mat3 turned_by(const Mat3& a_matrix, Vec3 turn_rad) {
@@ -198,12 +193,10 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
   sectors_.push_back(sector_curves(std::move(curves), experiment, frames));
   sectors_.back().offset_rad = offset;
 
-  const PixelPosition beam = beam_centre(experiment.geometry);
   if (!widths_) {
-    widths_ = first_widths(sectors_.back().curves, beam);
+    widths_ = first_widths(sectors_.back().curves);
     fit_rocking_curve(sectors_, /*is_rough=*/true, *widths_);
   }
-  widths_->shape.centre = beam;
   ++sectors_seen_;
   const bool searches = sectors_seen_ < sectors_per_search ? std::has_single_bit(sectors_seen_)
                                                            : sectors_seen_ % sectors_per_search == 0;

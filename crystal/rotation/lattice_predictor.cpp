@@ -79,20 +79,24 @@ std::vector<PredictedReflection> LatticePredictor::predictions_of(std::vector<Cr
 PredictedReflection LatticePredictor::prediction_of(const Crossing& crossing, float max_inverse_d,
                                                     const PredictionSettings& settings) const {
   const SpotWidths& widths = *learner_.widths();
-  const PixelPosition beam = widths.shape.centre;
+  // The azimuth is taken along the reference plane's edges, so that it goes on from one panel to the next.
+  const auto [from_beam, x, y] = crossing.place;
   PredictedReflection prediction{
       .index = crossing.index,
       .sweep = sweep_,
       .centre = crossing.centre,
-      .shape = shape_at(widths.shape, crossing.centre),
+      .shape = shape_at(widths.shape, crossing.place),
       .frame = static_cast<float>(crossing.frame),
       .sigma_frames = widths.sigma_frames(crossing),
       .tail_share = widths.tail_share,
-      .slide_px = slide_of(experiment_, crossing),
+      .slide_px = widths.learnt_slide(slide_of(experiment_, crossing)),
       .radius = crossing.inverse_d / max_inverse_d,
-      .azimuth = std::atan2(beam.y - crossing.centre.y, beam.x - crossing.centre.x) /
-                 (2 * std::numbers::pi_v<float>)+0.5F,
-      .correction = intensity_correction(experiment_, settings.polarisation, crossing.ray)};
+      .azimuth =
+          std::atan2(-(from_beam.x * y.x + from_beam.y * y.y), -(from_beam.x * x.x + from_beam.y * x.y)) /
+          (2 * std::numbers::pi_v<float>)+0.5F,
+      .correction = intensity_correction(experiment_, settings.polarisation, crossing.ray),
+      .from_beam = from_beam,
+      .panel = panel_box_at(GeometryView(experiment_.geometry).panels, crossing.centre)};
   const auto reach = static_cast<float>(settings.reach_frames);
   if (widths.second_share > 0) {
     const TurnResponse response(experiment_, crossing);

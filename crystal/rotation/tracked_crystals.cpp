@@ -12,6 +12,7 @@ namespace braggd {
 void TrackedCrystals::restart(const ListSolution& solution) {
   if (sectors_ == 0) next_number_ -= static_cast<int>(crystals_.size());  // no sector has shown them
   crystals_.clear();
+  panels_ = {};
   sectors_ = 0;
   for (const FoundLattice& lattice : solution.lattices)
     add_crystal(lattice, solution.reciprocal_spots, solution.lattices.front().prior == any_lattice);
@@ -120,6 +121,10 @@ void TrackedCrystals::refine(RefinedExperiment& refined, double strain) {
   }
   if (sweeps.empty()) return;
   refined.fit = fit_sweep(refined.stated, refined.fit.correction, sweeps);
+  if (refined.stated.geometry.table) {
+    panels_.refine(refined, sweeps.front()->sectors);
+    refined.fit = fit_sweep(refined.stated, refined.fit.correction, sweeps);
+  }
   for (Tracked& crystal : crystals_) {
     if (crystal.sweep.sectors.empty()) continue;
     crystal.is_refined = true;

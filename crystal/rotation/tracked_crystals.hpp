@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "crystal/indexing/panel_fit.hpp"
 #include "crystal/indexing/series_indexer.hpp"
 #include "crystal/indexing/sweep_fit.hpp"
 
@@ -49,6 +50,7 @@ class TrackedCrystals {
   bool find_more(const Indexer& indexer, std::span<const ReciprocalSpot> reciprocal_spots,
                  std::span<const FoundLattice> seen);
 
+  PanelFit panels_;
   std::vector<Tracked> crystals_;  // strongest first when they were found; those that are lost move back
   int next_number_{};
   int sectors_{};  // since the restart

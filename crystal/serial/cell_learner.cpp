@@ -37,10 +37,20 @@ void CellLearner::refine(bool last) {
   if (samples_.size() < (last ? std::size_t{fewest_for_a_cell} : enough)) return;
   std::vector<CrystalSpots> crystals;
   for (const auto& [crystal, beam] : samples_) crystals.push_back(crystal);
-  GeometryEvidence earlier = has_first_crystals() ? refined_.fit.evidence : GeometryEvidence{};
-  earlier.fade(std::exp(-static_cast<double>(crystals.size()) / remembered_crystals));
-  refined_.fit =
-      fit_geometry(refined_.stated, refined_.fit.correction, crystals, HeaderTrust::usual, earlier);
+  const double kept =
+      has_first_crystals() ? std::exp(-static_cast<double>(crystals.size()) / remembered_crystals) : 0;
+  GeometryEvidence earlier = refined_.fit.evidence;
+  earlier.fade(kept);
+  const auto refine_whole = [&] {
+    refined_.fit =
+        fit_geometry(refined_.stated, refined_.fit.correction, crystals, HeaderTrust::usual, earlier);
+  };
+  refine_whole();
+  // The first crystals take two rounds, since the outliers' weights change once the panels have moved.
+  for (int round = has_first_crystals() ? 1 : 0; round < 2 && refined_.stated.geometry.table; ++round) {
+    panels_.refine(refined_, crystals, kept);
+    refine_whole();
+  }
   if (!is_settled()) {
     for (const CrystalSpots& crystal : crystals) clusters_.add(crystal.a_matrix);
   }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "crystal/indexing/list_indexer.hpp"
+#include "crystal/indexing/panel_fit.hpp"
 #include "crystal/serial/forms.hpp"
 
 namespace braggd {
@@ -35,6 +36,7 @@ class CellLearner {
   [[nodiscard]] bool has_first_crystals() const { return refined_against_ >= first_crystals; }
 
   RefinedExperiment refined_;
+  PanelFit panels_;
   std::vector<std::pair<CrystalSpots, PixelPosition>> samples_;
   std::size_t refined_against_{};  // the number of crystals so far
   std::size_t added_{};            // the samples taken since the latest call of `refine`

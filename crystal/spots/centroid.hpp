@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "crystal/spots/image_view.hpp"
+#include "crystal/spots/threshold.hpp"
+#include "model/experiment/panels.hpp"
 #include "model/results/spot.hpp"
 
 namespace braggd {
@@ -96,6 +98,21 @@ BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) 
                            .saturated = Team::sum(saturated) > 0});
 }
 
+/// Measures a spot by its own panel's pixels. The threshold's window may have reached into the array's next
+/// panel, whose lower background makes plain pixels look strong. Such a spot is returned with no pixels.
+template <class Team>
+BRAGGD_HD Spot measure_on_panel(const ImageView& image, std::span<const Panel> panels,
+                                const Component& component, SpotThresholds thresholds) {
+  const PixelBox panel =
+      panel_box_at(panels, {static_cast<float>(component.box.x0), static_cast<float>(component.box.y0)});
+  Spot spot = measure_spot<Team>(on_panel(image, panel), component);
+  if (!panels.empty() && !panel.holds(component.box.grown(window_radius)) &&
+      spot.intensity < static_cast<float>(spot.pixels) * thresholds.strong_sigmas *
+                           std::sqrt(thresholds.gain * spot.background))
+    spot.pixels = 0;
+  return spot;
+}
+
 /// Sorts the measured components by y and then x, and lists the spots and the specks among them.
 inline void sort_into_spots_and_specks(std::vector<Spot> measured, SpotThresholds thresholds,
                                        FoundSpots& found) {
@@ -104,7 +121,7 @@ inline void sort_into_spots_and_specks(std::vector<Spot> measured, SpotThreshold
   });
   for (const Spot& spot : measured) {
     if (spot.pixels >= thresholds.fewest_pixels) found.spots.push_back(spot);
-    if (spot.pixels <= most_speck_pixels) found.specks.push_back(spot);
+    if (spot.pixels > 0 && spot.pixels <= most_speck_pixels) found.specks.push_back(spot);
   }
 }
 

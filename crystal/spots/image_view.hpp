@@ -5,21 +5,9 @@
 #include <cstdint>
 
 #include "model/experiment/bitmap.hpp"
+#include "model/experiment/pixel_box.hpp"
 
 namespace braggd {
-
-/// The pixels from (x0, y0) to (x1, y1), inclusive. A box may extend outside the image.
-struct PixelBox {
-  int x0{}, y0{}, x1{}, y1{};
-
-  [[nodiscard]] BRAGGD_HD int width() const { return x1 - x0 + 1; }
-  [[nodiscard]] BRAGGD_HD int height() const { return y1 - y0 + 1; }
-  [[nodiscard]] BRAGGD_HD PixelBox grown(int by) const { return {x0 - by, y0 - by, x1 + by, y1 + by}; }
-  [[nodiscard]] BRAGGD_HD PixelBox within(ImageSize size) const {
-    return {std::max(x0, 0), std::max(y0, 0), std::min(x1, size.width - 1), std::min(y1, size.height - 1)};
-  }
-  [[nodiscard]] BRAGGD_HD bool holds(int x, int y) const { return x >= x0 && x <= x1 && y >= y0 && y <= y1; }
-};
 
 /// Calls `visit(x, y)` for this thread's share of the box. A `Team` is the threads that share one spot: a
 /// warp on a GPU, and a single thread on the CPU. `Team::rank()` numbers its members, and `Team::sum` and
@@ -37,10 +25,6 @@ BRAGGD_HD void for_each_pixel(const PixelBox& box, Visit visit) {
   }
 }
 
-BRAGGD_HD inline bool is_inside(ImageSize size, int x, int y) {
-  return x >= 0 && y >= 0 && x < size.width && y < size.height;
-}
-
 BRAGGD_HD inline std::uint32_t pixel_value(const void* pixels, const ImageFormat& format, int x, int y) {
   const int i = y * format.size.width + x;
   if (format.pixel_bytes == 1) return static_cast<const std::uint8_t*>(pixels)[i];
@@ -51,14 +35,17 @@ BRAGGD_HD inline std::uint32_t pixel_value(const void* pixels, const ImageFormat
 struct ImageView {
   const void* pixels{};
   ImageFormat format;
-  BitmapView invalid, in_spot;  // a saturated pixel is in both
-  float gain = 1;               // counts per photon
+  BitmapView invalid, in_spot;                 // a saturated pixel is in both
+  float gain = 1;                              // counts per photon
+  PixelBox bounds = whole_image(format.size);  // pixels outside it count as masked
 
   /// Whether an invalid pixel is saturated, as opposed to masked or dead.
-  [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const { return in_spot.at(x, y); }
+  [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const {
+    return bounds.holds(x, y) && in_spot.at(x, y);
+  }
 
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
-    return is_inside(format.size, x, y) && !invalid.at(x, y);
+    return bounds.holds(x, y) && !invalid.at(x, y);
   }
   /// One bitmap word (32 pixels of a row) of the pixels that may serve as background.
   [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const {
@@ -72,6 +59,14 @@ struct ImageView {
     return pixel_value(pixels, format, x, y);
   }
 };
+
+/// The part of an image that lies on one panel. Its neighbours in the array may be anywhere in the
+/// laboratory.
+template <class Image>
+BRAGGD_HD Image on_panel(Image image, const PixelBox& panel) {
+  image.bounds = image.bounds.within(panel);
+  return image;
+}
 
 struct LocalBackground {
   float mean{};  // counts per pixel
@@ -129,8 +124,7 @@ BRAGGD_HD LocalBackground local_background(const Image& image, const PixelBox& b
   LocalBackground background;
   std::uint32_t ceiling = image.highest_valid();
   for (int round = 0; round < most_rounds; ++round) {
-    const auto [counts, highest, pixels] =
-        sum_ring<Team>(image, box.within(image.format.size), in_ring, ceiling);
+    const auto [counts, highest, pixels] = sum_ring<Team>(image, box.within(image.bounds), in_ring, ceiling);
     background.pixels = Team::sum(pixels);
     background.mean =
         static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));

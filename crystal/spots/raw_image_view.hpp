@@ -8,22 +8,23 @@ namespace braggd {
 struct RawImageView {
   const void* pixels{};
   ImageFormat format;
-  BitmapView masked, working;  // as in PixelMask
-  std::uint32_t saturation{};  // the largest valid count
-  float gain = 1;              // counts per photon
+  BitmapView masked, working;                  // as in PixelMask
+  std::uint32_t saturation{};                  // the largest valid count
+  float gain = 1;                              // counts per photon
+  PixelBox bounds = whole_image(format.size);  // pixels outside it count as masked
 
   [[nodiscard]] BRAGGD_HD std::uint32_t value(int x, int y) const {
     return pixel_value(pixels, format, x, y);
   }
   [[nodiscard]] BRAGGD_HD bool is_valid(int x, int y) const {
-    return is_inside(format.size, x, y) && !masked.at(x, y) && value(x, y) <= saturation;
+    return bounds.holds(x, y) && !masked.at(x, y) && value(x, y) <= saturation;
   }
   [[nodiscard]] BRAGGD_HD std::uint32_t background_bits(int word) const { return ~masked.words[word]; }
   [[nodiscard]] BRAGGD_HD std::uint32_t highest_valid() const { return saturation; }
 
   /// Whether an invalid pixel is saturated, as opposed to masked or dead.
   [[nodiscard]] BRAGGD_HD bool is_saturated(int x, int y) const {
-    return working.at(x, y) && !masked.at(x, y) &&
+    return bounds.holds(x, y) && working.at(x, y) && !masked.at(x, y) &&
            (format.flags_overflow() || value(x, y) != format.all_ones());
   }
 };

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "crystal/numerics/quantile.hpp"
+#include "model/experiment/panels.hpp"
 
 namespace braggd {
 namespace {
@@ -23,7 +24,8 @@ struct Rings {
       const PixelPosition middle{static_cast<float>(box.x0 + box.x1 + 1) / 2,
                                  static_cast<float>(box.y0 + box.y1 + 1) / 2};
       of_bin[bin] = static_cast<int>(
-          norm(scattering_vector(geometry, unit(lab_position_mm(geometry.detector, middle)))) / width);
+          norm(scattering_vector(geometry, unit(lab_position_mm(plane_at(geometry, middle), middle)))) /
+          width);
       count = std::max(count, of_bin[bin] + 1);
     }
   }
@@ -73,7 +75,7 @@ class BinSums {
     const int column = bin % grid_.width;
     const int row = bin / grid_.width;
     const auto [x0, y0, x1, y1] =
-        PixelBox{column - before, row - before, column + after, row + after}.within(grid_);
+        PixelBox{column - before, row - before, column + after, row + after}.within(whole_image(grid_));
     return sums_[place(x1 + 1, y1 + 1)] - sums_[place(x0, y1 + 1)] - sums_[place(x1 + 1, y0)] +
            sums_[place(x0, y0)];
   }

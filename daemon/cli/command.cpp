@@ -69,7 +69,8 @@ void define_replay(OptionGroups& command) {
 }
 
 void define_index(OptionGroups& command) {
-  command.app->add_option("files", command.options.files, "Spot lists in JSON")->required();
+  command.app->add_option("files", command.options.files, "Spot lists in JSON, or CrystFEL streams")
+      ->required();
   command.add_devices();
   command.add_crystal();
 }

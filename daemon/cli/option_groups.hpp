@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "daemon/cli/command.hpp"
+#include "ingest/files/geometry_file.hpp"
 #include "ingest/files/mask_file.hpp"
 #include "ingest/files/reference_file.hpp"
 #include "ingest/settings_reader.hpp"
@@ -105,6 +106,19 @@ struct OptionGroups {
         ->group("Overrides of the header");
   }
 
+  void add_geometry() {
+    const auto apply = [&settings = options.settings](const std::string& file) {
+      settings.layout = std::make_shared<const DetectorLayout>(read_geometry_file(file));
+    };
+    app->add_option_function<std::string>("--geometry", apply,
+                                          "A CrystFEL .geom, a DIALS .expt or an earlier results.h5")
+        ->type_name("FILE")
+        ->excludes("--detector-pose")
+        ->group("Overrides of the header");
+    setting("sensor_material", "Si|CdTe|GaAs", "For parallax and efficiency");
+    setting("sensor_thickness", "MM", "Likewise");
+  }
+
   void add_crystal() {
     setting("cell", "A,B,C,ALPHA,BETA,GAMMA", "Look for this cell only", "Known crystal");
     setting("space_group", "NAME", "It is obeyed, and gives the cell's centring", "Known crystal");
@@ -149,6 +163,7 @@ struct OptionGroups {
     setting("detector_pose", "X,Y,Z,FAST,SLOW",
             "The first pixel's corner in mm, and two unit vectors: nine numbers");
     setting("pixel_size", "MM", "For a stream whose start has none, or was missed");
+    add_geometry();
     add_mask();
     setting("rotation_axis", "X,Y,Z", "In the NeXus frame; -1,0,0 if nothing says otherwise");
     setting("polarisation", "F",

@@ -9,6 +9,8 @@
 #include "crystal/integration/sensor_absorption.hpp"
 #include "daemon/commands/commands.hpp"
 #include "daemon/options/devices.hpp"
+#include "ingest/files/crystfel_peaks.hpp"
+#include "ingest/files/read_file.hpp"
 #include "ingest/files/spot_list.hpp"
 #include "output/messages.hpp"
 #include "pipeline/advice/geometry_warnings.hpp"
@@ -36,20 +38,54 @@ Json experiment_json(const Experiment& experiment, const SpotListFile& file) {
   return json;
 }
 
+/// Adds the solution's lattices and warnings to a line.
+Json with_solution(Json line, const SpotList& list, const std::optional<ListSolution>& solution) {
+  line.update({{"lattices", Json::array()}, {"warnings", Json::array()}});
+  if (!solution) return line;
+  for (const FoundLattice& lattice : solution->lattices)
+    line["lattices"].push_back(lattice_fields(describe(lattice, solution->reciprocal_spots)));
+  for (const Advice& warning : header_warnings(list.experiment, solution->refined))
+    line["warnings"].push_back(advice_fields(warning));
+  return line;
+}
+
 Json index_file(const std::filesystem::path& path, const Indexer& indexer) {
   SpotListFile file = read_spot_list(path);
   Geometry& geometry = file.list.experiment.geometry;
   geometry.detector.attenuation_per_mm = attenuation_per_mm(file.sensor_material, geometry.wavelength);
   const std::optional<ListSolution> solution = index_list(file.list, indexer);
-
-  Json line{{"file", path.string()}, {"lattices", Json::array()}, {"warnings", Json::array()}};
+  Json line = with_solution({{"file", path.string()}}, file.list, solution);
   line.update(experiment_json(solution ? solution->refined.experiment() : file.list.experiment, file));
-  if (!solution) return line;
-  for (const FoundLattice& lattice : solution->lattices)
-    line["lattices"].push_back(lattice_fields(describe(lattice, solution->reciprocal_spots)));
-  for (const Advice& warning : header_warnings(file.list.experiment, solution->refined))
-    line["warnings"].push_back(advice_fields(warning));
   return line;
+}
+
+Json index_chunk(const std::filesystem::path& path, std::size_t number, const StreamChunk& chunk,
+                 const Indexer& indexer) {
+  if (!chunk.fault.empty())
+    throw InputError(fmt::format("{}: chunk {}: {}", path.string(), number, chunk.fault));
+  return with_solution({{"file", path.string()},
+                        {"chunk", number},
+                        {"image_file", chunk.image_file},
+                        {"event", chunk.event},
+                        {"spots", chunk.list.spots.size()}},
+                       chunk.list, index_list(chunk.list, indexer));
+}
+
+using IndexTask = std::packaged_task<Json(const Indexer&)>;
+
+/// Adds a task for each line that a file gives. If the file cannot be read, its one task throws.
+void add_index_tasks(const std::filesystem::path& path, std::vector<IndexTask>& tasks) try {
+  if (path.extension() != ".stream" && path.stem().extension() != ".stream") {
+    tasks.emplace_back(std::bind_front(index_file, path));
+    return;
+  }
+  const std::vector<std::uint8_t> bytes = read_file(path);
+  for (std::size_t number = 0; StreamChunk & chunk : parse_crystfel_peaks(
+                                   {reinterpret_cast<const char*>(bytes.data()), bytes.size()}))
+    tasks.emplace_back(std::bind_front(index_chunk, path, number++, std::move(chunk)));
+} catch (const InputError& error) {
+  tasks.emplace_back(
+      [message = path.string() + ": " + error.what()](const Indexer&) -> Json { throw InputError(message); });
 }
 
 }  // namespace
@@ -60,19 +96,14 @@ int run_index(const Options& options) {
       settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
   const std::vector<Worker> workers = make_workers(options.compute);
 
-  std::vector<std::packaged_task<Json(LatticeSearch&)>> tasks;
+  std::vector<IndexTask> tasks;
+  for (const std::filesystem::path& path : options.files) add_index_tasks(path, tasks);
   std::vector<std::future<Json>> lines;
-  for (const std::filesystem::path& path : options.files) {
-    lines.push_back(
-        tasks.emplace_back([&](LatticeSearch& search) {
-               return index_file(path, {search, given_cell});
-             })
-            .get_future());
-  }
+  for (IndexTask& task : tasks) lines.push_back(task.get_future());
   std::atomic<std::size_t> next{};
   // A lane is one of a device's threads. Each takes the next list, and the lines are printed in order.
   const std::vector<std::jthread> threads = on_every_lane(workers, [&](Lane& lane) {
-    for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i](lane.lattice_search());
+    for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i]({lane.lattice_search(), given_cell});
   });
 
   int status = 0;

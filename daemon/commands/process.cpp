@@ -34,7 +34,7 @@ class TerminalReport final : public SeriesObserver {
 }  // namespace
 
 int run_process(const Options& options) {
-  const std::unique_ptr<StoredSeries> series = open_series(options.files);
+  const std::unique_ptr<StoredSeries> series = open_series(options.files, options.settings.layout.get());
   if (!options.output.empty()) {
     hdf5::require_thread_safety();
     require_writable(options.output);

@@ -1,9 +1,11 @@
 #include "daemon/http/previews.hpp"
 
+#include <utility>
 #include "codec/decode.hpp"
 #include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/spots/raw_image_view.hpp"
 #include "crystal/spots/threshold.hpp"
+#include "model/experiment/panels.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
@@ -23,11 +25,13 @@ Json resolution_rings(const Geometry& geometry) {
     const Vec3 ray =
         rotation(across, 2 * std::asin(std::min(geometry.wavelength / (2 * d_spacing), 1.0))) * geometry.beam;
     Json outline = Json::array();
-    for (int i = 0; i <= points; ++i) {
+    for (int i = 0, previous_panel = -1; i <= points; ++i) {
       const Vec3 turned = rotation(geometry.beam, radians(360.0 * i / points)) * ray;
-      outline.push_back(path_to_face_mm(geometry.detector, turned) > 0
-                            ? Json(recorded_position(geometry.detector, turned))
-                            : Json());
+      // A null breaks the line, as it must from one panel to the next.
+      const auto [at, panel] = hit_of(geometry, turned);
+      const bool is_drawn = geometry.table ? std::exchange(previous_panel, panel) == panel && panel >= 0
+                                           : path_to_face_mm(geometry.detector, turned) > 0;
+      outline.push_back(is_drawn ? Json(at) : Json());
     }
     list.push_back({{"resolution", d_spacing}, {"points", std::move(outline)}});
   }
@@ -87,7 +91,8 @@ std::string Previews::pixels(std::int64_t id, PixelBox box, int bin) {
   lock.unlock();
   const Frame& frame = shown->preview.frame;
   const Snapshot& snapshot = *shown->preview.snapshot;
-  if (!is_inside(frame.format.size, box.x1, box.y1)) throw InputError("the region must lie inside the image");
+  if (!whole_image(frame.format.size).holds(box.x1, box.y1))
+    throw InputError("the region must lie inside the image");
   if (std::int64_t{divide_up(box.width(), bin)} * divide_up(box.height(), bin) > most_pixels)
     throw InputError("too many pixels; use a larger bin");
   std::call_once(shown->decoded, [&] { shown->pixels = decode(frame); });

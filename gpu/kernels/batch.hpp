@@ -32,6 +32,7 @@ struct Batch {
   const std::uint32_t* masked{};  // `masked` and `working` are the mask's bitmaps, which all the images share
   const std::uint32_t* working{};
   SpotThresholds thresholds;
+  std::span<const Panel> panels;  // only their boxes are used, which refinement does not change
 
   [[nodiscard]] BRAGGD_HD std::uint8_t* pixels_of(int image) const { return pixels + image * image_stride; }
   [[nodiscard]] BRAGGD_HD int first_word(int image) const { return image * word_count(format.size); }

@@ -13,7 +13,7 @@ __global__ void centroid_kernel(Batch batch, SpotLists lists) {
     const Component component = lists.nodes[image * lists.node_capacity + node].component;
     // This also skips the nodes that are not roots, because their components have no pixels.
     if (!is_worth_measuring(batch.view(image), component, batch.thresholds)) continue;
-    const Spot spot = measure_spot<Warp>(batch.view(image), component);
+    const Spot spot = measure_on_panel<Warp>(batch.view(image), batch.panels, component, batch.thresholds);
     if (Warp::rank() != 0) continue;
     if (const int place = atomicAdd(&counters.spots, 1); place < lists.spot_capacity)
       lists.spots[image * lists.spot_capacity + place] = spot;

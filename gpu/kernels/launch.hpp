@@ -110,8 +110,9 @@ struct ReflectionList {
   int* count{};  // the number predicted, which may exceed `capacity`
 };
 
+/// For both of these, the plan's panels must be in the GPU's memory.
 void launch_predict(const IntegrationPlan& plan, const ReflectionList& predicted, const Stream& stream);
-void launch_box_sums(const ImageView& image, const SpotShape& shape, const ReflectionList& predicted,
+void launch_box_sums(const ImageView& image, const IntegrationPlan& plan, const ReflectionList& predicted,
                      Reflection* integrated, const Stream& stream);
 
 struct ShoeboxWork {

@@ -7,6 +7,7 @@
 
 #include "ingest/files/imgcif.hpp"
 #include "ingest/header_values.hpp"
+#include "model/experiment/detector_layout.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
@@ -79,6 +80,31 @@ void read_geometry(const HeaderLines& lines, SeriesHeader& header) {
   take_two_theta(lines.number("detector_2theta"), header);
 }
 
+/// The PILATUS 12M at Diamond's I23 is half a cylinder of 24 rows, although its header reads like a flat
+/// detector's. The header's beam centre and distance say how far the cylinder is from its ideal place. The
+/// dimensions are those with which dxtbx models it.
+void take_pilatus_12m(SeriesHeader& header) {
+  constexpr int rows = 24, row_width = 2463, row_height = 195, row_pitch = 212;  // the last three in pixels
+  constexpr float pixel_mm = 0.172F, radius_mm = 250;
+  constexpr PixelPosition ideal_beam{1075, 2594}, corner_to_radius_mm{184.9F, 16.8F};
+  constexpr double first_row_deg = -8.2485, row_pitch_deg = 8.344;
+  Settings& stated = header.stated;
+  if (!stated.beam_centre) return;
+  const Vec3 centre_mm{pixel_mm * (ideal_beam.x - stated.beam_centre->x),
+                       pixel_mm * (ideal_beam.y - stated.beam_centre->y), stated.distance_mm.value_or(0)};
+  DetectorLayout layout{.pixel_fast_mm = pixel_mm, .pixel_slow_mm = pixel_mm};
+  for (int row = 0; row < rows; ++row) {
+    const Vec3 fast{1, 0, 0};
+    const Vec3 slow = rotation(-fast, radians(first_row_deg + row * row_pitch_deg)) * Vec3{0, 0, 1};
+    layout.panels.push_back({fmt::format("row{}", row),
+                             {0, row * row_pitch, row_width - 1, row * row_pitch + row_height - 1},
+                             {centre_mm + cross(fast, slow) * radius_mm - fast * corner_to_radius_mm.x -
+                                  slow * corner_to_radius_mm.y,
+                              fast, slow}});
+  }
+  stated = overlay(stated, {.layout = std::make_shared<const DetectorLayout>(std::move(layout))});
+}
+
 ImageSize read_size(const HeaderLines& lines) {
   const auto width = static_cast<std::int64_t>(lines.number("x-binary-size-fastest-dimension"));
   const auto height = static_cast<std::int64_t>(lines.number("x-binary-size-second-dimension"));
@@ -117,8 +143,7 @@ CbfImage parse_cbf(const SharedBytes& file) {
     image.header.saturation = std::min(cutoff, highest_saturation);
   read_geometry(lines, image.header);
   read_imgcif(content.substr(0, marker), image.header);
-  // The PILATUS 12M is half a cylinder, although its header reads like a flat detector's.
-  if (lines.word("detector", 2).starts_with("12m")) note_several_panels(image.header);
+  if (lines.word("detector", 2).starts_with("12m")) take_pilatus_12m(image.header);
   return image;
 }
 

@@ -116,6 +116,17 @@ void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>
   frame.data = share(std::move(bytes));
 }
 
+void read_selection(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
+                    const std::vector<hsize_t>& count, Frame& frame) {
+  if (const std::optional<Encoding> encoding = direct_encoding(dataset, count)) {
+    frame.encoding = *encoding;
+    read_chunk(dataset, start, frame);
+  } else {
+    if (!is_written(dataset, start.front())) throw InputError("the image was never written");
+    read_through_filters(dataset, start, count, frame);
+  }
+}
+
 /// 64-bit pixels are narrowed to 32 bits. Enumerations are accepted because NumPy's boolean masks are stored
 /// as such.
 ImageFormat format_of(const H5::DataSet& dataset) {
@@ -168,13 +179,24 @@ Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
   std::fill(count.begin(), count.end() - 2, 1);
   std::vector<hsize_t> start(count.size());
   start.front() = index;
-  if (const std::optional<Encoding> encoding = direct_encoding(dataset, count)) {
-    frame.encoding = *encoding;
-    read_chunk(dataset, start, frame);
-  } else {
-    if (!is_written(dataset, index)) throw InputError("the image was never written");
-    read_through_filters(dataset, start, count, frame);
-  }
+  read_selection(dataset, start, count, frame);
+  return frame;
+} catch (const H5::Exception& error) {
+  throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());
+}
+
+Frame read_layers(const H5::DataSet& dataset, hsize_t index) try {
+  Frame frame{.format = format_of(dataset)};
+  std::vector<hsize_t> count = shape(dataset), start(count.size());
+  if (count.size() < 3 || count.size() > 4 || is_virtual(dataset))
+    throw InputError(dataset.getObjName() + " must have frames of three dimensions, and must not be virtual");
+  if (count.size() == 4) std::tie(start.front(), count.front()) = std::pair(index, 1);
+  const auto layers = static_cast<std::int64_t>(std::min<hsize_t>(count.end()[-3], max_image_edge + 1));
+  ImageSize& size = frame.format.size;
+  if (!is_plausible_size(size.width, layers * size.height))
+    throw InputError("the images' size is beyond the limit");
+  size.height *= static_cast<int>(layers);
+  read_selection(dataset, start, count, frame);
   return frame;
 } catch (const H5::Exception& error) {
   throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());

@@ -22,4 +22,8 @@ bool is_written(const H5::DataSet& dataset, hsize_t index);
 /// taken for flags. Throws InputError.
 Frame read_image(const H5::DataSet& dataset, hsize_t index);
 
+/// Likewise for a frame of three dimensions, whose layers are put one below the other. A dataset of three
+/// dimensions is one such frame.
+Frame read_layers(const H5::DataSet& dataset, hsize_t index);
+
 }  // namespace braggd::hdf5

@@ -6,6 +6,7 @@
 #include "ingest/files/nexus_chain.hpp"
 #include "ingest/files/scan_angles.hpp"
 #include "ingest/header_values.hpp"
+#include "model/experiment/detector_layout.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
@@ -77,8 +78,38 @@ bool is_in_plane(const H5::Group& module, const SeriesHeader& whole) {
          norm(pose.fast - flat.pose.fast) + norm(pose.slow - flat.pose.slow) < same_direction_rad;
 }
 
-/// Takes the pose from the module that holds the image's first pixel. Several modules count as one panel only
-/// if that pose fits them all.
+/// Makes each module a panel, unless one of them lacks its pose or its place in the image.
+void take_modules_as_panels(std::span<const H5::Group> modules, SeriesHeader& header) {
+  DetectorLayout layout{.pixel_fast_mm = header.sensor.pixel_fast_mm,
+                        .pixel_slow_mm = header.sensor.pixel_slow_mm};
+  for (const H5::Group& module : modules) {
+    SeriesHeader own{.sensor = header.sensor};
+    read_module(module, own);
+    const std::string name = std::filesystem::path(module.getObjName()).filename();
+    std::vector<double> box = hdf5::numbers(find_dataset(module, {"data_origin"}));  // slow, fast
+    std::ranges::copy(hdf5::numbers(find_dataset(module, {"data_size"})), std::back_inserter(box));
+    constexpr float same_size_within = 1e-3F;  // relative
+    const float size_difference_mm = std::fabs(own.sensor.pixel_fast_mm - layout.pixel_fast_mm) +
+                                     std::fabs(own.sensor.pixel_slow_mm - layout.pixel_slow_mm);
+    const auto is_in_an_image = [](double px) { return px >= 0 && px <= max_image_edge; };
+    if (!own.stated.detector_pose || box.size() != 4 || !std::ranges::all_of(box, is_in_an_image) ||
+        size_difference_mm > same_size_within * layout.pixel_fast_mm) {
+      header.why_no_pose =
+          "The detector has several panels, of which " + name +
+          " lacks a pose, a data_origin and a data_size of two numbers, or the others' pixel size.";
+      return;
+    }
+    layout.panels.push_back({name,
+                             {static_cast<int>(box[1]), static_cast<int>(box[0]),
+                              static_cast<int>(box[1] + box[3]) - 1, static_cast<int>(box[0] + box[2]) - 1},
+                             *own.stated.detector_pose});
+  }
+  header.stated.layout = std::make_shared<const DetectorLayout>(std::move(layout));
+  header.stated.detector_pose.reset();
+}
+
+/// Takes the pose from the module that holds the image's first pixel. Several modules count as one panel if
+/// that pose fits them all.
 void read_modules(const H5::Group& detector, SeriesHeader& header) {
   const std::vector<H5::Group> modules = hdf5::find_groups(detector, "NXdetector_module", "module");
   if (modules.empty()) return;
@@ -88,7 +119,7 @@ void read_modules(const H5::Group& detector, SeriesHeader& header) {
   read_module(*std::ranges::min_element(modules, {}, first_pixel), header);
   if (modules.size() > 1 &&
       !std::ranges::all_of(modules, [&](const H5::Group& each) { return is_in_plane(each, header); }))
-    note_several_panels(header);
+    take_modules_as_panels(modules, header);
 }
 
 void read_centre_and_distance(const H5::Group& detector, SeriesHeader& header) {
@@ -155,7 +186,7 @@ void read_detector(const H5::Group& detector, SeriesHeader& header) {
   constexpr float impossible_thickness_mm = 50;
   if (header.sensor.thickness_mm > impossible_thickness_mm) header.sensor.thickness_mm /= 1000;
   read_modules(detector, header);
-  if (!header.stated.detector_pose) {
+  if (!header.stated.detector_pose && !header.stated.layout) {
     read_centre_and_distance(detector, header);
     read_old_translation(detector, header);
     take_two_theta(

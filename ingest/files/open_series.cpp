@@ -4,8 +4,20 @@
 #include "support/errors.hpp"
 
 namespace braggd {
+namespace {
 
-std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::path>& files) {
+bool describes_an_instrument(const std::filesystem::path& path) try {
+  H5::Exception::dontPrint();
+  const H5::H5File file(path, H5F_ACC_RDONLY);
+  return file.nameExists("entry") && file.nameExists("entry/instrument");
+} catch (const H5::Exception&) {
+  return false;
+}
+
+}  // namespace
+
+std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::path>& files,
+                                          const DetectorLayout* layout) {
   for (const std::filesystem::path& file : files) {
     if (std::filesystem::is_directory(file))
       throw InputError(file.string() + " is a folder; give its master file, or its CBF files");
@@ -13,6 +25,9 @@ std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::pat
       throw InputError(file.string() + ": there is no such file; check the path");
   }
   if (!hdf5::is_hdf5(files.at(0))) return open_cbf(files);
+  if (layout != nullptr && !layout->paths.images.empty() &&
+      (files.size() > 1 || !describes_an_instrument(files.front())))
+    return open_stacks(files, *layout);
   if (files.size() > 1)
     throw InputError("an NXmx series is given by its master file alone; leave the others out");
   return open_nxmx(files.front());

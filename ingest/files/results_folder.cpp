@@ -6,6 +6,7 @@
 
 #include "ingest/files/hdf5.hpp"
 #include "ingest/files/unmerged_mtz.hpp"
+#include "model/experiment/detector_layout.hpp"
 #include "model/experiment/settings.hpp"
 #include "support/errors.hpp"
 #include "support/json.hpp"
@@ -38,11 +39,32 @@ class ResultsGroup {
   H5::Group group_;
 };
 
+DetectorLayout stored_panels(const ResultsGroup& table, const Detector& detector) {
+  const std::vector<float> boxes = table.floats("box");
+  const std::vector<float> poses = table.floats("pose", boxes.size() / 4 * 9);
+  if (!std::ranges::all_of(boxes, [](float px) { return px >= 0 && px < max_image_edge; }))
+    throw InputError("its panels are damaged");
+  DetectorLayout layout{.pixel_fast_mm = detector.pixel_fast_mm, .pixel_slow_mm = detector.pixel_slow_mm};
+  for (std::size_t i = 0; i < boxes.size() / 4; ++i) {
+    const auto edge = [&](int which) { return static_cast<int>(boxes[4 * i + which]); };
+    const auto vector = [&](int first) {
+      return Vec3{poses[9 * i + first], poses[9 * i + first + 1], poses[9 * i + first + 2]};
+    };
+    layout.panels.push_back(
+        {fmt::format("p{}", i), {edge(0), edge(1), edge(2), edge(3)}, {vector(0), vector(3), vector(6)}});
+  }
+  if (const std::string fault = fault_of(layout, {detector.width, detector.height}); !fault.empty())
+    throw InputError(fault);
+  return layout;
+}
+
 Geometry stored_geometry(const H5::H5File& file) {
   const ResultsGroup beam(file, "/entry/instrument/beam");
   const ResultsGroup detector(file, "/entry/instrument/detector");
   const std::vector<float> size = detector.floats("size", 2);
-  return {
+  if (!std::ranges::all_of(size, [](float px) { return px >= 1 && px <= max_image_edge; }))
+    throw InputError("its size is damaged");
+  Geometry geometry{
       beam.number("incident_wavelength"),
       beam.vector("direction"),
       {.width = static_cast<int>(size[0]),
@@ -53,6 +75,10 @@ Geometry stored_geometry(const H5::H5File& file) {
                 detector.vector("slow_direction")},
        .thickness_mm = detector.number("sensor_thickness"),
        .attenuation_per_mm = detector.has("sensor_attenuation") ? detector.number("sensor_attenuation") : 0}};
+  if (detector.has("panels"))
+    place_panels(stored_panels(ResultsGroup(file, "/entry/instrument/detector/panels"), geometry.detector),
+                 geometry);
+  return geometry;
 }
 
 /// The rotation angle at which frame 0 begins.
@@ -198,6 +224,13 @@ IntegratedSeries read_results_folder(const std::filesystem::path& folder) try {
   return series;
 } catch (const Json::exception& error) {
   throw InputError((folder / "summary.json").string() + ": the file is damaged (" + error.what() + ")");
+}
+
+Geometry read_results_geometry(const std::filesystem::path& results) try {
+  H5::Exception::dontPrint();
+  return stored_geometry(H5::H5File(results, H5F_ACC_RDONLY));
+} catch (const H5::Exception&) {
+  throw InputError("this HDF5 file is not a results.h5 with a geometry");
 }
 
 }  // namespace braggd

@@ -11,4 +11,7 @@ namespace braggd {
 /// Throws InputError, whose text names the file.
 IntegratedSeries read_results_folder(const std::filesystem::path& folder);
 
+/// The refined geometry in a results.h5. Throws InputError.
+Geometry read_results_geometry(const std::filesystem::path& results);
+
 }  // namespace braggd

@@ -58,6 +58,15 @@ struct Bitmap {
   void add(const Bitmap& other) {
     for (std::size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
   }
+
+  /// The same for a bitmap of any size, which is laid on this one's first pixel.
+  void add_corner(const Bitmap& other) {
+    for (int y = 0; y < size.height && y < other.size.height; ++y) {
+      for (int x = 0; x < size.width && x < other.size.width; ++x) {
+        if (other.view().at(x, y)) set(x, y);
+      }
+    }
+  }
 };
 
 }  // namespace braggd

@@ -40,6 +40,7 @@ struct SeriesHeader {
   /// Pixels that the mask marks without rejecting them, as at chip edges. They are not known to work.
   std::shared_ptr<const Bitmap> annotated;
   double start_angle_rad{};
+  std::optional<float> camera_length_mm;  // for a layout that leaves it to the data file
   Settings stated;                        // the header's values, until the pipeline overlays the options
   Settings user;                          // from the user data; these override the options
   std::vector<std::string> bad_settings;  // one message for each rejected user setting, saying why
@@ -52,8 +53,8 @@ struct SeriesHeader {
   /// A setting that replaces a value of the header also ends the doubt about that value.
   void forget_doubts(const Settings& overrides) {
     if (overrides.wavelength) wavelength_doubt.clear();
-    if (overrides.beam_centre || overrides.detector_pose) beam_centre_doubt.clear();
-    if (overrides.detector_pose) why_no_pose.clear();
+    if (overrides.beam_centre || overrides.detector_pose || overrides.layout) beam_centre_doubt.clear();
+    if (overrides.detector_pose || overrides.layout) why_no_pose.clear();
   }
 
   /// Adds user settings, which override any earlier ones.

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "model/experiment/pixel_box.hpp"
 #include "support/vector.hpp"
 
 namespace braggd {
@@ -24,6 +28,7 @@ struct DetectorPose {
   Vec3 slow{0, -1, 0};
 };
 
+/// A flat grid of pixels: a whole detector, or the plane of one of its panels, extended over the whole image.
 struct Detector {
   int width{}, height{};  // pixels
   float pixel_fast_mm{}, pixel_slow_mm{};
@@ -32,10 +37,41 @@ struct Detector {
   float attenuation_per_mm{};
 };
 
+/// One flat part of a detector. Its pose is that of the image's first pixel, if the panel reached so far. The
+/// pose is in the frame of the detector's reference plane, so that the panels follow when that is moved: it
+/// is measured from the plane's origin, along its fast edge, its slow edge and its normal.
+struct Panel {
+  PixelBox box;  // of the image
+  DetectorPose pose;
+};
+
+/// Every ray is tested against every panel, and the panels are refined together, so their number is bounded.
+constexpr std::size_t most_panels = 512;
+
+struct PanelTable {
+  std::vector<Panel> panels;
+  std::vector<std::string> names;
+};
+
+/// A Geometry that does not own its panels, which may therefore be in a GPU's memory.
+struct GeometryView {
+  float wavelength{};
+  Vec3 beam{0, 0, 1};
+  Detector detector;
+  std::span<const Panel> panels;
+};
+
 struct Geometry {
   float wavelength{};  // angstrom
   Vec3 beam{0, 0, 1};  // unit vector, in the direction in which the photons travel
+  /// With several panels, this is their reference plane: that of the panel nearest to the beam, as it was
+  /// stated. Going from a pixel to a ray or back then needs the functions of panels.hpp.
   Detector detector;
+  std::shared_ptr<const PanelTable> table;  // null for one flat panel
+
+  operator GeometryView() const {
+    return {wavelength, beam, detector, table ? std::span(table->panels) : std::span<const Panel>()};
+  }
 };
 
 /// hc: a photon's energy times its wavelength.
@@ -130,11 +166,12 @@ BRAGGD_HD inline bool contains(const Detector& detector, PixelPosition at) {
 }
 
 /// The scattering vector q of a unit ray, in 1/angstrom. Its length is 1/d.
-BRAGGD_HD inline Vec3 scattering_vector(const Geometry& geometry, Vec3 ray) {
+BRAGGD_HD inline Vec3 scattering_vector(const GeometryView& geometry, Vec3 ray) {
   return (ray - geometry.beam) / geometry.wavelength;
 }
 
-BRAGGD_HD inline PixelPosition beam_centre(const Geometry& geometry) {
+/// With several panels, this lies on their reference plane, and need not be on a panel.
+BRAGGD_HD inline PixelPosition beam_centre(const GeometryView& geometry) {
   return pixel_position(geometry.detector, geometry.beam * path_to_face_mm(geometry.detector, geometry.beam));
 }
 

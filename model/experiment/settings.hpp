@@ -68,6 +68,7 @@ inline constexpr std::array<ThresholdKey, 13> threshold_keys{{
 /// Stills need a far higher multiplicity than rotations, because their partialities are only roughly known.
 constexpr double stills_target_multiplicity = 30;
 
+struct DetectorLayout;
 struct Reference;
 
 /// The content is null for a file that a series' own settings name, until the series reads it.
@@ -93,9 +94,12 @@ struct Settings {
   std::optional<double> oscillation_rad;
   std::optional<float> wavelength;  // angstrom
   std::optional<DetectorPose> detector_pose;
-  std::optional<PixelPosition> beam_centre;  // this and `distance_mm` move the detector's pose
+  std::shared_ptr<const DetectorLayout> layout;  // the detector's panels, in place of `detector_pose`
+  std::optional<PixelPosition> beam_centre;      // this and `distance_mm` move the detector's pose
   std::optional<float> distance_mm;
   std::optional<float> pixel_mm;
+  std::optional<std::string> sensor_material;
+  std::optional<float> sensor_thickness_mm;
   std::optional<Vec3> rotation_axis;
   std::optional<float> polarisation;  // the horizontally polarised fraction
   std::optional<std::string> group;
@@ -121,7 +125,9 @@ struct Settings {
 /// Returns `lower`, with every value that `upper` sets overriding it.
 inline Settings overlay(Settings lower, const Settings& upper) {
   // A pose fixes the beam centre and the distance, so it also overrides those two settings of `lower`.
-  if (upper.detector_pose) {
+  if (upper.detector_pose || upper.layout) {
+    lower.detector_pose.reset();
+    lower.layout.reset();
     lower.beam_centre.reset();
     lower.distance_mm.reset();
   }
@@ -134,7 +140,8 @@ inline Settings overlay(Settings lower, const Settings& upper) {
        &Settings::folder, &Settings::image_file, &Settings::tag, &Settings::anomalous, &Settings::pixel_mm,
        &Settings::mask, &Settings::cell_is_hint);
   take(&Settings::references, &Settings::d_min, &Settings::d_max, &Settings::keep_all,
-       &Settings::data_collection_id, &Settings::image_files);
+       &Settings::data_collection_id, &Settings::image_files, &Settings::layout, &Settings::sensor_material,
+       &Settings::sensor_thickness_mm);
   for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
   return lower;
 }

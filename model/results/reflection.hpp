@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "model/experiment/geometry.hpp"
 #include "model/experiment/lattice.hpp"
+#include "model/experiment/panels.hpp"
 #include "model/results/spot.hpp"
 
 namespace braggd {
@@ -17,17 +17,16 @@ struct Spread {
   float bandwidth_variance{};  // relative, along the scattering vector
 };
 
-/// The spot shape across the detector. A spot at an offset r from the beam centre, `centre`, has the
+/// The spot shape across the detector. A spot at an offset r from the beam has the
 /// covariance core + radial * r r^T + tangential * t t^T, where t is r turned by 90 degrees. Oblique
 /// incidence, strain and bandwidth stretch spots along the radius, and mosaicity draws them into arcs.
 struct SpotShape {
-  Covariance core;
+  Covariance core;  // along the edges of the reference plane
   float radial{}, tangential{};
-  PixelPosition centre;
 };
 
 struct IntegrationPlan {
-  Geometry geometry;                  // with the detector shift that the lattice's refinement found
+  GeometryView geometry;              // with the detector shift that the lattice's refinement found
   Mat3 a_matrix;                      // primitive a*, b*, c* in the middle of the exposure
   Mat3 to_conventional = identity();  // from primitive indices to conventional indices
   Spread spread;

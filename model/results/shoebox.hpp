@@ -32,8 +32,10 @@ struct PredictedReflection {
   /// On an ice ring, the background comes from flanks. In a rotation they are this many frames on each side,
   /// and on a still this many copies of the spot on each side along the ring. Off the rings it is 0.
   int flank{};
-  float radius{}, azimuth{};  // as fractions of the detector's largest 1/d, and of a turn about the beam
-  float correction{};         // 1 / (Lorentz factor * polarisation factor * the sensor's efficiency)
+  float radius{}, azimuth{};     // as fractions of the detector's largest 1/d, and of a turn about the beam
+  float correction{};            // 1 / (Lorentz factor * polarisation factor * the sensor's efficiency)
+  PixelPosition from_beam;       // as in SpotPlace; a still's flanks follow the ring about it
+  PixelBox panel = any_image();  // its shoebox ends at this box's edges
 };
 
 /// The extent of a shoebox on the detector, in standard deviations of the spot.
@@ -49,7 +51,6 @@ struct ShoeboxPlan {
   std::vector<PredictedReflection> predictions;
   std::vector<int> first_neighbour, neighbours, first_overlap;
   ShoeboxRadii radii;
-  PixelPosition beam;  // the centre of a still's ice rings
 };
 
 /// A shoebox's pixels are pooled into this many levels of profile height, at a cost of about 1 % in

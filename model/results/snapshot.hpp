@@ -50,6 +50,11 @@ struct Snapshot {
   Keep keep{};
   std::vector<KnownCrystal> tracked;  // a rotation's crystals as last seen, strongest first
   bool wants_background{};            // shadows are still being looked for
+
+  /// Empty for one flat panel.
+  [[nodiscard]] std::span<const Panel> panels() const {
+    return geometry ? GeometryView(*geometry).panels : std::span<const Panel>();
+  }
 };
 
 }  // namespace braggd

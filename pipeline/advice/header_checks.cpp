@@ -40,7 +40,7 @@ std::string check_beam_centre(const Geometry& geometry) {
   constexpr float central_eccentricity = 0.25F;  // another unit is suggested only if it gives a central beam
   constexpr float far_off_eccentricity = 1.5F;   // a whole detector width beyond the edge
   const bool faces_beam = std::fabs(dot(normal(detector), geometry.beam)) > min_cos_tilt;
-  if (!faces_beam || eccentricity(centre.x, centre.y) < usual_eccentricity) return "";
+  if (geometry.table || !faces_beam || eccentricity(centre.x, centre.y) < usual_eccentricity) return "";
   for (const auto& [units, mm] : {std::pair{"mm", 1.0F}, {"metres", 1000.0F}}) {
     if (eccentricity(centre.x * mm / detector.pixel_fast_mm, centre.y * mm / detector.pixel_slow_mm) <
         central_eccentricity)

@@ -137,8 +137,12 @@ CrystalSpots spots_of(const FoundLattice& lattice, std::span<const ReciprocalSpo
 bool misses_its_spots(const FoundLattice& lattice, std::span<const ReciprocalSpot> reciprocal_spots,
                       const FrameResult& result) {
   constexpr double max_rmsd_radii = 2.5;  // empirical; sound data stay below 1 (docs/verdicts.md)
-  return lattice.prior == any_lattice &&
-         rmsd_px(lattice.fit, reciprocal_spots) > max_rmsd_radii * result.spot_radius_px;
+  if (lattice.prior != any_lattice) return false;
+  double sum = 0;
+  for (const auto [x, y] : misses_within_panels(lattice.fit, lattice.fit.indexed, reciprocal_spots))
+    sum += square(x) + square(y);
+  return sum >
+         square(max_rmsd_radii * result.spot_radius_px) * static_cast<double>(lattice.fit.indexed.size());
 }
 
 bool is_searched(const FrameResult& result, const Snapshot& snapshot) {

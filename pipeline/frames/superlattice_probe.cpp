@@ -41,7 +41,7 @@ IntegrationPlan plan_probes(const IntegrationPlan& main, std::span<const Reflect
 /// Whether the lattice points around `q` are too far away to put counts there.
 bool is_clear_of(const IntegrationPlan& plan, Vec3 q) {
   constexpr float clear_sigmas = 6;  // the probe's own radius, and as much again for the reflection
-  const Geometry& geometry = plan.geometry;
+  const GeometryView& geometry = plan.geometry;
   const Vec3 ray = unit(geometry.beam / geometry.wavelength + q);
   const float inverse_d_per_px =
       geometry.detector.pixel_fast_mm / (distance_mm(geometry.detector) * geometry.wavelength);

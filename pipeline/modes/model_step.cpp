@@ -44,7 +44,7 @@ void index_together(SeriesIndexer& indexer, const Experiment& header, ModelJob& 
       std::ranges::none_of(job.frame_updates, [](const FrameUpdate& each) { return each.lattices > 0; }))
     return;
   ImageClues& clues = indexer.clues();
-  if (!findings.refined) add_background_clues(job, header.geometry.detector, clues);
+  if (!findings.refined && !header.geometry.table) add_background_clues(job, header.geometry.detector, clues);
   clues.superlattice = snapshot.superlattice;
   clues.cell_may_grow = update.cell_may_grow;
   std::vector<FrameSpots> frames;

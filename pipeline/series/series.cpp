@@ -73,7 +73,8 @@ void Series::warn_of_settings() {
     adviser_.say({"bad_settings", "A setting was left out. " + problem});
   header_.bad_settings.clear();
   if (!info_->geometry && !lacks_only_size(header_, info_->settings))
-    adviser_.say_once(no_geometry_warning(missing_geometry(header_, info_->settings), header_.why_no_pose));
+    adviser_.say_once(no_geometry_warning(missing_geometry(header_, info_->settings),
+                                          why_no_pose(header_, info_->settings)));
   if (std::optional<Advice> warning = implausible_header_warning(header_, *info_)) adviser_.say(*warning);
 }
 

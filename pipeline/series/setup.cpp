@@ -10,6 +10,7 @@
 #include "crystal/indexing/given_cell.hpp"
 #include "crystal/integration/sensor_absorption.hpp"
 #include "crystal/numerics/rounding.hpp"
+#include "pipeline/series/panel_setup.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
@@ -20,7 +21,35 @@ bool is_within(float value, float lowest, float highest) { return value >= lowes
 Sensor sensor_of(const SeriesHeader& header, const Settings& settings) {
   Sensor sensor = header.sensor;
   if (settings.pixel_mm) sensor.pixel_fast_mm = sensor.pixel_slow_mm = *settings.pixel_mm;
+  if (const DetectorLayout* layout = settings.layout.get()) {
+    sensor.pixel_fast_mm = layout->pixel_fast_mm;
+    sensor.pixel_slow_mm = layout->pixel_slow_mm;
+    if (sensor.thickness_mm == 0) sensor.thickness_mm = layout->sensor_thickness_mm;
+  }
+  sensor.material = settings.sensor_material.value_or(sensor.material);
+  sensor.thickness_mm = settings.sensor_thickness_mm.value_or(sensor.thickness_mm);
   return sensor;
+}
+
+/// A geometry file's wavelength and gain count only if nothing else states them, since the file outlives
+/// them.
+Settings settings_of(const SeriesHeader& header) {
+  Settings settings = overlay(header.stated, header.user);
+  if (!settings.layout) return settings;
+  if (!settings.wavelength) settings.wavelength = settings.layout->wavelength;
+  if (settings.layout->gain) settings.thresholds.try_emplace(Threshold::gain, *settings.layout->gain);
+  if (settings.layout->gain_per_ev > 0 && settings.wavelength)
+    settings.thresholds.try_emplace(
+        Threshold::gain, settings.layout->gain_per_ev * electronvolt_angstroms / *settings.wavelength);
+  return settings;
+}
+
+/// The layout's distance, in mm. It is 0 if the layout leaves it to a data file that does not have it.
+float distance_of(const DetectorLayout& layout, const SeriesHeader& header) {
+  if (!layout.paths.camera_length.empty() && !header.camera_length_mm) return 0;
+  Detector plane = layout.plane_of(central_panel(layout));
+  plane.pose.origin_mm.z += header.camera_length_mm.value_or(0);
+  return distance_mm(plane);
 }
 
 /// Takes the stated detector pose, or else a pose normal to the beam, and moves it to the stated distance and
@@ -39,6 +68,12 @@ Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
                                  .attenuation_per_mm = attenuation_per_mm(sensor.material, wavelength)}};
   Detector& detector = geometry.detector;
   Vec3& origin = detector.pose.origin_mm;
+  if (settings.layout) {
+    DetectorLayout layout{settings.layout->panels, sensor.pixel_fast_mm, sensor.pixel_slow_mm};
+    for (StatedPanel& panel : layout.panels) panel.pose.origin_mm.z += header.camera_length_mm.value_or(0);
+    place_panels(layout, geometry);
+    if (sensor.material.empty()) detector.attenuation_per_mm = settings.layout->sensor_attenuation_per_mm;
+  }
   if (settings.distance_mm) {
     const Vec3 outward = normal(detector) * std::copysign(1.0F, dot(origin, normal(detector)));
     origin = origin + outward * (*settings.distance_mm - distance_mm(detector));
@@ -73,6 +108,7 @@ void round_stated_geometry(Snapshot& snapshot) {
 /// The resolution at the detector edge nearest to the beam, in angstrom. It is 0 if the beam misses the
 /// detector, because no resolution shell is then complete.
 double edge_resolution(const Geometry& geometry) {
+  if (geometry.table) return covered_resolution(geometry);
   const Detector& detector = geometry.detector;
   const PixelPosition beam = beam_centre(geometry);
   if (!contains(detector, beam)) return 0;
@@ -118,9 +154,15 @@ std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings
   return problems;
 }
 
+std::string why_no_pose(const SeriesHeader& header, const Settings& settings) {
+  const std::string fault = settings.layout && header.size ? fault_of(*settings.layout, *header.size) : "";
+  return fault.empty() ? header.why_no_pose : "The geometry is impossible: " + fault + ".";
+}
+
 std::string missing_geometry(const SeriesHeader& header, const Settings& settings) {
   const std::optional<DetectorPose>& pose = settings.detector_pose;
-  const float pose_distance = pose ? distance_mm({.pose = *pose}) : 0;
+  float pose_distance = pose ? distance_mm({.pose = *pose}) : 0;
+  if (settings.layout) pose_distance = distance_of(*settings.layout, header);
   const PixelPosition centre = settings.beam_centre.value_or(PixelPosition{});
   // A value outside these wide limits is taken as not stated. Values that are merely unlikely are used, and
   // raise `implausible_header`.
@@ -136,14 +178,15 @@ std::string missing_geometry(const SeriesHeader& header, const Settings& setting
     missing.emplace_back("wavelength");
   if (!is_within(settings.distance_mm.value_or(pose_distance), min_distance_mm, max_distance_mm))
     missing.emplace_back("distance");
-  if ((!pose && !settings.beam_centre) || !is_within(std::hypot(centre.x, centre.y), 0, max_beam_centre_px))
+  if ((!pose && !settings.layout && !settings.beam_centre) ||
+      !is_within(std::hypot(centre.x, centre.y), 0, max_beam_centre_px))
     missing.emplace_back("beam centre");
   if (const Sensor sensor = sensor_of(header, settings);
       !is_within(sensor.pixel_fast_mm, min_pixel_mm, max_pixel_mm) ||
       !is_within(sensor.pixel_slow_mm, min_pixel_mm, max_pixel_mm)) {
     missing.emplace_back("pixel size");
   }
-  if (!header.why_no_pose.empty()) missing.emplace_back("the detector's pose");
+  if (!why_no_pose(header, settings).empty()) missing.emplace_back("the detector's pose");
   if (!header.size) missing.emplace_back("image size");
   return fmt::to_string(fmt::join(missing, ", "));
 }
@@ -155,7 +198,7 @@ bool lacks_only_size(const SeriesHeader& header, const Settings& settings) {
 SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame, const SeriesInfo* revises,
                            const SeriesInfo* continues) {
   const auto now = std::chrono::system_clock::now();
-  const Settings settings = overlay(header.stated, header.user);
+  const Settings settings = settings_of(header);
   SeriesInfo info{
       .id = fmt::format("{:%Y%m%d-%H%M%S}-{:08x}", fmt::gmtime(std::chrono::system_clock::to_time_t(now)),
                         std::random_device{}()),
@@ -190,6 +233,8 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
   std::vector<std::string> reported_elsewhere;
   snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
   if (header.saturation) snapshot.saturation = *header.saturation;
+  if (info.settings.layout)
+    snapshot.saturation = info.settings.layout->saturation.value_or(snapshot.saturation);
   if (header.size) snapshot.mask = initial_mask(header, info.settings);
   return snapshot;
 }
@@ -222,6 +267,8 @@ std::shared_ptr<const PixelMask> initial_mask(const SeriesHeader& header, const 
       mask.working.words[word_index(size, size.width - 1, y)] &= last_word;
   }
   if (settings.mask && settings.mask->size == size) mask.masked.add(*settings.mask);
+  if (settings.layout && fault_of(*settings.layout, size).empty())
+    mask.masked.add(unused_pixels(*settings.layout, size));
   return std::make_shared<const PixelMask>(std::move(mask));
 }
 

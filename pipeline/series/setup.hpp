@@ -31,6 +31,9 @@ std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings
 /// Lists the parts of the geometry that are unknown, separated by commas; empty if the geometry is complete.
 std::string missing_geometry(const SeriesHeader& header, const Settings& settings);
 
+/// A sentence on why the detector cannot be placed; empty if it can, or if values are merely missing.
+std::string why_no_pose(const SeriesHeader& header, const Settings& settings);
+
 /// Whether the geometry lacks only the image size, which the first frame will supply.
 bool lacks_only_size(const SeriesHeader& header, const Settings& settings);
 

@@ -63,6 +63,41 @@ def messages(protocol):
 
 small = image("u2", (22, 23))[16:]
 mask = image("u4", (4, 4))
+CRYSTFEL_STREAM = b"""CrystFEL stream format 2.3
+----- Begin geometry file -----
+clen = /distance
+coffset = 0.1
+photon_energy = 9.5 keV
+res = 10000
+max_fs = 31
+min_fs = 0
+min_ss = 0
+max_ss = 15
+dim0 = %
+dim2 = ss
+dim3 = fs
+fs = -y
+ss = +1.0x
+corner_x = 3
+a/dim1 = 0
+a/corner_y = 40
+b/dim1 = 1
+b/corner_y = -2
+bad/min_x = 0
+bad/max_x = 9
+bad/min_y = 0
+bad/max_y = 20
+----- End geometry file -----
+----- Begin chunk -----
+photon_energy_eV = 9500
+hdf5/distance = -20
+Peaks from peak search
+fs/px ss/px (1/d)/nm^-1 Intensity Panel
+3.5 4.5 1.0 100 b
+End of peak list
+----- End chunk -----
+"""
+
 seeds = {
     "stream2": [parts[0] for parts in messages(Stream2())] + Stream2.message(
         "start", 1, channels=["a"], pixel_mask={"a": Stream2.array(mask)},
@@ -77,6 +112,7 @@ seeds = {
     "settings": [json.dumps({"braggd": SETTINGS}).encode(),
                  b"cell = [79, 79, 38, 90, 90, 90]\nspace-group = 96\ngrid = '3x2'\nanomalous = true\n"],
     "spot_list": [json.dumps(SPOT_LIST).encode()],
+    "crystfel": [CRYSTFEL_STREAM],
     "mtz": [mtz()],
     "xds": xds_files(),
     "nxmx": [random.Random(seed).randbytes(400) for seed in range(50)],

@@ -225,7 +225,7 @@ void require_same_reflections(const Cell& cell, std::size_t at_least) {
       .spread = {0, 4e-8F, 2e-6F, 1e-7F},
       .rotation_per_frame = {-0.004F, 0, 0},
       .max_inverse_d = 0.55F,
-      .shape = {{1.2F, 0.2F, 0.8F}, 5e-6F, 2e-6F, {349, 203}}};
+      .shape = {{1.2F, 0.2F, 0.8F}, 5e-6F, 2e-6F}};
   const auto integrate_on = [&](const std::string& device) {
     test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
     return test::lane_on(device).integrate(0, plan);
@@ -275,9 +275,11 @@ TEST_CASE("shoebox kernels: the CPU's intensities, to 0.01 sigma", "[gpu]") {
                                .second = {first == 2 ? 0.3F : 0, {2, 1}, 0.4F},
                                .first = first,
                                .last = first + 1,
-                               .flank = first % 2};
+                               .flank = first % 2,
+                               .from_beam = {200, 90},
+                               .panel = first == 3 ? PixelBox{0, 0, 200, 306} : any_image()};
   });
-  const ShoeboxPlan plan = with_neighbours(predictions, rotation_radii, {-50, 100});
+  const ShoeboxPlan plan = with_neighbours(predictions, rotation_radii);
   const auto fitted_on = [&](const std::string& device) {
     Lane& lane = test::lane_on(device);
     const Snapshot snapshot = test::plain_snapshot(size);

@@ -121,28 +121,29 @@ def test_uncompressed_chunks_that_were_never_written_are_not_blank_frames(tmp_pa
     assert (counts["ok"], counts["corrupt"], counts["not_sent"]) == (2, 1, 3)
 
 
-@pytest.mark.parametrize("shift_mm, is_flat", [(0, True), (0.5, False)])
-def test_several_modules_are_one_panel_only_if_they_lie_on_one_grid(tmp_path, shift_mm, is_flat):
+@pytest.mark.parametrize("shift_mm, rows, panels", [(0, 24, 1), (0.5, 24, 2), (0.5, 25, None)])
+def test_several_modules_are_one_panel_only_if_they_lie_on_one_grid(tmp_path, shift_mm, rows, panels):
     def fill(master):
         write_images(master, "entry/data/data", FRAMES)
         master["entry/sample/beam/incident_wavelength"] = 1.0
         for row, corner in (24, [3, 2 - 2.4 - shift_mm, 100]), (0, [3, 2, 100]):
             module = f"entry/instrument/detector/module{24 - row}"
             put(master, f"{module}/data_origin", [row, 0])
+            put(master, f"{module}/data_size", [rows, 64])
             master[module].attrs["NX_class"] = "NXdetector_module"
             for name, vector in ("fast", [-1, 0, 0]), ("slow", [0, -1, 0]):
                 put(master, f"{module}/{name}_pixel_direction", 0.1, units="mm", vector=vector, offset=corner)
     summary = process(nxmx(tmp_path, fill))
-    assert (summary["geometry"] or {}).get("beam_centre_px") == ([30, 20] if is_flat else None)
-    assert ("several panels" in summary["warnings"][0]["text"]) != is_flat
+    if panels:
+        assert summary["geometry"] == {"beam_centre_px": [30, 20], "distance_mm": 100, "panels": panels}
+    else:
+        assert summary["geometry"] is None and "panel module0 lies outside" in summary["warnings"][0]["text"]
 
 
 @real
 def test_a_curved_detector_is_not_taken_for_a_flat_one(tmp_path):
-    done = run("process", REAL / "field/images/pilatus_12m.cbf.gz", "--output", tmp_path, "--strict")
-    summary = json.loads((tmp_path / "summary.json").read_text())
-    assert (done.returncode, summary["verdict"], summary["geometry"]) == (3, "unusable", None)
-    assert "several panels" in summary["warnings"][0]["text"] and "Verdict     unusable: " in done.stdout
+    run("process", REAL / "field/images/pilatus_12m.cbf.gz", "--output", tmp_path)
+    assert json.loads((tmp_path / "summary.json").read_text())["geometry"]["panels"] == 24
 
 
 def test_an_index_that_decreases_begins_at_the_far_end(tmp_path):

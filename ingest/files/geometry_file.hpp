@@ -1,0 +1,14 @@
+// Reads the file of `--geometry`: a CrystFEL .geom, a DIALS .expt, or an earlier results.h5.
+#pragma once
+
+#include <filesystem>
+
+#include "model/experiment/detector_layout.hpp"
+
+namespace braggd {
+
+/// The kind of file is recognised from its contents. Masks in files of their own are read too. Throws
+/// InputError, which names the file and any impossible panel.
+DetectorLayout read_geometry_file(const std::filesystem::path& path);
+
+}  // namespace braggd
