@@ -63,7 +63,7 @@ Json settings_json(const SeriesInfo& series) {
 
 Json geometry_json(const std::optional<Geometry>& geometry) {
   if (!geometry) return nullptr;
-  return {{"beam_centre_px", beam_centre(*geometry)},
+  return {{"beam_centre_px", beam_centre(on_central_panel(*geometry))},
           {"distance_mm", tidy(distance_mm(geometry->detector), 3)},
           {"panels", geometry->table ? geometry->table->panels.size() : 1}};
 }

@@ -34,7 +34,8 @@ void write_panels(const H5::Group& detector, std::span<const StatedPanel> stated
   });
 }
 
-void write_instrument(const H5::Group& instrument, const Geometry& geometry) {
+void write_instrument(const H5::Group& instrument, const Geometry& refined) {
+  const Geometry geometry = on_central_panel(refined);
   const H5::Group beam = add_group(instrument, "beam", "NXbeam");
   add_numbers(beam, "incident_wavelength", {geometry.wavelength}, "angstrom");
   add_numbers(beam, "direction", numbers_of(geometry.beam), nullptr);

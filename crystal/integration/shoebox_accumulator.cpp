@@ -72,27 +72,37 @@ std::vector<SweepReflection> ShoeboxAccumulator::fit_and_learn(std::span<const S
 }
 
 std::vector<SweepReflection> ShoeboxAccumulator::take(const SummedBlock& block) {
+  // This is the longest step of a rotation that cannot be shared among threads, so the map is walked only
+  // once. The block's ids must be in rising order.
   std::vector<Shoebox*> summed;
+  summed.reserve(block.ids.size());
+  std::vector<decltype(open_)::iterator> ended;
+  std::vector<const Shoebox*> complete;
+  const auto note_if_ended = [&](auto entry) {
+    const Shoebox& shoebox = entry->second;
+    if (shoebox.prediction.last + shoebox.prediction.flank >= block.end_frame) return;
+    ended.push_back(entry);
+    // A shoebox with no partiality had none of its signal frames summed.
+    if (shoebox.sums.partiality > 0) complete.push_back(&shoebox);
+  };
+  auto next = open_.begin();
   for (std::size_t i = 0; i < block.ids.size(); ++i) {
-    summed.push_back(&open_.try_emplace(open_.end(), block.ids[i], block.plan.predictions[i])->second);
-    add_shoebox_sums(summed.back()->sums, block.sums.shoeboxes[i]);
+    for (; next != open_.end() && next->first < block.ids[i]; ++next) note_if_ended(next);
+    const auto entry = open_.try_emplace(next, block.ids[i], block.plan.predictions[i]);
+    add_shoebox_sums(entry->second.sums, block.sums.shoeboxes[i]);
+    summed.push_back(&entry->second);
+    note_if_ended(entry);
+    next = std::next(entry);
   }
+  for (; next != open_.end(); ++next) note_if_ended(next);
   add_overlaps(block, summed);
 
-  const auto is_complete = [&](const auto& entry) {
-    return entry.second.prediction.last + entry.second.prediction.flank < block.end_frame;
-  };
-  std::vector<const Shoebox*> complete;
-  for (const auto& entry : open_) {
-    // A shoebox with no partiality had none of its signal frames summed.
-    if (is_complete(entry) && entry.second.sums.partiality > 0) complete.push_back(&entry.second);
-  }
   std::vector<SweepReflection> reflections = fit_and_learn(complete);
   std::vector<RingBackground> rings;
   for (std::size_t i = 0; i < complete.size(); ++i)
     rings.push_back({&reflections[i], complete[i]->sums.ring_counts, complete[i]->sums.ring_pixels});
   shadows_.flag(rings);
-  std::erase_if(open_, is_complete);
+  for (const auto entry : ended) open_.erase(entry);
   std::erase_if(reflections, [](const SweepReflection& each) { return each.prediction.sweep < 0; });
   return reflections;
 }

@@ -59,8 +59,13 @@ Json index_file(const std::filesystem::path& path, const Indexer& indexer) {
   return line;
 }
 
+std::optional<KnownCrystal> crystal_in(const Settings& settings) {
+  return settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
+}
+
 Json index_chunk(const std::filesystem::path& path, std::size_t number, const StreamChunk& chunk,
-                 const Indexer& indexer) {
+                 const std::optional<KnownCrystal>& streams_cell, const Indexer& given) {
+  const Indexer indexer{given.search, given.given_cell ? given.given_cell : streams_cell};
   if (!chunk.fault.empty())
     throw InputError(fmt::format("{}: chunk {}: {}", path.string(), number, chunk.fault));
   return with_solution({{"file", path.string()},
@@ -80,9 +85,10 @@ void add_index_tasks(const std::filesystem::path& path, std::vector<IndexTask>& 
     return;
   }
   const std::vector<std::uint8_t> bytes = read_file(path);
-  for (std::size_t number = 0; StreamChunk & chunk : parse_crystfel_peaks(
-                                   {reinterpret_cast<const char*>(bytes.data()), bytes.size()}))
-    tasks.emplace_back(std::bind_front(index_chunk, path, number++, std::move(chunk)));
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::optional<KnownCrystal> cell = crystal_in(parse_stream_cell(text));
+  for (std::size_t number = 0; StreamChunk & chunk : parse_crystfel_peaks(text))
+    tasks.emplace_back(std::bind_front(index_chunk, path, number++, std::move(chunk), cell));
 } catch (const InputError& error) {
   tasks.emplace_back(
       [message = path.string() + ": " + error.what()](const Indexer&) -> Json { throw InputError(message); });
@@ -91,9 +97,7 @@ void add_index_tasks(const std::filesystem::path& path, std::vector<IndexTask>& 
 }  // namespace
 
 int run_index(const Options& options) {
-  const Settings& settings = options.settings;
-  const auto given_cell =
-      settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
+  const std::optional<KnownCrystal> given_cell = crystal_in(options.settings);
   const std::vector<Worker> workers = make_workers(options.compute);
 
   std::vector<IndexTask> tasks;

@@ -5,6 +5,7 @@
 
 #include "ingest/files/crystfel_geometry.hpp"
 #include "ingest/header_values.hpp"
+#include "ingest/settings_reader.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
@@ -66,6 +67,26 @@ void read_peaks(std::string_view text, const DetectorLayout& layout, StreamChunk
 }
 
 }  // namespace
+
+Settings parse_stream_cell(std::string_view text) {
+  const std::string_view lines = between(text, "----- Begin unit cell -----", "----- End unit cell -----");
+  const std::map<std::string, double> units{{"A", 1}, {"nm", 10}, {"deg", 1}, {"rad", degrees(1)}};
+  Json cell = Json::array();
+  for (const char* key : {"a", "b", "c", "al", "be", "ga"}) {
+    double value = 0;
+    std::string unit;
+    std::istringstream(std::string(between(lines, fmt::format("\n{} = ", key), "\n"))) >> value >> unit;
+    if (!units.contains(unit)) return {};
+    cell.push_back(value * units.at(unit));
+  }
+  Settings settings;
+  apply_setting(settings, "cell", cell);
+  // CrystFEL's R is a primitive cell on rhombohedral axes, and its H is the centred one.
+  const std::string centring(between(lines, "\ncentering = ", "\n").substr(0, 1));
+  if (!centring.empty() && centring != "R")
+    apply_setting(settings, "space_group", centring == "H" ? "R3:H" : centring + " 1");
+  return settings;
+}
 
 std::vector<StreamChunk> parse_crystfel_peaks(std::string_view text) {
   constexpr std::string_view chunk_start = "----- Begin chunk -----";

@@ -142,6 +142,12 @@ inline DetectorLayout layout_of(const Geometry& geometry) {
   return layout;
 }
 
+/// The same geometry, with its reference plane back on the central panel, which refinement may have moved.
+inline Geometry on_central_panel(Geometry geometry) {
+  if (geometry.table) place_panels(layout_of(geometry), geometry);
+  return geometry;
+}
+
 /// Turns the panels about the sample, so that a refined `beam` comes to lie along z.
 inline DetectorLayout with_beam_along_z(DetectorLayout layout, Vec3 beam) {
   const Vec3 axis = cross(beam, {0, 0, 1});

@@ -74,7 +74,7 @@ BRAGGD_HD inline PanelHit hit_of(const GeometryView& geometry, Vec3 ray) {
     const float path_mm = dot(pose.origin_mm - sample_mm, across) / dot(along, across);
     const Vec3 on_face_mm = sample_mm + along * path_mm - pose.origin_mm;
     const auto is_between = [=](float px, int first, int last) {
-      return (px > static_cast<float>(first) - margin_px) & (px < static_cast<float>(last + 1) + margin_px);
+      return px > static_cast<float>(first) - margin_px && px < static_cast<float>(last + 1) + margin_px;
     };
     if (!(is_between(dot(on_face_mm, pose.fast) / reference.pixel_fast_mm, box.x0, box.x1) &&
           is_between(dot(on_face_mm, pose.slow) / reference.pixel_slow_mm, box.y0, box.y1) && path_mm > 0 &&

@@ -85,9 +85,9 @@ def test_frames_in_layers_take_their_mask_energy_and_distance_from_the_file(tmp_
 
 
 @real
-def test_a_streams_peak_lists_are_indexed_as_often_as_by_crystfel():
-    done = run("index", REAL / "field/streams/cspad_5ht2b.stream", "--cell", "61.4,122.6,168,90,90,90",
-               "--space-group", "C2221")
+@pytest.mark.parametrize("cell", ["", "--cell 61.4,122.6,168,90,90,90 --space-group C2221"])
+def test_a_streams_peak_lists_are_indexed_as_often_as_by_crystfel(cell):
+    done = run("index", REAL / "field/streams/cspad_5ht2b.stream", *cell.split())
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["chunk"] for line in lines] == list(range(70))
     assert sum(bool(line["lattices"]) for line in lines) >= 32
