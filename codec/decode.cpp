@@ -5,6 +5,8 @@
 
 #include <zstd.h>
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <limits>
 
 #include "codec/bitshuffle.hpp"
@@ -13,6 +15,7 @@
 #include "codec/lz4_block.hpp"
 #include "codec/signed_pixels.hpp"
 #include "support/errors.hpp"
+#include "support/vector.hpp"
 
 namespace braggd {
 namespace {
@@ -83,11 +86,34 @@ void decode_as_stored(const Frame& frame, std::uint8_t* pixels) {
   }
 }
 
-BRAGGD_VECTORISED void remove_signs(const ImageFormat& format, std::uint8_t* pixels) {
+BRAGGD_VECTORISED void remove_signs(ImageFormat format, std::uint8_t* pixels) {
   with_pixel_type(format.pixel_bytes, [&]<class Pixel>(Pixel) {
-    const Negatives negatives = format.negatives;
     for (Pixel& pixel : std::span(reinterpret_cast<Pixel*>(pixels), format.size.pixels()))
-      pixel = without_sign(pixel, negatives);
+      pixel = without_sign(pixel, format);
+  });
+}
+
+/// NaN becomes the lowest integer, which is a flag. A value that is too large becomes the highest, which is
+/// an overload.
+BRAGGD_VECTORISED void round_floats(std::span<std::uint32_t> pixels, float scale) {
+  constexpr float limit = 2e9F;  // just inside the range of 32 bits
+  constexpr std::uint32_t lowest = 1U << 31;
+  for (std::uint32_t& pixel : pixels) {
+    const float counts = std::rint(std::bit_cast<float>(pixel) * scale);
+    const std::uint32_t beyond = counts > 0 ? lowest - 1 : lowest;
+    pixel =
+        std::fabs(counts) < limit ? static_cast<std::uint32_t>(static_cast<std::int32_t>(counts)) : beyond;
+  }
+}
+
+/// Flags, overloads and negative values were not compressed, and stay as they are.
+BRAGGD_VECTORISED void square_values(ImageFormat format, float scale, std::uint8_t* pixels) {
+  const std::uint32_t overloaded = format.flags_overflow() ? format.all_ones() - 1 : format.all_ones() / 2;
+  with_pixel_type(format.pixel_bytes, [&]<class Pixel>(Pixel) {
+    for (Pixel& pixel : std::span(reinterpret_cast<Pixel*>(pixels), format.size.pixels())) {
+      const double counts = std::rint(square(static_cast<double>(pixel) / scale));
+      if (pixel < overloaded) pixel = static_cast<Pixel>(std::min<double>(counts, overloaded));
+    }
   });
 }
 
@@ -101,6 +127,9 @@ Frame taken_as_unsigned(Frame frame) {
 void decode(const Frame& frame, std::uint8_t* pixels) {
   if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
   decode_as_stored(frame, pixels);
+  if (frame.values == StoredValues::floats)
+    round_floats({reinterpret_cast<std::uint32_t*>(pixels), frame.format.size.pixels()}, frame.value_scale);
+  if (frame.values == StoredValues::square_roots) square_values(frame.format, frame.value_scale, pixels);
   if (frame.format.negatives != Negatives::none) remove_signs(frame.format, pixels);
 }
 
@@ -112,11 +141,13 @@ std::vector<std::uint8_t> decode(const Frame& frame) {
 
 Frame to_bitshuffle_lz4(Frame frame) {
   const bool has_flags = frame.format.negatives == Negatives::flags;
-  if (frame.encoding == Encoding::bitshuffle_lz4 && !has_flags) return frame;
+  if (frame.encoding == Encoding::bitshuffle_lz4 && !has_flags && frame.values == StoredValues::counts)
+    return frame;
   frame.data = share(compress_bitshuffle_lz4(decode(has_flags ? frame : taken_as_unsigned(frame)),
                                              frame.format.pixel_bytes));
   if (has_flags) frame.format.negatives = Negatives::none;
   frame.encoding = Encoding::bitshuffle_lz4;
+  frame.values = StoredValues::counts;
   return frame;
 }
 

@@ -3,6 +3,7 @@ add_library(braggd_cpu STATIC
   batch_fft.cpp
   components.cpp
   lattice_search.cpp
+  radial_sums.cpp
   renderer.cpp
   scale_fitter.cpp
   threshold.cpp

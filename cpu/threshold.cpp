@@ -83,7 +83,8 @@ class SlidingWindow {
       const int bit = std::countr_zero(candidates);
       const std::uint64_t* squares = &squares_[first_x + bit];
       if (is_dispersed(window_at(first_x + bit),
-                       std::accumulate(squares, squares + window_width, std::uint64_t{}), thresholds_.gain)) {
+                       std::accumulate(squares, squares + window_width, std::uint64_t{}),
+                       thresholds_.response)) {
         strong |= 1U << bit;
         counts -= counts_in(samples[bit]);
       }

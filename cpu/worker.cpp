@@ -12,6 +12,7 @@
 #include "crystal/spots/saturation.hpp"
 #include "support/errors.hpp"
 
+#include "cpu/radial_sums.hpp"
 #include "crystal/integration/profile_fit.hpp"
 #include "crystal/integration/shoebox_sums.hpp"
 #include "crystal/spots/raw_image_view.hpp"
@@ -24,7 +25,7 @@ struct Image {
   ImageFormat format;
   std::vector<std::uint8_t> pixels;
   Bitmap strong, invalid, in_spot;
-  float gain = 1;
+  PixelResponse response;
 
   void reshape(const ImageFormat& wanted) {
     if (wanted == format) return;
@@ -34,17 +35,18 @@ struct Image {
   }
 
   [[nodiscard]] ImageView view() const {
-    return {pixels.data(), format, invalid.view(), in_spot.view(), gain};
+    return {pixels.data(), format, invalid.view(), in_spot.view(), response};
   }
 };
 
 FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
   const PixelMask& mask = *snapshot.mask;
-  image.gain = snapshot.thresholds.gain;
+  const SpotThresholds thresholds = snapshot.thresholds_for(image.format);
+  image.response = thresholds.response;
   FoundSpots found;
-  found.totals = threshold(image.pixels.data(), image.format, mask.masked,
-                           value_limits(image.format, snapshot.saturation), snapshot.thresholds, image.strong,
-                           image.invalid);
+  found.totals =
+      threshold(image.pixels.data(), image.format, mask.masked,
+                value_limits(image.format, snapshot.saturation), thresholds, image.strong, image.invalid);
 
   const ThresholdedImage thresholded{image.strong.view(), image.invalid.view(), mask.masked.view(),
                                      mask.working.view(), image.format.flags_overflow()};
@@ -59,11 +61,10 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
 
   std::vector<Spot> measured;
   for (const Component& component : connected_components(image.in_spot)) {
-    if (is_worth_measuring(image.view(), component, snapshot.thresholds))
-      measured.push_back(
-          measure_on_panel<Solo>(image.view(), snapshot.panels(), component, snapshot.thresholds));
+    if (is_worth_measuring(image.view(), component, thresholds))
+      measured.push_back(measure_on_panel<Solo>(image.view(), snapshot.panels(), component, thresholds));
   }
-  sort_into_spots_and_specks(std::move(measured), snapshot.thresholds, found);
+  sort_into_spots_and_specks(std::move(measured), thresholds, found);
   return found;
 }
 
@@ -141,7 +142,7 @@ class CpuLane final : public Lane {
                                .masked = snapshot.mask->masked.view(),
                                .working = snapshot.mask->working.view(),
                                .saturation = value_limits(frame.format, snapshot.saturation).saturation,
-                               .gain = snapshot.thresholds.gain};
+                               .response = snapshot.thresholds_for(frame.format).response};
       add_image(image, static_cast<int>(frame.number), plan, sums);
     }
     return sums;
@@ -154,6 +155,10 @@ class CpuLane final : public Lane {
   }
 
   std::vector<Sample> background_bins(int image) override { return bin_background(images_.at(image).view()); }
+
+  std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry, RadialShells shells) override {
+    return sum_radially(images_.at(image).view(), geometry, shells);
+  }
 
   std::vector<std::uint8_t> pixels(int image) override { return images_.at(image).pixels; }
 

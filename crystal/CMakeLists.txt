@@ -73,6 +73,7 @@ add_library(braggd_crystal STATIC
   scaling/error_model.cpp
   scaling/harmonics.cpp
   scaling/restraints.cpp
+  scaling/same_crystal.cpp
   scaling/scale_fit.cpp
   scaling/scale_model.cpp
   serial/ambiguity.cpp
@@ -86,6 +87,7 @@ add_library(braggd_crystal STATIC
   serial/stills_surveyor.cpp
   spots/hot_pixels.cpp
   spots/overloads.cpp
+  spots/read_noise.cpp
   spots/shadows.cpp
   symmetry/anisotropy_fit.cpp
   symmetry/cell_restraint.cpp

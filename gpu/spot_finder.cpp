@@ -58,7 +58,7 @@ void SpotFinder::lay_out(const ImageFormat& format, int images, const Snapshot& 
             .counters = counters_.data(),
             .masked = masked_.data(),
             .working = working_.data(),
-            .thresholds = snapshot.thresholds,
+            .thresholds = snapshot.thresholds_for(format),
             .panels = {panels_.data(), snapshot.panels().size()}};
 }
 

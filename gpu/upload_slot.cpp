@@ -40,7 +40,9 @@ std::size_t UploadSlot::append(std::size_t bytes) {
 bool UploadSlot::add_compressed(const Frame& frame, int image) {
   if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
   const ByteSpan chunk = frame.data.span;
-  if (frame.encoding != Encoding::bitshuffle_lz4 || chunk.size() > 2 * frame.format.bytes()) return false;
+  if (frame.encoding != Encoding::bitshuffle_lz4 || frame.values != StoredValues::counts ||
+      chunk.size() > 2 * frame.format.bytes())
+    return false;
   const std::size_t offset = append(chunk.size());
   const std::vector<ChunkBlock> blocks = walk_chunk(frame, pinned_.data() + offset);
   if (!std::ranges::all_of(blocks, fits_the_gpu)) {

@@ -10,8 +10,8 @@
 namespace braggd::gpu {
 
 /// A lane's staging area in pinned host memory. Bitshuffle-LZ4 frames are uploaded compressed and decoded on
-/// the GPU. Frames in other encodings, or with blocks too large for shared memory, are decoded on the host,
-/// straight into the pinned memory.
+/// the GPU. Frames in other encodings, with values that are not counts, or with blocks too large for shared
+/// memory, are decoded on the host, straight into the pinned memory.
 class UploadSlot {
  public:
   /// Copies the frames into pinned memory. Returns an error message for each frame, which is empty if no

@@ -68,6 +68,16 @@ class GpuLane final : public Lane {
     return {bins_.data(), bins_.data() + count};
   }
 
+  std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry, RadialShells shells) override {
+    const std::vector<RadialPanel> panels = radial_panels(geometry, shells);
+    stream_.clear(radial_sums_.data(), shells.count);
+    launch_radial_sums(spot_finder_.batch().view(image), panels,
+                       stream_.upload<RadialPanel>(panels, radial_panels_), radial_sums_.data(), stream_);
+    stream_.copy(radial_sums_.data(), shells.count, host_radial_sums_.data());
+    stream_.wait();
+    return {host_radial_sums_.data(), host_radial_sums_.data() + shells.count};
+  }
+
   std::vector<std::uint8_t> pixels(int image) override {
     return stream_.download(spot_finder_.batch().pixels_of(image), spot_finder_.batch().format.bytes());
   }
@@ -86,6 +96,9 @@ class GpuLane final : public Lane {
   GpuBuffer<Reflection> predicted_{usual_reflections};
   PinnedBuffer<Reflection> integrated_{usual_reflections};
   PinnedBuffer<Sample> bins_{batch_image_bytes / image_bytes_per_bin};
+  GpuBuffer<RadialPanel> radial_panels_{most_panels};
+  GpuBuffer<RadialSum> radial_sums_{most_radial_shells};
+  PinnedBuffer<RadialSum> host_radial_sums_{most_radial_shells};
   GpuBuffer<int> count_{1};
   PinnedBuffer<int> host_count_{1};
 };
@@ -113,6 +126,8 @@ void warm_up(Lane& lane) {
   lane.lattice_search().score_directions({&origin, 1}, 1);
   lane.lattice_search().find_twists({&origin, 1}, {&axes, 1}, {1, 1});
   lane.background_bins(0);
+  lane.radial_sums(0, {.wavelength = 1, .detector = {size.width, size.height, 1, 1, {{0, 0, 1}}}},
+                   {.count = 1, .width = 1});
   lane.integrate(0, {.geometry = {.wavelength = 1}, .a_matrix = identity()});
 }
 

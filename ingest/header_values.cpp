@@ -38,9 +38,15 @@ void check_energy(double energy_ev, SeriesHeader& header) {
 
 void take_two_theta(double angle_deg, SeriesHeader& header) {
   constexpr double negligible_deg = 0.1;  // refinement absorbs so small a tilt
-  if (std::fabs(angle_deg) > negligible_deg)
+  if (std::fabs(angle_deg) > negligible_deg) header.two_theta_rad = radians(angle_deg);
+}
+
+void require_two_theta_axis(SeriesHeader& header) {
+  if (header.two_theta_rad != 0)
     header.why_no_pose = fmt::format(
-        "The header has a two-theta of {:.4g}°, but not the arm's axis; give detector_pose.", angle_deg);
+        "The header has a two-theta of {:.4g}°, but not the arm's axis; give two_theta_axis or "
+        "detector_pose.",
+        degrees(header.two_theta_rad));
 }
 
 void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
@@ -67,7 +73,8 @@ void take_orientation(std::span<const double> cosines, SeriesHeader& header) {
                       slow * (stated.beam_centre->y * header.sensor.pixel_slow_mm);
   stated = overlay(stated, {.detector_pose = DetectorPose{origin, unit(fast), unit(slow)}});
   // A tilted orientation already includes the two-theta arm's rotation, so the pose is known after all.
-  if (std::fabs(fast.z) + std::fabs(slow.z) > cosine_tolerance) header.why_no_pose.clear();
+  if (std::fabs(fast.z) + std::fabs(slow.z) > cosine_tolerance)
+    header.forget_doubts({.detector_pose = stated.detector_pose});
 }
 
 void note_several_panels(SeriesHeader& header) {

@@ -28,9 +28,12 @@ void take_beam_centre(double x, double y, SeriesHeader& header);
 /// that none was stated.
 void check_energy(double energy_ev, SeriesHeader& header);
 
-/// For a header that gives the two-theta arm's angle but not its axis. Unless the angle is negligible, the
-/// detector's pose is marked as unknown.
+/// For a header that gives the two-theta arm's angle but not its axis.
 void take_two_theta(double angle_deg, SeriesHeader& header);
+
+/// For files, whose makers disagree on the arm's axis: if the arm is turned, the detector's pose is unknown
+/// until a setting gives that axis.
+void require_two_theta_axis(SeriesHeader& header);
 
 /// Sets the detector's pose from DECTRIS's six direction cosines of the fast and slow axes. The beam centre,
 /// the distance and the pixel size must already be in `header`.

@@ -156,9 +156,26 @@ std::vector<ReferenceFile> reference_files(const Json& value) {
   return files;
 }
 
+/// Text such as "phi:-1,0,0 kappa:-0.914,0.279,-0.297 omega:-1,0,0", or a list of such axes.
+std::vector<NamedAxis> goniometer_axes(const Json& value) {
+  static const std::regex one_axis(R"(([A-Za-z_]+) ?: ?([^A-Za-z_;]+))");
+  constexpr std::size_t most_axes = 8;
+  std::string typed;
+  for (const Json& each : value.is_array() ? value : Json::array({value})) typed += text(each) + " ";
+  typed = text(typed);  // which bounds its length
+  std::vector<NamedAxis> axes;
+  for (std::sregex_iterator axis(typed.begin(), typed.end(), one_axis); axis != std::sregex_iterator();
+       ++axis)
+    axes.push_back({boost::erase_all_copy(boost::to_lower_copy(axis->str(1)), "_"),
+                    direction(boost::trim_copy_if(axis->str(2), boost::is_any_of(", ")))});
+  if (axes.empty() || axes.size() > most_axes)
+    throw InputError("expected axes from the sample outwards, as in phi:-1,0,0 kappa:0,0,1 omega:-1,0,0");
+  return axes;
+}
+
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 26> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 30> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(unwrapped(v)); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
@@ -178,6 +195,10 @@ constexpr std::array<std::pair<std::string_view, Setter>, 26> setters{{
     {"sensor_thickness",
      [](Settings& s, const Json& v) { s.sensor_thickness_mm = number_within(v, 0, thickest_set_sensor_mm); }},
     {"rotation_axis", [](Settings& s, const Json& v) { s.rotation_axis = direction(v); }},
+    {"goniometer", [](Settings& s, const Json& v) { s.goniometer = goniometer_axes(v); }},
+    {"two_theta_axis", [](Settings& s, const Json& v) { s.two_theta_axis = direction(v); }},
+    {"poni_rotations", [](Settings& s, const Json& v) { s.poni_rotations_rad = json_values::vector(v); }},
+    {"geometry", [](Settings& s, const Json& v) { s.geometry_file = text(v, PATH_MAX); }},
     {"polarisation", [](Settings& s, const Json& v) { s.polarisation = number_within(v, 0, 1); }},
     {"group", [](Settings& s, const Json& v) { s.group = boost::trim_copy(text(v)); }},
     {"folder", [](Settings& s, const Json& v) { s.folder = text(v); }},

@@ -97,7 +97,8 @@ class CrystfelPanels {
           "{0}/min_fs = {1}\n{0}/max_fs = {2}\n{0}/min_ss = {3}\n{0}/max_ss = {4}\n{0}/fs = {5}\n{0}/ss = "
           "{6}\n"
           "{0}/corner_x = {7:.3f}\n{0}/corner_y = {8:.3f}\n",
-          name, box.x0, box.x1, box.y0 - first_row_of(box), box.y1 - first_row_of(box), direction(pose.fast),
+          name, box.x0, box.x1, box.y0 - layout_.paths.first_row_of(box),
+          box.y1 - layout_.paths.first_row_of(box), direction(pose.fast),
           direction(pose.slow * (layout_.pixel_slow_mm / layout_.pixel_fast_mm)),
           pose.origin_mm.x / layout_.pixel_fast_mm, pose.origin_mm.y / layout_.pixel_fast_mm);
       if (pose.origin_mm.z != clen_mm)
@@ -109,14 +110,11 @@ class CrystfelPanels {
   /// The panel at a position, and the position's row in its layer of the data file.
   [[nodiscard]] std::pair<std::string_view, float> name_and_row(PixelPosition at) const {
     const StatedPanel& panel = layout_.panels[panel_number(GeometryView(geometry_).panels, at)];
-    return {panel.name, at.y - static_cast<float>(first_row_of(panel.box))};
+    return {panel.name, at.y - static_cast<float>(layout_.paths.first_row_of(panel.box))};
   }
 
  private:
   [[nodiscard]] bool keeps_lines() const { return stated_ && !stated_->other_lines.empty(); }
-  [[nodiscard]] int first_row_of(const PixelBox& box) const {
-    return layout_.paths.layer_height > 0 ? box.y0 - box.y0 % layout_.paths.layer_height : 0;
-  }
 
   Geometry geometry_;
   DetectorLayout layout_;
@@ -179,25 +177,23 @@ std::string crystal_text(const StoredStill& crystal, const CrystfelPanels& panel
 /// The stream file of one crystal form. The crystals of one frame share a chunk.
 class StreamFile {
  public:
-  StreamFile(std::filesystem::path path, const PlacedStills& placed, int form, const SeriesInfo& series)
-      : path_(std::move(path)),
-        file_(open_for_writing(partial_path(path_))),
-        images_(series),
-        photon_energy_(electronvolt_angstroms / placed.run.geometry.wavelength) {
+  StreamFile(std::filesystem::path path, const PlacedStills& placed, int form, const SeriesInfo& series,
+             const CrystfelPanels& panels)
+      : path_(std::move(path)), file_(open_for_writing(partial_path(path_))), images_(series) {
     file_ << "CrystFEL stream format 2.3\n"
           << audit_text(series) << "----- Begin geometry file -----\n"
-          << CrystfelPanels(placed.run.geometry, series).text(images_, /*gain=*/1)
-          << "----- End geometry file -----\n";
+          << panels.text(images_, /*gain=*/1) << "----- End geometry file -----\n";
     if (form >= 0) file_ << unit_cell_text(placed.forms.at(form));
   }
 
-  void add(std::int64_t frame, const std::string& crystal) {
+  void add(const Still& still, const std::string& crystal) {
+    const std::int64_t frame = still.frame;
     if (frame != frame_) {
       end_chunk();
       file_ << fmt::format(
           "----- Begin chunk -----\n{}Image serial number: {}\nhit = 1\nindexed_by = file\n"
           "photon_energy_eV = {:.6f}\nbeam_divergence = 0.00e+00 rad\nbeam_bandwidth = 1.00e-04 (fraction)\n",
-          images_.chunk_lines(frame), frame + 1, photon_energy_);
+          images_.chunk_lines(frame), frame + 1, electronvolt_angstroms / still.wavelength);
     }
     frame_ = frame;
     file_ << crystal;
@@ -217,7 +213,6 @@ class StreamFile {
   std::filesystem::path path_;
   std::ofstream file_;
   StreamImages images_;
-  double photon_energy_;  // eV
   std::optional<std::int64_t> frame_;
 };
 
@@ -250,8 +245,8 @@ void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series
     for (std::future<void>& part : parts) part.get();
     for (std::size_t i = 0; i < crystals.size(); ++i) {
       const int form = crystals[i].placement.form;
-      files.try_emplace(form, folder / stream_name(form), placed, form, series)
-          .first->second.add(crystals[i].still.frame, texts[i]);
+      files.try_emplace(form, folder / stream_name(form), placed, form, series, panels)
+          .first->second.add(crystals[i].still, texts[i]);
     }
   });
   for (auto& [form, file] : files) file.finish();

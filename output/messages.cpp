@@ -63,7 +63,7 @@ Json settings_json(const SeriesInfo& series) {
 
 Json geometry_json(const std::optional<Geometry>& geometry) {
   if (!geometry) return nullptr;
-  return {{"beam_centre_px", beam_centre(on_central_panel(*geometry))},
+  return {{"beam_centre_px", beam_centre(*geometry)},
           {"distance_mm", tidy(distance_mm(geometry->detector), 3)},
           {"panels", geometry->table ? geometry->table->panels.size() : 1}};
 }
@@ -169,6 +169,9 @@ Json chosen_settings(const Settings& settings) {
   if (settings.layout && !settings.layout->file.empty()) json["geometry"] = settings.layout->file;
   if (settings.sensor_material) json["sensor_material"] = *settings.sensor_material;
   if (settings.sensor_thickness_mm) json["sensor_thickness"] = tidy(*settings.sensor_thickness_mm);
+  for (const auto& [axis, along] : settings.goniometer.value_or(std::vector<NamedAxis>{}))
+    json["goniometer"].push_back(fmt::format("{}:{:.6g},{:.6g},{:.6g}", axis, along.x, along.y, along.z));
+  if (settings.two_theta_axis) json["two_theta_axis"] = *settings.two_theta_axis;
   if (settings.cell) json["cell"] = *settings.cell;
   if (settings.space_group) json["space_group"] = *settings.space_group;
   if (settings.polarisation) json["polarisation"] = tidy(*settings.polarisation);

@@ -34,8 +34,7 @@ void write_panels(const H5::Group& detector, std::span<const StatedPanel> stated
   });
 }
 
-void write_instrument(const H5::Group& instrument, const Geometry& refined) {
-  const Geometry geometry = on_central_panel(refined);
+void write_instrument(const H5::Group& instrument, const Geometry& geometry) {
   const H5::Group beam = add_group(instrument, "beam", "NXbeam");
   add_numbers(beam, "incident_wavelength", {geometry.wavelength}, "angstrom");
   add_numbers(beam, "direction", numbers_of(geometry.beam), nullptr);
@@ -115,6 +114,12 @@ ResultsFile::ResultsFile(const std::filesystem::path& path, SeriesInfo series)
   add_text(entry_, "source", provenance.source());
   if (!provenance.files.empty()) add_text(entry_, "first_image_file", provenance.files.front());
   add_text(entry_, "settings", to_text(provenance.settings));
+  if (series_.radial_shells.count == 0) return;
+  std::vector<double> middles;
+  for (int shell = 0; shell < series_.radial_shells.count; ++shell)
+    middles.push_back(series_.radial_shells.middle(shell));
+  radial_profiles_.emplace(entry_, "radial_profile", "NXcollection");
+  add_numbers(radial_profiles_->group(), "q", middles, "1/angstrom");
 }
 
 void ResultsFile::add_frame(FrameResult frame) {
@@ -153,6 +158,7 @@ void ResultsFile::write_frames() {
   column("lattices", nullptr, [](Row row) { return static_cast<int>(row.crystals.size()); });
   column("i_over_sigma", nullptr, [](Row row) { return or_nan(row.i_over_sigma); });
   write_spots();
+  if (radial_profiles_) write_radial_profiles();
   // The lattices of stills are written at the end, when their indexing is final.
   if (series_.mode == Mode::rotation) {
     std::vector<std::pair<int, Lattice>> lattices;
@@ -178,6 +184,14 @@ void ResultsFile::write_spots() {
   spots_.append("pixels", nullptr, rows, [](Row row) { return row.second->pixels; });
   spots_.append("saturated", nullptr, rows,
                 [](Row row) { return static_cast<std::uint8_t>(row.second->saturated); });
+}
+
+void ResultsFile::write_radial_profiles() {
+  const std::size_t shells = series_.radial_shells.count;
+  std::vector<float> rows(waiting_frames_.size() * shells, NAN);
+  for (std::size_t i = 0; i < waiting_frames_.size(); ++i)
+    std::ranges::copy(waiting_frames_[i].radial_profile.intensities, &rows[i * shells]);
+  radial_profiles_->append_rows("intensity", "counts", rows, shells);
 }
 
 void ResultsFile::append_lattices(std::span<const std::pair<int, Lattice>> rows) {
@@ -252,18 +266,19 @@ void ResultsFile::write_stills(const PlacedStills& placed) {
       for (const Reflection& each : crystal.reflections) {
         const Vec3 q = still.a_matrix * to_vector(each.index);
         const float partiality = model.of(q, each.ewald_offset).partiality;
-        waiting_reflections_.push_back({.index = crystal.index_of(each),
-                                        .id = static_cast<int>(lattices_.rows() + lattices.size()),
-                                        .frame = static_cast<float>(still.frame) + 0.5F,
-                                        .centre = each.centre,
-                                        .correction = still_correction(geometry, placed.run.polarisation, q),
-                                        .intensity = {.box_sum = each.intensity,
-                                                      .box_sigma = each.sigma,
-                                                      .fitted = each.fitted,
-                                                      .fitted_sigma = each.fitted_sigma,
-                                                      .background = each.background,
-                                                      .partiality = partiality,
-                                                      .recorded = partiality}});
+        waiting_reflections_.push_back(
+            {.index = crystal.index_of(each),
+             .id = static_cast<int>(lattices_.rows() + lattices.size()),
+             .frame = static_cast<float>(still.frame) + 0.5F,
+             .centre = each.centre,
+             .correction = still_correction(geometry, placed.run.polarisation, q, each.centre),
+             .intensity = {.box_sum = each.intensity,
+                           .box_sigma = each.sigma,
+                           .fitted = each.fitted,
+                           .fitted_sigma = each.fitted_sigma,
+                           .background = each.background,
+                           .partiality = partiality,
+                           .recorded = partiality}});
       }
       lattices.emplace_back(still.frame, lattice_of(crystal));
       if (FrameScale& scale = scales.at(still.frame - series_.first_frame); std::isnan(scale.scale))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
 #include "model/results/series.hpp"
 #include "output/table.hpp"
@@ -29,6 +30,7 @@ class ResultsFile {
 
   void write_frames();
   void write_spots();
+  void write_radial_profiles();
   void append_lattices(std::span<const std::pair<int, Lattice>> rows);
   void write_reflections();
   void write_stills(const PlacedStills& placed);
@@ -41,6 +43,7 @@ class ResultsFile {
   H5::H5File file_;
   H5::Group entry_;
   Table frames_, spots_, lattices_, reflections_;
+  std::optional<Table> radial_profiles_;     // empty if the series has none
   std::vector<FrameResult> waiting_frames_;  // this and the next are buffers, written in blocks
   std::vector<ReflectionRow> waiting_reflections_;
 };

@@ -55,7 +55,8 @@ std::optional<std::string> SeriesWriter::folder() const {
 void SeriesWriter::add_frame(FrameResult frame, std::string line) {
   // These reflections are dropped to save memory. The files take theirs from the series' reduction.
   for (IndexedCrystal& crystal : frame.crystals) crystal.reflections = std::vector<Reflection>();
-  const std::size_t bytes = sizeof frame + frame.spots.size() * sizeof(Spot) + 2 * line.size();
+  const std::size_t bytes = sizeof frame + frame.spots.size() * sizeof(Spot) +
+                            frame.radial_profile.intensities.size() * sizeof(float) + 2 * line.size();
   post(bytes, [frame = std::move(frame), line = std::move(line)](auto& files) mutable {
     files->add_frame(std::move(frame), std::move(line));
   });

@@ -24,6 +24,14 @@ class Table {
     write(name, column.rows - values.size(), values);
   }
 
+  /// Appends rows of `width` floats, which follow each other in `values`.
+  void append_rows(const char* name, const char* units, const std::vector<float>& values, hsize_t width) {
+    const hsize_t rows = values.size() / width;
+    const Column& column = grow(name, units, {H5::PredType::NATIVE_FLOAT, width}, rows);
+    const auto [memory, file] = select(name, column.rows - rows, rows);
+    column.dataset.write(values.data(), H5::PredType::NATIVE_FLOAT, memory, file);
+  }
+
   template <class T>
   void write(const char* name, hsize_t first, const std::vector<T>& values) const {
     const auto [memory, file] = select(name, first, values.size());
@@ -38,6 +46,7 @@ class Table {
     return values;
   }
 
+  [[nodiscard]] const H5::Group& group() const { return group_; }
   [[nodiscard]] hsize_t rows() const { return columns_.empty() ? 0 : columns_.begin()->second.rows; }
 
  private:

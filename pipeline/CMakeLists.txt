@@ -11,6 +11,7 @@ add_library(braggd_pipeline STATIC
   cpu_fallback.cpp
   event_relay.cpp
   frames/analysis.cpp
+  frames/pixel_figures.cpp
   frames/superlattice_probe.cpp
   learning/checkpoints.cpp
   learning/fraction_watch.cpp
@@ -28,6 +29,7 @@ add_library(braggd_pipeline STATIC
   series/frame_counts.cpp
   series/frame_ledger.cpp
   series/panel_setup.cpp
+  series/placement.cpp
   series/series.cpp
   series/series_table.cpp
   series/setup.cpp

@@ -110,6 +110,9 @@ class FallbackLane final : public Lane {
   std::vector<std::uint32_t> background_bins(int image) override {
     return with_images([&](Lane& lane) { return lane.background_bins(image); });
   }
+  std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry, RadialShells shells) override {
+    return with_images([&](Lane& lane) { return lane.radial_sums(image, geometry, shells); });
+  }
   std::vector<std::uint8_t> pixels(int image) override {
     return with_images([&](Lane& lane) { return lane.pixels(image); });
   }

@@ -65,11 +65,53 @@ void add_crystal_to_panels(const Experiment& experiment, const CrystalSpots& cry
   }
 }
 
+/// A panel's moves (the rows) for each move of its group's first panel (the columns), which carries it along.
+Eigen::Matrix3d moves_with_group(const Panel& panel, const Panel& first, const Detector& reference) {
+  const auto middle_px = [&](const Panel& each) {
+    Detector plane = reference;
+    plane.pose = each.pose;
+    return lab_position_mm(plane, middle_of(each.box)) / reference.pixel_fast_mm;
+  };
+  const Mat3 frame = frame_of({.pose = panel.pose});
+  const Vec3 axis = normal({.pose = first.pose});
+  const Vec3 by_x = project(frame, first.pose.fast), by_y = project(frame, first.pose.slow);
+  const Vec3 by_turn = project(frame, cross(axis, middle_px(panel) - middle_px(first)));
+  Eigen::Matrix3d moves;
+  moves << by_x.x, by_y.x, by_turn.x, by_x.y, by_y.y, by_turn.y, 0, 0, dot(frame.c, axis);
+  return moves;
+}
+
+/// The inverse of the moves' prior covariance. A panel moves by itself, and with each rigid group that it is
+/// in.
+Eigen::MatrixXd panel_restraints(const PanelTable& table, const Detector& reference) {
+  // About what a detector's drawings leave uncertain.
+  constexpr double shift_sigma_px = 1.5, turn_sigma_rad = radians(0.1);
+  constexpr double share_within_a_group =
+      1.0 / 3;  // of those sigmas: parts that are called rigid still differ
+  const Eigen::Vector3d variances{square(shift_sigma_px), square(shift_sigma_px), square(turn_sigma_rad)};
+  Eigen::VectorXd own = variances.replicate(std::ssize(table.panels), 1);
+  Eigen::MatrixXd covariance = Eigen::MatrixXd::Zero(own.size(), own.size());
+  for (const std::vector<int>& group : table.rigid_groups) {
+    std::vector<Eigen::Matrix3d> moves;  // of each panel, for the group's shifts in x and y and its turn
+    for (const int panel : group) {
+      moves.push_back(moves_with_group(table.panels[panel], table.panels[group.front()], reference));
+      own.segment<moves_per_panel>(moves_per_panel * panel) = variances * square(share_within_a_group);
+    }
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      for (std::size_t j = 0; j < group.size(); ++j)
+        covariance.block<moves_per_panel, moves_per_panel>(moves_per_panel * group[i],
+                                                           moves_per_panel * group[j]) +=
+            moves[i] * variances.asDiagonal() * moves[j].transpose();
+    }
+  }
+  if (table.rigid_groups.empty()) return own.cwiseInverse().asDiagonal();
+  covariance.diagonal() += own;
+  return inverse_of(covariance);
+}
+
 }  // namespace
 
 void PanelFit::refine(RefinedExperiment& refined, std::span<const CrystalSpots> crystals, double kept) {
-  // About what a detector's drawings leave uncertain.
-  constexpr double shift_sigma_px = 1.5, turn_sigma_rad = radians(0.1);
   Geometry& geometry = refined.stated.geometry;
   if (!geometry.table) return;
   const Eigen::Index size = moves_per_panel * std::ssize(geometry.table->panels);
@@ -78,6 +120,9 @@ void PanelFit::refine(RefinedExperiment& refined, std::span<const CrystalSpots> 
     moves_.resize(size);
     pull_.resize(size);
     normal_.resize(square(size));
+    restraints_.resize(square(size));
+    Eigen::Map<Eigen::MatrixXd>(restraints_.data(), size, size) =
+        panel_restraints(*stated_, geometry.detector);
   }
   ReducedEquations sums{Eigen::MatrixXd::Zero(size, size), Eigen::VectorXd::Zero(size)};
   const Experiment experiment = refined.experiment();
@@ -88,9 +133,8 @@ void PanelFit::refine(RefinedExperiment& refined, std::span<const CrystalSpots> 
   Eigen::Map<Eigen::MatrixXd> normal(normal_.data(), size, size);
   normal = kept * normal + sums.normal;
   pull = kept * pull + sums.normal.lazyProduct(moves) - sums.gradient;
-  Eigen::MatrixXd restrained = normal;
-  for (Eigen::Index i = 0; i < size; ++i)
-    restrained(i, i) += 1 / square(i % moves_per_panel < 2 ? shift_sigma_px : turn_sigma_rad);
+  const Eigen::MatrixXd restrained =
+      normal + Eigen::Map<const Eigen::MatrixXd>(restraints_.data(), size, size);
   moves = restrained.ldlt().solve(Eigen::VectorXd(pull));
   geometry.table = std::make_shared<const PanelTable>(moved_panels(geometry.detector));
 }

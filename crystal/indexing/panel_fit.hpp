@@ -22,6 +22,7 @@ class PanelFit {
   std::shared_ptr<const PanelTable> stated_;
   std::vector<double> moves_;  // for each panel, its shifts in x and y, in pixels, and its turn in radians
   std::vector<double> normal_, pull_;  // as in GeometryEvidence
+  std::vector<double> restraints_;     // the matrix that holds the panels near their stated places
 };
 
 }  // namespace braggd

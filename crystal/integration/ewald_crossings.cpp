@@ -104,21 +104,19 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
   return crossings;
 }
 
-float detected_share(const GeometryView& geometry, float polarisation, Vec3 ray) {
-  const Detector detector = plane_along(geometry, ray);
-  const Vec3 horizontal = unit(cross({0, 1, 0}, geometry.beam));
-  const float polarisation_factor =
-      polarisation * (1 - square(dot(ray, horizontal))) +
-      (1 - polarisation) * (1 - square(dot(ray, cross(geometry.beam, horizontal))));
-  const float absorption = detector.attenuation_per_mm * detector.thickness_mm;
+float detected_share(const Detector& panel, Vec3 beam, float polarisation, Vec3 ray) {
+  const Vec3 horizontal = unit(cross({0, 1, 0}, beam));
+  const float polarisation_factor = polarisation * (1 - square(dot(ray, horizontal))) +
+                                    (1 - polarisation) * (1 - square(dot(ray, cross(beam, horizontal))));
+  const float absorption = panel.attenuation_per_mm * panel.thickness_mm;
   const float efficiency =
-      absorption > 0 ? 1 - std::exp(-absorption / std::fabs(dot(ray, normal(detector)))) : 1;
+      absorption > 0 ? 1 - std::exp(-absorption / std::fabs(dot(ray, normal(panel)))) : 1;
   return polarisation_factor * efficiency;
 }
 
 float intensity_correction(const Experiment& experiment, float polarisation, Vec3 ray) {
   return std::fabs(dot(ray, cross(experiment.goniometer.axis, experiment.geometry.beam))) /
-         detected_share(experiment.geometry, polarisation, ray);
+         detected_share(plane_along(experiment.geometry, ray), experiment.geometry.beam, polarisation, ray);
 }
 
 }  // namespace braggd

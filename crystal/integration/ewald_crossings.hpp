@@ -30,11 +30,12 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
 
 /// The polarisation factor P times the sensor's efficiency Q. `polarisation` is the fraction of the beam that
 /// is polarised horizontally.
-float detected_share(const GeometryView& geometry, float polarisation, Vec3 ray);
+float detected_share(const Detector& panel, Vec3 beam, float polarisation, Vec3 ray);
 
-/// The correction 1 / (P Q) for a still's reflection at `q`.
-inline float still_correction(const Geometry& geometry, float polarisation, Vec3 q) {
-  return 1 / detected_share(geometry, polarisation, unit(geometry.beam + q * geometry.wavelength));
+/// The correction 1 / (P Q) for a still's reflection at `q`, which was recorded at `centre`.
+inline float still_correction(const Geometry& geometry, float polarisation, Vec3 q, PixelPosition centre) {
+  return 1 / detected_share(plane_at(geometry, centre), geometry.beam, polarisation,
+                            unit(geometry.beam + q * geometry.wavelength));
 }
 
 /// The correction 1 / (L P Q) for a rotation's reflection, where L is the Lorentz factor. Counts times this

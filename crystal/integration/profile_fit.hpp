@@ -45,9 +45,9 @@ BRAGGD_HD inline float ring_mean(const ShoeboxSums& sums) {
 }
 
 /// The Poisson variance of a mean background per pixel. Half a count is added, because a background that
-/// shows no counts is still not known to be zero.
+/// shows no counts is still not known to be zero. Read noise can make the counts negative.
 BRAGGD_HD inline float variance_of_mean(float counts, float pixels) {
-  return (counts + 0.5F) / square(std::max(pixels, 1.0F));
+  return (std::max(counts, 0.0F) + 0.5F) / square(std::max(pixels, 1.0F));
 }
 
 /// Subtracts the background from a pool at this level. It comes from the level's flanks if it has any, and

@@ -91,11 +91,11 @@ BRAGGD_HD void add_levels(const Image& image, const ShoeboxSlice& slice, const N
       flags |= has_overlap;
       pool.other_profile += height;
     } else {
-      pool = {pool.counts + static_cast<float>(image.value(x, y)), pool.pixels + 1, pool.profile + height,
+      pool = {pool.counts + counts_at(image, x, y), pool.pixels + 1, pool.profile + height,
               pool.other_profile};
     }
   });
-  for (int i = 0; i < profile_levels; ++i) add_pool<Team>(total.levels[i], levels[i], image.gain);
+  for (int i = 0; i < profile_levels; ++i) add_pool<Team>(total.levels[i], levels[i], image.response.gain);
   flags = Team::any_bits(flags);
   saturated_levels = Team::any_bits(saturated_levels);
   if (Team::rank() != 0) return;
@@ -123,7 +123,7 @@ BRAGGD_HD void add_ring(const Image& image, const ShoeboxSlice& slice, const Nea
             });
   if (Team::rank() != 0) return;
   total.ring_pixels += static_cast<float>(ring.pixels);
-  total.ring_counts += ring.mean * static_cast<float>(ring.pixels) / image.gain;
+  total.ring_counts += ring.mean * static_cast<float>(ring.pixels) / image.response.gain;
 }
 
 /// Adds the pixels that overlap number `owner` covers more than any other does.
@@ -140,10 +140,10 @@ BRAGGD_HD void add_overlap(const Image& image, const ShoeboxSlice& slice, const 
     const float other = nearby.height_owned_by(owner, x, y);
     if (other == 0 || !image.is_valid(x, y)) return;
     PixelPool& pool = pools[3 * range_of(height) + range_of(other)];
-    pool = {pool.counts + static_cast<float>(image.value(x, y)), pool.pixels + 1, pool.profile + height,
+    pool = {pool.counts + counts_at(image, x, y), pool.pixels + 1, pool.profile + height,
             pool.other_profile + other};
   });
-  for (std::size_t i = 0; i < pools.size(); ++i) add_pool<Team>(total[i], pools[i], image.gain);
+  for (std::size_t i = 0; i < pools.size(); ++i) add_pool<Team>(total[i], pools[i], image.response.gain);
 }
 
 /// Adds a slice that has none of the reflection's counts, as the background of each level.
@@ -154,10 +154,10 @@ BRAGGD_HD void add_flank(const Image& image, const ShoeboxSlice& slice, const Ne
   for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height) {
     if (!image.is_valid(x, y) || nearby.cover(nearby.count, x, y)) return;
     FlankPool& pool = flanks[profile_level(-std::log(height))];
-    pool = {pool.counts + static_cast<float>(image.value(x, y)), pool.pixels + 1};
+    pool = {pool.counts + counts_at(image, x, y), pool.pixels + 1};
   });
   for (int i = 0; i < profile_levels; ++i) {
-    const FlankPool sum{Team::sum(flanks[i].counts) / image.gain, Team::sum(flanks[i].pixels)};
+    const FlankPool sum{Team::sum(flanks[i].counts) / image.response.gain, Team::sum(flanks[i].pixels)};
     if (Team::rank() == 0)
       total.flanks[i] = {total.flanks[i].counts + sum.counts, total.flanks[i].pixels + sum.pixels};
   }

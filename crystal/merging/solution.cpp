@@ -2,6 +2,7 @@
 
 #include "crystal/merging/sample.hpp"
 #include "crystal/numerics/rounding.hpp"
+#include "crystal/scaling/same_crystal.hpp"
 #include "crystal/symmetry/expected_intensity.hpp"
 #include "crystal/symmetry/laue_group.hpp"
 
@@ -21,6 +22,21 @@ std::vector<Observation> thinned(std::span<const Observation> observations, cons
 /// An A matrix by which the reflections that the lattice relates have the same resolution.
 Mat3 symmetric_a_matrix(const Pool& pool) { return dual(with_symmetry(pool.axes(), pool.lattice())); }
 
+/// A sweep of the same crystal as an earlier one is indexed like that one, whatever its own few intensities
+/// say.
+void align_sweeps_of_one_crystal(const Pool& pool, std::span<Mat3> reindexings) {
+  const std::vector<Pool::Member>& members = pool.members();
+  for (std::size_t later = 1; later < members.size(); ++later) {
+    for (std::size_t earlier = 0; earlier < later; ++earlier) {
+      const std::optional<Mat3> rotation =
+          same_crystal_rotation(members[later].sweep, members[earlier].sweep, pool.lattice());
+      if (!rotation) continue;
+      reindexings[later] = *rotation * reindexings[earlier];
+      break;
+    }
+  }
+}
+
 /// Resolves the indexing ambiguity between sweeps, and reindexes both the pool and the sample. Returns
 /// normalised intensities for scoring the symmetry.
 std::vector<Normalised> index_consistently(Pool& pool, std::vector<Observation>& sample) {
@@ -31,8 +47,9 @@ std::vector<Normalised> index_consistently(Pool& pool, std::vector<Observation>&
     throw NoSignal("the reflections are too weak");
   }
   level_out(intensities);
-  const std::vector<Mat3> reindexings =
+  std::vector<Mat3> reindexings =
       consistent_indexing(intensities, pool.lattice(), static_cast<int>(pool.members().size()));
+  align_sweeps_of_one_crystal(pool, reindexings);
   for (int member = 0; member < std::ssize(reindexings); ++member) pool.reindex(member, reindexings[member]);
   for (Observation& each : sample) each.index = reindexed(each.index, reindexings[each.sweep]);
   for (Normalised& each : intensities) each.index = reindexed(each.index, reindexings[each.sweep]);

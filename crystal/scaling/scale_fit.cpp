@@ -6,6 +6,8 @@
 #include "crystal/scaling/error_model.hpp"
 #include "crystal/scaling/restraints.hpp"
 
+#include <map>
+
 namespace braggd {
 namespace {
 
@@ -21,14 +23,19 @@ struct SearchStep {
 
 class ScaleSearch {
  public:
-  ScaleSearch(const ScalingProblem& problem, std::span<const int> frame_counts, ScaleFitter& fitter)
+  ScaleSearch(const ScalingProblem& problem, std::span<const int> frame_counts,
+              std::span<const int> surface_owners, ScaleFitter& fitter)
       : problem_(problem), fitter_(fitter) {
-    Eigen::Index frames = 0;
+    Eigen::Index frames = 0, values = 0;
     for (const int count : frame_counts) {
-      sweeps_.push_back({frames, count, 2 * frames + surface_terms * std::ssize(sweeps_)});
+      const int owner = surface_owners[sweeps_.size()];
+      const bool owns_surface = owner == std::ssize(sweeps_);
+      sweeps_.push_back({frames, count, values,
+                         owns_surface ? values + 2 * count : sweeps_[owner].surface_start, owns_surface});
       frames += count;
+      values += 2 * count + (owns_surface ? surface_terms : 0);
     }
-    point_.values = Eigen::VectorXd::Zero(2 * frames + surface_terms * std::ssize(sweeps_));
+    point_.values = Eigen::VectorXd::Zero(values);
     fitter_.load(problem);
   }
 
@@ -48,9 +55,11 @@ class ScaleSearch {
   [[nodiscard]] ScaleParameters parameters() const { return parameters(point_.values); }
 
  private:
-  /// One sweep's part of the parameter vector, from `start`: two values for each frame, and then the surface.
+  /// One sweep's part of the parameter vector, from `start`: two values for each frame, and then the surface,
+  /// unless it shares an earlier sweep's.
   struct SweepPart {
-    Eigen::Index first_frame{}, frames{}, start{};
+    Eigen::Index first_frame{}, frames{}, start{}, surface_start{};
+    bool owns_surface{};
     FrameRestraint walk;
     SurfaceRestraint surface;
 
@@ -60,7 +69,7 @@ class ScaleSearch {
     }
     template <class Vector>
     [[nodiscard]] auto surface_values(Vector& all) const -> decltype(all.segment(0, 0)) {
-      return all.segment(start + 2 * frames, surface_terms);
+      return all.segment(surface_start, surface_terms);
     }
   };
 
@@ -79,7 +88,8 @@ class ScaleSearch {
     SearchPoint point{values, Eigen::VectorXd(values.size())};
     for (const SweepPart& sweep : sweeps_) {
       sweep.frame_values(point.neg_gradient) = -sweep.walk.gradient(sweep.frame_values(values));
-      sweep.surface_values(point.neg_gradient) = -sweep.surface.gradient(sweep.surface_values(values));
+      if (sweep.owns_surface)
+        sweep.surface_values(point.neg_gradient) = -sweep.surface.gradient(sweep.surface_values(values));
     }
     // So far the gradient is the restraints' alone. They are quadratic, so this is their penalty.
     point.misfit = -point.neg_gradient.dot(values) / 2;
@@ -101,11 +111,13 @@ class ScaleSearch {
   void adapt_surfaces() {
     constexpr int sampled = 3000;  // observations per sweep: about 60 for each coefficient
     const std::span<const ObservationTerm> terms = fitter_.terms();
-    for (SweepPart& sweep : sweeps_) {
+    std::map<Eigen::Index, Eigen::MatrixXd> curvatures;  // by the surface's place in the parameter vector
+    for (const SweepPart& sweep : sweeps_) {
       const int first = problem_.frame_starts[sweep.first_frame];
       const int end = problem_.frame_starts[sweep.first_frame + sweep.frames];
       const int stride = (end - first) / sampled + 1;
-      Eigen::MatrixXd curvature = Eigen::MatrixXd::Zero(surface_terms, surface_terms);
+      Eigen::MatrixXd& curvature = curvatures[sweep.surface_start];
+      if (sweep.owns_surface) curvature.setZero(surface_terms, surface_terms);
       for (int place = first; place < end; place += stride) {
         const int i = problem_.by_frame[place];
         const Eigen::VectorXd harmonics =
@@ -113,7 +125,10 @@ class ScaleSearch {
         curvature.noalias() +=
             (static_cast<double>(stride) * terms[i].curvature * harmonics) * harmonics.transpose();
       }
-      sweep.surface.adapt(curvature, sweep.surface_values(point_.values));
+    }
+    for (SweepPart& sweep : sweeps_) {
+      if (sweep.owns_surface)
+        sweep.surface.adapt(curvatures[sweep.surface_start], sweep.surface_values(point_.values));
     }
     point_ = evaluate(point_.values);
   }
@@ -134,7 +149,8 @@ class ScaleSearch {
     Eigen::VectorXd step(neg_gradient.size());
     for (const SweepPart& sweep : sweeps_) {
       sweep.frame_values(step) = sweep.walk.step_for(sweep.frame_values(neg_gradient));
-      sweep.surface_values(step) = sweep.surface.step_for(sweep.surface_values(neg_gradient));
+      if (sweep.owns_surface)
+        sweep.surface_values(step) = sweep.surface.step_for(sweep.surface_values(neg_gradient));
     }
     for (const SearchStep& each : history_) {
       step += (alphas.back() - each.gradient_change.dot(step) / each.displacement.dot(each.gradient_change)) *
@@ -174,11 +190,11 @@ class ScaleSearch {
 
 }  // namespace
 
-ScaleFit fit_scales(const ScalingProblem& problem, std::span<const int> frame_counts, int rounds,
-                    ScaleFitter& fitter) {
+ScaleFit fit_scales(const ScalingProblem& problem, std::span<const int> frame_counts,
+                    std::span<const int> surface_owners, int rounds, ScaleFitter& fitter) {
   // Unscaled observations are given an error of 20 %, so that differences in scale do not look like outliers.
   constexpr ErrorModel before_scaling{.systematic = 0.04F};
-  ScaleSearch search(problem, frame_counts, fitter);
+  ScaleSearch search(problem, frame_counts, surface_owners, fitter);
   if (problem.observations.empty()) return {search.parameters()};
   ErrorModel errors;
   for (int round = 0; round < rounds; ++round) {

@@ -5,6 +5,7 @@
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/numerics/runs.hpp"
 #include "crystal/scaling/harmonics.hpp"
+#include "crystal/scaling/same_crystal.hpp"
 #include "crystal/scaling/scale_terms.hpp"
 #include "crystal/symmetry/by_orbit.hpp"
 
@@ -37,7 +38,8 @@ ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> o
       beams_.push_back(sweep.goniometer.rotation_to_zero(static_cast<double>(frame) + 0.5) *
                        sweep.geometry.beam);
   }
-  fit_ = fit_scales(make_problem(observations, rotations), frame_counts, effort.rounds, fitter);
+  fit_ = fit_scales(make_problem(observations, rotations), frame_counts, absorption_owners(sweeps_),
+                    effort.rounds, fitter);
   refer_to_best_frames();
 }
 
@@ -55,8 +57,9 @@ float ScaleModel::falloff_of(const Observation& observation) const {
 Surface ScaleModel::harmonics_for(const Observation& observation) const {
   const Sweep& sweep = sweeps_[observation.sweep];
   if (!sweep.oriented) return {};
-  return harmonics_of(unit(beams_[frame_of(observation)] +
-                           sweep.a_matrix * to_vector(observation.index) * sweep.geometry.wavelength));
+  const Vec3 ray = unit(beams_[frame_of(observation)] +
+                        sweep.a_matrix * to_vector(observation.index) * sweep.geometry.wavelength);
+  return harmonics_of(sweep.goniometer.mount ? project(*sweep.goniometer.mount, ray) : ray);
 }
 
 ScalingProblem ScaleModel::make_problem(std::span<const Observation> observations,

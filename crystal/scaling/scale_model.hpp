@@ -1,5 +1,6 @@
 // The scale that each observation of a rotation is divided by. The model has a scale and a B factor for each
-// frame, and for each sweep an absorption surface over the directions in which rays leave the crystal.
+// frame, and for each sweep an absorption surface over the directions in which rays leave the crystal. Sweeps
+// of one crystal at several settings of its goniometer share a surface.
 #pragma once
 
 #include <span>

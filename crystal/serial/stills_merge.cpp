@@ -16,7 +16,7 @@ Partials partials_of(const StillsRun& run, const Still& still, const Mat3& cb_op
   Partials crystal{a_matrix_in_basis(still.a_matrix, cb_op)};
   for (const Reflection& each : reflections) {
     const Vec3 q = still.a_matrix * to_vector(each.index);
-    const float intensity_per_count = still_correction(run.geometry, run.polarisation, q);
+    const float intensity_per_count = still_correction(run.geometry, run.polarisation, q, each.centre);
     crystal.indices.push_back(reindexed(each.index, cb_op));
     crystal.observations.push_back({q, each.ewald_offset, each.fitted * intensity_per_count,
                                     square(each.fitted_sigma * intensity_per_count), intensity_per_count});

@@ -38,4 +38,11 @@ BRAGGD_HD inline Sample background_in_bin(const ImageView& image, int bin) {
   return sum;
 }
 
+/// The photons in one bin. With read noise, they may be negative.
+inline float photons_in(Sample bin, PixelResponse response) {
+  return static_cast<float>(static_cast<int>(counts_in(bin)) -
+                            static_cast<int>(valid_in(bin)) * response.zero_level) /
+         response.gain;
+}
+
 }  // namespace braggd

@@ -31,8 +31,8 @@ BRAGGD_HD inline bool is_worth_measuring(const ImageView& image, const Component
     return box.width() <= longest_edge && box.height() <= longest_edge;
   // A speck has one or two pixels, so two corners of its box cover it.
   return component.pixels > 0 && component.pixels <= most_speck_pixels &&
-         static_cast<float>(std::max(image.value(box.x0, box.y0), image.value(box.x1, box.y1))) >=
-             faintest_speck * thresholds.gain;
+         std::max(counts_at(image, box.x0, box.y0), counts_at(image, box.x1, box.y1)) >=
+             faintest_speck * thresholds.response.gain;
 }
 
 /// Fills in the spot's shape (its second moments) and halo (the net counts just outside it). The box is grown
@@ -43,7 +43,7 @@ BRAGGD_HD Spot with_shape(const ImageView& image, const PixelBox& box, Spot spot
   float total = 0;
   for_each_pixel<Team>(box.grown(1), [&](int x, int y) {
     if (!image.is_valid(x, y)) return;
-    const float weight = static_cast<float>(image.value(x, y)) - spot.background;
+    const float weight = counts_at(image, x, y) - spot.background;
     const float dx = static_cast<float>(x) + 0.5F - spot.centre.x;
     const float dy = static_cast<float>(y) + 0.5F - spot.centre.y;
     moments = {moments.xx + weight * dx * dx, moments.xy + weight * dx * dy, moments.yy + weight * dy * dy};
@@ -83,7 +83,8 @@ BRAGGD_HD Spot measure_spot(const ImageView& image, const Component& component) 
   Vec3 sums;  // of weight times x, weight times y, and weight
   for_each_pixel<Team>(box, [&](int x, int y) {
     if (!image.in_spot.at(x, y)) return;
-    const auto value = static_cast<float>(image.is_valid(x, y) ? image.value(x, y) : peak);
+    const float value =
+        static_cast<float>(image.is_valid(x, y) ? image.value(x, y) : peak) - image.response.poisson_origin();
     sums = sums + Vec3{static_cast<float>(x - box.x0), static_cast<float>(y - box.y0), 1} *
                       std::max(value - background, least_weight);
   });
@@ -108,7 +109,7 @@ BRAGGD_HD Spot measure_on_panel(const ImageView& image, std::span<const Panel> p
   Spot spot = measure_spot<Team>(on_panel(image, panel), component);
   if (!panels.empty() && !panel.holds(component.box.grown(window_radius)) &&
       spot.intensity < static_cast<float>(spot.pixels) * thresholds.strong_sigmas *
-                           std::sqrt(thresholds.gain * spot.background))
+                           std::sqrt(thresholds.response.gain * std::max(spot.background, 0.0F)))
     spot.pixels = 0;
   return spot;
 }

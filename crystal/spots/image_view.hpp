@@ -6,6 +6,7 @@
 
 #include "model/experiment/bitmap.hpp"
 #include "model/experiment/pixel_box.hpp"
+#include "model/results/spot.hpp"
 
 namespace braggd {
 
@@ -35,8 +36,8 @@ BRAGGD_HD inline std::uint32_t pixel_value(const void* pixels, const ImageFormat
 struct ImageView {
   const void* pixels{};
   ImageFormat format;
-  BitmapView invalid, in_spot;                 // a saturated pixel is in both
-  float gain = 1;                              // counts per photon
+  BitmapView invalid, in_spot;  // a saturated pixel is in both
+  PixelResponse response;
   PixelBox bounds = whole_image(format.size);  // pixels outside it count as masked
 
   /// Whether an invalid pixel is saturated, as opposed to masked or dead.
@@ -60,6 +61,12 @@ struct ImageView {
   }
 };
 
+/// A pixel's counts, from the response's Poisson origin.
+template <class Image>
+BRAGGD_HD float counts_at(const Image& image, int x, int y) {
+  return static_cast<float>(image.value(x, y)) - image.response.poisson_origin();
+}
+
 /// The part of an image that lies on one panel. Its neighbours in the array may be anywhere in the
 /// laboratory.
 template <class Image>
@@ -69,7 +76,7 @@ BRAGGD_HD Image on_panel(Image image, const PixelBox& panel) {
 }
 
 struct LocalBackground {
-  float mean{};  // counts per pixel
+  float mean{};  // counts per pixel, from the Poisson origin
   int pixels{};
 };
 
@@ -126,10 +133,12 @@ BRAGGD_HD LocalBackground local_background(const Image& image, const PixelBox& b
   for (int round = 0; round < most_rounds; ++round) {
     const auto [counts, highest, pixels] = sum_ring<Team>(image, box.within(image.bounds), in_ring, ceiling);
     background.pixels = Team::sum(pixels);
-    background.mean =
+    const float mean_value =
         static_cast<float>(Team::sum(counts)) / static_cast<float>(std::max(background.pixels, 1));
-    const float limit = background.mean + outlier_sigmas * std::sqrt(image.gain * background.mean) +
-                        outlier_counts * image.gain;
+    background.mean = background.pixels > 0 ? mean_value - image.response.poisson_origin() : 0;
+    const float gain = image.response.gain;
+    const float limit = mean_value + outlier_sigmas * std::sqrt(gain * std::max(background.mean, 0.0F)) +
+                        outlier_counts * gain;
     if (static_cast<float>(Team::max(highest)) <= limit) break;
     ceiling = static_cast<std::uint32_t>(limit);
   }

@@ -8,9 +8,9 @@ namespace braggd {
 struct RawImageView {
   const void* pixels{};
   ImageFormat format;
-  BitmapView masked, working;                  // as in PixelMask
-  std::uint32_t saturation{};                  // the largest valid count
-  float gain = 1;                              // counts per photon
+  BitmapView masked, working;  // as in PixelMask
+  std::uint32_t saturation{};  // the largest valid value
+  PixelResponse response;
   PixelBox bounds = whole_image(format.size);  // pixels outside it count as masked
 
   [[nodiscard]] BRAGGD_HD std::uint32_t value(int x, int y) const {

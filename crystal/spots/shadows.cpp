@@ -89,9 +89,11 @@ class BinSums {
   std::vector<double> sums_;
 };
 
-/// Whether counts are below both a fraction of the expected counts and their Poisson noise.
-bool is_below(double counts, double expected, double fraction, double sigmas) {
-  return counts < fraction * expected && square(expected - counts) > square(sigmas) * expected;
+/// Whether counts are below both a fraction of the expected counts and their noise, which is Poisson's plus
+/// `read_variance`.
+bool is_below(double counts, double expected, double read_variance, double fraction, double sigmas) {
+  return counts < fraction * expected &&
+         square(expected - counts) > square(sigmas) * (expected + read_variance);
 }
 
 /// Clears the dark bins of shadows that are wider than a beam stop's holder, outside the beam stop itself.
@@ -116,18 +118,19 @@ void forget_wide_shadows(std::vector<std::uint8_t>& dark, ImageSize grid, const 
 
 }  // namespace
 
-void ShadowFinder::add(std::span<const Sample> bins) {
+void ShadowFinder::add(std::span<const Sample> bins, PixelResponse response) {
+  read_variance_ = square(response.read_noise / response.gain);
   counts_.resize(bins.size());
   pixels_.resize(bins.size());
   for (std::size_t i = 0; i < bins.size(); ++i) {
-    counts_[i] += counts_in(bins[i]);
+    counts_[i] += photons_in(bins[i], response);
     pixels_[i] += valid_in(bins[i]);
   }
   ++frames_;
 }
 
 double ShadowFinder::counts_per_bin() const {
-  return std::reduce(counts_.begin(), counts_.end(), 0.0) /
+  return std::accumulate(counts_.begin(), counts_.end(), 0.0) /
          static_cast<double>(std::max<std::size_t>(counts_.size(), 1));
 }
 
@@ -145,8 +148,7 @@ void ShadowFinder::mark(const Geometry& geometry, bool may_move, Bitmap& masked)
   std::vector<std::vector<float>> levels(rings.count);
   for (int bin = 0; bin < bins; ++bin) {
     if (pixels_[bin] > 0)
-      levels[rings.of_bin[bin]].push_back(static_cast<float>(counts_[bin]) /
-                                          static_cast<float>(pixels_[bin]));
+      levels[rings.of_bin[bin]].push_back(counts_[bin] / static_cast<float>(pixels_[bin]));
   }
   const std::vector<float> unshadowed = unshadowed_levels(levels, rings.width);
   const auto expected_in = [&](int bin) {
@@ -156,20 +158,23 @@ void ShadowFinder::mark(const Geometry& geometry, bool may_move, Bitmap& masked)
   // On a faint background, a shadow shows only in windows of 2 x 2 or 3 x 3 bins.
   const BinSums counts(grid, [&](int bin) { return counts_[bin]; });
   const BinSums expected(grid, expected_in);
+  const BinSums pixels(grid, [&](int bin) { return pixels_[bin]; });
   std::vector<std::uint8_t> dark(bins);
   for (int bin = 0; bin < bins; ++bin) {
-    if (!(static_cast<float>(counts_[bin]) < edge_fraction * expected_in(bin))) continue;
+    if (!(counts_[bin] < edge_fraction * expected_in(bin))) continue;
     const auto is_dark = [&](int before, int after) {
-      return is_below(counts.around(bin, before, after), expected.around(bin, before, after), shadow_fraction,
-                      shadow_sigmas);
+      return is_below(counts.around(bin, before, after), expected.around(bin, before, after),
+                      read_variance_ * pixels.around(bin, before, after), shadow_fraction, shadow_sigmas);
     };
     dark[bin] = is_dark(0, 0) || is_dark(0, 1) || is_dark(1, 0) || is_dark(1, 1) ? 1 : 0;
   }
   if (may_move) forget_wide_shadows(dark, grid, rings, pixels_);
   const BinSums dark_bins(grid, [&](int bin) { return dark[bin]; });
   for (int bin = 0; bin < bins; ++bin) {
-    if (dark[bin] != 0 || (is_below(counts_[bin], expected_in(bin), edge_fraction, edge_sigmas) &&
-                           dark_bins.around(bin, 1, 1) > 0))
+    if (dark[bin] != 0 ||
+        (is_below(counts_[bin], expected_in(bin), read_variance_ * static_cast<float>(pixels_[bin]),
+                  edge_fraction, edge_sigmas) &&
+         dark_bins.around(bin, 1, 1) > 0))
       for_each_pixel<Solo>(bin_box(masked.size, bin), [&](int x, int y) { masked.set(x, y); });
   }
 }
@@ -181,7 +186,7 @@ RadialBackground ShadowFinder::radial_background(const Geometry& geometry, const
                               std::vector<double>(rings.count)};
   for (int bin = 0; bin < std::ssize(counts_); ++bin) {
     if (const PixelBox box = bin_box(masked.size, bin); masked.view().at(box.x0, box.y0)) continue;
-    background.counts[rings.of_bin[bin]] += counts_[bin];
+    background.counts[rings.of_bin[bin]] += counts_[bin] + read_variance_ * static_cast<float>(pixels_[bin]);
     background.pixels[rings.of_bin[bin]] += pixels_[bin];
   }
   return background;

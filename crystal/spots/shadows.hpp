@@ -10,7 +10,8 @@
 
 namespace braggd {
 
-/// The background's counts and pixels in thin shells of 1/d.
+/// The background's photons and pixels in thin shells of 1/d. The photons include the read noise's variance,
+/// so that their noise is Poisson's.
 struct RadialBackground {
   float shell_width{};  // 1/angstrom
   std::vector<double> counts, pixels;
@@ -19,10 +20,10 @@ struct RadialBackground {
 class ShadowFinder {
  public:
   /// Takes one frame's `background_in_bin` for every bin.
-  void add(std::span<const Sample> bins);
+  void add(std::span<const Sample> bins, PixelResponse response);
   [[nodiscard]] int frames() const { return frames_; }
 
-  /// The mean counts that a bin has gathered so far.
+  /// The mean photons that a bin has gathered so far.
   [[nodiscard]] double counts_per_bin() const;
 
   /// Adds to `masked` the pixels that have far less background than other pixels at their resolution. In a
@@ -33,7 +34,9 @@ class ShadowFinder {
   [[nodiscard]] RadialBackground radial_background(const Geometry& geometry, const Bitmap& masked) const;
 
  private:
-  std::vector<std::uint32_t> counts_, pixels_;  // by bin; 32 bits hold 4,096 frames
+  std::vector<float> counts_;  // photons, by bin
+  std::vector<std::uint32_t> pixels_;
+  float read_variance_{};  // of one pixel, in square photons
   int frames_{};
 };
 

@@ -24,7 +24,7 @@ constexpr int window_width = 2 * window_radius + 1;
 constexpr float dispersion_sigmas = 6;  // DIALS's sigma_background, at its default
 
 struct ValueLimits {
-  std::uint32_t saturation{};  // the largest valid count
+  std::uint32_t saturation{};  // the largest valid value, once it is decoded
   std::uint32_t first_flag{};  // values from this one up are the detector's flags, and not counts
 };
 
@@ -33,7 +33,7 @@ struct ValueLimits {
 inline ValueLimits value_limits(const ImageFormat& format, std::uint32_t saturation) {
   const std::uint32_t first_flag = format.all_ones() - 1;
   const std::uint32_t overflowed = format.flags_overflow() ? first_flag : format.all_ones() / 2;
-  return {std::min(saturation, overflowed - 1), first_flag};
+  return {std::min(saturation, overflowed - 1) + format.zero_level(), first_flag};
 }
 
 /// A pixel, packed so that one addition updates both a window's counts (bits 0 to 23) and its number of valid
@@ -57,24 +57,32 @@ BRAGGD_HD inline std::uint32_t counts_in(Sample sum) { return sum & (valid_sampl
 BRAGGD_HD inline std::uint32_t valid_in(Sample sum) { return (sum >> 24) & 0x7FU; }
 BRAGGD_HD inline std::uint32_t counts_squared(Sample sample) { return square(counts_in(sample)); }
 
-/// value > mean + strong_sigmas * sqrt(gain * mean), multiplied through so that nothing is divided.
+/// The variance that a window's photons and read noise give to the sum of its pixels.
+BRAGGD_HD inline float expected_variance_of(Sample window, PixelResponse response) {
+  const auto valid = static_cast<int>(valid_in(window));
+  const int counts = std::max(static_cast<int>(counts_in(window)) - valid * response.zero_level, 0);
+  return response.gain * static_cast<float>(counts) + square(response.read_noise) * static_cast<float>(valid);
+}
+
+/// value > mean + strong_sigmas * sqrt(gain * mean + read_noise^2), multiplied through so that nothing is
+/// divided.
 BRAGGD_HD inline bool stands_out(Sample pixel, Sample window, SpotThresholds thresholds) {
   const auto valid = static_cast<int>(valid_in(window));
   const auto counts = static_cast<int>(counts_in(window));
   const auto excess = static_cast<float>(std::max(valid * static_cast<int>(counts_in(pixel)) - counts, 0));
-  return excess * excess >
-         square(thresholds.strong_sigmas) * thresholds.gain * static_cast<float>(valid * counts);
+  return excess * excess > square(thresholds.strong_sigmas) * static_cast<float>(valid) *
+                               expected_variance_of(window, thresholds.response);
 }
 
-/// variance / (gain * mean) > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), for a window of n valid pixels. This
-/// too is multiplied through.
-BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares, float gain) {
+/// variance / (gain * mean + read_noise^2) > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), for a window of n
+/// valid pixels. This too is multiplied through.
+BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares, PixelResponse response) {
   const std::int64_t valid = valid_in(window);
   const std::int64_t counts = counts_in(window);
   const std::int64_t scatter = valid * static_cast<std::int64_t>(sum_of_squares) - counts * counts;
   const auto degrees = static_cast<float>(valid - 1);
   return static_cast<float>(scatter) >
-         gain * static_cast<float>(counts) * (degrees + dispersion_sigmas * std::sqrt(2 * degrees));
+         expected_variance_of(window, response) * (degrees + dispersion_sigmas * std::sqrt(2 * degrees));
 }
 
 }  // namespace braggd

@@ -100,8 +100,7 @@ class CommandLine {
         *std::ranges::find_if(commands_, [](const Command& each) { return each.app->parsed(); });
     if (!command.config_file.empty()) apply_config_file(command, commands_);
     // A bad cell or space group is refused at start-up, rather than once for every series.
-    if (const Settings& given = command.options.settings; given.cell)
-      crystal_from(*given.cell, given.space_group);
+    given_crystal(command.options.settings);
     if (const Settings& given = command.options.settings;
         given.d_min && given.d_max && given.d_min >= given.d_max)
       throw InputError("--d-min is the high-resolution limit, so it must be less than --d-max");

@@ -143,6 +143,15 @@ struct OptionGroups {
     setting("data_collection_id", "N", "ISPyB's, for ispyb.xml", group);
   }
 
+  void add_thresholds() {
+    for (const ThresholdKey& key : threshold_keys) {
+      const bool is_for_decisions = &key < &threshold_keys[static_cast<int>(Threshold::spot_sigma)];
+      const char* const without_default = is_for_decisions ? "A" : "N";
+      setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : without_default, key.help,
+              is_for_decisions ? "Decisions" : "Pixels and spots");
+    }
+  }
+
   void add_analysis() {
     add_config();
     add_workers();
@@ -168,9 +177,12 @@ struct OptionGroups {
     setting("rotation_axis", "X,Y,Z", "In the NeXus frame; -1,0,0 if nothing says otherwise");
     setting("polarisation", "F",
             "The share of the beam that is horizontally polarised; 0.999 if nothing says otherwise");
-    for (const ThresholdKey& key : threshold_keys)
-      setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : "A", key.help,
-              &key < &threshold_keys[static_cast<int>(Threshold::spot_sigma)] ? "Decisions" : "Spots");
+    setting("goniometer", "NAME:X,Y,Z ...", "The directions of a stream's axes, from the sample outwards");
+    setting("two_theta_axis", "X,Y,Z",
+            "The detector arm's axis; for a stream, the rotation axis if nothing says otherwise");
+    setting("poni_rotations", "ROT1,ROT2,ROT3",
+            "The detector's tilts in radians, as pyFAI and Jungfraujoch state them");
+    add_thresholds();
     switch_setting("--anomalous", &Settings::anomalous, "enough_data needs both Friedel mates", "Decisions");
   }
 

@@ -8,7 +8,8 @@ namespace braggd {
 namespace {
 
 bool takes_several_words(std::string_view word) {
-  constexpr std::array options{"--cell", "--space-group", "--beam-centre", "--rotation-axis"};
+  constexpr std::array options{"--cell",          "--space-group",    "--beam-centre",
+                               "--rotation-axis", "--two-theta-axis", "--poni-rotations"};
   return std::ranges::count(options, word.substr(0, word.find('='))) > 0;
 }
 

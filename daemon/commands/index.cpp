@@ -59,10 +59,6 @@ Json index_file(const std::filesystem::path& path, const Indexer& indexer) {
   return line;
 }
 
-std::optional<KnownCrystal> crystal_in(const Settings& settings) {
-  return settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
-}
-
 Json index_chunk(const std::filesystem::path& path, std::size_t number, const StreamChunk& chunk,
                  const std::optional<KnownCrystal>& streams_cell, const Indexer& given) {
   const Indexer indexer{given.search, given.given_cell ? given.given_cell : streams_cell};
@@ -86,7 +82,7 @@ void add_index_tasks(const std::filesystem::path& path, std::vector<IndexTask>& 
   }
   const std::vector<std::uint8_t> bytes = read_file(path);
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  const std::optional<KnownCrystal> cell = crystal_in(parse_stream_cell(text));
+  const std::optional<KnownCrystal> cell = given_crystal(parse_stream_cell(text));
   for (std::size_t number = 0; StreamChunk & chunk : parse_crystfel_peaks(text))
     tasks.emplace_back(std::bind_front(index_chunk, path, number++, std::move(chunk), cell));
 } catch (const InputError& error) {
@@ -97,7 +93,7 @@ void add_index_tasks(const std::filesystem::path& path, std::vector<IndexTask>& 
 }  // namespace
 
 int run_index(const Options& options) {
-  const std::optional<KnownCrystal> given_cell = crystal_in(options.settings);
+  const std::optional<KnownCrystal> given_cell = given_crystal(options.settings);
   const std::vector<Worker> workers = make_workers(options.compute);
 
   std::vector<IndexTask> tasks;

@@ -38,11 +38,22 @@ Json resolution_rings(const Geometry& geometry) {
   return list;
 }
 
+Json radial_profile_json(const RadialProfile& profile) {
+  if (profile.intensities.empty()) return nullptr;
+  Json json;
+  for (int shell = 0; shell < profile.shells.count; ++shell) {
+    json["q"].push_back(tidy(profile.shells.middle(shell)));
+    json["intensity"].push_back(tidy(profile.intensities[shell], 4));  // a NaN is written as null
+  }
+  return json;
+}
+
 std::uint16_t highest_in(const RawImageView& image, const PixelBox& square) {
   std::int64_t highest = -1;
   for_each_pixel<Solo>(square, [&](int x, int y) {
     if (image.is_valid(x, y) || image.is_saturated(x, y))
-      highest = std::max<std::int64_t>(highest, image.value(x, y));
+      highest =
+          std::max<std::int64_t>({highest, std::int64_t{image.value(x, y)} - image.format.zero_level(), 0});
   });
   return highest < 0
              ? Previews::masked_pixel
@@ -78,6 +89,7 @@ Json Previews::show(const Preview& preview) {
   for (const IndexedCrystal& crystal : result.crystals) {
     for (const Reflection& reflection : crystal.reflections) json["predictions"].push_back(reflection.centre);
   }
+  json["radial_profile"] = radial_profile_json(result.radial_profile);
   if (preview.snapshot->geometry) json["rings"] = resolution_rings(*preview.snapshot->geometry);
   return json;
 }

@@ -42,7 +42,7 @@ struct Batch {
             format,
             {invalid + first_word(image), format.size},
             {in_spot + first_word(image), format.size},
-            thresholds.gain};
+            thresholds.response};
   }
 
   [[nodiscard]] BRAGGD_HD ThresholdedImage thresholded(int image) const {

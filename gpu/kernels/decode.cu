@@ -56,7 +56,7 @@ __global__ void decode_kernel(DecodeWork work, Batch batch, DecodeSharedSizes si
     for (int i = Warp::rank(); i < bytes / static_cast<int>(sizeof(Pixel)); i += Warp::size) {
       Pixel stored;
       memcpy(&stored, source + i * sizeof(Pixel), sizeof(Pixel));
-      reinterpret_cast<Pixel*>(target)[i] = without_sign(stored, batch.format.negatives);
+      reinterpret_cast<Pixel*>(target)[i] = without_sign(stored, batch.format);
     }
     return;
   }
@@ -70,7 +70,7 @@ __global__ void decode_kernel(DecodeWork work, Batch batch, DecodeSharedSizes si
   for (int group = Warp::rank(); group < groups; group += Warp::size) {
     PixelGroup<Pixel> pixels = unshuffle_group<Pixel>(planes, groups, group);
     if (batch.format.negatives != Negatives::none) {
-      for (int i = 0; i < 8; ++i) pixels[i] = without_sign(pixels[i], batch.format.negatives);
+      for (int i = 0; i < 8; ++i) pixels[i] = without_sign(pixels[i], batch.format);
     }
     reinterpret_cast<AlignedGroup<Pixel>*>(target)[group] = {pixels};
   }

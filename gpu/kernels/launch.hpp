@@ -7,6 +7,7 @@
 #include "crystal/integration/shoebox_sums.hpp"
 #include "crystal/scaling/scale_terms.hpp"
 #include "crystal/spots/centroid.hpp"
+#include "crystal/spots/radial_strips.hpp"
 #include "crystal/spots/threshold.hpp"
 #include "gpu/kernels/batch.hpp"
 #include "gpu/runtime/resources.hpp"
@@ -103,6 +104,11 @@ void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat
 
 /// Reads the image once.
 void launch_background_bins(const ImageView& image, Sample* bins, const Stream& stream);
+
+/// Adds to `totals`. `on_gpu` is a copy of `panels`. Reads the image once, and makes two additions in shared
+/// memory for each pixel.
+void launch_radial_sums(const ImageView& image, std::span<const RadialPanel> panels,
+                        const RadialPanel* on_gpu, RadialSum* totals, const Stream& stream);
 
 struct ReflectionList {
   Reflection* reflections{};

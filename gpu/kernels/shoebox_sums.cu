@@ -23,7 +23,7 @@ __global__ void shoebox_sums_kernel(ShoeboxWork work, Batch batch, std::uint32_t
                             .masked = {batch.masked, size},
                             .working = {batch.working, size},
                             .saturation = saturation,
-                            .gain = batch.thresholds.gain};
+                            .response = batch.thresholds.response};
     add_slice<Warp>(view, work.plan, work.slices + image * work.predictions, warp_index());
   }
 }

@@ -128,7 +128,7 @@ __device__ StripResult threshold_strip(const Strip samples, const Columns& colum
 #pragma unroll
     for (int i = -window_radius; i <= window_radius; ++i)
       squares += square_of(Warp::rank() * strip_width + place + i);
-    if (!is_dispersed(pick(windows, place), squares, thresholds.gain)) continue;
+    if (!is_dispersed(pick(windows, place), squares, thresholds.response)) continue;
     result.strong |= 1U << place;
     result.background_counts -= counts_in(pick(samples, place));
   }

@@ -47,6 +47,11 @@ __device__ inline void atomic_add(std::uint64_t& total, std::uint64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long*>(&total), value);
 }
 
+/// In two's complement, an unsigned addition also adds signed values.
+__device__ inline void atomic_add(std::int64_t& total, std::int64_t value) {
+  atomicAdd(reinterpret_cast<unsigned long long*>(&total), static_cast<unsigned long long>(value));
+}
+
 /// The threads per block of most kernels. Small blocks spread even a small launch over the multiprocessors.
 constexpr int block_threads = 128;
 constexpr int block_warps = block_threads / Warp::size;

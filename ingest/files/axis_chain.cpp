@@ -2,6 +2,8 @@
 
 #include "ingest/files/scan_angles.hpp"
 
+#include <algorithm>
+
 namespace braggd {
 
 Vec3 move_point(std::span<const ChainAxis> chain, Vec3 point_mm) {
@@ -30,6 +32,12 @@ bool take_scan_axis(std::span<const ChainAxis> goniometer, SeriesHeader& header)
   header.stated.oscillation_rad = goniometer[*scan].step;
   take_scan_angles(goniometer[*scan].starts, goniometer[*scan].width, header);
   header.stated.rotation_axis = rotate_by_chain(goniometer.subspan(*scan + 1), goniometer[*scan].vector);
+  if (std::ranges::count_if(goniometer, &ChainAxis::is_rotation) > 1) {
+    std::vector<ChainAxis> at_zero(goniometer.begin(), goniometer.end());
+    at_zero[*scan].value = 0;
+    header.mount = {rotate_by_chain(at_zero, {1, 0, 0}), rotate_by_chain(at_zero, {0, 1, 0}),
+                    rotate_by_chain(at_zero, {0, 0, 1})};
+  }
   return true;
 }
 

@@ -28,8 +28,8 @@ Vec3 move_point(std::span<const ChainAxis> chain, Vec3 point_mm);
 /// Applies only a chain's rotations.
 Vec3 rotate_by_chain(std::span<const ChainAxis> chain, Vec3 vector);
 
-/// Sets the header's rotation axis and angles from the scan axis. That is the innermost rotation axis that
-/// moves, or the outermost if none moves. Returns false if the chain has no rotation axis.
+/// Sets the header's rotation axis, angles and mount from the scan axis. That is the innermost rotation axis
+/// that moves, or the outermost if none moves. Returns false if the chain has no rotation axis.
 bool take_scan_axis(std::span<const ChainAxis> goniometer, SeriesHeader& header);
 
 }  // namespace braggd

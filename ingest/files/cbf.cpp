@@ -78,6 +78,7 @@ void read_geometry(const HeaderLines& lines, SeriesHeader& header) {
   if (lines.number("detector_distance") > 0) stated.distance_mm = lines.millimetres("detector_distance");
   take_beam_centre(lines.number("beam_xy"), lines.number("beam_xy", 2), header);
   take_two_theta(lines.number("detector_2theta"), header);
+  require_two_theta_axis(header);
 }
 
 /// The PILATUS 12M at Diamond's I23 is half a cylinder of 24 rows, although its header reads like a flat

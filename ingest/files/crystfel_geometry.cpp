@@ -1,6 +1,8 @@
 #include "ingest/files/crystfel_geometry.hpp"
 
 #include <boost/algorithm/string/join.hpp>
+#include <set>
+#include <sstream>
 
 #include "ingest/files/geom_fields.hpp"
 #include "support/errors.hpp"
@@ -122,10 +124,9 @@ void mark_bad_region(const GeomFields& region, DetectorLayout& layout) {
   for (const StatedPanel& panel : layout.panels) {
     if (region.has("panel") && region.text("panel") != panel.name) continue;
     if (region.has("min_fs")) {
-      const int height = layout.paths.layer_height;
-      const int first_row = height > 0 ? panel.box.y0 / height * height : 0;
       mark_bad(
-          box_of(region, first_row).within(panel.box), [](PixelPosition) { return true; }, layout);
+          box_of(region, layout.paths.first_row_of(panel.box)).within(panel.box),
+          [](PixelPosition) { return true; }, layout);
       continue;
     }
     const std::array limits{region.number("min_x"), region.number("max_x"), region.number("min_y"),
@@ -138,13 +139,38 @@ void mark_bad_region(const GeomFields& region, DetectorLayout& layout) {
   }
 }
 
+/// Reads lines such as "rigid_group_q0 = q0a0,q0a1", or "group_q0 = a0,a1", whose members may be earlier
+/// groups. A group of one panel or of all says nothing about how the panels move relative to each other.
+std::vector<std::vector<int>> rigid_groups_of(const GeomFile& file) {
+  std::map<std::string, std::set<int>> named;
+  for (int i = 0; i < std::ssize(file.panels); ++i) named[file.panels[i].name] = {i};
+  std::set<std::vector<int>> groups;
+  std::istringstream lines(file.other_lines);
+  for (std::string line; std::getline(lines, line);) {
+    std::vector<std::string> words;
+    boost::split(words, boost::trim_copy(line.substr(0, line.find(';'))), boost::is_any_of("=, \t"),
+                 boost::token_compress_on);
+    const std::string key = boost::erase_first_copy(words.front(), "rigid_");
+    if (!key.starts_with("group_") || key.starts_with("group_collection_")) continue;
+    std::set<int> members;
+    for (const std::string& word : std::span(words).subspan(1))
+      members.insert(named[word].begin(), named[word].end());
+    if (members.size() > 1 && members.size() < file.panels.size() && groups.size() < most_panels)
+      groups.emplace(members.begin(), members.end());
+    named[key.substr(key.find('_') + 1)].merge(members);
+  }
+  return {groups.begin(), groups.end()};
+}
+
 }  // namespace
 
 DetectorLayout parse_crystfel_geometry(std::string_view text) {
   const GeomFile file = split_geom(text);
   require_shared_keys(file);
   const GeomFields& first = file.panels.front();
-  DetectorLayout layout{.paths = {.images = first.text("data")}, .other_lines = file.other_lines};
+  DetectorLayout layout{.rigid_groups = rigid_groups_of(file),
+                        .paths = {.images = first.text("data")},
+                        .other_lines = file.other_lines};
   if (std::ranges::any_of(file.panels, layer_of)) {
     for (const GeomFields& panel : file.panels)
       layout.paths.layer_height = std::max(layout.paths.layer_height, panel.pixel("max_ss") + 1);

@@ -59,8 +59,7 @@ void read_peaks(std::string_view text, const DetectorLayout& layout, StreamChunk
     const auto panel = std::ranges::find(layout.panels, name, &StatedPanel::name);
     if (panel == layout.panels.end() || !are_within(spot.centre, {}, 2 * max_image_edge))
       throw InputError(fmt::format("peak {} is not on a panel of the geometry", chunk.list.spots.size() + 1));
-    if (const int height = layout.paths.layer_height; height > 0)
-      spot.centre.y += static_cast<float>(panel->box.y0 - panel->box.y0 % height);
+    spot.centre.y += static_cast<float>(layout.paths.first_row_of(panel->box));
     chunk.list.spots.push_back(spot);
     chunk.stated_inverse_d.push_back(per_nm / angstroms_per_nm);
   }

@@ -18,10 +18,11 @@ bool is_one_string(const H5::AbstractDs& data) {
   return data.getTypeClass() == H5T_STRING && data.getSpace().getSimpleExtentNpoints() == 1;
 }
 
-std::vector<double> if_plausible(std::vector<double> values) {
-  return std::ranges::all_of(values, [](double each) { return std::fabs(each) < implausible_magnitude; })
-             ? values
-             : std::vector<double>{};
+std::vector<double> if_plausible(std::vector<double> values, bool allows_nan = false) {
+  const auto is_plausible = [=](double each) {
+    return std::fabs(each) < implausible_magnitude || (allows_nan && std::isnan(each));
+  };
+  return std::ranges::all_of(values, is_plausible) ? values : std::vector<double>{};
 }
 
 std::string without_padding(const std::string& text) { return text.substr(0, text.find('\0')); }
@@ -88,13 +89,13 @@ std::vector<hsize_t> shape(const H5::DataSet& dataset) {
 
 bool is_virtual(const H5::DataSet& dataset) { return dataset.getCreatePlist().getLayout() == H5D_VIRTUAL; }
 
-std::vector<double> numbers(const std::optional<H5::DataSet>& dataset) {
+std::vector<double> numbers(const std::optional<H5::DataSet>& dataset, bool allows_nan) {
   if (!dataset || !is_numeric(*dataset) || is_virtual(*dataset)) return {};
   const hssize_t count = dataset->getSpace().getSimpleExtentNpoints();
   if (count <= 0 || count > max_series_frames) return {};
   std::vector<double> values(count);
   dataset->read(values.data(), H5::PredType::NATIVE_DOUBLE);
-  return if_plausible(std::move(values));
+  return if_plausible(std::move(values), allows_nan);
 }
 
 std::optional<double> first_number(const std::optional<H5::DataSet>& dataset) {

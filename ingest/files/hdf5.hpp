@@ -33,7 +33,7 @@ std::vector<hsize_t> shape(const H5::DataSet& dataset);
 bool is_virtual(const H5::DataSet& dataset);
 
 /// These five readers return an empty value if the item is absent, virtual or of another type.
-std::vector<double> numbers(const std::optional<H5::DataSet>& dataset);
+std::vector<double> numbers(const std::optional<H5::DataSet>& dataset, bool allows_nan = false);
 std::optional<double> first_number(const std::optional<H5::DataSet>& dataset);
 std::string text(const std::optional<H5::DataSet>& dataset);
 std::string text_attribute(const H5::H5Object& object, const char* name);

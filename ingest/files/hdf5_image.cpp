@@ -68,12 +68,14 @@ void register_filter(const char* name) {
 /// whole image, compressed by one filter that braggd decodes.
 std::optional<Encoding> direct_encoding(const H5::DataSet& dataset, const std::vector<hsize_t>& one_image) {
   const H5::DSetCreatPropList layout = dataset.getCreatePlist();
-  if (layout.getLayout() != H5D_CHUNKED || layout.getNfilters() != 1 || dataset.getTypeClass() != H5T_INTEGER)
-    return std::nullopt;
+  if (layout.getLayout() != H5D_CHUNKED || layout.getNfilters() != 1) return std::nullopt;
   std::vector<hsize_t> chunk(one_image.size());
   layout.getChunk(static_cast<int>(chunk.size()), chunk.data());
-  const H5::IntType type = dataset.getIntType();
-  if (chunk != one_image || type.getOrder() == H5T_ORDER_BE || type.getSize() > 4) return std::nullopt;
+  const H5::DataType type = dataset.getDataType();
+  const bool is_as_decoded = dataset.getTypeClass() == H5T_INTEGER
+                                 ? H5Tget_order(type.getId()) != H5T_ORDER_BE && type.getSize() <= 4
+                                 : type == H5::PredType::IEEE_F32LE;
+  if (chunk != one_image || !is_as_decoded) return std::nullopt;
   std::array<unsigned, 8> parameters{};
   std::size_t count = parameters.size();
   return filter_encoding(
@@ -108,9 +110,13 @@ void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>
                                       std::multiplies{});
   const H5::DataSpace selection = dataset.getSpace();
   selection.selectHyperslab(H5S_SELECT_SET, count.data(), start.data());
-  H5::IntType type;
-  type.copy(frame.format.negatives == Negatives::none ? H5::PredType::STD_U32LE : H5::PredType::STD_I32LE);
-  type.setSize(frame.format.pixel_bytes);
+  H5::DataType type;
+  if (frame.values == StoredValues::floats) {
+    type.copy(H5::PredType::IEEE_F32LE);
+  } else {
+    type.copy(frame.format.negatives == Negatives::none ? H5::PredType::STD_U32LE : H5::PredType::STD_I32LE);
+    H5Tset_size(type.getId(), frame.format.pixel_bytes);
+  }
   std::vector<std::uint8_t> bytes(frame.format.bytes());
   dataset.read(bytes.data(), type, H5::DataSpace(static_cast<int>(count.size()), count.data()), selection);
   frame.data = share(std::move(bytes));
@@ -127,16 +133,18 @@ void read_selection(const H5::DataSet& dataset, const std::vector<hsize_t>& star
   }
 }
 
-/// 64-bit pixels are narrowed to 32 bits. Enumerations are accepted because NumPy's boolean masks are stored
-/// as such.
-ImageFormat format_of(const H5::DataSet& dataset) {
+/// A frame with no data yet. 64-bit pixels are narrowed to 32 bits. Enumerations are accepted because NumPy's
+/// boolean masks are stored as such.
+Frame empty_frame_of(const H5::DataSet& dataset) {
+  if (has_floats(dataset))
+    return {.format = {image_size(dataset), sizeof(float), Negatives::noise}, .values = StoredValues::floats};
   const bool is_integer = dataset.getTypeClass() == H5T_INTEGER;
   const std::size_t bytes = dataset.getDataType().getSize();
   if ((!is_integer && dataset.getTypeClass() != H5T_ENUM) || !std::has_single_bit(bytes))
-    throw InputError("pixels must be integers");
+    throw InputError("pixels must be integers or floats");
   const bool is_signed = is_integer && dataset.getIntType().getSign() == H5T_SGN_2;
-  return {image_size(dataset), static_cast<int>(std::min<std::size_t>(bytes, 4)),
-          is_signed ? Negatives::flags : Negatives::none};
+  return {.format = {image_size(dataset), static_cast<int>(std::min<std::size_t>(bytes, 4)),
+                     is_signed ? Negatives::flags : Negatives::none}};
 }
 
 }  // namespace
@@ -173,7 +181,7 @@ bool is_written(const H5::DataSet& dataset, hsize_t index) {
 }
 
 Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
-  Frame frame{.format = format_of(dataset)};
+  Frame frame = empty_frame_of(dataset);
   std::vector<hsize_t> count = shape(dataset);
   if (index >= (count.size() == 2 ? 1 : count.front())) throw InputError("the image was never written");
   std::fill(count.begin(), count.end() - 2, 1);
@@ -186,7 +194,7 @@ Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
 }
 
 Frame read_layers(const H5::DataSet& dataset, hsize_t index) try {
-  Frame frame{.format = format_of(dataset)};
+  Frame frame = empty_frame_of(dataset);
   std::vector<hsize_t> count = shape(dataset), start(count.size());
   if (count.size() < 3 || count.size() > 4 || is_virtual(dataset))
     throw InputError(dataset.getObjName() + " must have frames of three dimensions, and must not be virtual");
@@ -200,6 +208,20 @@ Frame read_layers(const H5::DataSet& dataset, hsize_t index) try {
   return frame;
 } catch (const H5::Exception& error) {
   throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());
+}
+
+bool has_negative_noise(Frame image) try {
+  constexpr std::int32_t lowest_flag = -3;
+  constexpr std::size_t least_one_pixel_in = 1000;
+  if (image.format.pixel_bytes < 4 || image.values == StoredValues::floats) return true;
+  image.format.negatives = Negatives::none;
+  const std::vector<std::uint8_t> bytes = decode(image);
+  const std::span pixels(reinterpret_cast<const std::int32_t*>(bytes.data()), image.format.size.pixels());
+  return std::ranges::count_if(pixels, [](std::int32_t value) { return value < lowest_flag; }) *
+             least_one_pixel_in >
+         pixels.size();
+} catch (const CorruptFrame&) {
+  return false;
 }
 
 }  // namespace braggd::hdf5

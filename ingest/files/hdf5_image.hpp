@@ -13,17 +13,23 @@ constexpr unsigned bitshuffle_with_lz4 = 2, bitshuffle_with_zstd = 3;  // the fi
 /// The size of a dataset's images, which are its last two dimensions. Throws InputError.
 ImageSize image_size(const H5::DataSet& dataset);
 
+inline bool has_floats(const H5::DataSet& dataset) { return dataset.getTypeClass() == H5T_FLOAT; }
+
 /// False for an image that is beyond the dataset's end, or has no chunk in the file. HDF5 itself would read
 /// an unwritten image as zeros.
 bool is_written(const H5::DataSet& dataset, hsize_t index);
 
 /// Reads image `index` of a stack, in the first channel, or the whole of a 2-D dataset. If the image is one
-/// chunk in an encoding that braggd decodes, the frame is returned still compressed. Negative pixels are
+/// chunk in an encoding that braggd decodes, the frame is returned still compressed. Negative integers are
 /// taken for flags. Throws InputError.
 Frame read_image(const H5::DataSet& dataset, hsize_t index);
 
 /// Likewise for a frame of three dimensions, whose layers are put one below the other. A dataset of three
 /// dimensions is one such frame.
 Frame read_layers(const H5::DataSet& dataset, hsize_t index);
+
+/// For signed pixels whose file states no limit. Only a PILATUS has negative flags, which are 32-bit and go
+/// down to -3. So 32-bit integers are noise only if many of an image's are lower.
+bool has_negative_noise(Frame image);
 
 }  // namespace braggd::hdf5

@@ -115,12 +115,12 @@ Bitmap pixels_outside(const std::vector<std::vector<Slab>>& pieces, ImageSize si
 }
 
 /// Writes a flag into each flagged pixel of an uncompressed frame. For signed pixels the flag is the lowest
-/// value, which means masked under either convention for negative values.
+/// value, which means masked under either convention for negative values. For floats, all ones is a NaN.
 Frame with_flags(Frame frame, const Bitmap& flagged) {
   std::vector<std::uint8_t> bytes(frame.data.span.begin(), frame.data.span.end());
   const ImageFormat& format = frame.format;
-  const std::uint32_t flag =
-      format.negatives == Negatives::none ? format.all_ones() : format.all_ones() / 2 + 1;
+  const bool is_signed_integer = format.negatives != Negatives::none && frame.values == StoredValues::counts;
+  const std::uint32_t flag = is_signed_integer ? format.all_ones() / 2 + 1 : format.all_ones();
   std::uint8_t* pixel = bytes.data();
   for (int y = 0; y < format.size.height; ++y) {
     for (int x = 0; x < format.size.width; ++x, pixel += format.pixel_bytes) {

@@ -21,6 +21,8 @@ class ImageStack {
 
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] ImageSize size() const { return size_; }
+  [[nodiscard]] bool has_floats() const { return dataset_.getTypeClass() == H5T_FLOAT; }
+  [[nodiscard]] int pixel_bytes() const { return static_cast<int>(dataset_.getDataType().getSize()); }
   [[nodiscard]] bool is_virtual() const { return hdf5::is_virtual(dataset_); }
 
   /// The file that holds the dataset, and its path there, whatever link led to it.

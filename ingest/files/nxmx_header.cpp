@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ingest/files/hdf5_image.hpp"
 #include "ingest/files/image_stack.hpp"
 #include "ingest/files/nexus_chain.hpp"
 #include "ingest/files/scan_angles.hpp"
@@ -193,6 +194,7 @@ void read_detector(const H5::Group& detector, SeriesHeader& header) {
         first_number(find_dataset(detector, {"goniometer/two_theta", "goniometer/two_theta_start"}))
             .value_or(0),
         header);
+    require_two_theta_axis(header);
     take_orientation(hdf5::numbers(find_dataset(detector, {"geometry/orientation/value"})), header);
   }
   const auto saturation = first_number(
@@ -241,13 +243,13 @@ SeriesHeader read_nxmx_header(const H5::Group& entry) {
   return header;
 }
 
-bool negatives_are_noise(const H5::Group& entry, int pixel_bytes) {
+bool negatives_are_noise(const H5::Group& entry, const Frame& image) {
   const std::optional<H5::Group> detector = detector_in(entry);
   const std::optional<double> lowest =
       detector ? first_number(find_dataset(*detector, {"underload_value", "error_value"})) : std::nullopt;
   // A PILATUS has 32-bit pixels, and flags them with -1 and -2. A lower limit than that implies real negative
   // values.
-  return lowest ? *lowest < -2 : pixel_bytes < 4;
+  return lowest && image.values == StoredValues::counts ? *lowest < -2 : hdf5::has_negative_noise(image);
 }
 
 }  // namespace braggd

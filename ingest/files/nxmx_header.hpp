@@ -11,6 +11,6 @@ SeriesHeader read_nxmx_header(const H5::Group& entry);
 
 /// True if negative pixels are read-out noise, as from a JUNGFRAU; false if they are flags, as from a
 /// PILATUS.
-bool negatives_are_noise(const H5::Group& entry, int pixel_bytes);
+bool negatives_are_noise(const H5::Group& entry, const Frame& image);
 
 }  // namespace braggd

@@ -54,6 +54,7 @@ class NxmxSeries final : public StoredSeries {
     if (recorded_ == 0) throw InputError("it has no images; give the master file of a series that has ended");
     if (files_absent > 0)
       spdlog::warn("the frames from {} on are taken as not sent, since {}", recorded_, why_absent);
+    look_at_pixels();
     // A virtual dataset may select only some of the detector's images, so nimages × ntrigger does not apply.
     if (stacks_.begin()->second.is_virtual()) header_.frames_expected.reset();
     // With no stated count, each missing file is taken to be as long as the first.
@@ -82,8 +83,7 @@ class NxmxSeries final : public StoredSeries {
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
     Frame frame = stack.image(number - first);
     frame.number = number;
-    if (frame.format.negatives != Negatives::none)
-      frame.format.negatives = negatives_of(frame.format.pixel_bytes);
+    if (frame.format.negatives == Negatives::flags && has_noise_) frame.format.negatives = Negatives::noise;
     return frame;
   } catch (const H5::Exception& error) {
     throw InputError("HDF5 cannot read what describes the image: " + error.getDetailMsg());
@@ -105,11 +105,16 @@ class NxmxSeries final : public StoredSeries {
     stacks_.emplace(first, std::move(stack));
   }
 
-  Negatives negatives_of(int pixel_bytes) const {
-    if (!negatives_.contains(pixel_bytes))
-      negatives_[pixel_bytes] =
-          negatives_are_noise(entry_, pixel_bytes) ? Negatives::noise : Negatives::flags;
-    return negatives_[pixel_bytes];
+  /// Judges by the last image, so that the result does not depend on which frame is read first.
+  void look_at_pixels() {
+    header_.has_float_pixels = stacks_.begin()->second.has_floats();
+    try {
+      const Frame image = frame(recorded_ - 1);
+      has_noise_ = image.format.negatives != Negatives::none && negatives_are_noise(entry_, image);
+    } catch (const InputError&) {
+      has_noise_ = negatives_are_noise(
+          entry_, {.format = {.pixel_bytes = stacks_.begin()->second.pixel_bytes()}, .fault = "unread"});
+    }
   }
 
   /// Masks the pixels that a virtual dataset leaves unmapped. They read as all ones, which outside the
@@ -121,7 +126,7 @@ class NxmxSeries final : public StoredSeries {
   }
 
   mutable std::mutex mutex_;
-  mutable std::map<int, Negatives> negatives_;  // a cache, by bytes per pixel
+  bool has_noise_{};  // negative pixels are noise, and not flags
   H5::Group entry_;
   SeriesHeader header_;
   std::map<std::int64_t, hdf5::ImageStack> stacks_;  // by their first frame

@@ -12,16 +12,20 @@
 namespace braggd {
 namespace {
 
+std::vector<double> values_of_shots(const H5::Group& root, const std::string& path) {
+  const std::optional<H5::DataSet> dataset = path.empty() ? std::nullopt : hdf5::find_dataset(root, {path});
+  return hdf5::numbers(dataset, /*allows_nan=*/true);
+}
+
 /// The median of a value that is stated for each shot. Shots that lack it have NaN there.
 std::optional<double> median_of_shots(const H5::Group& root, const std::string& path) {
-  if (path.empty()) return std::nullopt;
-  std::vector<double> values = hdf5::numbers(hdf5::find_dataset(root, {path}));
+  std::vector<double> values = values_of_shots(root, path);
   std::erase_if(values, [](double value) { return !std::isfinite(value); });
   if (values.empty()) return std::nullopt;
   std::ranges::sort(values);
   const double median = values[values.size() / 2];
   if (values.front() < values.back())
-    spdlog::info("{} goes from {:.6g} to {:.6g}; its median, {:.6g}, is taken for every frame", path,
+    spdlog::info("{} goes from {:.6g} to {:.6g}; its median, {:.6g}, is taken for the series", path,
                  values.front(), values.back(), median);
   return median;
 }
@@ -38,7 +42,10 @@ class StackSeries final : public StoredSeries {
     if (end == 0 || end > max_series_frames)
       throw InputError(files.front().string() + ": it has no images, or more than a series may");
     header_.frames_expected = end;
-    header_.size = frame(0).format.size;
+    const Frame first = frame(0);
+    header_.size = first.format.size;
+    header_.has_float_pixels = first.values == StoredValues::floats;
+    has_noise_ = first.format.negatives != Negatives::none && hdf5::has_negative_noise(first);
     if (paths_.layer_height > 0 &&
         hdf5::image_size(root_.openDataSet(paths_.images)).height != paths_.layer_height)
       throw InputError(files.front().string() + ": the panels must reach the last row of its layers");
@@ -57,15 +64,26 @@ class StackSeries final : public StoredSeries {
     Frame frame = paths_.layer_height > 0 ? hdf5::read_layers(root_.openDataSet(paths_.images), index)
                                           : stack_->image(index);
     frame.number = number;
-    // As in an NXmx file that states no limit, only 32-bit pixels have negative flags.
-    if (frame.format.negatives != Negatives::none && frame.format.pixel_bytes < 4)
-      frame.format.negatives = Negatives::noise;
+    if (frame.format.negatives == Negatives::flags && has_noise_) frame.format.negatives = Negatives::noise;
+    frame.wavelength_ratio = wavelength_ratio(index);
     return frame;
   } catch (const H5::Exception& error) {
     throw InputError("HDF5 cannot read what describes the image: " + error.getDetailMsg());
   }
 
  private:
+  /// For a shot of the open file. A shot whose value is missing, or is no pulse's, has the series'
+  /// wavelength.
+  [[nodiscard]] float wavelength_ratio(std::int64_t index) const {
+    constexpr double widest_jitter = 0.1;  // far more than an XFEL's
+    if (!header_.stated.wavelength || index >= std::ssize(shots_)) return 1;
+    const double wavelength = paths_.wavelength.empty()
+                                  ? electronvolt_angstroms / (shots_[index] * paths_.electronvolts_per_unit)
+                                  : shots_[index] * paths_.angstroms_per_unit;
+    const double ratio = wavelength / *header_.stated.wavelength;
+    return std::fabs(ratio - 1) < widest_jitter ? static_cast<float>(ratio) : 1;
+  }
+
   /// Only one file is open at a time, since a run may have a file for each frame.
   void open(const std::string& path) const {
     if (path == open_path_) return;
@@ -74,6 +92,7 @@ class StackSeries final : public StoredSeries {
     if (!hdf5::find_dataset(root_, {paths_.images}))
       throw InputError("it has no dataset " + paths_.images + ", which the geometry names");
     stack_.emplace(root_, paths_.images);
+    shots_ = values_of_shots(root_, paths_.wavelength.empty() ? paths_.photon_energy : paths_.wavelength);
     open_path_ = path;
   }
 
@@ -105,10 +124,12 @@ class StackSeries final : public StoredSeries {
   StackPaths paths_;
   std::vector<ImageFile> files_;
   SeriesHeader header_;
+  bool has_noise_{};  // negative pixels are noise, and not flags
   mutable std::mutex mutex_;
   mutable std::string open_path_;
   mutable H5::Group root_;
   mutable std::optional<hdf5::ImageStack> stack_;
+  mutable std::vector<double> shots_;  // the open file's wavelengths or photon energies
 };
 
 }  // namespace

@@ -76,8 +76,10 @@ inline void read_scan(const std::map<std::string, StatedAxis>& axes, SeriesHeade
       take_two_theta(axis.start_deg, header);
       continue;
     }
+    header.axis_angles_rad[name] = radians(axis.start_deg);
     const std::pair rank{axis.increment_deg != 0, name == "omega" ? 2 : static_cast<int>(name == "phi")};
-    if (rank > best && (rank.first || name == "omega")) std::tie(best, scanned) = std::pair(rank, axis);
+    if (rank > best && (rank.first || name == "omega"))
+      std::tie(best, scanned, header.scan_axis) = std::tuple(rank, axis, name);
   }
   header.start_angle_rad = radians(scanned.start_deg);
   header.stated.oscillation_rad = radians(scanned.increment_deg);

@@ -43,8 +43,11 @@ class Lane : public Interface {
 
   /// The image's background in bins, as crystal/spots/background_bins.hpp lays them out.
   virtual std::vector<std::uint32_t> background_bins(int image) = 0;
+  /// One sum for each shell, over the pixels that are valid and in no spot.
+  virtual std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry,
+                                             RadialShells shells) = 0;
 
-  /// A copy of a decoded image. The live path never asks for it.
+  /// A copy of a decoded image. The live path asks for it only to measure the read noise of a series.
   virtual std::vector<std::uint8_t> pixels(int image) = 0;
 };
 

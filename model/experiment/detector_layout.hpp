@@ -24,6 +24,11 @@ struct StackPaths {
   /// A frame may be several layers of this height, which are put one below the other. It is 0 if frames are
   /// flat.
   int layer_height{};
+
+  /// The image's row at which a panel's layer begins.
+  [[nodiscard]] int first_row_of(const PixelBox& panel) const {
+    return layer_height > 0 ? panel.y0 - panel.y0 % layer_height : 0;
+  }
 };
 
 /// A dataset of flags. A pixel is good if it has all the good bits and none of the bad bits.
@@ -35,6 +40,7 @@ struct StatedMask {
 struct DetectorLayout {
   std::vector<StatedPanel> panels;
   float pixel_fast_mm{}, pixel_slow_mm{};
+  std::vector<std::vector<int>> rigid_groups;  // as in PanelTable
 
   // The rest comes only from a geometry file.
   std::string file;
@@ -111,7 +117,7 @@ inline void place_panels(const DetectorLayout& layout, Geometry& geometry) {
   reference.pose = layout.plane_of(central_panel(layout)).pose;
   if (layout.panels.front().box == whole_image({reference.width, reference.height})) return;
   const Mat3 frame = frame_of(reference);
-  PanelTable table;
+  PanelTable table{.rigid_groups = layout.rigid_groups};
   for (const StatedPanel& panel : layout.panels) {
     const auto [origin_mm, fast, slow] = layout.plane_of(panel).pose;
     table.panels.push_back(

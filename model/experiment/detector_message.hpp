@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,6 +41,13 @@ struct SeriesHeader {
   /// Pixels that the mask marks without rejecting them, as at chip edges. They are not known to work.
   std::shared_ptr<const Bitmap> annotated;
   double start_angle_rad{};
+  std::optional<Mat3> mount;  // as in Goniometer, if the header places axes besides the one that turns
+  /// A stream's goniometer has names and starting angles, but no directions.
+  std::map<std::string, double> axis_angles_rad;
+  std::string scan_axis;
+  double two_theta_rad{};  // the arm's angle, unless the stated pose already includes it
+  bool has_float_pixels{};
+  std::int64_t first_frame{};             // earlier frames are not wanted
   std::optional<float> camera_length_mm;  // for a layout that leaves it to the data file
   Settings stated;                        // the header's values, until the pipeline overlays the options
   Settings user;                          // from the user data; these override the options
@@ -54,7 +62,10 @@ struct SeriesHeader {
   void forget_doubts(const Settings& overrides) {
     if (overrides.wavelength) wavelength_doubt.clear();
     if (overrides.beam_centre || overrides.detector_pose || overrides.layout) beam_centre_doubt.clear();
-    if (overrides.detector_pose || overrides.layout) why_no_pose.clear();
+    if (overrides.two_theta_axis && two_theta_rad != 0) why_no_pose.clear();
+    if (!overrides.detector_pose && !overrides.layout) return;
+    why_no_pose.clear();
+    two_theta_rad = 0;
   }
 
   /// Adds user settings, which override any earlier ones.

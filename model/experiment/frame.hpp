@@ -31,8 +31,8 @@ constexpr bool is_plausible_size(std::int64_t width, std::int64_t height) {
 /// Frame numbers are below this limit, which is 14 hours at 2 kHz.
 constexpr std::int64_t max_series_frames = 100000000;
 
-/// What negative pixels mean. Decoding turns flags into all ones and noise into 0, so that images are
-/// unsigned.
+/// What negative pixels mean. Decoding makes images unsigned: it turns flags into all ones, and keeps noise
+/// by adding the format's `zero_level` to every pixel.
 enum class Negatives {
   none,
   flags,  // as from a PILATUS
@@ -51,6 +51,13 @@ struct ImageFormat {
   /// Whether a pixel that overflows reads as a flag. Unsigned pixels do, whereas signed pixels stop at their
   /// highest value.
   [[nodiscard]] BRAGGD_HD bool flags_overflow() const { return negatives == Negatives::none; }
+  /// The decoded value of a pixel with no counts. It is far above any read noise, and leaves most of the 16
+  /// bits that the spot finder has for a background.
+  [[nodiscard]] BRAGGD_HD std::uint32_t zero_level() const {
+    constexpr std::uint32_t of_one_byte = 64, of_wider_pixels = 4096;
+    if (negatives != Negatives::noise) return 0;
+    return pixel_bytes == 1 ? of_one_byte : of_wider_pixels;
+  }
 };
 
 /// Calls `function` with a zero of the pixel type.
@@ -64,6 +71,16 @@ decltype(auto) with_pixel_type(int pixel_bytes, Function&& function) {
 /// `lz4` and both bitshuffle encodings have a header and blocks. Stream1's `bare_lz4` is a single block.
 enum class Encoding { raw, bitshuffle_lz4, bitshuffle_zstd, lz4, bare_lz4, byte_offset };
 
+/// What a frame's stored values are. Decoding turns them into counts, with the frame's `value_scale`.
+enum class StoredValues {
+  counts,
+  floats,        // 32-bit; the counts are the values times the scale, rounded to signed integers
+  square_roots,  // the values are the counts' square roots times the scale, as Jungfraujoch can send them
+};
+
+/// Floats are decoded to this many counts for each photon. Rounding then adds a noise of only 0.02 photons.
+constexpr float counts_per_float_photon = 16;
+
 struct Frame {
   std::int64_t number{};
   ImageFormat format;
@@ -71,6 +88,9 @@ struct Frame {
   SharedBytes data;
   std::string fault;  // why its pixels could not be read; empty if they could
   Clock::time_point arrival;
+  StoredValues values{};
+  float value_scale = 1;
+  float wavelength_ratio = 1;  // of this shot's wavelength to the series'
 };
 
 }  // namespace braggd

@@ -51,6 +51,7 @@ constexpr std::size_t most_panels = 512;
 struct PanelTable {
   std::vector<Panel> panels;
   std::vector<std::string> names;
+  std::vector<std::vector<int>> rigid_groups;  // the numbers of panels that tend to move together
 };
 
 /// A Geometry that does not own its panels, which may therefore be in a GPU's memory.
@@ -90,6 +91,9 @@ struct Goniometer {
   double start_rad{};
   double step_rad{};  // 0 for stills
   std::optional<Wedges> wedges;
+  /// How the axes that stand still, such as kappa and phi, turn the sample: from its orientation with all the
+  /// axes at 0, to that with only the scanned axis at 0. Empty if it is not known.
+  std::optional<Mat3> mount;
 
   /// `frames` counts from the start of frame 0, so frame 3's middle is 3.5.
   [[nodiscard]] double angle_rad(double frames) const {

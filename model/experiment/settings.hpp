@@ -39,7 +39,13 @@ enum class Threshold {
   spot_sigma,                   // this and the rest are the spot finder's
   spot_min_pixels,
   gain,
+  read_noise,  // counts; measured from the first frame, unless it is given
+  poisson_compression,
+  radial_bins,
 };
+
+/// The sums of a radial profile's shells must fit a GPU's shared memory.
+constexpr int most_radial_shells = 4096;
 
 /// A threshold's name, default value (`usual`), allowed range and help text.
 struct ThresholdKey {
@@ -48,7 +54,7 @@ struct ThresholdKey {
   const char* help;
 };
 
-inline constexpr std::array<ThresholdKey, 13> threshold_keys{{
+inline constexpr std::array<ThresholdKey, 16> threshold_keys{{
     {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
     {"target_completeness", 0.95, 0, 1, "For enough_data"},
     {"target_multiplicity", 3, 0, 1e6, "For enough_data; 30 for stills, unless it is given"},
@@ -63,6 +69,10 @@ inline constexpr std::array<ThresholdKey, 13> threshold_keys{{
     {"spot_sigma", 3, 0.5, 100, "How far a spot's pixels stand above the background, in sigmas"},
     {"spot_min_pixels", 3, 1, 100, "The fewest pixels in a spot"},
     {"gain", 1, 0.01, 1e4, "The detector's counts for each photon"},
+    {"read_noise", 0, 0, 1e4, "In counts, r.m.s.; else it is measured from the negative pixels"},
+    {"poisson_compression", 0, 0, 16,
+     "The pixels are the counts' square roots times this, as from Jungfraujoch"},
+    {"radial_bins", 512, 0, most_radial_shells, "The shells of each frame's radial profile; 0 gives none"},
 }};
 
 /// Stills need a far higher multiplicity than rotations, because their partialities are only roughly known.
@@ -85,6 +95,12 @@ struct ImageFile {
   int dimensions = 2;   // of that dataset: 3 for a stack of images, and 4 if each has channels
 };
 
+/// One axis of a goniometer, as it points when all the axes are at 0.
+struct NamedAxis {
+  std::string name;  // as in the header, in lower case and without underscores
+  Vec3 vector;
+};
+
 struct Settings {
   std::optional<Mode> mode;
   std::optional<Grids> grid;
@@ -101,6 +117,11 @@ struct Settings {
   std::optional<std::string> sensor_material;
   std::optional<float> sensor_thickness_mm;
   std::optional<Vec3> rotation_axis;
+  std::optional<std::vector<NamedAxis>> goniometer;  // from the axis that holds the sample to the outermost
+  std::optional<Vec3> two_theta_axis;
+  std::optional<Vec3> poni_rotations_rad;  // pyFAI's rot1, rot2 and rot3
+  std::optional<std::string>
+      geometry_file;                  // named by a series' own settings, until it is read into `layout`
   std::optional<float> polarisation;  // the horizontally polarised fraction
   std::optional<std::string> group;
   std::optional<std::string> folder;
@@ -124,12 +145,13 @@ struct Settings {
 
 /// Returns `lower`, with every value that `upper` sets overriding it.
 inline Settings overlay(Settings lower, const Settings& upper) {
-  // A pose fixes the beam centre and the distance, so it also overrides those two settings of `lower`.
+  // A pose fixes the beam centre, the distance and the tilts, so it also overrides those settings of `lower`.
   if (upper.detector_pose || upper.layout) {
     lower.detector_pose.reset();
     lower.layout.reset();
     lower.beam_centre.reset();
     lower.distance_mm.reset();
+    lower.poni_rotations_rad.reset();
   }
   const auto take = [&](auto... members) {
     ((lower.*members = upper.*members ? upper.*members : lower.*members), ...);
@@ -141,7 +163,8 @@ inline Settings overlay(Settings lower, const Settings& upper) {
        &Settings::mask, &Settings::cell_is_hint);
   take(&Settings::references, &Settings::d_min, &Settings::d_max, &Settings::keep_all,
        &Settings::data_collection_id, &Settings::image_files, &Settings::layout, &Settings::sensor_material,
-       &Settings::sensor_thickness_mm);
+       &Settings::sensor_thickness_mm, &Settings::goniometer, &Settings::two_theta_axis,
+       &Settings::poni_rotations_rad, &Settings::geometry_file);
   for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
   return lower;
 }

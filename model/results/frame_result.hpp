@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/experiment/lattice.hpp"
+#include "model/results/radial_profile.hpp"
 #include "model/results/reflection.hpp"
 #include "model/results/spot.hpp"
 #include "model/results/stage_times.hpp"
@@ -47,6 +48,7 @@ struct FrameResult {
   double spot_intensity{};
   std::optional<double> resolution;  // angstrom
   std::optional<double> background;  // counts per pixel
+  RadialProfile radial_profile;      // empty without a geometry
   std::uint64_t saturated_pixels{};
   bool blinded{};            // so much of the image is saturated that spots cannot be seen
   float spot_radius_px = 1;  // the median spot's r.m.s. radius; at least 1, since pixels blur sharper spots

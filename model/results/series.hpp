@@ -33,6 +33,7 @@ struct SeriesInfo {
   bool mode_is_guessed{};  // the start message was missed, and no option gives the mode
   /// The id of an earlier series that this one continues after a pause.
   std::optional<std::string> continues;
+  RadialShells radial_shells;
 };
 
 inline constexpr std::array warning_codes{

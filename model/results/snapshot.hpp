@@ -10,6 +10,7 @@
 #include "model/experiment/bitmap.hpp"
 #include "model/experiment/geometry.hpp"
 #include "model/experiment/lattice.hpp"
+#include "model/results/radial_profile.hpp"
 #include "model/results/spot.hpp"
 
 namespace braggd {
@@ -34,6 +35,8 @@ struct Snapshot {
   Goniometer goniometer;
   std::uint32_t saturation = std::numeric_limits<std::uint32_t>::max();  // the largest valid count
   SpotThresholds thresholds;
+  bool wants_read_noise{};  // it was not given, so frames with negative noise must measure it
+  RadialShells radial_shells;
   std::shared_ptr<const PixelMask> mask;
   IceRings ice_rings;                        // the rings whose spots are kept out of indexing
   IceRings ice_background;                   // the rings that integration must allow for
@@ -50,6 +53,12 @@ struct Snapshot {
   Keep keep{};
   std::vector<KnownCrystal> tracked;  // a rotation's crystals as last seen, strongest first
   bool wants_background{};            // shadows are still being looked for
+
+  [[nodiscard]] SpotThresholds thresholds_for(const ImageFormat& format) const {
+    SpotThresholds own = thresholds;
+    own.response.zero_level = static_cast<int>(format.zero_level());
+    return own;
+  }
 
   /// Empty for one flat panel.
   [[nodiscard]] std::span<const Panel> panels() const {

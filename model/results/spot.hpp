@@ -16,18 +16,31 @@ struct Covariance {
   float xx{}, xy{}, yy{};
 };
 
+/// How a decoded pixel's value follows from its photons.
+struct PixelResponse {
+  float gain = 1;      // counts per photon
+  float read_noise{};  // counts, r.m.s.
+  int zero_level{};    // the value of a pixel with no counts
+
+  /// A value's variance is the gain times its height above this level. Counts that are measured from here are
+  /// therefore as noisy as if they were all photons, and need no other allowance for the read noise.
+  [[nodiscard]] BRAGGD_HD float poisson_origin() const {
+    return static_cast<float>(zero_level) - read_noise * read_noise / gain;
+  }
+};
+
 /// The spot finder's settings.
 struct SpotThresholds {
   float strong_sigmas = 3;  // DIALS's sigma_strong, at its default
   int fewest_pixels = 3;    // smaller groups of strong pixels are mostly noise, hot pixels or cosmic rays
-  float gain = 1;           // counts per photon
+  PixelResponse response;
 };
 
 struct Spot {
   PixelPosition centre;
   float intensity{};   // counts above the background; too low if `saturated`
   float halo{};        // counts above the background in the pixels just outside the spot
-  float background{};  // counts per pixel
+  float background{};  // counts per pixel, from the response's Poisson origin
   Covariance shape;
   int pixels{};
   bool saturated{};

@@ -16,6 +16,7 @@ struct Still {
   int indexed_spots{};
   float rmsd_px{};
   float resolution{};                              // angstrom: the limit to which it was integrated
+  float wavelength{};                              // angstrom, of its own shot
   std::int64_t first_reflection{}, reflections{};  // its range in StillsRun::reflections
 };
 

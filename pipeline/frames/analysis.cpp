@@ -8,6 +8,8 @@
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/spots/hot_pixels.hpp"
+#include "crystal/spots/read_noise.hpp"
+#include "pipeline/frames/pixel_figures.hpp"
 #include "pipeline/frames/superlattice_probe.hpp"
 
 namespace braggd {
@@ -42,23 +44,6 @@ class TimedSearch final : public LatticeSearch {
   LatticeSearch& search_;
   double& seconds_;
 };
-
-void count_spots(FoundSpots& found, FrameResult& result) {
-  const PixelTotals& totals = found.totals;
-  result.spots = std::move(found.spots);
-  result.spots_no_ice = static_cast<int>(result.spots.size());
-  for (const Spot& spot : result.spots) result.spot_intensity += spot.saturated ? 0 : spot.intensity;
-  if (!result.spots.empty()) {
-    constexpr float min_variance_px2 = 1.0F;  // a one-pixel spot has no measurable width
-    const auto variance = [](const Spot& spot) { return spot.shape.xx + spot.shape.yy; };
-    result.spot_radius_px = std::sqrt(std::max(quantile(result.spots, 0.5, variance), min_variance_px2));
-  }
-  result.saturated_pixels = totals.saturated_pixels;
-  if (totals.background_pixels > 0) {
-    result.background =
-        static_cast<double>(totals.background_counts) / static_cast<double>(totals.background_pixels);
-  }
-}
 
 void count_reflections(FrameResult& result) {
   double sum = 0;
@@ -118,6 +103,7 @@ StoredCrystals still_for_storage(std::int64_t frame, const IndexedCrystal& cryst
                     .indexed_spots = crystal.lattice.indexed_spots,
                     .rmsd_px = static_cast<float>(crystal.lattice.rmsd_px),
                     .resolution = 1 / plan.max_inverse_d,
+                    .wavelength = plan.geometry.wavelength,
                     .first_reflection = 0,
                     .reflections = std::ssize(stored.reflections)}};
   return stored;
@@ -147,13 +133,6 @@ bool misses_its_spots(const FoundLattice& lattice, std::span<const ReciprocalSpo
 
 bool is_searched(const FrameResult& result, const Snapshot& snapshot) {
   return result.shed == Shed::nothing && (!snapshot.searches_rarely || result.number % searched_one_in == 0);
-}
-
-/// Whether the frame is too saturated for spots to be seen. Until a pixel is known to work, a value of all
-/// ones there is read as a bad-pixel flag. A series that is saturated from its first frame therefore has no
-/// background pixels at all.
-bool is_blinded(const PixelTotals& totals) {
-  return totals.saturated_pixels > totals.background_pixels || totals.background_pixels == 0;
 }
 
 /// Integrates a lattice, on the larger cell if it is the strong part of the series' superlattice.
@@ -256,14 +235,21 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
                     {.analysed = true, .invalid_pixels = std::move(found.invalid)}};
   auto& [result, frame_update] = analysis;
   result.angle_rad = snapshot.goniometer.angle_rad(static_cast<double>(result.number));
-  count_spots(found, result);
-  result.blinded = is_blinded(found.totals);
+  frame_update.response = snapshot.thresholds_for(frame.format).response;
   frame_update.overloads =
-      count_overloads(result.spots, std::min(snapshot.saturation, frame.format.all_ones()));
+      count_overloads(found.spots, std::min(snapshot.saturation, frame.format.all_ones()));
+  count_spots(frame, found, result);
   if (snapshot.keep == Keep::rotation_frames) frame_update.kept = RotationUpdate{frame, result.spots};
   if (snapshot.keep == Keep::stills) frame_update.kept = StillsUpdate{.provisional = snapshot.provisional};
-  if (snapshot.geometry)
-    index_and_integrate({*snapshot.geometry, snapshot.goniometer}, snapshot, lane, image, analysis);
+  if (snapshot.geometry) {
+    Experiment experiment{*snapshot.geometry, snapshot.goniometer};
+    experiment.geometry.wavelength *= frame.wavelength_ratio;
+    index_and_integrate(experiment, snapshot, lane, image, analysis);
+    if (snapshot.radial_shells.count > 0 && shed == Shed::nothing) {
+      frame_update.radial_sums = lane.radial_sums(image, experiment.geometry, snapshot.radial_shells);
+      result.radial_profile = radial_profile_of(frame, frame_update.radial_sums, snapshot.radial_shells);
+    }
+  }
   result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
   if (shed == Shed::all_but_spots) return {std::move(result)};
   // With no lattice to explain them, sharp reflections would pass for hot pixels.
@@ -279,10 +265,27 @@ Analysis skipped_after_error(const Frame& frame, const std::exception& error) {
   return not_analysed(frame, FrameStatus::skipped, std::string("the worker failed: ") + error.what());
 }
 
+/// Spots cannot be told from noise until the read noise is known, so the frame is decoded once to measure it.
+Snapshot with_read_noise(Snapshot snapshot, const Frame& frame, Lane& lane) try {
+  snapshot.wants_read_noise = false;
+  StageTimes times;
+  if (lane.find_spots({&frame, 1}, snapshot, times).front().fault.empty())
+    snapshot.thresholds.response.read_noise =
+        read_noise_of(lane.pixels(0), frame.format, snapshot.mask->masked);
+  return snapshot;
+} catch (const std::exception&) {
+  return snapshot;  // the frame's analysis meets the same error, and reports it
+}
+
 }  // namespace
 
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
              const std::function<void(Analysis)>& done, Shed shed) {
+  if (snapshot.wants_read_noise && batch.front().format.negatives == Negatives::noise) {
+    for (const Frame& frame : batch)
+      analyse({&frame, 1}, with_read_noise(snapshot, frame, lane), lane, done, shed);
+    return;
+  }
   StageTimes times;
   std::vector<FoundSpots> found;
   try {

@@ -62,6 +62,8 @@ struct FrameUpdate {
   std::optional<Bitmap> invalid_pixels;
   std::vector<Spot> specks;  // too small to be spots, and on no lattice: perhaps hot pixels
   std::vector<std::uint32_t> background_bins;
+  std::vector<RadialSum> radial_sums;
+  PixelResponse response;  // with the read noise that the frame measured, if the snapshot wanted it
   FrameSpots spots;
   IceRings ice_rings;
   int lattices{};

@@ -24,6 +24,11 @@ bool shows_shadows(const ShadowFinder& shadows, int usual_frames) {
           shadows.frames() >= longest_wait * usual_frames);
 }
 
+void learn_read_noise(const FrameUpdate& frame_update, Snapshot& snapshot) {
+  if (std::exchange(snapshot.wants_read_noise, false))
+    snapshot.thresholds.response.read_noise = frame_update.response.read_noise;
+}
+
 }  // namespace
 
 void SeriesModel::abandon() {
@@ -36,8 +41,12 @@ ModelUpdate SeriesModel::advance(ModelJob job, LatticeSearch& search) {
   if (abandoned_) return update;
   std::erase_if(job.frame_updates, [](const FrameUpdate& each) { return !each.analysed; });
   frames_analysed_ += std::ssize(job.frame_updates);
-  if (!job.frame_updates.empty()) learn_mask(job, update);
+  if (!job.frame_updates.empty()) {
+    learn_read_noise(job.frame_updates.front(), update.snapshot);
+    learn_mask(job, update);
+  }
   update.mask_is_rough = !knows_shadows_;
+  watch_profiles(job);
   learn_ice(job, update);
   watch_indexing(job, update);
   fractions_.learn(job, update);
@@ -52,7 +61,7 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   Snapshot& snapshot = update.snapshot;
   for (const FrameUpdate& frame_update : job.frame_updates) {
     hot_pixels_.add(frame_update.specks);
-    if (snapshot.wants_background) shadows_.add(frame_update.background_bins);
+    if (snapshot.wants_background) shadows_.add(frame_update.background_bins, frame_update.response);
   }
   const std::vector<std::pair<int, int>> hot = hot_pixels_.take_hot_pixels();
   const bool judges_shadows =
@@ -77,7 +86,7 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   if (newly_hot > 0) update.advice.push_back(hot_pixels_warning(newly_hot));
   if (judges_shadows) {
     shadows_.mark(*snapshot.geometry, /*may_move=*/snapshot.keep == Keep::rotation_frames, mask.masked);
-    smooth_ice_ = rings_in_background(shadows_.radial_background(*snapshot.geometry, mask.masked));
+    smooth_ice_ |= rings_in_background(shadows_.radial_background(*snapshot.geometry, mask.masked));
     knows_shadows_ = true;
     snapshot.wants_background = !shows_shadows(shadows_, frames_for_final_shadows);
     if (!snapshot.wants_background) shadows_ = {};
@@ -85,6 +94,29 @@ void SeriesModel::learn_mask(const ModelJob& job, ModelUpdate& update) {
   // An unchanged mask is kept, so that GPUs need not fetch it again.
   if (mask.masked != snapshot.mask->masked || mask.working != snapshot.mask->working) {
     snapshot.mask = std::make_shared<const PixelMask>(std::move(mask));
+  }
+}
+
+/// Looks for smooth rings in the radial profiles, all through the series, since ice may show only at some
+/// angles.
+void SeriesModel::watch_profiles(const ModelJob& job) {
+  constexpr int frames_at_once = 32;  // enough to even out the reflections that were too weak to be spots
+  for (const FrameUpdate& frame_update : job.frame_updates) {
+    const std::vector<RadialSum>& sums = frame_update.radial_sums;
+    if (sums.empty()) continue;
+    if (profiled_frames_ == 0)
+      profiles_ = {job.snapshot->radial_shells.width, std::vector<double>(sums.size()),
+                   std::vector<double>(sums.size())};
+    const PixelResponse& response = frame_update.response;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      const double pixels = static_cast<double>(sums[i].weight) / unit_radial_weight;
+      profiles_.counts[i] += static_cast<double>(sums[i].counts) / response.gain +
+                             pixels * square(response.read_noise / response.gain);
+      profiles_.pixels[i] += pixels;
+    }
+    if (++profiled_frames_ < frames_at_once) continue;
+    smooth_ice_ |= rings_in_background(profiles_);
+    profiled_frames_ = 0;
   }
 }
 

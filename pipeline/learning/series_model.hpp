@@ -23,6 +23,7 @@ class SeriesModel {
 
  private:
   void learn_mask(const ModelJob& job, ModelUpdate& update);
+  void watch_profiles(const ModelJob& job);
   void learn_ice(const ModelJob& job, ModelUpdate& update);
   void watch_indexing(const ModelJob& job, ModelUpdate& update);
   void count_lattices(const ModelJob& job, ModelUpdate& update);
@@ -36,6 +37,8 @@ class SeriesModel {
   HotPixelFinder hot_pixels_;
   ShadowFinder shadows_;
   bool knows_shadows_{};
+  RadialBackground profiles_;  // summed over the latest `profiled_frames_`
+  int profiled_frames_{};
   IceRings smooth_ice_;  // the rings that the background shows
   std::int64_t frames_analysed_{}, frames_with_ice_{}, frames_indexed_{}, frames_with_more_lattices_{};
   bool abandoned_{};

@@ -21,7 +21,7 @@ void add_background_clues(const ModelJob& job, const Detector& detector, ImageCl
       const PixelBox box = bin_box(size, bin);
       clues.background->add(
           {static_cast<float>(box.x0 + box.x1 + 1) / 2, static_cast<float>(box.y0 + box.y1 + 1) / 2},
-          counts_in(bins[bin]), valid_in(bins[bin]));
+          photons_in(bins[bin], frame_update.response), valid_in(bins[bin]));
     }
   }
 }

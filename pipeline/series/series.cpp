@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "model/experiment/detector_layout.hpp"
 #include "pipeline/advice/header_checks.hpp"
 #include "pipeline/advice/warnings.hpp"
 #include "pipeline/series/setup.hpp"
@@ -108,6 +109,7 @@ bool Series::admit(Frame frame, Clock::time_point now) {
     finish(not_analysed(frame, FrameStatus::corrupt, std::move(fault)));
     return false;
   }
+  describe_values(header_, info_->settings, frame);
   if (grids_) grids_->expect(frame.number);
   waiting_.add(std::move(frame), now);
   return true;
@@ -196,7 +198,7 @@ void Series::publish(ModelUpdate update) {
 
 SeriesTotals Series::totals() const {
   SeriesTotals totals = counts_.totals();
-  totals.geometry = refined_geometry_;
+  if (refined_geometry_) totals.geometry = on_central_panel(*refined_geometry_);
   totals.lattices = lattices_;
   if (!lattices_.empty()) {
     totals.bravais = lattices_.front().bravais;

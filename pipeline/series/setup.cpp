@@ -8,33 +8,31 @@
 #include <random>
 
 #include "crystal/indexing/given_cell.hpp"
-#include "crystal/integration/sensor_absorption.hpp"
-#include "crystal/numerics/rounding.hpp"
+#include "crystal/integration/ewald_crossings.hpp"
 #include "pipeline/series/panel_setup.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
 namespace {
 
-bool is_within(float value, float lowest, float highest) { return value >= lowest && value <= highest; }
-
-Sensor sensor_of(const SeriesHeader& header, const Settings& settings) {
-  Sensor sensor = header.sensor;
-  if (settings.pixel_mm) sensor.pixel_fast_mm = sensor.pixel_slow_mm = *settings.pixel_mm;
-  if (const DetectorLayout* layout = settings.layout.get()) {
-    sensor.pixel_fast_mm = layout->pixel_fast_mm;
-    sensor.pixel_slow_mm = layout->pixel_slow_mm;
-    if (sensor.thickness_mm == 0) sensor.thickness_mm = layout->sensor_thickness_mm;
+/// The direction of a stream's scanned axis, once the axes that carry it have turned it.
+void take_named_axes(std::span<const NamedAxis> axes, const SeriesHeader& header, Settings& settings) {
+  std::optional<Vec3> scanned;
+  for (const auto& [name, vector] : axes) {
+    if (scanned && header.axis_angles_rad.contains(name))
+      scanned = rotation(vector, header.axis_angles_rad.at(name)) * *scanned;
+    if (name == header.scan_axis) scanned = vector;
   }
-  sensor.material = settings.sensor_material.value_or(sensor.material);
-  sensor.thickness_mm = settings.sensor_thickness_mm.value_or(sensor.thickness_mm);
-  return sensor;
+  if (scanned) settings.rotation_axis = scanned;
 }
 
 /// A geometry file's wavelength and gain count only if nothing else states them, since the file outlives
 /// them.
 Settings settings_of(const SeriesHeader& header) {
   Settings settings = overlay(header.stated, header.user);
+  if (settings.goniometer) take_named_axes(*settings.goniometer, header, settings);
+  if (header.two_theta_rad != 0 && !settings.two_theta_axis && header.why_no_pose.empty())
+    settings.two_theta_axis = settings.rotation_axis.value_or(default_rotation_axis);
   if (!settings.layout) return settings;
   if (!settings.wavelength) settings.wavelength = settings.layout->wavelength;
   if (settings.layout->gain) settings.thresholds.try_emplace(Threshold::gain, *settings.layout->gain);
@@ -44,81 +42,14 @@ Settings settings_of(const SeriesHeader& header) {
   return settings;
 }
 
-/// The layout's distance, in mm. It is 0 if the layout leaves it to a data file that does not have it.
-float distance_of(const DetectorLayout& layout, const SeriesHeader& header) {
-  if (!layout.paths.camera_length.empty() && !header.camera_length_mm) return 0;
-  Detector plane = layout.plane_of(central_panel(layout));
-  plane.pose.origin_mm.z += header.camera_length_mm.value_or(0);
-  return distance_mm(plane);
-}
-
-/// Takes the stated detector pose, or else a pose normal to the beam, and moves it to the stated distance and
-/// beam centre.
-Geometry place_detector(const SeriesHeader& header, const Settings& settings) {
-  const Sensor sensor = sensor_of(header, settings);
-  const ImageSize size = header.size.value_or(ImageSize{});
-  const float wavelength = settings.wavelength.value_or(0);
-  Geometry geometry{.wavelength = wavelength,
-                    .detector = {.width = size.width,
-                                 .height = size.height,
-                                 .pixel_fast_mm = sensor.pixel_fast_mm,
-                                 .pixel_slow_mm = sensor.pixel_slow_mm,
-                                 .pose = settings.detector_pose.value_or(DetectorPose{{0, 0, 1}}),
-                                 .thickness_mm = sensor.thickness_mm,
-                                 .attenuation_per_mm = attenuation_per_mm(sensor.material, wavelength)}};
-  Detector& detector = geometry.detector;
-  Vec3& origin = detector.pose.origin_mm;
-  if (settings.layout) {
-    DetectorLayout layout{settings.layout->panels, sensor.pixel_fast_mm, sensor.pixel_slow_mm};
-    for (StatedPanel& panel : layout.panels) panel.pose.origin_mm.z += header.camera_length_mm.value_or(0);
-    place_panels(layout, geometry);
-    if (sensor.material.empty()) detector.attenuation_per_mm = settings.layout->sensor_attenuation_per_mm;
+std::optional<Mat3> mount_of(const SeriesHeader& header, const Settings& settings) {
+  if (!settings.goniometer || header.axis_angles_rad.empty()) return header.mount;
+  Mat3 mount = identity();
+  for (const auto& [name, vector] : *settings.goniometer) {
+    if (name != header.scan_axis && header.axis_angles_rad.contains(name))
+      mount = rotation(vector, header.axis_angles_rad.at(name)) * mount;
   }
-  if (settings.distance_mm) {
-    const Vec3 outward = normal(detector) * std::copysign(1.0F, dot(origin, normal(detector)));
-    origin = origin + outward * (*settings.distance_mm - distance_mm(detector));
-  }
-  if (settings.beam_centre) {
-    const PixelPosition centre = beam_centre(geometry);
-    origin =
-        lab_position_mm(detector, {centre.x - settings.beam_centre->x, centre.y - settings.beam_centre->y});
-  }
-  return geometry;
-}
-
-/// A file and a stream state the same experiment in different terms, which round differently. Rounding the
-/// geometry to steps far finer than any header's accuracy makes the two identical to the bit, and their
-/// results too.
-void round_stated_geometry(Snapshot& snapshot) {
-  const auto rounded_to = [](Vec3 v, float steps) { return nearest_whole(v * steps) / steps; };
-  const auto whole_microdegrees = [](double angle_rad) {
-    return radians(std::round(degrees(angle_rad) * 1e6) / 1e6);
-  };
-  constexpr float steps_per_unit = 16384;  // of a unit vector: about 0.0035 degrees
-  constexpr float steps_per_mm = 512;      // about 2 micrometres; powers of two divide exactly
-  Goniometer& goniometer = snapshot.goniometer;
-  goniometer = {unit(rounded_to(goniometer.axis, steps_per_unit)), whole_microdegrees(goniometer.start_rad),
-                whole_microdegrees(goniometer.step_rad), goniometer.wedges};
-  if (!snapshot.geometry) return;
-  DetectorPose& pose = snapshot.geometry->detector.pose;
-  pose = {rounded_to(pose.origin_mm, steps_per_mm), unit(rounded_to(pose.fast, steps_per_unit)),
-          unit(rounded_to(pose.slow, steps_per_unit))};
-}
-
-/// The resolution at the detector edge nearest to the beam, in angstrom. It is 0 if the beam misses the
-/// detector, because no resolution shell is then complete.
-double edge_resolution(const Geometry& geometry) {
-  if (geometry.table) return covered_resolution(geometry);
-  const Detector& detector = geometry.detector;
-  const PixelPosition beam = beam_centre(geometry);
-  if (!contains(detector, beam)) return 0;
-  double spacing = 0;
-  for (const PixelPosition edge : {PixelPosition{0, beam.y},
-                                   {static_cast<float>(detector.width), beam.y},
-                                   {beam.x, 0},
-                                   {beam.x, static_cast<float>(detector.height)}})
-    spacing = std::max<double>(spacing, 1 / norm(scattering_vector(geometry, ray_to(detector, edge))));
-  return spacing;
+  return mount;
 }
 
 Mode mode_of(const Settings& settings) {
@@ -133,9 +64,31 @@ Keep what_to_keep(const SeriesInfo& series, const Goniometer& goniometer, bool r
   return goniometer.step_rad != 0 && !goniometer.wedges ? Keep::rotation_frames : Keep::nothing;
 }
 
+RadialShells radial_shells_of(const Geometry& geometry, const Settings& settings) {
+  const auto count = static_cast<int>(settings.threshold(Threshold::radial_bins));
+  return {count, max_inverse_d_of(geometry) / static_cast<float>(std::max(count, 1)),
+          settings.polarisation.value_or(synchrotron_polarisation)};
+}
+
+/// What the stored values of floats are multiplied by, as they are decoded; 1 for integers.
+float float_scale(const SeriesHeader& header, const Settings& settings) {
+  return header.has_float_pixels
+             ? counts_per_float_photon / static_cast<float>(settings.threshold(Threshold::gain))
+             : 1;
+}
+
+SpotThresholds spot_thresholds(const SeriesHeader& header, const Settings& settings) {
+  const auto counts = [&](Threshold which) {
+    return static_cast<float>(settings.threshold(which)) * float_scale(header, settings);
+  };
+  return {static_cast<float>(settings.threshold(Threshold::spot_sigma)),
+          static_cast<int>(std::ceil(settings.threshold(Threshold::spot_min_pixels))),
+          {counts(Threshold::gain), counts(Threshold::read_noise)}};
+}
+
 /// Records a problem if the cell and the space group, each valid alone, are incompatible.
-std::optional<KnownCrystal> given_cell(const Settings& settings, std::vector<std::string>& problems) try {
-  return settings.cell ? std::optional(crystal_from(*settings.cell, settings.space_group)) : std::nullopt;
+std::optional<KnownCrystal> checked_cell(const Settings& settings, std::vector<std::string>& problems) try {
+  return given_crystal(settings);
 } catch (const InputError& error) {
   problems.push_back(std::string("cell: ") + error.what());
   return std::nullopt;
@@ -143,56 +96,29 @@ std::optional<KnownCrystal> given_cell(const Settings& settings, std::vector<std
 
 }  // namespace
 
+void describe_values(const SeriesHeader& header, const Settings& settings, Frame& frame) {
+  // Counting detectors have no read noise, and no gain to speak of.
+  const bool integrates =
+      settings.threshold(Threshold::read_noise) > 0 || settings.threshold(Threshold::gain) > 1;
+  if (integrates && frame.format.negatives == Negatives::flags && frame.encoding != Encoding::byte_offset)
+    frame.format.negatives = Negatives::noise;
+  if (frame.values == StoredValues::floats) {
+    frame.value_scale = float_scale(header, settings);
+  } else if (const double factor = settings.threshold(Threshold::poisson_compression); factor > 0) {
+    frame.values = StoredValues::square_roots;
+    frame.value_scale = static_cast<float>(factor);
+  }
+}
+
 std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings) {
   std::vector<std::string> problems = header.bad_settings;
-  given_cell(settings, problems);
+  checked_cell(settings, problems);
   if (settings.mask && header.size && settings.mask->size != header.size) {
     problems.push_back(fmt::format("mask: it is {} x {}, and the images are {} x {}",
                                    settings.mask->size.width, settings.mask->size.height, header.size->width,
                                    header.size->height));
   }
   return problems;
-}
-
-std::string why_no_pose(const SeriesHeader& header, const Settings& settings) {
-  const std::string fault = settings.layout && header.size ? fault_of(*settings.layout, *header.size) : "";
-  return fault.empty() ? header.why_no_pose : "The geometry is impossible: " + fault + ".";
-}
-
-std::string missing_geometry(const SeriesHeader& header, const Settings& settings) {
-  const std::optional<DetectorPose>& pose = settings.detector_pose;
-  float pose_distance = pose ? distance_mm({.pose = *pose}) : 0;
-  if (settings.layout) pose_distance = distance_of(*settings.layout, header);
-  const PixelPosition centre = settings.beam_centre.value_or(PixelPosition{});
-  // A value outside these wide limits is taken as not stated. Values that are merely unlikely are used, and
-  // raise `implausible_header`.
-  constexpr float min_wavelength = 0.01F;  // angstrom
-  constexpr float max_wavelength = 20;
-  constexpr float min_distance_mm = 1;
-  constexpr float max_distance_mm = 1e5F;
-  constexpr float max_beam_centre_px = 1e6F;
-  constexpr float min_pixel_mm = 1e-3F;
-  constexpr float max_pixel_mm = 10;
-  std::vector<std::string> missing;
-  if (!is_within(settings.wavelength.value_or(0), min_wavelength, max_wavelength))
-    missing.emplace_back("wavelength");
-  if (!is_within(settings.distance_mm.value_or(pose_distance), min_distance_mm, max_distance_mm))
-    missing.emplace_back("distance");
-  if ((!pose && !settings.layout && !settings.beam_centre) ||
-      !is_within(std::hypot(centre.x, centre.y), 0, max_beam_centre_px))
-    missing.emplace_back("beam centre");
-  if (const Sensor sensor = sensor_of(header, settings);
-      !is_within(sensor.pixel_fast_mm, min_pixel_mm, max_pixel_mm) ||
-      !is_within(sensor.pixel_slow_mm, min_pixel_mm, max_pixel_mm)) {
-    missing.emplace_back("pixel size");
-  }
-  if (!why_no_pose(header, settings).empty()) missing.emplace_back("the detector's pose");
-  if (!header.size) missing.emplace_back("image size");
-  return fmt::to_string(fmt::join(missing, ", "));
-}
-
-bool lacks_only_size(const SeriesHeader& header, const Settings& settings) {
-  return missing_geometry(header, settings) == "image size";
 }
 
 SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame, const SeriesInfo* revises,
@@ -214,27 +140,32 @@ SeriesInfo describe_series(const SeriesHeader& header, std::int64_t first_frame,
   if (continues != nullptr) info.continues = continues->id;
   if (revises != nullptr)
     std::tie(info.id, info.start_time, info.revised) = std::tuple(revises->id, revises->start_time, true);
-  if (missing_geometry(header, settings).empty()) info.geometry = place_detector(header, settings);
+  if (missing_geometry(header, settings).empty()) {
+    info.geometry = place_detector(header, settings);
+    info.radial_shells = radial_shells_of(*info.geometry, settings);
+  }
   return info;
 }
 
 Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bool reduce_stills) {
-  Snapshot snapshot{
-      .geometry = info.geometry,
-      .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis), header.start_angle_rad,
-                     info.settings.oscillation_rad.value_or(0), info.settings.wedges},
-      .thresholds = {static_cast<float>(info.settings.threshold(Threshold::spot_sigma)),
-                     static_cast<int>(std::ceil(info.settings.threshold(Threshold::spot_min_pixels))),
-                     static_cast<float>(info.settings.threshold(Threshold::gain))},
-      .wants_background = info.geometry.has_value()};
+  Snapshot snapshot{.geometry = info.geometry,
+                    .goniometer = {info.settings.rotation_axis.value_or(default_rotation_axis),
+                                   header.start_angle_rad, info.settings.oscillation_rad.value_or(0),
+                                   info.settings.wedges, mount_of(header, info.settings)},
+                    .thresholds = spot_thresholds(header, info.settings),
+                    .wants_read_noise = !info.settings.thresholds.contains(Threshold::read_noise),
+                    .radial_shells = info.radial_shells,
+                    .wants_background = info.geometry.has_value()};
   round_stated_geometry(snapshot);
   snapshot.keep = what_to_keep(info, snapshot.goniometer, reduce_stills);
   snapshot.provisional = snapshot.wants_crystal_spots = snapshot.keep == Keep::stills;
   std::vector<std::string> reported_elsewhere;
-  snapshot.given_cell = given_cell(info.settings, reported_elsewhere);
+  snapshot.given_cell = checked_cell(info.settings, reported_elsewhere);
   if (header.saturation) snapshot.saturation = *header.saturation;
   if (info.settings.layout)
     snapshot.saturation = info.settings.layout->saturation.value_or(snapshot.saturation);
+  snapshot.saturation = static_cast<std::uint32_t>(std::min<double>(
+      static_cast<double>(snapshot.saturation) * float_scale(header, info.settings), Snapshot().saturation));
   if (header.size) snapshot.mask = initial_mask(header, info.settings);
   return snapshot;
 }

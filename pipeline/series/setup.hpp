@@ -8,6 +8,7 @@
 #include "model/results/merge_options.hpp"
 #include "model/results/series.hpp"
 #include "model/results/snapshot.hpp"
+#include "pipeline/series/placement.hpp"
 
 namespace braggd {
 
@@ -23,18 +24,12 @@ Snapshot initial_snapshot(const SeriesHeader& header, const SeriesInfo& info, bo
 /// count there.
 std::shared_ptr<const PixelMask> initial_mask(const SeriesHeader& header, const Settings& settings = {});
 
+/// Tells the frame what only the settings know of its stored values.
+void describe_values(const SeriesHeader& header, const Settings& settings, Frame& frame);
+
 MergeOptions merge_options(const SeriesInfo& series);
 
 /// One message for each rejected setting, saying why.
 std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings);
-
-/// Lists the parts of the geometry that are unknown, separated by commas; empty if the geometry is complete.
-std::string missing_geometry(const SeriesHeader& header, const Settings& settings);
-
-/// A sentence on why the detector cannot be placed; empty if it can, or if values are merely missing.
-std::string why_no_pose(const SeriesHeader& header, const Settings& settings);
-
-/// Whether the geometry lacks only the image size, which the first frame will supply.
-bool lacks_only_size(const SeriesHeader& header, const Settings& settings);
 
 }  // namespace braggd

@@ -143,15 +143,15 @@ TEST_CASE("with a gain, the same photons give the same spots, intensities and si
   CHECK(spots() == 400);
   for (std::uint32_t& value : frame.canvas.values) value *= 8;
   CHECK(spots() > 1000);
-  frame.snapshot.thresholds.gain = 8;
+  frame.snapshot.thresholds.response.gain = 8;
   CHECK(spots() == 400);
   const ShoeboxIntensity amplified = frame.integrate(device).front().intensity;
   CHECK(amplified.fitted == Approx(plain.fitted).epsilon(1e-3));
   CHECK(amplified.fitted_sigma == Approx(plain.fitted_sigma).epsilon(1e-3));
 
-  frame.snapshot.thresholds = {.fewest_pixels = 40, .gain = 8};
+  frame.snapshot.thresholds = {.fewest_pixels = 40, .response = {8}};
   CHECK(spots() == 0);
-  frame.snapshot.thresholds = {.strong_sigmas = 50, .gain = 8};
+  frame.snapshot.thresholds = {.strong_sigmas = 50, .response = {8}};
   CHECK(spots() == 0);
 }
 

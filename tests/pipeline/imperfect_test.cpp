@@ -147,7 +147,7 @@ TEST_CASE("a beam stop's holder is masked on a background of 0.01 counts") {
     bins[bin] =
         16 * valid_sample + (bin / grid.width / 3 == 47 && bin % grid.width < 120 ? 0 : counts(random));
   ShadowFinder finder;
-  finder.add(bins);
+  finder.add(bins, {});
   Bitmap masked = Bitmap::cleared(size);
   finder.mark(geometry, /*may_move=*/true, masked);
   int on_holder = 0, elsewhere = 0;

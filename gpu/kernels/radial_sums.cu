@@ -1,0 +1,62 @@
+// Sums an image's background in shells of 1/d, with one thread per strip of pixels. A thread block adds up
+// its strips in shared memory, where integer additions are single instructions.
+#include "gpu/kernels/launch.hpp"
+#include "gpu/kernels/warp.cuh"
+
+namespace braggd::gpu {
+namespace {
+
+/// A block then adds 2^14 values of 16 bits, which fit a signed 32-bit sum.
+constexpr int radial_strips_per_block = 2048;
+
+__device__ void add_radial_strip(const ImageView& image, const RadialPanel& panel, int strip, int* counts,
+                                 int* weights) {
+  const int x = panel.first_x() + strip % panel.strips_per_row() * radial_strip_px;
+  const int y = panel.box.y0 + strip / panel.strips_per_row();
+  const StripEnd left = strip_end(panel, x, y);
+  const StripEnd right = strip_end(panel, x + radial_strip_px, y);
+  const std::uint32_t usable = background_of_strip(image, panel.box, x, y);
+  for (int i = 0; i < radial_strip_px; ++i) {
+    const int shell = shell_in_strip(left, right, i, panel.shells.count);
+    if (((usable >> i) & 1U) == 0 || shell == panel.shells.count) continue;
+    atomicAdd(&counts[shell],
+              static_cast<int>(clipped_counts(image.value(x + i, y))) - image.response.zero_level);
+    atomicAdd(&weights[shell], strip_weight(left, right));
+  }
+}
+
+__global__ void radial_sums_kernel(ImageView image, const RadialPanel* panels, RadialSum* totals) {
+  extern __shared__ int radial_block_sums[];
+  const RadialPanel panel = panels[blockIdx.y];
+  const int shells = panel.shells.count;
+  const int rank = static_cast<int>(threadIdx.x);
+  const int first = static_cast<int>(blockIdx.x) * radial_strips_per_block;
+  const int end = std::min(first + radial_strips_per_block, panel.strips_per_row() * panel.box.height());
+  int* const counts = radial_block_sums;
+  int* const weights = radial_block_sums + shells;
+  for (int i = rank; i < 2 * shells; i += block_threads) radial_block_sums[i] = 0;
+  __syncthreads();
+  for (int strip = first + rank; strip < end; strip += block_threads)
+    add_radial_strip(image, panel, strip, counts, weights);
+  __syncthreads();
+  for (int shell = rank; shell < shells; shell += block_threads) {
+    if (counts[shell] != 0) atomic_add(totals[shell].counts, counts[shell]);
+    if (weights[shell] != 0) atomic_add(totals[shell].weight, weights[shell]);
+  }
+}
+
+}  // namespace
+
+void launch_radial_sums(const ImageView& image, std::span<const RadialPanel> panels,
+                        const RadialPanel* on_gpu, RadialSum* totals, const Stream& stream) {
+  static_assert(2 * most_radial_shells * sizeof(int) <= default_shared_bytes);
+  int most_strips = 0;
+  for (const RadialPanel& panel : panels)
+    most_strips = std::max(most_strips, panel.strips_per_row() * panel.box.height());
+  const dim3 blocks(divide_up(most_strips, radial_strips_per_block), static_cast<unsigned>(panels.size()));
+  const std::size_t shared_bytes = 2 * sizeof(int) * panels.front().shells.count;
+  radial_sums_kernel<<<blocks, block_threads, shared_bytes, stream.get()>>>(image, on_gpu, totals);
+  BRAGGD_CUDA(cudaGetLastError());
+}
+
+}  // namespace braggd::gpu
