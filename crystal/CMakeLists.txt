@@ -49,6 +49,7 @@ add_library(braggd_crystal STATIC
   integration/spot_widths.cpp
   integration/width_learner.cpp
   lattice/cell.cpp
+  maps/difference_map.cpp
   maps/first_map.cpp
   maps/fourier.cpp
   maps/model_scale.cpp
@@ -57,6 +58,8 @@ add_library(braggd_crystal STATIC
   merging/collator.cpp
   merging/equivalents.cpp
   merging/forecast.cpp
+  merging/member_table.cpp
+  merging/members.cpp
   merging/merge.cpp
   merging/merger.cpp
   merging/pool.cpp
@@ -67,6 +70,7 @@ add_library(braggd_crystal STATIC
   rotation/join_spots.cpp
   rotation/lattice_predictor.cpp
   rotation/spindle_gauge.cpp
+  rotation/stored_sweeps.cpp
   rotation/sweep_predictor.cpp
   rotation/sweep_tracker.cpp
   rotation/tracked_crystals.cpp
@@ -81,6 +85,7 @@ add_library(braggd_crystal STATIC
   serial/crystal_prior.cpp
   serial/forms.cpp
   serial/friedel_mean.cpp
+  serial/listed_stills.cpp
   serial/running_merge.cpp
   serial/stills_merge.cpp
   serial/stills_solution.cpp

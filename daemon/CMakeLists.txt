@@ -1,4 +1,7 @@
 add_library(braggd_daemon STATIC
+  batch/campaign.cpp
+  batch/shards.cpp
+  batch/slurm.cpp
   bench/bench.cpp
   bench/judge.cpp
   bench/pipeline_rows.cpp
@@ -10,6 +13,7 @@ add_library(braggd_daemon STATIC
   cli/config_file.cpp
   cli/man_page.cpp
   cli/typed_words.cpp
+  commands/batch.cpp
   commands/bench.cpp
   commands/check.cpp
   commands/demo.cpp
@@ -20,7 +24,6 @@ add_library(braggd_daemon STATIC
   commands/process.cpp
   commands/relay.cpp
   commands/serve.cpp
-  commands/writable_folder.cpp
   http/api.cpp
   http/event_hub.cpp
   http/health.cpp
@@ -28,15 +31,20 @@ add_library(braggd_daemon STATIC
   http/server.cpp
   http/web_files.cpp
   options/devices.cpp
+  reduction/file_processor.cpp
+  reduction/merge.cpp
+  reduction/merge_inputs.cpp
+  reduction/writable_folder.cpp
   service/daemon.cpp
   service/logging.cpp
   service/notifier.cpp
   service/service.cpp
+  service/subprocess.cpp
   terminal/terminal.cpp
 )
 target_link_libraries(braggd_daemon
-  PUBLIC braggd_model braggd_simulate
-  PRIVATE braggd_codec braggd_cpu braggd_gpu braggd_ingest braggd_metrics braggd_output braggd_pipeline
+  PUBLIC braggd_ingest braggd_model braggd_simulate
+  PRIVATE braggd_codec braggd_cpu braggd_gpu braggd_metrics braggd_output braggd_pipeline
           Boost::headers CLI11::CLI11 spdlog::spdlog tomlplusplus::tomlplusplus
 )
 # The first is hot. Beast is slow to compile, and seldom changes.

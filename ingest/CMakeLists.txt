@@ -4,8 +4,10 @@ add_library(braggd_ingest STATIC
   files/cbf.cpp
   files/cbf_series.cpp
   files/cif_columns.cpp
+  files/crystfel_crystals.cpp
   files/crystfel_geometry.cpp
   files/crystfel_peaks.cpp
+  files/data_sets.cpp
   files/geom_fields.cpp
   files/geometry_file.cpp
   files/hdf5.cpp
@@ -15,6 +17,7 @@ add_library(braggd_ingest STATIC
   files/mask_file.cpp
   files/module_gaps.cpp
   files/mtz_layout.cpp
+  files/named_files.cpp
   files/nexus_chain.cpp
   files/nxmx_header.cpp
   files/nxmx_series.cpp
@@ -24,13 +27,16 @@ add_library(braggd_ingest STATIC
   files/reference_cif.cpp
   files/reference_file.cpp
   files/results_folder.cpp
+  files/results_stills.cpp
   files/scan_angles.cpp
+  files/split_file.cpp
   files/spot_list.cpp
   files/stack_series.cpp
   files/unmerged_file.cpp
   files/unmerged_mtz.cpp
   files/xds_header.cpp
   files/xds_reflections.cpp
+  follower.cpp
   header_values.cpp
   json_values.cpp
   nearest_name.cpp

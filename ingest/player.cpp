@@ -1,5 +1,6 @@
 #include "ingest/player.hpp"
 
+#include <atomic>
 #include <deque>
 #include <future>
 #include <random>
@@ -9,33 +10,37 @@
 #include "support/errors.hpp"
 
 namespace braggd {
-namespace {
 
-Frame fetch(const StoredSeries& series, std::int64_t number, bool compress) try {
+Frame frame_or_fault(const StoredSeries& series, std::int64_t number, bool compress) try {
   return compress ? to_bitshuffle_lz4(series.frame(number)) : series.frame(number);
 } catch (const InputError& error) {
   return {.number = number, .fault = error.what()};
 }
 
-}  // namespace
+std::string new_series_key() {
+  static std::atomic<std::int64_t> played{std::random_device{}()};
+  return "played-" + std::to_string(played++);
+}
 
 void play(const StoredSeries& series, const Playback& playback, const MessageSink& sink) {
-  const std::string key = "played-" + std::to_string(std::random_device{}());
-  const std::int64_t count = series.frames_recorded();
-  sink({key, series.header()});
+  const std::string key = new_series_key();
+  const std::int64_t first = playback.wanted.first;
+  const std::int64_t count = std::min(series.frames_recorded(), playback.wanted.end);
+  sink({key, playback.wanted.header_of(series.header())});
 
   std::deque<std::future<Frame>> ahead;
   Clock::time_point first_sent;
-  for (std::int64_t number = 0; number < count; ++number) {
+  for (std::int64_t number = first; number < count; ++number) {
     while (std::ssize(ahead) < std::min<std::int64_t>(playback.threads, count - number)) {
-      ahead.push_back(std::async(std::launch::async, fetch, std::cref(series), number + std::ssize(ahead),
-                                 playback.compress));
+      ahead.push_back(std::async(std::launch::async, frame_or_fault, std::cref(series),
+                                 number + std::ssize(ahead), playback.compress));
     }
     Frame frame = ahead.front().get();
     ahead.pop_front();
-    if (number == 0) first_sent = Clock::now();
+    if (number == first) first_sent = Clock::now();
     if (playback.rate_hz > 0)
-      std::this_thread::sleep_until(first_sent + Seconds(static_cast<double>(number) / playback.rate_hz));
+      std::this_thread::sleep_until(first_sent +
+                                    Seconds(static_cast<double>(number - first) / playback.rate_hz));
     frame.arrival = Clock::now();
     if (series.has_frame(number)) sink({key, std::move(frame)});
   }

@@ -5,11 +5,30 @@
 
 namespace braggd {
 
+/// The frames from `first` up to, but not including, `end`.
+struct WantedFrames {
+  std::int64_t first{}, end = max_series_frames;
+
+  /// The header of a series that has only these frames. They keep their numbers.
+  [[nodiscard]] SeriesHeader header_of(SeriesHeader whole) const {
+    whole.first_frame = first;
+    if (end < whole.frames_expected.value_or(max_series_frames)) whole.frames_expected = end;
+    return whole;
+  }
+};
+
 struct Playback {
   int threads = 1;     // how many frames are read ahead, each on its own thread
   double rate_hz = 0;  // 0: as fast as the sink takes them
   bool compress{};     // turn every frame into bitshuffle-LZ4 on those threads
+  WantedFrames wanted;
 };
+
+/// A frame that cannot be read has only its number and its fault.
+Frame frame_or_fault(const StoredSeries& series, std::int64_t number, bool compress = false);
+
+/// A key that no other played series has.
+std::string new_series_key();
 
 /// Gives `sink` a series as a detector would send it: a start, each frame in order, and an end.
 void play(const StoredSeries& series, const Playback& playback, const MessageSink& sink);

@@ -173,9 +173,34 @@ std::vector<NamedAxis> goniometer_axes(const Json& value) {
   return axes;
 }
 
+/// A number of states, or the name of a file, which is not opened here.
+void take_split(Settings& settings, const Json& value) {
+  if (any_numbers(value).empty()) {
+    settings.split_file = text(value, PATH_MAX);
+    return;
+  }
+  Split split;
+  number_within(value, 2, Split::most_states);
+  for (int state = 0; state < count(value); ++state) split.states.push_back(std::to_string(state));
+  settings.split = std::make_shared<const Split>(std::move(split));
+}
+
+std::string metadata(const Json& value) {
+  constexpr std::size_t most_bytes = 16384;  // it is repeated in every progress message
+  std::string whole = to_text(unwrapped(value));
+  if (!whole.starts_with('{') || whole.size() > most_bytes)
+    throw InputError("expected a JSON object of 16 KiB at most");
+  return whole;
+}
+
+bool ranks_by_quality(const Json& value) {
+  if (value != "spots" && value != "quality") throw InputError("expected spots or quality");
+  return value == "quality";
+}
+
 using Setter = void (*)(Settings&, const Json&);
 
-constexpr std::array<std::pair<std::string_view, Setter>, 30> setters{{
+constexpr std::array<std::pair<std::string_view, Setter>, 35> setters{{
     {"wedges", [](Settings& s, const Json& v) { s.wedges = wedges(unwrapped(v)); }},
     {"cell", [](Settings& s, const Json& v) { s.cell = cell(v); }},
     {"space_group", [](Settings& s, const Json& v) { s.space_group = space_group(v); }},
@@ -213,6 +238,11 @@ constexpr std::array<std::pair<std::string_view, Setter>, 30> setters{{
      [](Settings& s, const Json& v) {
        s.data_collection_id = std::llround(number_within(v, 1, highest_set_id));
      }},
+    {"split", take_split},
+    {"cluster", [](Settings& s, const Json& v) { s.cluster = count(v); }},
+    {"metadata", [](Settings& s, const Json& v) { s.metadata = metadata(v); }},
+    {"rank_by", [](Settings& s, const Json& v) { s.ranks_by_quality = ranks_by_quality(v); }},
+    {"strategy", [](Settings& s, const Json& v) { s.wants_strategy = typed_flag(v); }},
     {"tag", [](Settings& s, const Json& v) { s.tag = text(v); }},
 }};
 

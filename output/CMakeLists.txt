@@ -1,12 +1,16 @@
 add_library(braggd_output STATIC
+  campaign_table.cpp
   crystfel_stream.cpp
   density_svg.cpp
   dials_export.cpp
   final_cif.cpp
   finished_fields.cpp
   fitted_pdb.cpp
+  group_folders.cpp
   history.cpp
+  html.cpp
   ispyb_xml.cpp
+  member_file.cpp
   messages.cpp
   mtz_files.cpp
   provenance.cpp
@@ -14,6 +18,7 @@ add_library(braggd_output STATIC
   report_html.cpp
   report_plots.cpp
   reporter.cpp
+  result_folders.cpp
   results_file.cpp
   scratch_store.cpp
   series_files.cpp

@@ -1,5 +1,6 @@
 #include "output/finished_fields.hpp"
 
+#include "output/file_names.hpp"
 #include "output/statistics_json.hpp"
 
 namespace braggd {
@@ -39,9 +40,9 @@ Json table_one_json(const FinishedData& data) {
   return json;
 }
 
-Json peaks_json(const MapPeaks& found) {
+Json peaks_json(std::span<const MapPeak> peaks) {
   Json json = Json::array();
-  for (const auto& [height, at, atom, distance] : found.peaks)
+  for (const auto& [height, at, atom, distance] : peaks)
     json.push_back({{"height_sigma", tidy(height, 2)},
                     {"position", {tidy(at.x, 3), tidy(at.y, 3), tidy(at.z, 3)}},
                     {"nearest_atom", atom},
@@ -56,8 +57,8 @@ Json first_map_json(const FirstMap& map) {
           {"rms_shift", tidy(map.rms_shift, 3)},
           {"k_solvent", tidy(map.k_solvent, 3)},
           {"b_solvent", tidy(map.b_solvent, 1)},
-          {"difference_peaks", peaks_json(map.difference)},
-          {"anomalous_peaks", peaks_json(map.anomalous)}};
+          {"difference_peaks", peaks_json(map.difference.peaks)},
+          {"anomalous_peaks", peaks_json(map.anomalous.peaks)}};
 }
 
 Json reference_use_json(const ReferenceUse& use) {
@@ -81,6 +82,29 @@ Json finished_fields(const FinishedData* data) {
   json["references"] = Json::array();
   for (const ReferenceUse& use : data->references) json["references"].push_back(reference_use_json(use));
   if (data->map) json["model"] = first_map_json(*data->map);
+  return json;
+}
+
+Json part_fields(const MergedPart& part, const FinishedPart* finished) {
+  using file_names::part_name;
+  const MergedData* const data = part.data.get();
+  Json json{{"name", part.name},
+            {"wavelength", data != nullptr ? Json(tidy(data->wavelength)) : Json()},
+            {"resolution", data != nullptr ? Json(tidy(data->report.resolution, 2)) : Json()},
+            {"statistics", data != nullptr ? statistics_json(data->report.statistics) : Json()},
+            {"table_one", nullptr},
+            {"files", Json::array()}};
+  if (part.is_state)
+    json.update({{"crystals", data != nullptr ? data->report.serial->crystals : 0},
+                 {"difference_peaks", nullptr},
+                 {"difference_holes", nullptr}});
+  if (finished == nullptr || !finished->data) return json;
+  json["table_one"] = table_one_json(*finished->data);
+  json["files"] = Json::array({part_name("merged", part.name), part_name("final", part.name)});
+  if (!finished->difference) return json;
+  json["files"].push_back(part_name("difference", part.name));
+  json.update({{"difference_peaks", peaks_json(finished->difference->peaks)},
+               {"difference_holes", peaks_json(finished->difference->holes)}});
   return json;
 }
 

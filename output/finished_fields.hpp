@@ -13,4 +13,7 @@ constexpr const char* first_look_note =
 /// The fields are null if `data` is.
 Json finished_fields(const FinishedData* data);
 
+/// One wavelength or state. `finished` is null until the final merge.
+Json part_fields(const MergedPart& part, const FinishedPart* finished);
+
 }  // namespace braggd

@@ -76,19 +76,38 @@ Json frame_counts(const SeriesInfo& series, const SeriesTotals& totals) {
   return counts;
 }
 
-Json statistics_json(const Statistics& statistics) {
-  Json json{{"overall", shell_json(statistics.overall)},
-            {"to_resolution", shell_json(statistics.to_resolution)}};
-  for (const ShellStatistics& shell : statistics.shells) json["shells"].push_back(shell_json(shell));
-  json["anomalous_resolution"] = rounded(statistics.anomalous_resolution, 2);
+Json members_json(std::span<const MemberReport> members) {
+  Json json = Json::array();
+  for (const MemberReport& each : members)
+    json.push_back({{"name", each.name},
+                    {"cell", each.cell ? cell_json(*each.cell) : Json()},
+                    {"cc", rounded(each.cc, 3)},
+                    {"delta_cc_half", rounded(each.delta_cc_half, 4)},
+                    {"cluster", each.cluster > 0 ? Json(each.cluster) : Json()},
+                    {"left_out", each.is_left_out()},
+                    {"reason", each.is_left_out() ? Json(each.reason) : Json()}});
   return json;
+}
+
+/// What the data still lack at the resolution where `enough_data` is judged; null if they lack nothing.
+Json missing_json(const MergeReport& report) {
+  const Coverage& coverage = report.coverage;
+  const auto unmeasured =
+      std::llround(static_cast<double>(coverage.possible) / report.share * (1 - coverage.completeness));
+  if (coverage.enough) return nullptr;
+  return {{"resolution", tidy(coverage.resolution, 2)},
+          {"completeness", tidy(coverage.completeness, 4)},
+          {"multiplicity", tidy(coverage.multiplicity, 2)},
+          {"reflections", coverage.possible > 0 ? Json(unmeasured) : Json()}};
 }
 
 Json merging_json(const MergeReport& report) {
   Json json{
       {"laue_group_settled", report.laue_group_settled},
       {"agreement", {{"cc", rounded(report.agreement.cc, 3)}, {"reflections", report.agreement.reflections}}},
-      {"twinning", nullptr}};
+      {"twinning", nullptr},
+      {"members", members_json(report.members)},
+      {"missing", missing_json(report)}};
   if (const auto& twinning = report.pathologies.twinning)
     json["twinning"] = {{"mean_l", tidy(twinning->mean_l, 3)},
                         {"fraction", twinning->fraction},
@@ -184,6 +203,9 @@ Json chosen_settings(const Settings& settings) {
   if (settings.d_min) json["d_min"] = *settings.d_min;
   if (settings.d_max) json["d_max"] = *settings.d_max;
   if (settings.keep_all) json["keep_all"] = *settings.keep_all;
+  if (settings.cluster) json["cluster"] = *settings.cluster;
+  if (const Split* split = settings.split.get())
+    json["split"] = split->file.empty() ? Json(split->states.size()) : Json(split->file);
   if (settings.data_collection_id) json["data_collection_id"] = *settings.data_collection_id;
   return json;
 }
@@ -200,6 +222,12 @@ Json merge_fields(const Reduction& reduction) {
             {"merging", report ? merging_json(*report) : Json()},
             {"not_merged", reduction.why_not_merged.empty() ? Json() : Json(reduction.why_not_merged)}};
   json.update(finished_fields(reduction.finished.get()));
+  json.update({{"states", nullptr}, {"wavelengths", nullptr}});
+  for (std::size_t i = 0; report && i < report->parts.size(); ++i) {
+    const MergedPart& part = report->parts[i];
+    json[part.is_state ? "states" : "wavelengths"].push_back(
+        part_fields(part, reduction.finished ? &reduction.finished->parts.at(i) : nullptr));
+  }
   if (report)
     json.update({{"bravais", name(report->bravais)},
                  {"cell", cell_json(report->cell)},

@@ -302,6 +302,19 @@ void write_maps_mtz(const FinishedData& data, const Provenance& provenance,
   write_sorted(mtz, path);
 }
 
+void write_difference_mtz(const FinishedData& data, const DifferenceMap& map, const Provenance& provenance,
+                          const std::filesystem::path& path) {
+  gemmi::Mtz mtz = empty_mtz(data.space_group, data.cell, data.wavelength,
+                             std::array<ColumnName, 2>{{{"DELFWT", 'F'}, {"PHDELWT", 'P'}}});
+  mtz.history = mtz_history(provenance);
+  for (const auto& [index, coefficient] : map.terms) {
+    begin_row(mtz, index);
+    mtz.data.insert(mtz.data.end(),
+                    {std::abs(coefficient), static_cast<float>(degrees(std::arg(coefficient)))});
+  }
+  write_sorted(mtz, path);
+}
+
 void write_unmerged_mtz(const MergedData& data, const std::filesystem::path& path) {
   gemmi::Mtz mtz = empty_mtz(data.report.space_group, data.report.cell, data.wavelength, unmerged_columns);
   mtz.sort_order = {1, 2, 3, 4, 5};

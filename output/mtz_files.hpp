@@ -20,4 +20,7 @@ void write_final_mtz(const FinishedData& data, const Provenance& provenance,
 void write_maps_mtz(const FinishedData& data, const Provenance& provenance,
                     const std::filesystem::path& path);
 
+void write_difference_mtz(const FinishedData& data, const DifferenceMap& map, const Provenance& provenance,
+                          const std::filesystem::path& path);
+
 }  // namespace braggd

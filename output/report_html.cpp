@@ -7,60 +7,12 @@
 
 #include "output/density_svg.hpp"
 #include "output/finished_fields.hpp"
+#include "output/html.hpp"
 #include "output/markup.hpp"
 #include "output/report_plots.hpp"
 
 namespace braggd {
 namespace {
-
-constexpr const char* report_style = R"(
-body { max-width: 1080px; margin: 0 auto; padding: 12px 20px 40px; color: #1c2430; background: #fff; font: 15px/1.45 system-ui, sans-serif; }
-h1 { margin: 10px 0; font-size: 22px; overflow-wrap: anywhere; }
-h2 { margin: 26px 0 8px; padding-bottom: 3px; border-bottom: 1px solid #d5dbe3; font-size: 17px; }
-h3 { margin: 8px 0 2px; font-size: 14px; }
-p, td { overflow-wrap: anywhere; }
-.note { margin: 6px 0; padding: 7px 12px; border-left: 5px solid #c98a12; background: #fdf5e3; }
-.note b { margin-right: 8px; }
-.verdict { font-size: 17px; }
-.good { border-color: #2d8a57; background: #e9f6ee; }
-.unusable { border-color: #c0392b; background: #fcebe9; }
-.faint { color: #5c6877; font-size: 13px; }
-.halves { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 0 36px; align-items: start; }
-.plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(300px, 1fr)); gap: 8px; }
-.wide { overflow-x: auto; }
-.wide { margin-top: 12px; } .wide td, .wide th { padding: 2px 5px; font-size: 13px; white-space: nowrap; }
-table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
-th, td { padding: 2px 8px; border-bottom: 1px solid #e8ecf1; text-align: right; vertical-align: top; }
-th:first-child, td:first-child, .facts td { text-align: left; }
-table:not(.facts) td + td, th { white-space: nowrap; }
-.facts td:first-child { width: 11em; color: #5c6877; }
-.plot { font-size: 11px; fill: #5c6877; }
-.plot .title { font-size: 13px; font-weight: 600; fill: #1c2430; }
-.plot .rule { stroke: #e3e7ed; }
-.plot .shaded { fill: #f7d4cf; }
-.plot .line { fill: none; stroke-width: 1.8; stroke-linecap: round; stroke-linejoin: round; }
-h2 { break-after: avoid; } svg, table { break-inside: avoid; }
-)";
-
-/// Rows of cells, each of which is markup already.
-using HtmlRows = std::vector<std::vector<std::string>>;
-
-std::string html_figure(const std::optional<double>& value, int decimals, const char* unit = "") {
-  return value ? fmt::format("{:.{}f}{}", *value, decimals, unit) : "–";
-}
-
-std::string html_words(const Json& value) { return value.is_string() ? escaped(value) : ""; }
-
-std::string html_table(const std::vector<std::string>& headings, const HtmlRows& rows) {
-  const auto row_of = [](const char* tag, const std::vector<std::string>& cells) {
-    std::string text;
-    for (const std::string& cell : cells) text += in_tag(tag, cell);
-    return in_tag("tr", text) + '\n';
-  };
-  std::string text = headings.empty() ? "" : row_of("th", headings);
-  for (const std::vector<std::string>& row : rows) text += row_of("td", row);
-  return in_tag(headings.empty() ? R"(table class="facts")" : "table", text);
-}
 
 std::string html_note(const std::string& classes, std::string code, const std::string& text) {
   boost::replace_all(code, "_", " ");
@@ -213,6 +165,41 @@ std::string first_map_section(const FirstMap& map) {
              "Noise alone gives peaks of 4 to 5 σ. To see the maps, open fitted.pdb and maps.mtz in Coot.");
 }
 
+std::string members_section(const Json& members) {
+  if (members.size() < 2) return "";
+  HtmlRows rows;
+  for (const Json& member : members) {
+    const Json& cell = member["cell"];
+    rows.push_back(
+        {html_words(member["name"]),
+         cell.is_array() ? fmt::format("{:.1f}", fmt::join(cell.get<std::vector<double>>(), " ")) : "–",
+         html_number(member["cc"], 3), html_number(member["delta_cc_half"], 4),
+         html_number(member["cluster"], 0), member["left_out"] == true ? "<b>left out</b>" : "merged"});
+  }
+  return in_tag("h2", "Members") +
+         in_tag(R"(div class="wide")",
+                html_table({"Name", "Cell", "CC with the others", "ΔCC½", "Cluster", ""}, rows));
+}
+
+std::string parts_section(const char* title, const Json& parts) {
+  HtmlRows rows;
+  for (const Json& part : parts) {
+    const Json& all = field(part["table_one"], "overall");
+    const Json& peak = element(field(part, "difference_peaks"), 0);
+    rows.push_back({html_words(part["name"]), html_number(field(all, "completeness"), 1, 100),
+                    html_number(field(all, "multiplicity"), 1), html_number(field(all, "i_over_sigma"), 1),
+                    html_number(field(all, "cc_half"), 3), html_number(field(all, "cc_anomalous"), 2),
+                    peak.is_null() ? "–"
+                                   : html_number(peak["height_sigma"], 1) + " σ by " +
+                                         html_words(peak["nearest_atom"])});
+  }
+  if (rows.empty()) return "";
+  return in_tag("h2", title) +
+         in_tag(R"(div class="wide")",
+                html_table({"Name", "Compl. %", "Mult.", "I/σ", "CC½", "CC anom.", "Highest difference peak"},
+                           rows));
+}
+
 std::string plots_section(const char* title, const std::vector<Plot>& plots) {
   std::string pictures;
   for (const Plot& plot : plots) pictures += plot_svg(plot);
@@ -235,6 +222,9 @@ std::string report_html(const Json& summary, const SeriesReduced& reduced, const
   std::string body =
       in_tag("h1", name) + verdict_section(summary) + in_tag(R"(div class="halves")", overview);
   if (data != nullptr && data->map) body += first_map_section(*data->map);
+  body += parts_section("States", field(summary, "states")) +
+          parts_section("Wavelengths", field(summary, "wavelengths")) +
+          members_section(field(field(summary, "merging"), "members"));
   if (data != nullptr)
     body += plots_section("By resolution", plots_by_resolution(data->table)) + shells_html(data->table);
   body += plots_section("By frame", plots_by_frame(reduced, frames));
@@ -244,16 +234,7 @@ std::string report_html(const Json& summary, const SeriesReduced& reduced, const
           html_table({}, {{"Program", "braggd " BRAGGD_VERSION},
                           {"From", escaped(provenance.source())},
                           {"Settings", in_tag("code", escaped(to_text(provenance.settings)))}});
-  return "<!doctype html>\n" +
-         in_tag(
-             R"(html lang="en")",
-             in_tag(
-                 "head",
-                 R"(<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">)"
-                 R"(<link rel="icon" href="data:,">)" +
-                     in_tag("title", "braggd: " + name) + in_tag("style", report_style)) +
-                 in_tag("body", body)) +
-         '\n';
+  return html_page(name, body);
 }
 
 }  // namespace braggd

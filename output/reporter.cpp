@@ -65,7 +65,8 @@ void Reporter::on_start(const SeriesInfo& series) {
   // because the new settings may name another folder.
   if (record.writer) record.writer->discard();
   record.series = series;
-  if (!options_.folder.empty()) record.writer = std::make_unique<SeriesWriter>(options_, series);
+  if (!options_.folder.empty() || series.settings.results_folder)
+    record.writer = std::make_unique<SeriesWriter>(options_, series);
   record.folder = record.writer ? record.writer->folder() : std::nullopt;
   spdlog::info("series {} starts: {}", series.id, name(series.mode));
   send(record, "start", start_fields(series, record.folder));

@@ -91,6 +91,7 @@ void append_fits(Table& lattices, std::span<const StoredStill> crystals) {
   lattices.append("bandwidth", nullptr, crystals,
                   [](Row row) { return std::exp(row.placement.fit.log_bandwidth); });
   lattices.append("resolution", "angstrom", crystals, [](Row row) { return row.still.resolution; });
+  lattices.append("wavelength", "angstrom", crystals, [](Row row) { return row.still.wavelength; });
 }
 
 }  // namespace
@@ -229,6 +230,7 @@ void ResultsFile::write_reflections() {
   column("partiality", nullptr, [](Row row) { return row.intensity.partiality; });
   column("recorded", nullptr, [](Row row) { return row.intensity.recorded; });
   column("lp", nullptr, &ReflectionRow::correction);
+  column("profile_error", nullptr, [](Row row) { return row.intensity.profile_error; });
   column("flags", nullptr, [](Row row) { return static_cast<std::uint8_t>(row.intensity.flags); });
   waiting_reflections_.clear();
 }
@@ -314,6 +316,8 @@ void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
   table.append("rotation_axis", nullptr, sweeps, [](const Sweep& each) {
     return std::array{each.goniometer.axis.x, each.goniometer.axis.y, each.goniometer.axis.z};
   });
+  table.append("mount", nullptr, sweeps,
+               [](const Sweep& each) { return by_rows(each.goniometer.mount.value_or(identity() * NAN)); });
   table.append("mosaicity", "deg", sweeps,
                [](const Sweep& each) { return static_cast<float>(degrees(each.mosaicity_rad)); });
 }

@@ -1,9 +1,6 @@
 #include "output/series_files.hpp"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
-#include <regex>
 #include "output/crystfel_stream.hpp"
 #include "output/file_names.hpp"
 #include "output/final_cif.hpp"
@@ -21,63 +18,25 @@ namespace fs = std::filesystem;
 
 using namespace file_names;
 
-bool is_result_name(const std::string& name) {
-  static const std::regex stream_name(R"(crystals(-\d+|-stray)?\.stream)");
-  constexpr std::array names{summary_name,         results_name, merged_name, unmerged_name, final_mtz_name,
-                             final_cif_name,       maps_name,    fitted_name, report_name,   ispyb_name,
-                             refined_geometry_name};
-  return std::ranges::count(names, name) > 0 || std::regex_match(name, stream_name);
-}
-
-bool lies_under(const fs::path& path, const fs::path& root) {
-  const fs::path relative = fs::weakly_canonical(path).lexically_relative(fs::weakly_canonical(root));
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 const fs::path& cleared(const fs::path& folder) {
   clear_results(folder);
   return folder;
 }
 
-fs::path make_new_folder(const fs::path& wanted) {
-  fs::create_directories(wanted.parent_path());
-  fs::path folder = wanted;
-  for (int number = 2; fs::exists(fs::symlink_status(folder)) || !fs::create_directory(folder); ++number) {
-    folder = wanted.string() + "-" + std::to_string(number);
+/// The files of each wavelength or state.
+void write_parts(const SeriesReduced& reduced, const Provenance& provenance, const fs::path& folder) {
+  for (std::size_t i = 0; const MergedPart& part : reduced.merged->report.parts) {
+    const FinishedPart& finished = reduced.finished->parts.at(i++);
+    if (!finished.data) continue;
+    write_merged_mtz(*part.data, folder / part_name("merged", part.name));
+    write_final_mtz(*finished.data, provenance, folder / part_name("final", part.name));
+    if (finished.difference)
+      write_difference_mtz(*finished.data, *finished.difference, provenance,
+                           folder / part_name("difference", part.name));
   }
-  return folder;
 }
 
 }  // namespace
-
-bool is_safe_folder_name(const std::string& name) {
-  constexpr std::size_t max_length = 200;  // leaves room for a suffix within the usual limit of 255 bytes
-  const fs::path path = fs::path(name).lexically_normal();
-  return !name.empty() && name.size() <= max_length && path.is_relative() && *path.begin() != ".." &&
-         path != "." && std::ranges::none_of(name, [](unsigned char c) { return c < ' '; });
-}
-
-fs::path make_series_folder(const fs::path& root, const SeriesInfo& series) {
-  fs::create_directories(root);
-  if (const std::string asked = series.settings.folder.value_or(""); is_safe_folder_name(asked)) {
-    const fs::path wanted = root / (fs::path(asked) / "").lexically_normal().parent_path();
-    try {
-      if (lies_under(wanted.parent_path(), root)) return make_new_folder(wanted);
-    } catch (const fs::filesystem_error&) {
-      // The folder cannot be made, perhaps because a file has its name. The series' id is used instead.
-    }
-  }
-  return make_new_folder(root / series.id);
-}
-
-void clear_results(const fs::path& folder) {
-  fs::create_directories(folder);
-  // summary.json is removed first, because its presence says that the other files are complete.
-  if (fs::remove(folder / summary_name)) spdlog::warn("replacing the results in {}", folder.string());
-  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
-    if (is_result_name(path.filename())) fs::remove(path);
-  }
-}
 
 Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, const fs::path& folder) {
   Jobs jobs;
@@ -86,6 +45,8 @@ Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, 
     jobs.emplace_back(
         [&] { write_final_cif(*reduced.finished, *reduced.merged, provenance, folder / final_cif_name); });
     jobs.emplace_back([&] { write_final_mtz(*reduced.finished, provenance, folder / final_mtz_name); });
+    if (!reduced.finished->parts.empty())
+      jobs.emplace_back([&] { write_parts(reduced, provenance, folder); });
   }
   if (reduced.finished && reduced.finished->map) {
     jobs.emplace_back([&] { write_maps_mtz(*reduced.finished, provenance, folder / maps_name); });
@@ -162,9 +123,7 @@ void SeriesFiles::summarise(const Json& summary) {
 
 void SeriesFiles::give_up() {
   results_.reset();
-  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder_), {})) {
-    if (path == partial_path(folder_ / path.stem()) && is_result_name(path.stem())) fs::remove(path);
-  }
+  clear_partial_results(folder_);
   frames_.flush();
 }
 

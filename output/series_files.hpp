@@ -8,22 +8,13 @@
 #include "output/frame_trace.hpp"
 #include "output/line_file.hpp"
 #include "output/provenance.hpp"
+#include "output/result_folders.hpp"
 #include "support/jobs.hpp"
 
 namespace braggd {
 
 class ResultsFile;
 
-/// Whether the name is a relative path that stays inside its parent folder and has no control characters.
-bool is_safe_folder_name(const std::string& name);
-
-/// Makes a new folder inside `root`: the one that the settings name, or else one named after the series.
-/// A name that would leave `root`, even by a link, is not used, and one that is taken gets a number.
-std::filesystem::path make_series_folder(const std::filesystem::path& root, const SeriesInfo& series);
-
-/// Makes the folder if necessary, and removes an earlier run's results, which could be mistaken for this
-/// run's.
-void clear_results(const std::filesystem::path& folder);
 /// One job for each file of merged or finished data; none if nothing was merged. The longest job is first.
 /// The arguments must outlive the jobs.
 Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance,
@@ -51,6 +42,7 @@ class SeriesFiles {
   void finish(const SeriesTotals& totals);
   /// Writes the reports, and last of all summary.json.
   void summarise(const Json& summary);
+  [[nodiscard]] bool is_groups_result() const { return reduced_.is_groups_result; }
   /// After a failure, removes the incomplete files, and flushes as much of frames.jsonl as the disk accepts.
   void give_up();
 

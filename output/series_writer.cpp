@@ -3,6 +3,7 @@
 #include <H5Cpp.h>
 #include <atomic>
 
+#include "output/group_folders.hpp"
 #include "output/series_files.hpp"
 
 namespace braggd {
@@ -17,6 +18,7 @@ constexpr Seconds folder_timeout{1};
 struct SeriesWriter::OnDisk {
   std::string folder;
   std::atomic<bool> has_folder{};
+  std::filesystem::path group_folder;
   std::optional<SeriesFiles> files;  // used only by the queue's thread
 
   void give_up() {
@@ -40,8 +42,11 @@ SeriesWriter::SeriesWriter(const OutputOptions& options, const SeriesInfo& serie
     constexpr int max_stuck_threads = 16;  // a dead disk would otherwise cost one more thread for each series
     if (WriteQueue::left_behind() >= max_stuck_threads)
       throw std::runtime_error("the disk has not answered earlier series");
+    const bool is_new = options.folder_for_each_series && !series.settings.results_folder;
     disk->folder = std::filesystem::absolute(
-        options.folder_for_each_series ? make_series_folder(options.folder, series) : options.folder);
+        is_new ? make_series_folder(options.folder, series)
+               : std::filesystem::path(series.settings.results_folder.value_or(options.folder)));
+    if (series.settings.group) disk->group_folder = group_folder(options.folder, *series.settings.group);
     disk->has_folder = true;
   });
   queue_.wait(folder_timeout);
@@ -89,8 +94,9 @@ void SeriesWriter::finish(const SeriesTotals& totals) {
 }
 
 void SeriesWriter::write_summary(const Json& summary) {
-  post(0, [summary](auto& files) {
+  post(0, [summary, disk = disk_](auto& files) {
     files->summarise(summary);
+    if (files->is_groups_result()) publish_to_group(disk->folder, disk->group_folder);
     files.reset();
   });
   queue_.wait();

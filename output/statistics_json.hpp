@@ -29,4 +29,12 @@ inline Json shell_json(const ShellStatistics& shell) {
           {"cc_anomalous", rounded(shell.cc_anomalous, 4)}};
 }
 
+inline Json statistics_json(const Statistics& statistics) {
+  Json json{{"overall", shell_json(statistics.overall)},
+            {"to_resolution", shell_json(statistics.to_resolution)}};
+  for (const ShellStatistics& shell : statistics.shells) json["shells"].push_back(shell_json(shell));
+  json["anomalous_resolution"] = rounded(statistics.anomalous_resolution, 2);
+  return json;
+}
+
 }  // namespace braggd

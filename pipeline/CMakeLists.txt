@@ -19,7 +19,9 @@ add_library(braggd_pipeline STATIC
   learning/series_model.cpp
   merging/finisher.cpp
   merging/groups.cpp
+  merging/member_reports.cpp
   merging/merge_scheduler.cpp
+  modes/final_merge.cpp
   modes/model_step.cpp
   modes/rotation_processor.cpp
   modes/stills_planner.cpp

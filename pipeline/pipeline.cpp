@@ -73,7 +73,7 @@ void Pipeline::accept_end(int source, const std::string& key, SeriesEnd end) {
     strays_.at(key).ended_by.insert(source);
   } else if (const std::shared_ptr<Series> series = table_.find(key)) {
     series->hear_end(source, Clock::now());
-    if (end.is_last_message) series->close(EndReason::finished);
+    if (end.is_last_message) series->close(end.is_cut_short ? EndReason::stopped : EndReason::finished);
   }
 }
 
@@ -379,6 +379,13 @@ std::vector<NextSeries> Pipeline::next_series() const {
 Revision Pipeline::revise_series(const std::string& id, const UserSettings& settings) {
   const std::scoped_lock lock(mutex_);
   return table_.revise(id, [&](SeriesHeader& header) { header.take(settings); });
+}
+
+bool Pipeline::end_group(const std::string& name) {
+  Lock lock(mutex_);
+  const bool was_in_memory = table_.end_group(name);
+  lock.unlock();
+  return (options_.reduction.archive && options_.reduction.archive->end(name)) || was_in_memory;
 }
 
 std::optional<Preview> Pipeline::preview(bool of_a_hit) const {

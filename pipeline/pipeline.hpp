@@ -56,6 +56,9 @@ class Pipeline {
   [[nodiscard]] std::vector<NextSeries> next_series() const;
   Revision revise_series(const std::string& id, const UserSettings& settings);
 
+  /// Later series that name the group begin a new one. Returns false if there is no such group.
+  bool end_group(const std::string& name);
+
   /// The latest frame that was analysed, or the latest hit.
   [[nodiscard]] std::optional<Preview> preview(bool of_a_hit) const;
   [[nodiscard]] PipelineStatus status() const;

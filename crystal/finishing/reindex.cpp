@@ -101,6 +101,11 @@ MergedData reindexed_merge(const MergedData& data, const Mat3& cb_op, const std:
   MergedData result = data;
   MergeReport& report = result.report;
   report.space_group = space_group;
+  for (MergedPart& part : report.parts) {
+    if (part.data)
+      part.data =
+          std::make_shared<const MergedData>(reindexed_merge(*part.data, cb_op, space_group, make_store));
+  }
   if (cb_op == identity()) return result;
   report.cell = cell_of(axes_of(data.report.cell) * cb_op);
   const CrystalSymmetry symmetry(report.cell, space_group);

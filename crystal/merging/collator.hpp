@@ -24,6 +24,8 @@ class Collator {
   /// both set to its mean.
   void add(MergedReflection reflection, Agreement agreement);
 
+  [[nodiscard]] bool is_empty() const { return table_.empty(); }
+
   /// Completeness counts only the reflections whose index on the reduced axes passes `was_sought`, so that a
   /// random sample of the reflections does not look incomplete. Throws NotMerged.
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "crystal/lattice/cell.hpp"
 #include "crystal/merging/forecast.hpp"
 #include "crystal/merging/merger.hpp"
 #include "crystal/merging/sample.hpp"
@@ -18,9 +19,11 @@ constexpr std::size_t most_live_observations = 120000;
 
 template <class Visit>
 void for_each_pooled(std::span<const Dataset> datasets, const Pool& pool, Visit visit) {
-  for (int i = 0; i < std::ssize(datasets); ++i)
+  for (int i = 0; i < std::ssize(datasets); ++i) {
+    if (datasets[i].is_left_out) continue;
     datasets[i].observations.for_each_block(
         [&](std::vector<Observation> block) { visit(pool.pooled(i, std::move(block))); });
+  }
 }
 
 /// An external sort. Distributes the observations into partitions of the scratch array `store`, and calls
@@ -63,10 +66,42 @@ std::size_t sweep_count(std::span<const Dataset> datasets) {
   return count;
 }
 
+MemberEvidence evidence_of(std::span<const Dataset> all, std::span<const int> members,
+                           const MergeOptions& options) {
+  std::vector<Dataset> datasets(all.begin(), all.end());
+  for (int i = 0; i < std::ssize(all); ++i) datasets[i].is_left_out = !std::ranges::binary_search(members, i);
+  const Pool pool(datasets, options);
+  ObservationSample sample(pool.lattice(), most_for_symmetry);
+  for_each_pooled(datasets, pool, [&](std::span<const Observation> block) { sample.add(block); });
+  MemberEvidence evidence = evidence_of_datasets(pool, sample.take(), options);
+  for (Normalised& each : evidence.intensities)
+    each.sweep = static_cast<int>(std::ranges::lower_bound(members, each.sweep) - members.begin());
+  return evidence;
+}
+
+std::vector<MemberReport> choose_datasets(std::span<const Dataset> datasets, const MergeOptions& options) {
+  std::vector<std::optional<Mat3>> axes(datasets.size());
+  for (std::size_t i = 0; i < datasets.size(); ++i) {
+    if (!datasets[i].sweeps.empty() && (datasets[i].observations.count > 0 || datasets.size() == 1))
+      axes[i] = niggli_axes(dual(std::ranges::max(datasets[i].sweeps, {}, &Sweep::frames).a_matrix));
+  }
+  return choose_members(
+      axes, [&](std::span<const int> members) { return evidence_of(datasets, members, options); }, options);
+}
+
+/// Marks the first datasets as their reports say.
+std::vector<Dataset> as_chosen(std::span<const Dataset> datasets, std::span<const MemberReport> reports) {
+  std::vector<Dataset> marked(datasets.begin(), datasets.end());
+  for (std::size_t i = 0; i < reports.size(); ++i) marked[i].is_left_out = reports[i].is_left_out();
+  return marked;
+}
+
 }  // namespace
 
-MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions& options, ScaleFitter& fitter,
+MergedData merge_datasets(std::span<const Dataset> offered, const MergeOptions& options, ScaleFitter& fitter,
                           const MakeStore& make_store) {
+  const std::vector<MemberReport> members = choose_datasets(offered, options);
+  const std::vector<Dataset> datasets = as_chosen(offered, members);
   const Pool pool(datasets, options);
   ObservationSample sample(pool.lattice(), options.most_in_memory);
   for_each_pooled(datasets, pool, [&](std::span<const Observation> block) { sample.add(block); });
@@ -74,6 +109,7 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
   const MergeSolution solution = solve_merge(pool, sample.take(), options, final_effort, fitter);
 
   Merger merger(solution, options.targets);
+  merger.keep_wavelengths_apart();
   Stored<Observation> observations{make_store()};
   const auto merge = [&](std::span<const Observation> partition) {
     observations.append(merger.merge(partition));
@@ -85,6 +121,7 @@ MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions&
   }
   MergedData data = std::move(merger).finish([](Miller) { return true; });
   data.observations = std::move(observations);
+  data.report.members = members;
   const std::int64_t possible_in_sample =
       std::llround(static_cast<double>(data.report.coverage.possible) * sample.share());
   // Looks back for the frame at which the targets were first met.
@@ -104,7 +141,19 @@ struct LiveMerge::State {
 LiveMerge::LiveMerge(MergeOptions options) : options_(std::move(options)) {}
 LiveMerge::~LiveMerge() = default;
 
-MergedData LiveMerge::update(std::span<const Dataset> datasets, const Bitmap* masked, ScaleFitter& fitter) {
+MergedData LiveMerge::update(std::span<const Dataset> offered, const Bitmap* masked, ScaleFitter& fitter) {
+  // The earlier datasets are judged among themselves, and again only if they grow by a tenth. The last is
+  // still too short.
+  const std::span earlier = offered.first(offered.size() - 1);
+  std::int64_t earlier_count = 0;
+  for (const Dataset& each : earlier) earlier_count += each.observations.count;
+  if (earlier_count > 0 && earlier_count >= judged_count_ + judged_count_ / 10 + 1) {
+    members_ = choose_datasets(
+        earlier, {.space_group = options_.space_group, .cell = options_.cell, .keep_all = options_.keep_all});
+    judged_count_ = earlier_count;
+    state_.reset();
+  }
+  const std::vector<Dataset> datasets = as_chosen(offered, members_);
   // A short sweep's cell is rough, so the pool and its lattice symmetry are rebuilt at every update for as
   // long as the sample still holds all the observations.
   if (!state_ || state_->sweeps != sweep_count(datasets) || state_->sample.share() == 1)
@@ -125,6 +174,8 @@ MergedData LiveMerge::update(std::span<const Dataset> datasets, const Bitmap* ma
   merger.merge(solution.sample);
   MergedData data = std::move(merger).finish(is_drawn);
   data.report.share = sample.share();
+  data.report.members = members_;
+  data.report.members.resize(datasets.size());
   if (masked != nullptr)
     data.report.coverage =
         forecast(data.report, data.report.coverage.possible, solution, sample, options_.targets, masked);

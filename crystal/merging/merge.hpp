@@ -14,9 +14,10 @@
 
 namespace braggd {
 
-/// The final merge. The result depends on the datasets alone, and not on timing. `make_store` provides
-/// storage for the unmerged observations, which may not fit in memory. Throws NotMerged.
-MergedData merge_datasets(std::span<const Dataset> datasets, const MergeOptions& options, ScaleFitter& fitter,
+/// The final merge, of the datasets that agree with each other. The result depends on the datasets alone, and
+/// not on timing. `make_store` provides storage for the unmerged observations, which may not fit in memory.
+/// Throws NotMerged.
+MergedData merge_datasets(std::span<const Dataset> offered, const MergeOptions& options, ScaleFitter& fitter,
                           const MakeStore& make_store);
 
 /// False if both datasets have sweeps, and the cells of their longest sweeps differ too much to be merged.
@@ -33,13 +34,15 @@ class LiveMerge {
 
   /// The result holds no unmerged observations. If `masked`, the detector's mask, is given, the coverage also
   /// counts the frames that are about to come. Throws NotMerged.
-  MergedData update(std::span<const Dataset> datasets, const Bitmap* masked, ScaleFitter& fitter);
+  MergedData update(std::span<const Dataset> offered, const Bitmap* masked, ScaleFitter& fitter);
 
  private:
   struct State;
 
   MergeOptions options_;
   std::unique_ptr<State> state_;
+  std::vector<MemberReport> members_;  // of the earlier datasets
+  std::int64_t judged_count_{};        // their observations at that time
 };
 
 }  // namespace braggd

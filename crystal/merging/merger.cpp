@@ -17,12 +17,33 @@ WilsonTest wilson_test_for(const MergeSolution& solution) {
   return {scaled, dual(solution.symmetry.reduced_axes), solution.symmetry.rotations};
 }
 
+void add_merged(Miller index, std::span<const Equivalent> equivalents, Collator& collator) {
+  if (equivalents.empty()) return;
+  const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
+  const auto mate = [&](int friedel_sign) {
+    return mean_of(equivalents, [&](const Equivalent& each) { return each.friedel_sign == friedel_sign; });
+  };
+  collator.add({index, mean, mate(0), mate(1)}, agreement_of(equivalents, mean, index));
+}
+
 }  // namespace
 
 Merger::Merger(const MergeSolution& solution, const Targets& targets)
     : solution_(solution),
+      targets_(targets),
       collator_(solution.symmetry, targets, noise_cc_of_sweeps),
       wilson_(wilson_test_for(solution)) {}
+
+void Merger::keep_wavelengths_apart() {
+  // About 0.6 eV at selenium's edge, whose peak and inflection are 1 to 3 eV apart.
+  constexpr float same_wavelength_within = 5e-5F;
+  std::vector<float> wavelengths;
+  for (const Pool::Member& member : solution_.pool.members())
+    wavelengths.push_back(member.sweep.geometry.wavelength);
+  wavelengths_ = {wavelengths, same_wavelength_within};
+  while (by_wavelength_.size() < wavelengths_.wavelengths.size())
+    by_wavelength_.emplace_back(solution_.symmetry, targets_, noise_cc_of_sweeps);
+}
 
 std::vector<Observation> Merger::merge(std::span<const Observation> observations) {
   // Finding the asymmetric unit is slow, so it is done once for each orbit.
@@ -60,12 +81,13 @@ std::vector<Observation> Merger::merge(std::span<const Observation> observations
 void Merger::merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents) {
   rejected_ += weigh_and_reject(equivalents, solution_.scales.errors());
   rejected_ += wilson_.judge(pooled_index, equivalents, solution_.scales.errors());
-  if (equivalents.empty()) return;
-  const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
-  const auto mate = [&](int friedel_sign) {
-    return mean_of(equivalents, [&](const Equivalent& each) { return each.friedel_sign == friedel_sign; });
-  };
-  collator_.add({index, mean, mate(0), mate(1)}, agreement_of(equivalents, mean, index));
+  add_merged(index, equivalents, collator_);
+  for (int set = 0; set < std::ssize(by_wavelength_); ++set) {
+    std::vector<Equivalent> own = equivalents;
+    std::erase_if(own,
+                  [&](const Equivalent& each) { return wavelengths_.set_of[each.observation.sweep] != set; });
+    add_merged(index, own, by_wavelength_[set]);
+  }
 }
 
 std::vector<ScaledSweep> Merger::scaled_sweeps() const {
@@ -90,6 +112,13 @@ MergedData Merger::finish(const std::function<bool(Miller)>& was_sought) && {
   data.report.sweeps = static_cast<int>(data.sweeps.size());
   data.report.sweeps_left_out = solution_.pool.left_out();
   data.report.rejected = rejected_;
+  for (std::size_t set = 0; set < by_wavelength_.size(); ++set) {
+    if (by_wavelength_[set].is_empty()) continue;
+    MergedData part = std::move(by_wavelength_[set]).finish(was_sought);
+    part.wavelength = wavelengths_.wavelengths[set];
+    data.report.parts.push_back({.name = wavelength_name(part.wavelength),
+                                 .data = std::make_shared<const MergedData>(std::move(part))});
+  }
   return data;
 }
 

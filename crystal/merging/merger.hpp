@@ -7,6 +7,7 @@
 #include "crystal/merging/collator.hpp"
 #include "crystal/merging/equivalents.hpp"
 #include "crystal/merging/solution.hpp"
+#include "crystal/merging/wavelengths.hpp"
 #include "crystal/merging/wilson_test.hpp"
 
 namespace braggd {
@@ -14,6 +15,9 @@ namespace braggd {
 class Merger {
  public:
   Merger(const MergeSolution& solution, const Targets& targets);
+
+  /// Also merges each wavelength by itself, if there are several. Call it before `merge`.
+  void keep_wavelengths_apart();
 
   /// The index, in the merged data's asymmetric unit, of a pooled observation: one that the Pool has
   /// reindexed on the sweeps' common reduced cell.
@@ -34,7 +38,10 @@ class Merger {
   [[nodiscard]] std::vector<ScaledSweep> scaled_sweeps() const;
 
   const MergeSolution& solution_;
+  Targets targets_;
   Collator collator_;
+  WavelengthSets wavelengths_{{}, 0};
+  std::vector<Collator> by_wavelength_;
   WilsonTest wilson_;
   std::int64_t rejected_{};
 };

@@ -1,6 +1,7 @@
 #include "crystal/merging/pool.hpp"
 
 #include "crystal/lattice/cell.hpp"
+#include "crystal/merging/members.hpp"
 #include "crystal/merging/merge.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/symmetry/choices.hpp"
@@ -8,15 +9,11 @@
 namespace braggd {
 namespace {
 
-/// Cells match if their edges agree to this fraction, and their angles to this many radians. Empirical: a
-/// short sweep's rough cell must pass, and a different crystal form must not.
-constexpr float isomorphous_within = 0.03F;
-
 const Sweep& longest_sweep(std::span<const Dataset> datasets) {
   const Sweep* longest = nullptr;
   for (const Dataset& dataset : datasets) {
     for (const Sweep& sweep : dataset.sweeps) {
-      if (sweep.frames > (longest == nullptr ? 0 : longest->frames)) longest = &sweep;
+      if (!dataset.is_left_out && sweep.frames > (longest == nullptr ? 0 : longest->frames)) longest = &sweep;
     }
   }
   if (longest == nullptr) throw NotMerged("no lattice was followed through the rotation");
@@ -74,7 +71,7 @@ Pool::Pool(std::span<const Dataset> datasets, const MergeOptions& options)
     std::vector<int>& member_of = member_of_.emplace_back();
     for (const Sweep& sweep : datasets[dataset].sweeps) {
       const auto cb_op =
-          sweep.frames > 0
+          sweep.frames > 0 && !datasets[dataset].is_left_out
               ? common_cb_op(sweep, reduced_axes, nearest_whole(in_terms_of(reference_axes, reduced_axes)))
               : std::nullopt;
       if (cb_op)

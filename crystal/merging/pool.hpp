@@ -21,8 +21,8 @@ class Pool {
     std::int64_t batch_offset{};  // added to a frame number to give its batch number
   };
 
-  /// The sweep with the most frames sets the cell, and sweeps with other cells are left out. Throws NotMerged
-  /// if there is no sweep.
+  /// The sweep with the most frames sets the cell, and sweeps with other cells are left out, as are marked
+  /// datasets. Throws NotMerged if there is no sweep.
   Pool(std::span<const Dataset> datasets, const MergeOptions& options);
 
   /// Updates the members' frame counts and cells from the same datasets, which have grown.

@@ -9,10 +9,6 @@
 namespace braggd {
 namespace {
 
-/// A number of observations. It bounds the time for scoring the symmetry, which needs fewer than scaling
-/// does.
-constexpr std::size_t most_for_symmetry = 100000;
-
 std::vector<Observation> thinned(std::span<const Observation> observations, const Pool& pool) {
   ObservationSample sample(pool.lattice(), most_for_symmetry);
   sample.add(observations);
@@ -103,6 +99,16 @@ MergeSolution solve_merge(Pool pool, std::vector<Observation> sample, const Merg
   move_to(likeliest.front());
   return {std::move(pool), std::move(sample), choices.choose(likeliest, trial.intensities),
           std::move(trial.scales)};
+}
+
+MemberEvidence evidence_of_datasets(Pool pool, std::vector<Observation> sample, const MergeOptions& options) {
+  std::vector<Normalised> intensities = index_consistently(pool, sample);
+  const SpaceGroupChoices choices(pool.lattice(), pool.axes(), options);
+  const PointGroup group = likeliest_point_groups(gather_evidence(intensities, pool.lattice()),
+                                                  choices.point_groups(), leeway::unscaled)
+                               .front();
+  for (Normalised& each : intensities) each.sweep = pool.members()[each.sweep].dataset;
+  return {std::move(intensities), group, pool.lattice()};
 }
 
 }  // namespace braggd

@@ -189,19 +189,6 @@ std::vector<TriedStep> try_steps(std::span<const StillObservations> crystals, co
 
 }  // namespace
 
-std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& subgroup) {
-  PointGroup simplest_first = group;
-  std::ranges::stable_sort(simplest_first, {}, order_of);
-  std::vector<Mat3> choices;
-  PointGroup covered;
-  for (const Mat3& rotation : simplest_first) {
-    if (holds(covered, rotation)) continue;
-    choices.push_back(rotation);
-    for (const Mat3& member : subgroup) covered.push_back(rotation * member);
-  }
-  return choices;
-}
-
 ResolvedAmbiguity resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
                                     std::span<const PointGroup> allowed) {
   constexpr int split_seed = 3;  // arbitrary, but unlike the seeds of the free-R flags and the sample

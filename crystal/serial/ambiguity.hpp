@@ -34,8 +34,4 @@ struct ResolvedAmbiguity {
 ResolvedAmbiguity resolve_ambiguity(std::vector<StillObservations> crystals, const PointGroup& lattice,
                                     std::span<const PointGroup> allowed);
 
-/// The alternative indexings: one rotation of `group` from each coset of `subgroup`. The identity comes
-/// first.
-std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& subgroup);
-
 }  // namespace braggd

@@ -3,6 +3,7 @@
 #include <functional>
 #include "crystal/integration/ewald_crossings.hpp"
 #include "crystal/lattice/cell.hpp"
+#include "crystal/merging/wavelengths.hpp"
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/serial/forms.hpp"
 #include "crystal/serial/stills_solution.hpp"
@@ -76,6 +77,48 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
   return {std::move(sample), typical, options, cycles, fitter};
 }
 
+CellClusters cells_of_first(const StillsRun& run, std::int64_t most) {
+  CellClusters clusters;
+  for (const Still& still : run.stills.read(0, std::min(run.stills.count, most)))
+    clusters.add(still.a_matrix);
+  return clusters;
+}
+
+/// A number of crystals: enough to show a run's forms, and quick to read.
+constexpr std::int64_t enough_to_tell_forms = 200;
+
+MemberEvidence evidence_of_runs(std::span<const StillsRun> runs, const MergeOptions& options,
+                                ScaleFitter& fitter) {
+  constexpr std::int64_t most_crystals = 2000, fewest_for_each_run = 30;  // the first bounds the time
+  constexpr int cycles = 1;
+  CellCluster form = cells_of_first(runs.front(), enough_to_tell_forms).forms(1).front();
+  form.crystals = 0;
+  for (const StillsRun& run : runs) form.crystals += run.stills.count;
+  const StillsSolution solution =
+      solve_sample(runs, form, static_cast<std::int64_t>(options.most_in_memory), options, cycles, fitter);
+  const std::int64_t wanted = std::max(most_crystals / std::ssize(runs), fewest_for_each_run);
+  MemberEvidence evidence;
+  for (int member = 0; const StillsRun& run : runs) {
+    std::vector<Partials> crystals;
+    for (std::int64_t i = 0; i < run.stills.count; i += divide_up(run.stills.count, wanted)) {
+      const Still still = run.stills.read(i, 1).front();
+      if (const std::optional<Mat3> cb_op = form.cb_op_for(still.a_matrix))
+        crystals.push_back(
+            partials_of(run, still, *cb_op, run.reflections.read(still.first_reflection, still.reflections)));
+    }
+    solution.add_evidence(crystals, member++, fitter, evidence);
+  }
+  return evidence;
+}
+
+/// Runs at an XFEL differ a little in their mean wavelength, and that is no reason to keep them apart.
+WavelengthSets wavelengths_of(std::span<const StillsRun> runs) {
+  constexpr float same_wavelength_within = 0.005F;
+  std::vector<float> wavelengths;
+  for (const StillsRun& run : runs) wavelengths.push_back(run.stills.count > 0 ? run.geometry.wavelength : 0);
+  return {wavelengths, same_wavelength_within};
+}
+
 }  // namespace
 
 /// A form, and how its crystals are indexed in the files.
@@ -107,6 +150,8 @@ struct StillsMerge::State {
   std::optional<StillsSolution> solution;
   std::string why_not_merged = "no crystal was indexed";
   float wavelength{};
+  std::shared_ptr<const Split> split;
+  WavelengthSets wavelengths{{}, 0};  // the parts of the merge, unless it is split into states
 
   /// Assigns a still to the first form that its cell matches. The placement's `cb_op` leads to that form's
   /// cell.
@@ -119,18 +164,20 @@ struct StillsMerge::State {
   }
 
   /// Assigns a block of stills to their forms, and merges the stills of the commonest form.
-  std::vector<Placement> place(const StillsRun& run, std::span<const Still> stills,
+  std::vector<Placement> place(const StillsRun& run, int number, std::span<const Still> stills,
                                std::span<const Reflection> reflections, ScaleFitter& fitter) {
     std::vector<Placement> placements;
     std::vector<Partials> to_merge;
+    std::vector<int> parts;
     for (const Still& still : stills) {
       const Placement& placement = placements.emplace_back(assign_form(still));
-      if (placement.form == 0 && solution)
-        to_merge.push_back(partials_of(run, still, placement.cb_op,
-                                       reflections.subspan(still.first_reflection, still.reflections)));
+      if (placement.form != 0 || !solution) continue;
+      to_merge.push_back(partials_of(run, still, placement.cb_op,
+                                     reflections.subspan(still.first_reflection, still.reflections)));
+      parts.push_back(split ? split->state_of(still.frame) : wavelengths.set_of[number]);
     }
     const std::vector<FittedStill> fitted =
-        solution ? solution->merge(to_merge, fitter) : std::vector<FittedStill>{};
+        solution ? solution->merge(to_merge, parts, fitter) : std::vector<FittedStill>{};
     for (std::size_t i = 0, next = 0; i < stills.size(); ++i) {
       Placement& placement = placements[i];
       if (placement.form == 0 && solution) {
@@ -148,16 +195,25 @@ struct StillsMerge::State {
 };
 
 bool may_be_merged(const StillsRun& earlier, const StillsRun& later) {
-  constexpr std::int64_t enough_to_tell = 200;  // crystals; enough to show a run's forms, and quick to read
   if (earlier.stills.count == 0 || later.stills.count == 0) return true;
-  const auto first_of = [&](const StillsRun& run) {
-    return run.stills.read(0, std::min(run.stills.count, std::int64_t{enough_to_tell}));
+  const CellCluster form = cells_of_first(earlier, enough_to_tell_forms).forms(1).front();
+  return std::ranges::any_of(later.stills.read(0, std::min(later.stills.count, enough_to_tell_forms)),
+                             [&](const Still& still) { return form.cb_op_for(still.a_matrix).has_value(); });
+}
+
+std::vector<MemberReport> choose_runs(std::span<const StillsRun> runs, const MergeOptions& options,
+                                      ScaleFitter& fitter) {
+  std::vector<std::optional<Mat3>> axes(runs.size());
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    if (runs[i].stills.count > 0)
+      axes[i] = axes_of(cells_of_first(runs[i], enough_to_tell_forms).forms(1).front().mean);
+  }
+  const auto gather = [&](std::span<const int> members) {
+    std::vector<StillsRun> some;
+    for (const int member : members) some.push_back(runs[member]);
+    return evidence_of_runs(some, options, fitter);
   };
-  CellClusters clusters;
-  for (const Still& still : first_of(earlier)) clusters.add(still.a_matrix);
-  return std::ranges::any_of(first_of(later), [form = clusters.forms(1).front()](const Still& still) {
-    return form.cb_op_for(still.a_matrix).has_value();
-  });
+  return choose_members(axes, gather, options);
 }
 
 StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& options, Effort effort,
@@ -178,7 +234,10 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
     state_->forms.push_back({cluster, symmetry.bravais, symmetry.rotations, symmetry.conventional_cb_op});
   }
   if (state_->forms.empty()) return;
-  state_->wavelength = runs.back().geometry.wavelength;
+  for (const StillsRun& run : runs)
+    state_->wavelength = run.stills.count > 0 ? run.geometry.wavelength : state_->wavelength;
+  state_->split = options.split;
+  state_->wavelengths = wavelengths_of(runs);
   IndexedForm& commonest = state_->forms.front();
   try {
     if (effort == Effort::sort_only) throw NotMerged("they were only sorted by their cells");
@@ -191,6 +250,8 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
                                   is_final ? final_cycles : live_cycles, fitter))
             .symmetry();
     commonest = {commonest.cluster, symmetry.setting.bravais(), symmetry.rotations, symmetry.setting.cb_op};
+    state_->solution->add_parts(options.split ? options.split->states.size()
+                                              : state_->wavelengths.wavelengths.size());
   } catch (const NotMerged& error) {
     state_->why_not_merged = error.what();
   }
@@ -198,10 +259,10 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
 
 StillsMerge::~StillsMerge() = default;
 
-void StillsMerge::add(const StillsRun& run, std::int64_t first, ScaleFitter& fitter,
+void StillsMerge::add(const StillsRun& run, int number, std::int64_t first, ScaleFitter& fitter,
                       Stored<Placement>* placements) {
   const auto add_block = [&](std::span<const Still> stills, std::span<const Reflection> reflections) {
-    const std::vector<Placement> placed = state_->place(run, stills, reflections, fitter);
+    const std::vector<Placement> placed = state_->place(run, number, stills, reflections, fitter);
     if (placements != nullptr) placements->append(placed);
   };
   run.for_each_block(add_block, first);
@@ -222,6 +283,19 @@ MergedData StillsMerge::merged() const {
   if (!state_->solution) throw NotMerged(state_->why_not_merged);
   MergedData data = state_->solution->merged();
   data.wavelength = state_->wavelength;
+  const auto add_part = [&](const std::string& name, float wavelength) {
+    std::optional<MergedData> part =
+        state_->solution->merged_part(static_cast<int>(data.report.parts.size()));
+    if (part) part->wavelength = wavelength;
+    data.report.parts.push_back({name, state_->split != nullptr,
+                                 part ? std::make_shared<const MergedData>(std::move(*part)) : nullptr});
+  };
+  if (state_->split) {
+    for (const std::string& state : state_->split->states) add_part(state, data.wavelength);
+  } else {
+    for (const float wavelength : state_->wavelengths.wavelengths)
+      add_part(wavelength_name(wavelength), wavelength);
+  }
   return data;
 }
 

@@ -11,6 +11,10 @@ namespace braggd {
 /// is commonest among the first crystals of `earlier`.
 bool may_be_merged(const StillsRun& earlier, const StillsRun& later);
 
+/// Which of the runs agree with each other. Throws NotMerged.
+std::vector<MemberReport> choose_runs(std::span<const StillsRun> runs, const MergeOptions& options,
+                                      ScaleFitter& fitter);
+
 class StillsMerge {
  public:
   enum class Effort { sort_only, live, final };
@@ -24,9 +28,10 @@ class StillsMerge {
   StillsMerge& operator=(const StillsMerge&) = delete;
   ~StillsMerge();
 
-  /// Merges a run's crystals from number `first` on. If `placements` is not null, each crystal's form, final
-  /// indexing and fit are appended to it.
-  void add(const StillsRun& run, std::int64_t first, ScaleFitter& fitter, Stored<Placement>* placements);
+  /// Merges the crystals of run `number`, from crystal `first` on. If `placements` is not null, each
+  /// crystal's form, final indexing and fit are appended to it.
+  void add(const StillsRun& run, int number, std::int64_t first, ScaleFitter& fitter,
+           Stored<Placement>* placements);
 
   /// The forms, commonest first. Their counts are of the crystals that were passed to `add`.
   [[nodiscard]] std::vector<CrystalForm> forms() const;

@@ -221,12 +221,17 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
   return fitted;
 }
 
-std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, ScaleFitter& fitter) {
+std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, std::span<const int> parts,
+                                               ScaleFitter& fitter) {
   std::vector<FittedStill> fitted = fit(crystals, fitter);
   for (std::size_t i = 0; i < crystals.size(); ++i) {
-    // Crystals go to the two half sets in turn.
-    if (fitted[i].fits) merge_->add(crystals[i], fitted[i].fit, static_cast<int>(report_.crystals % 2));
-    ++(fitted[i].fits ? report_.crystals : report_.rejected);
+    const auto add_to = [&](RunningMerge& sums, SerialReport& report) {
+      // Crystals go to the two half sets in turn.
+      if (fitted[i].fits) sums.add(crystals[i], fitted[i].fit, static_cast<int>(report.crystals % 2));
+      ++(fitted[i].fits ? report.crystals : report.rejected);
+    };
+    add_to(*merge_, report_);
+    if (parts[i] >= 0) add_to(parts_[parts[i]].merge, parts_[parts[i]].report);
   }
   // The reference is renewed whenever the number of crystals has doubled.
   if (report_.crystals >= 2 * in_reference_) {
@@ -240,6 +245,27 @@ MergedData StillsSolution::merged() const {
   MergedData data = merge_->collate(*symmetry_, targets_);
   data.report.serial = report_;
   return data;
+}
+
+std::optional<MergedData> StillsSolution::merged_part(int part) const try {
+  MergedData data = parts_[part].merge.collate(*symmetry_, targets_);
+  data.report.serial = parts_[part].report;
+  return data;
+} catch (const NotMerged&) {
+  return std::nullopt;
+}
+
+void StillsSolution::add_evidence(std::span<Partials> crystals, int member, ScaleFitter& fitter,
+                                  MemberEvidence& evidence) const {
+  // The crystals are indexed like the reference, so no other indexing is left to try.
+  evidence.group = evidence.lattice = symmetry_->rotations;
+  const std::vector<FittedStill> fitted = fit(crystals, fitter);
+  for (std::size_t i = 0; i < crystals.size(); ++i) {
+    if (!std::isfinite(fitted[i].fit.log_scale)) continue;
+    for (const StillObservation& each : still_observations_of(crystals[i], fitted[i].fit, *merge_))
+      evidence.intensities.push_back(
+          {.index = each.index, .sweep = member, .value = each.value, .variance = 1 / each.weight});
+  }
 }
 
 }  // namespace braggd

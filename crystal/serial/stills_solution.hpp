@@ -1,6 +1,7 @@
 // Finds the symmetry of a sample of stills, and reference intensities by which all the stills can be merged.
 #pragma once
 
+#include "crystal/merging/members.hpp"
 #include "crystal/serial/running_merge.hpp"
 #include "model/backend/scale_fitter.hpp"
 
@@ -24,15 +25,31 @@ class StillsSolution {
   StillsSolution(std::vector<Partials> sample, const CrystalFit& typical, const MergeOptions& options,
                  int cycles, ScaleFitter& fitter);
 
+  /// Gives the merge this many parts, each with sums of its own. Call it before `merge`.
+  void add_parts(std::size_t count) { parts_.assign(count, {*merge_}); }
+
   /// Reindexes each crystal to match the reference, post-refines it, and merges it if it fits. The sample's
-  /// crystals are not in the merge until they too are passed here.
-  std::vector<FittedStill> merge(std::span<Partials> crystals, ScaleFitter& fitter);
+  /// crystals are not in the merge until they too are passed here. `parts` has each crystal's part, or -1.
+  std::vector<FittedStill> merge(std::span<Partials> crystals, std::span<const int> parts,
+                                 ScaleFitter& fitter);
+
+  /// Fits the crystals without merging them, and adds their most precise intensities to the evidence of
+  /// `member`.
+  void add_evidence(std::span<Partials> crystals, int member, ScaleFitter& fitter,
+                    MemberEvidence& evidence) const;
 
   [[nodiscard]] const FoundSymmetry& symmetry() const { return *symmetry_; }
   /// Throws NotMerged.
   [[nodiscard]] MergedData merged() const;
+  /// Empty if no crystal of the part was merged.
+  [[nodiscard]] std::optional<MergedData> merged_part(int part) const;
 
  private:
+  struct Part {
+    RunningMerge merge;
+    SerialReport report;
+  };
+
   /// If `learnt` is not null, it receives the prior that these crystals suggest.
   std::vector<FittedStill> fit(std::span<Partials> crystals, ScaleFitter& fitter,
                                CrystalPrior* learnt = nullptr) const;
@@ -48,6 +65,7 @@ class StillsSolution {
   float least_correlation_ = -1;
   std::int64_t in_reference_{};  // the number of crystals behind the reference
   SerialReport report_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace braggd

@@ -112,4 +112,17 @@ Orbits::Orbits(const PointGroup& group) {
         {pack({1, 0, 0}, rotation), pack({0, 1, 0}, rotation), pack({0, 0, 1}, rotation)});
 }
 
+std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& subgroup) {
+  PointGroup simplest_first = group;
+  std::ranges::stable_sort(simplest_first, {}, order_of);
+  std::vector<Mat3> choices;
+  PointGroup covered;
+  for (const Mat3& rotation : simplest_first) {
+    if (holds(covered, rotation)) continue;
+    choices.push_back(rotation);
+    for (const Mat3& member : subgroup) covered.push_back(rotation * member);
+  }
+  return choices;
+}
+
 }  // namespace braggd

@@ -31,6 +31,10 @@ PointGroup closure(const std::vector<Mat3>& generators);
 /// with the group on either side, and their inverses.
 std::vector<Mat3> double_coset(const Mat3& rotation, const PointGroup& group);
 
+/// The alternative indexings: one rotation of `group` from each coset of `subgroup`. The identity comes
+/// first.
+std::vector<Mat3> indexing_choices(const PointGroup& group, const PointGroup& subgroup);
+
 /// The rotations that a reduced cell nearly has.
 PointGroup lattice_group(const Mat3& reduced_axes, double widest_obliquity_deg);
 

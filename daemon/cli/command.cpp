@@ -54,8 +54,43 @@ void define_check(OptionGroups& command) {
 }
 
 void define_process(OptionGroups& command) {
-  command.add_files();
-  command.app->add_option("--output", command.options.output, "The folder for the results");
+  Options& options = command.options;
+  command.app
+      ->add_option("files", options.files,
+                   "NXmx master files, which are merged together, or CBF files in order")
+      ->required();
+  command.app->add_option("--output", options.output, "The folder for the results");
+  command.add_frame_range();
+  command.app->add_flag("--follow", options.follow, "The master's files are still being written");
+  command
+      .option("--idle-timeout", options.idle_timeout_s,
+              "Seconds with no new frame after which a followed series ends")
+      ->check(above_zero());
+  command.add_strict();
+  command.add_analysis();
+}
+
+void define_batch(OptionGroups& command) {
+  constexpr int most_shards = 10000;  // only catches typing errors
+  BatchOptions& batch = command.options.batch;
+  command.app->add_option("paths", command.options.files, "Folders to search for data sets, or their files")
+      ->required();
+  command.app->add_option("--output", command.options.output, "The folder for the results")->required();
+  command.app
+      ->add_option("--shards", batch.shards, "Divide one serial run into this many parts, and merge them")
+      ->check(CLI::Range(1, most_shards));
+  command.app->add_flag("--slurm", batch.slurm, "Submit the work as a Slurm job array");
+  command.app
+      ->add_option("--sbatch", batch.sbatch,
+                   "One more option for sbatch, as in --sbatch=--gres=gpu:1; repeatable")
+      ->needs("--slurm")
+      ->allow_extra_args(/*value=*/false);
+  // The jobs' own options are in no group, which hides them from the help.
+  command.app->add_option("--step", batch.step)
+      ->check(CLI::IsMember({"prepare", "work", "finish"}))
+      ->group("");
+  command.app->add_option("--plan", batch.plan)->group("");
+  command.add_frame_range();
   command.add_strict();
   command.add_analysis();
 }
@@ -77,7 +112,8 @@ void define_index(OptionGroups& command) {
 
 void define_merge(OptionGroups& command) {
   command.app
-      ->add_option("files", command.options.files, "Unmerged MTZ, XDS_ASCII.HKL or INTEGRATE.HKL files")
+      ->add_option("files", command.options.files,
+                   "Results folders, CrystFEL streams, or unmerged MTZ, XDS_ASCII.HKL or INTEGRATE.HKL files")
       ->required();
   command.app->add_option("--output", command.options.output, "The folder for the results")->required();
   command.app
@@ -210,8 +246,10 @@ constexpr std::array definitions{
                define_relay, run_relay},
     Definition{"check", "Test a configuration, without taking a frame from its source",
                "--config /etc/braggd/eiger.toml", define_check, run_check},
-    Definition{"process", "Analyse one series from files", "master.h5 --output results", define_process,
-               run_process},
+    Definition{"process", "Analyse a series from files, or several as one group",
+               "master.h5 --output results", define_process, run_process},
+    Definition{"batch", "Process every data set in some folders, here or on a Slurm cluster",
+               "/data/visit --output campaign", define_batch, run_batch},
     Definition{"replay", "Play files as a detector would", "*.cbf --bind tcp://127.0.0.1:31001 --rate 50",
                define_replay, run_replay},
     Definition{"simulate", "Write or stream a synthetic series, with its truth",

@@ -137,6 +137,7 @@ int run_command_line(int argc, const char* const* argv) {
     Command& command = line.read(arguments);
     if (command.app->get_option_no_throw("--config") != nullptr)
       command.options.reread_settings = [&] { return reread_settings(arguments, command); };
+    command.options.arguments.assign(arguments.begin(), arguments.end());
     return command.run(command.options);
   } catch (const CLI::ParseError& error) {
     return line.app.exit(error) == 0 ? 0 : 2;

@@ -64,7 +64,7 @@ std::string man_page(const CLI::App& app) {
     page += in_troff(fmt::format(".SS braggd {}\n{}.\n.PP\n{}\n", command->get_name(),
                                  command->get_description(), command->get_footer()));
     for (const CLI::Option* option : command->get_options()) {
-      if (option != command->get_help_ptr()) page += man_entry(*option);
+      if (option != command->get_help_ptr() && !option->get_group().empty()) page += man_entry(*option);
     }
   }
   return page + man_closing;

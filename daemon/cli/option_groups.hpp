@@ -2,11 +2,13 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <regex>
 
 #include "daemon/cli/command.hpp"
 #include "ingest/files/geometry_file.hpp"
 #include "ingest/files/mask_file.hpp"
 #include "ingest/files/reference_file.hpp"
+#include "ingest/files/split_file.hpp"
 #include "ingest/settings_reader.hpp"
 
 namespace braggd {
@@ -139,7 +141,19 @@ struct OptionGroups {
         ->group(group);
     setting("d_min", "A", "The high-resolution limit, in place of the estimate", group);
     setting("d_max", "A", "The low-resolution limit", group);
-    switch_setting("--keep-all", &Settings::keep_all, "Leave no frames out, even if they lower CC1/2", group);
+    switch_setting("--keep-all", &Settings::keep_all,
+                   "Leave no frames or members out, even if they lower CC1/2", group);
+    setting("cluster", "N", "The cluster of isomorphous members to merge, in place of the largest", group);
+    const auto split = [&settings = options.settings](const std::string& text) {
+      apply_setting(settings, "split", text);
+      if (settings.split_file)
+        settings.split =
+            std::make_shared<const Split>(read_split_file(*std::exchange(settings.split_file, std::nullopt)));
+    };
+    app->add_option_function<std::string>(
+           "--split", split, "Stills take this many states in turn, or those that a file names by frame")
+        ->type_name("N|FILE")
+        ->group(group);
     setting("data_collection_id", "N", "ISPyB's, for ispyb.xml", group);
   }
 
@@ -162,6 +176,8 @@ struct OptionGroups {
     switch_setting("--cell-is-hint", &Settings::cell_is_hint,
                    "If the data have another cell, go on with that one", "Known crystal");
     setting("group", "NAME", "Series that share it are merged together", "Known crystal");
+    option("--group-hours", options.group_hours, "A group ends after this long without a series")
+        ->check(above_zero());
     setting("mode", "stills|grid|rotation", "The kind of series");
     setting("grid", "COLUMNSxROWS", "The series is a grid scan");
     setting("oscillation", "DEG", "Rotation from one frame to the next");
@@ -206,6 +222,22 @@ struct OptionGroups {
   void add_files() {
     app->add_option("files", options.files, "An NXmx master file, or CBF files in order")->required();
   }
+  void add_frame_range() {
+    const auto apply = [&range = options.frame_range](const std::string& text) {
+      static const std::regex form(R"((\d{0,9}):(\d{0,9}))");
+      std::smatch ends;
+      const bool is_read = std::regex_match(text, ends, form);
+      if (is_read)
+        range = {ends.length(1) > 0 ? std::stoll(ends[1]) : 0,
+                 ends.length(2) > 0 ? std::stoll(ends[2]) : max_series_frames};
+      if (!is_read || range->first >= range->end)
+        throw InputError("--frame-range takes the first frame and one past the last, as in 0:100, not '" +
+                         text + "'");
+    };
+    app->add_option_function<std::string>("--frame-range", apply, "Only frames A to B - 1, counted from 0")
+        ->type_name("A:B");
+  }
+
   void add_frames(const char* name, const char* help) {
     option(name, options.recipe.frames, help)->check(CLI::Range(1, 100000000));
   }

@@ -4,9 +4,9 @@
 #include <regex>
 
 #include "daemon/commands/commands.hpp"
-#include "daemon/commands/writable_folder.hpp"
 #include "daemon/http/server.hpp"
 #include "daemon/options/devices.hpp"
+#include "daemon/reduction/writable_folder.hpp"
 #include "gpu/worker.hpp"
 #include "ingest/files/hdf5_threads.hpp"
 #include "ingest/stream/probe.hpp"

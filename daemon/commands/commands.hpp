@@ -10,6 +10,7 @@ namespace braggd {
 int run_serve(const Options& options);
 int run_check(const Options& options);
 int run_process(const Options& options);
+int run_batch(const Options& options);
 int run_replay(const Options& options);
 int run_relay(const Options& options);
 int run_simulate(const Options& options);
@@ -22,10 +23,5 @@ int run_bench(const Options& options);
 /// These throw InputError if options are missing, or do not go together.
 void require_serve_options(const Options& options);
 void require_relay_options(const Options& options);
-
-/// 3 if `--strict` was given and the data are unusable; otherwise 0.
-inline int exit_status(const Verdict& verdict, const Options& options) {
-  return options.strict && verdict.grade == Grade::unusable ? 3 : 0;
-}
 
 }  // namespace braggd

@@ -2,8 +2,8 @@
 #include <spdlog/spdlog.h>
 
 #include "daemon/commands/commands.hpp"
-#include "daemon/commands/writable_folder.hpp"
 #include "daemon/options/devices.hpp"
+#include "daemon/reduction/writable_folder.hpp"
 #include "daemon/terminal/terminal.hpp"
 #include "ingest/files/nxmx_writer.hpp"
 #include "ingest/files/open_series.hpp"

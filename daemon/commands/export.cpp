@@ -1,6 +1,6 @@
 // `braggd export`: writes a rotation's results for XDS or DIALS.
 #include "daemon/commands/commands.hpp"
-#include "daemon/commands/writable_folder.hpp"
+#include "daemon/reduction/writable_folder.hpp"
 #include "daemon/terminal/terminal.hpp"
 #include "ingest/files/results_folder.hpp"
 #include "output/dials_export.hpp"

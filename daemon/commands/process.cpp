@@ -1,65 +1,106 @@
-// `braggd process`: analyses one series from files.
+// `braggd process`: analyses one series from files, or several as one group.
 #include <fmt/format.h>
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
 
 #include "daemon/commands/commands.hpp"
-#include "daemon/commands/writable_folder.hpp"
-#include "daemon/options/devices.hpp"
+#include "daemon/reduction/file_processor.hpp"
+#include "daemon/reduction/merge.hpp"
+#include "daemon/reduction/writable_folder.hpp"
 #include "daemon/terminal/terminal.hpp"
+#include "ingest/files/data_sets.hpp"
 #include "ingest/files/hdf5_threads.hpp"
 #include "ingest/files/open_series.hpp"
-#include "ingest/player.hpp"
-#include "output/reporter.hpp"
-#include "output/scratch_store.hpp"
-#include "pipeline/pipeline.hpp"
+#include "output/result_folders.hpp"
+#include "support/errors.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace braggd {
 namespace {
 
 class TerminalReport final : public SeriesObserver {
  public:
-  explicit TerminalReport(std::int64_t frames) : bar_(frames) {}
-
+  explicit TerminalReport(std::int64_t frames) : frames_(frames) {}
+  void on_start(const SeriesInfo& series) override {
+    if (series.frames_expected)
+      bar_ = ProgressBar(std::min(frames_, *series.frames_expected) - series.first_frame);
+  }
   void on_frame(const SeriesInfo& /*series*/, const FrameResult& /*frame*/) override { bar_.step(); }
-
   void on_end(const SeriesInfo& /*series*/, const SeriesTotals& ended) override { totals = ended; }
-
   [[nodiscard]] double seconds() const { return bar_.seconds(); }
 
   SeriesTotals totals;
 
  private:
-  ProgressBar bar_;
+  std::int64_t frames_;
+  ProgressBar bar_{frames_};
 };
+
+int process_one(const Options& options) {
+  if (options.follow && options.files.size() > 1) throw InputError("--follow takes one NXmx master file");
+  const FileJob job{options.files, options.output, options.frame_range};
+  const std::unique_ptr<StoredSeries> series = options.follow ? nullptr : open_job(job, options);
+  if (!options.output.empty()) require_writable(options.output);
+  TerminalReport terminal(series ? series->frames_recorded() : max_series_frames);
+  FileProcessor processor(options, &terminal);
+  if (series) {
+    processor.play(job, *series);
+  } else {
+    processor.follow(job);
+  }
+  processor.wait();
+
+  print_totals(terminal.totals);
+  print_row("Time", fmt::format("{:.1f} s", terminal.seconds()));
+  if (!options.output.empty() && !processor.files_failed()) print_row("Results", options.output.string());
+  if (terminal.totals.reduction) print_merge(*terminal.totals.reduction);
+  print_verdict(*terminal.totals.verdict);
+  // The status is 1 if results could not be written, and 2, as for bad input, if no frame could be analysed.
+  if (processor.files_failed()) return 1;
+  return terminal.totals.count(FrameStatus::ok) > 0 ? exit_status(*terminal.totals.verdict, options) : 2;
+}
+
+/// Each master gets a folder of its own, and the merge of them all goes into the output folder itself.
+int process_together(const Options& options) {
+  if (options.follow) throw InputError("--follow takes one NXmx master file");
+  std::vector<FileJob> jobs;
+  for (const std::filesystem::path& master : options.files) {
+    // The references and the cluster are for the whole, and would only slow each part or fail it.
+    jobs.push_back({{master},
+                    {},
+                    options.frame_range,
+                    {.group = "", .references = std::vector<ReferenceFile>{}, .cluster = 1}});
+    open_job(jobs.back(), options);
+  }
+  const TemporaryFolder temporary;
+  const std::filesystem::path root = options.output.empty() ? temporary.path() : options.output;
+  require_writable(root);
+  hdf5::require_thread_safety();
+  std::vector<MergeInput> inputs;
+  {
+    FileProcessor processor(options);
+    for (FileJob& job : jobs) {
+      job.folder = root / fmt::format("{:0{}}-{}", inputs.size() + 1, std::to_string(jobs.size()).size(),
+                                      as_folder_name(name_of_master(job.files.front())));
+      inputs.push_back({job.folder, job.files.front()});
+      processor.play(job, *open_job(job, options));
+    }
+    processor.wait();
+    if (processor.files_failed()) return 1;
+  }
+  return merge_inputs(inputs, options);
+}
 
 }  // namespace
 
 int run_process(const Options& options) {
-  const std::unique_ptr<StoredSeries> series = open_series(options.files, options.settings.layout.get());
-  if (!options.output.empty()) {
-    hdf5::require_thread_safety();
-    require_writable(options.output);
-  }
-  std::vector<Worker> workers = make_workers(options.compute);
-  Reporter reporter({options.output}, nullptr);
-  TerminalReport terminal(series->frames_recorded());
-  Settings settings = options.settings;
-  if (options.files.size() == 1) settings.image_file = std::filesystem::absolute(options.files.front());
-  settings.image_files = std::make_shared<const std::vector<ImageFile>>(series->image_files());
-  Pipeline pipeline(
-      {.settings = settings,
-       .queue_bytes = options.queue_mb << 20,
-       .reduction = {.cache_bytes = options.cache_mb << 20, .live = false, .make_store = make_scratch_store}},
-      workers, {&reporter, &terminal});
-  play(*series, {options.compute.threads}, std::bind_front(&Pipeline::accept, &pipeline, 0));
-  pipeline.wait_until_idle();
-  print_totals(terminal.totals);
-  print_row("Time", fmt::format("{:.1f} s", terminal.seconds()));
-  if (!options.output.empty() && !reporter.files_failed()) print_row("Results", options.output.string());
-  if (terminal.totals.reduction) print_merge(*terminal.totals.reduction);
-  print_verdict(*terminal.totals.verdict);
-  // The status is 1 if results could not be written, and 2, as for bad input, if no frame could be analysed.
-  if (reporter.files_failed()) return 1;
-  return terminal.totals.count(FrameStatus::ok) > 0 ? exit_status(*terminal.totals.verdict, options) : 2;
+  const bool are_masters =
+      options.files.size() > 1 && std::ranges::all_of(options.files, describes_an_instrument);
+  return are_masters ? process_together(options) : process_one(options);
 }
 
 }  // namespace braggd

@@ -6,6 +6,7 @@
 
 #include "daemon/http/health.hpp"
 #include "daemon/http/web_files.hpp"
+#include "ingest/files/named_files.hpp"
 #include "ingest/json_values.hpp"
 #include "ingest/settings_reader.hpp"
 
@@ -163,6 +164,7 @@ void Api::add_preview_routes() {
 
 UserSettings Api::checked_settings(const Json& settings) const {
   UserSettings user = read_settings(settings);
+  read_named_files(user, allowed_);
   if (!user.settings.references) return user;
   std::erase_if(*user.settings.references, [&](const ReferenceFile& file) {
     try {

@@ -1,6 +1,7 @@
 // What the command line and the configuration file can set.
 #pragma once
 
+#include <sched.h>
 #include <algorithm>
 #include <filesystem>
 #include <functional>
@@ -8,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "ingest/player.hpp"
 #include "model/experiment/settings.hpp"
 #include "simulate/recipe.hpp"
 
@@ -15,9 +17,18 @@ namespace braggd {
 
 constexpr const char* relay_http = "127.0.0.1:5572";  // the relay's default: the port after the daemon's
 
+/// The cores that the process may run on, which taskset and Slurm restrict.
+inline int allowed_cores() {
+  cpu_set_t cores;
+  // The call fails on a host with more cores than a cpu_set_t holds.
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+    return static_cast<int>(std::thread::hardware_concurrency());
+  return CPU_COUNT(&cores);
+}
+
 struct DeviceOptions {
   std::vector<std::string> devices{"auto"};
-  int threads = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  int threads = allowed_cores();
   int batch = 0;  // frames; 0: the worker's own choice
 };
 
@@ -25,6 +36,14 @@ struct BenchOptions {
   std::vector<std::string> rows;  // empty: all that suit the device
   std::int64_t frames{};          // 0: as many as suit the device and the row
   std::int64_t sweep_frames = 3600;
+};
+
+struct BatchOptions {
+  bool slurm{};
+  std::vector<std::string> sbatch;  // passed on as they are
+  int shards{};                     // 0: each data set is processed whole
+  std::string step;                 // of a Slurm job; empty for the command that a user runs
+  std::filesystem::path plan;       // the data sets of that job
 };
 
 /// The options of all commands. docs/configuration.md describes the daemon's.
@@ -54,6 +73,13 @@ struct Options {
   bool strict{};
   std::vector<std::filesystem::path> allowed_folders;
   std::string export_format;
+  std::optional<WantedFrames> frame_range;
+  bool follow{};
+  double group_hours = 24;
+  BatchOptions batch;
+  std::vector<std::string> arguments;  // as they were typed, without the program's name
+  std::string read_token, on_end;
+  double on_end_timeout_s = 3600;
 
   std::string bind;
   std::string protocol = "stream2";
@@ -64,6 +90,10 @@ struct Options {
 
   BenchOptions bench;
   bool json{};
+
+  [[nodiscard]] Seconds group_lifetime() const {
+    return std::chrono::duration<double, std::ratio<3600>>(group_hours);
+  }
 };
 
 }  // namespace braggd

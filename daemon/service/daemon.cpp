@@ -10,9 +10,11 @@
 #include "daemon/service/service.hpp"
 #include "ingest/files/allowed_folders.hpp"
 #include "ingest/files/hdf5_threads.hpp"
+#include "ingest/files/named_files.hpp"
 #include "ingest/files/reference_file.hpp"
 #include "ingest/stream/receiver.hpp"
 #include "metrics/metrics.hpp"
+#include "output/group_folders.hpp"
 #include "output/publisher.hpp"
 #include "output/reporter.hpp"
 #include "output/scratch_store.hpp"
@@ -36,7 +38,11 @@ PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
                         .read_reference =
                             [allowed = AllowedFolders(options.allowed_folders)](const std::string& path) {
                               return read_reference(allowed.file(path));
-                            }},
+                            },
+                        .archive = options.output.empty()
+                                       ? nullptr
+                                       : make_group_archive(options.output, Seconds(options.disk_timeout_s)),
+                        .group_lifetime = options.group_lifetime()},
           .analyse = std::move(analyse),
           .stuck_timeout = Seconds(options.stuck_timeout_s)};
 }
@@ -72,6 +78,7 @@ std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers
 struct Daemon::Parts {
   Parts(const Options& options, SeriesObserver* also_tell, std::vector<Worker> given, Analyse analyse)
       : forwards(!options.forward.empty()),
+        allowed(options.allowed_folders),
         service(io, std::bind_front(&Parts::examine, this), reloader(options.reread_settings)),
         publisher(options.publish),
         reporter(output_options(options), std::bind_front(&Parts::publish, this)),
@@ -82,7 +89,12 @@ struct Daemon::Parts {
         api(pipeline, history, events, metrics, receiver, options.token,
             AllowedFolders(options.allowed_folders)),
         http(io, options.http, std::bind_front(&Api::answer, &api), Api::is_bulky),
-        receiver(receiver_options(options), std::bind_front(&Pipeline::accept, &pipeline)) {}
+        receiver(receiver_options(options), std::bind_front(&Parts::accept, this)) {}
+
+  void accept(int source, DetectorMessage message) {
+    if (auto* header = std::get_if<SeriesHeader>(&message.content)) read_named_files(*header, allowed);
+    pipeline.accept(source, std::move(message));
+  }
 
   /// Sends a message to the subscribers. The history gets it first, so that a subscriber can at once ask the
   /// API about it.
@@ -131,6 +143,7 @@ struct Daemon::Parts {
   }
 
   bool forwards;
+  AllowedFolders allowed;
   std::optional<Clock::time_point> without_gpu_since;
   std::int64_t bytes_when_idle{};  // the bytes received so far, when memory was last trimmed
   boost::asio::io_context io;

@@ -34,8 +34,34 @@ void print_statistics(const Statistics& statistics, bool serial) {
              serial ? "Rsplit" : "Rmerge", "Rmeas", serial ? "CC*" : "Rpim", "CC1/2", "CCano");
   std::ranges::for_each(statistics.shells, print_shell);
   fmt::print("\n");
-  if (statistics.to_resolution.unique < statistics.overall.unique) print_shell(statistics.to_resolution);
+  if (statistics.to_resolution.unique < statistics.overall.unique) {
+    fmt::print("As far as there is signal\n");
+    print_shell(statistics.to_resolution);
+  }
+  fmt::print("All the data\n");
   print_shell(statistics.overall);
+}
+
+void print_members(std::span<const MemberReport> members) {
+  if (members.size() < 2) return;
+  print_row("Members",
+            fmt::format("{} of {} merged",
+                        members.size() - std::ranges::count_if(members, &MemberReport::is_left_out),
+                        members.size()));
+  for (const MemberReport& member : members) {
+    if (member.is_left_out()) print_row("Left out", member.name + ", since " + member.reason);
+  }
+}
+
+void print_parts(std::span<const MergedPart> parts) {
+  if (!parts.empty()) fmt::print("\n");
+  for (const auto& [name, is_state, data] : parts) {
+    const ShellStatistics within = data ? data->report.statistics.to_resolution : ShellStatistics{};
+    print_row(is_state ? "State" : "Wavelength",
+              fmt::format("{}: {:.1f} % complete to {:.2f} Å, multiplicity {}, CC1/2 {}", name,
+                          100 * within.completeness, within.d_min, or_dash(within.multiplicity, 1),
+                          or_dash(within.cc_half, 3)));
+  }
 }
 
 void print_peak(std::string_view label, const MapPeaks& found) {
@@ -70,7 +96,7 @@ void ProgressBar::step() {
   const bool last = ++done_ == frames_;
   if ((!last && Clock::now() - drawn_ < between_draws) || isatty(STDERR_FILENO) == 0) return;
   drawn_ = Clock::now();
-  const auto filled = static_cast<int>(width * done_ / frames_);
+  const auto filled = static_cast<int>(width * done_ / std::max(frames_, done_));
   // The cursor goes back to the line's start, so that a log line simply replaces the bar.
   const std::string bar = fmt::format("{:█<{}}{:░<{}} {} of {} frames, {:.1f} a second", "", filled, "",
                                       width - filled, done_, frames_, static_cast<double>(done_) / seconds());
@@ -116,8 +142,7 @@ void print_merge(const Reduction& reduction) {
             report.alternatives.empty()
                 ? report.space_group
                 : fmt::format("{}, or {}", report.space_group, fmt::join(report.alternatives, ", or ")));
-  if (report.sweeps_left_out > 0)
-    print_row("Left out", fmt::format("{} sweeps with another cell", report.sweeps_left_out));
+  print_members(report.members);
   if (report.pathologies.twinning) {
     print_row("Twinning", fmt::format("{} (mean |L| {:.3f})",
                                       report.pathologies.twinning->suspected ? "suspected" : "no sign",
@@ -127,6 +152,7 @@ void print_merge(const Reduction& reduction) {
     print_row("Crystals",
               fmt::format("{} merged, {} rejected", report.serial->crystals, report.serial->rejected));
   print_statistics(report.statistics, report.serial.has_value());
+  print_parts(report.parts);
   if (reduction.finished) print_finished(*reduction.finished);
 }
 

@@ -86,14 +86,16 @@ DetectorLayout parse_geometry_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-DetectorLayout read_geometry_file(const std::filesystem::path& path) try {
+DetectorLayout read_geometry_file(
+    const std::filesystem::path& path,
+    const std::function<std::filesystem::path(const std::string&)>& mask_file) try {
   DetectorLayout layout = parse_geometry_file(path);
   layout.file = std::filesystem::absolute(path);
   if (const std::string fault = fault_of(layout, layout.extent()); !fault.empty()) throw InputError(fault);
   for (const StatedMask& mask : layout.masks) {
     if (mask.file.empty()) continue;
     // CrystFEL looks for a relative name in the working folder.
-    const Bitmap flagged = read_stated_mask(mask.file, mask, layout.paths.layer_height > 0);
+    const Bitmap flagged = read_stated_mask(mask_file(mask.file), mask, layout.paths.layer_height > 0);
     if (!whole_image(flagged.size).holds(whole_image(layout.extent())))
       throw InputError(mask.file + ": the mask is smaller than the panels");
     if (!layout.bad_pixels) layout.bad_pixels = Bitmap::cleared(layout.extent());

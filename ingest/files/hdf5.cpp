@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <fstream>
 #include <stdexcept>
 
 #include "ingest/files/hdf5_threads.hpp"
@@ -42,6 +43,19 @@ void require_thread_safety() {
 bool is_hdf5(const std::filesystem::path& path) {
   H5::Exception::dontPrint();
   return H5Fis_hdf5(path.c_str()) > 0;
+}
+
+/// HDF5 has no call for this. Opening every file as a SWMR reader would not do, since that skips the test for
+/// a file that is only half copied.
+bool has_swmr_writer(const std::filesystem::path& path) {
+  constexpr int version_at = 8, flags_at = 11, first_swmr_version = 3, swmr_flag = 4;  // of the superblock
+  std::array<char, flags_at + 1> superblock{};
+  std::ifstream(path, std::ios::binary).read(superblock.data(), superblock.size());
+  return superblock[version_at] >= first_swmr_version && (superblock[flags_at] & swmr_flag) != 0;
+}
+
+H5::Group open_root(const std::filesystem::path& path) {
+  return H5::H5File(path, H5F_ACC_RDONLY | (has_swmr_writer(path) ? H5F_ACC_SWMR_READ : 0)).openGroup("/");
 }
 
 std::vector<H5::Group> find_groups(const H5::Group& parent, const std::string& nx_class,

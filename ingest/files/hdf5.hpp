@@ -14,6 +14,12 @@ namespace braggd::hdf5 {
 
 bool is_hdf5(const std::filesystem::path& path);
 
+/// Whether a writer has the file open in HDF5's mode for a single writer and multiple readers (SWMR).
+bool has_swmr_writer(const std::filesystem::path& path);
+
+/// The root group of a file, which may have a SWMR writer. Throws H5::Exception.
+H5::Group open_root(const std::filesystem::path& path);
+
 /// The child group called `usual_name`, unless it states another NeXus class. Failing that, the first child
 /// of class `nx_class`.
 std::optional<H5::Group> find_group(const H5::Group& parent, const std::string& nx_class,

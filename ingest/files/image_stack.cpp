@@ -1,6 +1,5 @@
 #include "ingest/files/image_stack.hpp"
 
-#include <spdlog/spdlog.h>
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -14,14 +13,15 @@ namespace {
 
 using Slab = ImageStack::Slab;
 
-/// The file that an external link points to; empty for any other kind of link.
-std::string linked_file(const H5::Group& group, const std::string& name) {
+/// The file that an external link points to, and the path in it; both are empty for any other kind of link.
+std::pair<std::string, std::string> link_target(const H5::Group& group, const std::string& name) {
   std::vector<char> value(4096);
-  const char* file = nullptr;
+  const char* file = "";
+  const char* path = "";
   const bool external =
       H5Lget_val(group.getId(), name.c_str(), value.data(), value.size() - 1, H5P_DEFAULT) >= 0 &&
-      H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, nullptr) >= 0;
-  return external ? file : "";
+      H5Lunpack_elink_val(value.data(), value.size(), nullptr, &file, &path) >= 0;
+  return {external ? file : "", external ? path : ""};
 }
 
 /// Finds a data file as HDF5 does: relative to the folder of the file that refers to it, first by its whole
@@ -37,8 +37,13 @@ std::filesystem::path located(const H5::H5Location& from, const std::filesystem:
 
 H5::DataSet open_images(const H5::Group& parent, const std::string& name) {
   if (const std::optional<H5::DataSet> dataset = find_dataset(parent, {name})) return *dataset;
-  if (const std::string file = linked_file(parent, name); !file.empty())
-    throw InputError(located(parent, file).string() + ": " + why_hdf5_cannot_open());
+  if (const auto [file, path] = link_target(parent, name); !file.empty()) {
+    // HDF5 follows a link into a file with a SWMR writer only from another such file.
+    const std::filesystem::path target = located(parent, file);
+    if (const auto dataset = has_swmr_writer(target) ? find_dataset(open_root(target), {path}) : std::nullopt)
+      return *dataset;
+    throw InputError(target.string() + ": " + why_hdf5_cannot_open());
+  }
   if (H5Lexists(parent.getId(), name.c_str(), H5P_DEFAULT) > 0)
     throw InputError(name + ": " + why_hdf5_cannot_open());
   throw InputError("there are no images at '" + name + "' in " + parent.getFileName() +
@@ -54,8 +59,7 @@ std::string why_missing(const H5::DataSet& from, const std::string& name) try {
 }
 
 H5::Group open_source_file(const H5::DataSet& from, const std::string& name) try {
-  return H5::H5File(name == "." ? from.getFileName() : located(from, name).string(), H5F_ACC_RDONLY)
-      .openGroup("/");
+  return open_root(name == "." ? from.getFileName() : located(from, name).string());
 } catch (const H5::Exception&) {
   throw InputError(name + ": " + why_hdf5_cannot_open());
 }
@@ -208,7 +212,7 @@ void ImageStack::take_as_aborted(std::span<const Mapping> present, std::int64_t 
     return slab.start + (slab.count - 1) * slab.stride + slab.block <= static_cast<hsize_t>(first_absent);
   };
   if (present.empty() || !std::ranges::all_of(present, ends_before)) throw InputError(why);
-  spdlog::warn("the frames from {} on are taken as not sent, since {}", first_absent, why);
+  why_absent_ = why;
   first_absent_ = first_absent;
 }
 

@@ -31,6 +31,8 @@ class ImageStack {
   /// The number of images up to and including the last that was written. It is below `count()` after an
   /// aborted collection.
   [[nodiscard]] std::int64_t count_written() const;
+  /// Why the last data files of a virtual dataset cannot be opened; empty if they can.
+  [[nodiscard]] const std::string& why_absent() const { return why_absent_; }
   /// The number of the stack's first image, from DECTRIS's attribute `image_nr_low`.
   [[nodiscard]] std::optional<std::int64_t> first_number() const;
 
@@ -64,6 +66,7 @@ class ImageStack {
   H5::DataSet dataset_;
   std::int64_t count_{};
   std::optional<std::int64_t> first_absent_;  // the first image whose data file is missing
+  std::string why_absent_;
   ImageSize size_;
   std::optional<std::vector<Mapping>> mappings_;
   std::optional<Bitmap> unmapped_;

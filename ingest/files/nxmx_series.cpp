@@ -38,25 +38,24 @@ class NxmxSeries final : public StoredSeries {
     const H5::Group data = required_group(entry_, "NXdata", "data");
     const std::vector<std::string> names = stack_names(data);
     std::int64_t files_absent = 0;
-    std::string why_absent;
     for (const std::string& name : names) {
       try {
         add(hdf5::ImageStack(data, name));
       } catch (const InputError& error) {  // the file is missing, or its writer never closed it
         if (stacks_.empty()) throw;
-        if (files_absent++ == 0) why_absent = error.what();
+        if (files_absent++ == 0) why_absent_ = error.what();
         continue;
       }
       // An aborted collection lacks only its last files. A file that is missing before this one has been
       // mislaid.
-      if (files_absent > 0) throw InputError(why_absent);
+      if (files_absent > 0) throw InputError(why_absent_);
     }
     if (recorded_ == 0) throw InputError("it has no images; give the master file of a series that has ended");
-    if (files_absent > 0)
-      spdlog::warn("the frames from {} on are taken as not sent, since {}", recorded_, why_absent);
+    if (why_absent_.empty()) why_absent_ = stacks_.begin()->second.why_absent();
     look_at_pixels();
     // A virtual dataset may select only some of the detector's images, so nimages × ntrigger does not apply.
-    if (stacks_.begin()->second.is_virtual()) header_.frames_expected.reset();
+    if (stacks_.begin()->second.is_virtual()) header_.frames_expected = end_;
+    states_count_ = header_.frames_expected.has_value();
     // With no stated count, each missing file is taken to be as long as the first.
     header_.frames_expected = std::max(
         end_, header_.frames_expected.value_or(end_ + files_absent * stacks_.begin()->second.count()));
@@ -64,6 +63,15 @@ class NxmxSeries final : public StoredSeries {
 
   [[nodiscard]] const SeriesHeader& header() const override { return header_; }
   [[nodiscard]] std::int64_t frames_recorded() const override { return recorded_; }
+
+  [[nodiscard]] const std::string& why_absent() const { return why_absent_; }
+  [[nodiscard]] bool states_count() const { return states_count_; }
+
+  /// Without a stated count, a file that is still open for writing may yet grow.
+  [[nodiscard]] bool is_whole() const {
+    return recorded_ >= header_.frames_expected && why_absent_.empty() &&
+           (states_count_ || !hdf5::has_swmr_writer(stacks_.rbegin()->second.location().path));
+  }
 
   [[nodiscard]] bool has_frame(std::int64_t number) const override {
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
@@ -127,6 +135,8 @@ class NxmxSeries final : public StoredSeries {
 
   mutable std::mutex mutex_;
   bool has_noise_{};  // negative pixels are noise, and not flags
+  bool states_count_{};
+  std::string why_absent_;  // why the last data files cannot be opened; empty if they can
   H5::Group entry_;
   SeriesHeader header_;
   std::map<std::int64_t, hdf5::ImageStack> stacks_;  // by their first frame
@@ -134,15 +144,29 @@ class NxmxSeries final : public StoredSeries {
   std::int64_t recorded_{};                          // one past the last frame that was written
 };
 
-}  // namespace
-
-std::unique_ptr<StoredSeries> open_nxmx(const std::filesystem::path& master) try {
+std::unique_ptr<NxmxSeries> read_master(const std::filesystem::path& master) try {
   H5::Exception::dontPrint();
-  return std::make_unique<NxmxSeries>(H5::H5File(master, H5F_ACC_RDONLY).openGroup("/"));
+  return std::make_unique<NxmxSeries>(hdf5::open_root(master));
 } catch (const InputError& error) {
   throw InputError(master.string() + ": " + error.what());
 } catch (const H5::Exception& error) {
   throw InputError(master.string() + ": " + hdf5::why_hdf5_cannot_open() + " (" + error.getDetailMsg() + ")");
+}
+
+}  // namespace
+
+std::unique_ptr<StoredSeries> open_nxmx(const std::filesystem::path& master) {
+  std::unique_ptr<NxmxSeries> series = read_master(master);
+  if (!series->why_absent().empty())
+    spdlog::warn("the frames from {} on are taken as not sent, since {}", series->frames_recorded(),
+                 series->why_absent());
+  return series;
+}
+
+GrowingSeries open_growing_nxmx(const std::filesystem::path& master) {
+  std::unique_ptr<NxmxSeries> series = read_master(master);
+  const bool is_whole = series->is_whole(), states_count = series->states_count();
+  return {std::move(series), is_whole, states_count};
 }
 
 }  // namespace braggd

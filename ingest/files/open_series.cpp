@@ -4,17 +4,14 @@
 #include "support/errors.hpp"
 
 namespace braggd {
-namespace {
 
 bool describes_an_instrument(const std::filesystem::path& path) try {
   H5::Exception::dontPrint();
-  const H5::H5File file(path, H5F_ACC_RDONLY);
+  const H5::Group file = hdf5::open_root(path);
   return file.nameExists("entry") && file.nameExists("entry/instrument");
 } catch (const H5::Exception&) {
   return false;
 }
-
-}  // namespace
 
 std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::path>& files,
                                           const DetectorLayout* layout) {
@@ -29,7 +26,9 @@ std::unique_ptr<StoredSeries> open_series(const std::vector<std::filesystem::pat
       (files.size() > 1 || !describes_an_instrument(files.front())))
     return open_stacks(files, *layout);
   if (files.size() > 1)
-    throw InputError("an NXmx series is given by its master file alone; leave the others out");
+    throw InputError(
+        "an NXmx series is given by its master file alone, and not all of these are readable masters; leave "
+        "the others out");
   return open_nxmx(files.front());
 }
 

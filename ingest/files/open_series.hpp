@@ -20,4 +20,17 @@ std::unique_ptr<StoredSeries> open_nxmx(const std::filesystem::path& master);
 std::unique_ptr<StoredSeries> open_stacks(const std::vector<std::filesystem::path>& files,
                                           const DetectorLayout& layout);
 
+/// A series as far as it has been written. It must be opened again to show later frames.
+struct GrowingSeries {
+  std::unique_ptr<StoredSeries> series;
+  bool is_whole{};
+  bool states_count{};  // if not, the header's `frames_expected` is only what the files have room for so far
+};
+
+GrowingSeries open_growing_nxmx(const std::filesystem::path& master);
+
+/// Whether an HDF5 file has NeXus's description of an instrument, as a master file has and a data file has
+/// not.
+bool describes_an_instrument(const std::filesystem::path& path);
+
 }  // namespace braggd

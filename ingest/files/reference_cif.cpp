@@ -6,6 +6,7 @@
 #include <gemmi/symmetry.hpp>
 
 #include "ingest/files/cif_columns.hpp"
+#include "ingest/files/unmerged_file.hpp"
 #include "support/errors.hpp"
 
 namespace braggd {
@@ -103,7 +104,6 @@ std::vector<ReferenceReflection> cif_reflections(const CifCategory& table) {
 }  // namespace
 
 Miller checked_index(double h, double k, double l) {
-  constexpr double implausible_index = 1e4;
   if (!(std::fabs(h) + std::fabs(k) + std::fabs(l) < implausible_index))
     throw InputError("its indices are damaged");
   return {static_cast<int>(h), static_cast<int>(k), static_cast<int>(l)};

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ingest/files/hdf5.hpp"
+#include "ingest/files/results_group.hpp"
 #include "ingest/files/unmerged_mtz.hpp"
 #include "model/experiment/detector_layout.hpp"
 #include "model/experiment/settings.hpp"
@@ -13,31 +14,6 @@
 
 namespace braggd {
 namespace {
-
-/// A group of results.h5. Reading a dataset that is not there throws.
-class ResultsGroup {
- public:
-  ResultsGroup(const H5::H5File& file, const std::string& path) : group_(file.openGroup(path)) {}
-
-  /// `size`, if it is given, is how many numbers there must be.
-  [[nodiscard]] std::vector<float> floats(const char* name, std::optional<std::size_t> size = {}) const {
-    const H5::DataSet dataset = group_.openDataSet(name);
-    std::vector<float> values(dataset.getSpace().getSimpleExtentNpoints());
-    if (values.size() != size.value_or(values.size()))
-      throw InputError(std::string("its ") + name + " is damaged");
-    if (!values.empty()) dataset.read(values.data(), H5::PredType::NATIVE_FLOAT);
-    return values;
-  }
-  [[nodiscard]] bool has(const char* name) const { return group_.nameExists(name); }
-  [[nodiscard]] float number(const char* name) const { return floats(name, 1).front(); }
-  [[nodiscard]] Vec3 vector(const char* name) const {
-    const std::vector<float> values = floats(name, 3);
-    return {values[0], values[1], values[2]};
-  }
-
- private:
-  H5::Group group_;
-};
 
 DetectorLayout stored_panels(const ResultsGroup& table, const Detector& detector) {
   const std::vector<float> boxes = table.floats("box");
@@ -104,6 +80,8 @@ std::vector<IntegratedSweep> stored_sweeps(const H5::H5File& file, double step_r
   };
   const Geometry geometry = stored_geometry(file);
   const double start_rad = stored_start_rad(file, step_rad);
+  const std::vector<float> mounts =
+      table.has("mount") ? table.floats("mount", 9 * count) : std::vector<float>(9 * count, NAN);
   std::vector<IntegratedSweep> sweeps(count);
   for (std::size_t i = 0; i < count; ++i) {
     Sweep& sweep = sweeps[i].sweep;
@@ -113,6 +91,9 @@ std::vector<IntegratedSweep> stored_sweeps(const H5::H5File& file, double step_r
     sweep.goniometer.axis = vector_at(axes, i);
     sweep.goniometer.start_rad = start_rad;
     sweep.goniometer.step_rad = step_rad;
+    if (std::isfinite(mounts[9 * i]))
+      sweep.goniometer.mount =
+          transposed({vector_at(mounts, 3 * i), vector_at(mounts, 3 * i + 1), vector_at(mounts, 3 * i + 2)});
     sweep.first_frame = std::llround(first_frames[i]);
     sweep.frames = std::llround(frames[i]);
     sweep.mosaicity_rad = static_cast<float>(radians(mosaicities[i]));
@@ -142,6 +123,8 @@ void add_stored_reflections(const H5::H5File& file, std::vector<IntegratedSweep>
   take("partiality", [](Row row, float value) { row.partiality = value; });
   take("recorded", [](Row row, float value) { row.recorded = value; });
   take("lp", [](Row row, float value) { row.correction = value; });
+  if (table.has("profile_error"))
+    take("profile_error", [](Row row, float value) { row.profile_error = value; });
   take("flags", [](Row row, float value) { row.flags = static_cast<int>(value); });
   take("id", [&](Row row, float id) {
     if (!(id >= 0 && id < static_cast<float>(sweeps.size()))) throw InputError("its reflections are damaged");
@@ -197,20 +180,12 @@ IntegratedSeries read_results_folder(const std::filesystem::path& folder) try {
                           .image_file = settings.value("image_file", ""),
                           .polarisation = settings.value("polarisation", synchrotron_polarisation)};
   const std::filesystem::path results = folder / "results.h5";
-  try {
-    H5::Exception::dontPrint();
-    const H5::H5File file(results, H5F_ACC_RDONLY);
-    series.sweeps = stored_sweeps(file, radians(settings["oscillation"]));
-    add_stored_reflections(file, series.sweeps);
-    if (series.image_file.empty())
-      series.image_file = hdf5::text(hdf5::find_dataset(file.openGroup("/entry"), {"first_image_file"}));
-    std::erase_if(series.sweeps, [](const IntegratedSweep& each) { return each.reflections.empty(); });
-    if (series.sweeps.empty()) throw InputError("it has no reflections, since nothing was integrated");
-  } catch (const H5::Exception& error) {
-    throw InputError(results.string() + ": the file is missing or damaged (" + error.getDetailMsg() + ")");
-  } catch (const InputError& error) {
-    throw InputError(results.string() + ": " + error.what());
-  }
+  series.sweeps = read_results_sweeps(results, radians(settings["oscillation"]));
+  if (series.sweeps.empty())
+    throw InputError(results.string() + ": it has no reflections, since nothing was integrated");
+  if (series.image_file.empty())
+    series.image_file = hdf5::text(
+        hdf5::find_dataset(H5::H5File(results, H5F_ACC_RDONLY).openGroup("/entry"), {"first_image_file"}));
   if (!field(summary, "space_group").is_null())
     add_scaled_intensities(read_unmerged_file(folder / "unmerged.mtz", make_memory_store).dataset,
                            series.sweeps);
@@ -224,6 +199,19 @@ IntegratedSeries read_results_folder(const std::filesystem::path& folder) try {
   return series;
 } catch (const Json::exception& error) {
   throw InputError((folder / "summary.json").string() + ": the file is damaged (" + error.what() + ")");
+}
+
+std::vector<IntegratedSweep> read_results_sweeps(const std::filesystem::path& results, double step_rad) try {
+  H5::Exception::dontPrint();
+  const H5::H5File file(results, H5F_ACC_RDONLY);
+  std::vector<IntegratedSweep> sweeps = stored_sweeps(file, step_rad);
+  add_stored_reflections(file, sweeps);
+  std::erase_if(sweeps, [](const IntegratedSweep& each) { return each.reflections.empty(); });
+  return sweeps;
+} catch (const H5::Exception& error) {
+  throw InputError(results.string() + ": the file is missing or damaged (" + error.getDetailMsg() + ")");
+} catch (const InputError& error) {
+  throw InputError(results.string() + ": " + error.what());
 }
 
 Geometry read_results_geometry(const std::filesystem::path& results) try {

@@ -11,6 +11,10 @@ namespace braggd {
 /// Throws InputError, whose text names the file.
 IntegratedSeries read_results_folder(const std::filesystem::path& folder);
 
+/// The sweeps that have reflections, without their scaled intensities. Throws InputError, whose text names
+/// the file.
+std::vector<IntegratedSweep> read_results_sweeps(const std::filesystem::path& results, double step_rad);
+
 /// The refined geometry in a results.h5. Throws InputError.
 Geometry read_results_geometry(const std::filesystem::path& results);
 

@@ -12,6 +12,15 @@ bool is_plausible(const gemmi::UnitCell& cell) {
          std::max({cell.a, cell.b, cell.c}) < implausible_edge;
 }
 
+bool is_plausible_a_matrix(const Mat3& a_matrix) {
+  constexpr float shortest_edge = 1, longest_edge = 1e4F;  // angstrom
+  constexpr float flattest = 0.01F;  // the volume, over that of a box with the same edges
+  const Mat3 axes = dual(a_matrix);
+  const auto is_an_edge = [](Vec3 axis) { return norm(axis) > shortest_edge && norm(axis) < longest_edge; };
+  return is_an_edge(axes.a) && is_an_edge(axes.b) && is_an_edge(axes.c) &&
+         determinant(axes) > flattest * norm(axes.a) * norm(axes.b) * norm(axes.c);
+}
+
 Mat3 to_primitive_cb_op(const gemmi::SpaceGroup& group) {
   return from_gemmi(group.centred_to_primitive().rot);
 }

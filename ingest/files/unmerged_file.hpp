@@ -22,6 +22,7 @@ constexpr double implausible_batch = 1e6;
 
 /// Whether a cell could be a crystal's.
 bool is_plausible(const gemmi::UnitCell& cell);
+bool is_plausible_a_matrix(const Mat3& a_matrix);
 
 /// The change of basis from a space group's cell to a primitive one.
 Mat3 to_primitive_cb_op(const gemmi::SpaceGroup& group);

@@ -118,6 +118,9 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   // whose numbers were offset. Continuous angles are good evidence, so they may bridge the longer gap.
   constexpr int widest_gap = 50, widest_gap_with_angles = 500;
   constexpr double implausible_angle_deg = 1e6;
+  constexpr float same_wavelength_within = 5e-5F;  // angstrom
+  constexpr float least_wavelength = 0.01F,
+                  most_wavelength = 20;  // angstrom; a batch with another has the file's
   std::map<int, const gemmi::Mtz::Batch*> headers;
   for (const gemmi::Mtz::Batch& header : mtz.batches) {
     if (std::fabs(header.phi_start()) + std::fabs(header.phi_end()) < implausible_angle_deg)
@@ -128,13 +131,17 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   std::vector<Sweep> sweeps;
   for (const int batch : batches) {
     Goniometer goniometer;
+    float wavelength = blank.geometry.wavelength;
     // Batches count from 1, and frames from 0.
     const int frame = batch - 1;
     if (const auto header = headers.find(batch); header != headers.end()) {
       goniometer.step_rad = radians(header->second->phi_end() - header->second->phi_start());
       goniometer.start_rad = radians(header->second->phi_start()) - frame * goniometer.step_rad;
+      if (const float own = header->second->wavelength(); own > least_wavelength && own < most_wavelength)
+        wavelength = own;
     }
     const auto continues = [&](const Sweep& sweep) {
+      if (std::fabs(sweep.geometry.wavelength - wavelength) > same_wavelength_within) return false;
       if (goniometer.step_rad == 0) return frame - (sweep.first_frame + sweep.frames) < widest_gap;
       const double jump = std::remainder(sweep.goniometer.angle_rad(frame) - goniometer.angle_rad(frame),
                                          2 * std::numbers::pi);
@@ -144,6 +151,7 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
     if (sweeps.empty() || !continues(sweeps.back())) {
       sweeps.push_back(blank);
       sweeps.back().goniometer = goniometer;
+      sweeps.back().geometry.wavelength = wavelength;
       sweeps.back().first_frame = frame;
     }
     Sweep& sweep = sweeps.back();

@@ -78,6 +78,7 @@ struct SeriesHeader {
 
 struct SeriesEnd {
   bool is_last_message{};  // true for files; on a network, the end can overtake the last images
+  bool is_cut_short{};     // more frames were awaited, although the header may not say how many
 };
 
 struct DetectorMessage {

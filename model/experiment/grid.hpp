@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "model/experiment/lattice.hpp"
+
 namespace braggd {
 
 struct Grid {
@@ -39,7 +41,11 @@ struct GridCrystal {
   std::vector<int> lowest, beyond;    // its bounding box, from `lowest` up to but not including `beyond`
   double max_count{}, total_count{};  // spot counts: in its best voxel, and summed over its voxels
   std::int64_t voxels{};
-  std::vector<double> centre_um;  // empty without a step and an origin
+  std::vector<double> centre_um;     // empty without a step and an origin
+  std::vector<double> size_um;       // of its bounding box; empty without a step
+  std::optional<double> resolution;  // angstrom, of its best boxes
+  std::optional<Lattice> lattice;    // of its best box that was indexed
+  std::optional<bool> is_single;     // empty if none of its boxes was indexed
 };
 
 }  // namespace braggd

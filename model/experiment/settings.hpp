@@ -12,6 +12,7 @@
 #include "model/experiment/geometry.hpp"
 #include "model/experiment/grid.hpp"
 #include "model/experiment/lattice.hpp"
+#include "model/experiment/split.hpp"
 
 namespace braggd {
 
@@ -133,9 +134,16 @@ struct Settings {
   std::shared_ptr<const Bitmap> mask;  // pixels to mask, in addition to the detector's own mask
   std::optional<std::vector<ReferenceFile>> references;
   std::optional<double> d_min, d_max;  // angstrom: the limits of the finished data, in place of the estimate
-  std::optional<bool> keep_all;        // no frames are left out of the finished data
+  std::optional<bool> keep_all;        // no frames or members are left out for their intensities
   std::optional<std::int64_t> data_collection_id;             // ISPyB's
   std::shared_ptr<const std::vector<ImageFile>> image_files;  // null for a stream
+  std::shared_ptr<const Split> split;
+  std::optional<std::string> split_file;  // like `geometry_file`
+  std::optional<int> cluster;
+  std::optional<std::string> results_folder;  // chosen by a command, and never by the series
+  std::optional<std::string> metadata;        // a JSON object, as text
+  std::optional<bool> ranks_by_quality;       // a grid's crystals
+  std::optional<bool> wants_strategy;
 
   [[nodiscard]] double threshold(Threshold which) const {
     return thresholds.contains(which) ? thresholds.at(which)
@@ -165,6 +173,8 @@ inline Settings overlay(Settings lower, const Settings& upper) {
        &Settings::data_collection_id, &Settings::image_files, &Settings::layout, &Settings::sensor_material,
        &Settings::sensor_thickness_mm, &Settings::goniometer, &Settings::two_theta_axis,
        &Settings::poni_rotations_rad, &Settings::geometry_file);
+  take(&Settings::split, &Settings::split_file, &Settings::cluster, &Settings::results_folder,
+       &Settings::metadata, &Settings::ranks_by_quality, &Settings::wants_strategy);
   for (const auto& [which, value] : upper.thresholds) lower.thresholds[which] = value;
   return lower;
 }

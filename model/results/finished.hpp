@@ -70,6 +70,13 @@ struct ReferenceUse {
   bool gave_symmetry{}, gave_indexing{}, gave_flags{}, gave_model{};
 };
 
+struct FinishedData;
+
+struct FinishedPart {
+  std::shared_ptr<const FinishedData> data;  // null if the part is empty
+  std::optional<DifferenceMap> difference;
+};
+
 struct FinishedData {
   std::string space_group;
   Cell cell{};
@@ -80,6 +87,7 @@ struct FinishedData {
   std::vector<FrameRange> left_out;  // each is as long as its fault lasts
   std::vector<ReferenceUse> references;
   std::optional<FirstMap> map;
+  std::vector<FinishedPart> parts;  // one for each of the merge's
 
   [[nodiscard]] bool leaves_out(const ScaledSweep& scaled, const Observation& observation) const {
     const std::int64_t frame = scaled.sweep.first_frame + scaled.sweep.place_of(observation.frame);

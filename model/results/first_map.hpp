@@ -53,4 +53,15 @@ struct FirstMap {
   MapPeaks difference, anomalous;
 };
 
+struct DifferenceTerm {
+  Miller index;
+  std::complex<float> coefficient;
+};
+
+/// One state's weighted amplitudes minus the first state's, with the model's phases.
+struct DifferenceMap {
+  std::vector<DifferenceTerm> terms;  // by index
+  std::vector<MapPeak> peaks, holes;  // where density arrives and where it leaves, strongest first
+};
+
 }  // namespace braggd

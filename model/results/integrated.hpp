@@ -17,8 +17,9 @@ struct IntegratedReflection {
   Intensity summed, fitted;  // counts, on the pixels and frames that were recorded
   float background{};        // counts per pixel
   float partiality{}, recorded{}, correction{};
-  int flags{};       // of ReflectionFlag
-  Intensity scaled;  // as in unmerged.mtz; its sigma is 0 if the merge did not use the reflection
+  float profile_error{};  // as in ShoeboxIntensity
+  int flags{};            // of ReflectionFlag
+  Intensity scaled;       // as in unmerged.mtz; its sigma is 0 if the merge did not use the reflection
 
   /// Whether enough of it was measured for another program to scale it.
   [[nodiscard]] bool is_usable() const {

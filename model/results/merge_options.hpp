@@ -1,11 +1,13 @@
 // The options of a merge, and the exceptions that it throws if the data cannot be merged.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
 
 #include "model/experiment/lattice.hpp"
+#include "model/experiment/split.hpp"
 
 namespace braggd {
 
@@ -42,6 +44,9 @@ struct MergeOptions {
   /// Observations; any more are sorted through a Store, to bound memory.
   std::size_t most_in_memory = 1000000;
   Targets targets;
+  bool keep_all{};             // no member is left out for its intensities
+  std::optional<int> cluster;  // the cluster of members to merge, in place of the largest
+  std::shared_ptr<const Split> split;
 };
 
 }  // namespace braggd

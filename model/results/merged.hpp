@@ -83,6 +83,27 @@ struct SerialReport {
   std::vector<std::string> ambiguities;  // the other ways of indexing, as operators on the merged indices
 };
 
+/// One series or file that was offered to a merge.
+struct MemberReport {
+  std::string name;
+  std::optional<Cell> cell;             // empty if it has no intensities
+  std::optional<double> cc;             // with the merged members besides itself
+  std::optional<double> delta_cc_half;  // what it adds, or would add, to the CC1/2 of its reflections
+  int cluster{};                        // of isomorphous members, counted from 1 by size; 0 if it is in none
+  std::string reason;                   // why it is left out; empty if it is merged
+
+  [[nodiscard]] bool is_left_out() const { return !reason.empty(); }
+};
+
+struct MergedData;
+
+/// The data of one wavelength or one state, on the scale and the axes of the whole merge.
+struct MergedPart {
+  std::string name;
+  bool is_state{};
+  std::shared_ptr<const MergedData> data;  // null if the part is empty; it has no observations
+};
+
 struct MergeReport {
   std::string space_group;
   std::vector<std::string> alternatives;  // other space groups that the data allow
@@ -95,8 +116,10 @@ struct MergeReport {
   RepeatAgreement agreement;
   Pathologies pathologies;
   int sweeps{};
-  int sweeps_left_out{};    // because their cells differ
-  std::int64_t rejected{};  // observations left out, as outliers or for lying on blank frames
+  int sweeps_left_out{};
+  std::vector<MemberReport> members;  // one for each dataset or run
+  std::vector<MergedPart> parts;      // empty for one wavelength with no states
+  std::int64_t rejected{};            // observations left out, as outliers or for lying on blank frames
   std::optional<SerialReport> serial;
   Coverage coverage;
   double share = 1;  // the fraction of the reflections sampled for these figures; 1 in a final merge

@@ -45,6 +45,7 @@ struct Observation {
 struct Dataset {
   std::vector<Sweep> sweeps;
   Stored<Observation> observations;
+  bool is_left_out{};  // of the merge; it still takes its batch numbers
 };
 
 }  // namespace braggd

@@ -36,16 +36,44 @@ struct SeriesInfo {
   RadialShells radial_shells;
 };
 
-inline constexpr std::array warning_codes{
-    "no_geometry",         "bad_settings",       "no_diffraction",    "frames_lost",    "files_failed",
-    "ice_rings",           "second_lattice",     "overloads",         "hot_pixels",     "beam_centre_off",
-    "distance_off",        "axis_reversed",      "radiation_damage",  "twinning",       "indexing_ambiguity",
-    "second_crystal_form", "work_shed",          "no_frame_cache",    "not_indexed",    "no_signal",
-    "cell_mismatch",       "implausible_header", "start_missed",      "sweep_left_out", "analysis_failed",
-    "pseudo_translation",  "pseudo_symmetry",    "anisotropy",        "shadow",         "harmonic",
-    "split_crystal",       "frames_left_out",    "reference_mismatch"};
+inline constexpr std::array warning_codes{"no_geometry",
+                                          "bad_settings",
+                                          "no_diffraction",
+                                          "frames_lost",
+                                          "files_failed",
+                                          "ice_rings",
+                                          "second_lattice",
+                                          "overloads",
+                                          "hot_pixels",
+                                          "beam_centre_off",
+                                          "distance_off",
+                                          "axis_reversed",
+                                          "radiation_damage",
+                                          "twinning",
+                                          "indexing_ambiguity",
+                                          "second_crystal_form",
+                                          "work_shed",
+                                          "no_frame_cache",
+                                          "not_indexed",
+                                          "no_signal",
+                                          "cell_mismatch",
+                                          "implausible_header",
+                                          "start_missed",
+                                          "sweep_left_out",
+                                          "analysis_failed",
+                                          "pseudo_translation",
+                                          "pseudo_symmetry",
+                                          "anisotropy",
+                                          "shadow",
+                                          "harmonic",
+                                          "split_crystal",
+                                          "frames_left_out",
+                                          "reference_mismatch",
+                                          "several_clusters",
+                                          "several_wavelengths"};
 inline constexpr std::array decision_codes{"centre_here", "no_crystal",      "inconclusive",
-                                           "enough_data", "stop_for_damage", "lower_transmission"};
+                                           "enough_data", "stop_for_damage", "lower_transmission",
+                                           "strategy"};
 
 /// A warning or a decision for the beamline.
 struct Advice {
@@ -156,6 +184,7 @@ struct SeriesReduced {
   int dataset{};  // the series' position among those that were merged together
   std::optional<PlacedStills> stills;
   std::shared_ptr<const FinishedData> finished;  // made from `merged`
+  bool is_groups_result{};  // the merge is to become the current one of the series' group
 };
 
 /// One report about a series. Frames are reported as they finish, and so not in order. The last event of a

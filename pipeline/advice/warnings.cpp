@@ -6,16 +6,6 @@
 #include <fmt/ranges.h>
 
 namespace braggd {
-namespace {
-
-Advice left_out_warning(const std::string& name, const std::string& reason) {
-  return {.code = "sweep_left_out",
-          .text = fmt::format("{} is left out of the merge, since {}.", name, reason),
-          .words = {{"name", name}, {"reason", reason}}};
-}
-
-}  // namespace
-
 Advice hot_pixels_warning(int pixels) {
   return {
       "hot_pixels",
@@ -163,15 +153,17 @@ Advice spindle_warning(Vec3 stated, Vec3 measured) {
           {{"oscillation_deg", step_deg}}};
 }
 
-std::vector<Advice> other_cell_warnings(std::span<const std::string> series) {
-  if (series.empty()) return {};
-  std::vector<Advice> warnings{
-      {"bad_settings",
-       fmt::format("group: {} of its earlier series have another cell, and are left out of this merge.",
-                   series.size()),
-       {{"series_left_out", series.size()}}}};
-  for (const std::string& id : series) warnings.push_back(left_out_warning(id, "it has another cell"));
-  return warnings;
+Advice other_cells_warning(int series) {
+  return {"bad_settings",
+          fmt::format("group: {} of its earlier series have another cell, and are left out of this merge.",
+                      series),
+          {{"series_left_out", series}}};
+}
+
+Advice left_out_warning(const std::string& name, const std::string& reason) {
+  return {.code = "sweep_left_out",
+          .text = fmt::format("{} is left out of the merge, since {}.", name, reason),
+          .words = {{"name", name}, {"reason", reason}}};
 }
 
 std::vector<Advice> sweeps_left_out(const MergedData& merged, int place, const Dataset& dataset,

@@ -32,7 +32,9 @@ Advice cell_mismatch_warning(const Lattice& found, std::int64_t hits, bool goes_
 Advice spindle_warning(Vec3 stated, Vec3 measured);
 
 /// For the earlier series of a group that have another cell.
-std::vector<Advice> other_cell_warnings(std::span<const std::string> series);
+Advice other_cells_warning(int series);
+/// `reason` completes "It is left out of the merge, since".
+Advice left_out_warning(const std::string& name, const std::string& reason);
 /// One warning for each sweep of a dataset that is not in the merge. `place` is the dataset's index among the
 /// merged datasets.
 std::vector<Advice> sweeps_left_out(const MergedData& merged, int place, const Dataset& dataset,

@@ -9,6 +9,7 @@
 #include "crystal/finishing/free_set.hpp"
 #include "crystal/finishing/reference_match.hpp"
 #include "crystal/finishing/reindex.hpp"
+#include "crystal/maps/difference_map.hpp"
 #include "crystal/maps/first_map.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "pipeline/advice/finish_warnings.hpp"
@@ -93,7 +94,7 @@ MergedData take_setting(MergeOutcome& outcome, CandidateReference& leader, const
       reindexed_merge(*reduced.merged, leader.match->cb_op, leader.reference->space_group, make_store);
   data.report.alternatives.clear();
   if (leader.match->cc) data.report.laue_group_settled = true;
-  if (reduced.stills) {
+  if (reduced.stills && !data.report.members.back().is_left_out()) {
     reduced.stills = reindexed_stills(*reduced.stills, leader.match->cb_op, data.report, make_store);
     outcome.forms = reduced.stills->forms;
   }
@@ -151,6 +152,22 @@ void add_first_map(FinishedData& finished, CandidateReference& model) try {
   model.use.why_not_used = std::string("no map could be made (") + error.what() + ")";
 }
 
+/// The parts take the whole's resolution and free flags, so that they can be compared with each other.
+void finish_parts(FinishedData& whole, const MergeReport& report, FinishOptions options) {
+  std::vector<ReferenceReflection> flags;
+  for (const FinalReflection& each : whole.reflections)
+    flags.push_back({.index = each.index, .free_flag = each.free_flag});
+  options.free_flags = flags;
+  options.limits.d_min = whole.table.overall.d_min;
+  for (const MergedPart& part : report.parts) {
+    FinishedPart& finished = whole.parts.emplace_back();
+    if (!part.data) continue;
+    finished.data = std::make_shared<const FinishedData>(finish_data(*part.data, options));
+    if (part.is_state && whole.map && whole.parts.size() > 1 && whole.parts.front().data)
+      finished.difference = difference_map(*finished.data, *whole.parts.front().data, whole);
+  }
+}
+
 }  // namespace
 
 std::vector<Advice> finish_outcome(MergeOutcome& outcome, const FinishRequest& request) try {
@@ -159,14 +176,15 @@ std::vector<Advice> finish_outcome(MergeOutcome& outcome, const FinishRequest& r
   std::vector<CandidateReference> candidates = ranked_references(*outcome.reduced.merged, settings);
   const std::vector<ReferenceReflection> flags = follow_references(outcome, candidates, request);
   const MergedData& merged = *outcome.reduced.merged;
-  FinishedData finished =
-      finish_data(merged, {.limits = {settings.d_min, settings.d_max, request.detector_edge},
-                           .keep_all = settings.keep_all.value_or(false),
-                           .free_flags = flags});
+  const FinishOptions options{.limits = {settings.d_min, settings.d_max, request.detector_edge},
+                              .keep_all = settings.keep_all.value_or(false),
+                              .free_flags = flags};
+  FinishedData finished = finish_data(merged, options);
   for (CandidateReference& each : candidates) {
     if (each.use.gave_symmetry && !each.reference->atoms.empty()) add_first_map(finished, each);
     finished.references.push_back(each.use);
   }
+  finish_parts(finished, merged.report, options);
   outcome.reduced.finished = std::make_shared<const FinishedData>(std::move(finished));
   return finish_warnings(*outcome.reduced.finished, merged.report, settings);
 } catch (const std::exception& error) {

@@ -6,40 +6,72 @@
 #include "pipeline/advice/merge_warnings.hpp"
 #include "pipeline/advice/warnings.hpp"
 #include "pipeline/merging/finisher.hpp"
+#include "pipeline/merging/member_reports.hpp"
 
 namespace braggd {
 
 namespace {
 
-/// Empties the earlier members whose cells do not match the last member's, and returns their series' ids.
-std::vector<std::string> leave_out_other_cells(std::vector<Intensities>& group) {
-  std::vector<std::string> left_out;
+/// Marks the earlier members that are of the other kind, or whose cells do not match the last member's.
+/// Returns the number of the latter.
+int leave_out_other_cells(std::vector<Intensities>& group) {
+  const Intensities& own = group.back();
+  int other_cells = 0;
   for (Intensities& each : std::span(group).first(group.size() - 1)) {
+    if (each.count() == 0 || !each.why_left_out.empty()) continue;
+    if (each.data.index() != own.data.index()) {
+      each.why_left_out = "rotations and stills cannot be merged with each other";
+      continue;
+    }
     try {
-      // A member is a rotation (Dataset) or stills (StillsRun). Asked for the kind that it is not, it gives
-      // empty data, which match anything. So at most one of these two tests compares cells.
-      if (may_be_merged(each.as<Dataset>(), group.back().as<Dataset>()) &&
-          may_be_merged(each.as<StillsRun>(), group.back().as<StillsRun>()))
+      if (may_be_merged(each.as<Dataset>(), own.as<Dataset>()) &&
+          may_be_merged(each.as<StillsRun>(), own.as<StillsRun>()))
         continue;
     } catch (const std::system_error&) {
       // The stills' scratch file could not be read. The member is kept, so that the merge fails on the same
       // file and reports that, instead of a different cell.
       continue;
     }
-    left_out.push_back(std::exchange(each, {}).series);
+    each.why_left_out = "it has another cell";
+    ++other_cells;
   }
-  return left_out;
+  return other_cells;
+}
+
+/// A scratch file that failed is known only once it is read. Such an earlier member must not fail every later
+/// merge.
+void leave_out_unreadable(std::vector<Intensities>& group) {
+  for (Intensities& each : std::span(group).first(group.size() - 1)) {
+    try {
+      if (each.count() == 0) continue;
+      const auto read_last = [](const auto& stored) {
+        return stored.count > 0 && !stored.read(stored.count - 1, 1).empty();
+      };
+      read_last(each.as<Dataset>().observations);
+      read_last(each.as<StillsRun>().stills);
+      read_last(each.as<StillsRun>().reflections);
+    } catch (const std::system_error& error) {
+      each.why_left_out = std::string("its reflections were lost (") + error.what() + ")";
+    }
+  }
+}
+
+/// One series with the wrong sample must not replace the result of all the others.
+bool speaks_for_group(const MergeOutcome& outcome, int other_cells) {
+  return outcome.reduced.merged && std::ranges::count(outcome.reduced.merged->report.members, false,
+                                                      &MemberReport::is_left_out) >= other_cells;
 }
 
 }  // namespace
 
 MergeScheduler::MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor& processor,
-                               GroupMembers group, Adviser& adviser, std::function<void(SeriesEvent)> emit,
+                               Membership membership, Adviser& adviser, std::function<void(SeriesEvent)> emit,
                                const ReductionOptions& options)
     : info_(std::move(info)),
       processor_(processor),
       adviser_(adviser),
-      group_(std::move(group)),
+      group_(std::move(membership.group)),
+      own_(std::move(membership.own)),
       emit_(std::move(emit)),
       options_(options) {
   if (!info_->settings.references || info_->mode == Mode::grid) references_.emplace();
@@ -49,21 +81,30 @@ void MergeScheduler::take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t re
   if (final_begun_) return;
   reached_ = reached;
   if (!references_ && !reading_begun_) tasks.for_mergers.push_back(read_references());
+  if (group_->archive == Group::Archive::unread) tasks.for_mergers.push_back(read_archive());
   advise_if_enough();
-  GroupMember& own = *group_.back();
-  own.under_way = phase != SeriesPhase::open || reached > 0;
-  own.complete = phase == SeriesPhase::learnt && processor_.is_idle();
-  if (own.complete || own.intensities.count() != processor_.intensities().count())
-    own.intensities = processor_.intensities();
+  update_own_member(phase);
+  if (group_->archive != Group::Archive::read) return;
   // The final merge waits for the group's earlier series. A series that has started but has had no frame may
   // never end, so it is not waited for.
-  if (own.complete && references_ &&
-      std::ranges::none_of(group_, [](const auto& each) { return each->under_way && !each->complete; })) {
+  if (own_->complete && references_ && std::ranges::none_of(earlier_members(), [](const auto& each) {
+        return each->under_way && !each->complete;
+      })) {
     tasks.for_mergers.push_back(final_merge());
-  } else if (options_.live && !live_running_ && own.intensities.count() > live_count_ &&
+  } else if (options_.live && !live_running_ && own_->intensities.count() > live_count_ &&
              Clock::now() >= live_due_) {
     tasks.for_mergers.push_back(live_merge());
   }
+}
+
+void MergeScheduler::update_own_member(SeriesPhase phase) {
+  group_->last_used = std::chrono::system_clock::now();
+  own_->under_way = phase != SeriesPhase::open || reached_ > 0;
+  own_->complete = phase == SeriesPhase::learnt && processor_.is_idle();
+  if (!own_->complete && own_->intensities.count() == processor_.intensities().count()) return;
+  own_->intensities = processor_.intensities();
+  own_->intensities.why_left_out = processor_.reduction().why_not_merged;
+  if (reached_ == 0) own_->intensities.name.clear();
 }
 
 Reduction MergeScheduler::reduction() const {
@@ -78,10 +119,41 @@ Reduction MergeScheduler::reduction() const {
   return reduction;
 }
 
+std::span<const std::shared_ptr<GroupMember>> MergeScheduler::earlier_members() const {
+  return {group_->members.begin(), std::ranges::find(group_->members, own_)};
+}
+
 std::vector<Intensities> MergeScheduler::intensities_of_group() const {
-  std::vector<Intensities> all(group_.size());
-  std::ranges::transform(group_, all.begin(), &GroupMember::intensities);
+  std::vector<Intensities> all;
+  for (const std::shared_ptr<GroupMember>& member : earlier_members()) {
+    // The same file may have been processed before.
+    const bool is_replaced = member->intensities.name == own_->intensities.name;
+    all.push_back(is_replaced ? Intensities{} : member->intensities);
+  }
+  all.push_back(own_->intensities);
   return all;
+}
+
+Task<ScaleFitter> MergeScheduler::read_archive() {
+  group_->archive = Group::Archive::being_read;
+  return [this](ScaleFitter& /*fitter*/) -> Completion {
+    std::vector<MergeMember> archived;
+    try {
+      archived = options_.archive->load(group_->name, options_.group_lifetime);
+    } catch (const std::exception& error) {
+      archived = {{.series = "unknown",
+                   .name = "Any earlier series of the group",
+                   .why_left_out = std::string("its folder cannot be read (") + error.what() + ")"}};
+    }
+    return [this, archived] { group_->take_archived(archived); };
+  };
+}
+
+std::string MergeScheduler::save(const MergeMember& own) const try {
+  options_.archive->save(group_->name, own, info_->start_time);
+  return "";
+} catch (const std::exception& error) {
+  return error.what();
 }
 
 /// The files are read while the frames arrive, so that a bad one is reported in time to correct it.
@@ -112,13 +184,14 @@ Task<ScaleFitter> MergeScheduler::live_merge() {
   constexpr std::chrono::milliseconds live_merge_interval{200};
   live_running_ = true;
   live_due_ = Clock::now() + live_merge_interval;
-  live_count_ = group_.back()->intensities.count();
+  live_count_ = own_->intensities.count();
   return [this, group = intensities_of_group(),
           frames = processor_.reduction().frames_integrated](ScaleFitter& fitter) mutable -> Completion {
+    leave_out_unreadable(group);
     leave_out_other_cells(group);
-    return [this, frames, outcome = processor_.merge_live(group, fitter)] {
+    return [this, frames, group, outcome = processor_.merge_live(group, fitter)] {
       live_running_ = false;
-      if (!final_done_) take_outcome(outcome, frames);
+      if (!final_done_) take_outcome(outcome, group, frames);
     };
   };
 }
@@ -130,21 +203,31 @@ Task<ScaleFitter> MergeScheduler::final_merge() {
   const std::string& lost = processor_.reduction().why_not_merged;
   const MergeOutcome refusal{.why_not_merged = lost.empty() ? why_given_up_ : lost, .failed = !lost.empty()};
   return [this, group = intensities_of_group(), refusal](ScaleFitter& fitter) mutable -> Completion {
-    const std::vector<std::string> left_out = leave_out_other_cells(group);
+    std::vector<Advice> warnings;
+    const bool is_to_be_saved =
+        options_.archive && !group_->name.empty() && !group_->ended && !group.back().name.empty();
+    const std::string why_not_saved = is_to_be_saved ? save(group.back()) : "";
+    if (!why_not_saved.empty())
+      warnings.push_back({"files_failed", "The series will be missing from its group after a restart (" +
+                                              why_not_saved + ")."});
+    leave_out_unreadable(group);
+    const int other_cells = leave_out_other_cells(group);
+    if (other_cells > 0) warnings.push_back(other_cells_warning(other_cells));
     MergeOutcome outcome = refusal.why_not_merged.empty() ? processor_.merge_finally(group, fitter) : refusal;
-    std::vector<Advice> warnings = other_cell_warnings(left_out);
     std::ranges::move(finish(outcome, group, fitter), std::back_inserter(warnings));
-    for (int member = 0; outcome.reduced.merged && member < std::ssize(group); ++member)
-      std::ranges::move(
-          sweeps_left_out(*outcome.reduced.merged, member, group[member].as<Dataset>(), group[member].series),
-          std::back_inserter(warnings));
+    if (outcome.reduced.merged)
+      std::ranges::move(member_warnings(*outcome.reduced.merged, group, /*of_empty_members=*/false),
+                        std::back_inserter(warnings));
+    outcome.reduced.is_groups_result =
+        is_to_be_saved && !group_->ended && speaks_for_group(outcome, other_cells);
     if (outcome.failed)
       warnings.push_back(
           {"files_failed", "There are no merged files, since " + outcome.why_not_merged + "."});
-    return [this, warnings, outcome] {
+    return [this, warnings, outcome, group, saved = is_to_be_saved && why_not_saved.empty()] {
+      own_->saved = saved;
       for (const Advice& warning : warnings) adviser_.say(warning);
       final_done_ = true;
-      take_outcome(outcome, processor_.reduction().frames_integrated);
+      take_outcome(outcome, group, processor_.reduction().frames_integrated);
       emit_({info_, outcome.reduced});
     };
   };
@@ -165,10 +248,11 @@ std::vector<Advice> MergeScheduler::finish(MergeOutcome& outcome, std::vector<In
                                   .merge_like = merge_like});
 }
 
-void MergeScheduler::take_outcome(const MergeOutcome& outcome, std::int64_t frames) {
+void MergeScheduler::take_outcome(const MergeOutcome& outcome, std::span<const Intensities> group,
+                                  std::int64_t frames) {
   const std::shared_ptr<const MergedData>& data = outcome.reduced.merged;
   merged_ = {.forms = outcome.forms,
-             .merge = data ? std::optional(data->report) : std::nullopt,
+             .merge = data ? std::optional(with_named_members(data->report, group)) : std::nullopt,
              .frames_merged = frames,
              .why_not_merged = outcome.why_not_merged,
              .only_noise = outcome.only_noise,

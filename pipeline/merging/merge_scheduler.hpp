@@ -15,10 +15,9 @@ enum class SeriesPhase { open, closed, learnt };
 
 class MergeScheduler {
  public:
-  /// `group` holds the series that are merged together, such as the sweeps of one crystal, with this series
-  /// last. The processor, the adviser and the options must outlive the scheduler. `emit` gets the final
-  /// merge.
-  MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor& processor, GroupMembers group,
+  /// The series is merged with the members of its group that started before it. The processor, the adviser
+  /// and the options must outlive the scheduler. `emit` gets the final merge.
+  MergeScheduler(std::shared_ptr<const SeriesInfo> info, Processor& processor, Membership membership,
                  Adviser& adviser, std::function<void(SeriesEvent)> emit, const ReductionOptions& options);
 
   /// Skips the final merge for a reason that is not an error, such as having no frame cache. The text
@@ -34,7 +33,13 @@ class MergeScheduler {
   [[nodiscard]] bool is_finished() const { return final_done_ && !live_running_; }
 
  private:
+  [[nodiscard]] std::span<const std::shared_ptr<GroupMember>> earlier_members() const;
+  /// The earlier members, and then this series.
   [[nodiscard]] std::vector<Intensities> intensities_of_group() const;
+  void update_own_member(SeriesPhase phase);
+  Task<ScaleFitter> read_archive();
+  /// Called without the lock. Returns why the series could not be saved, or nothing.
+  [[nodiscard]] std::string save(const MergeMember& own) const;
 
   Task<ScaleFitter> read_references();
   Task<ScaleFitter> live_merge();
@@ -43,13 +48,14 @@ class MergeScheduler {
   std::vector<Advice> finish(MergeOutcome& outcome, std::vector<Intensities> group,
                              ScaleFitter& fitter) const;
   /// `frames` is how many of the series' frames had been integrated when the merge began.
-  void take_outcome(const MergeOutcome& outcome, std::int64_t frames);
+  void take_outcome(const MergeOutcome& outcome, std::span<const Intensities> group, std::int64_t frames);
   void advise_if_enough();
 
   std::shared_ptr<const SeriesInfo> info_;
   Processor& processor_;
   Adviser& adviser_;
-  GroupMembers group_;
+  std::shared_ptr<Group> group_;
+  std::shared_ptr<GroupMember> own_;
   std::function<void(SeriesEvent)> emit_;
   const ReductionOptions& options_;
   std::optional<std::vector<ReferenceFile>> references_;  // empty until they have been read

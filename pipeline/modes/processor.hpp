@@ -5,6 +5,7 @@
 
 #include "model/experiment/reference.hpp"
 #include "model/results/merge_options.hpp"
+#include "pipeline/modes/final_merge.hpp"
 #include "pipeline/modes/model_step.hpp"
 #include "support/errors.hpp"
 
@@ -20,53 +21,18 @@ struct ReductionOptions {
       [](const std::string& path) -> Reference {
     throw InputError(path + ": a series may name no file here");
   };
+  std::shared_ptr<GroupArchive> archive;            // null if groups are kept only in memory
+  Seconds group_lifetime = std::chrono::hours(24);  // a group ends after this long without a series
 };
 
-/// A series' intensities so far. A copy is cheap, and does not change as the series goes on.
-struct Intensities {
-  std::string series;  // the series' id
-  std::variant<Dataset, StillsRun> data;
-  std::shared_ptr<const PixelMask> mask;  // for a rotation, to predict the coverage of later frames
-  bool cell_was_wrong{};                  // the given cell was a hint, and the series went on without it
-  const Reference* symmetry_from{};       // if set, the merge takes this reference's cell and space group
-
-  /// Empty if the series is of the other kind.
-  template <class Data>
-  [[nodiscard]] Data as() const {
-    return std::holds_alternative<Data>(data) ? std::get<Data>(data) : Data{};
-  }
-  [[nodiscard]] std::int64_t count() const {
-    const auto* dataset = std::get_if<Dataset>(&data);
-    return dataset != nullptr ? dataset->observations.count : std::get<StillsRun>(data).reflections.count;
-  }
-};
-
-template <class Data>
-std::vector<Data> all_as(std::span<const Intensities> group) {
-  std::vector<Data> all(group.size());
-  std::ranges::transform(group, all.begin(), &Intensities::as<Data>);
-  return all;
+/// A file that is processed again replaces its earlier self in a group, so files go by their paths. A
+/// stream's series may all name one file.
+inline std::string member_name(const SeriesInfo& series) {
+  const auto& files = series.settings.image_files;
+  if (!files || files->empty()) return series.id;
+  const std::string path = series.settings.image_file.value_or(files->front().path);
+  return series.first_frame == 0 ? path : path + " from frame " + std::to_string(series.first_frame);
 }
-
-struct MergeOutcome {
-  SeriesReduced reduced;
-  std::vector<CrystalForm> forms;  // of stills: the sets of crystals whose cells agree
-  std::string why_not_merged;
-  bool failed{};      // because of an error, and not for want of data
-  bool only_noise{};  // the intensities were too weak to merge
-
-  /// Stores the result of `merge()`, or the reason why it threw.
-  template <class Merge>
-  void attempt(Merge merge) try {
-    reduced.merged = std::make_shared<const MergedData>(merge());
-  } catch (const NotMerged& error) {
-    why_not_merged = error.what();
-    only_noise = dynamic_cast<const NoSignal*>(&error) != nullptr;
-  } catch (const std::exception& error) {
-    why_not_merged = std::string("merging failed (") + error.what() + ")";
-    failed = true;
-  }
-};
 
 struct ProcessorSetup {
   std::shared_ptr<const SeriesInfo> series;
@@ -77,7 +43,8 @@ struct ProcessorSetup {
 
 class Processor : public Interface {
  public:
-  explicit Processor(ProcessorSetup setup) : setup_(std::move(setup)), intensities_{setup_.series->id} {}
+  explicit Processor(ProcessorSetup setup)
+      : setup_(std::move(setup)), intensities_{{setup_.series->id, member_name(*setup_.series)}} {}
 
   // These are called under the pipeline's lock.
 

@@ -91,14 +91,8 @@ class RotationProcessor final : public Processor {
 
   [[nodiscard]] MergeOutcome merge_finally(std::span<const Intensities> group,
                                            ScaleFitter& fitter) const override {
-    const std::vector<Dataset> datasets = all_as<Dataset>(group);
-    MergeOutcome outcome{{.sweeps = datasets.back().sweeps, .dataset = static_cast<int>(group.size()) - 1}};
-    outcome.attempt([&] {
-      if (setup_.series->settings.wedges) throw NotMerged("they are screening shots");
-      if (outcome.reduced.sweeps.empty()) throw NotMerged("no lattice was followed through the rotation");
-      return merge_datasets(datasets, merge_options(group.back()), fitter, setup_.make_store);
-    });
-    return outcome;
+    if (setup_.series->settings.wedges) return {.why_not_merged = "they are screening shots"};
+    return merge_rotations({group, merge_options(group.back()), fitter, setup_.make_store});
   }
 
  private:

@@ -99,12 +99,14 @@ class StillsProcessor final : public Processor {
       for (const StillsRun& each : runs) crystals += each.stills.count;
       const bool has_grown_by_half = 2 * crystals >= 3 * live_.solved_at;
       if (!live_.merge || (has_grown_by_half && live_.solved_at < stop_solving_at)) {
-        live_.merge.emplace(runs, merge_options(group.back()), effort(StillsMerge::Effort::live), fitter);
+        live_.merge.emplace(
+            runs, merge_options(group.back()),
+            why_only_sorted_.empty() ? StillsMerge::Effort::live : StillsMerge::Effort::sort_only, fitter);
         live_.solved_at = crystals;
         live_.taken.assign(runs.size(), 0);
       }
-      for (std::size_t i = 0; i < runs.size(); ++i)
-        live_.merge->add(runs[i], std::exchange(live_.taken[i], runs[i].stills.count), fitter,
+      for (int i = 0; i < std::ssize(runs); ++i)
+        live_.merge->add(runs[i], i, std::exchange(live_.taken[i], runs[i].stills.count), fitter,
                          /*placements=*/nullptr);
       outcome.forms = live_.merge->forms();
       return live_.merge->merged();
@@ -114,20 +116,7 @@ class StillsProcessor final : public Processor {
 
   [[nodiscard]] MergeOutcome merge_finally(std::span<const Intensities> group,
                                            ScaleFitter& fitter) const override {
-    MergeOutcome outcome;
-    outcome.attempt([&] {
-      const std::vector<StillsRun> runs = all_as<StillsRun>(group);
-      if (runs.back().stills.count == 0) throw NotMerged("no crystal was indexed");
-      StillsMerge merge(runs, merge_options(group.back()), effort(StillsMerge::Effort::final), fitter);
-      Stored<Placement> placements{setup_.make_store()};
-      for (const StillsRun& each : runs)
-        merge.add(each, 0, fitter, &each == &runs.back() ? &placements : nullptr);
-      outcome.forms = merge.forms();
-      outcome.reduced.stills = {runs.back(), placements, outcome.forms};
-      if (!why_only_sorted_.empty()) throw NotMerged(why_only_sorted_);
-      return merge.merged();
-    });
-    return outcome;
+    return merge_stills({group, merge_options(group.back()), fitter, setup_.make_store}, why_only_sorted_);
   }
 
  private:
@@ -147,10 +136,6 @@ class StillsProcessor final : public Processor {
   };
 
   StillsRun& run() { return std::get<StillsRun>(intensities_.data); }
-
-  [[nodiscard]] StillsMerge::Effort effort(StillsMerge::Effort wanted) const {
-    return why_only_sorted_.empty() ? wanted : StillsMerge::Effort::sort_only;
-  }
 
   void learn_cells(ModelJob& job, ModelUpdate& update) {
     CellLearner& cells = *learning_.cells;

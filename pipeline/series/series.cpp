@@ -41,11 +41,11 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
   if (info_->mode == Mode::rotation || context.reduction.stills) {
     const bool follows_a_pause =
         origin.continued != nullptr && origin.continued->end_reason_ == EndReason::timeout;
-    const GroupMembers before_pause =
-        follows_a_pause ? std::exchange(origin.continued->group_, {}) : GroupMembers{};
-    group_ =
-        context.groups.join(info_->mode == Mode::grid ? std::nullopt : info_->settings.group, before_pause);
-    merges_.emplace(info_, *processor_, group_, adviser_, context.emit, context.reduction);
+    const Membership membership = context.groups.join(
+        info_->mode == Mode::grid ? std::nullopt : info_->settings.group,
+        follows_a_pause ? std::exchange(origin.continued->group_, {}) : nullptr, context.reduction);
+    if (membership.group->name.empty()) group_ = membership.group;
+    merges_.emplace(info_, *processor_, membership, adviser_, context.emit, context.reduction);
   }
   context_.emit({info_, SeriesStarted{}});
   if (const Series* revised = origin.revised) {
@@ -280,7 +280,7 @@ void Series::end() {
   model_.reset();
   merges_.reset();
   processor_.reset();
-  if (end_reason_ != EndReason::timeout) group_.clear();
+  if (end_reason_ != EndReason::timeout) group_.reset();
   context_.emit({info_, totals});
 }
 

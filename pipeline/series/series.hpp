@@ -98,7 +98,7 @@ class Series {
   Checkpoints checkpoints_;
   WaitingFrames waiting_;
   std::shared_ptr<CacheClaim> cache_;
-  GroupMembers group_;                    // kept after a timeout, for a continuation to join
+  std::shared_ptr<Group> group_;  // if it has no name; kept after a timeout, for a continuation to join
   std::unique_ptr<Processor> processor_;  // freed when the series ends, as are `model_` and `merges_`
   std::optional<SeriesModel> model_;      // made when the first frame arrives
   std::optional<MergeScheduler> merges_;  // empty if the series' intensities are not kept

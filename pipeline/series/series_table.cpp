@@ -51,7 +51,8 @@ void SeriesTable::start_afresh(int source, const std::string& key, SeriesHeader 
   take_next_settings(header);
   header.forget_doubts(defaults_);
   header.stated = overlay(header.stated, defaults_);
-  open(key, std::move(header), /*first_frame=*/0)->hear_start(source);
+  const std::int64_t first_frame = header.first_frame;
+  open(key, std::move(header), first_frame)->hear_start(source);
 }
 
 /// Settings for this detector series id are applied last, so that they win over settings for any series.

@@ -52,6 +52,8 @@ class SeriesTable {
   /// new series, a continuation, or the closed series to which they came too late.
   std::shared_ptr<Series> adopt(const std::string& key, const Strays& strays);
 
+  bool end_group(const std::string& name) { return context_.groups.end(name); }
+
   /// The series that have not ended, oldest first.
   [[nodiscard]] std::vector<std::shared_ptr<Series>> live() const;
 

@@ -113,6 +113,8 @@ void describe_values(const SeriesHeader& header, const Settings& settings, Frame
 std::vector<std::string> bad_settings(const SeriesHeader& header, const Settings& settings) {
   std::vector<std::string> problems = header.bad_settings;
   checked_cell(settings, problems);
+  if (settings.split && mode_of(settings) != Mode::stills)
+    problems.emplace_back("split: only stills can be split into states");
   if (settings.mask && header.size && settings.mask->size != header.size) {
     problems.push_back(fmt::format("mask: it is {} x {}, and the images are {} x {}",
                                    settings.mask->size.width, settings.mask->size.height, header.size->width,
@@ -180,7 +182,10 @@ MergeOptions merge_options(const SeriesInfo& series) {
                       .edge_resolution = series.geometry ? edge_resolution(*series.geometry) : 0,
                       .completeness = settings.threshold(Threshold::target_completeness),
                       .multiplicity = settings.threshold(Threshold::target_multiplicity),
-                      .anomalous = settings.anomalous.value_or(false)}};
+                      .anomalous = settings.anomalous.value_or(false)},
+          .keep_all = settings.keep_all.value_or(false),
+          .cluster = settings.cluster,
+          .split = settings.split};
 }
 
 std::shared_ptr<const PixelMask> initial_mask(const SeriesHeader& header, const Settings& settings) {

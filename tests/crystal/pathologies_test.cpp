@@ -55,7 +55,7 @@ Examined examine(const Recipe& recipe) {
   const StillsRun run = test::measure_stills(simulation);
   const std::unique_ptr<ScaleFitter> fitter = make_scale_fitter({.devices = {"cpu"}});
   StillsMerge merge({&run, 1}, {}, StillsMerge::Effort::final, *fitter);
-  merge.add(run, 0, *fitter, nullptr);
+  merge.add(run, 0, 0, *fitter, nullptr);
   const MergedData merged = merge.merged();
   return {merged, test::score_serial(merged, simulation)};
 }

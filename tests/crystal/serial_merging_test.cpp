@@ -21,7 +21,7 @@ SerialResult merge_stills(const StillsRun& run, const MergeOptions& options = {}
   const std::unique_ptr<ScaleFitter> fitter = make_scale_fitter({.devices = {device}});
   StillsMerge merge({&run, 1}, options, StillsMerge::Effort::final, *fitter);
   Stored<Placement> placements{make_memory_store()};
-  merge.add(run, 0, *fitter, &placements);
+  merge.add(run, 0, 0, *fitter, &placements);
   return {merge.merged(), placements.read(0, placements.count)};
 }
 

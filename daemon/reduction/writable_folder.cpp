@@ -1,4 +1,4 @@
-#include "daemon/commands/writable_folder.hpp"
+#include "daemon/reduction/writable_folder.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
