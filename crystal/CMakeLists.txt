@@ -7,6 +7,7 @@ add_library(braggd_crystal STATIC
   finishing/reindex.cpp
   finishing/table_one.cpp
   finishing/wilson.cpp
+  grid/grid_boxes.cpp
   grid/grid_crystals.cpp
   indexing/basis_choice.cpp
   indexing/beam_search.cpp
@@ -35,6 +36,7 @@ add_library(braggd_crystal STATIC
   indexing/superlattice.cpp
   indexing/sweep_fit.cpp
   integration/crowded_still.cpp
+  integration/edge_resolution.cpp
   integration/ewald_crossings.cpp
   integration/neighbours.cpp
   integration/overlap_fit.cpp
@@ -94,6 +96,9 @@ add_library(braggd_crystal STATIC
   spots/overloads.cpp
   spots/read_noise.cpp
   spots/shadows.cpp
+  strategy/signal_model.cpp
+  strategy/strategy.cpp
+  strategy/turn_coverage.cpp
   symmetry/anisotropy_fit.cpp
   symmetry/cell_restraint.cpp
   symmetry/choices.cpp

@@ -24,10 +24,15 @@ add_library(braggd_daemon STATIC
   commands/process.cpp
   commands/relay.cpp
   commands/serve.cpp
-  http/api.cpp
+  commands/strategy.cpp
+  commands/view.cpp
+  http/daemon_routes.cpp
   http/event_hub.cpp
+  http/frame_from_file.cpp
   http/health.cpp
   http/previews.cpp
+  http/result_routes.cpp
+  http/router.cpp
   http/server.cpp
   http/web_files.cpp
   options/devices.cpp
@@ -36,6 +41,7 @@ add_library(braggd_daemon STATIC
   reduction/merge_inputs.cpp
   reduction/writable_folder.cpp
   service/daemon.cpp
+  service/end_command.cpp
   service/logging.cpp
   service/notifier.cpp
   service/service.cpp

@@ -29,6 +29,7 @@ add_library(braggd_ingest STATIC
   files/results_folder.cpp
   files/results_stills.cpp
   files/scan_angles.cpp
+  files/screening_shots.cpp
   files/split_file.cpp
   files/spot_list.cpp
   files/stack_series.cpp

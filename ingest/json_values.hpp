@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/experiment/frame.hpp"
+#include "model/experiment/geometry.hpp"
 #include "support/errors.hpp"
 #include "support/json.hpp"
 

@@ -13,9 +13,9 @@ std::size_t edit_distance(std::string_view typed, std::string_view name);
 /// The name that is most like `typed`. `names` must not be empty.
 std::string nearest_name(std::string_view typed, const std::vector<std::string>& names);
 
-/// Such as "; did you mean distance?", to end an error with.
-inline std::string suggestion(std::string_view typed, const std::vector<std::string>& names) {
-  return "; did you mean " + nearest_name(typed, names) + "?";
-}
+/// Such as "; did you mean distance?", to end an error with; empty if no name is near. `prefix` goes before
+/// the name.
+std::string suggestion(std::string_view typed, const std::vector<std::string>& names,
+                       const std::string& prefix = "");
 
 }  // namespace braggd

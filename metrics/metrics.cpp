@@ -114,6 +114,9 @@ Metrics::Metrics()
     latest_verdict_.at(i) = &latest.Add({{"verdict", grade_names.at(i)}});
     verdicts_.at(i) = &verdicts.Add({{"verdict", grade_names.at(i)}});
   }
+  auto& on_end = counter(registry_, "braggd_on_end_total", "Runs of the --on-end program, by their result.");
+  for (std::size_t i = 0; i < on_end_.size(); ++i)
+    on_end_.at(i) = &on_end.Add({{"result", end_outcome_names.at(i)}});
   auto& frames = counter(registry_, "braggd_frames_total", "Frames reported, by status.");
   for (std::size_t i = 0; i < frames_.size(); ++i)
     frames_.at(i) = &frames.Add({{"status", frame_status_names.at(i)}});

@@ -10,6 +10,7 @@
 
 #include <prometheus/gauge.h>
 #include "model/results/series.hpp"
+#include "model/status/end_outcome.hpp"
 #include "model/status/pipeline_status.hpp"
 #include "model/status/stream_status.hpp"
 
@@ -27,6 +28,7 @@ class Metrics final : public SeriesObserver {
 
   /// Called as each piece of advice is published, because some advice does not come from the pipeline.
   void count_advice(const Advice& advice);
+  void count_on_end(EndOutcome outcome) { on_end_.at(static_cast<std::size_t>(outcome))->Increment(); }
 
   /// Returns the metrics in Prometheus' text format. Safe to call while frames are being counted.
   [[nodiscard]] std::string render(const PipelineStatus& status, const StreamStatus& streams) const;
@@ -42,6 +44,7 @@ class Metrics final : public SeriesObserver {
   std::vector<prometheus::Gauge*> qualities_;
   std::array<prometheus::Gauge*, grade_names.size()> latest_verdict_{};
   std::array<prometheus::Counter*, grade_names.size()> verdicts_{};
+  std::array<prometheus::Counter*, end_outcome_names.size()> on_end_{};
   std::chrono::system_clock::time_point latest_start_;  // of the series that the quality gauges describe
   std::array<prometheus::Counter*, frame_status_names.size()> frames_{};
   std::array<prometheus::Counter*, shed_stage_names.size()> shed_{};

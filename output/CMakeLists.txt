@@ -22,7 +22,10 @@ add_library(braggd_output STATIC
   results_file.cpp
   scratch_store.cpp
   series_files.cpp
+  series_index.cpp
+  series_record.cpp
   series_writer.cpp
+  stored_series.cpp
   svg_plot.cpp
   table.cpp
   write_queue.cpp

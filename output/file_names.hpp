@@ -14,6 +14,7 @@ constexpr const char* final_mtz_name = "final.mtz";
 constexpr const char* final_cif_name = "final.cif";
 constexpr const char* maps_name = "maps.mtz";
 constexpr const char* fitted_name = "fitted.pdb";
+constexpr const char* density_name = "density.svg";
 constexpr const char* report_name = "report.html";
 constexpr const char* ispyb_name = "ispyb.xml";
 constexpr const char* refined_geometry_name = "refined.geom";

@@ -94,12 +94,14 @@ std::string xml_program(const Json& summary, const Provenance& provenance,
   const auto fitting = [&](std::string text) { return text.erase(std::min(text.size(), longest_text)); };
   const std::string verdict = field(summary, "verdict").is_string() ? summary["verdict"] : "";
   const std::string reason = field(summary, "verdict_reason").is_string() ? summary["verdict_reason"] : "";
+  const Json& metadata = field(provenance.settings, "metadata");
   std::string members = xml_group(
       "AutoProcProgram", xml_text("processingCommandLine", fitting("braggd " + provenance.source())) +
                              xml_text("processingPrograms", "braggd " BRAGGD_VERSION) +
                              xml_text("processingStatus", verdict == "unusable" ? "0" : "1") +
                              xml_text("processingMessage", fitting(verdict + ": " + reason)) +
-                             xml_text("processingEnvironment", fitting(to_text(provenance.settings))));
+                             xml_text("processingEnvironment", fitting(to_text(provenance.settings))) +
+                             (metadata.is_null() ? "" : xml_text("metadata", to_text(metadata))));
   for (const std::string name : {final_mtz_name, report_name, final_cif_name, merged_name, unmerged_name,
                                  maps_name, fitted_name, "crystals.stream"}) {
     if (!std::filesystem::exists(folder / name)) continue;

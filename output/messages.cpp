@@ -42,6 +42,11 @@ Json crystal_json(const GridCrystal& crystal) {
             {"total_count", std::llround(crystal.total_count)},
             {"bounding_box", Json::array({crystal.lowest, crystal.beyond})}};
   if (!crystal.centre_um.empty()) json["centre_um"] = to_a_thousandth(crystal.centre_um);
+  json.update({{"size_um", crystal.size_um.empty() ? Json() : Json(to_a_thousandth(crystal.size_um))},
+               {"resolution", rounded(crystal.resolution, 2)},
+               {"bravais", crystal.lattice ? Json(name(crystal.lattice->bravais)) : Json()},
+               {"cell", crystal.lattice ? cell_json(crystal.lattice->cell) : Json()},
+               {"single", or_null(crystal.is_single)}});
   return json;
 }
 
@@ -207,6 +212,9 @@ Json chosen_settings(const Settings& settings) {
   if (const Split* split = settings.split.get())
     json["split"] = split->file.empty() ? Json(split->states.size()) : Json(split->file);
   if (settings.data_collection_id) json["data_collection_id"] = *settings.data_collection_id;
+  if (settings.ranks_by_quality) json["rank_by"] = *settings.ranks_by_quality ? "quality" : "spots";
+  if (settings.wants_strategy) json["strategy"] = *settings.wants_strategy;
+  if (settings.metadata) json["metadata"] = Json::parse(*settings.metadata);
   return json;
 }
 
@@ -250,7 +258,8 @@ Json start_fields(const SeriesInfo& series, const std::optional<std::string>& fo
           {"acquisition_id", or_null(series.acquisition_id)},
           {"start_time", time_text(series.start_time)},
           {"folder", or_null(folder)},
-          {"settings", settings_json(series)}};
+          {"settings", settings_json(series)},
+          {"metadata", Json::parse(series.settings.metadata.value_or("null"))}};
 }
 
 Json lattice_fields(const Lattice& lattice) {
@@ -291,6 +300,7 @@ Json frame_fields(const FrameResult& frame, Clock::time_point now) {
 Json advice_fields(const Advice& advice) {
   Json json{{"code", advice.code}, {"text", advice.text}};
   for (const auto& [key, words] : advice.words) json[key] = words;
+  for (const auto& [key, flag] : advice.flags) json[key] = flag;
   if (advice.cell) json["cell"] = cell_json(*advice.cell);
   if (!advice.operators.empty()) json["operators"] = advice.operators;
   if (advice.space_group)

@@ -22,13 +22,8 @@ bool is_result_name(const std::string& name) {
   static const std::regex stream_name(R"(crystals(-\d+|-stray)?\.stream)");
   constexpr std::array names{summary_name,          results_name, merged_name, unmerged_name, final_mtz_name,
                              final_cif_name,        maps_name,    fitted_name, report_name,   ispyb_name,
-                             refined_geometry_name, frames_name};
+                             refined_geometry_name, frames_name,  density_name};
   return std::ranges::count(names, name) > 0 || std::regex_match(name, stream_name);
-}
-
-bool lies_under(const fs::path& path, const fs::path& root) {
-  const fs::path relative = fs::weakly_canonical(path).lexically_relative(fs::weakly_canonical(root));
-  return !relative.empty() && *relative.begin() != "..";
 }
 
 fs::path make_new_folder(const fs::path& wanted) {
@@ -41,6 +36,11 @@ fs::path make_new_folder(const fs::path& wanted) {
 }
 
 }  // namespace
+
+bool lies_under(const fs::path& path, const fs::path& root) {
+  const fs::path relative = fs::weakly_canonical(path).lexically_relative(fs::weakly_canonical(root));
+  return !relative.empty() && *relative.begin() != "..";
+}
 
 bool is_safe_folder_name(const std::string& name) {
   constexpr std::size_t max_length = 200;  // leaves room for a suffix within the usual limit of 255 bytes

@@ -14,6 +14,9 @@ namespace braggd {
 /// not among the groups' folders.
 bool is_safe_folder_name(const std::string& name);
 
+/// Whether the path is `root` or is inside it, once every link is followed.
+bool lies_under(const std::filesystem::path& path, const std::filesystem::path& root);
+
 /// Makes a new folder inside `root`: the one that the settings name, or else one named after the series.
 /// A name that would leave `root`, even by a link, is not used, and one that is taken gets a number.
 std::filesystem::path make_series_folder(const std::filesystem::path& root, const SeriesInfo& series);

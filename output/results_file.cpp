@@ -115,6 +115,7 @@ ResultsFile::ResultsFile(const std::filesystem::path& path, SeriesInfo series)
   add_text(entry_, "source", provenance.source());
   if (!provenance.files.empty()) add_text(entry_, "first_image_file", provenance.files.front());
   add_text(entry_, "settings", to_text(provenance.settings));
+  if (series_.settings.metadata) add_text(entry_, "metadata", *series_.settings.metadata);
   if (series_.radial_shells.count == 0) return;
   std::vector<double> middles;
   for (int shell = 0; shell < series_.radial_shells.count; ++shell)
@@ -255,6 +256,9 @@ void ResultsFile::reindex_reflections(std::span<const Mat3> cb_ops) {
 void ResultsFile::write_scales(std::span<const FrameScale> scales) {
   frames_.append("scale", nullptr, scales, &FrameScale::scale);
   frames_.append("b_factor", "angstrom^2", scales, &FrameScale::b_factor);
+  frames_.append("r_merge", nullptr, scales, [](const FrameScale& each) {
+    return each.intensities > 0 ? each.deviations / each.intensities : NAN;
+  });
 }
 
 void ResultsFile::write_stills(const PlacedStills& placed) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "output/crystfel_stream.hpp"
+#include "output/density_svg.hpp"
 #include "output/file_names.hpp"
 #include "output/final_cif.hpp"
 #include "output/fitted_pdb.hpp"
@@ -51,6 +52,7 @@ Jobs data_file_jobs(const SeriesReduced& reduced, const Provenance& provenance, 
   if (reduced.finished && reduced.finished->map) {
     jobs.emplace_back([&] { write_maps_mtz(*reduced.finished, provenance, folder / maps_name); });
     jobs.emplace_back([&] { write_fitted_pdb(*reduced.finished, provenance, folder / fitted_name); });
+    jobs.emplace_back([&] { write_text(density_svg(*reduced.finished->map), folder / density_name); });
   }
   jobs.emplace_back([&] { write_merged_mtz(*reduced.merged, folder / merged_name); });
   if (reduced.merged->observations.count > 0)

@@ -6,6 +6,7 @@ add_library(braggd_pipeline STATIC
   advice/grid_watcher.cpp
   advice/header_checks.cpp
   advice/merge_warnings.cpp
+  advice/strategist.cpp
   advice/verdict.cpp
   advice/warnings.cpp
   cpu_fallback.cpp

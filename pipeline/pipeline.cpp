@@ -298,10 +298,8 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
     status_.latency_seconds += Seconds(Clock::now() - frame->arrival).count();
     count_queued(*frame, -1);
     last_progress_ = Clock::now();
-    const Preview preview{batch.series->info(), *frame++, batch.series->finish(std::move(analysis)),
-                          batch.snapshot};
-    if (preview.result->status == FrameStatus::ok) latest_frame_ = preview;
-    if (preview.result->hit) latest_hit_ = preview;
+    recent_frames_.add(
+        {batch.series->info(), *frame++, batch.series->finish(std::move(analysis)), batch.snapshot});
     advance(batch.series);
   };
   if (!abandon) return options_.analyse(batch.frames, *batch.snapshot, lane, finish, batch.shed);
@@ -390,7 +388,13 @@ bool Pipeline::end_group(const std::string& name) {
 
 std::optional<Preview> Pipeline::preview(bool of_a_hit) const {
   const std::scoped_lock lock(mutex_);
-  return of_a_hit ? latest_hit_ : latest_frame_;
+  return recent_frames_.latest(of_a_hit);
+}
+
+std::optional<Preview> Pipeline::preview(const std::string& id, std::optional<std::int64_t> frame,
+                                         bool of_a_hit) const {
+  const std::scoped_lock lock(mutex_);
+  return recent_frames_.find(id, frame, of_a_hit);
 }
 
 PipelineStatus Pipeline::status() const {

@@ -12,6 +12,7 @@
 #include "model/backend/worker.hpp"
 #include "model/status/pipeline_status.hpp"
 #include "pipeline/event_relay.hpp"
+#include "pipeline/recent_frames.hpp"
 #include "pipeline/series/series_table.hpp"
 
 namespace braggd {
@@ -28,7 +29,8 @@ struct PipelineOptions {
   std::optional<Seconds> idle_timeout;                  // a series ends after this long without a frame
   ReductionOptions reduction;
   Analyse analyse = braggd::analyse;
-  Seconds stuck_timeout{30};  // unhealthy after this long without progress; far longer than a frame takes
+  Seconds stuck_timeout{30};     // unhealthy after this long without progress; far longer than a frame takes
+  std::int64_t preview_bytes{};  // the latest frames that are kept for display
 };
 
 class Pipeline {
@@ -61,6 +63,9 @@ class Pipeline {
 
   /// The latest frame that was analysed, or the latest hit.
   [[nodiscard]] std::optional<Preview> preview(bool of_a_hit) const;
+  /// The same for one series, or one of its frames. Empty if that is no longer kept.
+  [[nodiscard]] std::optional<Preview> preview(const std::string& id, std::optional<std::int64_t> frame,
+                                               bool of_a_hit) const;
   [[nodiscard]] PipelineStatus status() const;
 
  private:
@@ -122,7 +127,7 @@ class Pipeline {
   std::set<int> held_sources_;  // each waits for room in the queue
   int busy_lanes_{};
   Clock::time_point last_progress_ = Clock::now();  // when work last finished, or there was none to do
-  std::optional<Preview> latest_frame_, latest_hit_;
+  RecentFrames recent_frames_{options_.preview_bytes};
   bool accepting_ = true;
   bool abandoning_{};  // the shutdown's grace period is over, so queued frames are skipped
 

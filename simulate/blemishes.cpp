@@ -23,7 +23,7 @@ float ice_background(const Recipe& recipe, const Geometry& geometry, PixelPositi
 
 int shadow_edge(const Recipe& recipe, ImageSize size, std::int64_t frame) {
   const auto [from, to] = recipe.shadow_deg;
-  const double angle_deg = (static_cast<double>(frame) + 0.5) * recipe.oscillation_deg;
+  const double angle_deg = recipe.start_deg + (static_cast<double>(frame) + 0.5) * recipe.oscillation_deg;
   if (angle_deg <= from || angle_deg >= to) return 0;
   return static_cast<int>(size.width * std::sin(std::numbers::pi * (angle_deg - from) / (to - from)) / 3);
 }

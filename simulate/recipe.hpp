@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "model/experiment/geometry.hpp"
@@ -16,6 +17,7 @@ struct Lump {
   Vec3 centre;
   float radius{};
   bool is_ice{};
+  float b_factor{};  // square angstrom, on top of the recipe's
 };
 
 struct Recipe {
@@ -23,6 +25,8 @@ struct Recipe {
   int bits = 16;                // per pixel
   std::int64_t frames = 100;
   double oscillation_deg = 0;  // 0: stills, each of a new crystal
+  double start_deg = 0;
+  std::optional<Wedges> wedges;  // screening shots, in place of `start_deg`
   Vec3 rotation_axis = default_rotation_axis;
   float wavelength = 0.9795F;  // angstrom
   float resolution = 1.8F;     // angstrom, at the detector's nearer edge

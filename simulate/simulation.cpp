@@ -58,12 +58,18 @@ Geometry make_geometry(const Recipe& recipe, ImageSize size) {
                        .attenuation_per_mm = attenuation_per_mm(sensor.material, recipe.wavelength)}};
 }
 
+Goniometer goniometer_of(const Recipe& recipe) {
+  return {recipe.rotation_axis, radians(recipe.start_deg), radians(recipe.oscillation_deg), recipe.wedges};
+}
+
 SeriesHeader make_header(const Recipe& recipe, const Scene& scene, const Geometry& geometry) {
   return {.frames_expected = recipe.frames,
           .size = scene.format.size,
           .sensor = eiger2_sensor(),
           .saturation = scene.format.all_ones() - 2,  // the two highest values are flags
-          .stated = {.oscillation_rad = radians(recipe.oscillation_deg),
+          .start_angle_rad = goniometer_of(recipe).angle_rad(0),
+          .stated = {.wedges = recipe.wedges,
+                     .oscillation_rad = radians(recipe.oscillation_deg),
                      .wavelength = recipe.wavelength,
                      .detector_pose = geometry.detector.pose,
                      .rotation_axis = recipe.rotation_axis}};
@@ -120,7 +126,7 @@ std::vector<TrueSpot> Simulation::spots(std::int64_t number) const {
   if (!at_zero) return {};
   const auto scaled_spots = [&](const Mat3& a_matrix) {
     std::vector<TrueSpot> spots =
-        spots_of(a_matrix, static_cast<double>(number) * radians(recipe_.oscillation_deg));
+        spots_of(a_matrix, goniometer_of(recipe_).angle_rad(static_cast<double>(number)));
     apply_scale_factors(spots, a_matrix, number);
     return spots;
   };
@@ -151,7 +157,9 @@ std::vector<TrueSpot> Simulation::spots_in_box(std::int64_t number) const {
                              ? ice_spots(number)
                              : spots_of(a_matrix(i).value_or(identity()), from_the_side ? radians(90) : 0)) {
       // Diffraction fades smoothly from the lump's centre to its edge.
-      spot.painted.counts *= square(1 - square(off_centre / lump.radius));
+      const float inverse_d = norm(dual(axes_of(crystal_.cell)) * to_vector(spot.index));
+      spot.painted.counts *=
+          square(1 - square(off_centre / lump.radius)) * std::exp(-lump.b_factor * square(inverse_d) / 2);
       spots.push_back(spot);
     }
   }
@@ -184,9 +192,9 @@ void Simulation::apply_scale_factors(std::span<TrueSpot> spots, const Mat3& a_ma
   const float log_flux = recipe_.flicker * std::normal_distribution<float>()(random);
   const float b_factor =
       recipe_.damage_b_factor * static_cast<float>(number) / static_cast<float>(recipe_.frames);
-  const Mat3 mid_frame_a_matrix = rotation(recipe_.rotation_axis, (static_cast<double>(number) + 0.5) *
-                                                                      radians(recipe_.oscillation_deg)) *
-                                  a_matrix;
+  const Mat3 mid_frame_a_matrix =
+      rotation(recipe_.rotation_axis, goniometer_of(recipe_).angle_rad(static_cast<double>(number) + 0.5)) *
+      a_matrix;
   // The crystal is a plate normal to c*. A ray's relative path is 1 in the plate's plane and 0 along c*.
   const auto path = [&](Vec3 ray) { return 1 - square(dot(ray, unit(mid_frame_a_matrix.c))); };
   for (TrueSpot& spot : spots) {

@@ -17,6 +17,7 @@ void write_truth(const Simulation& simulation, const std::filesystem::path& fold
              {"distance_mm", tidy(distance_mm(simulation.geometry().detector))},
              {"rotation_axis", recipe.rotation_axis},
              {"oscillation_deg", recipe.oscillation_deg},
+             {"start_deg", recipe.start_deg},
              {"mosaicity_deg", tidy(recipe.mosaicity_deg)},
              {"a_matrices", Json::array()}};
   for (std::int64_t frame = 0; frame < (recipe.grids.empty() ? recipe.frames : std::ssize(recipe.lumps));

@@ -104,6 +104,16 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
   return crossings;
 }
 
+std::array<std::optional<Crossing>, 2> crossings_in_a_turn(const Experiment& experiment, Vec3 q) {
+  std::array<std::optional<Crossing>, 2> crossings;
+  const auto angles = angles_to_sphere(experiment, q, std::numbers::pi);
+  for (std::size_t i = 0; angles && i < crossings.size(); ++i) {
+    crossings.at(i) = crossing_at(experiment, q, angles->at(i));
+    if (crossings.at(i)) crossings.at(i)->frame = std::fmod(degrees(angles->at(i)) + 360, 360);
+  }
+  return crossings;
+}
+
 float detected_share(const Detector& panel, Vec3 beam, float polarisation, Vec3 ray) {
   const Vec3 horizontal = unit(cross({0, 1, 0}, beam));
   const float polarisation_factor = polarisation * (1 - square(dot(ray, horizontal))) +

@@ -1,6 +1,8 @@
 // Where and when a turning crystal's reflections pass through the Ewald sphere.
 #pragma once
 
+#include <array>
+#include <optional>
 #include <vector>
 
 #include "model/experiment/lattice.hpp"
@@ -27,6 +29,10 @@ float max_inverse_d_of(const Geometry& geometry);
 /// near the rotation axis that only graze the sphere cannot be measured, and are left out.
 std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a_matrix, double from,
                                      double to);
+
+/// The crossings of one lattice point during a whole turn, without their index. `q` is the point at angle 0,
+/// and a crossing's `frame` is its angle in degrees, from 0 to 360.
+std::array<std::optional<Crossing>, 2> crossings_in_a_turn(const Experiment& experiment, Vec3 q);
 
 /// The polarisation factor P times the sensor's efficiency Q. `polarisation` is the fraction of the beam that
 /// is polarised horizontally.

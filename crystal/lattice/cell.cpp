@@ -3,6 +3,7 @@
 // Only one source file may include these: gemmi 0.5.7 defines a function in them that is not inline.
 #include <gemmi/cellred.hpp>
 #include <gemmi/twin.hpp>
+#include <map>
 
 #include "crystal/numerics/rounding.hpp"
 #include "model/experiment/gemmi_types.hpp"
@@ -118,6 +119,17 @@ std::vector<Mat3> near_two_folds(const Mat3& reduced_axes, double widest_obliqui
     rotations.push_back(from_gemmi(op.rot));
   }
   return rotations;
+}
+
+Mat3 reduced_axes_of(const Lattice& lattice) {
+  constexpr float half = 0.5F, third = 1.0F / 3;
+  const std::map<char, Mat3> to_primitive{
+      {'P', identity()},
+      {'C', {{half, half, 0}, {-half, half, 0}, {0, 0, 1}}},
+      {'I', {{-half, half, half}, {half, -half, half}, {half, half, -half}}},
+      {'F', {{0, half, half}, {half, 0, half}, {half, half, 0}}},
+      {'R', {{2 * third, third, third}, {-third, third, third}, {-third, -2 * third, third}}}};
+  return niggli_axes(dual(lattice.a_matrix) * to_primitive.at(name(lattice.bravais).back()));
 }
 
 }  // namespace braggd

@@ -36,6 +36,9 @@ bool is_same_lattice(const Mat3& axes, const Mat3& others, float tolerance);
 /// The right-handed Niggli axes of the same lattice.
 Mat3 niggli_axes(const Mat3& axes);
 
+/// The Niggli axes of a lattice that is reported on its conventional cell.
+Mat3 reduced_axes_of(const Lattice& lattice);
+
 /// The two-fold rotations that a reduced cell nearly has, acting on fractional coordinates
 /// (Le Page 1982, doi:10.1107/S0021889882011959).
 std::vector<Mat3> near_two_folds(const Mat3& reduced_axes, double widest_obliquity_deg);

@@ -32,7 +32,10 @@ Merger::Merger(const MergeSolution& solution, const Targets& targets)
     : solution_(solution),
       targets_(targets),
       collator_(solution.symmetry, targets, noise_cc_of_sweeps),
-      wilson_(wilson_test_for(solution)) {}
+      wilson_(wilson_test_for(solution)) {
+  for (int member = 0; member < std::ssize(solution.pool.members()); ++member)
+    scales_.push_back(solution.scales.scales_of(member));
+}
 
 void Merger::keep_wavelengths_apart() {
   // About 0.6 eV at selenium's edge, whose peak and inflection are 1 to 3 eV apart.
@@ -82,11 +85,23 @@ void Merger::merge_reflection(Miller index, Miller pooled_index, std::vector<Equ
   rejected_ += weigh_and_reject(equivalents, solution_.scales.errors());
   rejected_ += wilson_.judge(pooled_index, equivalents, solution_.scales.errors());
   add_merged(index, equivalents, collator_);
+  add_to_frames(equivalents);
   for (int set = 0; set < std::ssize(by_wavelength_); ++set) {
     std::vector<Equivalent> own = equivalents;
     std::erase_if(own,
                   [&](const Equivalent& each) { return wavelengths_.set_of[each.observation.sweep] != set; });
     add_merged(index, own, by_wavelength_[set]);
+  }
+}
+
+void Merger::add_to_frames(std::span<const Equivalent> equivalents) {
+  if (equivalents.size() < 2) return;
+  const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
+  for (const auto& [each, friedel_sign] : equivalents) {
+    FrameScale& frame =
+        scales_[each.sweep].at(solution_.pool.members()[each.sweep].sweep.place_of(each.frame));
+    frame.deviations += std::fabs(each.intensity - mean.value);
+    frame.intensities += each.intensity;
   }
 }
 
@@ -98,7 +113,7 @@ std::vector<ScaledSweep> Merger::scaled_sweeps() const {
                       .place = member.place,
                       .merged_cb_op = member.cb_op * solution_.symmetry.setting.cb_op,
                       .batch_offset = member.batch_offset,
-                      .scales = solution_.scales.scales_of(static_cast<int>(sweeps.size()))});
+                      .scales = scales_[sweeps.size()]});
     sweeps.back().sweep.a_matrix = a_matrix_in_basis(member.sweep.a_matrix, solution_.symmetry.setting.cb_op);
   }
   return sweeps;

@@ -35,6 +35,7 @@ class Merger {
 
  private:
   void merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents);
+  void add_to_frames(std::span<const Equivalent> equivalents);
   [[nodiscard]] std::vector<ScaledSweep> scaled_sweeps() const;
 
   const MergeSolution& solution_;
@@ -43,6 +44,7 @@ class Merger {
   WavelengthSets wavelengths_{{}, 0};
   std::vector<Collator> by_wavelength_;
   WilsonTest wilson_;
+  std::vector<std::vector<FrameScale>> scales_;  // by member and frame
   std::int64_t rejected_{};
 };
 

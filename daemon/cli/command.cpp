@@ -27,11 +27,11 @@ void define_serve(OptionGroups& command) {
       .option("--stuck-timeout", options.stuck_timeout_s,
               "Seconds without progress after which the pipeline counts as stuck")
       ->check(above_zero());
-  command.app
-      ->add_option("--allow-folder", options.allowed_folders,
-                   "A series' own settings may name files to read only in here; repeatable")
-      ->check(CLI::ExistingDirectory)
-      ->allow_extra_args(/*value=*/false);
+  command
+      .option("--preview-mb", options.preview_mb, "Room for the latest frames, which the web page can open")
+      ->check(CLI::Range(0, OptionGroups::most_megabytes));
+  command.add_allowed_folders();
+  command.add_on_end();
   command.add_analysis();
 }
 
@@ -51,6 +51,8 @@ void define_check(OptionGroups& command) {
   define_serve(command);
   command.app->add_option("--tee", command.options.tee,
                           "With this, the configuration is checked as a relay's");
+  command.app->add_flag("--config-only", command.options.config_only,
+                        "Check no device, folder, port or source, as before a reload");
 }
 
 void define_process(OptionGroups& command) {
@@ -67,7 +69,28 @@ void define_process(OptionGroups& command) {
               "Seconds with no new frame after which a followed series ends")
       ->check(above_zero());
   command.add_strict();
+  command.add_on_end();
   command.add_analysis();
+}
+
+void define_strategy(OptionGroups& command) {
+  command.app
+      ->add_option("files", command.options.files,
+                   "Screening shots or a sweep: NXmx master files, or CBF files in order")
+      ->required();
+  command.app->add_option("--output", command.options.output,
+                          "The folder for the shots' results, where any --group is kept");
+  command.add_analysis();
+}
+
+void define_view(OptionGroups& command) {
+  command.app
+      ->add_option("folder", command.options.files, "Results, or a folder with any number of them under it")
+      ->required()
+      ->expected(1);
+  command.option("--http", command.options.http, "HOST:PORT for the web page and the API");
+  command.add_read_token();
+  command.add_allowed_folders();
 }
 
 void define_batch(OptionGroups& command) {
@@ -149,6 +172,8 @@ void define_recipe(OptionGroups& command) {
               "Degrees a frame; 0 gives stills, each of a new crystal")
       ->check(CLI::Range(-5.0, 5.0));
   command.setting("rotation_axis", "X,Y,Z", "In the NeXus frame");
+  command.option("--start", recipe.start_deg, "The angle at which a rotation begins, in degrees")
+      ->check(CLI::Range(-720.0, 720.0));
   command.option("--wavelength", recipe.wavelength, "Angstrom")->check(CLI::Range(0.1, 6.0));
   command.option("--resolution", recipe.resolution, "Angstrom, at the detector's edge")
       ->check(CLI::Range(0.4, 20.0));
@@ -250,6 +275,10 @@ constexpr std::array definitions{
                "master.h5 --output results", define_process, run_process},
     Definition{"batch", "Process every data set in some folders, here or on a Slurm cluster",
                "/data/visit --output campaign", define_batch, run_batch},
+    Definition{"strategy", "Plan a rotation from screening shots, and print the plan as JSON",
+               "shot_0_master.h5 shot_90_master.h5 --space-group P43212", define_strategy, run_strategy},
+    Definition{"view", "Serve the web page on finished results", "/data/braggd --allow-folder /data/frames",
+               define_view, run_view},
     Definition{"replay", "Play files as a detector would", "*.cbf --bind tcp://127.0.0.1:31001 --rate 50",
                define_replay, run_replay},
     Definition{"simulate", "Write or stream a synthetic series, with its truth",

@@ -58,8 +58,9 @@ void refuse_unknown_option(const CLI::App& app) {
     for (const std::string& word : command->remaining()) {
       if (!word.starts_with("--") || word == "--") continue;
       const std::string typed = word.substr(0, word.find('='));
-      throw InputError(fmt::format("{} has no option {}; did you mean --{}?", command->get_name(), typed,
-                                   nearest_name(typed.substr(2), option_names(*command))));
+      const std::string near = suggestion(typed.substr(2), option_names(*command), "--");
+      throw InputError(fmt::format("{} has no option {}{}", command->get_name(), typed,
+                                   near.empty() ? "; --help lists them" : near));
     }
   }
 }

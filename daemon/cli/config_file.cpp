@@ -31,7 +31,7 @@ std::map<std::string, std::vector<std::string>> read_config_file(const std::file
     throw InputError("cannot read " + path.string() + "; check the path and the permissions of --config");
   std::map<std::string, std::vector<std::string>> options;
   for (const auto& [key, node] : toml::parse(file)) {
-    if (node.is_table() && key != "wedges" && key != "detector_pose") {
+    if (node.is_table() && key != "wedges" && key != "detector_pose" && key != "metadata") {
       throw InputError(fmt::format(R"({}: '{}' is a table; write each key plainly, as in grid = "20x10")",
                                    path.string(), key.str()));
     }

@@ -155,12 +155,19 @@ struct OptionGroups {
         ->type_name("N|FILE")
         ->group(group);
     setting("data_collection_id", "N", "ISPyB's, for ispyb.xml", group);
+    const auto keep = [&settings = options.settings](const std::string& text) {
+      apply_setting(settings, "metadata", text);
+    };
+    app->add_option_function<std::string>("--metadata", keep,
+                                          "Any JSON object, for the summary and the files")
+        ->type_name("JSON")
+        ->group(group);
   }
 
   void add_thresholds() {
     for (const ThresholdKey& key : threshold_keys) {
       const bool is_for_decisions = &key < &threshold_keys[static_cast<int>(Threshold::spot_sigma)];
-      const char* const without_default = is_for_decisions ? "A" : "N";
+      const char* const without_default = std::string_view(key.name).ends_with("resolution") ? "A" : "N";
       setting(key.name, key.usual > 0 ? fmt::format("N [{}]", key.usual) : without_default, key.help,
               is_for_decisions ? "Decisions" : "Pixels and spots");
     }
@@ -199,7 +206,11 @@ struct OptionGroups {
     setting("poni_rotations", "ROT1,ROT2,ROT3",
             "The detector's tilts in radians, as pyFAI and Jungfraujoch state them");
     add_thresholds();
-    switch_setting("--anomalous", &Settings::anomalous, "enough_data needs both Friedel mates", "Decisions");
+    switch_setting("--anomalous", &Settings::anomalous, "enough_data and strategy need both Friedel mates",
+                   "Decisions");
+    setting("rank_by", "spots|quality", "The order of a grid's crystals", "Decisions");
+    switch_setting("--strategy", &Settings::wants_strategy,
+                   "Give a strategy from a sweep's first degrees too", "Decisions");
   }
 
   void add_listening() {
@@ -207,7 +218,27 @@ struct OptionGroups {
     option("--http", options.http, "HOST:PORT for the web page, the API and metrics");
     app->add_option("--token", options.token, "What requests that change anything must bear")
         ->envname("BRAGGD_TOKEN");
+    add_read_token();
     app->add_option("--output", options.output, "Each series gets a folder in this one");
+  }
+
+  void add_allowed_folders() {
+    app->add_option("--allow-folder", options.allowed_folders,
+                    "A series' own settings may name files to read only in here; repeatable")
+        ->check(CLI::ExistingDirectory)
+        ->allow_extra_args(/*value=*/false);
+  }
+
+  void add_read_token() {
+    app->add_option("--read-token", options.read_token, "What requests for results must bear")
+        ->envname("BRAGGD_READ_TOKEN");
+  }
+
+  void add_on_end() {
+    app->add_option("--on-end", options.on_end, "A program to run on each series' folder, with no shell")
+        ->type_name("COMMAND");
+    option("--on-end-timeout", options.on_end_timeout_s, "Seconds after which that program is killed")
+        ->check(above_zero());
   }
 
   void add_protocol() {

@@ -112,6 +112,7 @@ int run_check(const Options& options) {
   (is_relay ? require_relay_options : require_serve_options)(options);
   Checklist list;
   list.check("configuration", [&] { return Finding{is_relay ? "it suits relay" : "it suits serve"}; });
+  if (options.config_only) return 0;
   if (!is_relay) {
     list.check("cards", [&] { return try_devices(options.compute); });
     check_folders(list, options);

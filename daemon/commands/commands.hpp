@@ -11,6 +11,8 @@ int run_serve(const Options& options);
 int run_check(const Options& options);
 int run_process(const Options& options);
 int run_batch(const Options& options);
+int run_strategy(const Options& options);
+int run_view(const Options& options);
 int run_replay(const Options& options);
 int run_relay(const Options& options);
 int run_simulate(const Options& options);

@@ -80,6 +80,7 @@ void play_all(const Options& options, const std::stop_token& stop, Sender& detec
            detector.send(message);
          });
     while (!table.ended.try_acquire_for(poll)) check_stop();
+    print_row("Web page", fmt::format("http://{}/", daemon.http_address()));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "daemon/reduction/file_processor.hpp"
 #include "daemon/reduction/merge.hpp"
 #include "daemon/reduction/writable_folder.hpp"
+#include "daemon/service/end_command.hpp"
 #include "daemon/terminal/terminal.hpp"
 #include "ingest/files/data_sets.hpp"
 #include "ingest/files/hdf5_threads.hpp"
@@ -98,9 +99,17 @@ int process_together(const Options& options) {
 }  // namespace
 
 int run_process(const Options& options) {
+  if (!options.on_end.empty() && options.output.empty())
+    throw InputError("--on-end needs --output, since its program is given the results' folder");
   const bool are_masters =
       options.files.size() > 1 && std::ranges::all_of(options.files, describes_an_instrument);
-  return are_masters ? process_together(options) : process_one(options);
+  const int status = are_masters ? process_together(options) : process_one(options);
+  if (options.on_end.empty() || status == 1) return status;
+  std::fflush(stdout);
+  EndCommand command(options.on_end, Seconds(options.on_end_timeout_s), {});
+  command.start(std::filesystem::absolute(options.output));
+  command.wait();
+  return status;
 }
 
 }  // namespace braggd

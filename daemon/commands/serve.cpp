@@ -10,6 +10,8 @@ void require_serve_options(const Options& options) {
     throw InputError("serve needs a detector stream, such as --source tcp://eiger:31001");
   if (!options.forward.empty() && options.overload == "wait")
     throw InputError("--overload wait would hold the writer up; leave it out with --forward");
+  if (!options.on_end.empty() && options.output.empty())
+    throw InputError("--on-end needs --output, since its program is given the series' folder");
 }
 
 int run_serve(const Options& options) {

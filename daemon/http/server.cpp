@@ -1,5 +1,6 @@
 #include "daemon/http/server.hpp"
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string.hpp>
 #include <boost/asio.hpp>
 #include <boost/beast/core.hpp>
@@ -12,7 +13,7 @@ namespace braggd {
 
 struct HttpServer::Handlers {
   HttpHandler handler;
-  bool (*is_bulky)(const HttpRequest&){};
+  IsBulky is_bulky;
   boost::asio::thread_pool threads{2}, bulk_threads{2};  // two each, so that one slow request blocks no other
 };
 
@@ -35,8 +36,7 @@ HttpRequest plain_request(const http::request<http::string_body>& request, const
                     .to_loopback = local.address().is_loopback()};
   for (std::size_t i = 1; i < parts.size(); ++i) {
     const std::size_t equals = parts[i].find('=');
-    plain.query[parts[i].substr(0, equals)] =
-        boost::ireplace_all_copy(parts[i].substr(equals + 1), "%2C", ",");
+    plain.query[parts[i].substr(0, equals)] = boost::replace_all_copy(parts[i].substr(equals + 1), "+", " ");
   }
   for (const auto& header : request)
     plain.headers[boost::to_lower_copy(std::string(header.name_string()))] = header.value();
@@ -52,7 +52,8 @@ http::response<http::string_body> response_to(const HttpReply& reply, unsigned v
                "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'");
   if (reply.status == 401) response.set(http::field::www_authenticate, "Bearer");
   response.keep_alive(keep_alive);
-  if (!reply.stream) response.prepare_payload();
+  for (const auto& [name, value] : reply.headers) response.set(name, value);
+  if (!reply.stream && !reply.file) response.prepare_payload();
   return response;
 }
 
@@ -69,6 +70,25 @@ asio::awaitable<void> send_stream(boost::beast::tcp_stream& stream, const HttpRe
     if (!more->empty()) co_await asio::async_write(stream, asio::buffer(*more), asio::use_awaitable);
     pause.expires_after(poll);
     co_await pause.async_wait(asio::use_awaitable);
+  }
+}
+
+asio::awaitable<void> read_piece(const OpenFile& file, std::int64_t offset, std::string& piece) {
+  file.read(offset, std::as_writable_bytes(std::span(piece)));
+  co_return;
+}
+
+/// The file is read on other threads, so that a slow disk holds up no other connection.
+asio::awaitable<void> send_file(boost::beast::tcp_stream& stream, const HttpReply& reply,
+                                asio::thread_pool& threads) {
+  constexpr std::int64_t piece_bytes = 1 << 20;
+  const std::int64_t size = std::stoll(reply.headers.at("Content-Length"));
+  std::string piece;
+  for (std::int64_t offset = 0; offset < size; offset += piece_bytes) {
+    piece.resize(std::min(piece_bytes, size - offset));
+    co_await asio::co_spawn(threads, read_piece(*reply.file, offset, piece), asio::use_awaitable);
+    stream.expires_after(http_client_timeout);
+    co_await asio::async_write(stream, asio::buffer(piece), asio::use_awaitable);
   }
 }
 
@@ -95,6 +115,7 @@ asio::awaitable<void> serve_http_connection(boost::beast::tcp_stream stream, Sha
     stream.expires_after(http_client_timeout);
     co_await http::async_write(stream, response, asio::use_awaitable);
     if (reply.stream) co_await send_stream(stream, reply);
+    if (reply.file) co_await send_file(stream, reply, handlers->bulk_threads);
     // Closing with a body unread would reset the connection, and lose the reply.
     for (std::array<char, 4096> unread{}; error;)
       co_await stream.async_read_some(asio::buffer(unread), asio::use_awaitable);
@@ -120,11 +141,21 @@ asio::awaitable<void> listen(Tcp::acceptor acceptor, SharedHandlers handlers) {
 
 }  // namespace
 
+std::string percent_decoded(std::string_view text) try {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); i += text[i] == '%' ? 3 : 1)
+    plain += text[i] == '%' ? boost::algorithm::unhex(std::string(text.substr(i + 1, 2)))
+                            : std::string(1, text[i]);
+  return plain;
+} catch (const boost::algorithm::hex_decode_error&) {
+  throw InputError("a % in the address must be followed by two hexadecimal digits");
+}
+
 HttpServer::HttpServer(asio::io_context& io, const std::string& address, HttpHandler handler,
-                       bool (*is_bulky)(const HttpRequest&)) try
+                       IsBulky is_bulky) try
     : handlers_(std::make_shared<Handlers>()) {
   handlers_->handler = std::move(handler);
-  handlers_->is_bulky = is_bulky;
+  handlers_->is_bulky = std::move(is_bulky);
   const std::size_t colon = address.rfind(':');
   if (colon == std::string::npos) throw InputError("--http takes HOST:PORT, not '" + address + "'");
   const auto endpoints =

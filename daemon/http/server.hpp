@@ -8,6 +8,8 @@
 #include <optional>
 #include <string>
 
+#include "support/open_file.hpp"
+
 namespace boost::asio {
 class io_context;
 }
@@ -19,11 +21,15 @@ constexpr std::size_t most_request_bytes = std::size_t{64} * 1024;
 
 struct HttpRequest {
   std::string method, path;
-  std::map<std::string, std::string> query;
+
+  std::map<std::string, std::string> query;    // like the path, its values are not yet decoded
   std::map<std::string, std::string> headers;  // by their names in lower case
   std::string body;
   bool to_loopback{};  // the request arrived at a loopback address
 };
+
+/// Decodes the %XX of a URL. Throws InputError if one is malformed.
+std::string percent_decoded(std::string_view text);
 
 struct HttpReply {
   unsigned status = 200;
@@ -32,12 +38,15 @@ struct HttpReply {
   /// For a streamed reply. The server calls this repeatedly for more text to send, until it returns
   /// std::nullopt.
   std::function<std::optional<std::string>()> stream;
+  std::map<std::string, std::string> headers;
+  std::shared_ptr<const OpenFile> file;  // if set, it is the body, and `headers` has its Content-Length
 };
 
 inline HttpReply metrics_reply(std::string metrics) {
   return {200, "text/plain; version=0.0.4; charset=utf-8", std::move(metrics)};
 }
 
+using IsBulky = std::function<bool(const HttpRequest&)>;
 using HttpHandler = std::function<HttpReply(const HttpRequest&)>;
 
 class HttpServer {
@@ -45,7 +54,7 @@ class HttpServer {
   /// Listens on HOST:PORT, and answers for as long as `io` runs. `handler` must not throw. Requests for which
   /// `is_bulky` is true have separate threads, so that they never delay a health check or a setting.
   HttpServer(boost::asio::io_context& io, const std::string& address, HttpHandler handler,
-             bool (*is_bulky)(const HttpRequest&) = nullptr);
+             IsBulky is_bulky = {});
   HttpServer(const HttpServer&) = delete;
   HttpServer& operator=(const HttpServer&) = delete;
   ~HttpServer() { finish(); }

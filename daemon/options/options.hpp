@@ -65,12 +65,13 @@ struct Options {
   std::string overload = "shed";
   std::int64_t queue_mb = 2048;
   std::int64_t cache_mb = 4096;
+  std::int64_t preview_mb = 256;
   double idle_timeout_s = 60;
   std::int64_t write_queue_mb = 512;
   double disk_timeout_s = 15;
   double stuck_timeout_s = 30;
   std::vector<std::string> excluded_batches;
-  bool strict{};
+  bool strict{}, config_only{};
   std::vector<std::filesystem::path> allowed_folders;
   std::string export_format;
   std::optional<WantedFrames> frame_range;

@@ -5,8 +5,11 @@
 #include <malloc.h>
 #include <boost/asio/io_context.hpp>
 
-#include "daemon/http/api.hpp"
+#include "daemon/http/daemon_routes.hpp"
+#include "daemon/http/result_routes.hpp"
 #include "daemon/options/devices.hpp"
+#include "daemon/reduction/writable_folder.hpp"
+#include "daemon/service/end_command.hpp"
 #include "daemon/service/service.hpp"
 #include "ingest/files/allowed_folders.hpp"
 #include "ingest/files/hdf5_threads.hpp"
@@ -44,7 +47,8 @@ PipelineOptions pipeline_options(const Options& options, Analyse analyse) {
                                        : make_group_archive(options.output, Seconds(options.disk_timeout_s)),
                         .group_lifetime = options.group_lifetime()},
           .analyse = std::move(analyse),
-          .stuck_timeout = Seconds(options.stuck_timeout_s)};
+          .stuck_timeout = Seconds(options.stuck_timeout_s),
+          .preview_bytes = options.preview_mb << 20};
 }
 
 ReceiverOptions receiver_options(const Options& options) {
@@ -66,6 +70,15 @@ OutputOptions output_options(const Options& options) {
                      .stall = Seconds(options.disk_timeout_s)}};
 }
 
+/// The daemon starts even so, since its decisions need no files, and the disk may come back.
+void warn_unless_writable(const std::filesystem::path& output) {
+  constexpr Seconds for_a_live_disk{1};
+  WriteQueue queue({});
+  queue.post(0, [output] { require_writable(output); });
+  queue.wait(for_a_live_disk);
+  if (!queue.failure().empty()) spdlog::error("series will have no files: {}", queue.failure());
+}
+
 std::vector<SeriesObserver*> without_null(std::vector<SeriesObserver*> observers) {
   std::erase(observers, nullptr);
   return observers;
@@ -81,15 +94,33 @@ struct Daemon::Parts {
         allowed(options.allowed_folders),
         service(io, std::bind_front(&Parts::examine, this), reloader(options.reread_settings)),
         publisher(options.publish),
+        history(make_scratch_store, options.output),
+        end_command(make_end_command(options)),
         reporter(output_options(options), std::bind_front(&Parts::publish, this)),
         workers(given.empty() ? make_workers(options.compute) : std::move(given)),
         // The metrics observe first, so that they already count any result that a subscriber has received.
         pipeline(pipeline_options(options, std::move(analyse)), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),
-        api(pipeline, history, events, metrics, receiver, options.token,
-            AllowedFolders(options.allowed_folders)),
-        http(io, options.http, std::bind_front(&Api::answer, &api), Api::is_bulky),
+        router(routes(options)),
+        http(io, options.http, std::bind_front(&Router::answer, &router),
+             std::bind_front(&Router::is_bulky, &router)),
         receiver(receiver_options(options), std::bind_front(&Parts::accept, this)) {}
+
+  /// The receiver does not exist yet, but it does before the first request is answered.
+  Router routes(const Options& options) {
+    Router all({options.token, options.read_token});
+    add_status_routes(all, pipeline, receiver, metrics, events);
+    add_control_routes(all, pipeline, history, allowed);
+    add_result_routes(all, history);
+    add_image_routes(all, history, &pipeline, allowed);
+    return all;
+  }
+
+  std::unique_ptr<EndCommand> make_end_command(const Options& options) {
+    if (options.on_end.empty()) return nullptr;
+    return std::make_unique<EndCommand>(options.on_end, Seconds(options.on_end_timeout_s),
+                                        std::bind_front(&Metrics::count_on_end, &metrics));
+  }
 
   void accept(int source, DetectorMessage message) {
     if (auto* header = std::get_if<SeriesHeader>(&message.content)) read_named_files(*header, allowed);
@@ -103,6 +134,7 @@ struct Daemon::Parts {
     history.add(message);
     publisher.publish(message.type, message.json);
     events.publish(message.type, message.json);
+    if (end_command && message.type == "end") end_command->start_for_series(message.json);
   }
 
   Service::Reload reloader(const std::function<Settings()>& reread) {
@@ -150,12 +182,13 @@ struct Daemon::Parts {
   Service service;
   Publisher publisher;
   EventHub events;
-  History history{make_scratch_store};
+  History history;
   Metrics metrics;
+  std::unique_ptr<EndCommand> end_command;  // null without --on-end
   Reporter reporter;
   std::vector<Worker> workers;
   Pipeline pipeline;
-  Api api;
+  Router router;
   HttpServer http;
   Receiver receiver;
 };
@@ -163,6 +196,7 @@ struct Daemon::Parts {
 Daemon::Daemon(const Options& options, SeriesObserver* also_tell, std::vector<Worker> workers,
                Analyse analyse)
     : parts_(std::make_unique<Parts>(options, also_tell, std::move(workers), std::move(analyse))) {
+  if (!options.output.empty()) warn_unless_writable(options.output);
   spdlog::info("ready: results on {}, web page and metrics on http://{}/", publish_endpoint(),
                http_address());
 }

@@ -1,14 +1,16 @@
 // Figures by frame, and the cells' histograms. The daemon averages the frames, so a million cost no more than a thousand.
+import { openFrame } from "./address.js";
 import { byId, element, get } from "./dom.js";
 
 const POINTS = 600;
 const BY_FRAME = {
   spots: "Spots, without ice",
   resolution: "Resolution, Å",
-  hit_rate: "Hit rate",
-  indexed_rate: "Share indexed",
+  hit_rate: "Share of frames that are hits",
+  indexed_rate: "Share of frames that are indexed",
   scale: "Scale",
   b_factor: "B factor, Å²",
+  r_merge: "Rmerge",
 };
 const STYLE = { colors: ["#5cb3f5"], gridLineColor: "#2d3846", axisLineColor: "#2d3846", strokeWidth: 1.5, legend: "onmouseover",
   axes: { y: { axisLabelWidth: 36, pixelsPerLabel: 22 }, x: { pixelsPerLabel: 45 } }, xRangePad: 2, yRangePad: 6 };
@@ -73,7 +75,8 @@ export async function showCharts(summary) {
   /** @type {Chart} */
   const chart = await get(`series/${summary.series}/chart?points=${POINTS}${frames ? `&from=${frames[0]}&to=${frames[1] + 1}` : ""}`);
   const averaged = chart.frames_a_point > 1 ? `${chart.frames_a_point.toLocaleString("en")} frames a point; ` : "";
-  byId("chart-note").textContent = averaged + (frames ? "double-click to see all" : "drag to zoom");
+  byId("chart-note").textContent = averaged + (frames ? "double-click to see all" : "drag to zoom") + "; click to open a frame";
+  byId("charts-section").hidden = chart.frame.length === 0;
   const scattered = summary.mode !== "rotation";
   for (const [key, caption] of Object.entries(BY_FRAME)) {
     const isRate = key.endsWith("rate");
@@ -82,6 +85,7 @@ export async function showCharts(summary) {
     plot("charts", key, caption, values.map((value, i) => [chart.frame[i], value]), {
       labels: ["frame", caption], dateWindow: frames, zoomCallback: zoom, includeZero: key !== "resolution",
       valueRange: key === "b_factor" && values.every((each) => Math.abs(each || 0) < 1) ? [-1, 1] : null,
+      clickCallback: (/** @type {Event} */ _, /** @type {number} */ frame) => openFrame(summary.series, frame),
       drawPoints: asDots, strokeWidth: asDots ? 0 : STYLE.strokeWidth });
   }
   fitPlots();
@@ -98,4 +102,12 @@ export function showCells({ mode, cell_distribution: distribution }) {
     plot("cells", name, `${name}: median ${quartiles[1].toFixed(2)}${isEdge ? " Å" : "°"}`, points,
       { labels: [name, "crystals"], stepPlot: true, fillGraph: true, fillAlpha: 0.5, includeZero: true, yRangePad: 1 });
   }
+}
+
+/** @param {Preview | null} preview */
+export function showProfile(preview) {
+  const { q, intensity } = (preview && preview.radial_profile) || { q: [], intensity: [] };
+  plot("profile", "radial", "Background in counts a pixel, against 1/d in 1/Å", q.map((each, i) => [each, intensity[i]]),
+    { labels: ["1/d", "counts"], includeZero: true, digitsAfterDecimal: 3 });
+  fitPlots();
 }

@@ -48,12 +48,36 @@ export const fixed = (value, decimals, unit = "") => (value === null ? "–" : v
 /** @param {Figure} share */
 export const percent = (share, decimals = 0) => fixed(share === null ? null : 100 * share, decimals, " %");
 
+/** The daemon wants a token, or another one. */
+export class Unauthorised extends Error {}
+/** The daemon has no such series. */
+export class NotFound extends Error {}
+
+/** The token stays in this tab, and goes only into the requests' headers. */
+export const token = {
+  get: () => sessionStorage.getItem("token"),
+  set: (/** @type {string} */ value) => sessionStorage.setItem("token", value),
+};
+
 /** @param {string} path */
 export async function request(path) {
-  const reply = await fetch(`api/v1/${path}`);
+  const reply = await fetch(`api/v1/${path}`, { headers: token.get() ? { Authorization: `Bearer ${token.get()}` } : {} });
+  if (reply.status === 401) throw new Unauthorised();
+  if (reply.status === 404) throw new NotFound();
   if (!reply.ok) throw new Error(`${path}: ${reply.status}`);
   return reply;
 }
+
+/**
+ * @param {string} text
+ * @param {string} address
+ */
+export function link(text, address) {
+  return Object.assign(document.createElement("a"), { textContent: text, href: address });
+}
+
+/** @param {number[] | null} cell */
+export const cellText = (cell) => (cell ? cell.map((each) => each.toFixed(1)).join("  ") : "–");
 
 /** @param {string} path */
 export const get = async (path) => (await request(path)).json();

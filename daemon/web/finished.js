@@ -1,5 +1,5 @@
 // The finished data set: Table 1, and the first map with its peaks.
-import { byId, element, fill, fillTable, fixed, percent, row } from "./dom.js";
+import { byId, element, fill, fillTable, fixed, percent, request, row } from "./dom.js";
 
 const LISTED_PEAKS = 5;
 
@@ -29,12 +29,13 @@ function showPeaks(id, heading, peaks) {
 }
 
 /** @param {Summary} summary */
-function showModel({ model, series }) {
+async function showModel({ model, series }) {
   byId("model-section").hidden = !model;
   if (!model) return;
   byId("model-note").textContent = `R ${fixed(model.r_work, 3)}, R-free ${fixed(model.r_free, 3)}. ${model.note}`;
   const picture = element("img");
-  picture.setAttribute("src", `api/v1/series/${series}/density`);
+  const drawing = await (await request(`series/${series}/density`)).text(); // an image's own request cannot bear the token
+  picture.setAttribute("src", `data:image/svg+xml,${encodeURIComponent(drawing)}`);
   picture.setAttribute("alt", "The density round the highest peaks");
   fill("density", [picture]);
   showPeaks("difference-peaks", "Difference peaks", model.difference_peaks);
@@ -42,7 +43,7 @@ function showModel({ model, series }) {
 }
 
 /** @param {Summary} summary */
-export function showFinished(summary) {
+export async function showFinished(summary) {
   showTableOne(summary);
-  showModel(summary);
+  await showModel(summary);
 }

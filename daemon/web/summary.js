@@ -1,13 +1,14 @@
 // A series in words and figures.
-import { byId, element, fill, fillTable, fixed, percent, row } from "./dom.js";
+import { byId, cellText, element, fill, fillTable, fixed, percent, row } from "./dom.js";
 
-const GOOD_NEWS = ["centre_here", "enough_data"];
+const GOOD_NEWS = ["centre_here", "enough_data", "strategy"];
 
 /** @param {Summary} summary */
 function figuresOf(summary) {
   const { frames, rates, statistics } = summary;
   const ofExpected = frames.expected ? ` of ${frames.expected.toLocaleString("en")}` : "";
-  const figures = [["Frames", frames.ok.toLocaleString("en") + ofExpected]];
+  const hasFrames = !["merge", "unknown"].includes(summary.mode);
+  const figures = hasFrames ? [["Frames", frames.ok.toLocaleString("en") + ofExpected]] : [];
   if (rates.overall && rates.recent && summary.mode === "stills") {
     figures.push(["Hit rate (lately)", `${percent(rates.overall.hit)} (${percent(rates.recent.hit)})`]);
   }
@@ -17,7 +18,7 @@ function figuresOf(summary) {
     figures.push(["Space group", [summary.space_group, ...(summary.space_group_alternatives || []).slice(0, 2)].join(" or ") +
       ((summary.space_group_alternatives || []).length > 2 ? " or others" : "")]);
   }
-  if (summary.cell) figures.push([`Cell, ${summary.bravais}`, summary.cell.map((each) => each.toFixed(1)).join("  ")]);
+  if (summary.cell) figures.push([`Cell, ${summary.bravais}`, cellText(summary.cell)]);
   if (statistics) {
     const within = summary.table_one ? summary.table_one.overall : statistics.to_resolution;
     figures.push([`Complete to ${within.d_min.toFixed(1)} Å`, percent(within.completeness, 1)], ["Multiplicity", fixed(within.multiplicity, 1)],
@@ -51,15 +52,16 @@ function showShells({ statistics, mode }) {
 export function showSummary(summary) {
   byId("title").textContent = summary.tag || summary.series;
   byId("state").hidden = false;
-  byId("state").textContent = `${summary.mode}, ${summary.end_reason || (summary.frames.ok ? "running" : "armed")}`;
-  byId("state").classList.toggle("running", !summary.complete);
+  const state = `${summary.mode}, ${summary.end_reason || (summary.frames.ok ? "running" : "armed")}`;
+  byId("state").textContent = summary.mode === "merge" ? "merge" : summary.mode === "unknown" ? "cut off" : state;
+  byId("state").classList.toggle("running", !summary.complete && summary.mode !== "unknown");
   byId("verdict").hidden = !summary.verdict;
   byId("verdict").textContent = summary.verdict;
   byId("verdict").className = `badge ${summary.verdict}`;
   fill("figures", figuresOf(summary).map(([name, value]) => element("div", [element("dt", [name]), element("dd", [value])])));
-  const notMerged = summary.not_merged && summary.mode !== "grid" ? [`The data were not merged, since ${summary.not_merged}.`] : [];
+  const notMerged = summary.not_merged && summary.mode !== "grid" && !summary.settings.wedges ? [`The data were not merged, since ${summary.not_merged}.`] : [];
+  fill("judgement", summary.verdict ? [adviceItem({ code: summary.verdict, text: summary.verdict_reason || "" }, summary.verdict)] : []);
   fill("advice", [
-    ...summary.verdict ? [adviceItem({ code: summary.verdict, text: summary.verdict_reason || "" }, summary.verdict)] : [],
     ...summary.decisions.map((each) => adviceItem(each, GOOD_NEWS.includes(each.code) ? "good" : "bad")),
     ...summary.warnings.map((each) => adviceItem(each, "")),
     ...notMerged.map((text) => adviceItem({ code: "not_merged", text }, ""))]);

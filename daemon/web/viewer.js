@@ -1,5 +1,7 @@
-// The latest frame. Only the part that is in view is fetched, and no finer than the screen can show it.
-import { byId, get, request } from "./dom.js";
+// One frame of a series. Only the part that is in view is fetched, and no finer than the screen can show it.
+import { addressOf } from "./address.js";
+import { showProfile } from "./charts.js";
+import { byId, get, NotFound, request } from "./dom.js";
 
 const MASKED = 65535;
 const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("#frame"));
@@ -80,6 +82,7 @@ function draw() {
 
 /** @param {Tile} fetched */
 function show(fetched) {
+  if (!tile || tile.preview !== fetched.preview) showProfile(fetched.preview);
   tile = fetched;
   byId("frame-name").textContent = `${tile.preview.frame} of ${tile.preview.series}`;
   paint();
@@ -98,12 +101,36 @@ async function fetchTile(preview) {
   show({ preview, query, x, y, bin, columns: Math.ceil(width / bin), counts });
 }
 
-export async function showLatestFrame() {
-  // The daemon forgets a held frame once other pages have looked at a few more. What is drawn then stays.
-  if (tile && byId("pause").checked) return fetchTile(tile.preview).catch(() => {});
-  /** @type {Preview | null} */
-  const preview = await get(`preview?hit=${Number(byId("hits-only").checked)}`);
-  return preview ? fetchTile(preview) : undefined;
+/** What was last asked for, and the answer. A finished series is asked only once, since its frame may come from a file. */
+let asked = { series: "", query: "", version: "", preview: /** @type {Preview | null} */ (null) };
+
+/**
+ * @param {Summary} summary
+ * @param {Figure} frame null for the series' latest
+ */
+export async function showFrame({ series, sequence }, frame) {
+  const query = `series/${series}/preview?${frame === null ? `hit=${Number(byId("hits-only").checked)}` : `frame=${frame}`}`;
+  const isHeld = byId("pause").checked && tile !== null && frame === null && series === asked.series;
+  const version = frame !== null && asked.preview ? asked.version : `${sequence}`;
+  if (!isHeld && (query !== asked.query || version !== asked.version)) {
+    const answer = await get(query);
+    asked = { series, query, version, preview: answer.unavailable ? null : answer };
+    byId("no-frame").textContent = answer.unavailable || "";
+    byId("no-frame").hidden = !answer.unavailable;
+    byId("image").hidden = Boolean(answer.unavailable);
+  }
+  byId("latest-frame").hidden = frame === null;
+  byId("latest-frame").setAttribute("href", addressOf(series));
+  if (!asked.preview) {
+    tile = null;
+    byId("frame-name").textContent = "";
+    return;
+  }
+  await fetchTile(asked.preview).catch((error) => {
+    // The daemon forgets a frame once other pages have looked at a few more, so it is asked for again.
+    if (error instanceof NotFound === false) throw error;
+    asked.query = "";
+  });
 }
 
 /**

@@ -183,9 +183,7 @@ IntegratedSeries read_results_folder(const std::filesystem::path& folder) try {
   series.sweeps = read_results_sweeps(results, radians(settings["oscillation"]));
   if (series.sweeps.empty())
     throw InputError(results.string() + ": it has no reflections, since nothing was integrated");
-  if (series.image_file.empty())
-    series.image_file = hdf5::text(
-        hdf5::find_dataset(H5::H5File(results, H5F_ACC_RDONLY).openGroup("/entry"), {"first_image_file"}));
+  if (series.image_file.empty()) series.image_file = read_first_image_file(results);
   if (!field(summary, "space_group").is_null())
     add_scaled_intensities(read_unmerged_file(folder / "unmerged.mtz", make_memory_store).dataset,
                            series.sweeps);
@@ -219,6 +217,14 @@ Geometry read_results_geometry(const std::filesystem::path& results) try {
   return stored_geometry(H5::H5File(results, H5F_ACC_RDONLY));
 } catch (const H5::Exception&) {
   throw InputError("this HDF5 file is not a results.h5 with a geometry");
+}
+
+std::string read_first_image_file(const std::filesystem::path& results) try {
+  H5::Exception::dontPrint();
+  return hdf5::text(
+      hdf5::find_dataset(H5::H5File(results, H5F_ACC_RDONLY).openGroup("/entry"), {"first_image_file"}));
+} catch (const H5::Exception&) {
+  return "";
 }
 
 }  // namespace braggd

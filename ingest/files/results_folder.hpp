@@ -18,4 +18,7 @@ std::vector<IntegratedSweep> read_results_sweeps(const std::filesystem::path& re
 /// The refined geometry in a results.h5. Throws InputError.
 Geometry read_results_geometry(const std::filesystem::path& results);
 
+/// The first file of the frames that a results.h5 is from; empty if it names none, or cannot be read.
+std::string read_first_image_file(const std::filesystem::path& results);
+
 }  // namespace braggd

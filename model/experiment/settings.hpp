@@ -37,6 +37,7 @@ enum class Threshold {
   grid_min_spots,               // the fewest spots in a crystal's best box
   grid_share,                   // a crystal's other boxes have at least this fraction of its best box's spots
   target_anomalous_resolution,  // angstrom; 0: enough_data does not wait for anomalous signal
+  min_distance,                 // mm; 0: not known
   spot_sigma,                   // this and the rest are the spot finder's
   spot_min_pixels,
   gain,
@@ -55,7 +56,7 @@ struct ThresholdKey {
   const char* help;
 };
 
-inline constexpr std::array<ThresholdKey, 16> threshold_keys{{
+inline constexpr std::array<ThresholdKey, 17> threshold_keys{{
     {"target_resolution", 0, 0.4, 20, "Where enough_data and damage are judged, in angstrom"},
     {"target_completeness", 0.95, 0, 1, "For enough_data"},
     {"target_multiplicity", 3, 0, 1e6, "For enough_data; 30 for stills, unless it is given"},
@@ -67,6 +68,7 @@ inline constexpr std::array<ThresholdKey, 16> threshold_keys{{
     {"grid_share", 0.5, 0.01, 1, "The share of those that its other boxes have"},
     {"target_anomalous_resolution", 0, 0.4, 20,
      "enough_data waits for anomalous signal this far, in angstrom"},
+    {"min_distance", 0, 1, 1e4, "The nearest that a strategy may bring the detector, in mm"},
     {"spot_sigma", 3, 0.5, 100, "How far a spot's pixels stand above the background, in sigmas"},
     {"spot_min_pixels", 3, 1, 100, "The fewest pixels in a spot"},
     {"gain", 1, 0.01, 1e4, "The detector's counts for each photon"},

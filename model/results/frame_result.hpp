@@ -31,6 +31,8 @@ enum class Shed { nothing = 0, indexing = 2, all_but_spots = 3 };
 struct IndexedCrystal {
   Lattice lattice;
   std::vector<Reflection> reflections;  // every predicted reflection, sorted by index
+  Spread spread;
+  float max_inverse_d{};  // 1/angstrom: how far the reflections were predicted
 };
 
 struct FrameResult {

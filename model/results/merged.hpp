@@ -138,7 +138,8 @@ struct MergedReflection {
 /// A frame's intensities are `scale * exp(-b_factor / (2 d^2))` times the merged ones.
 struct FrameScale {
   float scale = 1;
-  float b_factor{};  // square angstrom
+  float b_factor{};                   // square angstrom
+  float deviations{}, intensities{};  // the sums of |I - <I>| and of I, for the frame's Rmerge
 };
 
 struct ScaledSweep {

@@ -87,6 +87,7 @@ struct Advice {
   std::optional<Clock::time_point> last_arrival;     // of the frames that a grid's decision is about
   std::optional<Cell> cell;
   std::map<std::string, std::string> words;  // the advice's text fields; `figures` holds its numeric fields
+  std::map<std::string, bool> flags;
 
   [[nodiscard]] bool is_decision() const {
     return std::ranges::find(decision_codes, code) != decision_codes.end();

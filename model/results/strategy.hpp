@@ -6,9 +6,11 @@
 namespace braggd {
 
 struct Strategy {
-  double start_rad{}, range_rad{}, oscillation_rad{};
+  int start_deg{}, range_deg{};
+  double oscillation_deg{};
+  double widest_oscillation_deg{};  // on wider frames, reflections would overlap
   double distance_mm{};
-  double exposure_factor{};  // on the screening's dose for each degree
+  double exposure_factor{};  // of one frame's photons, over those of a screening frame
   double resolution{};       // angstrom
   double completeness{}, multiplicity{};
   double completeness_before{};  // of what the crystal's group already has

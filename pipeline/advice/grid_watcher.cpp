@@ -37,7 +37,8 @@ std::shared_ptr<const WatchedGrid> RecentGrids::find(const std::string& name) co
 
 GridWatcher::GridWatcher(const SeriesInfo& series, RecentGrids& recent)
     : rule_{series.settings.threshold(Threshold::grid_min_spots),
-            series.settings.threshold(Threshold::grid_share)} {
+            series.settings.threshold(Threshold::grid_share),
+            series.settings.ranks_by_quality.value_or(false)} {
   if (series.revised) recent.forget(series.id);  // or it could pair with its own earlier grid
   if (!series.settings.grid) open_.emplace_back();
   std::int64_t first_frame = 0;
@@ -83,7 +84,9 @@ void GridWatcher::add(const FrameResult& frame) {
   if (grid == nullptr) return;
   grid->last_box_heard |= frame.number + 1 == end_frame(*grid);
   if (frame.status != FrameStatus::ok || frame.blinded) return;
-  grid->counts.spots[grid->counts.grid.box_of(frame.number - grid->first_frame)] = frame.crystal_spots();
+  const std::int64_t number = grid->counts.grid.box_of(frame.number - grid->first_frame);
+  grid->counts.spots[number] = frame.crystal_spots();
+  if (const std::optional<GridBox> box = grid_box_of(frame)) grid->counts.boxes[number] = *box;
   grid->last_arrival = std::max(grid->last_arrival, std::optional(frame.arrival));
   ++grid->analysed;
 }

@@ -168,7 +168,8 @@ void integrate_crystals(std::span<FoundLattice> lattices, std::span<const Recipr
         integrate_enlarged(std::move(lattice), reciprocal_spots, snapshot, integrate);
     lattice = std::move(integrated.found);
     plans.push_back(integrated.plan);
-    result.crystals.push_back({describe(lattice, reciprocal_spots), std::move(integrated.reflections)});
+    result.crystals.push_back({describe(lattice, reciprocal_spots), std::move(integrated.reflections),
+                               integrated.plan.spread, integrated.plan.max_inverse_d});
   }
   Stopwatch stopwatch;
   if (snapshot.wants_fractions && !lattices.empty()) {

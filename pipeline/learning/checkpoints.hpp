@@ -47,6 +47,8 @@ class Checkpoints {
 
   /// The lowest frame whose update has not been received.
   [[nodiscard]] std::int64_t next_frame() const { return first_frame_ + learnt_; }
+  /// The latest job has the frames below this number.
+  [[nodiscard]] std::int64_t end_of_latest_job() const { return first_frame_ + taken_; }
 
   /// The job that advances the model to the next checkpoint, once its frame updates are in and the previous
   /// job is published. With `all_in`, no more updates will come, and one last job takes the remainder.

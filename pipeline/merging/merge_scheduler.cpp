@@ -85,16 +85,25 @@ void MergeScheduler::take_tasks(Tasks& tasks, SeriesPhase phase, std::int64_t re
   advise_if_enough();
   update_own_member(phase);
   if (group_->archive != Group::Archive::read) return;
-  // The final merge waits for the group's earlier series. A series that has started but has had no frame may
-  // never end, so it is not waited for.
-  if (own_->complete && references_ && std::ranges::none_of(earlier_members(), [](const auto& each) {
-        return each->under_way && !each->complete;
-      })) {
+  if (own_->complete && references_ && earlier_are_complete()) {
     tasks.for_mergers.push_back(final_merge());
   } else if (options_.live && !live_running_ && own_->intensities.count() > live_count_ &&
              Clock::now() >= live_due_) {
     tasks.for_mergers.push_back(live_merge());
   }
+}
+
+/// A series that has started but has had no frame may never end, so it is not waited for.
+bool MergeScheduler::earlier_are_complete() const {
+  return std::ranges::none_of(earlier_members(),
+                              [](const auto& each) { return each->under_way && !each->complete; });
+}
+
+std::optional<std::vector<Dataset>> MergeScheduler::earlier_rotations() const {
+  if (group_->archive != Group::Archive::read || !earlier_are_complete()) return std::nullopt;
+  std::vector<Dataset> rotations = all_as<Dataset>(intensities_of_group());
+  rotations.pop_back();
+  return rotations;
 }
 
 void MergeScheduler::update_own_member(SeriesPhase phase) {
@@ -104,7 +113,8 @@ void MergeScheduler::update_own_member(SeriesPhase phase) {
   if (!own_->complete && own_->intensities.count() == processor_.intensities().count()) return;
   own_->intensities = processor_.intensities();
   own_->intensities.why_left_out = processor_.reduction().why_not_merged;
-  if (reached_ == 0) own_->intensities.name.clear();
+  // A series with no name is no member of the merge.
+  if (reached_ == 0 || info_->settings.wedges) own_->intensities.name.clear();
 }
 
 Reduction MergeScheduler::reduction() const {

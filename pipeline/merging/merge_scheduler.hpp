@@ -30,10 +30,13 @@ class MergeScheduler {
 
   /// The processor's counts of integrated frames, with the results of the latest merge.
   [[nodiscard]] Reduction reduction() const;
+  /// The rotations of the group's earlier series. Empty until they are all integrated.
+  [[nodiscard]] std::optional<std::vector<Dataset>> earlier_rotations() const;
   [[nodiscard]] bool is_finished() const { return final_done_ && !live_running_; }
 
  private:
   [[nodiscard]] std::span<const std::shared_ptr<GroupMember>> earlier_members() const;
+  [[nodiscard]] bool earlier_are_complete() const;
   /// The earlier members, and then this series.
   [[nodiscard]] std::vector<Intensities> intensities_of_group() const;
   void update_own_member(SeriesPhase phase);

@@ -31,24 +31,4 @@ Bitmap unused_pixels(const DetectorLayout& layout, ImageSize size) {
   return unused;
 }
 
-double covered_resolution(const Geometry& geometry) {
-  constexpr int rays_on_a_ring = 72;
-  constexpr int rings = 240;  // out to a scattering angle of 120 degrees
-  constexpr double ring_step_rad = radians(0.5);
-  constexpr double least_share = 0.8;  // a flat square has this much of a ring that is 1 % beyond its edges
-  int most_hits = 0;
-  double widest_rad = 0;
-  for (int ring = 1; ring <= rings; ++ring) {
-    const Vec3 ray = rotation({0, 1, 0}, ring * ring_step_rad) * geometry.beam;
-    int hits = 0;
-    for (int i = 0; i < rays_on_a_ring; ++i)
-      hits += hit_of(geometry, rotation(geometry.beam, radians(360.0 * i / rays_on_a_ring)) * ray).panel >= 0
-                  ? 1
-                  : 0;
-    most_hits = std::max(most_hits, hits);
-    if (hits > least_share * most_hits) widest_rad = ring * ring_step_rad;
-  }
-  return widest_rad > 0 ? geometry.wavelength / (2 * std::sin(widest_rad / 2)) : 0;
-}
-
 }  // namespace braggd

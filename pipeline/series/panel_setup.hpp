@@ -10,7 +10,4 @@ namespace braggd {
 /// image.
 Bitmap unused_pixels(const DetectorLayout& layout, ImageSize size);
 
-/// The resolution, in angstrom, out to which the panels cover nearly as much of each ring as they do of any.
-double covered_resolution(const Geometry& geometry);
-
 }  // namespace braggd

@@ -102,20 +102,6 @@ void round_stated_geometry(Snapshot& snapshot) {
           unit(rounded_to(pose.slow, steps_per_unit))};
 }
 
-double edge_resolution(const Geometry& geometry) {
-  if (geometry.table) return covered_resolution(geometry);
-  const Detector& detector = geometry.detector;
-  const PixelPosition beam = beam_centre(geometry);
-  if (!contains(detector, beam)) return 0;
-  double spacing = 0;
-  for (const PixelPosition edge : {PixelPosition{0, beam.y},
-                                   {static_cast<float>(detector.width), beam.y},
-                                   {beam.x, 0},
-                                   {beam.x, static_cast<float>(detector.height)}})
-    spacing = std::max<double>(spacing, 1 / norm(scattering_vector(geometry, ray_to(detector, edge))));
-  return spacing;
-}
-
 std::string why_no_pose(const SeriesHeader& header, const Settings& settings) {
   const std::string fault = settings.layout && header.size ? fault_of(*settings.layout, *header.size) : "";
   return fault.empty() ? header.why_no_pose : "The geometry is impossible: " + fault + ".";

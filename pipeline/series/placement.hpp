@@ -26,8 +26,4 @@ Geometry place_detector(const SeriesHeader& header, const Settings& settings);
 /// results too.
 void round_stated_geometry(Snapshot& snapshot);
 
-/// The resolution at the detector edge nearest to the beam, in angstrom. It is 0 if the beam misses the
-/// detector, because no resolution shell is then complete.
-double edge_resolution(const Geometry& geometry);
-
 }  // namespace braggd

@@ -55,6 +55,8 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
     adviser_.remember(revised->adviser_);
   }
   if (info_->mode == Mode::grid) watch_grids(origin.continued);
+  if (wants_strategy(*info_) && origin.continued == nullptr)
+    strategist_.emplace(info_, merge_options(*info_));
   warn_of_settings();
 }
 
@@ -123,6 +125,7 @@ std::shared_ptr<const FrameResult> Series::finish(Analysis analysis) {
   auto result = std::make_shared<const FrameResult>(std::move(analysis.result));
   context_.emit({info_, result});
   if (grids_) grids_->add(*result);
+  if (strategist_) strategist_->add(result);
   if (result->status == FrameStatus::ok) analysed_end_ = std::max(analysed_end_, number + 1);
   if (std::optional<Advice> warning = frame_warning(*result)) adviser_.say_once(std::move(*warning));
   return result;
@@ -167,7 +170,22 @@ Tasks Series::take_tasks() {
   if (merges_)
     merges_->take_tasks(tasks, checkpoints_.is_finished() ? SeriesPhase::learnt : phase_while_learning,
                         analysed_end_);
+  if (strategist_ && strategist_->is_ready()) plan_strategy(tasks);
   return tasks;
+}
+
+void Series::plan_strategy(Tasks& tasks) {
+  std::optional<std::vector<Dataset>> earlier = merges_->earlier_rotations();
+  if (!earlier) return;
+  is_planning_ = true;
+  tasks.for_mergers.emplace_back(
+      [this, work = strategist_->take_work(std::move(*earlier))](ScaleFitter& /*fitter*/) -> Completion {
+        return [this, advice = work()] {
+          for (const Advice& each : advice) adviser_.say(each);
+          is_planning_ = false;
+        };
+      });
+  strategist_.reset();
 }
 
 /// A model that has thrown may be half updated, so it is abandoned. Later frames use its last good snapshot.
@@ -192,6 +210,10 @@ void Series::publish(ModelUpdate update) {
   refined_geometry_ = update.snapshot.geometry;
   if (!update.lattices.empty()) lattices_ = std::move(update.lattices);
   checkpoints_.publish(std::move(update.snapshot));
+  // A distance or a resolution would be wrong if the header is.
+  if (strategist_ && !adviser_.doubts_header())
+    strategist_->learn(*checkpoints_.latest(), lattices_, checkpoints_.end_of_latest_job(),
+                       checkpoints_.is_finished());
   for (Advice& advice : update.advice) adviser_.say_once(std::move(advice));
   if (update.corrections) adviser_.hold_corrections(std::move(*update.corrections));
 }
@@ -241,7 +263,8 @@ void Series::advance(Clock::time_point now, std::optional<Seconds> idle_timeout)
   }
   if (ended_) return;
   if (grids_ && !is_continued_) decide_grids(ledger_.silence(now) >= source_silence);
-  if (end_reason_ && checkpoints_.is_finished() && !waiting_.owes_a_result() &&
+  const bool owes_a_strategy = is_planning_ || (strategist_ && strategist_->is_ready());
+  if (end_reason_ && checkpoints_.is_finished() && !waiting_.owes_a_result() && !owes_a_strategy &&
       (!merges_ || merges_->is_finished()))
     end();
 }
@@ -279,6 +302,7 @@ void Series::end() {
   cache_.reset();
   model_.reset();
   merges_.reset();
+  strategist_.reset();
   processor_.reset();
   if (end_reason_ != EndReason::timeout) group_.reset();
   context_.emit({info_, totals});

@@ -11,6 +11,7 @@
 #include "model/experiment/detector_message.hpp"
 #include "model/results/series.hpp"
 #include "pipeline/advice/adviser.hpp"
+#include "pipeline/advice/strategist.hpp"
 #include "pipeline/frames/analysis.hpp"
 #include "pipeline/learning/checkpoints.hpp"
 #include "pipeline/learning/series_model.hpp"
@@ -84,6 +85,7 @@ class Series {
   void start_model();
   Completion learn(ModelJob job, Lane& lane);
   void publish(ModelUpdate update);
+  void plan_strategy(Tasks& tasks);
   void report_missing(Clock::time_point now, bool all);
   [[nodiscard]] bool is_over(Clock::time_point now) const;
   [[nodiscard]] SeriesTotals totals() const;
@@ -103,6 +105,7 @@ class Series {
   std::optional<SeriesModel> model_;      // made when the first frame arrives
   std::optional<MergeScheduler> merges_;  // empty if the series' intensities are not kept
   std::shared_ptr<GridWatcher> grids_;    // shared with a continuation, which then makes the decisions
+  std::optional<Strategist> strategist_;  // empty if no strategy is wanted, and once it is given
   std::optional<Geometry> refined_geometry_;
   std::vector<Lattice> lattices_;
   FrameCounts counts_;
@@ -110,7 +113,7 @@ class Series {
   std::optional<Clock::time_point> first_end_;  // when the first end message arrived
   std::optional<EndReason> end_reason_;
   std::int64_t analysed_end_{};  // one more than the highest frame number that was analysed
-  bool has_news_{}, is_continued_{}, ended_{};
+  bool has_news_{}, is_continued_{}, is_planning_{}, ended_{};
 };
 
 }  // namespace braggd

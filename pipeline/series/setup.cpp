@@ -8,6 +8,7 @@
 #include <random>
 
 #include "crystal/indexing/given_cell.hpp"
+#include "crystal/integration/edge_resolution.hpp"
 #include "crystal/integration/ewald_crossings.hpp"
 #include "pipeline/series/panel_setup.hpp"
 #include "support/errors.hpp"
