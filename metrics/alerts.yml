@@ -58,3 +58,15 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "Under a fifth of the hits are indexed."}
+      - alert: BraggdManyUnusable
+        expr: sum by (instance) (increase(braggd_verdicts_total{verdict="unusable"}[30m])) >= 10 and sum by (instance) (increase(braggd_verdicts_total{verdict!="unusable"}[30m])) == 0
+        labels: {severity: warning}
+        annotations: {summary: "Ten series in a row are unusable. Check the beam, the shutter and the geometry."}
+      - alert: BraggdManyDoubtful
+        expr: sum by (instance) (increase(braggd_verdicts_total{verdict="doubtful"}[1h])) >= 10 and sum by (instance) (increase(braggd_verdicts_total{verdict="good"}[1h])) == 0
+        labels: {severity: warning}
+        annotations: {summary: "For an hour, series have been doubtful and none good. Read their warnings."}
+      - alert: BraggdOnEndFails
+        expr: sum by (instance) (increase(braggd_on_end_total{result!="ok"}[30m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The --on-end program failed, hung or was not run. The log says why."}

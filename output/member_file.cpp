@@ -219,6 +219,7 @@ void write_member_file(const MergeMember& member, const std::filesystem::path& p
     write_records(root, "reflections", run.reflections);
   } else {
     write_records(root, "observations", usable.as<Dataset>().observations);
+    if (usable.as<Dataset>().has_wrong_rotation) nexus::add_text(root, "has_wrong_rotation", "true");
   }
   std::vector<FlatSweep> flat;
   for (const Sweep& sweep : sweeps) flat.push_back(flattened(sweep, run.polarisation));
@@ -242,7 +243,8 @@ MergeMember read_member_file(const std::filesystem::path& path, const MakeStore&
                             read_records<Reflection>(root, "reflections", make_store)};
     return member;
   }
-  Dataset dataset{.observations = read_records<Observation>(root, "observations", make_store)};
+  Dataset dataset{.observations = read_records<Observation>(root, "observations", make_store),
+                  .has_wrong_rotation = root.nameExists("has_wrong_rotation")};
   for (const FlatSweep& each : flat) dataset.sweeps.push_back(unflattened(each, panels));
   member.data = std::move(dataset);
   return member;

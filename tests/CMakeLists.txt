@@ -76,7 +76,8 @@ set(python /usr/bin/python3)
 if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the environment of environment.yml
   set(python $ENV{CONDA_PREFIX}/bin/python3)
 endif()
-foreach(part api examples faults files finishing formats forwarding headers install manual monitoring page panels service streams)
+foreach(part api batch faults files finishing formats forwarding groups headers history install integrating manual
+             monitoring page panels python service strategy streams)
   add_test(NAME "outside: ${part}" COMMAND ${python} -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000

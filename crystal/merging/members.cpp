@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -45,8 +46,8 @@ std::vector<std::vector<int>> members_by_cell(std::span<const std::optional<Mat3
 /// Joins the closest clusters again and again, until all that are left differ beyond doubt.
 class Clustering {
  public:
-  Clustering(const MemberTable& table, int members, const PointGroup& lattice)
-      : links_(table.links(lattice)) {
+  Clustering(const MemberTable& table, int members, std::vector<MemberLink> links)
+      : links_(std::move(links)) {
     for (int i = 0; i < members; ++i) clusters_.push_back({{i}, table.reflections_of(i)});
     // Sound members differ too, by errors that their sigmas omit. The margin is empirical: it is above the
     // differences between sound pairs, and is reached by a change of about 25 % in the amplitudes.
@@ -113,6 +114,54 @@ class Clustering {
   double farthest_{};                    // the distance of members that still have one structure
 };
 
+/// A member with a fault of its own, such as a wrong oscillation, may still be near enough to join its
+/// cluster. It is a stray if it lowers CC1/2, and lies much further from the rest than they do from each
+/// other.
+std::vector<int> strays_of(const MemberCluster& cluster, const MemberTable& table,
+                           std::span<const MemberLink> links, std::size_t members) {
+  constexpr std::size_t fewest_to_judge = 4;  // the median must be of sound members
+  constexpr int sure_sigmas = 3;
+  // Empirical: sound wedges of one structure lie within these of the median distance, or within its
+  // deviations.
+  constexpr double least_excess = 0.015, least_share = 0.5, least_deviations = 4;
+  if (cluster.members.size() < fewest_to_judge) return {};
+  std::vector<bool> merged(members);
+  std::map<int, MemberLink> to_the_rest;
+  for (const int member : cluster.members) {
+    merged[member] = true;
+    for (const int other : cluster.members) to_the_rest[member].add(links[member * members + other]);
+  }
+  std::erase_if(to_the_rest, [](const auto& each) { return !each.second.is_measured(); });
+  if (to_the_rest.size() < fewest_to_judge) return {};
+  const double usual =
+      std::max(quantile(to_the_rest, 0.5, [](const auto& each) { return each.second.distance(); }), 0.0);
+  const double deviation =
+      quantile(to_the_rest, 0.5, [&](const auto& each) { return std::fabs(each.second.distance() - usual); });
+  const double farthest = usual + std::max({least_excess, least_share * usual, least_deviations * deviation});
+  const std::vector<MemberTable::Effect> effects = table.effects(merged);
+  std::vector<int> strays;
+  for (const auto& [member, link] : to_the_rest) {
+    const double doubt =
+        sure_sigmas * link.sigma() * std::sqrt(std::max(link.pairs / table.reflections_of(member), 1.0));
+    if (effects[member].delta_cc_half.value_or(0) < 0 && link.distance() - doubt > farthest)
+      strays.push_back(member);
+  }
+  return strays;
+}
+
+std::vector<MemberCluster> clusters_in(const MemberTable& table, int members, const PointGroup& lattice) {
+  const std::vector<MemberLink> links = table.links(lattice);
+  std::vector<MemberCluster> clusters = Clustering(table, members, links).run();
+  for (std::size_t i = 0, whole = clusters.size(); i < whole; ++i) {
+    for (const int stray : strays_of(clusters[i], table, links, members)) {
+      std::erase(clusters[i].members, stray);
+      clusters[i].reflections -= table.reflections_of(stray);
+      clusters.push_back({{stray}, table.reflections_of(stray)});
+    }
+  }
+  return clusters;
+}
+
 /// The members that share a cell. Its clusters and its table number them by their places in `members`.
 struct MemberForm {
   std::vector<int> members;
@@ -124,9 +173,8 @@ std::vector<MemberCluster> clusters_of(MemberForm& form, const GatherEvidence& g
   try {
     const MemberEvidence evidence = count > 1 ? gather(form.members) : MemberEvidence{};
     if (!evidence.intensities.empty())
-      return Clustering(form.table.emplace(evidence.intensities, count, evidence.group), count,
-                        evidence.lattice)
-          .run();
+      return clusters_in(form.table.emplace(evidence.intensities, count, evidence.group), count,
+                         evidence.lattice);
   } catch (const NotMerged&) {
     // The merge itself meets the same trouble, and reports it.
   }

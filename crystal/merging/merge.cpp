@@ -85,8 +85,24 @@ std::vector<MemberReport> choose_datasets(std::span<const Dataset> datasets, con
     if (!datasets[i].sweeps.empty() && (datasets[i].observations.count > 0 || datasets.size() == 1))
       axes[i] = niggli_axes(dual(std::ranges::max(datasets[i].sweeps, {}, &Sweep::frames).a_matrix));
   }
-  return choose_members(
-      axes, [&](std::span<const int> members) { return evidence_of(datasets, members, options); }, options);
+  // Data with a wrong rotation are better than none, but must not spoil sound data.
+  const bool has_sound_data = std::ranges::any_of(
+      datasets, [](const Dataset& each) { return each.observations.count > 0 && !each.has_wrong_rotation; });
+  const auto is_refused = [&](std::size_t i) {
+    return datasets[i].has_wrong_rotation && has_sound_data && !options.keep_all;
+  };
+  std::vector<std::optional<Mat3>> offered = axes;
+  for (std::size_t i = 0; i < datasets.size(); ++i) {
+    if (is_refused(i)) offered[i].reset();
+  }
+  std::vector<MemberReport> reports = choose_members(
+      offered, [&](std::span<const int> members) { return evidence_of(datasets, members, options); },
+      options);
+  for (std::size_t i = 0; i < datasets.size(); ++i) {
+    if (is_refused(i) && axes[i])
+      reports[i] = {.cell = cell_of(*axes[i]), .reason = "its crystal does not turn as its header says"};
+  }
+  return reports;
 }
 
 /// Marks the first datasets as their reports say.

@@ -29,6 +29,12 @@ Waits waits_for(const std::bitset<degrees_in_a_turn>& degrees) {
   return waits;
 }
 
+/// Axes that a header does not place are taken not to have moved. If they did, the orientations will differ.
+Sweep mounted(Sweep sweep) {
+  sweep.goniometer.mount = sweep.goniometer.mount.value_or(identity());
+  return sweep;
+}
+
 }  // namespace
 
 TurnCoverage::TurnCoverage(Setup setup, const Bitmap& masked)
@@ -76,7 +82,8 @@ void TurnCoverage::add_earlier(const Dataset& dataset) {
         matching_axes(niggli_axes(own_axes), dual(setup_.crystal.a_matrix), same_cell_within);
     if (!alike) continue;
     sweep.a_matrix = dual(*alike);
-    const std::optional<Mat3> same = same_crystal_rotation(sweep, setup_.crystal, setup_.lattice);
+    const std::optional<Mat3> same =
+        same_crystal_rotation(mounted(sweep), mounted(setup_.crystal), setup_.lattice);
     const Mat3 cb_op = nearest_whole(in_terms_of(own_axes, *alike)) * same.value_or(identity());
     std::vector<Miller> indices;
     dataset.observations.for_each_block([&](std::span<const Observation> block) {

@@ -63,8 +63,14 @@ StillsRun read_run(const fs::path& path, StillsRun run, Read read) {
 std::variant<Dataset, StillsRun> read_series_folder(const fs::path& folder, const Json& summary) try {
   const fs::path results = folder / file_names::results_name;
   const Json& settings = summary.at("settings");
-  if (summary.at("mode") == "rotation")
-    return dataset_of(read_results_sweeps(results, radians(settings.at("oscillation"))), make_scratch_store);
+  if (summary.at("mode") == "rotation") {
+    Dataset dataset =
+        dataset_of(read_results_sweeps(results, radians(settings.at("oscillation"))), make_scratch_store);
+    dataset.has_wrong_rotation = std::ranges::any_of(field(summary, "warnings"), [](const Json& each) {
+      return field(each, "code") == "implausible_header" && each.contains("oscillation_deg");
+    });
+    return dataset;
+  }
   if (summary.at("indexed") == 0) return StillsRun{};
   const StillsRun run{read_results_geometry(results),
                       settings.value("polarisation", synchrotron_polarisation)};

@@ -3,6 +3,7 @@ import { openFrame } from "./address.js";
 import { byId, element, get } from "./dom.js";
 
 const POINTS = 600;
+const DOUBLE_CLICK_MS = 300;
 const BY_FRAME = {
   spots: "Spots, without ice",
   resolution: "Resolution, Å",
@@ -19,6 +20,7 @@ const STYLE = { colors: ["#5cb3f5"], gridLineColor: "#2d3846", axisLineColor: "#
 const plots = new Map();
 /** @type {{summary: Summary, frames: number[] | null} | null} */
 let shown = null;
+let pendingClick = 0;
 
 /**
  * A plot with no points is hidden.
@@ -68,6 +70,16 @@ function zoom(from, to) {
   showCharts(shown.summary);
 }
 
+/**
+ * Waits to see whether the click is the first of two, which zoom out instead.
+ * @param {MouseEvent} event
+ * @param {number} frame
+ */
+function openClickedFrame(event, frame) {
+  clearTimeout(pendingClick);
+  if (shown && event.detail === 1) pendingClick = setTimeout(openFrame, DOUBLE_CLICK_MS, shown.summary.series, frame);
+}
+
 /** @param {Summary} summary */
 export async function showCharts(summary) {
   const frames = shown && shown.summary.series === summary.series ? shown.frames : null;
@@ -85,7 +97,7 @@ export async function showCharts(summary) {
     plot("charts", key, caption, values.map((value, i) => [chart.frame[i], value]), {
       labels: ["frame", caption], dateWindow: frames, zoomCallback: zoom, includeZero: key !== "resolution",
       valueRange: key === "b_factor" && values.every((each) => Math.abs(each || 0) < 1) ? [-1, 1] : null,
-      clickCallback: (/** @type {Event} */ _, /** @type {number} */ frame) => openFrame(summary.series, frame),
+      clickCallback: openClickedFrame,
       drawPoints: asDots, strokeWidth: asDots ? 0 : STYLE.strokeWidth });
   }
   fitPlots();

@@ -101,8 +101,13 @@ async function fetchTile(preview) {
   show({ preview, query, x, y, bin, columns: Math.ceil(width / bin), counts });
 }
 
+function forgetTile() {
+  tile = null;
+  byId("frame-name").textContent = "";
+}
+
 /** What was last asked for, and the answer. A finished series is asked only once, since its frame may come from a file. */
-let asked = { series: "", query: "", version: "", preview: /** @type {Preview | null} */ (null) };
+const asked = { series: "", query: "", version: "", preview: /** @type {Preview | null} */ (null) };
 
 /**
  * @param {Summary} summary
@@ -114,19 +119,15 @@ export async function showFrame({ series, sequence }, frame) {
   const version = frame !== null && asked.preview ? asked.version : `${sequence}`;
   if (!isHeld && (query !== asked.query || version !== asked.version)) {
     const answer = await get(query);
-    asked = { series, query, version, preview: answer.unavailable ? null : answer };
+    Object.assign(asked, { series, query, version, preview: answer.unavailable ? null : answer });
     byId("no-frame").textContent = answer.unavailable || "";
     byId("no-frame").hidden = !answer.unavailable;
     byId("image").hidden = Boolean(answer.unavailable);
   }
   byId("latest-frame").hidden = frame === null;
   byId("latest-frame").setAttribute("href", addressOf(series));
-  if (!asked.preview) {
-    tile = null;
-    byId("frame-name").textContent = "";
-    return;
-  }
-  await fetchTile(asked.preview).catch((error) => {
+  if (!asked.preview) return forgetTile();
+  return fetchTile(asked.preview).catch((error) => {
     // The daemon forgets a frame once other pages have looked at a few more, so it is asked for again.
     if (error instanceof NotFound === false) throw error;
     asked.query = "";

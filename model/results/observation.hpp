@@ -45,7 +45,8 @@ struct Observation {
 struct Dataset {
   std::vector<Sweep> sweeps;
   Stored<Observation> observations;
-  bool is_left_out{};  // of the merge; it still takes its batch numbers
+  bool is_left_out{};         // of the merge; it still takes its batch numbers
+  bool has_wrong_rotation{};  // the crystal was seen to turn otherwise than its header says
 };
 
 }  // namespace braggd

@@ -20,7 +20,7 @@ Advice ice_warning(std::int64_t frames) {
             {{"frames", 0}}};
   return {
       "ice_rings",
-      fmt::format("Ice rings show on {} of the frames so far. Their spots are kept out of indexing.", frames),
+      fmt::format("Ice rings show on {} of the first frames. Their spots are kept out of indexing.", frames),
       {{"frames", frames}}};
 }
 

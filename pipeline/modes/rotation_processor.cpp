@@ -63,8 +63,10 @@ class RotationProcessor final : public Processor {
     learning_.planner->predict(*learning_.indexer, update.snapshot.ice_background);
     if (const std::optional<CrystalSplit> split = learning_.planner->split(job.last))
       update.advice.push_back(split_warning(split->angle_rad, split->smaller_share));
-    update.release_frames = [this, plan = learning_.planner->release(update.mask_is_rough, job.last),
+    update.release_frames = [this, is_wrong = learning_.has_wrong_rotation,
+                             plan = learning_.planner->release(update.mask_is_rough, job.last),
                              snapshot = std::make_shared<const Snapshot>(update.snapshot)]() mutable {
+      dataset().has_wrong_rotation = is_wrong;
       queue_blocks(std::move(plan), snapshot);
     };
   }
@@ -102,6 +104,7 @@ class RotationProcessor final : public Processor {
     std::unique_ptr<SeriesIndexer> indexer;  // null with no geometry
     std::optional<SweepPlanner> planner;
     SpindleGauge gauge;
+    bool has_wrong_rotation{};
   };
 
   /// Only the live merge touches this.
@@ -120,8 +123,10 @@ class RotationProcessor final : public Processor {
       if (const auto& own = std::get<RotationUpdate>(each.kept); own.lab_a_matrix)
         learning_.gauge.add(own.frame.number, *own.lab_a_matrix, norm(stated));
     }
-    if (const std::optional<Vec3> measured = learning_.gauge.contradiction_of(stated))
-      update.advice.push_back(spindle_warning(stated, *measured));
+    const std::optional<Vec3> measured = learning_.gauge.contradiction_of(stated);
+    if (!measured) return;
+    update.advice.push_back(spindle_warning(stated, *measured));
+    learning_.has_wrong_rotation = true;
   }
 
   void queue_blocks(SweepPlan plan, const std::shared_ptr<const Snapshot>& snapshot) {

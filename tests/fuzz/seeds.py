@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import struct
 import sys
 from pathlib import Path
@@ -12,7 +13,8 @@ from formats import IMGCIF_HEADER, MINI_HEADER, Stream1, Stream2, cbf, chunk, im
 SETTINGS = {
     "cell": "79, 79, 38, 90, 90, 90", "space_group": "P 43 21 2", "mode": "grid", "beam_centre": [1, 2], "distance": 90,
     "grid": [{"columns": 3, "rows": 2, "snake": True, "step_um": 5, "origin_um": [1, 2], "omega": 0, "pair_with": 4}],
-    "wedges": {"frames": 1, "starts_deg": [0, 45]}, "anomalous": True, "target_resolution": 2, "rotation_axis": "0 1 0",
+    "wedges": {"frames": 1, "starts_deg": [0, 45]}, "metadata": {"a": [1]}, "split": 2, "rank_by": "quality",
+    "anomalous": True, "target_resolution": 2, "rotation_axis": "0 1 0",
     "detector_pose": {"origin_mm": [1, 2, 90], "fast": [-1, 0, 0], "slow": [0, -1, 0]}}
 SPOT_LIST = {
     "wavelength": 1, "beam_direction": [0, 0, 1], "rotation": {"axis": [1, 0, 0], "start_deg": 0, "step_deg": 1},
@@ -113,6 +115,9 @@ seeds = {
                  b"cell = [79, 79, 38, 90, 90, 90]\nspace-group = 96\ngrid = '3x2'\nanomalous = true\n"],
     "spot_list": [json.dumps(SPOT_LIST).encode()],
     "crystfel": [CRYSTFEL_STREAM],
+    "crystals": [re.sub(rb"(?s)(Reflections measured.{2500}[^\n]*\n).*", rb"\1End of reflections\n--- End crystal\n",
+                        (Path(__file__).parents[1] / "formats/v1/stills/crystals.stream").read_bytes())],
+    "split": [b"frame,state\n0,dark\n1,light # on\nlight\n"],
     "mtz": [mtz()],
     "xds": xds_files(),
     "nxmx": [random.Random(seed).randbytes(400) for seed in range(50)],

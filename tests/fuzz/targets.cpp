@@ -9,9 +9,12 @@
 
 #include "codec/decode.hpp"
 #include "codec/lz4_block.hpp"
+
 #include "daemon/cli/config_file.hpp"
 #include "ingest/files/cbf.hpp"
+#include "ingest/files/crystfel_crystals.hpp"
 #include "ingest/files/crystfel_peaks.hpp"
+#include "ingest/files/split_file.hpp"
 #include "ingest/files/spot_list.hpp"
 #include "ingest/files/unmerged_mtz.hpp"
 #include "ingest/files/xds_reflections.hpp"
@@ -88,15 +91,22 @@ void fuzz_spot_list(ByteSpan input) { parse_spot_list(input); }
 void fuzz_crystfel(ByteSpan input) {
   parse_crystfel_peaks({reinterpret_cast<const char*>(input.data()), input.size()});
 }
+
+void fuzz_crystals(ByteSpan input) {
+  std::ofstream(scratch_file()) << std::string(input.begin(), input.end());
+  read_crystfel_crystals(scratch_file(), [](const ListedCrystal& /*crystal*/) {});
+}
+
+void fuzz_split(ByteSpan input) { parse_split({reinterpret_cast<const char*>(input.data()), input.size()}); }
 void fuzz_mtz(ByteSpan input) { parse_unmerged_mtz({input.begin(), input.end()}, make_memory_store); }
 void fuzz_xds(ByteSpan input) { parse_xds_reflections(input, make_memory_store); }
 
 const std::map<std::string, void (*)(ByteSpan)>& fuzz_targets() {
   static const std::map<std::string, void (*)(ByteSpan)> all{
-      {"cbf", fuzz_cbf},          {"chunk", fuzz_chunk},       {"mtz", fuzz_mtz},
-      {"nxmx", fuzz_nxmx},        {"settings", fuzz_settings}, {"spot_list", fuzz_spot_list},
-      {"stream1", fuzz_stream1},  {"stream2", fuzz_stream2},   {"xds", fuzz_xds},
-      {"crystfel", fuzz_crystfel}};
+      {"cbf", fuzz_cbf},           {"chunk", fuzz_chunk},       {"mtz", fuzz_mtz},
+      {"nxmx", fuzz_nxmx},         {"settings", fuzz_settings}, {"spot_list", fuzz_spot_list},
+      {"stream1", fuzz_stream1},   {"stream2", fuzz_stream2},   {"xds", fuzz_xds},
+      {"crystfel", fuzz_crystfel}, {"crystals", fuzz_crystals}, {"split", fuzz_split}};
   return all;
 }
 

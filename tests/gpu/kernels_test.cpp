@@ -152,6 +152,23 @@ TEST_CASE("background kernel: the CPU's bins, exactly", "[gpu]") {
   CHECK((test::lane_on("0").background_bins(0) == test::lane_on("cpu").background_bins(0)));
 }
 
+TEST_CASE("radial kernel: the CPU's sums, but for pixels that rounding moves to the next shell", "[gpu]") {
+  NEEDS_A_GPU();
+  const test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
+  const Geometry geometry{.wavelength = 1, .detector = {331, 203, 0.1F, 0.1F, {{15, 9, 40}}}};
+  const RadialShells shells{20, 0.025F, synchrotron_polarisation};
+  for (const std::string& device : test::devices())
+    test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
+  const std::vector<RadialSum> on_gpu = test::lane_on("0").radial_sums(0, geometry, shells);
+  const std::vector<RadialSum> host = test::lane_on("cpu").radial_sums(0, geometry, shells);
+  REQUIRE(on_gpu.size() == host.size());
+  CHECK(host[5].counts > 0);
+  for (std::size_t i = 0; i < host.size(); ++i) {
+    CHECK(on_gpu[i].counts == Approx(host[i].counts).epsilon(0.005));
+    CHECK(on_gpu[i].weight == Approx(host[i].weight).epsilon(0.005));
+  }
+}
+
 Mat3 searched_axes() { return rotation(unit({1, 2, 3}), 1) * axes_of({50, 60, 70, 90, 100, 90}); }
 
 std::vector<Vec3> lattice_points() {

@@ -137,3 +137,37 @@ tests:
         exp_alerts:
           - exp_labels: {instance: ill, severity: warning}
             exp_annotations: {summary: "No stream is connected. Check the detector, the relay and the source's port."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_verdicts_total{instance="well",verdict="unusable"}', values: 0+1x20}
+      - {series: 'braggd_verdicts_total{instance="well",verdict="good"}', values: 0+1x20}
+      - {series: 'braggd_verdicts_total{instance="ill",verdict="unusable"}', values: 0+1x20}
+      - {series: 'braggd_verdicts_total{instance="ill",verdict="good"}', values: 4x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdManyUnusable
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: warning}
+            exp_annotations: {summary: "Ten series in a row are unusable. Check the beam, the shutter and the geometry."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_verdicts_total{instance="well",verdict="doubtful"}', values: 0+1x20}
+      - {series: 'braggd_verdicts_total{instance="well",verdict="good"}', values: 0+1x20}
+      - {series: 'braggd_verdicts_total{instance="ill",verdict="doubtful"}', values: 0+1x20}
+      - {series: 'braggd_verdicts_total{instance="ill",verdict="good"}', values: 4x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdManyDoubtful
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: warning}
+            exp_annotations: {summary: "For an hour, series have been doubtful and none good. Read their warnings."}
+  - interval: 1m
+    input_series:
+      - {series: 'braggd_on_end_total{instance="well",result="ok"}', values: 0+1x20}
+      - {series: 'braggd_on_end_total{instance="ill",result="timeout"}', values: 0+1x20}
+    alert_rule_test:
+      - eval_time: 18m
+        alertname: BraggdOnEndFails
+        exp_alerts:
+          - exp_labels: {instance: ill, severity: warning}
+            exp_annotations: {summary: "The --on-end program failed, hung or was not run. The log says why."}

@@ -40,21 +40,32 @@ class Daemon:
 
     def __init__(self, folder):
         self.source, self.results = f"ipc://{folder}/in", f"ipc://{folder}/out"
-        log = folder / "log"
         self.folder, self.processes = folder, []
+        self.serve()
+
+    def serve(self, *options):
+        log = self.folder / "log"
         self.process = self.start(
-            BRAGGD, "serve", "--source", self.source, "--publish", self.results, "--http", "127.0.0.1:0",
-            "--output", folder, "--allow-folder", folder, stderr=log.open("w"))
+            BRAGGD, "serve", "--source", self.source, "--publish", self.results, "--output", self.folder,
+            "--allow-folder", self.folder, "--http", getattr(self, "url", "//127.0.0.1:0").split("//")[1], *options,
+            stderr=log.open("w"))
         self.url = wait_for(lambda: re.search(r"(http://\S+)/", log.read_text()))[1]
+
+    def restart(self, *options, kill=False):
+        """The new daemon has the same addresses."""
+        self.process.kill() if kill else self.process.terminate()
+        self.process.wait(60)
+        self.serve(*options)
 
     def start(self, *command, **options):
         self.processes.append(subprocess.Popen(command, env=os.environ | {"BRAGGD_TOKEN": TOKEN}, **options))
         return self.processes[-1]
 
-    def request(self, path, body=None, **headers):
+    def request(self, path, body=None, method=None, **headers):
         """Returns the status, the content type and the bytes."""
         request = urllib.request.Request(
-            self.url + path, body, {"Authorization": f"Bearer {TOKEN}"} | headers, method="PUT" if body else "GET")
+            self.url + path, body, {"Authorization": f"Bearer {TOKEN}"} | headers,
+            method=method or ("PUT" if body else "GET"))
         try:
             reply = urllib.request.urlopen(request, timeout=60)
         except urllib.error.HTTPError as error:

@@ -129,3 +129,16 @@ OMEGA 90 0 0 PHI 5 0.25 0 ARM 30 0 0 Z 0 0 100
 loop_ _array_structure_list.precedence _array_structure_list.axis_set_id 1 X 2 Y
 loop_ _array_structure_list_axis.axis_set_id _array_structure_list_axis.axis_id
 _array_structure_list_axis.displacement_increment X X 0.1 Y Y 0.1"""
+
+
+def unchunk(packed, dtype):
+    """The flat pixels of a bitshuffle-LZ4 chunk."""
+    (size, block_bytes), at, data = struct.unpack_from(">QI", packed), 12, b""
+    width = np.dtype(dtype).itemsize
+    while (wanted := min(block_bytes, size - size % (8 * width) - len(data))) > 0:
+        length, = struct.unpack_from(">I", packed, at)
+        block = np.frombuffer(lz4.block.decompress(packed[at + 4:at + 4 + length], wanted), "u1")
+        bits = np.unpackbits(block.reshape(8 * width, -1), axis=1, bitorder="little")
+        data += np.packbits(bits.T, axis=1, bitorder="little").tobytes()
+        at += 4 + length
+    return np.frombuffer(data + packed[at:], dtype)

@@ -18,9 +18,10 @@ def test_every_documented_reply_is_what_the_server_gives(daemon):
     unseen.remove(("/healthz", "503"))  # test_forwarding.py sees that
 
     def check(path, status, query="", body=None, headers={}, **names):
-        got, content_type, content = daemon.request(path.format(**names) + query, body, **headers)
+        method = "delete" if "groups" in path else "put" if body else "get"
+        got, content_type, content = daemon.request(path.format(**names) + query, body, method.upper(), **headers)
         assert got == status, (path, content)
-        described = document["paths"][path]["put" if body else "get"]["responses"][str(status)]
+        described = document["paths"][path][method]["responses"][str(status)]
         described = document["components"]["responses"][str(status)] if "$ref" in described else described
         schema = described["content"][content_type]["schema"]
         if content_type == "application/json":
@@ -30,14 +31,14 @@ def test_every_documented_reply_is_what_the_server_gives(daemon):
 
     check("/api/v1/preview", 200)
     grid = daemon.collect(daemon.grid, grid="8x5")["series"]
-    rotation = daemon.collect(daemon.rotation)["series"]
+    rotation = daemon.collect(daemon.rotation, group="a b/c")["series"]
     for path in [path for path, item in document["paths"].items() if "get" in item and "events" not in path]:
         for series in (grid, rotation):
-            check(path, 200, id=series, preview=daemon.api("preview")["id"])
+            check(path, 200, id=series, preview=daemon.api("preview")["id"], name="results.h5")
         if "{" in path:
-            check(path, 404, id="none", preview=999)
+            check(path, 404, id="none", preview=999, name="results.h5")
     for path, query in [("series/{id}/frames", "?from=x"), ("series/{id}/chart", "?points=0"), ("preview", "?hit=2"),
-                        ("preview/{preview}/pixels", "?width=30000")]:
+                        ("preview/{preview}/pixels", "?width=30000"), ("series/{id}/preview", "?frame=-1")]:
         check(f"/api/v1/{path}", 400, query, id=grid, preview=1)
     assert len(check("/api/v1/preview/{preview}/pixels", 200, "?x=5&width=9&height=4&bin=2", preview=1)) == 2 * 5 * 2
 
@@ -48,6 +49,11 @@ def test_every_documented_reply_is_what_the_server_gives(daemon):
         check(path, 403, body=b"{}", headers={"Origin": "http://elsewhere.example"}, id=grid)
         check(path, 403, body=b"{}", headers={"Origin": "http://rebound.example", "Host": "rebound.example"}, id=grid)
         check(path, 413, body=b" " * 70000, id=grid)
+    group = "/api/v1/groups/{name}"
+    check(group, 401, headers={"Authorization": ""}, name="a%20b%2Fc")
+    check(group, 403, headers={"Origin": "http://elsewhere.example"}, name="a%20b%2Fc")
+    check(group, 200, name="a%20b%2Fc")
+    check(group, 404, name="a%20b%2Fc")
     check(settings, 404, body=b"{}", id="none")
     check(settings, 409, body=b"{}", id=grid)
     taken = check("/api/v1/next-series", 200, body=b'{"gird": 1}', headers={"Origin": daemon.url})

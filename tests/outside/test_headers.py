@@ -198,7 +198,8 @@ def test_the_axis_that_turns_may_have_any_name(send):
 def test_a_detector_that_does_not_face_the_beam_is_placed_or_refused(send):
     arm = {"two_theta": {"start": 20, "increment": 0}}
     for summary in send(start2, goniometer=arm), send(start1, two_theta_start=20):
-        assert summary["geometry"] is None and "two-theta of 20°" in summary["said"]["no_geometry"]
+        # The arm turns about the rotation axis, -x, and so lifts the detector by 100 mm × tan 20°.
+        assert summary["geometry"]["beam_centre_px"] == pytest.approx([30, 20 + 36.397 / 0.075], abs=0.1)
     pose = {"origin_mm": [2, 1, 100], "fast": [-1, 0, 0], "slow": [0, -1, 0]}
     assert send(start2, goniometer=arm, user_data={"braggd": {"detector_pose": pose}})["geometry"]
     turned = send(start1, detector_orientation=[0, -1, 0, 1, 0, 0])["settings"]

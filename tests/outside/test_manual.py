@@ -60,9 +60,9 @@ def test_the_help_has_an_example_of_its_own_options(command):
 
 
 def test_the_reference_and_the_schema_list_exactly_the_routes():
-    source = (ROOT / "daemon/http/api.cpp").read_text()
-    routes = {(method.upper(), path) for method, path in re.findall(r'\b(get|put)\("(/[^"]*)"', source)}
-    assert ("GET", "/metrics") in routes and in_first_column(r"`(GET|PUT) ([^`?]+)", page("http")) == routes
+    source = "".join(path.read_text() for path in ROOT.glob("daemon/http/*.cpp")).replace(".remove(", ".delete(")
+    routes = {(method.upper(), path) for method, path in re.findall(r'\b(get|put|delete)\(\s*"(/[^"]*)"', source)}
+    assert ("GET", "/metrics") in routes and in_first_column(r"`(GET|PUT|DELETE) ([^`?]+)", page("http")) == routes
     paths = json.loads((ROOT / "daemon/web/openapi.json").read_text())["paths"]
     described = {(method.upper(), path) for path in paths for method in paths[path] if method != "parameters"}
     assert described == routes - {("GET", "/web/{file}")}

@@ -1,14 +1,17 @@
 """With SCREENSHOTS set to a folder, it also saves each view there."""
 
+import base64
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 
-from conftest import needs, wait_for
-from test_finishing import FRAMES, PROTEIN, SELENIUM, write_pdb
+from conftest import ROOT, needs, wait_for
+from test_finishing import FRAMES, PROTEIN, SELENIUM, run, write_pdb
 
 pytestmark = needs("/usr/bin/chromedriver")
 HOSTILE_TAG = '<img src=x onerror="document.title=1">'
@@ -37,25 +40,36 @@ class Page:
 
     def save(self, name):
         if folder := os.environ.get("SCREENSHOTS"):
-            self.browser.save_screenshot(f"{folder}/{name}.png")
+            whole = {"x": 0, "y": 0, "scale": 1, "width": self.value("html", "scrollWidth"),
+                     "height": self.value("html", "scrollHeight")}
+            shot = self.browser.execute_cdp_cmd("Page.captureScreenshot", {"clip": whole, "captureBeyondViewport": True})
+            Path(folder, f"{name}.png").write_bytes(base64.b64decode(shot["data"]))
+
+    def click_at(self, selector, across, down):
+        """The place is in shares of the element's width and height."""
+        self.value(selector, "scrollIntoView({block: 'center'})")
+        x, y = (self.value(selector, size) * (share - 0.5) for size, share in [("offsetWidth", across), ("offsetHeight", down)])
+        ActionChains(self.browser).move_to_element_with_offset(self.find(selector), x, y).click().perform()
 
 
 @pytest.fixture
-def page(daemon):
+def page(daemon, tmp_path):
     options = webdriver.ChromeOptions()
     for argument in ["--headless", "--disable-background-networking", "--disable-component-update",
                      "--disable-dev-shm-usage", "--window-size=1500,1200"] + ["--no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(argument)
+    options.add_experimental_option("prefs", {"download.default_directory": str(tmp_path)})
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as browser:
         browser.get(daemon.url)
         yield Page(browser)
-        assert browser.get_log("browser") == []
+        # The browser itself logs the replies that ask for a token, and the requests to a daemon that is restarting.
+        assert [each for each in browser.get_log("browser") if each["source"] != "network"] == []
 
 
 def test_the_page_follows_three_kinds_of_series(daemon, page):
     page.shows("#title", "Waiting")
-    page.shows("#load", "frames/s")
+    page.shows("#load", "no detector is connected")
     page.save("empty")
 
     daemon.collect(daemon.grid, grid="8x5", tag=HOSTILE_TAG)
@@ -88,19 +102,17 @@ def test_the_page_follows_three_kinds_of_series(daemon, page):
     ActionChains(page.browser).double_click(page.find("#plot-spots .plot")).perform()
     page.shows("#chart-note", "drag to zoom")
 
-    page.find("#pause").click()
     daemon.collect(daemon.serial)
     page.shows("#state", "stills, finished")
     page.shows("#cells", "c: median 37.9")
     page.shows("#shells", "Rsplit")
     wait_for(lambda: page.is_visible("#plot-hit_rate"))
-    page.shows("#frame-name", "79 of")
-    page.find("#pause").click()
     page.shows("#frame-name", daemon.api("series")[0]["series"])
     page.save("serial")
 
-    page.find("#series tbody tr:last-child button").click()
+    page.find("#series tbody tr:last-child a").click()
     page.shows("#state", "grid")
+    page.shows("#frame-name", daemon.api("series")[-1]["series"])
     page.find("#follow").click()
     page.shows("#state", "stills")
 
@@ -116,3 +128,61 @@ def test_the_page_shows_the_first_map_of_a_model_that_the_series_names(daemon, p
     page.shows("#difference-peaks", "from A/UNK")
     wait_for(lambda: page.value("#density img", "naturalWidth"))
     page.save("map")
+
+
+def test_yesterdays_results_on_a_wide_and_a_narrow_screen(daemon, page, tmp_path):
+    run("simulate", *daemon.grid, "--output", daemon.folder / "frames")
+    scan = {"columns": 8, "rows": 5, "step_um": 20, "origin_um": [100, 0]}
+    grid = daemon.collect(daemon.grid, grid=scan, tag="the grid", image_file="frames/master.h5")["series"]
+    wedge = [*daemon.rotation[2:], "--frames", "10", "--background", "0.05"]
+    daemon.collect(wedge, group="cubes")
+    rotation = daemon.collect([*wedge, "--mount", "1"], group="cubes", strategy=True, tag="the second wedge")
+    for number in range(21):
+        shutil.copytree(ROOT / "tests/formats/v1/stills", daemon.folder / f"20200101-000000-{number:08x}")
+    daemon.restart("--read-token", "r3ad")
+
+    for width in 1400, 390:
+        page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                     {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False})
+        page.browser.execute_script("sessionStorage.clear()")
+        page.browser.get("about:blank")
+        page.browser.get(f"{daemon.url}/#series={grid}")
+        page.shows("#sign-in", "need a token")
+        page.find("#token").send_keys("wrong\n")
+        page.shows("#sign-in", "is wrong")
+        assert "the grid" not in page.value("body", "textContent")
+        page.save(f"token-{width}")
+        page.find("#token").send_keys("r3ad\n")
+
+        page.shows("#title", "the grid")
+        page.shows("#crystals", "single")
+        page.shows("#grids", "in µm")
+        page.click_at("#grids canvas", 0.28, 0.4)
+        page.shows("#frame-name", f"9 of {grid}")
+        assert page.browser.current_url.endswith(f"#series={grid}&frame=9") and page.is_visible("#plot-radial")
+        page.save(f"grid-{width}")
+
+        page.shows("#list-note", "1 to 20 of 24")
+        page.find("#older").click()
+        page.shows("#list-note", "21 to 24 of 24")
+        page.find("#series tbody tr:last-child a").click()
+        page.shows("#state", "stills, finished")
+        page.shows("#cells", "median")
+        page.save(f"old-{width}")
+        page.find("#search").send_keys("SECOND wedge")
+        page.shows("#list-note", "1 to 1 of 1")
+        page.find("#series a").click()
+        page.shows("#members-note", "2 of 2 merged in the group cubes")
+        page.shows("#strategy", "Turn by")
+        assert page.browser.current_url.endswith(rotation["series"])
+        wait_for(lambda: page.is_visible("#plot-r_merge"))
+        page.click_at("#plot-spots .plot", 0.97, 0.4)
+        page.shows("#no-frame", "Frame 9 is not in memory")
+        assert not page.is_visible("#frame") and page.value("html", "scrollWidth") <= width
+        assert page.value("#judgement", "offsetTop") < page.value("#figures", "offsetTop") < 300
+        page.save(f"group-{width}")
+
+        page.find("#files a[download='final.mtz']").click()
+        wanted = Path(rotation["folder"], "final.mtz").read_bytes()
+        wait_for(lambda: (tmp_path / "final.mtz").exists() and (tmp_path / "final.mtz").read_bytes() == wanted)
+        (tmp_path / "final.mtz").unlink()

@@ -53,6 +53,49 @@ TEST_CASE("a weak crystal is found beside a strong one, a shoulder is none, and 
   CHECK(crystals[1].centre_of_mass[0] == 10);
 }
 
+std::vector<GridCrystal> crystals_among(std::vector<Lump> lumps, const Grid& grid, bool by_quality) {
+  const Recipe recipe{.frames = grid.boxes(),
+                      .resolution = 2.2F,
+                      .grids = {grid},
+                      .lumps = std::move(lumps),
+                      .background = 0.05F};
+  return test::process(test::simulate(recipe), "cpu", {.grid = Grids{grid}, .ranks_by_quality = by_quality})
+      .said("centre_here")
+      .crystals.value();
+}
+
+TEST_CASE("by quality, a small good crystal comes before a large poor one and a cluster") {
+  const bool by_quality = GENERATE(false, true);
+  const Lump large_poor{.centre = {3, 2.5F, 0}, .radius = 4.5F, .b_factor = 60};
+  const Lump small_good{.centre = {9.5F, 1.5F, 0}, .radius = 1.1F};
+  const Lump grain{.centre = {12.5F, 3.5F, 0}, .radius = 1.2F};
+  const std::vector<GridCrystal> found =
+      crystals_among({large_poor, small_good, grain, grain, grain},
+                     {.columns = 14, .rows = 5, .step_um = {10, -20}}, by_quality);
+  REQUIRE(found.size() == 3);
+  const auto in_column = [&](int column) {
+    return *std::ranges::min_element(
+        found, {}, [&](const GridCrystal& each) { return std::abs(each.max_voxel[0] - column); });
+  };
+  const GridCrystal poor = in_column(3), good = in_column(9), cluster = in_column(12);
+  CHECK(found.front().max_voxel == (by_quality ? good : poor).max_voxel);
+  CHECK((poor.is_single == true && good.is_single == true && cluster.is_single == false));
+  CHECK(poor.resolution.value() > good.resolution.value() + 0.5);
+  CHECK(good.size_um == std::vector<double>{10, 20});
+  CHECK(test::has_edges(good.lattice.value().cell, {79.1, 79.1, 37.9}, 0.01));
+}
+
+TEST_CASE("crystals that touch are told apart by their orientations") {
+  const std::vector<GridCrystal> found =
+      crystals_among({{.centre = {2, 1.5F, 0}, .radius = 2}, {.centre = {5, 1.5F, 0}, .radius = 2}},
+                     {.columns = 7, .rows = 3}, /*by_quality=*/false);
+  REQUIRE(found.size() == 2);
+  const auto [left, right] = std::minmax(found[0].centre_of_mass[0], found[1].centre_of_mass[0]);
+  CHECK(left == Approx(2).margin(0.4));
+  CHECK(right == Approx(5).margin(0.4));
+  CHECK((found[0].is_single == true && found[1].is_single == true));
+}
+
 TEST_CASE("an empty grid has no crystal, unless too little of it was seen") {
   CHECK(decision_on(R"("4x1")", {1, 9, 0, 2}).code == "no_crystal");
   CHECK(decision_on(R"("4x1")", {1, -1, 0, 2}).code == "inconclusive");
