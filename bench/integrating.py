@@ -67,8 +67,8 @@ def compare_profiles(folder: Path, tilts: tuple[float, float, float]) -> None:
 
 with tempfile.TemporaryDirectory() as temporary:
     root = Path(temporary)
-    braggd("simulate", "--frames", 90, "--oscillation", 0.5, "--counts", 300, "--background", 0.05, "--resolution", EDGE,
-           "--output", root / "counted")
+    braggd("simulate", "--frames", 90, "--oscillation", 0.5, "--counts", 300, "--background", 0.05,
+           "--resolution", EDGE, "--output", root / "counted")
     braggd("process", root / "counted/master.h5", "--space-group", "P43212", "--output", root)
     print_bias("counting", root / "counted", root)
     for dtype in "i2", "i4", "f4":

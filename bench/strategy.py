@@ -73,8 +73,8 @@ for seed, (group, cell) in enumerate(CRYSTALS, 1):
         root = Path(temporary)
         recipe: list[object] = ["--cell", cell, "--space-group", group, "--seed", seed, "--background", 0.1]
         shots = [simulate(recipe, root / f"shot{start}", start, 2) for start in (0, 45, 90)]
-        told, untold = (json.loads(braggd("strategy", *shots, "--target-resolution", 2.5, *options))
-                        for options in (["--space-group", group], []))
+        told, untold = (json.loads(braggd("strategy", *shots, "--target-resolution", 2.5, *options.split(",")))
+                        for options in (f"--space-group,{group}", "--target-completeness,0.95"))
         found = collect(recipe, group, told, root / "told")
         print(f"{group:11} {told['range_deg']:5} {shortest_range(root / 'told', group, told['resolution']):8.1f} "
               f"{told['completeness']:8.1%} {found:9.1%} | {untold['laue_group']:>23} {untold['range_deg']:5} "

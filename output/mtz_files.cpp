@@ -318,6 +318,7 @@ void write_difference_mtz(const FinishedData& data, const DifferenceMap& map, co
 void write_unmerged_mtz(const MergedData& data, const std::filesystem::path& path) {
   gemmi::Mtz mtz = empty_mtz(data.report.space_group, data.report.cell, data.wavelength, unmerged_columns);
   mtz.sort_order = {1, 2, 3, 4, 5};
+  if (data.has_wrong_rotation) mtz.history = {wrong_rotation_remark};
   add_batches(data, mtz);
   write_whole(path, [&](std::ofstream& file) {
     write_opening(data.observations.count * std::ssize(mtz.columns), file);

@@ -7,6 +7,7 @@ install(FILES packaging/completion.bash DESTINATION share/bash-completion/comple
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME braggd.conf)
 install(FILES metrics/alerts.yml metrics/dashboard.json DESTINATION share/braggd)
 install(DIRECTORY examples DESTINATION share/braggd USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY python DESTINATION share/braggd PATTERN __pycache__ EXCLUDE)
 install(FILES README.md DESTINATION share/doc/braggd)
 install(DIRECTORY docs DESTINATION share/doc/braggd)
 install(FILES LICENSE NOTICE environment.yml DESTINATION share/doc/braggd)

@@ -138,6 +138,8 @@ MergedData merge_datasets(std::span<const Dataset> offered, const MergeOptions& 
   MergedData data = std::move(merger).finish([](Miller) { return true; });
   data.observations = std::move(observations);
   data.report.members = members;
+  data.has_wrong_rotation = std::ranges::all_of(
+      datasets, [](const Dataset& each) { return each.is_left_out || each.has_wrong_rotation; });
   const std::int64_t possible_in_sample =
       std::llround(static_cast<double>(data.report.coverage.possible) * sample.share());
   // Looks back for the frame at which the targets were first met.

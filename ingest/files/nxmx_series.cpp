@@ -91,6 +91,8 @@ class NxmxSeries final : public StoredSeries {
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
     Frame frame = stack.image(number - first);
     frame.number = number;
+    if (frame.format.negatives != Negatives::none && !why_negatives_unknown_.empty())
+      throw InputError(why_negatives_unknown_);
     if (frame.format.negatives == Negatives::flags && has_noise_) frame.format.negatives = Negatives::noise;
     return frame;
   } catch (const H5::Exception& error) {
@@ -114,7 +116,7 @@ class NxmxSeries final : public StoredSeries {
   }
 
   /// Judges by the last image, so that the result does not depend on which frame is read first.
-  void look_at_pixels() {
+  void look_at_pixels() try {
     header_.has_float_pixels = stacks_.begin()->second.has_floats();
     try {
       const Frame image = frame(recorded_ - 1);
@@ -123,6 +125,8 @@ class NxmxSeries final : public StoredSeries {
       has_noise_ = negatives_are_noise(
           entry_, {.format = {.pixel_bytes = stacks_.begin()->second.pixel_bytes()}, .fault = "unread"});
     }
+  } catch (const H5::Exception& error) {
+    why_negatives_unknown_ = "HDF5 cannot read what negative pixels mean: " + error.getDetailMsg();
   }
 
   /// Masks the pixels that a virtual dataset leaves unmapped. They read as all ones, which outside the
@@ -136,7 +140,8 @@ class NxmxSeries final : public StoredSeries {
   mutable std::mutex mutex_;
   bool has_noise_{};  // negative pixels are noise, and not flags
   bool states_count_{};
-  std::string why_absent_;  // why the last data files cannot be opened; empty if they can
+  std::string why_absent_;             // why the last data files cannot be opened; empty if they can
+  std::string why_negatives_unknown_;  // empty if it is known what they mean
   H5::Group entry_;
   SeriesHeader header_;
   std::map<std::int64_t, hdf5::ImageStack> stacks_;  // by their first frame

@@ -226,7 +226,9 @@ UnmergedFile parse_unmerged_mtz(std::vector<std::uint8_t> bytes, const MakeStore
   gemmi::MemoryStream stream(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   mtz.read_stream(stream, /*with_data=*/true);
   bytes = std::vector<std::uint8_t>();  // frees the file's memory, now that gemmi has a copy
-  return unmerged_from(mtz, make_store);
+  UnmergedFile file = unmerged_from(mtz, make_store);
+  file.dataset.has_wrong_rotation = std::ranges::count(mtz.history, wrong_rotation_remark) > 0;
+  return file;
 } catch (const std::system_error&) {
   throw;
 } catch (const std::exception& error) {

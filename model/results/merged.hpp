@@ -157,6 +157,7 @@ struct MergedData {
   std::vector<MergedReflection> reflections;  // by index, in the asymmetric unit
   /// Scaled, without outliers; on the merged axes, but not mapped to the asymmetric unit.
   Stored<Observation> observations;
+  bool has_wrong_rotation{};  // as in Dataset, for all the merged datasets
 
   /// The scales of one dataset's frames, from `first_frame` to the end of its last sweep. A frame that is in
   /// no sweep has a scale of 0.

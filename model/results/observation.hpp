@@ -41,6 +41,9 @@ struct Observation {
   float intensity_per_count{};  // the intensity that one count gives; 0 if `sigma` is not from counting alone
 };
 
+/// The line in an unmerged MTZ file's history that stands for `Dataset::has_wrong_rotation`.
+constexpr const char* wrong_rotation_remark = "braggd: the crystal did not turn as its header says";
+
 /// The observations of one series, or of one file.
 struct Dataset {
   std::vector<Sweep> sweeps;

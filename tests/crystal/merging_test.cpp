@@ -116,6 +116,22 @@ TEST_CASE("scales and B factors are recovered, outliers go, and sigmas are hones
   for (const double deviation : test::deviations_by_tenth(merged)) CHECK(deviation == Approx(1).margin(0.1));
 }
 
+TEST_CASE("a member with errors that its sigmas omit is left out, although it is of the same structure") {
+  Recipe recipe = sweep_of("P43212", {79, 79, 38, 90, 90, 90});
+  recipe.frames = 20;
+  std::vector<Dataset> datasets;
+  for (; recipe.mount < 6; ++recipe.mount) datasets.push_back(test::measure(test::simulate(recipe)));
+  const Stored<Observation>& spoilt = datasets[2].observations;
+  std::vector<Observation> observations = spoilt.read(0, spoilt.count);
+  std::mt19937 random(1);
+  for (Observation& each : observations) each.intensity *= std::normal_distribution<float>(1, 0.3F)(random);
+  spoilt.write(0, observations);
+  const std::vector<MemberReport> members = test::merge(datasets).report.members;
+  CHECK(std::ranges::count_if(members, &MemberReport::is_left_out) == 1);
+  CHECK(members.at(2).is_left_out());
+  CHECK(members[2].cc.value() > 0.86);  // which alone would keep it in the cluster
+}
+
 TEST_CASE("measurements that do not fit in memory are all merged") {
   const std::array datasets{test::measure(test::simulate(sweep_of("P21", {53, 37, 44, 90, 106, 90})))};
   const MergedData whole = test::merge(datasets);

@@ -15,16 +15,20 @@ def free_port():
 class Slurm:
     def __init__(self, folder):
         self.folder, self.processes = folder, []
-        self.environment = os.environ | {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": os.environ["PATH"] + ":/usr/sbin"}
+        self.environment = os.environ | {"SLURM_CONF": str(folder / "slurm.conf"),
+                                         "PATH": os.environ["PATH"] + ":/usr/sbin"}
         user = getpass.getuser()
         (folder / "slurm.conf").write_text("\n".join([
             "ClusterName=test", f"SlurmctldHost={socket.gethostname().split('.')[0]}(127.0.0.1)",
-            f"SlurmctldPort={free_port()}", f"SlurmUser={user}", f"SlurmdUser={user}", f"AuthInfo=socket={folder}/munge",
+            f"SlurmctldPort={free_port()}", f"SlurmUser={user}", f"SlurmdUser={user}",
+            f"AuthInfo=socket={folder}/munge",
             "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny", f"StateSaveLocation={folder}",
-            f"SlurmctldPidFile={folder}/controller.pid", f"SlurmdPidFile={folder}/%n.pid", f"SlurmdSpoolDir={folder}/%n",
+            f"SlurmctldPidFile={folder}/controller.pid", f"SlurmdPidFile={folder}/%n.pid",
+            f"SlurmdSpoolDir={folder}/%n",
             "ProctrackType=proctrack/linuxproc", "TaskPlugin=task/none", "MpiDefault=none", "MailProg=/bin/true",
             "SlurmdParameters=config_overrides", "SchedulerParameters=batch_sched_delay=0,sched_interval=1",
-            *[f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 Port={free_port()} CPUs=1" for node in ("n1", "n2")],
+            *[f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 Port={free_port()} CPUs=1"
+              for node in ("n1", "n2")],
             "PartitionName=all Nodes=ALL Default=YES State=UP", ""]))
         (folder / "key").write_bytes(os.urandom(128))
         (folder / "key").chmod(0o600)
@@ -41,7 +45,8 @@ class Slurm:
             self.processes.append(subprocess.Popen(command, env=self.environment, stdout=log, stderr=log))
 
     def run(self, *command):
-        return subprocess.run([*map(str, command)], env=self.environment, capture_output=True, text=True, check=True).stdout
+        return subprocess.run([*map(str, command)], env=self.environment, capture_output=True, text=True,
+                              check=True).stdout
 
     def wait_until_idle(self):
         wait_for(lambda: self.run("sinfo", "-h", "-o", "%D %t") == "2 idle\n" and not self.run("squeue", "-h"), 900)

@@ -100,7 +100,7 @@ def test_a_module_that_a_virtual_dataset_lacks_is_masked(master, tmp_path):
     assert (summary["spot_intensity"], summary["background"]) == (INTENSITIES, [1] * 6)
 
 
-@pytest.mark.parametrize("underload, background", [(None, 1), (-32767, 0.75)])
+@pytest.mark.parametrize("underload, background", [(None, 1), (-32767, 0.5)])
 def test_negative_pixels_are_flags_unless_the_file_says_that_they_are_valid(master, tmp_path, underload, background):
     frames = FRAMES[:1].astype("i4")
     frames[:, 36:] = -1

@@ -34,10 +34,10 @@ def wedges(tmp_path_factory):
     """Results folders by name. Another seed is another structure in the same cell."""
     folder = tmp_path_factory.mktemp("wedges")
     recipes = {"a": "", "b": "", "c": "", "d": "", "weak": "--counts 150", "other1": "--seed 2", "other2": "--seed 2",
-               "slow": "", "fast": "", "long": "--wavelength 1.3"}
+               "slow": "",  "long": "--wavelength 1.3"}
     for mount, (name, recipe) in enumerate(recipes.items()):
         run("simulate", *WEDGE, "--frames", 10, "--mount", mount, *recipe.split(), "--output", folder / "frames" / name)
-        wrong = {"slow": ["--oscillation", 0.5], "fast": ["--oscillation", 1.5]}.get(name, [])
+        wrong = ["--oscillation", 0.5] if name == "slow" else []
         summary_of("process", folder / "frames" / name / "master.h5", folder / name, *wrong)
     return lambda names: [folder / name for name in names.split()]
 
@@ -50,11 +50,9 @@ def test_exactly_the_members_that_harm_the_merge_are_left_out(wedges, tmp_path):
     assert other["cc"] < 0.3 and other["delta_cc_half"] < -0.05 and sound["cc"] > 0.9
 
 
-def test_a_member_that_lowers_cc_half_is_found_from_its_intensities_alone(wedges, tmp_path):
-    """An unmerged file does not carry its series' warnings."""
-    files = [each / "unmerged.mtz" for each in wedges("a b c d weak fast")]
-    members = merged(files, tmp_path)["merging"]["members"]
-    assert [each["left_out"] for each in members] == [False] * 5 + [True] and members[-1]["delta_cc_half"] < 0
+def test_a_wrong_rotation_is_known_from_an_unmerged_file_too(wedges, tmp_path):
+    members = merged([each / "unmerged.mtz" for each in wedges("slow a")], tmp_path)["merging"]["members"]
+    assert [each["reason"] for each in members] == ["its crystal does not turn as its header says", None]
 
 
 def test_another_cluster_or_everything_is_merged_on_request(wedges, tmp_path):
@@ -118,7 +116,8 @@ def test_files_are_followed_until_they_stop_growing(wedges, tmp_path, swmr):
                                  "--output", tmp_path / "results"])
     frames = np.ones((2, 1062, 1028), "u2")
     with h5py.File(tmp_path / "growing.h5", "w", libver="latest") as growing:
-        stack = growing.create_dataset("data", (0, 1062, 1028), "u2", chunks=(1, 1062, 1028), maxshape=(None, 1062, 1028))
+        stack = growing.create_dataset("data", (0, 1062, 1028), "u2", chunks=(1, 1062, 1028),
+                                       maxshape=(None, 1062, 1028))
         growing.swmr_mode = True
         if swmr:
             (tmp_path / "data_000001.h5").symlink_to("growing.h5")

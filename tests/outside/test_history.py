@@ -12,7 +12,8 @@ from beamline import get, metric
 from conftest import ROOT, wait_for
 from test_finishing import run, summary_of
 
-SHORT = "--frames 12 --oscillation 2 --resolution 3 --cell 62,62,62,90,90,90 --space-group P432 --background 0.05".split()
+SHORT = ("--frames 12 --oscillation 2 --resolution 3 --cell 62,62,62,90,90,90 --space-group P432 "
+         "--background 0.05").split()
 
 
 def api(process, path):
@@ -38,7 +39,8 @@ def test_a_series_is_the_same_after_a_restart(daemon):
     assert [each["series"] for each in daemon.api("series?search=lysozyme%201+P432")] == [rotation["series"]]
 
     folder = daemon.folder / "visit/one"
-    assert daemon.request(f"/api/v1/series/{rotation['series']}/files/final.mtz")[2] == (folder / "final.mtz").read_bytes()
+    fetched = daemon.request(f"/api/v1/series/{rotation['series']}/files/final.mtz")[2]
+    assert fetched == (folder / "final.mtz").read_bytes()
     with h5py.File(folder / "results.h5") as results:
         assert json.loads(results["entry/metadata"][()]) == rotation["metadata"] == metadata
     assert json.loads(ElementTree.parse(folder / "ispyb.xml").find(".//metadata").text) == metadata
@@ -47,7 +49,8 @@ def test_a_series_is_the_same_after_a_restart(daemon):
 def test_every_kind_of_folder_is_listed_in_pages(beamline, tmp_path):
     shutil.copytree(ROOT / "tests/formats/v1/rotation", tmp_path / "old/rotation")
     shutil.copytree(ROOT / "tests/formats/v1/rotation", tmp_path / "old/the same again")
-    shutil.copytree(ROOT / "tests/formats/v1/stills", tmp_path / "killed", ignore=shutil.ignore_patterns("summary.json"))
+    shutil.copytree(ROOT / "tests/formats/v1/stills", tmp_path / "killed",
+                    ignore=shutil.ignore_patterns("summary.json"))
     summary_of("merge", tmp_path / "old/rotation", tmp_path / "merged")
     for number, text in enumerate(["{", "[]", '{"frames": 3, "tag": 4, "start_time": 5}', *["{}"] * 250]):
         (folder := tmp_path / f"20200101-000000-{number:08x}").mkdir()
@@ -105,20 +108,23 @@ def test_a_read_token_guards_every_result(daemon):
              if "get" in item]
     assert [path for path in paths if daemon.request(path, Authorization="Bearer r3a")[0] != 401] == [
         "/", "/healthz", "/api/v1/openapi.json"]
-    assert daemon.request("/api/v1/series", Authorization="Bearer r3ad")[0] == daemon.request("/api/v1/series")[0] == 200
+    assert daemon.request("/api/v1/series", Authorization="Bearer r3ad")[0] == 200
+    assert daemon.request("/api/v1/series")[0] == 200
     assert daemon.request("/api/v1/next-series", b"{}", Authorization="Bearer r3ad")[0] == 401
 
 
 def test_a_program_at_the_end_that_hangs_or_fails_holds_nothing_up(beamline):
     program = beamline.folder / "next step"
-    program.write_text('#!/bin/sh\ncase $1 in *hang) sleep 600;; *fail) exit 7;; esac\ncp "$1/summary.json" "$1/seen$#"\n')
+    program.write_text('#!/bin/sh\ncase $1 in *hang) sleep 600;; *fail) exit 7;; esac\n'
+                       'cp "$1/summary.json" "$1/seen$#"\n')
     program.chmod(0o755)
     daemon = beamline.serve("--on-end", program, "--on-end-timeout", "3")
     beamline.collect(1, folder="hang"), beamline.collect(2, folder="fail")
     last = beamline.collect(3, folder="a b; touch c", on_end="/bin/false")
     wait_for((beamline.output / "a b; touch c/seen1").exists)
     assert "on_end: there is no such setting" in last["warnings"][0]["text"]
-    wait_for(lambda: [metric(daemon, f'braggd_on_end_total{{result="{each}"}}') for each in ("failed", "timeout")] == [1, 1])
+    wait_for(lambda: [metric(daemon, f'braggd_on_end_total{{result="{each}"}}')
+                      for each in ("failed", "timeout")] == [1, 1])
     assert "exited with 7" in daemon.log.read_text() and "is killed after 3 s" in daemon.log.read_text()
     wait_for(lambda: not any(each.read_text() for each in Path(f"/proc/{daemon.pid}/task").glob("*/children")))
 

@@ -47,7 +47,8 @@ def test_read_noise_adds_no_bias_to_weak_intensities(counted, tmp_path, dtype):
     weak = exact < np.quantile(exact, 0.2)
     misses = (noisy - exact * noisy.sum() / exact.sum())[weak] / sigmas[weak]
     assert weak.sum() > 400 and abs(misses.mean()) < 0.1 and 0.3 < misses.std() < 1
-    plain, scaled = (h5py.File(each / "results.h5")["entry/frames/background"][:] for each in (counted / "results", tmp_path))
+    plain, scaled = (h5py.File(each / "results.h5")["entry/frames/background"][:]
+                     for each in (counted / "results", tmp_path))
     assert scaled.mean() == pytest.approx(GAIN * plain.mean(), rel=0.15)
 
 

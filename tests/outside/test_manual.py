@@ -81,7 +81,7 @@ def test_a_page_uses_only_commands_and_options_that_exist(path):
     typed = r"(?:^    |`)(?:\S+ )*?(?:\S*/)?braggd (?!braggd)([a-z]+)([^`#|\n]*)"
     for command, rest in re.findall(typed, path.read_text(), re.M):
         assert command in COMMANDS
-        assert set(re.findall(r"--[a-z-]+", rest)) <= options_of(command), rest
+        assert set(re.findall(r"(?<!=)--[a-z-]+", rest)) <= options_of(command), rest
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

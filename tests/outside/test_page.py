@@ -42,13 +42,15 @@ class Page:
         if folder := os.environ.get("SCREENSHOTS"):
             whole = {"x": 0, "y": 0, "scale": 1, "width": self.value("html", "scrollWidth"),
                      "height": self.value("html", "scrollHeight")}
-            shot = self.browser.execute_cdp_cmd("Page.captureScreenshot", {"clip": whole, "captureBeyondViewport": True})
+            shot = self.browser.execute_cdp_cmd("Page.captureScreenshot",
+                                                {"clip": whole, "captureBeyondViewport": True})
             Path(folder, f"{name}.png").write_bytes(base64.b64decode(shot["data"]))
 
     def click_at(self, selector, across, down):
         """The place is in shares of the element's width and height."""
         self.value(selector, "scrollIntoView({block: 'center'})")
-        x, y = (self.value(selector, size) * (share - 0.5) for size, share in [("offsetWidth", across), ("offsetHeight", down)])
+        x, y = (self.value(selector, size) * (share - 0.5)
+                for size, share in [("offsetWidth", across), ("offsetHeight", down)])
         ActionChains(self.browser).move_to_element_with_offset(self.find(selector), x, y).click().perform()
 
 

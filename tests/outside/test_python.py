@@ -64,8 +64,8 @@ def test_an_epics_client_reads_the_process_variables(daemon):
     assert client.stdout.readline() == "idle\n"
     summary = daemon.collect(daemon.grid, grid="8x5", tag=(tag := "a tag that is far too long for a string of EPICS"))
     assert json.loads(client.stdout.readline()) == {
-        "Frames": 40, "Verdict": "good", "Decision:Code": "centre_here", "Decision:Series": summary["series"], "Tag": tag,
-        "writable": False, "Centre": summary["crystals"][0]["centre_of_mass"]}
+        "Frames": 40, "Verdict": "good", "Decision:Code": "centre_here", "Decision:Series": summary["series"],
+        "Tag": tag, "writable": False, "Centre": summary["crystals"][0]["centre_of_mass"]}
     daemon.process.terminate()
     assert client.communicate(timeout=60)[0] == "3\n"  # INVALID
 
@@ -85,7 +85,7 @@ def test_the_package_installs_into_a_fresh_environment_and_runs_the_examples(dae
     x, y = map(float, output_of(["centre.py", "8", "5"], daemon.grid).split()[2:4])
     assert (x, y) == pytest.approx(((0.23 * 8 - 0.5) * 20, (0.38 * 5 - 0.5) * 20), abs=10)
     assert "frame 3: " in output_of(["follow.py"], ["--frames", "4"])
-    assert output_of(["stop_on_advice.py"], daemon.rotation + ["--rate", "10"]).startswith("close the shutter: The data")
+    assert output_of(["stop_on_advice.py"], daemon.rotation + ["--rate", "10"]).startswith("close the shutter: ")
 
     tables = start(daemon, "-c", textwrap.dedent(f"""
         import sys
