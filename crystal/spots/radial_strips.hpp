@@ -85,4 +85,28 @@ BRAGGD_INLINE std::uint32_t background_of_strip(const ImageView& image, const Pi
          (whole << std::max(panel.x0 - x, 0)) & (whole >> std::max(x + radial_strip_px - 1 - panel.x1, 0));
 }
 
+/// Calls `add(shell, counts, weight)` for each run of a strip's pixels that lie in one shell. Strips are
+/// numbered along the panel's rows. A GPU takes one strip for each thread.
+template <class Add>
+BRAGGD_INLINE void sum_strip(const ImageView& image, const RadialPanel& panel, int strip, Add add) {
+  const int x = panel.first_x() + strip % panel.strips_per_row() * radial_strip_px;
+  const int y = panel.box.y0 + strip / panel.strips_per_row();
+  const StripEnd left = strip_end(panel, x, y);
+  const StripEnd right = strip_end(panel, x + radial_strip_px, y);
+  const std::uint32_t usable = background_of_strip(image, panel.box, x, y);
+  int shell = shell_in_strip(left, right, 0, panel.shells.count);
+  int counts = 0, pixels = 0;
+  for (int i = 0; i < radial_strip_px; ++i) {
+    if (((usable >> i) & 1U) != 0) {
+      counts += static_cast<int>(clipped_counts(image.value(x + i, y))) - image.response.zero_level;
+      ++pixels;
+    }
+    const int next = i + 1 < radial_strip_px ? shell_in_strip(left, right, i + 1, panel.shells.count) : -1;
+    if (next == shell) continue;
+    if (pixels > 0 && shell < panel.shells.count) add(shell, counts, pixels * strip_weight(left, right));
+    shell = next;
+    counts = pixels = 0;
+  }
+}
+
 }  // namespace braggd

@@ -106,7 +106,7 @@ void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat
 void launch_background_bins(const ImageView& image, Sample* bins, const Stream& stream);
 
 /// Adds to `totals`. `on_gpu` is a copy of `panels`. Reads the image once, and makes two additions in shared
-/// memory for each pixel.
+/// memory for each run of pixels in one shell.
 void launch_radial_sums(const ImageView& image, std::span<const RadialPanel> panels,
                         const RadialPanel* on_gpu, RadialSum* totals, const Stream& stream);
 

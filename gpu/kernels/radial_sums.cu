@@ -9,22 +9,6 @@ namespace {
 /// A block then adds 2^14 values of 16 bits, which fit a signed 32-bit sum.
 constexpr int radial_strips_per_block = 2048;
 
-__device__ void add_radial_strip(const ImageView& image, const RadialPanel& panel, int strip, int* counts,
-                                 int* weights) {
-  const int x = panel.first_x() + strip % panel.strips_per_row() * radial_strip_px;
-  const int y = panel.box.y0 + strip / panel.strips_per_row();
-  const StripEnd left = strip_end(panel, x, y);
-  const StripEnd right = strip_end(panel, x + radial_strip_px, y);
-  const std::uint32_t usable = background_of_strip(image, panel.box, x, y);
-  for (int i = 0; i < radial_strip_px; ++i) {
-    const int shell = shell_in_strip(left, right, i, panel.shells.count);
-    if (((usable >> i) & 1U) == 0 || shell == panel.shells.count) continue;
-    atomicAdd(&counts[shell],
-              static_cast<int>(clipped_counts(image.value(x + i, y))) - image.response.zero_level);
-    atomicAdd(&weights[shell], strip_weight(left, right));
-  }
-}
-
 __global__ void radial_sums_kernel(ImageView image, const RadialPanel* panels, RadialSum* totals) {
   extern __shared__ int radial_block_sums[];
   const RadialPanel panel = panels[blockIdx.y];
@@ -37,7 +21,10 @@ __global__ void radial_sums_kernel(ImageView image, const RadialPanel* panels, R
   for (int i = rank; i < 2 * shells; i += block_threads) radial_block_sums[i] = 0;
   __syncthreads();
   for (int strip = first + rank; strip < end; strip += block_threads)
-    add_radial_strip(image, panel, strip, counts, weights);
+    sum_strip(image, panel, strip, [=](int shell, int run_counts, int weight) {
+      atomicAdd(&counts[shell], run_counts);
+      atomicAdd(&weights[shell], weight);
+    });
   __syncthreads();
   for (int shell = rank; shell < shells; shell += block_threads) {
     if (counts[shell] != 0) atomic_add(totals[shell].counts, counts[shell]);

@@ -1,6 +1,8 @@
 #include "cpu/threshold.hpp"
 
 #include "cpu/background.hpp"
+#include "cpu/radial_sums.hpp"
+#include "crystal/spots/radial_strips.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -62,6 +64,33 @@ TEST_CASE("the background's bins are the same by rows as one by one") {
   std::vector<Sample> expected(bin_grid(size).pixels());
   for (int bin = 0; bin < std::ssize(expected); ++bin) expected[bin] = background_in_bin(image, bin);
   CHECK(cpu::bin_background(image) == expected);
+}
+
+TEST_CASE("the strips that a GPU sums give the CPU's radial sums, on panels that begin within a strip") {
+  test::Canvas canvas({131, 53}, 2, 3);
+  const ImageSize size = canvas.format.size;
+  const std::vector<std::uint8_t> pixels = canvas.bytes();
+  const Bitmap invalid = Bitmap::where(size, [](std::size_t pixel) { return pixel % 17 == 0; });
+  const Bitmap in_spot = Bitmap::where(size, [](std::size_t pixel) { return pixel % 23 == 0; });
+  const ImageView image{pixels.data(), canvas.format, invalid.view(), in_spot.view(), {.zero_level = 2}};
+  const DetectorPose flat{{}, {1, 0, 0}, {0, 1, 0}};
+  const std::array panels{Panel{{0, 0, 60, 52}, flat}, Panel{{61, 3, 130, 50}, flat}};
+  const GeometryView geometry{
+      .wavelength = 1, .detector = {131, 53, 0.1F, 0.1F, {{6, 2, 20}}}, .panels = panels};
+  const RadialShells shells{20, 0.015F, 0.9F};  // the corners lie beyond the last shell
+
+  std::vector<RadialSum> sums(shells.count);
+  for (const RadialPanel& panel : radial_panels(geometry, shells)) {
+    for (int strip = 0; strip < panel.strips_per_row() * panel.box.height(); ++strip)
+      sum_strip(image, panel, strip, [&](int shell, int counts, int weight) {
+        sums.at(shell).counts += counts;
+        sums.at(shell).weight += weight;
+      });
+  }
+  const std::vector<RadialSum> expected = cpu::sum_radially(image, geometry, shells);
+  CHECK(expected.back().counts > 0);
+  CHECK(std::ranges::equal(sums, expected, {}, &RadialSum::counts, &RadialSum::counts));
+  CHECK(std::ranges::equal(sums, expected, {}, &RadialSum::weight, &RadialSum::weight));
 }
 
 }  // namespace

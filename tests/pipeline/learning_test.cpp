@@ -305,7 +305,7 @@ TEST_CASE("screening shots are indexed together") {
                                                             script.angle_rad(number % wedges.frames));
   };
   const test::Recording series = script.run({.wedges = wedges});
-  CHECK(series.advice.empty());
+  CHECK(series.advice == std::vector<std::string>{"strategy"});
   REQUIRE(series.totals.lattices.size() == 1);
   CHECK(is_same_lattice(dual(script.crystal()), dual(series.totals.lattices[0].a_matrix), 0.002F));
   CHECK(series.totals.lattices[0].indexed_spots > 1.5 * series.frame(0).crystals.at(0).lattice.indexed_spots);
