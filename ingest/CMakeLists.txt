@@ -8,6 +8,7 @@ add_library(braggd_ingest STATIC
   files/crystfel_geometry.cpp
   files/crystfel_peaks.cpp
   files/data_sets.cpp
+  files/follower.cpp
   files/geom_fields.cpp
   files/geometry_file.cpp
   files/hdf5.cpp
@@ -37,7 +38,6 @@ add_library(braggd_ingest STATIC
   files/unmerged_mtz.cpp
   files/xds_header.cpp
   files/xds_reflections.cpp
-  follower.cpp
   header_values.cpp
   json_values.cpp
   nearest_name.cpp

@@ -95,7 +95,7 @@ class GroupFolders final : public GroupArchive {
  private:
   /// Runs the work on a thread that can be left behind, so it must own all that it uses.
   template <class Work>
-  std::invoke_result_t<Work> on_disk(Work work) const {
+  std::invoke_result_t<Work> on_disk(Work work) {
     const auto result = std::make_shared<std::invoke_result_t<Work>>();
     WriteQueue queue({.stall = stall_});
     queue.post(0, [result, work] {

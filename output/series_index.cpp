@@ -70,7 +70,7 @@ struct SeriesIndex::State {
   using Key = std::pair<std::string, std::string>;  // the start time and the id
 
   /// A copy of a folder, or a merge, gets an id from its path. The caller holds the lock.
-  Key key_for(const Json& brief) const {
+  [[nodiscard]] Key key_for(const Json& brief) const {
     static const std::regex safe_id(R"(\w[\w.-]*)");
     constexpr std::size_t longest_id = 64;
     const std::string folder = brief["folder"];

@@ -74,7 +74,7 @@ class Clustering {
   }
 
  private:
-  MemberLink& link(std::size_t one, std::size_t other) { return links_[one * clusters_.size() + other]; }
+  MemberLink& link(std::size_t row, std::size_t column) { return links_[row * clusters_.size() + column]; }
 
   void join(std::size_t to, std::size_t from) {
     for (std::size_t other = 0; other < clusters_.size(); ++other) {

@@ -115,8 +115,8 @@ double distance_for(double resolution, const Screening& screening, const Mat3& r
 
 /// Reflections that are neighbours along the beam fall on the same pixels, d / a radians apart, where a is
 /// the cell's edge along the beam (Dauter 1999, doi:10.1107/S0907444999008367).
-double widest_oscillation_deg(const Experiment& experiment, const Mat3& axes, const Strategy& plan,
-                              double sigma_deg) {
+double overlap_free_deg(const Experiment& experiment, const Mat3& axes, const Strategy& plan,
+                        double sigma_deg) {
   constexpr double width_in_sigmas = 2.355;  // the full width at half maximum
   double longest = 0;
   for (int degree = plan.start_deg; degree <= plan.start_deg + plan.range_deg; ++degree) {
@@ -150,7 +150,7 @@ class Planner {
     place_detector();
     choose_range();
     const double sigma_deg = rocking_sigma_deg(signal_.spread(), 1 / plan_.resolution);
-    plan_.widest_oscillation_deg = widest_oscillation_deg(screening_.experiment, axes_, plan_, sigma_deg);
+    plan_.widest_oscillation_deg = overlap_free_deg(screening_.experiment, axes_, plan_, sigma_deg);
     plan_.oscillation_deg = oscillation_for(sigma_deg, plan_.widest_oscillation_deg);
     choose_exposure();
     return plan_;

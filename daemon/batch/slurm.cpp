@@ -50,7 +50,7 @@ class Submission {
   [[nodiscard]] const fs::path& plan() const { return plan_; }
 
   /// Returns the job's id. The user's options come first, so that they cannot undo the order of the jobs.
-  std::string submit(const std::string& step, const std::string& dependency, std::size_t tasks = 0) const {
+  std::string submit(const std::string& step, const std::string& dependency, std::size_t tasks = 0) {
     // In a log's name, a percent sign is doubled to stand for itself.
     const std::string log = boost::replace_all_copy(folder_.string(), "%", "%%") + "/" + step +
                             (tasks > 0 ? "-%A_%a.log" : "-%j.log");
@@ -82,7 +82,7 @@ class Submission {
 /// say what is missing.
 void submit_to_slurm(std::span<const FoundDataSet> data_sets, std::span<const int> parts,
                      const Options& options) {
-  const Submission submission(options);
+  Submission submission(options);
   write_plan(data_sets, parts, submission.plan());
   std::string latest = submission.submit("prepare", "singleton");
   if (!parts.empty())

@@ -41,7 +41,8 @@ std::vector<std::filesystem::path> allowed_image_files(const Json& settings,
 
 Preview analysed_again(const Json& summary, std::int64_t number, std::optional<std::filesystem::path> results,
                        const AllowedFolders& allowed) {
-  if (results && !std::filesystem::exists(*results /= file_names::results_name)) results.reset();
+  if (results) *results /= file_names::results_name;
+  if (results && !std::filesystem::exists(*results)) results.reset();
   UserSettings user = read_settings(summary.at("settings"));
   read_named_files(user, allowed);
   const std::unique_ptr<StoredSeries> series =

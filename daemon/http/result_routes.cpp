@@ -21,11 +21,11 @@ constexpr std::int64_t any_frame = std::int64_t{1} << 53;
 constexpr int most_reply_items = 10000;
 
 HttpReply list_reply(Request request, const History& history) {
-  const SeriesPage page =
-      history.list({.search = text_in(request, "search"),
-                    .offset = static_cast<std::size_t>(number_in(request, "offset", 0, 0, any_frame)),
-                    .limit = static_cast<std::size_t>(
-                        number_in(request, "limit", History::most_series, 1, most_reply_items))});
+  constexpr int usual_series = 100;
+  const SeriesPage page = history.list(
+      {.search = text_in(request, "search"),
+       .offset = static_cast<std::size_t>(number_in(request, "offset", 0, 0, any_frame)),
+       .limit = static_cast<std::size_t>(number_in(request, "limit", usual_series, 1, most_reply_items))});
   HttpReply reply = json_reply(page.briefs);
   reply.headers = {{"X-Total-Count", std::to_string(page.total)},
                    {"X-List-Whole", page.is_whole ? "true" : "false"}};

@@ -5,9 +5,9 @@
 #include <functional>
 
 #include "daemon/options/devices.hpp"
+#include "ingest/files/follower.hpp"
 #include "ingest/files/hdf5_threads.hpp"
 #include "ingest/files/open_series.hpp"
-#include "ingest/follower.hpp"
 #include "output/group_folders.hpp"
 #include "output/scratch_store.hpp"
 #include "support/errors.hpp"

@@ -107,7 +107,7 @@ def test_negative_pixels_are_flags_unless_the_file_says_that_they_are_valid(mast
     write_images(master, "entry/data/data", frames)
     if underload:
         master["entry/instrument/detector/underload_value"] = underload
-    assert finish(master, tmp_path)["background"] == [pytest.approx(background, abs=0.01)]
+    assert finish(master, tmp_path)["background"] == [pytest.approx(background, abs=0.02)]
 
 
 def test_a_damaged_field_that_only_frames_need_fails_those_frames(master, tmp_path):

@@ -1,6 +1,6 @@
 // HDF5 shows what a writer has added only to a reader that opens the file afresh. So the files are opened for
 // each look, and are closed between looks, which also keeps their locks from the writer's way.
-#include "ingest/follower.hpp"
+#include "ingest/files/follower.hpp"
 
 #include <spdlog/spdlog.h>
 #include <algorithm>
