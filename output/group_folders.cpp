@@ -111,8 +111,11 @@ class GroupFolders final : public GroupArchive {
   Seconds stall_;
 };
 
-std::size_t members_in(const fs::path& folder) {
-  return field(field(read_summary(folder), "merging"), "members").size();
+/// A later series has merged all that an earlier one did. Start times are to the second, so the members
+/// decide a tie.
+std::pair<Json, std::size_t> merge_order_of(const fs::path& folder) {
+  const Json summary = read_summary(folder);
+  return {field(summary, "start_time"), field(field(summary, "merging"), "members").size()};
 }
 
 }  // namespace
@@ -140,7 +143,7 @@ void publish_to_group(const fs::path& series_folder, const fs::path& folder) {
   using namespace file_names;
   static std::mutex mutex;  // the files of several series are finished at once, and in any order
   const std::scoped_lock lock(mutex);
-  if (!fs::exists(folder) || members_in(folder) > members_in(series_folder)) return;
+  if (!fs::exists(folder) || merge_order_of(series_folder) < merge_order_of(folder)) return;
   std::vector<std::string> names = result_files(series_folder);
   std::erase_if(names, [](const std::string& name) {
     return name == frames_name || name == results_name || name == refined_geometry_name ||

@@ -19,7 +19,7 @@ std::shared_ptr<GroupArchive> make_group_archive(const std::filesystem::path& ou
 /// The members that a group's folder has; none if it is no such folder. One that cannot be read is left out.
 std::vector<MergeMember> read_group_members(const std::filesystem::path& folder);
 
-/// Copies a series' merged files to its group's folder, unless that has a merge of more members already.
+/// Copies a series' merged files to its group's folder, unless that has a later series' merge already.
 void publish_to_group(const std::filesystem::path& series_folder, const std::filesystem::path& folder);
 
 }  // namespace braggd

@@ -124,7 +124,14 @@ void write_records(const H5::Group& group, const char* name, const Stored<Record
   packed.copy(type);
   packed.pack();
   hsize_t count = stored.count;
-  const H5::DataSet table = group.createDataSet(name, packed, H5::DataSpace(1, &count));
+  // With a checksum, damage fails the reading instead of being merged.
+  constexpr hsize_t rows_in_a_chunk = 4096;
+  const H5::DSetCreatPropList layout;
+  if (const hsize_t chunk = std::min(count, rows_in_a_chunk); chunk > 0) {
+    layout.setChunk(1, &chunk);
+    layout.setFletcher32();
+  }
+  const H5::DataSet table = group.createDataSet(name, packed, H5::DataSpace(1, &count), layout);
   hsize_t first = 0;
   stored.for_each_block([&](const std::vector<Record>& block) {
     const auto [memory, file] = rows_of(table, std::exchange(first, first + block.size()), block.size());

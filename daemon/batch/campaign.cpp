@@ -34,13 +34,10 @@ class Campaign final : public BatchWork {
   [[nodiscard]] bool is_done(int part) const override {
     const Json summary = read_summary(folder_of(part));
     if (!is_complete_result(summary)) return false;
-    const auto is_newer =
-        [&, written = fs::last_write_time(folder_of(part) / file_names::summary_name)](const fs::path& path) {
-          std::error_code gone;
-          return fs::last_write_time(path, gone) > written;
-        };
-    const fs::path& last = data_sets_[part].files.back();
-    return !is_newer(last) && (field(summary, "end_reason") == "finished" || !is_newer(last.parent_path()));
+    const std::vector<fs::path>& files = data_sets_[part].files;
+    return !has_changed_since(files, folder_of(part)) &&
+           (field(summary, "end_reason") == "finished" ||
+            !has_changed_since(std::array{files.back().parent_path()}, folder_of(part)));
   }
 
   bool work(std::span<const int> parts) override {
@@ -87,6 +84,22 @@ class Campaign final : public BatchWork {
 bool is_complete_result(const Json& summary) {
   const auto is_failure = [](const Json& warning) { return field(warning, "code") == "files_failed"; };
   return field(summary, "complete") == true && std::ranges::none_of(field(summary, "warnings"), is_failure);
+}
+
+bool has_changed_since(std::span<const fs::path> files, const fs::path& folder) {
+  std::error_code gone;
+  const auto is_newer = [&, written = fs::last_write_time(folder / file_names::summary_name, gone)](
+                            const fs::path& path) { return fs::last_write_time(path, gone) > written; };
+  if (std::ranges::any_of(files, is_newer)) return true;
+  // A master's data files lie beside it, and begin with its name, as in x_master.h5 and x_data_000001.h5.
+  const fs::path master = fs::weakly_canonical(files.front());
+  if (files.size() > 1 || !fs::is_regular_file(master, gone)) return false;
+  const std::string stem = master.stem();
+  const std::string prefix =
+      stem.ends_with("master") ? stem.substr(0, stem.rfind("master")) + "data" : stem + "_";
+  return std::ranges::any_of(fs::directory_iterator(master.parent_path(), gone), [&](const fs::path& each) {
+    return each.filename().string().starts_with(prefix) && each.extension() == ".h5" && is_newer(each);
+  });
 }
 
 std::unique_ptr<BatchWork> make_campaign(std::vector<FoundDataSet> data_sets, const Options& options) {

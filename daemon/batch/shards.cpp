@@ -64,7 +64,8 @@ class Shards final : public BatchWork {
     std::optional<FileProcessor> processor;
     for (std::int64_t frames = first_frames;; frames *= growth) {
       const Json summary = read_summary(survey_folder());
-      const bool is_ours = is_of_these_files(summary) && field(summary, "first_frame") == all_.first;
+      const bool is_ours =
+          is_of_these_files(summary, survey_folder()) && field(summary, "first_frame") == all_.first;
       if (is_ours &&
           (field(summary, "indexed") >= enough_crystals || field(summary, "frames_expected") >= all_.end))
         return;
@@ -114,13 +115,14 @@ class Shards final : public BatchWork {
   /// Each part is tagged with its source, so that another run's results in the same folder are not taken for
   /// its own.
   [[nodiscard]] std::string source_tag() const { return Json::parse(to_text(Json(files_.front().string()))); }
-  [[nodiscard]] bool is_of_these_files(const Json& summary) const {
-    return is_complete_result(summary) && field(summary, "tag") == source_tag();
+  [[nodiscard]] bool is_of_these_files(const Json& summary, const fs::path& folder) const {
+    return is_complete_result(summary) && field(summary, "tag") == source_tag() &&
+           !has_changed_since(files_, folder);
   }
 
   [[nodiscard]] bool has_result(const fs::path& folder, WantedFrames frames) const {
     const Json summary = read_summary(folder);
-    return is_of_these_files(summary) && field(summary, "first_frame") == frames.first &&
+    return is_of_these_files(summary, folder) && field(summary, "first_frame") == frames.first &&
            field(summary, "frames_expected") == frames.end && field(summary, "end_reason") == "finished";
   }
 
@@ -134,7 +136,7 @@ class Shards final : public BatchWork {
 
   [[nodiscard]] Settings survey_settings() const {
     const Json summary = read_summary(survey_folder());
-    if (!is_of_these_files(summary))
+    if (!is_of_these_files(summary, survey_folder()))
       throw std::runtime_error("the survey of the run is not done; run the same command again");
     if (field(summary, "indexed") == 0) return {};
     const Geometry geometry = read_results_geometry(survey_folder() / file_names::results_name);

@@ -37,4 +37,8 @@ std::unique_ptr<BatchWork> make_shards(std::vector<std::filesystem::path> files,
 /// Whether a summary is of a series whose files are all there.
 bool is_complete_result(const Json& summary);
 
+/// Whether any of a data set's files, or a master's data files, has been written since the results in the
+/// folder.
+bool has_changed_since(std::span<const std::filesystem::path> files, const std::filesystem::path& folder);
+
 }  // namespace braggd

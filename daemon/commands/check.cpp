@@ -1,5 +1,6 @@
 // `braggd check`: tests a configuration's devices, folders, ports and sources.
 #include <fmt/format.h>
+#include <unistd.h>
 #include <boost/asio/io_context.hpp>
 #include <regex>
 
@@ -76,6 +77,14 @@ Finding try_output(const std::filesystem::path& folder) {
           .is_note = true};
 }
 
+Finding try_program(const std::string& program) {
+  if (program.find('/') == std::string::npos)
+    return {.text = program + " will be looked for in PATH; a full path is safer", .is_note = true};
+  if (access(program.c_str(), X_OK) != 0)
+    throw InputError(program + " cannot be run; give one executable file, with no arguments");
+  return {program + " can be run"};
+}
+
 void check_folders(Checklist& list, const Options& options) {
   list.check("output", [&] { return try_output(options.output); });
   list.check("scratch", [] {
@@ -116,6 +125,7 @@ int run_check(const Options& options) {
   if (!is_relay) {
     list.check("cards", [&] { return try_devices(options.compute); });
     check_folders(list, options);
+    if (!options.on_end.empty()) list.check("on-end", [&] { return try_program(options.on_end); });
   }
   check_ports(list, options, is_relay);
   for (const std::string& source : options.sources) {

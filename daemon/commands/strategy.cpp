@@ -17,10 +17,12 @@ class StrategyListener final : public SeriesObserver {
  public:
   void on_advice(const SeriesInfo& /*series*/, const Advice& advice) override {
     if (advice.code == "strategy") strategy = advice;
+    if (!advice.is_decision()) warnings.push_back(advice_fields(advice));
   }
   void on_end(const SeriesInfo& /*series*/, const SeriesTotals& ended) override { totals = ended; }
 
   std::optional<Advice> strategy;
+  Json warnings = Json::array();
   SeriesTotals totals;
 };
 
@@ -44,7 +46,7 @@ int run_strategy(const Options& options) {
   }
   Json json = advice_fields(*listener.strategy);
   const Json lattice = lattice_fields(totals.lattices.at(0));
-  json.update({{"bravais", lattice["bravais"]}, {"cell", lattice["cell"]}});
+  json.update({{"bravais", lattice["bravais"]}, {"cell", lattice["cell"]}, {"warnings", listener.warnings}});
   json.update(verdict_fields(totals.verdict));
   fmt::print("{}\n", to_text(json));
   return processor.files_failed() ? 1 : 0;

@@ -58,7 +58,10 @@ void FileProcessor::note_message(const Message& message) {
 
 MessageSink FileProcessor::sink_for(const FileJob& job, std::vector<ImageFile> image_files) {
   Settings settings = job.settings;
-  if (job.files.size() == 1) settings.image_file = std::filesystem::absolute(job.files.front());
+  if (job.files.size() == 1)
+    settings.image_file =
+        std::filesystem::weakly_canonical(std::filesystem::absolute(job.files.front()).parent_path()) /
+        job.files.front().filename();
   settings.image_files = std::make_shared<const std::vector<ImageFile>>(std::move(image_files));
   if (!job.folder.empty()) settings.results_folder = job.folder;
   return [this, settings](DetectorMessage message) {

@@ -141,6 +141,18 @@ MergeOutcome merge_and_finish(std::span<const Intensities> members, const MergeO
   return outcome;
 }
 
+std::vector<Advice> repeated_input_warnings(std::span<const MergeInput> inputs) {
+  std::vector<Advice> warnings;
+  std::set<std::filesystem::path> seen;
+  for (const auto& [path, name] : inputs) {
+    if (!seen.insert(std::filesystem::canonical(path)).second)
+      warnings.push_back(
+          {"bad_settings",
+           name + " is given more than once, which makes the statistics look better than they are."});
+  }
+  return warnings;
+}
+
 void refuse_to_overwrite(std::span<const MergeInput> inputs, const std::filesystem::path& output) {
   if (!std::filesystem::is_directory(output)) return;
   const std::filesystem::path folder = std::filesystem::canonical(output);
@@ -175,6 +187,7 @@ int merge_inputs(std::span<const MergeInput> inputs, const Options& options) {
                             .why_not_merged = outcome.why_not_merged,
                             .only_noise = outcome.only_noise,
                             .finished = reduced.finished};
+  std::ranges::move(repeated_input_warnings(inputs), std::back_inserter(warnings));
   std::ranges::move(merge_warnings(reduction, /*is_final=*/true), std::back_inserter(warnings));
   std::set<std::string> codes;
   for (const Advice& warning : warnings) {

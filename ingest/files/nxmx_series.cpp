@@ -169,6 +169,8 @@ std::unique_ptr<StoredSeries> open_nxmx(const std::filesystem::path& master) {
 }
 
 GrowingSeries open_growing_nxmx(const std::filesystem::path& master) {
+  if (!std::filesystem::exists(master))
+    throw InputError(master.string() + ": there is no such file; check the path");
   std::unique_ptr<NxmxSeries> series = read_master(master);
   const bool is_whole = series->is_whole(), states_count = series->states_count();
   return {std::move(series), is_whole, states_count};

@@ -32,6 +32,9 @@ class JoinedWedges final : public StoredSeries {
   }
 
   [[nodiscard]] const SeriesHeader& header() const override { return header_; }
+  [[nodiscard]] std::vector<ImageFile> image_files() const override {
+    return parts_.size() == 1 ? parts_.front()->image_files() : std::vector<ImageFile>{};
+  }
   [[nodiscard]] bool has_frame(std::int64_t number) const override {
     return parts_[number / wedges_.frames]->has_frame(number % wedges_.frames);
   }

@@ -30,6 +30,12 @@ std::int8_t state_named(const std::string& name, Split& split) {
   return static_cast<std::int8_t>(split.states.size() - 1);
 }
 
+bool is_split_heading(const std::vector<std::string>& words) {
+  return words.size() == 1
+             ? boost::iequals(words.front(), "state")
+             : !words.front().empty() && std::isalpha(static_cast<unsigned char>(words.front().front())) != 0;
+}
+
 /// Returns the line's frame, which is `frame` unless the line has a number.
 std::int64_t take_split_line(const std::vector<std::string>& words, std::int64_t frame, Split& split) {
   const std::string& first = words.front();
@@ -55,7 +61,7 @@ Split parse_split(std::string_view text) {
     boost::trim_if(line.erase(std::min(line.find('#'), line.size())), is_separator);
     std::vector<std::string> words;
     boost::split(words, line, is_separator, boost::token_compress_on);
-    if (line.empty() || (split.states.empty() && boost::iequals(words.front(), "frame"))) continue;
+    if (line.empty() || (split.states.empty() && is_split_heading(words))) continue;
     try {
       frame = take_split_line(words, frame + 1, split);
     } catch (const InputError& error) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/quantile.hpp"
 #include "pipeline/advice/warnings.hpp"
 
@@ -20,7 +21,9 @@ std::string strategy_text(const Strategy& plan, const Targets& targets) {
       100 * plan.completeness, targets.anomalous ? "anomalous " : "", plan.resolution, plan.laue_group,
       plan.multiplicity);
   if (plan.laue_group_is_assumed)
-    text += " The Laue group is not known, so this is planned for the lowest that the lattice allows.";
+    text +=
+        " The Laue group or its axes are not known, so this is planned for the lowest that the lattice "
+        "allows.";
   if (plan.completeness_before > 0)
     text += fmt::format(" That includes the {:.0f} % that the group has.", 100 * plan.completeness_before);
   if (!plan.reaches_target)
@@ -87,6 +90,18 @@ void Strategist::learn(const Snapshot& snapshot, std::span<const Lattice> lattic
   for (const auto& [number, frame] : std::exchange(indexed_, {})) {
     if (number < end_frame) frames.push_back(frame);
   }
+  // One orientation for each shot would otherwise pass for a crystal of several lattices.
+  constexpr float harmless_slip = 0.04F;  // about 2 degrees, which hardly changes a range
+  const auto with_one_lattice =
+      std::ranges::count(frames, 1U, [](const auto& each) { return each->crystals.size(); });
+  shots_disagree_ =
+      snapshot.goniometer.wedges && lattices.size() > 1 && with_one_lattice == std::ssize(frames) &&
+      2 * lattices[1].indexed_spots >
+          lattices[0].indexed_spots / std::ssize(snapshot.goniometer.wedges->starts_rad) &&
+      !is_same_lattice(reduced_axes_of(lattices[0]), reduced_axes_of(lattices[1]), harmless_slip);
+  constexpr double least_turn_deg = 2;  // over less, the spots fit about any axis
+  const auto [first, latest] = std::ranges::minmax(frames, {}, &FrameResult::angle_rad);
+  has_tested_axis_ = degrees(latest->angle_rad - first->angle_rad) >= least_turn_deg;
   screening_ = {
       .experiment = {*snapshot.geometry, snapshot.goniometer},
       .header_distance_mm = distance_mm(series_->geometry->detector),
@@ -111,8 +126,19 @@ std::function<std::vector<Advice>()> Strategist::take_work(std::vector<Dataset> 
   if (const double tolerable = settings.threshold(Threshold::overload_warning);
       overloads_.share() > tolerable)
     options.most_exposure_factor = overloads_.factor_for(tolerable);
-  return [screening = *std::exchange(screening_, std::nullopt), options] {
-    return advice_from(screening, options);
+  return [screening = *std::exchange(screening_, std::nullopt), options, disagree = shots_disagree_,
+          tested = has_tested_axis_]() -> std::vector<Advice> {
+    if (disagree)
+      return {{"implausible_header",
+               "The shots show the crystal in different orientations, so there is no strategy. Check their "
+               "angles, and that the crystal has not moved."}};
+    std::vector<Advice> advice = advice_from(screening, options);
+    if (Advice& decision = advice.back(); decision.is_decision()) {
+      decision.flags["axis_tested"] = tested;
+      if (!tested)
+        decision.text += " The shots are all at one angle, so this trusts the stated rotation axis.";
+    }
+    return advice;
   };
 }
 

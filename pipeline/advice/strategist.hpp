@@ -43,7 +43,7 @@ class Strategist {
       indexed_;  // the first frames that have a lattice
   std::optional<Screening> screening_;
   OverloadCounts overloads_;
-  bool has_enough_{};
+  bool has_enough_{}, shots_disagree_{}, has_tested_axis_{};
 };
 
 }  // namespace braggd

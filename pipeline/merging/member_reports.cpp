@@ -76,6 +76,11 @@ std::vector<Advice> member_warnings(const MergedData& merged, std::span<const In
       warnings.push_back(left_out_warning(group[i].name, member.reason));
     }
   }
+  for (const MergedPart& part : merged.report.parts) {
+    if (part.is_state && !part.data)
+      warnings.push_back(
+          {"bad_settings", "split: no crystal has the state " + part.name + "; check the frames' numbers."});
+  }
   for (const std::optional<Advice>& warning :
        {clusters_warning(merged.report.members), wavelengths_warning(merged.report.parts)}) {
     if (warning) warnings.push_back(*warning);

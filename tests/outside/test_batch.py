@@ -56,6 +56,9 @@ def test_a_campaign_goes_on_past_failures_and_skips_what_is_done(visit, tmp_path
     (tmp_path / visit.name / "b/summary.json").unlink()
     again = run("batch", visit, "--output", tmp_path)
     assert again.returncode == 0 and re.findall(r"data set \d of 2: .*/(.*)", again.stderr) == ["b", "damaged"]
+    (visit / "a/data_000001.h5").touch()
+    again = run("batch", visit, "--output", tmp_path)
+    assert re.findall(r"data set \d of 2: .*/(.*)", again.stderr) == ["a", "damaged"]
 
 
 def test_a_campaign_runs_as_a_job_array(slurm, visit, tmp_path):

@@ -100,6 +100,19 @@ def test_a_group_outlives_a_kill_and_ends_on_request(daemon):
     assert len(collect(3, "steady")["merging"]["members"]) == 1
 
 
+def test_a_damaged_member_file_costs_its_group_only_that_member(wedges, tmp_path):
+    def add(master):
+        return summary_of("process", master, tmp_path, "--group", "g")["merging"]["members"]
+
+    first, second = (each / "master.h5" for each in wedges("frames/a frames/b"))
+    add(first)
+    assert len(add(first.parent / "../a/master.h5")) == 1
+    with next((tmp_path / "groups/g/members").iterdir()).open("r+b") as file:
+        file.seek(file.seek(0, 2) // 2)
+        file.write(bytes(range(64)))
+    assert [each["left_out"] for each in add(second)] == [True, False]
+
+
 def test_a_range_of_frames_keeps_their_numbers(wedges, tmp_path):
     summary = summary_of("process", wedges("frames/a")[0] / "master.h5", tmp_path, "--frame-range", "3:8")
     assert (summary["first_frame"], summary["frames"]["ok"], summary["end_reason"]) == (3, 5, "finished")

@@ -66,6 +66,9 @@ def test_what_cannot_be_done_is_said(shots, tmp_path):
     assert not plan["reaches_target"] and "turn the crystal" in plan["text"]
     blank = run("strategy", simulate(tmp_path, 0, 2, 1, 3, "--counts", 0))
     assert (blank.returncode, blank.stdout) == (3, "") and "No frame diffracts" in blank.stderr
+    moved = run("strategy", shots[0], simulate(tmp_path / "moved", 90, 2, 0.5, 3, "--mount", 1))
+    assert moved.returncode == 3 and "different orientations" in moved.stderr
+    assert plan["axis_tested"] and not plan_for(shots[0])["axis_tested"]
     unlike = run("strategy", shots[0], tmp_path / "master.h5")
     assert unlike.returncode == 2 and "each master must be one wedge" in unlike.stderr
 
