@@ -21,7 +21,7 @@ function(add_lint_file name)
 endfunction()
 
 add_lint_file(science braggd_codec braggd_crystal braggd_simulate braggd_cpu braggd_gpu braggd_pipeline)
-add_lint_file(edges braggd_ingest braggd_output braggd_metrics braggd_daemon braggd)
+add_lint_file(edges braggd_support braggd_ingest braggd_output braggd_metrics braggd_daemon braggd)
 target_include_directories(lint_edges SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/daemon/embedded)
 file(GLOB extra_sources tests/fuzz/*.cpp)
 add_lint_file(tests braggd_tests)

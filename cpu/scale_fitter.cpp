@@ -3,22 +3,32 @@
 
 #include "crystal/scaling/scale_terms.hpp"
 #include "crystal/serial/crystal_fit.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd::cpu {
 namespace {
 
-BRAGGD_VECTORISED void update_scales(const ScalingView& view, int observations) {
-  for (int i = 0; i < observations; ++i) update_scale(view, i);
+// A thread takes this many at once. Each share is about 50 microseconds of work.
+constexpr std::size_t observations_a_share = 4096, reflections_a_share = 512, frames_a_share = 8;
+
+BRAGGD_VECTORISED void update_scales(const ScalingView& view, int first, int end) {
+  for (int i = first; i < end; ++i) update_scale(view, i);
 }
 
-BRAGGD_VECTORISED void sum_frames(const ScalingView& view, std::span<FrameSums> sums) {
-  for (int frame = 0; frame < std::ssize(sums); ++frame) sums[frame] = sum_frame<Solo>(view, frame);
+void compare_reflections(const ScalingView& view, const ErrorModel* reweigh, int first, int end) {
+  for (int reflection = first; reflection < end; ++reflection) {
+    if (reweigh != nullptr) reweigh_reflection(view, *reweigh, reflection);
+    compare_with_merge(view, reflection);
+  }
 }
 
-BRAGGD_VECTORISED void fit_each_crystal(const CrystalBatch& batch, std::span<CrystalFit> fits) {
-  for (std::size_t i = 0; i < fits.size(); ++i)
-    fits[i] = fit_crystal<Solo>(batch.observations.data() + batch.starts[i],
-                                batch.starts[i + 1] - batch.starts[i], batch.prior);
+BRAGGD_VECTORISED void sum_frames(const ScalingView& view, int first, int end, std::span<FrameSums> sums) {
+  for (int frame = first; frame < end; ++frame) sums[frame] = sum_frame<Solo>(view, frame);
+}
+
+BRAGGD_VECTORISED CrystalFit fit_one_crystal(const CrystalBatch& batch, std::size_t i) {
+  return fit_crystal<Solo>(batch.observations.data() + batch.starts[i], batch.starts[i + 1] - batch.starts[i],
+                           batch.prior);
 }
 
 class CpuScaleFitter final : public ScaleFitter {
@@ -40,21 +50,19 @@ class CpuScaleFitter final : public ScaleFitter {
   std::span<const FrameSums> evaluate(const ScaleParameters& parameters, const ErrorModel* reweigh) override {
     view_.frames = parameters.frames.data();
     view_.surfaces = parameters.surfaces.data();
-    update_scales(view_, static_cast<int>(terms_.size()));
-    for (int reflection = 0; reflection < std::ssize(mate_variances_); ++reflection) {
-      if (reweigh != nullptr) reweigh_reflection(view_, *reweigh, reflection);
-      compare_with_merge(view_, reflection);
-    }
-    sum_frames(view_, sums_);
+    for_each_range(terms_.size(), observations_a_share,
+                   [&](int first, int end) { update_scales(view_, first, end); });
+    for_each_range(mate_variances_.size(), reflections_a_share,
+                   [&](int first, int end) { compare_reflections(view_, reweigh, first, end); });
+    for_each_range(sums_.size(), frames_a_share,
+                   [&](int first, int end) { sum_frames(view_, first, end, sums_); });
     return sums_;
   }
 
   std::span<const ObservationTerm> terms() override { return terms_; }
 
   std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
-    std::vector<CrystalFit> fits(batch.starts.size() - 1);
-    fit_each_crystal(batch, fits);
-    return fits;
+    return map_indices(batch.starts.size() - 1, [&](std::size_t i) { return fit_one_crystal(batch, i); });
   }
 
  private:

@@ -3,6 +3,7 @@ add_library(braggd_daemon STATIC
   batch/shards.cpp
   batch/slurm.cpp
   bench/bench.cpp
+  bench/file_rows.cpp
   bench/judge.cpp
   bench/pipeline_rows.cpp
   bench/report.cpp

@@ -15,6 +15,7 @@ add_library(braggd_ingest STATIC
   files/hdf5_image.cpp
   files/image_stack.cpp
   files/imgcif.cpp
+  files/located_image.cpp
   files/mask_file.cpp
   files/module_gaps.cpp
   files/mtz_layout.cpp

@@ -8,6 +8,7 @@
 
 #include "codec/decode.hpp"
 #include "support/errors.hpp"
+#include "support/thread_pool.hpp"
 
 namespace braggd {
 
@@ -28,12 +29,19 @@ void play(const StoredSeries& series, const Playback& playback, const MessageSin
   const std::int64_t count = std::min(series.frames_recorded(), playback.wanted.end);
   sink({key, playback.wanted.header_of(series.header())});
 
+  // Twice as many frames as threads are asked for, so that one slow frame leaves no thread idle.
+  const std::int64_t most_ahead = 2L * playback.threads;
+  ThreadPool readers(playback.threads);
   std::deque<std::future<Frame>> ahead;
   Clock::time_point first_sent;
   for (std::int64_t number = first; number < count; ++number) {
-    while (std::ssize(ahead) < std::min<std::int64_t>(playback.threads, count - number)) {
-      ahead.push_back(std::async(std::launch::async, frame_or_fault, std::cref(series),
-                                 number + std::ssize(ahead), playback.compress));
+    while (std::ssize(ahead) < std::min(most_ahead, count - number)) {
+      const auto read =
+          std::make_shared<std::packaged_task<Frame()>>([&, wanted = number + std::ssize(ahead)] {
+            return frame_or_fault(series, wanted, playback.compress);
+          });
+      ahead.push_back(read->get_future());
+      readers.post([read] { (*read)(); });
     }
     Frame frame = ahead.front().get();
     ahead.pop_front();

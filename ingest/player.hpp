@@ -18,7 +18,7 @@ struct WantedFrames {
 };
 
 struct Playback {
-  int threads = 1;     // how many frames are read ahead, each on its own thread
+  int threads = 1;     // that read frames ahead
   double rate_hz = 0;  // 0: as fast as the sink takes them
   bool compress{};     // turn every frame into bitshuffle-LZ4 on those threads
   WantedFrames wanted;

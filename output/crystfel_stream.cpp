@@ -1,14 +1,13 @@
 // CrystFEL's laboratory frame is the same as NeXus's. Its lengths are in metres, pixels and nanometres.
 #include "output/crystfel_stream.hpp"
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <future>
 #include "model/experiment/detector_layout.hpp"
 #include "output/file_names.hpp"
 #include "output/provenance.hpp"
+#include "output/row_text.hpp"
 #include "output/stored_still.hpp"
 #include "output/whole_file.hpp"
 
@@ -163,15 +162,19 @@ std::string crystal_text(const StoredStill& crystal, const CrystfelPanels& panel
       axis("astar", a_matrix.a), axis("bstar", a_matrix.b), axis("cstar", a_matrix.c),
       lattice_text(crystal.bravais), angstroms_per_nm * sigmas_per_radius * point_sigma,
       angstroms_per_nm / resolution, resolution, crystal.reflections.size());
-  fmt::memory_buffer rows;
+  RowText rows;
   for (const Reflection& each : crystal.reflections) {
     const auto [h, k, l] = crystal.index_of(each);
     const auto [panel, row] = panels.name_and_row(each.centre);
-    fmt::format_to(fmt::appender(rows),
-                   FMT_COMPILE("{:4} {:4} {:4} {:10.2f} {:10.2f}       0.00 {:10.2f} {:6.1f} {:6.1f} {}\n"),
-                   h, k, l, each.fitted, each.fitted_sigma, each.background, each.centre.x, row, panel);
+    constexpr int index_width = 4, counts_width = 10, position_width = 6;
+    for (const int index : {h, k, l}) rows.add_column(index_width, index);
+    for (const float counts : {each.fitted, each.fitted_sigma, /*peak*/ 0.0F, each.background})
+      rows.add_column(counts_width, counts, std::chars_format::fixed, 2);
+    for (const float position : {each.centre.x, row})
+      rows.add_column(position_width, position, std::chars_format::fixed, 1);
+    (rows << panel).end_row();
   }
-  return text.append(rows.data(), rows.size()).append("End of reflections\n--- End crystal\n");
+  return text.append(rows.text()).append("End of reflections\n--- End crystal\n");
 }
 
 /// The stream file of one crystal form. The crystals of one frame share a chunk.
@@ -228,26 +231,25 @@ void write_refined_geometry(const Geometry& geometry, const SeriesInfo& series,
 }
 
 void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series,
-                            const std::filesystem::path& folder) {
+                            const std::filesystem::path& folder,
+                            const std::function<void(std::span<const StoredStill>)>& meanwhile) {
   std::map<int, StreamFile> files;
   const CrystfelPanels panels(placed.run.geometry, series);
+  const auto write = [&](std::span<const StoredStill> crystals) {
+    const std::vector<std::string> texts =
+        map_indices(crystals.size(), [&](std::size_t i) { return crystal_text(crystals[i], panels); });
+    try {
+      for (std::size_t i = 0; i < crystals.size(); ++i) {
+        const int form = crystals[i].placement.form;
+        files.try_emplace(form, folder / stream_name(form), placed, form, series, panels)
+            .first->second.add(crystals[i].still, texts[i]);
+      }
+    } catch (const std::ios::failure&) {  // only this thread's errno has the reason
+      throw std::system_error(errno, std::generic_category(), stream_name(0));
+    }
+  };
   for_each_stored_still(placed, [&](std::span<const StoredStill> crystals) {
-    // Formatting the text takes far longer than writing it, so several threads share that work.
-    constexpr std::size_t threads = 8;
-    std::vector<std::string> texts(crystals.size());
-    std::vector<std::future<void>> parts;
-    for (std::size_t part = 0; part < threads; ++part) {
-      parts.push_back(std::async(std::launch::async, [&, part] {
-        for (std::size_t i = part; i < crystals.size(); i += threads)
-          texts[i] = crystal_text(crystals[i], panels);
-      }));
-    }
-    for (std::future<void>& part : parts) part.get();
-    for (std::size_t i = 0; i < crystals.size(); ++i) {
-      const int form = crystals[i].placement.form;
-      files.try_emplace(form, folder / stream_name(form), placed, form, series, panels)
-          .first->second.add(crystals[i].still, texts[i]);
-    }
+    run_together({[&] { meanwhile(crystals); }, [&] { write(crystals); }});
   });
   for (auto& [form, file] : files) file.finish();
 }

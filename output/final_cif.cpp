@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <deque>
-#include <future>
-
 #include "crystal/symmetry/crystal_symmetry.hpp"
 #include "output/row_text.hpp"
 #include "output/whole_file.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -162,7 +160,7 @@ std::string cif_measurements(const std::vector<float>& wavelengths, const char* 
          cif_loop("diffrn_radiation_wavelength", lengths);
 }
 
-std::string cif_unmerged_rows(const MergedData& merged, const std::vector<Observation>& observations,
+std::string cif_unmerged_rows(const MergedData& merged, std::span<const Observation> observations,
                               std::int64_t id) {
   RowText rows;
   for (const Observation& each : observations) {
@@ -177,14 +175,14 @@ std::string cif_unmerged_rows(const MergedData& merged, const std::vector<Observ
 
 void write_unmerged_block(const FinishedData& data, const MergedData& merged, const CrystalSymmetry& symmetry,
                           std::ofstream& file) {
-  constexpr std::size_t threads = 8;  // formatting the text takes far longer than writing it
+  constexpr std::size_t rows_a_share = 2048;  // formatting the text takes far longer than writing it
   std::vector<float> wavelengths;
   for (const ScaledSweep& each : merged.sweeps) wavelengths.push_back(each.sweep.geometry.wavelength);
   file << "data_unmerged\n\n"
        << cif_crystal(data, symmetry) << cif_measurements(wavelengths, "'scaled unmerged data'")
        << cif_loop_head("diffrn_refln", {"diffrn_id", "id", "index_h", "index_k", "index_l", "intensity_net",
                                          "intensity_sigma", "pdbx_scan_angle", "pdbx_image_id"});
-  std::deque<std::future<std::string>> parts;
+
   std::int64_t rows = 0;
   merged.observations.for_each_block([&](std::vector<Observation> block) {
     std::erase_if(block, [&](const Observation& each) {
@@ -192,13 +190,13 @@ void write_unmerged_block(const FinishedData& data, const MergedData& merged, co
              data.leaves_out(merged.sweeps[each.sweep], each);
     });
     const std::int64_t first_id = std::exchange(rows, rows + std::ssize(block)) + 1;
-    parts.push_back(
-        std::async(std::launch::async, cif_unmerged_rows, std::cref(merged), std::move(block), first_id));
-    if (parts.size() <= threads) return;
-    file << parts.front().get();
-    parts.pop_front();
+    std::vector<std::string> parts(divide_up(block.size(), rows_a_share));
+    for_each_range(block.size(), rows_a_share, [&](std::size_t first, std::size_t end) {
+      parts[first / rows_a_share] = cif_unmerged_rows(merged, std::span(block).subspan(first, end - first),
+                                                      first_id + static_cast<std::int64_t>(first));
+    });
+    for (const std::string& part : parts) file << part;
   });
-  for (std::future<std::string>& part : parts) file << part.get();
 }
 
 }  // namespace

@@ -212,8 +212,20 @@ void ResultsFile::append_lattices(std::span<const std::pair<int, Lattice>> rows)
 }
 
 void ResultsFile::write_reflections() {
+  // Each column is one pass over the rows, so few enough are taken for them to stay in the cache.
+  constexpr std::size_t rows_at_once = 1 << 14;
+  std::span<const ReflectionRow> rest = waiting_reflections_;
+  do {
+    const std::size_t count = std::min(rest.size(), rows_at_once);
+    append_reflections(rest.first(count));
+    rest = rest.subspan(count);
+  } while (!rest.empty());
+  waiting_reflections_.clear();
+}
+
+void ResultsFile::append_reflections(std::span<const ReflectionRow> rows) {
   const auto column = [&](const char* name, const char* units, auto value) {
-    reflections_.append(name, units, waiting_reflections_, value);
+    reflections_.append(name, units, rows, value);
   };
   using Row = const ReflectionRow&;
   column("h", nullptr, [](Row row) { return row.index.h; });
@@ -233,7 +245,6 @@ void ResultsFile::write_reflections() {
   column("lp", nullptr, &ReflectionRow::correction);
   column("profile_error", nullptr, [](Row row) { return row.intensity.profile_error; });
   column("flags", nullptr, [](Row row) { return static_cast<std::uint8_t>(row.intensity.flags); });
-  waiting_reflections_.clear();
 }
 
 void ResultsFile::reindex_reflections(std::span<const Mat3> cb_ops) {
@@ -261,40 +272,46 @@ void ResultsFile::write_scales(std::span<const FrameScale> scales) {
   });
 }
 
-void ResultsFile::write_stills(const PlacedStills& placed) {
-  const Geometry& geometry = placed.run.geometry;
-  std::vector<FrameScale> scales(frames_.rows(), {NAN, NAN});
-  for_each_stored_still(placed, [&](std::span<const StoredStill> crystals) {
-    std::vector<std::pair<int, Lattice>> lattices;
-    for (const StoredStill& crystal : crystals) {
-      const Still& still = crystal.still;
-      const PartialityModel model(crystal.placement.fit);
-      for (const Reflection& each : crystal.reflections) {
-        const Vec3 q = still.a_matrix * to_vector(each.index);
-        const float partiality = model.of(q, each.ewald_offset).partiality;
-        waiting_reflections_.push_back(
-            {.index = crystal.index_of(each),
-             .id = static_cast<int>(lattices_.rows() + lattices.size()),
-             .frame = static_cast<float>(still.frame) + 0.5F,
-             .centre = each.centre,
-             .correction = still_correction(geometry, placed.run.polarisation, q, each.centre),
-             .intensity = {.box_sum = each.intensity,
-                           .box_sigma = each.sigma,
-                           .fitted = each.fitted,
-                           .fitted_sigma = each.fitted_sigma,
-                           .background = each.background,
-                           .partiality = partiality,
-                           .recorded = partiality}});
-      }
-      lattices.emplace_back(still.frame, lattice_of(crystal));
-      if (FrameScale& scale = scales.at(still.frame - series_.first_frame); std::isnan(scale.scale))
-        scale = scale_of(crystal.placement);
+ResultsFile::ReflectionRow ResultsFile::row_of(const StillsRun& run, const StoredStill& crystal,
+                                               const PartialityModel& model, const Reflection& reflection) {
+  const Vec3 q = crystal.still.a_matrix * to_vector(reflection.index);
+  const float partiality = model.of(q, reflection.ewald_offset).partiality;
+  return {.index = crystal.index_of(reflection),
+          .frame = static_cast<float>(crystal.still.frame) + 0.5F,
+          .centre = reflection.centre,
+          .correction = still_correction(run.geometry, run.polarisation, q, reflection.centre),
+          .intensity = {.box_sum = reflection.intensity,
+                        .box_sigma = reflection.sigma,
+                        .fitted = reflection.fitted,
+                        .fitted_sigma = reflection.fitted_sigma,
+                        .background = reflection.background,
+                        .partiality = partiality,
+                        .recorded = partiality}};
+}
+
+void ResultsFile::add_stills(const StillsRun& run, std::span<const StoredStill> crystals) {
+  if (!waiting_frames_.empty()) write_frames();
+  still_scales_.resize(frames_.rows(), {NAN, NAN});
+  std::vector<std::pair<int, Lattice>> lattices;
+  std::vector<std::size_t> first_rows{0};
+  for (const StoredStill& crystal : crystals) {
+    lattices.emplace_back(crystal.still.frame, lattice_of(crystal));
+    first_rows.push_back(first_rows.back() + crystal.reflections.size());
+    if (FrameScale& scale = still_scales_.at(crystal.still.frame - series_.first_frame);
+        std::isnan(scale.scale))
+      scale = scale_of(crystal.placement);
+  }
+  waiting_reflections_.resize(first_rows.back());
+  for_each_index(crystals.size(), [&](std::size_t i) {
+    const PartialityModel model(crystals[i].placement.fit);
+    for (std::size_t row = first_rows[i]; const Reflection& each : crystals[i].reflections) {
+      waiting_reflections_[row] = row_of(run, crystals[i], model, each);
+      waiting_reflections_[row++].id = static_cast<int>(lattices_.rows() + i);
     }
-    append_lattices(lattices);
-    append_fits(lattices_, crystals);
-    write_reflections();
   });
-  write_scales(scales);
+  append_lattices(lattices);
+  append_fits(lattices_, crystals);
+  write_reflections();
 }
 
 void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
@@ -328,7 +345,7 @@ void ResultsFile::write_sweeps(const SeriesReduced& reduced) {
 
 void ResultsFile::finish(const SeriesTotals& totals, const SeriesReduced& reduced) {
   write_frames();
-  if (reduced.stills) write_stills(*reduced.stills);
+  if (reduced.stills) write_scales(still_scales_);
   append_lattices({});  // so that even an empty table has its columns
   write_reflections();
   if (series_.mode == Mode::rotation) write_sweeps(reduced);

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "model/results/series.hpp"
+#include "output/stored_still.hpp"
 #include "output/table.hpp"
 
 namespace braggd {
@@ -16,6 +17,8 @@ class ResultsFile {
   /// Frames must be added in order.
   void add_frame(FrameResult frame);
   void add_reflections(std::span<const SweepReflection> reflections);
+  /// Follows the last frame. The crystals must come in frame order.
+  void add_stills(const StillsRun& run, std::span<const StoredStill> crystals);
   void finish(const SeriesTotals& totals, const SeriesReduced& reduced);
 
  private:
@@ -33,7 +36,9 @@ class ResultsFile {
   void write_radial_profiles();
   void append_lattices(std::span<const std::pair<int, Lattice>> rows);
   void write_reflections();
-  void write_stills(const PlacedStills& placed);
+  void append_reflections(std::span<const ReflectionRow> rows);
+  static ReflectionRow row_of(const StillsRun& run, const StoredStill& crystal, const PartialityModel& model,
+                              const Reflection& reflection);
   void write_scales(std::span<const FrameScale> scales);
   void write_sweeps(const SeriesReduced& reduced);
   /// `cb_ops` has the change of basis for each reflection `id`.
@@ -46,6 +51,7 @@ class ResultsFile {
   std::optional<Table> radial_profiles_;     // empty if the series has none
   std::vector<FrameResult> waiting_frames_;  // this and the next are buffers, written in blocks
   std::vector<ReflectionRow> waiting_reflections_;
+  std::vector<FrameScale> still_scales_;  // by frame: that of its first merged crystal
 };
 
 }  // namespace braggd

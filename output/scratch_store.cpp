@@ -1,47 +1,52 @@
 #include "output/scratch_store.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 #include <filesystem>
-#include <fstream>
-#include <mutex>
 
 #include "output/write_queue.hpp"
 
 namespace braggd {
 namespace {
 
-/// The file is unlinked as soon as it is open, so its space is freed however the process ends.
+/// The file is unlinked as soon as it is open, so its space is freed however the process ends. One thread
+/// writes, and any number may read what it has written.
 class ScratchFile {
  public:
-  void write(std::int64_t offset, std::span<const std::byte> bytes) {
-    const std::scoped_lock lock(mutex_);
-    if (!file_.is_open()) open();
-    file_.seekp(offset).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes)).flush();
-    check();
+  ScratchFile() = default;
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() {
+    if (descriptor_ >= 0) close(descriptor_);
   }
 
-  void read(std::int64_t offset, std::span<std::byte> bytes) {
-    const std::scoped_lock lock(mutex_);
-    file_.seekg(offset).read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
-    check();
+  void write(std::int64_t offset, std::span<const std::byte> bytes) {
+    if (descriptor_ < 0) open();
+    transfer(pwrite, offset, bytes);
   }
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) const { transfer(pread, offset, bytes); }
 
  private:
   void open() {
     std::string path = std::filesystem::temp_directory_path() / "braggd-XXXXXX";
-    const int descriptor = mkstemp(path.data());
-    if (descriptor < 0) throw std::system_error(errno, std::generic_category(), path);
-    file_.open(path, std::ios::in | std::ios::out);
-    close(descriptor);
+    descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), path);
     std::filesystem::remove(path);
   }
 
-  void check() const {
-    if (!file_) throw std::system_error(errno, std::generic_category());
+  /// A call that moves only some of the bytes gives no reason. The next call does.
+  template <class Call, class Bytes>
+  void transfer(Call call, std::int64_t offset, Bytes bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t moved = call(descriptor_, bytes.data(), bytes.size(), offset);
+      if (moved <= 0) throw std::system_error(moved < 0 ? errno : EIO, std::generic_category());
+      offset += moved;
+      bytes = bytes.subspan(moved);
+    }
   }
 
-  std::mutex mutex_;
-  std::fstream file_;
+  int descriptor_ = -1;
 };
 
 /// Writes run on another thread, so that a slow disk does not hold up a lane until the queue is full. A

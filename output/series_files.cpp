@@ -104,7 +104,10 @@ void SeriesFiles::finish(const SeriesTotals& totals) {
   if (jobs.empty()) jobs.emplace_back([] {});
   const std::function<void()> longest = jobs.front();
   jobs.front() = [&] {
-    if (reduced_.stills) write_crystfel_streams(*reduced_.stills, series_, folder_);
+    if (reduced_.stills)
+      write_crystfel_streams(*reduced_.stills, series_, folder_, [&](std::span<const StoredStill> crystals) {
+        results_->add_stills(reduced_.stills->run, crystals);
+      });
     if (totals.geometry && totals.indexed > 0 && series_.settings.layout)
       write_refined_geometry(*totals.geometry, series_, folder_);
     results_->finish(totals, reduced_);

@@ -4,13 +4,14 @@
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/serial/crystal_fit.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 
 struct StoredStill {
   Still still;
   Placement placement;
-  std::span<const Reflection> reflections;
+  std::vector<Reflection> reflections;
   Bravais bravais{};
 
   [[nodiscard]] Miller index_of(const Reflection& reflection) const {
@@ -30,16 +31,16 @@ struct StoredStill {
 template <class Visit>
 void for_each_stored_still(const PlacedStills& placed, Visit visit) {
   std::int64_t first = 0;
-  placed.run.for_each_block([&](std::span<const Still> stills, std::span<const Reflection> reflections) {
-    std::vector<StoredStill> stored;
-    for (const Placement& placement : placed.placements.read(first, std::ssize(stills))) {
-      const Still& still = stills[stored.size()];
-      stored.push_back({still, placement, reflections.subspan(still.first_reflection, still.reflections),
-                        placement.form < 0 ? still.bravais : placed.forms.at(placement.form).bravais});
-    }
+  const auto visit_block = [&](std::span<const Still> stills) {
+    const std::vector<Placement> placements = placed.placements.read(first, std::ssize(stills));
     first += std::ssize(stills);
-    visit(stored);
-  });
+    visit(map_indices(stills.size(), [&](std::size_t i) {
+      const int form = placements[i].form;
+      return StoredStill{stills[i], placements[i], placed.run.reflections_of(stills[i]),
+                         form < 0 ? stills[i].bravais : placed.forms.at(form).bravais};
+    }));
+  };
+  placed.run.stills.for_each_block(visit_block, 0, StillsRun::block_stills);
 }
 
 }  // namespace braggd

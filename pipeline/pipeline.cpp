@@ -177,8 +177,9 @@ void Pipeline::release_strays_older_than(Seconds age) {
 
 /// An empty queue takes a frame of any size.
 bool Pipeline::has_room_for(const Frame& frame) const {
-  return !relay_.is_behind() && (status_.queued_frames == 0 ||
-                                 status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes);
+  if (relay_.is_behind() || status_.queued_frames >= options_.queue_frames) return false;
+  return status_.queued_frames == 0 ||
+         status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes;
 }
 
 /// Stages are shed before the queue is full, so that whole frames need not be skipped. Indexing is shed

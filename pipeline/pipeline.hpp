@@ -26,6 +26,7 @@ struct PipelineOptions {
   int sources = 1;  // endpoints that deliver the detector's stream
   Overload overload = Overload::wait;
   std::int64_t queue_bytes = std::int64_t{2048} << 20;  // compressed frames that wait for analysis
+  std::int64_t queue_frames = max_series_frames;        // a second limit on those frames
   std::optional<Seconds> idle_timeout;                  // a series ends after this long without a frame
   ReductionOptions reduction;
   Analyse analyse = braggd::analyse;

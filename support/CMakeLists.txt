@@ -1,4 +1,4 @@
-add_library(braggd_support INTERFACE)
-target_include_directories(braggd_support INTERFACE ${PROJECT_SOURCE_DIR})
-target_link_libraries(braggd_support INTERFACE nlohmann_json::nlohmann_json)
-target_compile_definitions(braggd_support INTERFACE BRAGGD_VERSION="${PROJECT_VERSION}")
+add_library(braggd_support STATIC parallel.cpp thread_pool.cpp)
+target_include_directories(braggd_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(braggd_support PUBLIC nlohmann_json::nlohmann_json Threads::Threads PRIVATE Boost::headers)
+target_compile_definitions(braggd_support PUBLIC BRAGGD_VERSION="${PROJECT_VERSION}")

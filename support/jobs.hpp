@@ -1,4 +1,5 @@
-// Runs independent jobs. Code that must start no threads itself is handed one of these functions.
+// Runs jobs that may wait for a disk, each on a thread of its own. Arithmetic uses support/parallel.hpp
+// instead.
 #pragma once
 
 #include <functional>
@@ -8,11 +9,6 @@
 namespace braggd {
 
 using Jobs = std::vector<std::function<void()>>;
-using RunJobs = void (*)(const Jobs&);
-
-inline void run_in_turn(const Jobs& jobs) {
-  for (const std::function<void()>& job : jobs) job();
-}
 
 /// The first job runs on the calling thread. If a job throws, the others still finish before the call ends.
 inline void run_together(const Jobs& jobs) {

@@ -21,6 +21,11 @@ class OpenFile final : public Store {
       : descriptor_(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) {
     if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), path.filename().string());
   }
+  /// Shares the file that another part of the program has open, and keeps it open. Throws std::system_error.
+  explicit OpenFile(int descriptor) : descriptor_(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)) {
+    if (descriptor_ < 0)
+      throw std::system_error(errno, std::generic_category(), "a file could not be shared");
+  }
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
   ~OpenFile() override { close(descriptor_); }

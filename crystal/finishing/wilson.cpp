@@ -4,6 +4,7 @@
 #include <gemmi/it92.hpp>
 
 #include "crystal/numerics/runs.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -95,8 +96,8 @@ Intensity french_wilson(Intensity measured, double expected, Centricity centrici
 
 void add_amplitudes(std::span<FinalReflection> reflections, const CrystalSymmetry& symmetry) {
   const std::vector<WilsonShell> shells = wilson_shells(reflections, symmetry);
-  for (FinalReflection& each : reflections) {
-    if (!(each.mean.sigma > 0)) continue;
+  const auto add = [&](FinalReflection& each) {
+    if (!(each.mean.sigma > 0)) return;
     const double expected = symmetry.orbit_of(each.index).epsilon *
                             expected_intensity(shells, square(symmetry.inverse_d(each.index)));
     const Centricity centricity =
@@ -104,7 +105,11 @@ void add_amplitudes(std::span<FinalReflection> reflections, const CrystalSymmetr
     each.f_mean = french_wilson(each.mean, expected, centricity);
     each.f_plus = french_wilson(each.plus, expected, centricity);
     each.f_minus = french_wilson(each.minus, expected, centricity);
-  }
+  };
+  constexpr std::size_t reflections_a_share = 256;
+  for_each_range(reflections.size(), reflections_a_share, [&](std::size_t first, std::size_t end) {
+    std::ranges::for_each(reflections.subspan(first, end - first), add);
+  });
 }
 
 std::optional<double> wilson_b(std::span<const FinalReflection> reflections,

@@ -6,6 +6,7 @@
 #include "crystal/maps/model_scale.hpp"
 #include "crystal/maps/peaks.hpp"
 #include "crystal/maps/rigid_body.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -58,7 +59,7 @@ MapReflection map_reflection(const FinalReflection& measured, const ObservedAmpl
   return reflection;
 }
 
-void add_peaks(FirstMap& map, const CrystalSymmetry& symmetry, std::span<const Miller> indices, RunJobs run) {
+void add_peaks(FirstMap& map, const CrystalSymmetry& symmetry, std::span<const Miller> indices) {
   StructureFactors density, difference, anomalous;
   for (const MapReflection& each : map.reflections) {
     density.push_back(each.density);
@@ -66,16 +67,16 @@ void add_peaks(FirstMap& map, const CrystalSymmetry& symmetry, std::span<const M
     anomalous.push_back(each.anomalous.value_or(0));
   }
   std::optional<DensityMap> density_map, difference_map, anomalous_map;
-  run({[&] { density_map.emplace(symmetry, indices, density); },
-       [&] { difference_map.emplace(symmetry, indices, difference); },
-       [&] { anomalous_map.emplace(symmetry, indices, anomalous); }});
-  run({[&] { map.difference = peaks_of_map(*difference_map, *density_map, map.atoms, symmetry); },
-       [&] { map.anomalous = peaks_of_map(*anomalous_map, *density_map, map.atoms, symmetry); }});
+  run_in_parallel({[&] { density_map.emplace(symmetry, indices, density); },
+                   [&] { difference_map.emplace(symmetry, indices, difference); },
+                   [&] { anomalous_map.emplace(symmetry, indices, anomalous); }});
+  run_in_parallel({[&] { map.difference = peaks_of_map(*difference_map, *density_map, map.atoms, symmetry); },
+                   [&] { map.anomalous = peaks_of_map(*anomalous_map, *density_map, map.atoms, symmetry); }});
 }
 
 }  // namespace
 
-FirstMap first_map(const FinishedData& data, const Reference& model, RunJobs run) {
+FirstMap first_map(const FinishedData& data, const Reference& model) {
   constexpr std::ptrdiff_t fewest_working = 90;  // ten for each of the scaling's parameters
   const CrystalSymmetry symmetry(data.cell, data.space_group);
   const std::vector<const FinalReflection*> measured = measured_by_resolution(data, symmetry);
@@ -94,8 +95,8 @@ FirstMap first_map(const FinishedData& data, const Reference& model, RunJobs run
   map.rms_shift = rms_distance(map.atoms, model.atoms);
   const std::vector<Miller> indices = indices_of(observed);
   StructureFactors of_atoms, of_solvent;
-  run({[&] { of_atoms = atom_factors(map.atoms, symmetry, indices); },
-       [&] { of_solvent = solvent_factors(map.atoms, symmetry, indices); }});
+  run_in_parallel({[&] { of_atoms = atom_factors(map.atoms, symmetry, indices); },
+                   [&] { of_solvent = solvent_factors(map.atoms, symmetry, indices); }});
   const ScaledModel scaled = scale_model(observed, of_atoms, of_solvent, symmetry);
   map.k_solvent = scaled.k_solvent;
   map.b_solvent = scaled.b_solvent;
@@ -104,7 +105,7 @@ FirstMap first_map(const FinishedData& data, const Reference& model, RunJobs run
   const std::vector<PhaseWeight> weights = phase_weights(observed, scaled.factors);
   for (std::size_t i = 0; i < observed.size(); ++i)
     map.reflections.push_back(map_reflection(*measured[i], observed[i], scaled.factors[i], weights[i]));
-  add_peaks(map, symmetry, indices, run);
+  add_peaks(map, symmetry, indices);
   std::ranges::sort(map.reflections, {}, &MapReflection::index);
   return map;
 }

@@ -3,11 +3,10 @@
 #pragma once
 
 #include "model/results/finished.hpp"
-#include "support/jobs.hpp"
 
 namespace braggd {
 
 /// The data must be in the model's space group and indexing. Throws std::runtime_error if they are too few.
-FirstMap first_map(const FinishedData& data, const Reference& model, RunJobs run = run_in_turn);
+FirstMap first_map(const FinishedData& data, const Reference& model);
 
 }  // namespace braggd

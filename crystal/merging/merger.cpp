@@ -3,6 +3,7 @@
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/runs.hpp"
 #include "crystal/symmetry/by_orbit.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -64,21 +65,38 @@ std::vector<Observation> Merger::merge(std::span<const Observation> observations
 
   std::vector<Observation> kept;
   kept.reserve(observations.size());
-  std::vector<Equivalent> equivalents;
-  for (const auto& [index, members] : reflections) {
-    // An orbit's sign 0 may be either mate. XOR with `plus` makes 0 the I(+) of the asymmetric unit.
-    const int plus = collator_.sign_of_plus_mate(index, orbits);
-    equivalents.clear();
-    prefetch(members, observations);
-    for (const auto& [orbit, i, friedel_sign] : members) {
-      equivalents.push_back({solution_.scales.scaled(observations[i]), friedel_sign ^ plus});
-      equivalents.back().observation.index =
-          reindexed(observations[i].index, solution_.symmetry.setting.cb_op);
+  constexpr std::size_t reflections_a_block =
+      4096;  // their observations stay in the cache until they are merged
+  for (std::size_t first = 0; first < reflections.size(); first += reflections_a_block) {
+    const std::span block =
+        std::span(reflections).subspan(first, std::min(reflections_a_block, reflections.size() - first));
+    std::vector<std::vector<Equivalent>> scaled(block.size());
+    constexpr std::size_t reflections_a_share = 64;
+    for_each_range(block.size(), reflections_a_share, [&](std::size_t from, std::size_t to) {
+      for (std::size_t i = from; i < to; ++i)
+        scaled[i] = scaled_equivalents(block[i].second, observations,
+                                       collator_.sign_of_plus_mate(block[i].first, orbits));
+    });
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      merge_reflection(block[i].first, observations[block[i].second.front().observation].index, scaled[i]);
+      std::ranges::transform(scaled[i], std::back_inserter(kept), &Equivalent::observation);
     }
-    merge_reflection(index, observations[members.front().observation].index, equivalents);
-    std::ranges::transform(equivalents, std::back_inserter(kept), &Equivalent::observation);
   }
   return kept;
+}
+
+/// An orbit's sign 0 may be either mate. XOR with `plus` makes 0 the I(+) of the asymmetric unit.
+std::vector<Equivalent> Merger::scaled_equivalents(std::span<const OrbitEntry> members,
+                                                   std::span<const Observation> observations,
+                                                   int plus) const {
+  prefetch(members, observations);
+  std::vector<Equivalent> equivalents;
+  equivalents.reserve(members.size());
+  for (const auto& [orbit, i, friedel_sign] : members) {
+    equivalents.push_back({solution_.scales.scaled(observations[i]), friedel_sign ^ plus});
+    equivalents.back().observation.index = reindexed(observations[i].index, solution_.symmetry.setting.cb_op);
+  }
+  return equivalents;
 }
 
 void Merger::merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents) {

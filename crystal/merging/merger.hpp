@@ -9,6 +9,7 @@
 #include "crystal/merging/solution.hpp"
 #include "crystal/merging/wavelengths.hpp"
 #include "crystal/merging/wilson_test.hpp"
+#include "crystal/symmetry/by_orbit.hpp"
 
 namespace braggd {
 
@@ -34,6 +35,9 @@ class Merger {
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;
 
  private:
+  [[nodiscard]] std::vector<Equivalent> scaled_equivalents(std::span<const OrbitEntry> members,
+                                                           std::span<const Observation> observations,
+                                                           int plus) const;
   void merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents);
   void add_to_frames(std::span<const Equivalent> equivalents);
   [[nodiscard]] std::vector<ScaledSweep> scaled_sweeps() const;

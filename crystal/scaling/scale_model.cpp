@@ -8,6 +8,7 @@
 #include "crystal/scaling/same_crystal.hpp"
 #include "crystal/scaling/scale_terms.hpp"
 #include "crystal/symmetry/by_orbit.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -68,18 +69,23 @@ ScalingProblem ScaleModel::make_problem(std::span<const Observation> observation
       by_orbit(observations, Orbits(rotations), [](const Observation&) { return true; });
 
   ScalingProblem problem{.reflection_starts = {0}};
-  problem.observations.reserve(entries.size());
-  if (surfaces_) problem.harmonics.reserve(entries.size());
+  std::vector<OrbitEntry> repeated;  // a lone observation says nothing about the scales
   for_each_run(std::span(entries), &OrbitEntry::key, [&](std::span<OrbitEntry> reflection) {
-    if (reflection.size() < 2) return;  // a lone observation says nothing about the scales
-    prefetch(reflection, observations);
-    for (const auto& [key, i, friedel_sign] : reflection) {
-      const Observation& each = observations[i];
-      problem.observations.push_back(
-          {each.intensity, square(each.sigma), falloff_of(each), frame_of(each), friedel_sign});
-      if (surfaces_) problem.harmonics.push_back(harmonics_for(each));
+    if (reflection.size() < 2) return;
+    repeated.insert(repeated.end(), reflection.begin(), reflection.end());
+    problem.reflection_starts.push_back(static_cast<int>(repeated.size()));
+  });
+  problem.observations.resize(repeated.size());
+  if (surfaces_) problem.harmonics.resize(repeated.size());
+  constexpr std::size_t observations_a_share = 256;  // all of these are fetched into the cache at once
+  for_each_range(repeated.size(), observations_a_share, [&](std::size_t first, std::size_t end) {
+    prefetch(std::span(repeated).subspan(first, end - first), observations);
+    for (std::size_t i = first; i < end; ++i) {
+      const Observation& each = observations[repeated[i].observation];
+      problem.observations[i] = {each.intensity, square(each.sigma), falloff_of(each), frame_of(each),
+                                 repeated[i].friedel_sign};
+      if (surfaces_) problem.harmonics[i] = harmonics_for(each);
     }
-    problem.reflection_starts.push_back(static_cast<int>(problem.observations.size()));
   });
   for (int sweep = 0; sweep < std::ssize(sweeps_); ++sweep)
     problem.sweep_of_frame.resize(first_frames_[sweep + 1], sweep);

@@ -6,6 +6,7 @@
 
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/scaling/consensus.hpp"
+#include "support/parallel.hpp"
 #include "support/random_bits.hpp"
 
 namespace braggd {
@@ -171,8 +172,8 @@ std::vector<TriedStep> try_steps(std::span<const StillObservations> crystals, co
   const std::vector<double> before =
       Sorting(crystals, group, {identity()}).misfits(std::not_fn(sorts), MatesAre::unrelated);
   const double total = std::accumulate(before.begin(), before.end(), 0.0);
-  std::vector<TriedStep> tried;
-  for (const PointGroup& step : steps) {
+  std::vector<TriedStep> tried = map_indices(steps.size(), [&](std::size_t i) {
+    const PointGroup& step = steps[i];
     Sorting sorting(crystals, step, indexing_choices(group, step));
     sorting.sort(sorts);
     const TriedStep plain =
@@ -181,8 +182,8 @@ std::vector<TriedStep> try_steps(std::span<const StillObservations> crystals, co
     const TriedStep pseudo = step_between(step, before, sorting.misfits(std::not_fn(sorts), MatesAre::alike));
     const bool is_pseudo =
         pseudo.sigmas > decisive_sigmas && pseudo.gain > std::max(plain.gain, least_pseudo_gain * total);
-    tried.push_back(is_pseudo ? pseudo : plain);
-  }
+    return is_pseudo ? pseudo : plain;
+  });
   std::ranges::stable_sort(tried, std::greater{}, &TriedStep::gain);
   return tried;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "crystal/serial/crystal_fit.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -37,18 +38,21 @@ CrystalPrior learnt_prior(const CrystalBatch& batch, std::span<const CrystalFit>
   constexpr float tightest = 0.15F;           // of the widest sigma, which leaves room for an odd crystal
   CrystalVector typical = parameters_of(batch.prior.typical);
   CrystalVector sigmas = parameters_of(batch.prior.sigmas);
-  std::vector<std::pair<CrystalVector, CrystalVector>>
-      crystals;  // deviations in sigmas, and determined shares
+  std::vector<std::size_t> sampled;
   for (std::size_t i = 0; i < fits.size(); i += fits.size() / most_crystals + 1) {
-    if (!std::isfinite(fits[i].log_scale)) continue;
+    if (std::isfinite(fits[i].log_scale)) sampled.push_back(i);
+  }
+  // Each crystal's deviations in sigmas, and its determined shares.
+  const auto crystals = map_indices(sampled.size(), [&](std::size_t place) {
+    const std::size_t i = sampled[place];
     CrystalVector deviations = parameters_of(fits[i]);
     for (int j = 0; j < crystal_parameters; ++j)
       deviations.at(j) =
           std::clamp((deviations.at(j) - typical.at(j)) / sigmas.at(j), -widest_deviation, widest_deviation);
     const auto own =
         std::span(batch.observations).subspan(batch.starts[i], batch.starts[i + 1] - batch.starts[i]);
-    crystals.emplace_back(deviations, determined_shares(own, fits[i], sigmas));
-  }
+    return std::pair(deviations, determined_shares(own, fits[i], sigmas));
+  });
   const CrystalVector widest = parameters_of(widest_crystal_sigmas());
   for (int j = first_learnt; j < crystal_parameters; ++j) {
     float sum = 0;

@@ -2,6 +2,7 @@
 
 #include "crystal/lattice/cell.hpp"
 #include "crystal/serial/friedel_mean.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -114,21 +115,16 @@ float RunningMerge::correlation(const Partials& crystal, const Mat3& rotation, c
                                  : 0;
 }
 
-void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half) {
+std::vector<RunningMerge::Term> RunningMerge::terms_of(const Partials& crystal, const CrystalFit& fit) const {
   // An empirical cap on the gain in weight, for an observation that is far stronger than expected.
   constexpr int largest_variance_drop = 8;
   const PartialityModel model(fit);
+  std::vector<Term> terms;
+  terms.reserve(crystal.indices.size());
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
     const Partial partial = model.of(each.q, each.ewald_offset);
     if (!(partial.partiality >= least_partiality)) continue;
-    const Orbit orbit = orbits_.of(crystal.indices[i]);
-    const auto [place, is_new] = places_.try_emplace(orbit.key, uniques_.size());
-    if (is_new) {
-      uniques_.push_back({crystal.indices[i], norm(each.q)});
-      references_.emplace_back();
-    }
-    Sums& sums = uniques_[place->second].sums;
     const float factor = partial.factor();
     const float full_intensity = each.intensity / factor;
     // The variance is that of the expected intensity, because weights from an observation's own counts would
@@ -145,11 +141,44 @@ void RunningMerge::add(const Partials& crystal, const CrystalFit& fit, int half)
     const double weight =
         1 / (variance *
              std::max(1.0F, square(residual) / (variance + each.reference_variance) / halving_chi_squared));
-    sums.halves.at(orbit.friedel_sign).at(half).add(full_intensity, weight);
-    sums.squares.at(orbit.friedel_sign) += weight * square<double>(full_intensity);
-    ++sums.observations.at(orbit.friedel_sign);
-    sums.deviations += std::fabs(residual) * factor;
-    sums.factors += factor;
+    const Orbit orbit = orbits_.of(crystal.indices[i]);
+    const auto place = places_.find(orbit.key);
+    terms.push_back({static_cast<int>(i), place == places_.end() ? -1 : place->second, orbit.friedel_sign,
+                     full_intensity, std::fabs(residual) * factor, factor, weight});
+  }
+  return terms;
+}
+
+int RunningMerge::place_for(const Partials& crystal, int observation) {
+  const Miller index = crystal.indices[observation];
+  const auto [place, is_new] = places_.try_emplace(orbits_.of(index).key, uniques_.size());
+  if (is_new) {
+    uniques_.push_back({index, norm(crystal.observations[observation].q)});
+    references_.emplace_back();
+  }
+  return place->second;
+}
+
+void RunningMerge::add_terms(const Addition& addition, std::span<const Term> terms) {
+  for (const Term& term : terms) {
+    const int place = term.place >= 0 ? term.place : place_for(*addition.crystal, term.observation);
+    Sums& sums = uniques_[place].sums;
+    sums.halves[term.friedel_sign][addition.half].add(term.intensity, term.weight);
+    sums.squares[term.friedel_sign] += term.weight * square<double>(term.intensity);
+    ++sums.observations[term.friedel_sign];
+    sums.deviations += term.deviation;
+    sums.factors += term.factor;
+  }
+}
+
+/// The terms are worked out in parallel, and only added in order.
+void RunningMerge::add(std::span<const Addition> additions) {
+  while (!additions.empty()) {
+    const std::span block = additions.first(std::min<std::size_t>(additions.size(), StillsRun::block_stills));
+    const std::vector<std::vector<Term>> terms =
+        map_indices(block.size(), [&](std::size_t i) { return terms_of(*block[i].crystal, *block[i].fit); });
+    for (std::size_t i = 0; i < block.size(); ++i) add_terms(block[i], terms[i]);
+    additions = additions.subspan(block.size());
   }
 }
 

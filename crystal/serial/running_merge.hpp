@@ -20,6 +20,13 @@ struct Partials {
   void reindex(const Mat3& rotation);
 };
 
+/// A crystal as it enters a merge.
+struct Addition {
+  const Partials* crystal{};  // with its references looked up
+  const CrystalFit* fit{};
+  int half{};  // its half set: 0 or 1
+};
+
 class RunningMerge {
  public:
   explicit RunningMerge(const PointGroup& group) : orbits_(group) {}
@@ -32,8 +39,8 @@ class RunningMerge {
   /// The mean reference intensity at the resolution of `q`; 0 if there is no reference there.
   [[nodiscard]] float mean_at(Vec3 q) const;
 
-  /// Adds a crystal to half set 0 or 1. Observations that are far from their references are down-weighted.
-  void add(const Partials& crystal, const CrystalFit& fit, int half);
+  /// Adds the crystals in order. Observations that are far from their references are down-weighted.
+  void add(std::span<const Addition> additions);
   /// Replaces the reference intensities by the means of the current sums.
   void take_as_reference();
   /// Multiplies the reference intensities by exp(log_scale - b_factor / (2 d^2)).
@@ -62,7 +69,20 @@ class RunningMerge {
     Sums sums;
   };
 
+  /// What one observation adds to the sums of its unique reflection.
+  struct Term {
+    int observation{};
+    int place{};  // in `uniques_`; -1 if the reflection was not there yet
+    int friedel_sign{};
+    float intensity{}, deviation{}, factor{};
+    double weight{};
+  };
+
   [[nodiscard]] Intensity reference_of(Miller index) const;
+  [[nodiscard]] std::vector<Term> terms_of(const Partials& crystal, const CrystalFit& fit) const;
+  void add_terms(const Addition& addition, std::span<const Term> terms);
+  /// The place of an observation's unique reflection, which is made if there is none.
+  int place_for(const Partials& crystal, int observation);
 
   Orbits orbits_;
   boost::unordered_flat_map<std::int64_t, int> places_;  // in `uniques_`, by orbit

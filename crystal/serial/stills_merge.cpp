@@ -7,14 +7,26 @@
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/serial/forms.hpp"
 #include "crystal/serial/stills_solution.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
 
-/// A still's corrected observations, reindexed by `cb_op`.
-Partials partials_of(const StillsRun& run, const Still& still, const Mat3& cb_op,
-                     std::span<const Reflection> reflections) {
+/// A still, and the change of basis to its form's cell.
+struct ChosenStill {
+  const StillsRun* run{};
+  Still still;
+  Mat3 cb_op;
+};
+
+/// A still's corrected observations, on its form's cell.
+Partials partials_of(const ChosenStill& chosen) {
+  const auto& [own_run, still, cb_op] = chosen;
+  const StillsRun& run = *own_run;
+  const std::vector<Reflection> reflections = run.reflections_of(still);
   Partials crystal{a_matrix_in_basis(still.a_matrix, cb_op)};
+  crystal.indices.reserve(reflections.size());
+  crystal.observations.reserve(reflections.size());
   for (const Reflection& each : reflections) {
     const Vec3 q = still.a_matrix * to_vector(each.index);
     const float intensity_per_count = still_correction(run.geometry, run.polarisation, q, each.centre);
@@ -23,6 +35,10 @@ Partials partials_of(const StillsRun& run, const Still& still, const Mat3& cb_op
                                     square(each.fitted_sigma * intensity_per_count), intensity_per_count});
   }
   return crystal;
+}
+
+std::vector<Partials> read_partials(std::span<const ChosenStill> chosen) {
+  return map_indices(chosen.size(), [&](std::size_t i) { return partials_of(chosen[i]); });
 }
 
 /// A starting fit, whose widths are those that indexing found from the still's spots.
@@ -53,7 +69,7 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
       std::max(static_cast<double>(most_observations) / static_cast<double>(observations + 1),
                fewest_sampled / static_cast<double>(form.crystals));
   double owed = 1;  // crystals due to the sample; starts at 1 so that the first crystal is taken
-  std::vector<Partials> sample;
+  std::vector<ChosenStill> sample;
   std::vector<CrystalFit> widths;
   for (const StillsRun& run : runs) {
     run.stills.for_each_block([&](std::span<const Still> stills) {
@@ -62,8 +78,7 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
         owed += share - (is_taken ? 1 : 0);
         if (!is_taken) continue;
         if (const std::optional<Mat3> cb_op = form.cb_op_for(still.a_matrix)) {
-          sample.push_back(partials_of(run, still, *cb_op,
-                                       run.reflections.read(still.first_reflection, still.reflections)));
+          sample.push_back({&run, still, *cb_op});
           widths.push_back(widths_of(still));
         }
       }
@@ -74,7 +89,7 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
   for (float CrystalFit::*width :
        {&CrystalFit::log_point_sigma, &CrystalFit::log_mosaicity, &CrystalFit::log_bandwidth})
     typical.*width = quantile(widths, 0.5, std::mem_fn(width));
-  return {std::move(sample), typical, options, cycles, fitter};
+  return {read_partials(sample), typical, options, cycles, fitter};
 }
 
 CellClusters cells_of_first(const StillsRun& run, std::int64_t most) {
@@ -99,13 +114,13 @@ MemberEvidence evidence_of_runs(std::span<const StillsRun> runs, const MergeOpti
   const std::int64_t wanted = std::max(most_crystals / std::ssize(runs), fewest_for_each_run);
   MemberEvidence evidence;
   for (int member = 0; const StillsRun& run : runs) {
-    std::vector<Partials> crystals;
+    std::vector<ChosenStill> chosen;
     for (std::int64_t i = 0; i < run.stills.count; i += divide_up(run.stills.count, wanted)) {
       const Still still = run.stills.read(i, 1).front();
       if (const std::optional<Mat3> cb_op = form.cb_op_for(still.a_matrix))
-        crystals.push_back(
-            partials_of(run, still, *cb_op, run.reflections.read(still.first_reflection, still.reflections)));
+        chosen.push_back({&run, still, *cb_op});
     }
+    std::vector<Partials> crystals = read_partials(chosen);
     solution.add_evidence(crystals, member++, fitter, evidence);
   }
   return evidence;
@@ -165,17 +180,17 @@ struct StillsMerge::State {
 
   /// Assigns a block of stills to their forms, and merges the stills of the commonest form.
   std::vector<Placement> place(const StillsRun& run, int number, std::span<const Still> stills,
-                               std::span<const Reflection> reflections, ScaleFitter& fitter) {
-    std::vector<Placement> placements;
-    std::vector<Partials> to_merge;
+                               ScaleFitter& fitter) {
+    std::vector<Placement> placements =
+        map_indices(stills.size(), [&](std::size_t i) { return assign_form(stills[i]); });
+    std::vector<ChosenStill> chosen;
     std::vector<int> parts;
-    for (const Still& still : stills) {
-      const Placement& placement = placements.emplace_back(assign_form(still));
-      if (placement.form != 0 || !solution) continue;
-      to_merge.push_back(partials_of(run, still, placement.cb_op,
-                                     reflections.subspan(still.first_reflection, still.reflections)));
-      parts.push_back(split ? split->state_of(still.frame) : wavelengths.set_of[number]);
+    for (std::size_t i = 0; i < stills.size(); ++i) {
+      if (placements[i].form != 0 || !solution) continue;
+      chosen.push_back({&run, stills[i], placements[i].cb_op});
+      parts.push_back(split ? split->state_of(stills[i].frame) : wavelengths.set_of[number]);
     }
+    std::vector<Partials> to_merge = read_partials(chosen);
     const std::vector<FittedStill> fitted =
         solution ? solution->merge(to_merge, parts, fitter) : std::vector<FittedStill>{};
     for (std::size_t i = 0, next = 0; i < stills.size(); ++i) {
@@ -261,11 +276,11 @@ StillsMerge::~StillsMerge() = default;
 
 void StillsMerge::add(const StillsRun& run, int number, std::int64_t first, ScaleFitter& fitter,
                       Stored<Placement>* placements) {
-  const auto add_block = [&](std::span<const Still> stills, std::span<const Reflection> reflections) {
-    const std::vector<Placement> placed = state_->place(run, number, stills, reflections, fitter);
+  const auto add_block = [&](std::span<const Still> stills) {
+    const std::vector<Placement> placed = state_->place(run, number, stills, fitter);
     if (placements != nullptr) placements->append(placed);
   };
-  run.for_each_block(add_block, first);
+  run.stills.for_each_block(add_block, first, StillsRun::block_stills);
 }
 
 std::vector<CrystalForm> StillsMerge::forms() const {

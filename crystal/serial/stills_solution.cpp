@@ -5,6 +5,7 @@
 #include "crystal/serial/ambiguity.hpp"
 #include "crystal/serial/crystal_prior.hpp"
 #include "crystal/symmetry/expected_intensity.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -127,9 +128,8 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
   const std::span first = for_symmetry_search(sample);
   start_reference(first, std::vector(first.size(), FittedStill{.fit = typical}), lattice);
   std::vector<FittedStill> fitted = post_refine(first, rough_cycles, fitter);
-  std::vector<StillObservations> still_observations;
-  for (std::size_t i = 0; i < first.size(); ++i)
-    still_observations.push_back(still_observations_of(first[i], fitted[i].fit, *merge_));
+  std::vector<StillObservations> still_observations = map_indices(
+      first.size(), [&](std::size_t i) { return still_observations_of(first[i], fitted[i].fit, *merge_); });
   const ResolvedAmbiguity resolved =
       resolve_ambiguity(std::move(still_observations), lattice, allowed.point_groups());
   for (std::size_t i = 0; i < first.size(); ++i) first[i].reindex(resolved.reindexings[i]);
@@ -155,42 +155,51 @@ StillsSolution::StillsSolution(std::vector<Partials> sample, const CrystalFit& t
 void StillsSolution::start_reference(std::span<Partials> sample, std::span<const FittedStill> fitted,
                                      const PointGroup& group) {
   merge_.emplace(group);
+  std::vector<FittedStill> all_taken(fitted.begin(), fitted.end());
+  for (FittedStill& each : all_taken) each.fits = true;
   // The second pass has the first pass's means as its reference, and so has better weights.
-  for (int pass = 0; pass < 2; ++pass) {
-    merge_->clear_sums();
-    for (std::size_t i = 0; i < sample.size(); ++i) {
-      merge_->look_up(sample[i]);
-      merge_->add(sample[i], fitted[i].fit, /*half=*/0);
-    }
-    merge_->take_as_reference();
+  for (int pass = 0; pass < 2; ++pass) renew_reference(sample, all_taken);
+}
+
+void StillsSolution::renew_reference(std::span<Partials> sample, std::span<const FittedStill> fitted) {
+  for_each_index(sample.size(), [&](std::size_t i) { merge_->look_up(sample[i]); });
+  std::vector<Addition> additions;
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    if (fitted[i].fits) additions.push_back({&sample[i], &fitted[i].fit});
   }
+  merge_->clear_sums();
+  merge_->add(additions);
+  merge_->take_as_reference();
+}
+
+Mat3 StillsSolution::best_indexing(const Partials& crystal) const {
+  if (choices_.size() == 1) return identity();
+  std::vector<float> correlations;
+  for (const Mat3& rotation : choices_)
+    correlations.push_back(merge_->correlation(crystal, rotation, prior_.typical));
+  return choices_[std::ranges::max_element(correlations) - correlations.begin()];
 }
 
 std::vector<FittedStill> StillsSolution::fit(std::span<Partials> crystals, ScaleFitter& fitter,
                                              CrystalPrior* learnt) const {
   std::vector<FittedStill> fitted(crystals.size());
   CrystalBatch batch{.prior = prior_};
-  for (std::size_t i = 0; i < crystals.size(); ++i) {
-    Partials& crystal = crystals[i];
-    if (choices_.size() > 1) {
-      std::vector<float> correlations;
-      for (const Mat3& rotation : choices_)
-        correlations.push_back(merge_->correlation(crystal, rotation, prior_.typical));
-      crystal.reindex(fitted[i].reindexing =
-                          choices_[std::ranges::max_element(correlations) - correlations.begin()]);
-    }
-    merge_->look_up(crystal);
-    batch.observations.insert(batch.observations.end(), crystal.observations.begin(),
-                              crystal.observations.end());
-    batch.starts.push_back(static_cast<int>(batch.observations.size()));
-  }
+  for (const Partials& crystal : crystals)
+    batch.starts.push_back(batch.starts.back() + static_cast<int>(crystal.observations.size()));
+  batch.observations.resize(batch.starts.back());
+  for_each_index(crystals.size(), [&](std::size_t i) {
+    fitted[i].reindexing = best_indexing(crystals[i]);
+    crystals[i].reindex(fitted[i].reindexing);
+    merge_->look_up(crystals[i]);
+    std::ranges::copy(crystals[i].observations, batch.observations.begin() + batch.starts[i]);
+  });
   const std::vector<CrystalFit> fits = fitter.fit_crystals(batch);
   if (learnt != nullptr) *learnt = learnt_prior(batch, fits);
-  for (std::size_t i = 0; i < crystals.size(); ++i) {
+  for_each_index(crystals.size(), [&](std::size_t i) {
     fitted[i].fit = fits[i];
     fitted[i].correlation = merge_->correlation(crystals[i], identity(), fits[i]);
     fitted[i].fits = std::isfinite(fits[i].log_scale) && fitted[i].correlation >= least_correlation_;
-  }
+  });
   return fitted;
 }
 
@@ -209,14 +218,11 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
     const float log_scale = median([](const FittedStill& each) { return each.fit.log_scale; });
     const float b_factor = median([](const FittedStill& each) { return each.fit.b_factor; });
     merge_->rescale(log_scale, b_factor);
-    merge_->clear_sums();
-    for (std::size_t i = 0; i < sample.size(); ++i) {
-      fitted[i].fit.log_scale -= log_scale;
-      fitted[i].fit.b_factor -= b_factor;
-      merge_->look_up(sample[i]);
-      if (fitted[i].fits) merge_->add(sample[i], fitted[i].fit, /*half=*/0);
+    for (FittedStill& each : fitted) {
+      each.fit.log_scale -= log_scale;
+      each.fit.b_factor -= b_factor;
     }
-    merge_->take_as_reference();
+    renew_reference(sample, fitted);
   }
   return fitted;
 }
@@ -224,15 +230,19 @@ std::vector<FittedStill> StillsSolution::post_refine(std::span<Partials> sample,
 std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, std::span<const int> parts,
                                                ScaleFitter& fitter) {
   std::vector<FittedStill> fitted = fit(crystals, fitter);
-  for (std::size_t i = 0; i < crystals.size(); ++i) {
-    const auto add_to = [&](RunningMerge& sums, SerialReport& report) {
+  const auto add_to = [&](RunningMerge& sums, SerialReport& report, std::optional<int> only_part) {
+    std::vector<Addition> additions;
+    for (std::size_t i = 0; i < crystals.size(); ++i) {
+      if (only_part && parts[i] != only_part) continue;
       // Crystals go to the two half sets in turn.
-      if (fitted[i].fits) sums.add(crystals[i], fitted[i].fit, static_cast<int>(report.crystals % 2));
+      if (fitted[i].fits)
+        additions.push_back({&crystals[i], &fitted[i].fit, static_cast<int>(report.crystals % 2)});
       ++(fitted[i].fits ? report.crystals : report.rejected);
-    };
-    add_to(*merge_, report_);
-    if (parts[i] >= 0) add_to(parts_[parts[i]].merge, parts_[parts[i]].report);
-  }
+    }
+    sums.add(additions);
+  };
+  add_to(*merge_, report_, std::nullopt);
+  for (int part = 0; part < std::ssize(parts_); ++part) add_to(parts_[part].merge, parts_[part].report, part);
   // The reference is renewed whenever the number of crystals has doubled.
   if (report_.crystals >= 2 * in_reference_) {
     merge_->take_as_reference();

@@ -50,12 +50,16 @@ class StillsSolution {
     SerialReport report;
   };
 
+  /// The alternative indexing in which a crystal is most like the reference.
+  [[nodiscard]] Mat3 best_indexing(const Partials& crystal) const;
   /// If `learnt` is not null, it receives the prior that these crystals suggest.
   std::vector<FittedStill> fit(std::span<Partials> crystals, ScaleFitter& fitter,
                                CrystalPrior* learnt = nullptr) const;
   std::vector<FittedStill> post_refine(std::span<Partials> sample, int cycles, ScaleFitter& fitter);
   void start_reference(std::span<Partials> sample, std::span<const FittedStill> fitted,
                        const PointGroup& group);
+  /// Makes a new reference from the crystals that fit.
+  void renew_reference(std::span<Partials> sample, std::span<const FittedStill> fitted);
 
   CrystalPrior prior_;
   Targets targets_;

@@ -7,6 +7,7 @@
 #include "crystal/numerics/runs.hpp"
 #include "crystal/symmetry/comparisons.hpp"
 #include "crystal/symmetry/twin_statistics.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -164,12 +165,15 @@ bool agrees_better(const PointGroup& lower, const PointGroup& higher, const Symm
 
 SymmetryEvidence gather_evidence(std::span<const Normalised> intensities, const PointGroup& lattice) {
   const Comparisons comparisons(intensities, {identity()});
-  SymmetryEvidence evidence{lattice, {comparisons.of_repeats()}, {}};
+  SymmetryEvidence evidence{lattice, std::vector<Disagreement>(lattice.size()), {}};
+  Jobs jobs{[&] { evidence.neighbours = disagreement_of(comparisons.neighbours(lattice)); },
+            [&] { evidence.rotations.front() = comparisons.of_repeats(); }};
   for (std::size_t i = 1; i < lattice.size(); ++i) {
     const bool inverse_came_first = place_in(lattice, inverse_rotation(lattice[i])) < i;
-    evidence.rotations.push_back(inverse_came_first ? Disagreement{} : comparisons.under(lattice[i]));
+    if (!inverse_came_first)
+      jobs.emplace_back([&, i] { evidence.rotations[i] = comparisons.under(lattice[i]); });
   }
-  evidence.neighbours = disagreement_of(comparisons.neighbours(lattice));
+  run_in_parallel(jobs);
   return evidence;
 }
 

@@ -19,6 +19,8 @@ class Bench {
   /// detector.
   const TrueSeries& stills(const std::string& usual);
   [[nodiscard]] Recipe recipe(const std::string& usual_detector) const;
+  /// The 16M rotation of rows 3 and `files`.
+  [[nodiscard]] Recipe sweep_recipe() const;
 
   /// How many stills a row processes. Unless `--frames` is given, that is `frames_on_a_gpu` with a GPU, and
   /// each simulated still once without.
@@ -27,12 +29,20 @@ class Bench {
   /// Records a wrong result if more than 1 % of the frames disagree with the truth.
   void check_frames(const std::string& row, const Judge& judge);
 
+  /// Records a wrong result unless the merge has the true intensities and space group.
+  void check_merge(const std::string& row, const MergedData* merged, const TrueCrystal& truth);
+  /// The same for the results in a folder.
+  void check_files(const std::string& row, const std::filesystem::path& folder, const TrueCrystal& truth);
+
   const Options& options;
   std::vector<Worker> workers;
   std::optional<int> gpu_id;  // the first worker's GPU; empty for the CPU
   BenchReport report;
 
  private:
+  void check_data(const std::string& row, std::span<const ReferenceReflection> merged,
+                  const std::vector<std::string>& space_groups, const TrueCrystal& truth);
+
   std::map<std::string, TrueSeries> stills_;
 };
 
@@ -46,5 +56,10 @@ void bench_latency(Bench& bench);     // 5: the time from a frame's arrival to i
 void bench_directions(Bench& bench);  // 6: indexing's direction search
 void bench_known_cell(Bench& bench);  // 7: indexing spot lists with a known cell
 void bench_host(Bench& bench);        // host: the daemon without the analysis
+void bench_beamline(Bench& bench);    // beamline: stills with a high background, ice, blanks and double hits
+void bench_files(Bench& bench);       // files: `braggd process`, from its start to its exit
+void bench_merge(Bench& bench);       // merge: the final merge of a long serial run
+void bench_lag(Bench& bench);         // lag: how far a rotation's live statistics are behind
+void bench_workers(Bench& bench);     // workers: whether anything that two workers share holds them back
 
 }  // namespace braggd

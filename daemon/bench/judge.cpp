@@ -87,24 +87,36 @@ FrameTest lattice_test(const TrueSeries& series) {
   };
 }
 
-double correlation_with_truth(const MergedData& merged, const TrueCrystal& truth) {
+FrameTest hits_test(const TrueSeries& series) {
+  return [&series](const FrameResult& frame) {
+    const std::optional<Mat3> truth = series.simulation.a_matrix(frame.number % series.size());
+    if (!truth) return frame.crystals.empty();
+    return std::ranges::any_of(frame.crystals, [&](const IndexedCrystal& each) {
+      return is_true_lattice(each.lattice.a_matrix, *truth);
+    });
+  };
+}
+
+double correlation_with_truth(std::span<const ReferenceReflection> merged, const TrueCrystal& truth) {
   const auto true_intensity = [&](Miller index) {
     const auto found = std::ranges::equal_range(truth.reflections, index, {}, &TrueReflection::index);
     return found.empty() ? 0.0 : found.front().intensity;
   };
   double count = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
-  for (const MergedReflection& each : merged.reflections) {
+  for (const ReferenceReflection& each : merged) {
+    if (!each.intensity) continue;
     const auto [h, k, l] = each.index;
     // The merged mean covers both Friedel mates. Their sum will do, since a correlation ignores scale.
-    const double seen = each.mean.value, expected = true_intensity({h, k, l}) + true_intensity({-h, -k, -l});
+    const double seen = *each.intensity, expected = true_intensity({h, k, l}) + true_intensity({-h, -k, -l});
     count += 1, x += seen, y += expected;
     xx += seen * seen, xy += seen * expected, yy += expected * expected;
   }
   return (count * xy - x * y) / std::sqrt((count * xx - x * x) * (count * yy - y * y));
 }
 
-void Judge::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {
+void Judge::on_frame(const SeriesInfo& series, const FrameResult& frame) {
   latest_result = Clock::now();
+  if (frames_ + 1 == series.frames_expected) processor_at_latest = std::clock();
   latencies_s.resize(std::max<std::size_t>(latencies_s.size(), frame.number + 1));
   latencies_s[frame.number] = static_cast<float>(Seconds(latest_result - frame.arrival).count());
   spots += static_cast<double>(frame.spots.size());
@@ -116,6 +128,12 @@ void Judge::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {
   }
   for (std::size_t i = 0; i < stage_names.size(); ++i) times_.seconds.at(i) += frame.times.seconds.at(i);
   ++frames_;
+}
+
+void Judge::on_progress(const SeriesInfo& series, const SeriesTotals& totals) {
+  const std::int64_t analysed = totals.count(FrameStatus::ok);
+  if (totals.reduction && totals.reduction->merge && analysed < series.frames_expected)
+    merge_lags.push_back(analysed - totals.reduction->frames_merged);
 }
 
 void Judge::wait_for_frames(std::int64_t count) const {

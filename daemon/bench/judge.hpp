@@ -2,10 +2,12 @@
 #pragma once
 
 #include <atomic>
+#include <ctime>
 #include <functional>
 #include <vector>
 
 #include "ingest/player.hpp"
+#include "model/experiment/reference.hpp"
 #include "model/results/series.hpp"
 #include "simulate/simulation.hpp"
 
@@ -35,8 +37,11 @@ FrameTest spots_test(const TrueSeries& series);
 /// Tests that a frame was integrated, and that its first crystal has the true lattice.
 FrameTest lattice_test(const TrueSeries& series);
 
+/// Tests that a frame with a crystal has the true lattice among its own, and that a blank frame has none.
+FrameTest hits_test(const TrueSeries& series);
+
 /// The correlation of merged intensities with the true ones.
-double correlation_with_truth(const MergedData& merged, const TrueCrystal& truth);
+double correlation_with_truth(std::span<const ReferenceReflection> merged, const TrueCrystal& truth);
 
 /// Tests and times each frame's result. Read its figures only after `wait_for_frames` has returned, or the
 /// pipeline is idle.
@@ -45,8 +50,10 @@ class Judge final : public SeriesObserver {
   explicit Judge(FrameTest is_right) : is_right_(std::move(is_right)) {}
 
   void on_frame(const SeriesInfo& series, const FrameResult& frame) override;
+  void on_progress(const SeriesInfo& series, const SeriesTotals& totals) override;
   void on_reduced(const SeriesInfo& /*series*/, const SeriesReduced& reduced) override {
     merged = reduced.merged;
+    stills = reduced.stills;
     finished = reduced.finished;
   }
 
@@ -59,9 +66,13 @@ class Judge final : public SeriesObserver {
 
   double spots{}, reflections{}, shed{};
   std::vector<float> latencies_s;  // by frame number
+  /// How many frames the merged statistics were behind, at each report while frames were still coming.
+  std::vector<std::int64_t> merge_lags;
   Clock::time_point latest_result;
+  std::clock_t processor_at_latest{};  // the process's time, when the last frame that was expected was judged
   std::shared_ptr<const MergedData> merged;  // once the series has ended
   std::shared_ptr<const FinishedData> finished;
+  std::optional<PlacedStills> stills;
 
  private:
   FrameTest is_right_;

@@ -79,7 +79,7 @@ Json BenchReport::json() const {
 
 void BenchReport::print() const {
   for (const Figure& each : figures) {
-    fmt::print("{:<6}{:<52}{:>10.{}f} {:<9} {}\n", each.row, each.what, each.value,
+    fmt::print("{:<9}{:<52}{:>10.{}f} {:<9} {}\n", each.row, each.what, each.value,
                each.value < 10     ? 3
                : each.value < 1000 ? 1
                                    : 0,

@@ -142,7 +142,7 @@ void bench_known_cell(Bench& bench) {
        .what = fmt::format("indexing with a cell, round {} spot lists", lists.size()),
        .value = total / stopwatch.lap(),
        .unit = "lists/s",
-       .at_least = 15000});
+       .at_least = 40000});
   bench.report.require("7", "the share of lists that are right", static_cast<double>(right) / total, 1);
 }
 

@@ -1,4 +1,4 @@
-// Rows 4, 5 and `host`, in which frames reach the daemon over loopback TCP.
+// Rows 4, 5, `lag` and `host`, in which frames reach the daemon over loopback TCP.
 #include <fmt/format.h>
 #include <deque>
 #include <numeric>
@@ -6,6 +6,8 @@
 
 #include "crystal/numerics/quantile.hpp"
 #include "daemon/bench/bench.hpp"
+#include "daemon/bench/feed.hpp"
+#include "daemon/options/devices.hpp"
 #include "daemon/service/daemon.hpp"
 #include "ingest/stream/sender.hpp"
 
@@ -121,35 +123,6 @@ struct Beamline {
   BareReceiver subscriber;
 };
 
-/// Stands in for the analysis, so that only the host's overhead is timed. Each distinct frame is analysed
-/// once. Repeats get the stored result, with nothing to merge.
-class StoredResults {
- public:
-  explicit StoredResults(std::int64_t different) : stored_(different) {}
-
-  [[nodiscard]] std::int64_t frames_analysed() const { return std::ssize(stored_); }
-
-  void operator()(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
-                  const std::function<void(Analysis)>& done, Shed shed) {
-    if (batch.front().number < frames_analysed()) {
-      const auto keep = [&](Analysis analysis) {
-        stored_[analysis.result.number] = analysis.result;
-        done(std::move(analysis));
-      };
-      return analyse(batch, snapshot, lane, keep, shed);
-    }
-    for (const Frame& frame : batch) {
-      Analysis analysis{stored_[frame.number % stored_.size()]};
-      analysis.result.number = frame.number;
-      analysis.result.arrival = frame.arrival;
-      done(std::move(analysis));
-    }
-  }
-
- private:
-  std::vector<FrameResult> stored_;
-};
-
 void add_bare_figure(Bench& bench, const TrueSeries& series, const char* connections, double rate) {
   bench.report.figures.push_back({"floor",
                                   fmt::format("a bare ZeroMQ receiver, {} ({:.1f} GB/s)", connections,
@@ -161,20 +134,28 @@ void add_bare_figure(Bench& bench, const TrueSeries& series, const char* connect
 
 void bench_stream(Bench& bench) {
   const TrueSeries& series = bench.stills("4M");
-  const std::int64_t frames = bench.frames(/*frames_on_a_gpu=*/10240);
-  const double bare = bare_rate(series, /*connections=*/1, frames);
-  add_bare_figure(bench, series, "one connection", bare);
-
-  Beamline beamline(bench, series, /*connections=*/1, "wait");
-  beamline.detector.start(frames);
-  const double rate = beamline.finish(frames);
-  bench.report.figures.push_back({"4", "stills through serve, one connection", rate, "frames/s"});
+  const std::int64_t frames = bench.frames(/*frames_on_a_gpu=*/6144);
+  // A shared host's speed drifts, so the two rates are measured in turn, several times.
+  constexpr int pairs = 5;
+  std::vector<double> bare_rates, rates, shares;
+  for (int pair = 0; pair < pairs; ++pair) {
+    bare_rates.push_back(bare_rate(series, /*connections=*/1, frames));
+    Beamline beamline(bench, series, /*connections=*/1, "wait");
+    beamline.detector.start(frames);
+    rates.push_back(beamline.finish(frames));
+    shares.push_back(rates.back() / bare_rates.back());
+    bench.check_frames("4", beamline.judge);
+  }
+  const auto median = [](const std::vector<double>& values) {
+    return quantile(values, 0.5, std::identity{});
+  };
+  add_bare_figure(bench, series, "one connection", median(bare_rates));
+  bench.report.figures.push_back({"4", "stills through serve, one connection", median(rates), "frames/s"});
   bench.report.figures.push_back({.row = "4",
                                   .what = "as a share of the bare receiver's",
-                                  .value = 100 * rate / bare,
+                                  .value = 100 * median(shares),
                                   .unit = "%",
-                                  .at_least = 90});
-  bench.check_frames("4", beamline.judge);
+                                  .at_least = 95});
 }
 
 void bench_latency(Bench& bench) {
@@ -194,8 +175,9 @@ void bench_latency(Bench& bench) {
                      .what = work + "99th percentile",
                      .value = milliseconds(0.99),
                      .unit = "ms",
-                     .at_most = 10});
-  figures.push_back({"5", work + "slowest", milliseconds(1), "ms"});
+                     .at_most = 1.5});
+  figures.push_back(
+      {.row = "5", .what = work + "slowest", .value = milliseconds(1), .unit = "ms", .at_most = 10});
   figures.push_back({.row = "5",
                      .what = work + "first frame",
                      .value = 1000.0 * judge.latencies_s.front(),
@@ -204,6 +186,32 @@ void bench_latency(Bench& bench) {
   figures.push_back(
       {.row = "5", .what = "frames from which work was left out", .value = judge.shed, .at_most = 0});
   bench.check_frames("5", judge);
+}
+
+void bench_lag(Bench& bench) {
+  constexpr double speed_deg_per_s = 100;
+  constexpr std::int64_t half_turn_frames = 900;
+  Recipe recipe = bench.recipe("4M");
+  recipe.frames = std::min(half_turn_frames, bench.options.bench.sweep_frames);
+  recipe.oscillation_deg = 0.2;
+  const TrueSeries series(recipe, make_renderer(bench.options.compute), bench.options.compute.threads);
+  Beamline beamline(bench, series, /*connections=*/1, "wait");
+  beamline.detector.start(series.size());
+  beamline.finish(series.size(), speed_deg_per_s / recipe.oscillation_deg);
+  bench.check_frames("lag", beamline.judge);
+  const std::vector<std::int64_t>& lags = beamline.judge.merge_lags;
+  if (lags.empty())
+    return bench.report.wrong.push_back(
+        fmt::format("row lag: {} frames gave no statistics before their end", series.size()));
+  const auto lag_sum = static_cast<double>(std::accumulate(lags.begin(), lags.end(), std::int64_t{}));
+  bench.report.figures.push_back(
+      {.row = "lag",
+       .what = "of live statistics at 100 degrees a second, mean",
+       .value = recipe.oscillation_deg * lag_sum / static_cast<double>(lags.size()),
+       .unit = "degrees",
+       .at_most = 20});
+  bench.report.figures.push_back(
+      {"lag", "largest", recipe.oscillation_deg * static_cast<double>(std::ranges::max(lags)), "degrees"});
 }
 
 void bench_host(Bench& bench) {

@@ -239,14 +239,15 @@ void define_bench(OptionGroups& command) {
   options.rate_hz = 2000;
   command.app->add_option("files", options.files, "Spot lists of one crystal form, for row 7");
   command.app->add_option("--rows", options.bench.rows, "Which to run; else all that suit the device")
-      ->check(CLI::IsMember({"1", "2", "3", "4", "5", "6", "7", "host"}))
+      ->check(CLI::IsMember(
+          {"1", "2", "3", "4", "5", "6", "7", "host", "beamline", "files", "merge", "lag", "workers"}))
       ->delimiter(',')
       ->allow_extra_args(/*value=*/false);
   command.add_frames("--different", "How many different stills are simulated");
   command.app
       ->add_option("--frames", options.bench.frames, "How many stills or lists a row takes, going round them")
       ->check(above_zero());
-  command.option("--sweep-frames", options.bench.sweep_frames, "The length of row 3's rotation")
+  command.option("--sweep-frames", options.bench.sweep_frames, "The length of the simulated rotation")
       ->check(CLI::Range(1, 36000));
   command.option("--rate", options.rate_hz, "Row 5's frames a second")->check(above_zero());
   command.add_detector();

@@ -10,6 +10,7 @@
 #include "daemon/commands/commands.hpp"
 #include "ingest/nearest_name.hpp"
 #include "support/errors.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -139,6 +140,7 @@ int run_command_line(int argc, const char* const* argv) {
     if (command.app->get_option_no_throw("--config") != nullptr)
       command.options.reread_settings = [&] { return reread_settings(arguments, command); };
     command.options.arguments.assign(arguments.begin(), arguments.end());
+    set_parallel_threads(command.options.compute.threads);
     return command.run(command.options);
   } catch (const CLI::ParseError& error) {
     return line.app.exit(error) == 0 ? 0 : 2;

@@ -16,10 +16,6 @@ struct BenchRow {
   bool suits_a_cpu;  // whether it runs by default when there is no GPU
 };
 
-/// Rows 1 to 3 start from frames in memory: 1 decodes and finds spots, 2 also indexes and integrates stills,
-/// and 3 takes a rotation to merged files. Rows 4 and 5 stream stills to the daemon, for its throughput and
-/// its latency, and `host` does so without the analysis. Row 6 times indexing's direction search, and row 7
-/// indexes spot lists with a known cell.
 constexpr std::array bench_rows{BenchRow{.name = "1", .run = bench_spots, .suits_a_cpu = true},
                                 BenchRow{.name = "2", .run = bench_stills, .suits_a_cpu = true},
                                 BenchRow{.name = "3", .run = bench_sweep, .suits_a_cpu = false},
@@ -27,7 +23,12 @@ constexpr std::array bench_rows{BenchRow{.name = "1", .run = bench_spots, .suits
                                 BenchRow{.name = "5", .run = bench_latency, .suits_a_cpu = false},
                                 BenchRow{.name = "6", .run = bench_directions, .suits_a_cpu = false},
                                 BenchRow{.name = "7", .run = bench_known_cell, .suits_a_cpu = true},
-                                BenchRow{.name = "host", .run = bench_host, .suits_a_cpu = false}};
+                                BenchRow{.name = "host", .run = bench_host, .suits_a_cpu = false},
+                                BenchRow{.name = "beamline", .run = bench_beamline, .suits_a_cpu = false},
+                                BenchRow{.name = "files", .run = bench_files, .suits_a_cpu = false},
+                                BenchRow{.name = "merge", .run = bench_merge, .suits_a_cpu = false},
+                                BenchRow{.name = "lag", .run = bench_lag, .suits_a_cpu = false},
+                                BenchRow{.name = "workers", .run = bench_workers, .suits_a_cpu = false}};
 
 bool is_wanted(const BenchRow& row, const Bench& bench) {
   const std::vector<std::string>& named = bench.options.bench.rows;

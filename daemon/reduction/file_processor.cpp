@@ -15,13 +15,20 @@
 namespace braggd {
 namespace {
 
-PipelineOptions file_pipeline_options(const Options& options) {
+PipelineOptions file_pipeline_options(const Options& options, std::span<const Worker> workers) {
+  // Files can wait, so only a few batches are read ahead for each lane. More would only claim fresh memory,
+  // and the system takes longer to clear that than to read into it.
+  constexpr int batches_ahead = 3, least_batch = 4;
+  std::int64_t frames_ahead = 0;
+  for (const Worker& worker : workers)
+    frames_ahead += batches_ahead * std::max(worker.batch_frames, least_batch) * std::ssize(worker.lanes);
   if (!options.output.empty()) hdf5::require_thread_safety();
   if (options.settings.group && options.output.empty())
     spdlog::warn("--group has no effect without --output, where the group is kept");
   return {
       .settings = options.settings,
       .queue_bytes = options.queue_mb << 20,
+      .queue_frames = frames_ahead,
       .reduction = {
           .cache_bytes = options.cache_mb << 20,
           .live = false,
@@ -45,7 +52,7 @@ FileProcessor::FileProcessor(const Options& options, SeriesObserver* also_tell)
     : options_(options),
       workers_(make_workers(options.compute)),
       reporter_({options.output}, std::bind_front(&FileProcessor::note_message, this)),
-      pipeline_(file_pipeline_options(options), workers_,
+      pipeline_(file_pipeline_options(options, workers_), workers_,
                 also_tell != nullptr ? std::vector<SeriesObserver*>{&reporter_, also_tell}
                                      : std::vector<SeriesObserver*>{&reporter_}) {}
 

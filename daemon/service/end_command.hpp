@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <condition_variable>
 #include <functional>
 #include <list>
 #include <mutex>

@@ -82,23 +82,6 @@ std::optional<Encoding> direct_encoding(const H5::DataSet& dataset, const std::v
       H5Pget_filter2(layout.getId(), 0, nullptr, &count, parameters.data(), 0, nullptr, nullptr), parameters);
 }
 
-void read_chunk(const H5::DataSet& dataset, const std::vector<hsize_t>& start, Frame& frame) {
-  hsize_t size = 0;
-  if (H5Dget_chunk_storage_size(dataset.getId(), start.data(), &size) < 0 || size == 0)
-    throw InputError("the image was never written");
-  // Compression can enlarge an image only slightly. The generous bound keeps a damaged size from exhausting
-  // memory.
-  constexpr int slack_bytes = 1 << 20;
-  if (size > 2 * frame.format.bytes() + slack_bytes)
-    throw InputError("the image's chunk is far larger than the image");
-  std::vector<std::uint8_t> bytes(size);
-  std::uint32_t skipped_filters = 0;
-  if (H5Dread_chunk(dataset.getId(), H5P_DEFAULT, start.data(), &skipped_filters, bytes.data()) < 0)
-    throw InputError("the image's chunk cannot be read");
-  if ((skipped_filters & 1U) != 0) frame.encoding = Encoding::raw;
-  frame.data = share(std::move(bytes));
-}
-
 void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
                           const std::vector<hsize_t>& count, Frame& frame) {
   register_filter<bitshuffle_filter>("bitshuffle");
@@ -122,15 +105,15 @@ void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>
   frame.data = share(std::move(bytes));
 }
 
-void read_selection(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
-                    const std::vector<hsize_t>& count, Frame& frame) {
+LocatedImage locate_selection(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
+                              const std::vector<hsize_t>& count, Frame frame) {
   if (const std::optional<Encoding> encoding = direct_encoding(dataset, count)) {
     frame.encoding = *encoding;
-    read_chunk(dataset, start, frame);
-  } else {
-    if (!is_written(dataset, start.front())) throw InputError("the image was never written");
-    read_through_filters(dataset, start, count, frame);
+    return locate_chunk(dataset, start, std::move(frame));
   }
+  if (!is_written(dataset, start.front())) throw InputError("the image was never written");
+  read_through_filters(dataset, start, count, frame);
+  return {std::move(frame)};
 }
 
 /// A frame with no data yet. 64-bit pixels are narrowed to 32 bits. Enumerations are accepted because NumPy's
@@ -180,20 +163,19 @@ bool is_written(const H5::DataSet& dataset, hsize_t index) {
   return false;
 }
 
-Frame read_image(const H5::DataSet& dataset, hsize_t index) try {
+LocatedImage locate_image(const H5::DataSet& dataset, hsize_t index) try {
   Frame frame = empty_frame_of(dataset);
   std::vector<hsize_t> count = shape(dataset);
   if (index >= (count.size() == 2 ? 1 : count.front())) throw InputError("the image was never written");
   std::fill(count.begin(), count.end() - 2, 1);
   std::vector<hsize_t> start(count.size());
   start.front() = index;
-  read_selection(dataset, start, count, frame);
-  return frame;
+  return locate_selection(dataset, start, count, std::move(frame));
 } catch (const H5::Exception& error) {
   throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());
 }
 
-Frame read_layers(const H5::DataSet& dataset, hsize_t index) try {
+LocatedImage locate_layers(const H5::DataSet& dataset, hsize_t index) try {
   Frame frame = empty_frame_of(dataset);
   std::vector<hsize_t> count = shape(dataset), start(count.size());
   if (count.size() < 3 || count.size() > 4 || is_virtual(dataset))
@@ -204,8 +186,7 @@ Frame read_layers(const H5::DataSet& dataset, hsize_t index) try {
   if (!is_plausible_size(size.width, layers * size.height))
     throw InputError("the images' size is beyond the limit");
   size.height *= static_cast<int>(layers);
-  read_selection(dataset, start, count, frame);
-  return frame;
+  return locate_selection(dataset, start, count, std::move(frame));
 } catch (const H5::Exception& error) {
   throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());
 }

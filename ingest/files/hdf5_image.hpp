@@ -1,7 +1,7 @@
 // Reads images from HDF5 datasets, with no need for filter plugins.
 #pragma once
 
-#include "ingest/files/hdf5.hpp"
+#include "ingest/files/located_image.hpp"
 
 namespace braggd::hdf5 {
 
@@ -19,14 +19,14 @@ inline bool has_floats(const H5::DataSet& dataset) { return dataset.getTypeClass
 /// an unwritten image as zeros.
 bool is_written(const H5::DataSet& dataset, hsize_t index);
 
-/// Reads image `index` of a stack, in the first channel, or the whole of a 2-D dataset. If the image is one
-/// chunk in an encoding that braggd decodes, the frame is returned still compressed. Negative integers are
+/// Finds image `index` of a stack, in the first channel, or the whole of a 2-D dataset. If the image is one
+/// chunk in an encoding that braggd decodes, the frame stays compressed. Negative integers are
 /// taken for flags. Throws InputError.
-Frame read_image(const H5::DataSet& dataset, hsize_t index);
+LocatedImage locate_image(const H5::DataSet& dataset, hsize_t index);
 
 /// Likewise for a frame of three dimensions, whose layers are put one below the other. A dataset of three
 /// dimensions is one such frame.
-Frame read_layers(const H5::DataSet& dataset, hsize_t index);
+LocatedImage locate_layers(const H5::DataSet& dataset, hsize_t index);
 
 /// For signed pixels whose file states no limit. Only a PILATUS has negative flags, which are 32-bit and go
 /// down to -3. So 32-bit integers are noise only if many of an image's are lower.

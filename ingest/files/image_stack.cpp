@@ -246,12 +246,12 @@ std::optional<std::int64_t> ImageStack::first_number() const {
   return number.size() == 1 ? std::optional(std::llround(number.front())) : std::nullopt;
 }
 
-Frame ImageStack::image(std::int64_t index) const {
-  if (!mappings_)
-    return unmapped_ ? with_flags(read_image(dataset_, index), *unmapped_) : read_image(dataset_, index);
+LocatedImage ImageStack::locate(std::int64_t index) const {
+  if (unmapped_) return {with_flags(locate_image(dataset_, index).read(), *unmapped_)};
+  if (!mappings_) return locate_image(dataset_, index);
   const auto [source, place] = source_of(index);
   if (source == nullptr) throw InputError("the image was never written");
-  return source->image(place);
+  return source->locate(place);
 }
 
 }  // namespace braggd::hdf5

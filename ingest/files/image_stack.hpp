@@ -5,6 +5,7 @@
 #include <span>
 
 #include "ingest/files/hdf5.hpp"
+#include "ingest/files/located_image.hpp"
 #include "model/experiment/bitmap.hpp"
 #include "model/experiment/settings.hpp"
 #include "support/errors.hpp"
@@ -40,7 +41,8 @@ class ImageStack {
   [[nodiscard]] const std::optional<Bitmap>& unmapped() const { return unmapped_; }
 
   /// Throws InputError.
-  [[nodiscard]] Frame image(std::int64_t index) const;
+  [[nodiscard]] LocatedImage locate(std::int64_t index) const;
+  [[nodiscard]] Frame image(std::int64_t index) const { return locate(index).read(); }
 
   /// The indices that a hyperslab selects along one dimension: `count` blocks of `block` indices, `stride`
   /// apart.

@@ -85,21 +85,24 @@ class NxmxSeries final : public StoredSeries {
     return files;
   }
 
-  [[nodiscard]] Frame frame(std::int64_t number) const override try {
+  [[nodiscard]] Frame frame(std::int64_t number) const override { return locate(number).read(); }
+
+ private:
+  [[nodiscard]] hdf5::LocatedImage locate(std::int64_t number) const try {
     const std::scoped_lock lock(mutex_);  // HDF5's C++ layer is for one thread at a time
     H5::Exception::dontPrint();
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
-    Frame frame = stack.image(number - first);
+    hdf5::LocatedImage image = stack.locate(number - first);
+    Frame& frame = image.frame;
     frame.number = number;
     if (frame.format.negatives != Negatives::none && !why_negatives_unknown_.empty())
       throw InputError(why_negatives_unknown_);
     if (frame.format.negatives == Negatives::flags && has_noise_) frame.format.negatives = Negatives::noise;
-    return frame;
+    return image;
   } catch (const H5::Exception& error) {
     throw InputError("HDF5 cannot read what describes the image: " + error.getDetailMsg());
   }
 
- private:
   /// Appends a stack. Its `image_nr_low` sets its first frame number, so that a short file does not shift the
   /// frames of the next file.
   void add(hdf5::ImageStack stack) {

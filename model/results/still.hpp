@@ -26,17 +26,11 @@ struct StillsRun {
   Stored<Still> stills;            // in frame order
   Stored<Reflection> reflections;  // only those with no lost pixels, indexed on their stills' A matrices
 
-  /// Calls `visit(stills, reflections)` for the stills from number `first` on, a block at a time. Each
-  /// still's `first_reflection` then counts from the start of that block's reflections.
-  template <class Visit>
-  void for_each_block(Visit visit, std::int64_t first = 0) const {
-    constexpr std::int64_t block = 256;  // stills: bounds the reflections that are in memory at once
-    const auto with_reflections = [&](std::vector<Still> some) {
-      const std::int64_t start = some.front().first_reflection;
-      for (Still& still : some) still.first_reflection -= start;
-      visit(some, reflections.read(start, some.back().first_reflection + some.back().reflections));
-    };
-    stills.for_each_block(with_reflections, first, block);
+  /// Stills are handled this many at a time, which bounds the reflections that are in memory at once.
+  static constexpr std::int64_t block_stills = 256;
+
+  [[nodiscard]] std::vector<Reflection> reflections_of(const Still& still) const {
+    return reflections.read(still.first_reflection, still.reflections);
   }
 };
 

@@ -146,7 +146,7 @@ std::vector<ReferenceReflection> follow_references(MergeOutcome& outcome,
 }
 
 void add_first_map(FinishedData& finished, CandidateReference& model) try {
-  finished.map = first_map(finished, *model.reference, run_together);
+  finished.map = first_map(finished, *model.reference);
   model.use.gave_model = true;
 } catch (const std::exception& error) {
   model.use.why_not_used = std::string("no map could be made (") + error.what() + ")";

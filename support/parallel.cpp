@@ -1,0 +1,91 @@
+#include "support/parallel.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "support/thread_pool.hpp"
+
+namespace braggd {
+namespace {
+
+struct Helpers {
+  std::size_t count{};
+  std::shared_ptr<ThreadPool> pool;
+};
+
+std::mutex helpers_mutex;
+Helpers process_helpers;
+thread_local bool works_alone = false;
+
+Helpers helpers_of_this_thread() {
+  const std::scoped_lock lock(helpers_mutex);
+  return works_alone ? Helpers{} : process_helpers;
+}
+
+/// A helper may arrive after the loop has ended. It then finds no index left, and never touches `work`.
+class SharedLoop {
+ public:
+  SharedLoop(std::size_t count, const std::function<void(std::size_t)>& work)
+      : count_(count), work_(work), first_failed_(count) {}
+
+  void take_part() {
+    const WithoutHelpers alone;  // the cores are already busy, so an inner loop would gain nothing
+    std::size_t done = 0;
+    for (std::size_t i = next_++; i < count_; i = next_++, ++done) run(i);
+    const std::scoped_lock lock(mutex_);
+    done_ += done;
+    if (done_ == count_) ended_.notify_one();
+  }
+
+  void wait() {
+    std::unique_lock lock(mutex_);
+    ended_.wait(lock, [&] { return done_ == count_; });
+    if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
+  }
+
+ private:
+  void run(std::size_t index) try { work_(index); } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    if (index < first_failed_) error_ = std::current_exception();
+    first_failed_ = std::min(first_failed_, index);
+  }
+
+  const std::size_t count_;
+  const std::function<void(std::size_t)>& work_;
+  std::atomic<std::size_t> next_{};
+  std::mutex mutex_;  // guards every member below
+  std::condition_variable ended_;
+  std::size_t done_{}, first_failed_;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+void set_parallel_threads(int threads) {
+  const std::size_t count = std::max(threads - 1, 0);
+  Helpers replacement{count, count > 0 ? std::make_shared<ThreadPool>(count) : nullptr};
+  const std::scoped_lock lock(helpers_mutex);
+  std::swap(process_helpers, replacement);
+}
+
+void for_each_index(std::size_t count, const std::function<void(std::size_t)>& work) {
+  const Helpers helpers = count > 1 ? helpers_of_this_thread() : Helpers{};
+  if (helpers.count == 0) {
+    for (std::size_t i = 0; i < count; ++i) work(i);
+    return;
+  }
+  const auto loop = std::make_shared<SharedLoop>(count, work);
+  for (std::size_t i = 0; i < std::min(helpers.count, count - 1); ++i)
+    helpers.pool->post([loop] { loop->take_part(); });
+  loop->take_part();
+  loop->wait();
+}
+
+WithoutHelpers::WithoutHelpers() : was_alone_(std::exchange(works_alone, true)) {}
+WithoutHelpers::~WithoutHelpers() { works_alone = was_alone_; }
+
+}  // namespace braggd

@@ -1,0 +1,56 @@
+// Shares a loop between the calling thread and the process's helper threads. Each turn of such a loop writes
+// only its own results, so no result depends on the number of threads.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <type_traits>
+#include <vector>
+
+#include "support/jobs.hpp"
+
+namespace braggd {
+
+/// The number of threads that share a loop, with the caller. It is 1 until this is called.
+void set_parallel_threads(int threads);
+
+/// Calls `work` with each index below `count`, in any order. The caller never waits for a helper that is busy
+/// with another loop. If calls throw, the exception of the lowest index is passed on.
+void for_each_index(std::size_t count, const std::function<void(std::size_t)>& work);
+
+/// The same for turns that are too short to be dealt out singly. Calls `work(first, end)` on ranges of at
+/// most `length` indices.
+template <class Work>
+void for_each_range(std::size_t count, std::size_t length, Work work) {
+  for_each_index((count + length - 1) / length,
+                 [&](std::size_t range) { work(range * length, std::min((range + 1) * length, count)); });
+}
+
+/// The results of `make` for each index below `count`.
+template <class Make>
+auto map_indices(std::size_t count, Make make) {
+  using Result = std::invoke_result_t<Make, std::size_t>;
+  static_assert(!std::is_same_v<Result, bool>, "threads cannot share a vector of bits");
+  std::vector<Result> results(count);
+  for_each_index(count, [&](std::size_t i) { results[i] = make(i); });
+  return results;
+}
+
+inline void run_in_parallel(const Jobs& jobs) {
+  for_each_index(jobs.size(), [&](std::size_t i) { jobs[i](); });
+}
+
+/// While this object lives, its thread runs loops without helpers.
+class WithoutHelpers {
+ public:
+  WithoutHelpers();
+  WithoutHelpers(const WithoutHelpers&) = delete;
+  WithoutHelpers& operator=(const WithoutHelpers&) = delete;
+  ~WithoutHelpers();
+
+ private:
+  bool was_alone_;
+};
+
+}  // namespace braggd
