@@ -12,6 +12,7 @@
 #include "crystal/spots/saturation.hpp"
 #include "support/errors.hpp"
 
+#include "cpu/image_memory.hpp"
 #include "cpu/radial_sums.hpp"
 #include "crystal/integration/profile_fit.hpp"
 #include "crystal/integration/shoebox_sums.hpp"
@@ -29,7 +30,7 @@ struct Image {
 
   void reshape(const ImageFormat& wanted) {
     if (wanted == format) return;
-    pixels.resize(wanted.bytes());
+    make_room(pixels, wanted.bytes());
     strong = invalid = in_spot = Bitmap::cleared(wanted.size);
     format = wanted;
   }
@@ -90,8 +91,11 @@ BRAGGD_VECTORISED void add_image(const View& image, int frame, const ShoeboxPlan
   std::vector<ShoeboxSlice> slices(plan.predictions.size());
   for (std::size_t i = 0; i < slices.size(); ++i)
     slices[i] = slice_of(plan.predictions[i], frame, plan.radii);
-  for (int prediction = 0; prediction < std::ssize(slices); ++prediction)
+  for (int prediction = 0; prediction < std::ssize(slices); ++prediction) {
+    if (prediction + 1 < std::ssize(slices) && slices[prediction + 1].role != SliceRole::none)
+      prefetch_box(image.pixels, image.format, slices[prediction + 1].box(plan.radii.ring_outer));
     add_slice<Solo>(image, view, slices.data(), prediction);
+  }
 }
 
 class CpuLane final : public Lane {
@@ -122,10 +126,16 @@ class CpuLane final : public Lane {
     const ImageView view = images_.at(image).view();
     const PredictionRange range = prediction_range(plan);
     std::vector<Reflection> reflections;
-    for (int row = 0; row < range.rows(); ++row) {
-      predict_row(plan, range, row, [&](const Reflection& predicted) {
-        reflections.push_back(integrate_one(view, plan, predicted));
-      });
+    for (int row = 0; row < range.rows(); ++row)
+      predict_row(plan, range, row, [&](const Reflection& predicted) { reflections.push_back(predicted); });
+    for (std::size_t i = 0; i < reflections.size(); ++i) {
+      if (i + 1 < reflections.size()) {
+        const PixelPosition next = reflections[i + 1].centre;
+        prefetch_box(
+            view.pixels, view.format,
+            ellipse_box(shape_at(plan.shape, place_of(plan.geometry, next)), next, still_radii().ring_outer));
+      }
+      reflections[i] = integrate_one(view, plan, reflections[i]);
     }
     sort_by_index(reflections);
     return reflections;
@@ -135,7 +145,7 @@ class CpuLane final : public Lane {
                          const ShoeboxPlan& plan) override {
     PlanSums sums = empty_sums(plan);
     for (const Frame& frame : frames) {
-      shoebox_pixels_.resize(frame.format.bytes());
+      make_room(shoebox_pixels_, frame.format.bytes());
       decode(frame, shoebox_pixels_.data());
       const RawImageView image{.pixels = shoebox_pixels_.data(),
                                .format = frame.format,

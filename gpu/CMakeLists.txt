@@ -26,7 +26,7 @@ add_library(braggd_gpu STATIC
 )
 target_link_libraries(braggd_gpu
   PUBLIC braggd_model
-  PRIVATE braggd_codec braggd_crystal braggd_simulate CUDA::cudart_static ${CMAKE_DL_LIBS}
+  PRIVATE braggd_codec braggd_crystal braggd_simulate Boost::headers CUDA::cudart_static ${CMAKE_DL_LIBS}
 )
 # cuFFT is opened at run time, and the toolkit's folder is often not on the loader's path.
 target_link_options(braggd_gpu INTERFACE "LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR}:/usr/local/cuda/lib64")

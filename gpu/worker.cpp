@@ -5,6 +5,9 @@
 #include "gpu/lattice_search.hpp"
 #include "gpu/spot_finder.hpp"
 
+#include <array>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <fstream>
 #include "crystal/integration/neighbours.hpp"
 #include "gpu/nvtx.hpp"
 #include "gpu/shoeboxes.hpp"
@@ -149,6 +152,16 @@ std::string gpu_name(int gpu_id) {
   cudaDeviceProp properties{};
   BRAGGD_CUDA(cudaGetDeviceProperties(&properties, gpu_id));
   return properties.name;
+}
+
+Cores cores_beside(int gpu_id) {
+  std::array<char, sizeof "00000000:00:00.0"> address{};
+  if (cudaDeviceGetPCIBusId(address.data(), address.size(), gpu_id) != cudaSuccess) return {};
+  std::string list;
+  std::ifstream("/sys/bus/pci/devices/" + boost::to_lower_copy(std::string(address.data())) +
+                "/local_cpulist") >>
+      list;
+  return parse_cores(list);
 }
 
 Worker make_worker(int gpu_id, int lanes, Seconds timeout) {

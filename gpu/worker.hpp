@@ -18,6 +18,9 @@ Gpus find_gpus();
 
 std::string gpu_name(int gpu_id);
 
+/// The cores of the GPU's NUMA node; empty if the system does not tell.
+Cores cores_beside(int gpu_id);
+
 /// Allocates the buffers, plans the FFTs and runs the kernels once, so that the first frame is not delayed. A
 /// GPU that does not answer within `timeout` counts as failed.
 Worker make_worker(int gpu_id, int lanes, Seconds timeout = Seconds::max());

@@ -263,6 +263,7 @@ bool Pipeline::should_leave_work_to_others(const Worker& worker) const {
 }
 
 void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, const Worker& worker, WorkerStatus& status) {
+  const OnCores beside_device(worker.cores);
   Lock lock(mutex_);
   while (work_ready_.wait(lock, stop, [&] { return !ready_.empty() || !lane_tasks_.empty(); })) {
     if (should_leave_work_to_others(worker)) return work_ready_.notify_all();

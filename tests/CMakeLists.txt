@@ -43,6 +43,7 @@ add_executable(braggd_tests
   pipeline/verdict_test.cpp
   simulate/simulation_test.cpp
   support/main.cpp
+  support/parallel_test.cpp
   support/reduction.cpp
   support/spot_lists.cpp
   support/support.cpp
@@ -60,7 +61,7 @@ if(BRAGGD_CUDA)
 endif()
 
 # Those with many threads and few pixels are labelled, for ThreadSanitizer.
-set(threaded pipeline_test gpu_failure_test reporter_test)
+set(threaded parallel_test pipeline_test gpu_failure_test reporter_test)
 list(TRANSFORM threaded REPLACE "(.+)" "[#\\1]")
 list(JOIN threaded "~[.]," with_threads)
 list(JOIN threaded "~" without_threads)
@@ -77,7 +78,7 @@ if(EXISTS "$ENV{CONDA_PREFIX}/include/gemmi")  # the environment of environment.
   set(python $ENV{CONDA_PREFIX}/bin/python3)
 endif()
 foreach(part api batch faults files finishing formats forwarding groups headers history install integrating manual
-             monitoring page panels python service strategy streams)
+             monitoring page panels python service speed strategy streams)
   add_test(NAME "outside: ${part}" COMMAND ${python} -m pytest -q tests/outside/test_${part}.py
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties("outside: ${part}" PROPERTIES ENVIRONMENT BRAGGD=$<TARGET_FILE:braggd> TIMEOUT 3000

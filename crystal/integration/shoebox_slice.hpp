@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "crystal/integration/spot_ellipse.hpp"
+#include "crystal/numerics/exponential.hpp"
 
 namespace braggd {
 
@@ -67,8 +68,12 @@ struct ShoeboxSlice {
                       : sigmas_squared(main, x, y);
   }
 
+  [[nodiscard]] BRAGGD_HD static float height_of(const Peak& peak, float sigmas_squared) {
+    return peak.height * exp_of_minus(sigmas_squared / 2);
+  }
+
   [[nodiscard]] BRAGGD_HD float height_at(int x, int y) const {
-    const auto of = [&](const Peak& peak) { return peak.height * std::exp(-sigmas_squared(peak, x, y) / 2); };
+    const auto of = [&](const Peak& peak) { return height_of(peak, sigmas_squared(peak, x, y)); };
     return is_split() ? of(main) + of(second) : of(main);
   }
 

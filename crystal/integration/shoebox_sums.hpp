@@ -3,6 +3,7 @@
 // and a single thread on the CPU. Only its first member writes the sums.
 #pragma once
 
+#include <bit>
 #include "crystal/integration/shoebox_slice.hpp"
 
 namespace braggd {
@@ -65,11 +66,46 @@ BRAGGD_HD void add_pool(PixelPool& total, PixelPool part, float gain) {
            total.other_profile + part.other_profile};
 }
 
-/// Calls `visit(x, y, height)` for this team member's share of a slice's signal pixels.
+/// `for_each_signal_pixel` for one thread and a crystal that is not split. It works out a few pixels of a row
+/// at once, which vectorises.
+template <class Visit>
+BRAGGD_HD void for_each_pixel_of_one_peak(const ShoeboxSlice& slice, float sigmas, Visit visit) {
+  constexpr int at_once = 16;
+  const PixelBox box = slice.box(sigmas);
+  const float peak_depth = -std::log(slice.main.height);
+  for (int y = box.y0; y <= box.y1; ++y) {
+    for (int first = box.x0; first <= box.x1; first += at_once) {
+      std::array<float, at_once> heights;
+      std::array<int, at_once> levels;
+      std::uint32_t inside = 0;
+      for (int i = 0; i < at_once; ++i) {
+        const float sigmas_squared = slice.sigmas_squared(slice.main, first + i, y);
+        const bool is_inside = (sigmas_squared <= square(sigmas)) & (first + i <= box.x1);
+        heights[i] = ShoeboxSlice::height_of(slice.main, sigmas_squared);
+        levels[i] = profile_level(peak_depth + (is_inside ? sigmas_squared : 0) / 2);
+        inside |= static_cast<std::uint32_t>(is_inside) << i;
+      }
+      for (; inside != 0; inside &= inside - 1) {
+        const int i = std::countr_zero(inside);
+        visit(first + i, y, heights[i], levels[i]);
+      }
+    }
+  }
+}
+
+/// Calls `visit(x, y, height, level)` for this team member's share of a slice's signal pixels.
 template <class Team, class Visit>
 BRAGGD_HD void for_each_signal_pixel(const ShoeboxSlice& slice, ShoeboxRadii radii, Visit visit) {
+  if constexpr (Team::size == 1) {
+    if (!slice.is_split()) return for_each_pixel_of_one_peak(slice, radii.signal, visit);
+  }
+  const float peak_depth = -std::log(slice.main.height);
   for_each_pixel<Team>(slice.box(radii.signal), [&](int x, int y) {
-    if (slice.sigmas_squared(x, y) <= square(radii.signal)) visit(x, y, slice.height_at(x, y));
+    const float sigmas_squared = slice.sigmas_squared(x, y);
+    if (!(sigmas_squared <= square(radii.signal))) return;
+    const float height = slice.height_at(x, y);
+    visit(x, y, height,
+          profile_level(slice.is_split() ? -std::log(height) : peak_depth + sigmas_squared / 2));
   });
 }
 
@@ -80,8 +116,7 @@ BRAGGD_HD void add_levels(const Image& image, const ShoeboxSlice& slice, const N
   std::array<PixelPool, profile_levels> levels{};
   int flags = 0;
   int saturated_levels = 0;
-  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height) {
-    const int level = profile_level(-std::log(height));
+  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height, int level) {
     PixelPool& pool = levels[level];
     if (!image.is_valid(x, y)) {
       flags |= image.is_saturated(x, y) ? has_saturated_pixels : has_masked_pixels;
@@ -136,7 +171,7 @@ BRAGGD_HD void add_overlap(const Image& image, const ShoeboxSlice& slice, const 
     return height > core ? 0 : height > rim ? 1 : 2;
   };
   OverlapSums pools{};
-  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height) {
+  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height, int /*level*/) {
     const float other = nearby.height_owned_by(owner, x, y);
     if (other == 0 || !image.is_valid(x, y)) return;
     PixelPool& pool = pools[3 * range_of(height) + range_of(other)];
@@ -151,9 +186,9 @@ template <class Team, class Image>
 BRAGGD_HD void add_flank(const Image& image, const ShoeboxSlice& slice, const NearbySlices& nearby,
                          ShoeboxRadii radii, ShoeboxSums& total) {
   std::array<FlankPool, profile_levels> flanks{};
-  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float height) {
+  for_each_signal_pixel<Team>(slice, radii, [&](int x, int y, float /*height*/, int level) {
     if (!image.is_valid(x, y) || nearby.cover(nearby.count, x, y)) return;
-    FlankPool& pool = flanks[profile_level(-std::log(height))];
+    FlankPool& pool = flanks[level];
     pool = {pool.counts + counts_at(image, x, y), pool.pixels + 1};
   });
   for (int i = 0; i < profile_levels; ++i) {

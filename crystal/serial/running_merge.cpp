@@ -1,8 +1,10 @@
 #include "crystal/serial/running_merge.hpp"
 
+#include <utility>
 #include "crystal/lattice/cell.hpp"
 #include "crystal/serial/friedel_mean.hpp"
 #include "support/parallel.hpp"
+#include "support/random_bits.hpp"
 
 namespace braggd {
 namespace {
@@ -115,55 +117,59 @@ float RunningMerge::correlation(const Partials& crystal, const Mat3& rotation, c
                                  : 0;
 }
 
-std::vector<RunningMerge::Term> RunningMerge::terms_of(const Partials& crystal, const CrystalFit& fit) const {
+RunningMerge::Term RunningMerge::term_of(const PartialObservation& observation, Orbit orbit,
+                                         const Partial& partial, float error) const {
   // An empirical cap on the gain in weight, for an observation that is far stronger than expected.
   constexpr int largest_variance_drop = 8;
+  const float factor = partial.factor();
+  const float full_intensity = observation.intensity / factor;
+  // The variance is that of the expected intensity, because weights from an observation's own counts would
+  // bias the mean downwards. With no reference yet, the resolution shell's mean is expected.
+  const bool has_reference = observation.reference_variance > 0;
+  const float expected = has_reference ? std::max(observation.reference, 0.0F) : mean_at(observation.q);
+  const float per_count = observation.intensity_per_count;
+  const float counting = observation.variance - per_count * std::max(observation.intensity, per_count) +
+                         per_count * expected * factor;
+  const float variance = (std::max(counting, observation.variance / largest_variance_drop) +
+                          partial.model_variance(error, expected)) /
+                         square(factor);
+  const float residual = has_reference ? full_intensity - observation.reference : 0;
+  const float chi_squared = square(residual) / (variance + observation.reference_variance);
+  return {.key = orbit.key,
+          .weight = 1 / (variance * std::max(1.0F, chi_squared / halving_chi_squared)),
+          .intensity = full_intensity,
+          .deviation = std::fabs(residual) * factor,
+          .factor = factor,
+          .friedel_sign = orbit.friedel_sign};
+}
+
+RunningMerge::CrystalTerms RunningMerge::terms_of(const Partials& crystal, const CrystalFit& fit) const {
   const PartialityModel model(fit);
-  std::vector<Term> terms;
-  terms.reserve(crystal.indices.size());
-  for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
+  CrystalTerms terms;
+  for (std::vector<Term>& each : terms.by_class) each.reserve(3 * crystal.indices.size() / (2 * classes));
+  for (int i = 0; i < std::ssize(crystal.indices); ++i) {
     const PartialObservation& each = crystal.observations[i];
     const Partial partial = model.of(each.q, each.ewald_offset);
     if (!(partial.partiality >= least_partiality)) continue;
-    const float factor = partial.factor();
-    const float full_intensity = each.intensity / factor;
-    // The variance is that of the expected intensity, because weights from an observation's own counts would
-    // bias the mean downwards. With no reference yet, the resolution shell's mean is expected.
-    const bool has_reference = each.reference_variance > 0;
-    const float expected = has_reference ? std::max(each.reference, 0.0F) : mean_at(each.q);
-    const float counting = each.variance -
-                           each.intensity_per_count * std::max(each.intensity, each.intensity_per_count) +
-                           each.intensity_per_count * expected * factor;
-    const float variance = (std::max(counting, each.variance / largest_variance_drop) +
-                            partial.model_variance(fit.error, expected)) /
-                           square(factor);
-    const float residual = has_reference ? full_intensity - each.reference : 0;
-    const double weight =
-        1 / (variance *
-             std::max(1.0F, square(residual) / (variance + each.reference_variance) / halving_chi_squared));
     const Orbit orbit = orbits_.of(crystal.indices[i]);
-    const auto place = places_.find(orbit.key);
-    terms.push_back({static_cast<int>(i), place == places_.end() ? -1 : place->second, orbit.friedel_sign,
-                     full_intensity, std::fabs(residual) * factor, factor, weight});
+    if (!places_.contains(orbit.key)) terms.unknown.push_back(i);
+    terms.by_class[random_bits(0, orbit.key) % classes].push_back(term_of(each, orbit, partial, fit.error));
   }
   return terms;
 }
 
-int RunningMerge::place_for(const Partials& crystal, int observation) {
-  const Miller index = crystal.indices[observation];
-  const auto [place, is_new] = places_.try_emplace(orbits_.of(index).key, uniques_.size());
-  if (is_new) {
-    uniques_.push_back({index, norm(crystal.observations[observation].q)});
+void RunningMerge::add_unknown(const Partials& crystal, std::span<const int> observations) {
+  for (const int i : observations) {
+    if (!places_.try_emplace(orbits_.of(crystal.indices[i]).key, uniques_.size()).second) continue;
+    uniques_.push_back({crystal.indices[i], norm(crystal.observations[i].q)});
     references_.emplace_back();
   }
-  return place->second;
 }
 
-void RunningMerge::add_terms(const Addition& addition, std::span<const Term> terms) {
+void RunningMerge::add_terms(std::span<const Term> terms, int half) {
   for (const Term& term : terms) {
-    const int place = term.place >= 0 ? term.place : place_for(*addition.crystal, term.observation);
-    Sums& sums = uniques_[place].sums;
-    sums.halves[term.friedel_sign][addition.half].add(term.intensity, term.weight);
+    Sums& sums = uniques_[std::as_const(places_).at(term.key)].sums;
+    sums.halves[term.friedel_sign][half].add(term.intensity, term.weight);
     sums.squares[term.friedel_sign] += term.weight * square<double>(term.intensity);
     ++sums.observations[term.friedel_sign];
     sums.deviations += term.deviation;
@@ -171,13 +177,17 @@ void RunningMerge::add_terms(const Addition& addition, std::span<const Term> ter
   }
 }
 
-/// The terms are worked out in parallel, and only added in order.
+/// Each reflection's sums get their terms in the crystals' order, however many threads there are.
 void RunningMerge::add(std::span<const Addition> additions) {
   while (!additions.empty()) {
     const std::span block = additions.first(std::min<std::size_t>(additions.size(), StillsRun::block_stills));
-    const std::vector<std::vector<Term>> terms =
+    std::vector<CrystalTerms> terms =
         map_indices(block.size(), [&](std::size_t i) { return terms_of(*block[i].crystal, *block[i].fit); });
-    for (std::size_t i = 0; i < block.size(); ++i) add_terms(block[i], terms[i]);
+    for (std::size_t i = 0; i < block.size(); ++i) add_unknown(*block[i].crystal, terms[i].unknown);
+    for_each_index(classes, [&](std::size_t own) {
+      for (std::size_t i = 0; i < block.size(); ++i)
+        add_terms(std::exchange(terms[i].by_class[own], {}), block[i].half);
+    });
     additions = additions.subspan(block.size());
   }
 }

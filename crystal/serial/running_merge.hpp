@@ -63,7 +63,7 @@ class RunningMerge {
     /// `plus` is the Friedel sign of the I(+) mate.
     [[nodiscard]] Agreement agreement(int plus) const;
   };
-  struct Unique {
+  struct alignas(64) Unique {  // threads that add to neighbours then share no cache line
     Miller index;
     float inverse_d{};
     Sums sums;
@@ -71,18 +71,26 @@ class RunningMerge {
 
   /// What one observation adds to the sums of its unique reflection.
   struct Term {
-    int observation{};
-    int place{};  // in `uniques_`; -1 if the reflection was not there yet
-    int friedel_sign{};
-    float intensity{}, deviation{}, factor{};
+    std::int64_t key{};  // of its orbit
     double weight{};
+    float intensity{}, deviation{}, factor{};
+    int friedel_sign{};
+  };
+
+  /// The unique reflections are divided into this many classes, each of which one thread adds to.
+  static constexpr std::size_t classes = 16;
+
+  struct CrystalTerms {
+    std::array<std::vector<Term>, classes> by_class;
+    std::vector<int> unknown;  // the observations whose unique reflections are not yet in the merge
   };
 
   [[nodiscard]] Intensity reference_of(Miller index) const;
-  [[nodiscard]] std::vector<Term> terms_of(const Partials& crystal, const CrystalFit& fit) const;
-  void add_terms(const Addition& addition, std::span<const Term> terms);
-  /// The place of an observation's unique reflection, which is made if there is none.
-  int place_for(const Partials& crystal, int observation);
+  [[nodiscard]] Term term_of(const PartialObservation& observation, Orbit orbit, const Partial& partial,
+                             float error) const;
+  [[nodiscard]] CrystalTerms terms_of(const Partials& crystal, const CrystalFit& fit) const;
+  void add_unknown(const Partials& crystal, std::span<const int> observations);
+  void add_terms(std::span<const Term> terms, int half);
 
   Orbits orbits_;
   boost::unordered_flat_map<std::int64_t, int> places_;  // in `uniques_`, by orbit

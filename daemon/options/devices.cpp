@@ -1,10 +1,12 @@
 #include "daemon/options/devices.hpp"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <charconv>
 #include <map>
 #include <mutex>
+#include <numeric>
 #include <optional>
 
 #include "cpu/worker.hpp"
@@ -54,15 +56,25 @@ int gpu_lanes(int threads) {
 
 class WorkerList {
  public:
-  WorkerList(const DeviceOptions& options, std::size_t devices)
-      : threads_(std::max(options.threads / static_cast<int>(std::max<std::size_t>(devices, 1)), 1)),
-        batch_(options.batch) {}
+  WorkerList(const DeviceOptions& options, std::vector<Device> devices)
+      : devices_(std::move(devices)),
+        threads_(std::max(options.threads / std::max(static_cast<int>(devices_.size()), 1), 1)),
+        batch_(options.batch) {
+    std::vector<Cores> beside;
+    for (const Device& gpu_id : devices_) beside.push_back(gpu_id ? gpu::cores_beside(*gpu_id) : Cores{});
+    places_ = place_workers(beside, allowed_cores(), gpu_lanes(threads_));
+  }
 
-  void add(Device gpu_id) {
+  /// Starts the worker of one of the devices.
+  void add(std::size_t place) {
+    const Device gpu_id = devices_[place];
+    const OnCores beside_device(places_[place]);  // so that its pinned memory is there too
     Worker& worker = workers.emplace_back(gpu_id ? gpu_worker(*gpu_id) : cpu::make_worker(threads_));
+    worker.cores = places_[place];
     if (batch_ > 0) worker.batch_frames = batch_;
-    spdlog::info("worker {}: {}, {} lanes", workers.size() - 1, gpu_id ? gpu::gpu_name(*gpu_id) : "CPU",
-                 worker.lanes.size());
+    spdlog::info("worker {}: {}, {} lanes{}", workers.size() - 1, gpu_id ? gpu::gpu_name(*gpu_id) : "CPU",
+                 worker.lanes.size(),
+                 worker.cores.empty() ? "" : fmt::format(", on cores {}", fmt::join(worker.cores, ",")));
   }
 
   std::vector<Worker> workers;
@@ -75,18 +87,22 @@ class WorkerList {
                              {cpu::make_lane, cpu::make_scale_fitter});
   }
 
+  std::vector<Device> devices_;
+  std::vector<Cores> places_;  // for each device
   int threads_, batch_;
   std::map<int, std::shared_ptr<GpuHealth>> healths_;  // a GPU that is named twice fails as one
 };
 
 std::vector<Worker> automatic_workers(const DeviceOptions& options) {
   const gpu::Gpus gpus = gpu::find_gpus();
-  WorkerList on_gpus(options, gpus.count);
+  std::vector<Device> every_gpu(gpus.count);
+  std::iota(every_gpu.begin(), every_gpu.end(), 0);
+  WorkerList on_gpus(options, every_gpu);
   if (!gpus_that_start(gpus.count, [&](int gpu_id) { on_gpus.add(gpu_id); }).empty())
     return std::move(on_gpus.workers);
   say_why_on_cpu(gpus);
-  WorkerList on_cpu(options, 1);
-  on_cpu.add({});
+  WorkerList on_cpu(options, {Device{}});
+  on_cpu.add(0);
   return std::move(on_cpu.workers);
 }
 
@@ -110,17 +126,24 @@ std::vector<Worker> make_workers(const DeviceOptions& options) {
   if (is_automatic(options)) return automatic_workers(options);
   std::vector<Device> devices(options.devices.size());
   std::ranges::transform(options.devices, devices.begin(), named_device);
-  WorkerList list(options, devices.size());
-  for (const Device& device : devices) list.add(device);
+  WorkerList list(options, devices);
+  for (std::size_t i = 0; i < devices.size(); ++i) list.add(i);
   return std::move(list.workers);
 }
 
 std::optional<int> first_gpu(const DeviceOptions& options) {
   if (!is_automatic(options)) return named_device(options.devices.at(0));
   static const gpu::Gpus gpus = gpu::find_gpus();
-  static const std::vector<int> working =
-      gpus_that_start(gpus.count, [](int gpu_id) { gpu::make_worker(gpu_id, 1, gpu_silence_limit); });
-  if (!working.empty()) return working.front();
+  static const Device first = [] {
+    Device started;
+    gpus_that_start(gpus.count, [&](int gpu_id) {
+      if (started) return;
+      gpu::make_worker(gpu_id, 1, gpu_silence_limit);
+      started = gpu_id;
+    });
+    return started;
+  }();
+  if (first) return first;
   say_why_on_cpu(gpus);
   return std::nullopt;
 }

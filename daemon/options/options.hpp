@@ -1,7 +1,6 @@
 // What the command line and the configuration file can set.
 #pragma once
 
-#include <sched.h>
 #include <algorithm>
 #include <filesystem>
 #include <functional>
@@ -12,23 +11,15 @@
 #include "ingest/player.hpp"
 #include "model/experiment/settings.hpp"
 #include "simulate/recipe.hpp"
+#include "support/cores.hpp"
 
 namespace braggd {
 
 constexpr const char* relay_http = "127.0.0.1:5572";  // the relay's default: the port after the daemon's
 
-/// The cores that the process may run on, which taskset and Slurm restrict.
-inline int allowed_cores() {
-  cpu_set_t cores;
-  // The call fails on a host with more cores than a cpu_set_t holds.
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-    return static_cast<int>(std::thread::hardware_concurrency());
-  return CPU_COUNT(&cores);
-}
-
 struct DeviceOptions {
   std::vector<std::string> devices{"auto"};
-  int threads = allowed_cores();
+  int threads = static_cast<int>(allowed_cores().size());
   int batch = 0;  // frames; 0: the worker's own choice
 };
 

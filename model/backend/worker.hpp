@@ -16,6 +16,7 @@
 #include "model/results/snapshot.hpp"
 #include "model/results/spot.hpp"
 #include "model/results/stage_times.hpp"
+#include "support/cores.hpp"
 
 namespace braggd {
 
@@ -58,6 +59,7 @@ struct Worker {
   int batch_frames = 1;  // the most frames that a lane takes at once
   std::function<std::unique_ptr<ScaleFitter>()> make_scale_fitter;
   std::shared_ptr<GpuHealth> health;  // null for the CPU
+  Cores cores;                        // to which its lanes keep; empty if they may run anywhere
 
   [[nodiscard]] bool is_retired() const { return health && health->is_retired(); }
 };

@@ -24,6 +24,13 @@ PlannedStills analyse_still_again(PlannedStills planned, const Snapshot& snapsho
   return planned;
 }
 
+/// A second analysis is only for the crystals, so it skips what the model has already learnt from the frame.
+Snapshot for_crystals_only(Snapshot snapshot) {
+  snapshot.radial_shells = {};
+  snapshot.wants_background = snapshot.wants_fractions = snapshot.wants_crystal_spots = false;
+  return snapshot;
+}
+
 /// Spots seldom show how a weak superlattice lies, so its crystals are sought by their strong reflections.
 std::vector<KnownCrystal> cells_to_search(std::vector<KnownCrystal> cells,
                                           const std::optional<Superlattice>& superlattice) {
@@ -76,9 +83,8 @@ class StillsProcessor final : public Processor {
     if (!cells) return;
     learn_cells(job, update);
     update.release_frames = [this, plan = learning_.planner->release(cells->is_settled(), job.last),
-                             snapshot = std::make_shared<const Snapshot>(update.snapshot)]() mutable {
-      queue_blocks(std::move(plan), snapshot);
-    };
+                             snapshot = std::make_shared<const Snapshot>(for_crystals_only(
+                                 update.snapshot))]() mutable { queue_blocks(std::move(plan), snapshot); };
   }
 
   void take_tasks(Tasks& tasks) override {

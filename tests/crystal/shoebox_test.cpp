@@ -2,6 +2,7 @@
 #include <numeric>
 #include "crystal/integration/neighbours.hpp"
 #include "crystal/integration/shoebox_accumulator.hpp"
+#include "crystal/numerics/exponential.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
@@ -153,6 +154,16 @@ TEST_CASE("with a gain, the same photons give the same spots, intensities and si
   CHECK(spots() == 0);
   frame.snapshot.thresholds = {.strong_sigmas = 50, .response = {8}};
   CHECK(spots() == 0);
+}
+
+TEST_CASE("the profile's exponential is within a millionth of the library's") {
+  double worst = 0;
+  for (int step = 0; step <= 80000; ++step) {
+    const float x = static_cast<float>(step) / 1000;
+    worst = std::max(worst, std::fabs(exp_of_minus(x) / std::exp(-double{x}) - 1));
+  }
+  CHECK(worst < 1e-6);
+  CHECK(exp_of_minus(INFINITY) == exp_of_minus(80));
 }
 
 }  // namespace

@@ -1,0 +1,78 @@
+#include "support/parallel.hpp"
+
+#include <atomic>
+#include <catch2/catch.hpp>
+#include <future>
+#include <latch>
+#include <set>
+#include <thread>
+
+#include "support/cores.hpp"
+#include "tests/support/threads.hpp"
+
+namespace braggd {
+namespace {
+
+TEST_CASE("a shared loop takes each index once, also inside another loop and beside others") {
+  const test::WithThreads threads(GENERATE(1, 2, 7));
+  const auto count_visits = [] {
+    std::vector<std::atomic<int>> visits(1000);
+    for_each_range(visits.size(), 33, [&](std::size_t first, std::size_t end) {
+      for_each_index(end - first, [&](std::size_t i) { ++visits[first + i]; });
+    });
+    return std::count(visits.begin(), visits.end(), 1);
+  };
+  std::future<std::ptrdiff_t> beside = std::async(std::launch::async, count_visits);
+  CHECK(count_visits() == 1000);
+  CHECK(beside.get() == 1000);
+}
+
+TEST_CASE("a shared loop runs on all its threads at once, unless it is to run alone") {
+  const test::WithThreads threads(4);
+  std::latch all_in(4);
+  const std::vector<std::thread::id> ids = map_indices(4, [&](std::size_t /*index*/) {
+    all_in.arrive_and_wait();
+    return std::this_thread::get_id();
+  });
+  CHECK(std::set(ids.begin(), ids.end()).size() == 4);
+
+  const WithoutHelpers alone;
+  const auto slow_id = [](std::size_t /*index*/) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    return std::this_thread::get_id();
+  };
+  CHECK(map_indices(8, slow_id) == std::vector(8, std::this_thread::get_id()));
+}
+
+TEST_CASE("a shared loop passes on the error of its lowest index") {
+  const test::WithThreads threads(GENERATE(1, 5));
+  const auto fail_from_40 = [](std::size_t i) {
+    if (i == 40) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    if (i >= 40) throw std::runtime_error(std::to_string(i));
+  };
+  CHECK_THROWS_WITH(for_each_index(100, fail_from_40), "40");
+}
+
+TEST_CASE("workers keep to their GPUs' cores only where that costs no core") {
+  const std::vector two_nodes{parse_cores("0-3,8-11\n"), parse_cores("4-7,12,13,14-15")};
+  REQUIRE(two_nodes == std::vector<Cores>{{0, 1, 2, 3, 8, 9, 10, 11}, {4, 5, 6, 7, 12, 13, 14, 15}});
+  const Cores all = parse_cores("0-15");
+  const std::vector<Cores> both_free(2);
+  CHECK(place_workers(two_nodes, all, 8) == two_nodes);
+  CHECK(place_workers(two_nodes, parse_cores("2-5"), 2) == std::vector<Cores>{{2, 3}, {4, 5}});
+  CHECK(place_workers(two_nodes, parse_cores("0-3"), 2) == both_free);
+  CHECK(place_workers(std::vector(2, two_nodes[0]), all, 8) == both_free);
+  CHECK(place_workers(std::vector{all, parse_cores("")}, all, 8) == both_free);
+}
+
+TEST_CASE("a thread is kept on its cores, and then let go") {
+  const Cores before = allowed_cores();
+  {
+    const OnCores last({before.back()});
+    CHECK(allowed_cores() == Cores{before.back()});
+  }
+  CHECK(allowed_cores() == before);
+}
+
+}  // namespace
+}  // namespace braggd
