@@ -46,9 +46,9 @@ def test_chunks_are_found_under_every_kind_of_index(file_options, maxshape, tmp_
     run("process", tmp_path / "master.h5", "--output", tmp_path / "plain")
     data = (tmp_path / "data_000001.h5").rename(tmp_path / "first.h5")
     with h5py.File(data) as source, h5py.File(tmp_path / "data_000001.h5", "w", **file_options) as target:
-        images = source["entry/data/data"]
+        images = source["data"]
         most = maxshape and tuple(length if limit == 0 else limit for limit, length in zip(maxshape, images.shape))
-        copy = target.create_dataset("entry/data/data", images.shape, images.dtype, chunks=images.chunks, maxshape=most,
+        copy = target.create_dataset("data", images.shape, images.dtype, chunks=images.chunks, maxshape=most,
                                      compression=32008, compression_opts=(0, 4, 2, 0, 2), allow_unknown_filter=True)
         for index in (2, 0, 3, 1):
             copy.id.write_direct_chunk((index, 0, 0), images.id.read_direct_chunk((index, 0, 0))[1])
