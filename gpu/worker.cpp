@@ -156,7 +156,10 @@ std::string gpu_name(int gpu_id) {
 
 Cores cores_beside(int gpu_id) {
   std::array<char, sizeof "00000000:00:00.0"> address{};
-  if (cudaDeviceGetPCIBusId(address.data(), address.size(), gpu_id) != cudaSuccess) return {};
+  if (cudaDeviceGetPCIBusId(address.data(), address.size(), gpu_id) != cudaSuccess) {
+    cudaGetLastError();  // clears the error, which would otherwise be blamed on the next launch
+    return {};
+  }
   std::string list;
   std::ifstream("/sys/bus/pci/devices/" + boost::to_lower_copy(std::string(address.data())) +
                 "/local_cpulist") >>

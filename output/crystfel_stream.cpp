@@ -238,14 +238,14 @@ void write_crystfel_streams(const PlacedStills& placed, const SeriesInfo& series
   const auto write = [&](std::span<const StoredStill> crystals) {
     const std::vector<std::string> texts =
         map_indices(crystals.size(), [&](std::size_t i) { return crystal_text(crystals[i], panels); });
-    try {
-      for (std::size_t i = 0; i < crystals.size(); ++i) {
-        const int form = crystals[i].placement.form;
+    for (std::size_t i = 0; i < crystals.size(); ++i) {
+      const int form = crystals[i].placement.form;
+      try {
         files.try_emplace(form, folder / stream_name(form), placed, form, series, panels)
             .first->second.add(crystals[i].still, texts[i]);
+      } catch (const std::ios::failure&) {  // only this thread's errno has the reason
+        throw std::system_error(errno, std::generic_category(), stream_name(form));
       }
-    } catch (const std::ios::failure&) {  // only this thread's errno has the reason
-      throw std::system_error(errno, std::generic_category(), stream_name(0));
     }
   };
   for_each_stored_still(placed, [&](std::span<const StoredStill> crystals) {

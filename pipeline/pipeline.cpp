@@ -7,8 +7,8 @@
 namespace braggd {
 namespace {
 
-/// Frames that wait for an absent frame may fill a quarter of the queue. That keeps one lost frame well short
-/// of causing work to be shed.
+/// Frames that wait for an absent frame may fill a quarter of the queue's bytes. That keeps one lost frame
+/// well short of causing work to be shed.
 std::int64_t max_bytes_behind_absent_frame(const PipelineOptions& options) { return options.queue_bytes / 4; }
 
 }  // namespace
@@ -199,6 +199,12 @@ Shed Pipeline::stages_to_shed() const {
 void Pipeline::count_queued(const Frame& frame, int change) {
   status_.queued_frames += change;
   status_.queued_bytes += change * std::ssize(frame.data.span);
+  // Where work is shed, the final merge of one series must not take the cores from the next one's frames.
+  if (status_.queued_frames == 0) {
+    cores_for_frames_.reset();
+  } else if (options_.overload == Overload::shed && !cores_for_frames_) {
+    cores_for_frames_.emplace();
+  }
 }
 
 void Pipeline::advance(const std::shared_ptr<Series>& series) {

@@ -14,6 +14,7 @@
 #include "pipeline/event_relay.hpp"
 #include "pipeline/recent_frames.hpp"
 #include "pipeline/series/series_table.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 
@@ -26,7 +27,7 @@ struct PipelineOptions {
   int sources = 1;  // endpoints that deliver the detector's stream
   Overload overload = Overload::wait;
   std::int64_t queue_bytes = std::int64_t{2048} << 20;  // compressed frames that wait for analysis
-  std::int64_t queue_frames = max_series_frames;        // a second limit on those frames
+  std::int64_t queue_frames = max_series_frames;        // the most of them, however small they are
   std::optional<Seconds> idle_timeout;                  // a series ends after this long without a frame
   ReductionOptions reduction;
   Analyse analyse = braggd::analyse;
@@ -127,6 +128,7 @@ class Pipeline {
   PipelineStatus status_;
   std::set<int> held_sources_;  // each waits for room in the queue
   int busy_lanes_{};
+  std::optional<HelpersPaused> cores_for_frames_;
   Clock::time_point last_progress_ = Clock::now();  // when work last finished, or there was none to do
   RecentFrames recent_frames_{options_.preview_bytes};
   bool accepting_ = true;

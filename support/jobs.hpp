@@ -1,5 +1,4 @@
-// Runs jobs that may wait for a disk, each on a thread of its own. Arithmetic uses support/parallel.hpp
-// instead.
+// Runs long jobs that write files, each on a thread of its own. Loops are shared by support/parallel.hpp.
 #pragma once
 
 #include <functional>

@@ -20,10 +20,11 @@ struct Helpers {
 std::mutex helpers_mutex;
 Helpers process_helpers;
 thread_local bool works_alone = false;
+std::atomic<int> helper_pauses;
 
 Helpers helpers_of_this_thread() {
   const std::scoped_lock lock(helpers_mutex);
-  return works_alone ? Helpers{} : process_helpers;
+  return works_alone || helper_pauses > 0 ? Helpers{} : process_helpers;
 }
 
 /// A helper may arrive after the loop has ended. It then finds no index left, and never touches `work`.
@@ -32,10 +33,16 @@ class SharedLoop {
   SharedLoop(std::size_t count, const std::function<void(std::size_t)>& work)
       : count_(count), work_(work), first_failed_(count) {}
 
-  void take_part() {
+  /// Takes indices until none is left, or until `must_leave()`.
+  template <class MustLeave>
+  void take_part(MustLeave must_leave) {
     const WithoutHelpers alone;  // the cores are already busy, so an inner loop would gain nothing
     std::size_t done = 0;
-    for (std::size_t i = next_++; i < count_; i = next_++, ++done) run(i);
+    for (; !must_leave(); ++done) {
+      const std::size_t index = next_++;
+      if (index >= count_) break;
+      run(index);
+    }
     const std::scoped_lock lock(mutex_);
     done_ += done;
     if (done_ == count_) ended_.notify_one();
@@ -80,12 +87,15 @@ void for_each_index(std::size_t count, const std::function<void(std::size_t)>& w
   }
   const auto loop = std::make_shared<SharedLoop>(count, work);
   for (std::size_t i = 0; i < std::min(helpers.count, count - 1); ++i)
-    helpers.pool->post([loop] { loop->take_part(); });
-  loop->take_part();
+    helpers.pool->post([loop] { loop->take_part([] { return helper_pauses > 0; }); });
+  loop->take_part([] { return false; });
   loop->wait();
 }
 
 WithoutHelpers::WithoutHelpers() : was_alone_(std::exchange(works_alone, true)) {}
 WithoutHelpers::~WithoutHelpers() { works_alone = was_alone_; }
+
+HelpersPaused::HelpersPaused() { ++helper_pauses; }
+HelpersPaused::~HelpersPaused() { --helper_pauses; }
 
 }  // namespace braggd

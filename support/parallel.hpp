@@ -16,7 +16,8 @@ namespace braggd {
 void set_parallel_threads(int threads);
 
 /// Calls `work` with each index below `count`, in any order. The caller never waits for a helper that is busy
-/// with another loop. If calls throw, the exception of the lowest index is passed on.
+/// with another loop. If calls throw, the exception of the lowest index is passed on, and higher indices may
+/// or may not have had their turn.
 void for_each_index(std::size_t count, const std::function<void(std::size_t)>& work);
 
 /// The same for turns that are too short to be dealt out singly. Calls `work(first, end)` on ranges of at
@@ -51,6 +52,16 @@ class WithoutHelpers {
 
  private:
   bool was_alone_;
+};
+
+/// While any such object lives, every loop runs without helpers, and the helpers leave those that they are
+/// in.
+class HelpersPaused {
+ public:
+  HelpersPaused();
+  HelpersPaused(const HelpersPaused&) = delete;
+  HelpersPaused& operator=(const HelpersPaused&) = delete;
+  ~HelpersPaused();
 };
 
 }  // namespace braggd

@@ -65,8 +65,8 @@ std::vector<Observation> Merger::merge(std::span<const Observation> observations
 
   std::vector<Observation> kept;
   kept.reserve(observations.size());
-  constexpr std::size_t reflections_a_block =
-      4096;  // their observations stay in the cache until they are merged
+  // A block's observations stay in the cache until they are merged.
+  constexpr std::size_t reflections_a_block = 4096;
   for (std::size_t first = 0; first < reflections.size(); first += reflections_a_block) {
     const std::span block =
         std::span(reflections).subspan(first, std::min(reflections_a_block, reflections.size() - first));

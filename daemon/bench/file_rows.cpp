@@ -14,17 +14,21 @@
 namespace braggd {
 namespace {
 
-/// Times another process of this program, so that starting the GPU and leaving are counted.
+/// Times another process of this program, so that its start and exit are counted. The benchmark's own workers
+/// keep the GPU's driver loaded meanwhile, as a server's persistence mode does.
 void time_process(Bench& bench, const StoredSeries& series, const Simulation& truth, const char* kind,
                   double aim_s) {
   const DeviceOptions& compute = bench.options.compute;
   const TemporaryFolder folder;
   write_nxmx(series, folder.path(), compute.threads);
+  // The devices are named, so that a GPU that does not start is an error and not a run on the CPU.
+  std::vector<std::string> devices;
+  for (const Worker& worker : bench.workers)
+    devices.push_back(worker.name.starts_with("gpu") ? worker.name.substr(3) : worker.name);
   Stopwatch stopwatch;
   output_of({std::filesystem::read_symlink("/proc/self/exe"), "process", folder.path() / "master.h5",
-             "--output", folder.path() / "results", "--device",
-             fmt::format("{}", fmt::join(compute.devices, ",")), "--threads",
-             std::to_string(compute.threads)});
+             "--output", folder.path() / "results", "--device", fmt::format("{}", fmt::join(devices, ",")),
+             "--threads", std::to_string(compute.threads)});
   bench.report.figures.push_back(
       {.row = "files",
        .what = fmt::format("process, {} {} {}", series.frames_recorded(), truth.recipe().detector, kind),

@@ -28,7 +28,8 @@ PipelineOptions file_pipeline_options(const Options& options, std::span<const Wo
   return {
       .settings = options.settings,
       .queue_bytes = options.queue_mb << 20,
-      .queue_frames = frames_ahead,
+      // Files that are being followed are read at once, since their writer may be waiting for HDF5's lock.
+      .queue_frames = options.follow ? max_series_frames : frames_ahead,
       .reduction = {
           .cache_bytes = options.cache_mb << 20,
           .live = false,

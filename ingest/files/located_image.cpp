@@ -21,17 +21,19 @@ void note_skipped_filters(std::uint32_t skipped_filters, Frame& frame) {
   if ((skipped_filters & 1U) != 0) frame.encoding = Encoding::raw;
 }
 
-/// The descriptor of a dataset's file, if HDF5's addresses are simply offsets in it. HDF5's versions disagree
-/// on whether an address counts a user block.
-std::optional<int> plain_descriptor(const H5::DataSet& dataset) {
+/// A dataset's file, if HDF5's addresses are simply offsets in it and it can be shared. HDF5's versions
+/// disagree on whether an address counts a user block.
+std::shared_ptr<const OpenFile> plain_file_of(const H5::DataSet& dataset) try {
   const hid_t id = H5Iget_file_id(dataset.getId());
   const H5::H5File file(id);
   H5Idec_ref(id);  // the object has taken a reference of its own
   if (file.getAccessPlist().getDriver() != H5FD_SEC2 || file.getCreatePlist().getUserblock() != 0)
-    return std::nullopt;
+    return nullptr;
   void* descriptor = nullptr;
   file.getVFDHandle(&descriptor);
-  return *static_cast<const int*>(descriptor);
+  return std::make_shared<const OpenFile>(*static_cast<const int*>(descriptor));
+} catch (const std::system_error&) {
+  return nullptr;
 }
 
 /// HDF5 1.10 finds a chunk's address by walking past all the earlier chunks. Far into a long file of small
@@ -62,14 +64,13 @@ LocatedImage locate_chunk(const H5::DataSet& dataset, std::span<const hsize_t> s
   std::uint32_t skipped_filters = 0;
   haddr_t address = 0;
   hsize_t bytes_there = 0;
-  if (const std::optional<int> descriptor = plain_descriptor(dataset);
-      descriptor && is_worth_locating(start.front(), bytes) &&
+  if (const auto file = is_worth_locating(start.front(), bytes) ? plain_file_of(dataset) : nullptr;
+      file &&
       H5Dget_chunk_info_by_coord(dataset.getId(), start.data(), &skipped_filters, &address, &bytes_there) >=
           0 &&
       bytes_there == bytes) {
     note_skipped_filters(skipped_filters, frame);
-    return {std::move(frame), std::make_shared<const OpenFile>(*descriptor),
-            static_cast<std::int64_t>(address), static_cast<std::int64_t>(bytes)};
+    return {std::move(frame), file, static_cast<std::int64_t>(address), static_cast<std::int64_t>(bytes)};
   }
   fill_data(frame, bytes, [&](std::span<std::byte> data) {
     if (H5Dread_chunk(dataset.getId(), H5P_DEFAULT, start.data(), &skipped_filters, data.data()) < 0)

@@ -36,12 +36,17 @@ TEST_CASE("a shared loop runs on all its threads at once, unless it is to run al
   });
   CHECK(std::set(ids.begin(), ids.end()).size() == 4);
 
-  const WithoutHelpers alone;
   const auto slow_id = [](std::size_t /*index*/) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
     return std::this_thread::get_id();
   };
-  CHECK(map_indices(8, slow_id) == std::vector(8, std::this_thread::get_id()));
+  const std::vector only_this(8, std::this_thread::get_id());
+  {
+    const WithoutHelpers alone;
+    CHECK(map_indices(8, slow_id) == only_this);
+  }
+  const HelpersPaused paused;
+  CHECK(map_indices(8, slow_id) == only_this);
 }
 
 TEST_CASE("a shared loop passes on the error of its lowest index") {
