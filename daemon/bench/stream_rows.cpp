@@ -197,7 +197,14 @@ void bench_lag(Bench& bench) {
   const TrueSeries series(recipe, make_renderer(bench.options.compute), bench.options.compute.threads);
   Beamline beamline(bench, series, /*connections=*/1, "wait");
   beamline.detector.start(series.size());
-  beamline.finish(series.size(), speed_deg_per_s / recipe.oscillation_deg);
+  // A host that cannot keep up slows the frames, which shortens the lag.
+  const double speed_reached =
+      recipe.oscillation_deg * beamline.finish(series.size(), speed_deg_per_s / recipe.oscillation_deg);
+  bench.report.figures.push_back({.row = "lag",
+                                  .what = "the speed of the rotation",
+                                  .value = speed_reached,
+                                  .unit = "deg/s",
+                                  .at_least = 95});
   bench.check_frames("lag", beamline.judge);
   const std::vector<std::int64_t>& lags = beamline.judge.merge_lags;
   if (lags.empty())
@@ -206,12 +213,13 @@ void bench_lag(Bench& bench) {
   const auto lag_sum = static_cast<double>(std::accumulate(lags.begin(), lags.end(), std::int64_t{}));
   bench.report.figures.push_back(
       {.row = "lag",
-       .what = "of live statistics at 100 degrees a second, mean",
+       .what = "the lag of its live statistics, mean",
        .value = recipe.oscillation_deg * lag_sum / static_cast<double>(lags.size()),
        .unit = "degrees",
        .at_most = 20});
-  bench.report.figures.push_back(
-      {"lag", "largest", recipe.oscillation_deg * static_cast<double>(std::ranges::max(lags)), "degrees"});
+  bench.report.figures.push_back({"lag", "the lag of its live statistics, largest",
+                                  recipe.oscillation_deg * static_cast<double>(std::ranges::max(lags)),
+                                  "degrees"});
 }
 
 void bench_host(Bench& bench) {
