@@ -1,5 +1,5 @@
 // An image is far larger than the processor's caches, and shoeboxes lie all over it. Without these two
-// helpers, integration spends half its time waiting for memory.
+// helpers, integration spends much of its time waiting for memory.
 #pragma once
 
 #include <sys/mman.h>

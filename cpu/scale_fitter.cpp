@@ -8,7 +8,7 @@
 namespace braggd::cpu {
 namespace {
 
-// A thread takes this many at once. Each share is about 50 microseconds of work.
+// A thread takes this many at once. Smaller shares would cost more to deal out.
 constexpr std::size_t observations_a_share = 4096, reflections_a_share = 512, frames_a_share = 8;
 
 BRAGGD_VECTORISED void update_scales(const ScalingView& view, int first, int end) {

@@ -1,4 +1,4 @@
-// An exponential that vectorises, and gives the same bits on a GPU and on the CPU.
+// An exponential of plain arithmetic, which vectorises.
 #pragma once
 
 #include <algorithm>

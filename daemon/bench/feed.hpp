@@ -32,7 +32,7 @@ inline FeedTimes feed(Pipeline& pipeline, const TrueSeries& series, const Series
     times.last_frame = frame.arrival = Clock::now();
     pipeline.accept(0, {"bench", std::move(frame)});
   }
-  pipeline.accept(0, {"bench", SeriesEnd{.is_last_message = true}});
+  pipeline.accept(0, {"bench", SeriesEnd{}});
   pipeline.wait_until_idle();
   return times;
 }

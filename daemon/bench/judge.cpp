@@ -30,6 +30,13 @@ struct TrueSpotPositions {
   }
 };
 
+/// By frame; empty for a blank one. They are drawn beforehand, so that a test does not slow the benchmark.
+std::vector<std::optional<Mat3>> true_a_matrices(const TrueSeries& series) {
+  std::vector<std::optional<Mat3>> truths(series.size());
+  for (std::int64_t i = 0; i < series.size(); ++i) truths[i] = series.simulation.a_matrix(i);
+  return truths;
+}
+
 }  // namespace
 
 TrueSeries::TrueSeries(const Recipe& recipe, std::shared_ptr<Renderer> renderer, int threads)
@@ -79,17 +86,15 @@ FrameTest spots_test(const TrueSeries& series) {
 }
 
 FrameTest lattice_test(const TrueSeries& series) {
-  std::vector<Mat3> truths(series.size());
-  for (std::int64_t i = 0; i < series.size(); ++i) truths[i] = series.simulation.a_matrix(i).value_or(Mat3{});
-  return [truths = std::move(truths)](const FrameResult& frame) {
-    return frame.reflections > 0 &&
-           is_true_lattice(frame.crystals.front().lattice.a_matrix, truths[frame.number % truths.size()]);
+  return [truths = true_a_matrices(series)](const FrameResult& frame) {
+    return frame.reflections > 0 && is_true_lattice(frame.crystals.front().lattice.a_matrix,
+                                                    truths[frame.number % truths.size()].value_or(Mat3{}));
   };
 }
 
 FrameTest hits_test(const TrueSeries& series) {
-  return [&series](const FrameResult& frame) {
-    const std::optional<Mat3> truth = series.simulation.a_matrix(frame.number % series.size());
+  return [truths = true_a_matrices(series)](const FrameResult& frame) {
+    const std::optional<Mat3>& truth = truths[frame.number % truths.size()];
     if (!truth) return frame.crystals.empty();
     return std::ranges::any_of(frame.crystals, [&](const IndexedCrystal& each) {
       return is_true_lattice(each.lattice.a_matrix, *truth);

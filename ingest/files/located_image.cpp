@@ -7,8 +7,7 @@ namespace {
 
 constexpr const char* unreadable_chunk = "the image's chunk cannot be read";
 
-/// Gives a frame `bytes` of data, which `fill` must write. They are not cleared first, which would take a
-/// third as long as reading them.
+/// Gives a frame `bytes` of data, which `fill` must write. Unlike a vector's, they are not cleared first.
 template <class Fill>
 void fill_data(Frame& frame, std::size_t bytes, Fill fill) {
   std::uint8_t* const data = std::allocator<std::uint8_t>().allocate(bytes);
