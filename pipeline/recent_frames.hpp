@@ -20,8 +20,11 @@ class RecentFrames {
     auto own = std::ranges::find(latest_, preview.series->id,
                                  [](const Latest& each) { return each.frame.series->id; });
     if (own == latest_.end()) own = latest_.insert(latest_.begin(), {preview, std::nullopt});
-    own->frame = *(latest_frame_ = preview);
-    if (preview.result->hit) own->hit = latest_hit_ = preview;
+    // Lanes finish in any order, and some frames are analysed twice, so the frame number says which is
+    // latest.
+    const auto is_after = [&](const Preview& kept) { return preview.frame.number >= kept.frame.number; };
+    if (is_after(own->frame)) latest_frame_ = own->frame = preview;
+    if (preview.result->hit && (!own->hit || is_after(*own->hit))) latest_hit_ = own->hit = preview;
     if (latest_.size() > most_series) latest_.pop_back();
     bytes_ += bytes_of(frames_.emplace_back(preview));
     for (; bytes_ > most_bytes_; frames_.pop_front()) bytes_ -= bytes_of(frames_.front());

@@ -1,5 +1,6 @@
 #include <rapidcheck.h>
 
+#include "pipeline/recent_frames.hpp"
 #include "pipeline/series/frame_ledger.hpp"
 #include "pipeline/series/series.hpp"
 #include "tests/support/support.hpp"
@@ -24,6 +25,27 @@ TEST_CASE("a frame's checkpoint lies behind it, by no more than the lag and a st
     RC_ASSERT(checkpoint_for(position, spacing) >= checkpoint_for(position - 1, spacing));
     RC_ASSERT(position - checkpoint_for(position, spacing) < checkpoint_lag + spacing);
   }));
+}
+
+TEST_CASE("the latest frame and the latest hit do not depend on the order in which lanes finish") {
+  const auto series = std::make_shared<const SeriesInfo>();
+  Frames order{0, 1, 2, 3};
+  do {
+    RecentFrames recent(0);
+    for (const std::int64_t number : order) {
+      const auto result = std::make_shared<FrameResult>();
+      result->status = FrameStatus::ok;
+      result->hit = number < 2;
+      Preview preview{series, {}, result, nullptr};
+      preview.frame.number = number;
+      recent.add(preview);
+    }
+    for (const bool of_a_hit : {false, true}) {
+      const std::int64_t wanted = of_a_hit ? 1 : 3;
+      CHECK(recent.latest(of_a_hit).value().frame.number == wanted);
+      CHECK(recent.find(series->id, std::nullopt, of_a_hit).value().frame.number == wanted);
+    }
+  } while (std::ranges::next_permutation(order).found);
 }
 
 TEST_CASE("jobs take the lessons from one checkpoint to the next in order, however they came") {
