@@ -133,24 +133,14 @@ MergeOutcome merge_and_finish(std::span<const Intensities> members, const MergeO
   };
   MergeOutcome outcome = merge_with(merging);
   if (!outcome.reduced.merged) return outcome;
-  warnings = finish_outcome(
-      outcome, {.settings = options.settings, .make_store = make_scratch_store, .merge_like = merge_like});
+  std::ranges::move(finish_outcome(outcome, {.settings = options.settings,
+                                             .make_store = make_scratch_store,
+                                             .merge_like = merge_like}),
+                    std::back_inserter(warnings));
   std::ranges::move(idle_settings(*outcome.reduced.merged, members, merging), std::back_inserter(warnings));
   std::ranges::move(member_warnings(*outcome.reduced.merged, members, /*of_empty_members=*/true),
                     std::back_inserter(warnings));
   return outcome;
-}
-
-std::vector<Advice> repeated_input_warnings(std::span<const MergeInput> inputs) {
-  std::vector<Advice> warnings;
-  std::set<std::filesystem::path> seen;
-  for (const auto& [path, name] : inputs) {
-    if (!seen.insert(std::filesystem::canonical(path)).second)
-      warnings.push_back(
-          {"bad_settings",
-           name + " is given more than once, which makes the statistics look better than they are."});
-  }
-  return warnings;
 }
 
 void refuse_to_overwrite(std::span<const MergeInput> inputs, const std::filesystem::path& output) {
@@ -169,7 +159,8 @@ void refuse_to_overwrite(std::span<const MergeInput> inputs, const std::filesyst
 int merge_inputs(std::span<const MergeInput> inputs, const Options& options) {
   const bool writes = !options.output.empty();
   const MergeOptions merging = merge_options_from(options);
-  const std::vector<Intensities> members = read_merge_inputs(inputs);
+  std::vector<Advice> warnings;
+  const std::vector<Intensities> members = read_merge_inputs(inputs, warnings);
   are_stills(members);
   if (writes) {
     refuse_to_overwrite(inputs, options.output);
@@ -177,7 +168,6 @@ int merge_inputs(std::span<const MergeInput> inputs, const Options& options) {
     clear_results(options.output);
   }
 
-  std::vector<Advice> warnings;
   const MergeOutcome outcome = merge_and_finish(members, merging, options, warnings);
   const SeriesReduced& reduced = outcome.reduced;
   const Reduction reduction{.forms = outcome.forms,
@@ -187,7 +177,6 @@ int merge_inputs(std::span<const MergeInput> inputs, const Options& options) {
                             .why_not_merged = outcome.why_not_merged,
                             .only_noise = outcome.only_noise,
                             .finished = reduced.finished};
-  std::ranges::move(repeated_input_warnings(inputs), std::back_inserter(warnings));
   std::ranges::move(merge_warnings(reduction, /*is_final=*/true), std::back_inserter(warnings));
   std::set<std::string> codes;
   for (const Advice& warning : warnings) {

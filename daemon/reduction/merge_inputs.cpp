@@ -4,7 +4,7 @@
 #include <spdlog/spdlog.h>
 #include <algorithm>
 #include <cstdint>
-#include <functional>
+#include <set>
 #include <variant>
 
 #include "crystal/merging/recover_orientations.hpp"
@@ -35,7 +35,7 @@ Dataset read_unmerged_dataset(const fs::path& path) {
   return std::move(file.dataset);
 }
 
-/// `read(sink)` lists the crystals, and returns how many it skipped.
+/// `read(sink)` lists the crystals.
 template <class Read>
 StillsRun read_run(const fs::path& path, StillsRun run, Read read) {
   run.stills.store = make_scratch_store();
@@ -43,7 +43,7 @@ StillsRun read_run(const fs::path& path, StillsRun run, Read read) {
   const bool knows_wavelength = run.geometry.wavelength > 0;
   double wavelengths = 0;
   std::int64_t sparse = 0;
-  const std::int64_t damaged = read([&](ListedCrystal crystal) {
+  read([&](ListedCrystal crystal) {
     const float wavelength = crystal.wavelength;
     if (add_listed_crystal(std::move(crystal), run)) {
       wavelengths += wavelength;
@@ -53,10 +53,19 @@ StillsRun read_run(const fs::path& path, StillsRun run, Read read) {
   });
   if (!knows_wavelength && run.stills.count > 0)
     run.geometry.wavelength = static_cast<float>(wavelengths / static_cast<double>(run.stills.count));
-  spdlog::log(damaged > 0 ? spdlog::level::warn : spdlog::level::info,
-              "{}: {} crystals; {} more have too few reflections, and {} are damaged", path.string(),
-              run.stills.count, sparse, damaged);
+  spdlog::info("{}: {} crystals; {} more have too few reflections", path.string(), run.stills.count, sparse);
   return run;
+}
+
+StillsRun read_stream_run(const fs::path& path, std::vector<Advice>& warnings) {
+  return read_run(path, {.polarisation = synchrotron_polarisation}, [&](const CrystalSink& sink) {
+    if (const std::int64_t damaged = read_crystfel_crystals(path, sink); damaged > 0)
+      warnings.push_back(
+          {"frames_lost",
+           fmt::format("Crystals that are damaged or cut short were left out of {}, {} in all.",
+                       path.string(), damaged),
+           {{"crystals", damaged}}});
+  });
 }
 
 /// The series' own intensities, whatever it was merged with.
@@ -76,18 +85,16 @@ std::variant<Dataset, StillsRun> read_series_folder(const fs::path& folder, cons
                       settings.value("polarisation", synchrotron_polarisation)};
   return read_run(folder, run, [&](const CrystalSink& sink) {
     read_results_stills(results, run.geometry.wavelength, sink);
-    return 0;
   });
 } catch (const Json::exception& error) {
   throw InputError((folder / file_names::summary_name).string() + ": the file is damaged (" + error.what() +
                    ")");
 }
 
-std::variant<Dataset, StillsRun> read_merge_input(const fs::path& path) {
+std::variant<Dataset, StillsRun> read_merge_input(const fs::path& path, std::vector<Advice>& warnings) {
   if (!fs::is_directory(path)) {
     if (!is_crystfel_stream(path)) return read_unmerged_dataset(path);
-    return read_run(path, {.polarisation = synchrotron_polarisation},
-                    std::bind_front(read_crystfel_crystals, path));
+    return read_stream_run(path, warnings);
   }
   const Json summary = read_summary(path);
   if (summary.is_null())
@@ -119,17 +126,39 @@ std::vector<Intensities> one_for_each_sweep(const Intensities& whole) {
   return members;
 }
 
+/// A file that braggd wrote repeats the data of its folder, but not those of another file there: each crystal
+/// form has a stream of its own.
+std::vector<Advice> repeated_input_warnings(std::span<const MergeInput> inputs) {
+  std::vector<fs::path> paths;
+  for (const MergeInput& input : inputs) paths.push_back(fs::canonical(input.path));
+  std::vector<Advice> warnings;
+  std::set<fs::path> seen;
+  for (std::size_t i = 0; i < paths.size(); ++i) {
+    const fs::path folder = paths[i].parent_path();
+    const bool repeats_folder = std::ranges::count(paths, folder) > 0 &&
+                                std::ranges::count(result_files(folder), paths[i].filename().string()) > 0;
+    if (!seen.insert(paths[i]).second || repeats_folder)
+      warnings.push_back(
+          {"bad_settings",
+           "The data of " + inputs[i].name +
+               " are given more than once, which makes the statistics look better than they are."});
+  }
+  return warnings;
+}
+
 }  // namespace
 
-std::vector<Intensities> read_merge_inputs(std::span<const MergeInput> inputs) {
+std::vector<Intensities> read_merge_inputs(std::span<const MergeInput> inputs,
+                                           std::vector<Advice>& warnings) {
   constexpr std::size_t fewest_to_compare =
       3;  // of two sweeps that disagree, neither is known to be the bad one
   std::vector<Intensities> members;
   for (const auto& [path, name] : inputs) {
     const std::vector<MergeMember> of_group = read_group_members(path);
     for (const MergeMember& each : of_group) members.push_back({each});
-    if (of_group.empty()) members.push_back({{.name = name, .data = read_merge_input(path)}});
+    if (of_group.empty()) members.push_back({{.name = name, .data = read_merge_input(path, warnings)}});
   }
+  std::ranges::move(repeated_input_warnings(inputs), std::back_inserter(warnings));
   if (members.size() == 1 && !fs::is_directory(inputs.front().path) &&
       members.front().as<Dataset>().sweeps.size() >= fewest_to_compare)
     return one_for_each_sweep(members.front());

@@ -16,7 +16,7 @@ struct MergeInput {
 };
 
 /// One member for each input. A group's folder gives its own members, and a lone file of several sweeps gives
-/// one for each. Throws InputError.
-std::vector<Intensities> read_merge_inputs(std::span<const MergeInput> inputs);
+/// one for each. Adds a warning for each input that is repeated or partly damaged. Throws InputError.
+std::vector<Intensities> read_merge_inputs(std::span<const MergeInput> inputs, std::vector<Advice>& warnings);
 
 }  // namespace braggd

@@ -156,6 +156,16 @@ def test_results_of_the_first_release_are_merged_again(tmp_path, name):
     assert np.corrcoef(*common_intensities(before / "merged.mtz", tmp_path / "merged.mtz"))[0, 1] > 0.9
 
 
+def test_a_stream_that_is_cut_short_or_given_beside_its_folder_is_warned_of(tmp_path):
+    stream = V1 / "stills/crystals.stream"
+    (tmp_path / "cut.stream").write_text(stream.read_text().rpartition("End of reflections")[0])
+    whole, cut, twice = (merged(inputs, tmp_path / "out")
+                         for inputs in ([stream], [tmp_path / "cut.stream"], [stream.parent, stream]))
+    assert not {"frames_lost", "bad_settings"} & set(codes(whole))
+    assert (cut["warnings"][0]["code"], cut["warnings"][0]["crystals"]) == ("frames_lost", 1)
+    assert "more than once" in twice["warnings"][0]["text"]
+
+
 def test_light_and_dark_share_an_indexing_and_show_the_moved_atoms(tmp_path):
     """P43 can be indexed in two ways. The frames are dark and light in turn."""
     moved = PROTEIN.copy()
