@@ -135,18 +135,14 @@ void Metrics::on_start(const SeriesInfo& series) {
 
 void Metrics::count_advice(const Advice& advice) { advice_.Add({{"code", advice.code}}).Increment(); }
 
-void Metrics::on_progress(const SeriesInfo& series, const SeriesTotals& totals) {
+void Metrics::take_summary(const SeriesInfo& series, const SeriesTotals& totals, bool is_last) {
+  if (is_last && totals.verdict) verdicts_.at(static_cast<std::size_t>(totals.verdict->grade))->Increment();
   if (totals.count(FrameStatus::ok) == 0 || series.start_time < latest_start_) return;
   latest_start_ = series.start_time;
   for (std::size_t i = 0; i < qualities.size(); ++i)
     qualities_[i]->Set(qualities.at(i).of(totals).value_or(NAN));
   for (std::size_t i = 0; i < grade_names.size(); ++i)
     latest_verdict_.at(i)->Set(totals.verdict && totals.verdict->grade == static_cast<Grade>(i) ? 1 : 0);
-}
-
-void Metrics::on_end(const SeriesInfo& series, const SeriesTotals& totals) {
-  on_progress(series, totals);
-  if (totals.verdict) verdicts_.at(static_cast<std::size_t>(totals.verdict->grade))->Increment();
 }
 
 void Metrics::on_frame(const SeriesInfo& /*series*/, const FrameResult& frame) {

@@ -23,9 +23,8 @@ class Metrics final : public SeriesObserver {
   void on_start(const SeriesInfo& series) override;
   void on_frame(const SeriesInfo& series, const FrameResult& frame) override;
 
-  void on_progress(const SeriesInfo& series, const SeriesTotals& totals) override;
-  void on_end(const SeriesInfo& series, const SeriesTotals& totals) override;
-
+  /// Called as each summary is published, because a failure to write the files can lower its verdict.
+  void take_summary(const SeriesInfo& series, const SeriesTotals& totals, bool is_last);
   /// Called as each piece of advice is published, because some advice does not come from the pipeline.
   void count_advice(const Advice& advice);
   void count_on_end(EndOutcome outcome) { on_end_.at(static_cast<std::size_t>(outcome))->Increment(); }

@@ -1,11 +1,23 @@
 #include "output/reporter.hpp"
 
 #include <spdlog/spdlog.h>
+#include <span>
 
 #include "output/messages.hpp"
 #include "output/series_files.hpp"
 
 namespace braggd {
+namespace {
+
+/// The pipeline gives the verdict, but only the reporter knows whether the files were written.
+SeriesTotals judged_with_files(SeriesTotals totals, std::span<const Advice> advice) {
+  if (totals.verdict && totals.verdict->grade == Grade::good &&
+      std::ranges::count(advice, "files_failed", &Advice::code) > 0)
+    totals.verdict = {Grade::doubtful, files_failed_reason};
+  return totals;
+}
+
+}  // namespace
 
 Json Reporter::message(const Record& record, std::string_view type, const Json& fields) {
   Json json{{"type", type},
@@ -20,20 +32,20 @@ Json Reporter::message(const Record& record, std::string_view type, const Json& 
 Json Reporter::summary(const Record& record, const SeriesTotals& totals) {
   Json fields = start_fields(record.series, record.folder);
   fields.update(summary_fields(record.series, totals, record.advice));
-  // The pipeline gives the verdict, but only the reporter knows whether the files were written.
-  if (totals.verdict && totals.verdict->grade == Grade::good &&
-      std::ranges::count(record.advice, "files_failed", &Advice::code) > 0)
-    fields.update(verdict_fields(Verdict{Grade::doubtful, files_failed_reason}));
   return fields;
 }
 
-std::string Reporter::send(Record& record, std::string_view type, const Json& fields,
-                           const FrameResult* frame, const Advice* advice) {
-  std::string text = to_text(message(record, type, fields));
+std::string Reporter::send(Record& record, const Json& fields, Message parts) {
+  std::string text = to_text(message(record, parts.type, fields));
   ++record.sequence;
+  parts.json = text;
   const std::scoped_lock lock(publishing_);
-  if (publish_) publish_({type, text, record.series, frame, advice});
+  if (publish_) publish_(parts);
   return text;
+}
+
+void Reporter::send_summary(Record& record, std::string_view type, const SeriesTotals& totals) {
+  send(record, summary(record, totals), {.type = type, .series = record.series, .totals = &totals});
 }
 
 void Reporter::advise(Record& record, const Advice& advice) {
@@ -41,7 +53,7 @@ void Reporter::advise(Record& record, const Advice& advice) {
   Json fields = advice_fields(advice);
   if (advice.last_arrival)
     fields["latency_ms"] = tidy(1000 * Seconds(Clock::now() - *advice.last_arrival).count(), 3);
-  send(record, "advice", fields, /*frame=*/nullptr, &advice);
+  send(record, fields, {.type = "advice", .series = record.series, .advice = &advice});
   spdlog::log(advice.is_decision() ? spdlog::level::info : spdlog::level::warn, "series {}: {}: {}",
               record.series.id, advice.code, advice.text);
   record.advice.push_back(advice);
@@ -69,7 +81,7 @@ void Reporter::on_start(const SeriesInfo& series) {
     record.writer = std::make_unique<SeriesWriter>(options_, series);
   record.folder = record.writer ? record.writer->folder() : std::nullopt;
   spdlog::info("series {} starts: {}", series.id, name(series.mode));
-  send(record, "start", start_fields(series, record.folder));
+  send(record, start_fields(series, record.folder), {.type = "start", .series = record.series});
   if (series.settings.folder && !is_safe_folder_name(*series.settings.folder))
     advise(record, {"bad_settings",
                     "A setting was left out. folder: expected a plain name inside the output folder"});
@@ -78,7 +90,8 @@ void Reporter::on_start(const SeriesInfo& series) {
 
 void Reporter::on_frame(const SeriesInfo& series, const FrameResult& frame) {
   Record& record = records_.at(series.id);
-  std::string line = send(record, "frame", frame_fields(frame, Clock::now()), &frame);
+  std::string line = send(record, frame_fields(frame, Clock::now()),
+                          {.type = "frame", .series = record.series, .frame = &frame});
   write(record, [&](SeriesWriter& writer) { writer.add_frame(frame, std::move(line)); });
 }
 
@@ -97,7 +110,7 @@ void Reporter::on_reduced(const SeriesInfo& series, const SeriesReduced& reduced
 void Reporter::on_progress(const SeriesInfo& series, const SeriesTotals& totals) {
   Record& record = records_.at(series.id);
   write(record, [](SeriesWriter& writer) { writer.flush(); });
-  send(record, "progress", summary(record, totals));
+  send_summary(record, "progress", judged_with_files(totals, record.advice));
 }
 
 void Reporter::on_end(const SeriesInfo& series, const SeriesTotals& totals) {
@@ -119,13 +132,15 @@ void Reporter::flush() {
 
 void Reporter::end(Record& record, const SeriesTotals& totals) {
   write(record, [&](SeriesWriter& writer) { writer.finish(totals); });
-  write(record,
-        [&](SeriesWriter& writer) { writer.write_summary(message(record, "end", summary(record, totals))); });
+  write(record, [&](SeriesWriter& writer) {
+    writer.write_summary(message(record, "end", summary(record, judged_with_files(totals, record.advice))));
+  });
   record.writer.reset();
-  send(record, "end", summary(record, totals));
+  const SeriesTotals judged = judged_with_files(totals, record.advice);
+  send_summary(record, "end", judged);
   spdlog::info("series {} ends: {} frames analysed, {} hits, {} indexed{}", record.series.id,
                totals.count(FrameStatus::ok), totals.hits, totals.indexed,
-               totals.verdict ? fmt::format("; {}", name(totals.verdict->grade)) : "");
+               judged.verdict ? fmt::format("; {}", name(judged.verdict->grade)) : "");
 }
 
 }  // namespace braggd

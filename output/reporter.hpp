@@ -17,8 +17,9 @@ namespace braggd {
 struct Message {
   std::string_view type, json;
   const SeriesInfo& series;
-  const FrameResult* frame{};  // set for a `frame` message
-  const Advice* advice{};      // set for an `advice` message
+  const FrameResult* frame{};    // set for a `frame` message
+  const Advice* advice{};        // set for an `advice` message
+  const SeriesTotals* totals{};  // set for a `progress` or an `end` message
 };
 
 class Reporter final : public SeriesObserver {
@@ -54,8 +55,9 @@ class Reporter final : public SeriesObserver {
   [[nodiscard]] static nlohmann::ordered_json message(const Record& record, std::string_view type,
                                                       const nlohmann::ordered_json& fields);
   [[nodiscard]] static nlohmann::ordered_json summary(const Record& record, const SeriesTotals& totals);
-  std::string send(Record& record, std::string_view type, const nlohmann::ordered_json& fields,
-                   const FrameResult* frame = nullptr, const Advice* advice = nullptr);
+  /// `parts` has the type and the pointers of the message.
+  std::string send(Record& record, const nlohmann::ordered_json& fields, Message parts);
+  void send_summary(Record& record, std::string_view type, const SeriesTotals& totals);
   void advise(Record& record, const Advice& advice);
   template <class Write>
   void write(Record& record, Write write);

@@ -23,18 +23,15 @@
 namespace braggd {
 namespace {
 
-class TerminalReport final : public SeriesObserver {
+class TerminalProgress final : public SeriesObserver {
  public:
-  explicit TerminalReport(std::int64_t frames) : frames_(frames) {}
+  explicit TerminalProgress(std::int64_t frames) : frames_(frames) {}
   void on_start(const SeriesInfo& series) override {
     if (series.frames_expected)
       bar_ = ProgressBar(std::min(frames_, *series.frames_expected) - series.first_frame);
   }
   void on_frame(const SeriesInfo& /*series*/, const FrameResult& /*frame*/) override { bar_.step(); }
-  void on_end(const SeriesInfo& /*series*/, const SeriesTotals& ended) override { totals = ended; }
   [[nodiscard]] double seconds() const { return bar_.seconds(); }
-
-  SeriesTotals totals;
 
  private:
   std::int64_t frames_;
@@ -46,8 +43,8 @@ int process_one(const Options& options) {
   const FileJob job{options.files, options.output, options.frame_range};
   const std::unique_ptr<StoredSeries> series = options.follow ? nullptr : open_job(job, options);
   if (!options.output.empty()) require_writable(options.output);
-  TerminalReport terminal(series ? series->frames_recorded() : max_series_frames);
-  FileProcessor processor(options, &terminal);
+  TerminalProgress progress(series ? series->frames_recorded() : max_series_frames);
+  FileProcessor processor(options, &progress);
   if (series) {
     processor.play(job, *series);
   } else {
@@ -55,14 +52,15 @@ int process_one(const Options& options) {
   }
   processor.wait();
 
-  print_totals(terminal.totals);
-  print_row("Time", fmt::format("{:.1f} s", terminal.seconds()));
+  const SeriesTotals& totals = processor.last_totals();
+  print_totals(totals);
+  print_row("Time", fmt::format("{:.1f} s", progress.seconds()));
   if (!options.output.empty() && !processor.files_failed()) print_row("Results", options.output.string());
-  if (terminal.totals.reduction) print_merge(*terminal.totals.reduction);
-  print_verdict(*terminal.totals.verdict);
+  if (totals.reduction) print_merge(*totals.reduction);
+  print_verdict(*totals.verdict);
   // The status is 1 if results could not be written, and 2, as for bad input, if no frame could be analysed.
   if (processor.files_failed()) return 1;
-  return terminal.totals.count(FrameStatus::ok) > 0 ? exit_status(*terminal.totals.verdict, options) : 2;
+  return totals.count(FrameStatus::ok) > 0 ? exit_status(*totals.verdict, options) : 2;
 }
 
 /// Each master gets a folder of its own, and the merge of them all goes into the output folder itself.

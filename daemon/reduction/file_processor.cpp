@@ -61,6 +61,7 @@ void FileProcessor::note_message(const Message& message) {
   if (message.type != "end") return;
   const std::scoped_lock lock(mutex_);
   --unfinished_;
+  last_totals_ = *message.totals;
   ended_.notify_all();
 }
 

@@ -38,6 +38,9 @@ class FileProcessor {
   void wait() { pipeline_.wait_until_idle(); }
 
   [[nodiscard]] bool files_failed() const { return reporter_.files_failed(); }
+  /// The totals of the series that ended last, with the verdict that it was given in the end. Call it after
+  /// `wait`.
+  [[nodiscard]] const SeriesTotals& last_totals() const { return last_totals_; }
 
  private:
   MessageSink sink_for(const FileJob& job, std::vector<ImageFile> image_files);
@@ -47,6 +50,7 @@ class FileProcessor {
   std::mutex mutex_;
   std::condition_variable ended_;
   int unfinished_{};  // series whose files are not yet complete
+  SeriesTotals last_totals_;
   std::vector<Worker> workers_;
   Reporter reporter_;
   Pipeline pipeline_;

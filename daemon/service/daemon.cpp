@@ -131,6 +131,8 @@ struct Daemon::Parts {
   /// API about it.
   void publish(const Message& message) {
     if (message.advice != nullptr) metrics.count_advice(*message.advice);
+    if (message.totals != nullptr)
+      metrics.take_summary(message.series, *message.totals, message.type == "end");
     history.add(message);
     publisher.publish(message.type, message.json);
     events.publish(message.type, message.json);

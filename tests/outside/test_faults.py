@@ -1,14 +1,16 @@
 """The disk, signals and subscribers."""
 
 import os
+import re
 import resource
 import signal
 from pathlib import Path
 
 import zmq
 from beamline import codes, get, metric, read_lines
-from conftest import wait_for
+from conftest import Daemon, wait_for
 from formats import Stream2
+from test_finishing import run
 
 stream = Stream2()
 
@@ -56,6 +58,15 @@ def test_an_output_folder_that_cannot_be_written(beamline):
     assert (summary["statuses"], summary["folder"], codes(summary)[0]) == ("ooo", None, "files_failed")
     beamline.output.unlink()
     beamline.check_next_series()
+
+
+def test_sound_data_whose_files_fail_are_doubtful_in_the_metrics_too(beamline):
+    source = f"ipc://{beamline.folder}/in"
+    daemon = beamline.launch("serve", "--source", source, "--publish", f"{source}-out", "--output", "/proc/self")
+    assert run("simulate", "--bind", source, *Daemon.rotation).returncode == 0
+    assert wait_for(lambda: re.search(r"indexed; (\w+)", daemon.log.read_text()))[1] == "doubtful"
+    assert [metric(daemon, f'braggd_{name}{{verdict="{verdict}"}}') for name in ("verdict", "verdicts_total")
+            for verdict in ("good", "doubtful")] == [0, 1, 0, 1]
 
 
 def test_a_stalled_disk_holds_up_neither_the_end_nor_the_next_series(beamline):
