@@ -1,5 +1,7 @@
 #include "crystal/rotation/spindle_gauge.hpp"
 
+#include <utility>
+
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/symmetry/point_groups.hpp"
