@@ -42,7 +42,6 @@ std::vector<RowFourierTerm> strong_fourier_terms(std::span<const ReciprocalSpot>
 }
 
 std::vector<PixelPosition> likely_shifts(std::span<const RowFourierTerm> terms) {
-  constexpr std::size_t most_shifts = 4;  // each shift costs the caller a whole attempt at indexing
   // Shifts closer than this belong to one peak of the score. Empirical: a larger radius merges real peaks.
   constexpr float peak_radius_px = 2.5F;
   std::vector<std::pair<float, PixelPosition>> scored;
@@ -62,9 +61,7 @@ std::vector<PixelPosition> likely_shifts(std::span<const RowFourierTerm> terms) 
   // Keep the local maxima that reach half of the best score. A shift with a better neighbour is on the flank
   // of a peak.
   std::vector<PixelPosition> shifts;
-  for (auto each = scored.begin();
-       each != scored.end() && each->first > scored.front().first / 2 && shifts.size() < most_shifts;
-       ++each) {
+  for (auto each = scored.begin(); each != scored.end() && each->first > scored.front().first / 2; ++each) {
     const auto is_beside = [&](const auto& other) {
       return std::hypot(other.second.x - each->second.x, other.second.y - each->second.y) < peak_radius_px;
     };
@@ -91,11 +88,18 @@ std::size_t likeliest_lattice_spot(std::span<const ReciprocalSpot> reciprocal_sp
 OriginClues find_origins(std::span<const ReciprocalSpot> reciprocal_spots, LatticeSearch& search) {
   // The spots of lowest resolution are used, because unrefined lattice vectors lose phase further out.
   constexpr std::size_t most_spots = 250;
+  constexpr std::size_t most_shifts = 4;  // each shift costs the caller a whole attempt at indexing
   if (reciprocal_spots.empty()) return {};
   const std::vector<RowFourierTerm> terms =
       strong_fourier_terms(reciprocal_spots.first(std::min(reciprocal_spots.size(), most_spots)), search);
   if (terms.size() < 3) return {};  // fewer vectors cannot fix an origin in three dimensions
-  return {likely_shifts(terms), likeliest_lattice_spot(reciprocal_spots, terms)};
+  OriginClues clues{.shifts = likely_shifts(terms),
+                    .lattice_spot = likeliest_lattice_spot(reciprocal_spots, terms)};
+  if (!clues.shifts.empty())
+    clues.least_shift =
+        std::ranges::min(clues.shifts, {}, [](PixelPosition each) { return std::hypot(each.x, each.y); });
+  clues.shifts.resize(std::min(clues.shifts.size(), most_shifts));
+  return clues;
 }
 
 }  // namespace braggd

@@ -16,6 +16,9 @@ struct OriginClues {
   /// The shifts of the spots, in pixels, that put the origin on a lattice point, the likeliest first. Some
   /// are wrong by one Miller index, which only refinement can detect.
   std::vector<PixelPosition> shifts;
+  /// The smallest shift that does so. Where lattice points lie close together, it may not be among the
+  /// likeliest.
+  std::optional<PixelPosition> least_shift;
   /// Of the spots nearest to the origin, the position of the one that most surely belongs to the lattice.
   std::optional<std::size_t> lattice_spot;
 };

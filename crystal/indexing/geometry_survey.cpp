@@ -154,6 +154,10 @@ void GeometrySurvey::search_near(const GeometryCorrection& guess) {
   const std::vector<ReciprocalSpot> spots = map_wedge(guess);
   OriginClues clues = find_origins(innermost(spots, seed_spots), search_);
   clues.shifts.resize(std::min(clues.shifts.size(), most_shifts));
+  // Origins that differ by an index score alike, so the one nearest to the guess is always tried.
+  const auto is_least = [&](PixelPosition shift) { return are_within(shift, *clues.least_shift, 1); };
+  if (clues.least_shift && std::ranges::none_of(clues.shifts, is_least))
+    clues.shifts.push_back(*clues.least_shift);
   const auto try_shift = [&](PixelPosition shift) {
     const std::optional<Grown> grown = grow(shifted_by(guess, geometry.detector, shift));
     if (grown && (!best_ || grown->merit > best_->merit)) best_ = grown;

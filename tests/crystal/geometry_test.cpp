@@ -57,11 +57,9 @@ TEST_CASE(
   CHECK(codes_for(list.experiment, solution->refined) == codes);
 }
 
-TEST_CASE("the background's rings show the beam, past a beam stop's holder and in few counts") {
-  const PixelPosition beam = GENERATE(PixelPosition{1003, 1120}, PixelPosition{210, 1900});
-  const Detector detector = test::experiment_to(2).geometry.detector;
+/// A water ring of few counts, with the shadows of a beam stop and its holder.
+CountMap background_around(PixelPosition beam, const Detector& detector) {
   CountMap map = empty_background(detector);
-  CHECK(!centre_of_background(map));
   std::mt19937 random(1);
   for (float y = 4; y < static_cast<float>(detector.height); y += 8) {
     for (float x = 4; x < static_cast<float>(detector.width); x += 8) {
@@ -71,7 +69,31 @@ TEST_CASE("the background's rings show the beam, past a beam stop's holder and i
       map.add({x, y}, is_shaded ? 0 : std::poisson_distribution(64 * level)(random), 64);
     }
   }
-  CHECK(are_within(centre_of_background(map).value_or(PixelPosition{}), beam, 6));
+  return map;
+}
+
+TEST_CASE("the background's rings show the beam, past a beam stop's holder and in few counts") {
+  const PixelPosition beam = GENERATE(PixelPosition{1003, 1120}, PixelPosition{210, 1900});
+  const Detector detector = test::experiment_to(2).geometry.detector;
+  CHECK(!centre_of_background(empty_background(detector)));
+  CHECK(
+      are_within(centre_of_background(background_around(beam, detector)).value_or(PixelPosition{}), beam, 6));
+}
+
+TEST_CASE("the background chooses among origins that a tilted detector makes nearly alike") {
+  const int seed = GENERATE(1, 2, 5);
+  INFO(seed);
+  std::mt19937 random(seed);
+  const Experiment upright = test::experiment_to(1.5F, 1);
+  const Experiment truth = corrected(upright, {0, 0, 0, radians(2.3)});
+  const Mat3 crystal = test::random_crystal({110, 135, 90, 90, 90, 90}, Bravais::oP, random);
+  const SpotList list{test::with_errors(upright, {28, -32}, 1.04F),
+                      test::spots_of(crystal, truth, 1500, random, 0, 3)};
+  const CountMap background = background_around(beam_centre(truth.geometry), truth.geometry.detector);
+
+  const std::optional<ListSolution> solution = index_list(list, plain_indexer(), {}, &background);
+  REQUIRE(solution);
+  CHECK(centre_error_px(solution->refined.experiment(), truth) < 1);
 }
 
 TEST_CASE("a list is followed through a drift of 3 degrees") {
