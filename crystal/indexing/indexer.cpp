@@ -213,6 +213,25 @@ bool is_among(const FoundLattice& lattice, std::span<const FoundLattice> others)
   });
 }
 
+/// Drops the lattices that only thread some of the spots of a true one. Such a lattice has little evidence
+/// for each spot. It is a distorted copy, with far larger errors than the best lattice's, or it has a larger
+/// cell.
+void drop_loose(std::vector<FoundLattice>& lattices) {
+  // These are empirical. A weak crystal's centroids are imprecise too, but each is strong evidence.
+  constexpr double least_evidence_per_spot = 2;
+  constexpr float most_error_ratio = 2.5F, most_volume_ratio = 1.5F;
+  const LatticeFit& best =
+      std::ranges::max_element(lattices, {}, [](const FoundLattice& each) { return each.fit.evidence; })->fit;
+  const float most_variance = square(most_error_ratio) * best.spread.position_variance;
+  const float least_reciprocal_volume = std::fabs(determinant(best.a_matrix)) / most_volume_ratio;
+  std::erase_if(lattices, [&](const FoundLattice& each) {
+    const LatticeFit& fit = each.fit;
+    return fit.evidence < least_evidence_per_spot * static_cast<double>(fit.indexed.size()) &&
+           (fit.spread.position_variance > most_variance ||
+            std::fabs(determinant(fit.a_matrix)) < least_reciprocal_volume);
+  });
+}
+
 /// Of the A matrices that the lattice's symmetry makes equivalent, returns the nearest to the A matrix
 /// `earlier`.
 Mat3 nearest_setting(const FoundLattice& lattice, const Mat3& earlier) {
@@ -316,6 +335,7 @@ void Indexer::find_more(std::span<const ReciprocalSpot> reciprocal_spots,
     }
     rest = unindexed_spots(rest, {&*found, 1});
   }
+  drop_loose(lattices);
   std::ranges::stable_sort(lattices, std::greater{},
                            [](const FoundLattice& each) { return each.fit.indexed.size(); });
 }

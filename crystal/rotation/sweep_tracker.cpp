@@ -99,7 +99,8 @@ class SweepTracker final : public SeriesIndexer {
     if (failures_++ == 0) first_failed_at_frame_ = failed_at_frame_;
   }
 
-  /// Indexes the spots afresh. On success, the new lattices and geometry replace all earlier findings.
+  /// Indexes the spots afresh. On success, the new lattices and geometry replace all earlier findings. But a
+  /// wider slice is more crowded and may index worse, so until the lock a good solution outlasts a poor one.
   bool lock_on(const std::vector<SpotCentroid>& spots, const Indexer& indexer) {
     const std::optional<ListSolution> solution = index_list({header_, spots}, indexer, ice_, background());
     if (!solution) {
@@ -107,6 +108,9 @@ class SweepTracker final : public SeriesIndexer {
       return false;
     }
     failures_ = sectors_seen_ = 0;
+    const bool is_good = explain_over_half(solution->lattices, solution->reciprocal_spots);
+    if (!locked_ && has_good_solution_ && !is_good) return true;
+    has_good_solution_ = is_good;
     findings_ = {solution->refined};
     crystals_.restart(*solution);
     if (superlattice_) crystals_.enlarge(*superlattice_, solution->reciprocal_spots);
@@ -177,7 +181,7 @@ class SweepTracker final : public SeriesIndexer {
   std::vector<FrameSpots> pending_;  // frames that are not yet in a sector
   TrackedCrystals crystals_;
   std::optional<Superlattice> superlattice_;
-  bool locked_{};
+  bool locked_{}, has_good_solution_{};
   int sectors_{}, sectors_lost_{};
   int sectors_seen_{};  // those with a crystal, since the latest fresh solution
   int refined_at_{};    // the value of `sectors_` at the latest refinement of the geometry

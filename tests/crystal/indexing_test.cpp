@@ -142,6 +142,27 @@ TEST_CASE("several lattices are each found once, and keep the spots that they sh
   }
 }
 
+TEST_CASE("spots that only loosely follow a lattice give no further crystal beside a sharp one") {
+  const auto [error_px, lattices] = GENERATE(table<float, std::size_t>({{1.5F, 2}, {4.5F, 1}}));
+  const int seed = GENERATE(range(1, 5));
+  INFO(seed << " " << error_px);
+  std::mt19937 random(seed);
+  const Experiment experiment = test::experiment_to(2, 1);
+  const auto spots = [&](std::size_t count) {
+    return test::spots_of(test::random_crystal({61, 64, 23, 90, 98, 90}, Bravais::mP, random), experiment,
+                          count, random, 0, 3);
+  };
+  SpotList list{experiment, spots(150)};
+  std::normal_distribution<float> error(0, error_px);
+  for (SpotCentroid& spot : list.spots)
+    spot.centre = {spot.centre.x + error(random), spot.centre.y + error(random)};
+  append(list.spots, spots(500));
+  append(list.spots, test::random_spots(experiment, 100, random));
+  const std::optional<ListSolution> solution = solve(list);
+  REQUIRE(solution);
+  CHECK(solution->lattices.size() == lattices);
+}
+
 TEST_CASE("a pseudo-merohedral twin is one lattice") {
   std::mt19937 random(1);
   const Experiment experiment = test::experiment_to(2, 1);
