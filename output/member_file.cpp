@@ -100,7 +100,8 @@ H5::CompType type_of(const Reflection* /*records*/) {
   RecordType<Reflection> record;
   record.add("index", &Reflection::index, H5::PredType::NATIVE_INT).add("centre", &Reflection::centre);
   record.add("ewald_offset", &Reflection::ewald_offset).add("fitted", &Reflection::fitted);
-  return record.add("fitted_sigma", &Reflection::fitted_sigma).type;
+  record.add("fitted_sigma", &Reflection::fitted_sigma);
+  return record.add("state", &Reflection::state, H5::PredType::NATIVE_UINT8).type;
 }
 
 template <class Record>

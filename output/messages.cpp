@@ -121,6 +121,7 @@ Json merging_json(const MergeReport& report) {
   if (const auto& serial = report.serial) {
     json.update({{"crystals", serial->crystals},
                  {"crystals_rejected", serial->rejected},
+                 {"reflections_overloaded", serial->overloaded},
                  {"ambiguities", serial->ambiguities}});
   } else {
     json.update({{"sweeps", report.sweeps},

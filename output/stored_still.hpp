@@ -11,7 +11,7 @@ namespace braggd {
 struct StoredStill {
   Still still;
   Placement placement;
-  std::vector<Reflection> reflections;
+  std::vector<Reflection> reflections;  // without the overloads, which have no intensity
   Bravais bravais{};
 
   [[nodiscard]] Miller index_of(const Reflection& reflection) const {
@@ -36,7 +36,10 @@ void for_each_stored_still(const PlacedStills& placed, Visit visit) {
     first += std::ssize(stills);
     visit(map_indices(stills.size(), [&](std::size_t i) {
       const int form = placements[i].form;
-      return StoredStill{stills[i], placements[i], placed.run.reflections_of(stills[i]),
+      std::vector<Reflection> reflections = placed.run.reflections_of(stills[i]);
+      std::erase_if(reflections,
+                    [](const Reflection& each) { return each.state == ReflectionState::saturated; });
+      return StoredStill{stills[i], placements[i], std::move(reflections),
                          form < 0 ? stills[i].bravais : placed.forms.at(form).bravais};
     }));
   };

@@ -27,6 +27,13 @@ void Partials::reindex(const Mat3& rotation) {
   if (rotation == identity()) return;
   a_matrix = a_matrix_in_basis(a_matrix, rotation);
   for (Miller& index : indices) index = reindexed(index, rotation);
+  for (Overload& each : overloads) each.index = reindexed(each.index, rotation);
+}
+
+/// The observations that survive an overloaded reflection are those that fell low, or missed the sphere.
+bool RunningMerge::Sums::is_overloaded() const {
+  constexpr float most_lost_per_kept = 3;  // empirical: up to here the survivors' mean is hardly biased
+  return overloaded_partialities > most_lost_per_kept * partialities;
 }
 
 /// With few observations the sigma comes from the weights; with many, from the observations' own scatter.
@@ -140,28 +147,36 @@ RunningMerge::Term RunningMerge::term_of(const PartialObservation& observation, 
           .intensity = full_intensity,
           .deviation = std::fabs(residual) * factor,
           .factor = factor,
-          .friedel_sign = orbit.friedel_sign};
+          .partiality = partial.partiality,
+          .friedel_sign = static_cast<std::int8_t>(orbit.friedel_sign)};
 }
 
 RunningMerge::CrystalTerms RunningMerge::terms_of(const Partials& crystal, const CrystalFit& fit) const {
   const PartialityModel model(fit);
   CrystalTerms terms;
   for (std::vector<Term>& each : terms.by_class) each.reserve(3 * crystal.indices.size() / (2 * classes));
-  for (int i = 0; i < std::ssize(crystal.indices); ++i) {
+  const auto take = [&](Miller index, Vec3 q, const Term& term) {
+    if (!places_.contains(term.key)) terms.unknown.emplace_back(index, norm(q));
+    terms.by_class[random_bits(0, term.key) % classes].push_back(term);
+  };
+  for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
     const Partial partial = model.of(each.q, each.ewald_offset);
-    if (!(partial.partiality >= least_partiality)) continue;
-    const Orbit orbit = orbits_.of(crystal.indices[i]);
-    if (!places_.contains(orbit.key)) terms.unknown.push_back(i);
-    terms.by_class[random_bits(0, orbit.key) % classes].push_back(term_of(each, orbit, partial, fit.error));
+    if (partial.partiality >= least_partiality)
+      take(crystal.indices[i], each.q, term_of(each, orbits_.of(crystal.indices[i]), partial, fit.error));
   }
+  for (const auto& [index, q, ewald_offset] : crystal.overloads)
+    take(index, q,
+         {.key = orbits_.of(index).key,
+          .partiality = model.of(q, ewald_offset).partiality,
+          .is_overload = true});
   return terms;
 }
 
-void RunningMerge::add_unknown(const Partials& crystal, std::span<const int> observations) {
-  for (const int i : observations) {
-    if (!places_.try_emplace(orbits_.of(crystal.indices[i]).key, uniques_.size()).second) continue;
-    uniques_.push_back({crystal.indices[i], norm(crystal.observations[i].q)});
+void RunningMerge::add_unknown(const CrystalTerms& terms) {
+  for (const auto& [index, inverse_d] : terms.unknown) {
+    if (!places_.try_emplace(orbits_.of(index).key, uniques_.size()).second) continue;
+    uniques_.push_back({index, inverse_d});
     references_.emplace_back();
   }
 }
@@ -169,6 +184,8 @@ void RunningMerge::add_unknown(const Partials& crystal, std::span<const int> obs
 void RunningMerge::add_terms(std::span<const Term> terms, int half) {
   for (const Term& term : terms) {
     Sums& sums = uniques_[std::as_const(places_).at(term.key)].sums;
+    (term.is_overload ? sums.overloaded_partialities : sums.partialities) += term.partiality;
+    if (term.is_overload) continue;
     sums.halves[term.friedel_sign][half].add(term.intensity, term.weight);
     sums.squares[term.friedel_sign] += term.weight * square<double>(term.intensity);
     ++sums.observations[term.friedel_sign];
@@ -183,7 +200,7 @@ void RunningMerge::add(std::span<const Addition> additions) {
     const std::span block = additions.first(std::min<std::size_t>(additions.size(), StillsRun::block_stills));
     std::vector<CrystalTerms> terms =
         map_indices(block.size(), [&](std::size_t i) { return terms_of(*block[i].crystal, *block[i].fit); });
-    for (std::size_t i = 0; i < block.size(); ++i) add_unknown(*block[i].crystal, terms[i].unknown);
+    for (const CrystalTerms& each : terms) add_unknown(each);
     for_each_index(classes, [&](std::size_t own) {
       for (std::size_t i = 0; i < block.size(); ++i)
         add_terms(std::exchange(terms[i].by_class[own], {}), block[i].half);
@@ -195,6 +212,10 @@ void RunningMerge::add(std::span<const Addition> additions) {
 void RunningMerge::take_as_reference() {
   shells_.clear();
   for (std::size_t i = 0; i < uniques_.size(); ++i) {
+    if (uniques_[i].sums.is_overloaded()) {
+      references_[i] = {};
+      continue;
+    }
     if (const Intensity mean = uniques_[i].sums.mean(/*friedel_sign=*/-1); mean.sigma > 0)
       references_[i] = mean;
     const std::size_t shell = shell_of(uniques_[i].inverse_d);
@@ -214,11 +235,16 @@ void RunningMerge::clear_sums() {
   for (Unique& unique : uniques_) unique.sums = {};
 }
 
+std::int64_t RunningMerge::overloaded_reflections() const {
+  return std::ranges::count_if(uniques_, [](const Unique& each) { return each.sums.is_overloaded(); });
+}
+
 MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& targets) const {
   Collator collator(symmetry, targets, noise_cc_of_stills);
   std::vector<std::pair<Miller, const Unique*>> sorted;
   for (const Unique& unique : uniques_) {
-    if (unique.sums.factors > 0) sorted.emplace_back(collator.unique_index(unique.index), &unique);
+    if (unique.sums.factors > 0 && !unique.sums.is_overloaded())
+      sorted.emplace_back(collator.unique_index(unique.index), &unique);
   }
   std::ranges::sort(sorted);
   std::vector<FriedelPair> pairs;

@@ -12,9 +12,17 @@ namespace braggd {
 
 /// A still's reflections, corrected for polarisation and the sensor.
 struct Partials {
+  /// A reflection with saturated pixels. Its intensity is unknown, but its absence would bias the merge.
+  struct Overload {
+    Miller index;
+    Vec3 q;
+    float ewald_offset{};
+  };
+
   Mat3 a_matrix;  // on the same axes as `indices`
   std::vector<Miller> indices;
   std::vector<PartialObservation> observations;
+  std::vector<Overload> overloads;
 
   /// Reindexes the crystal by one of the lattice's rotations.
   void reindex(const Mat3& rotation);
@@ -47,6 +55,8 @@ class RunningMerge {
   void rescale(float log_scale, float b_factor);
   void clear_sums();
 
+  /// The unique reflections that are left out of the merge and the reference, for being mostly overloaded.
+  [[nodiscard]] std::int64_t overloaded_reflections() const;
   /// Throws NotMerged.
   [[nodiscard]] MergedData collate(const FoundSymmetry& symmetry, const Targets& targets) const;
 
@@ -56,6 +66,9 @@ class RunningMerge {
     std::array<double, 2> squares{};                     // the sum of w I^2, by Friedel sign
     std::array<std::int64_t, 2> observations{};          // by Friedel sign
     double deviations{}, factors{};  // sums of |I - reference| * factor, and of Partial::factor
+    float partialities{}, overloaded_partialities{};  // sums over the observations, and over the overloads
+
+    [[nodiscard]] bool is_overloaded() const;
 
     /// The merged intensity of one Friedel mate, or of both if `friedel_sign` is -1. Signs 0 and 1 are those
     /// of `orbits_`, and either may be I(+).
@@ -73,8 +86,9 @@ class RunningMerge {
   struct Term {
     std::int64_t key{};  // of its orbit
     double weight{};
-    float intensity{}, deviation{}, factor{};
-    int friedel_sign{};
+    float intensity{}, deviation{}, factor{}, partiality{};
+    std::int8_t friedel_sign{};
+    bool is_overload{};  // only `key` and `partiality` then count
   };
 
   /// The unique reflections are divided into this many classes, each of which one thread adds to.
@@ -82,14 +96,15 @@ class RunningMerge {
 
   struct CrystalTerms {
     std::array<std::vector<Term>, classes> by_class;
-    std::vector<int> unknown;  // the observations whose unique reflections are not yet in the merge
+    std::vector<std::pair<Miller, float>>
+        unknown;  // the index and 1/d of those that are not yet in the merge
   };
 
   [[nodiscard]] Intensity reference_of(Miller index) const;
   [[nodiscard]] Term term_of(const PartialObservation& observation, Orbit orbit, const Partial& partial,
                              float error) const;
   [[nodiscard]] CrystalTerms terms_of(const Partials& crystal, const CrystalFit& fit) const;
-  void add_unknown(const Partials& crystal, std::span<const int> observations);
+  void add_unknown(const CrystalTerms& terms);
   void add_terms(std::span<const Term> terms, int half);
 
   Orbits orbits_;

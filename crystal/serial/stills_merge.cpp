@@ -29,6 +29,10 @@ Partials partials_of(const ChosenStill& chosen) {
   crystal.observations.reserve(reflections.size());
   for (const Reflection& each : reflections) {
     const Vec3 q = still.a_matrix * to_vector(each.index);
+    if (each.state == ReflectionState::saturated) {
+      crystal.overloads.push_back({reindexed(each.index, cb_op), q, each.ewald_offset});
+      continue;
+    }
     const float intensity_per_count = still_correction(run.geometry, run.polarisation, q, each.centre);
     crystal.indices.push_back(reindexed(each.index, cb_op));
     crystal.observations.push_back({q, each.ewald_offset, each.fitted * intensity_per_count,

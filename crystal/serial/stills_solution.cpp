@@ -254,12 +254,14 @@ std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, std
 MergedData StillsSolution::merged() const {
   MergedData data = merge_->collate(*symmetry_, targets_);
   data.report.serial = report_;
+  data.report.serial->overloaded = merge_->overloaded_reflections();
   return data;
 }
 
 std::optional<MergedData> StillsSolution::merged_part(int part) const try {
   MergedData data = parts_[part].merge.collate(*symmetry_, targets_);
   data.report.serial = parts_[part].report;
+  data.report.serial->overloaded = parts_[part].merge.overloaded_reflections();
   return data;
 } catch (const NotMerged&) {
   return std::nullopt;

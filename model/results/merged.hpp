@@ -80,6 +80,7 @@ struct Coverage {
 
 struct SerialReport {
   std::int64_t crystals{}, rejected{};   // the crystals merged, and the crystals left out for fitting badly
+  std::int64_t overloaded{};             // the unique reflections that overloads left too few observations of
   std::vector<std::string> ambiguities;  // the other ways of indexing, as operators on the merged indices
 };
 

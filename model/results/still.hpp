@@ -24,7 +24,7 @@ struct StillsRun {
   Geometry geometry;
   float polarisation{};
   Stored<Still> stills;            // in frame order
-  Stored<Reflection> reflections;  // only those with no lost pixels, indexed on their stills' A matrices
+  Stored<Reflection> reflections;  // whole or saturated, and indexed on their stills' A matrices
 
   /// Stills are handled this many at a time, which bounds the reflections that are in memory at once.
   static constexpr std::int64_t block_stills = 256;

@@ -92,7 +92,9 @@ StoredCrystals still_for_storage(std::int64_t frame, const IndexedCrystal& cryst
   StoredCrystals stored;
   for (Reflection reflection : crystal.reflections) {
     reflection.index = reindexed(reflection.index, to_primitive);
-    if (reflection.state == ReflectionState::integrated && reflection.fitted_sigma > 0)
+    // The merge must know which reflections it lost to overloads.
+    if (reflection.state == ReflectionState::saturated ||
+        (reflection.state == ReflectionState::integrated && reflection.fitted_sigma > 0))
       stored.reflections.push_back(reflection);
   }
   stored.stills = {{.frame = frame,

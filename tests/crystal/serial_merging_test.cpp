@@ -1,4 +1,5 @@
 // The symmetry, post-refinement and merging of stills, on reflections that are made straight from the truth.
+#include "crystal/numerics/quantile.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/serial/stills_merge.hpp"
 #include "daemon/options/devices.hpp"
@@ -74,6 +75,26 @@ TEST_CASE("post-refinement finds each crystal's widths and tilt, and rejects cry
   CHECK(std::sqrt(tilts / 250) == Approx(3e-4).epsilon(0.2));
   CHECK(merged.report.statistics.to_resolution.r_split < 0.05);
   CHECK(test::score_serial(merged, simulation).cc_anomalous > 0.8);
+}
+
+TEST_CASE("a reflection whose only survivors of overloads missed the sphere is left out, and is counted") {
+  const Simulation simulation = test::simulate(stills_of("P43212", {79, 79, 38, 90, 90, 90}));
+  StillsRun run = test::measure_stills(simulation);
+  const MergedData sound = merge_stills(run).merged;
+  std::vector<Reflection> reflections = run.reflections.read(0, run.reflections.count);
+  const float saturation = quantile(reflections, 0.95, [](const Reflection& each) { return each.fitted; });
+  for (Reflection& each : reflections) {
+    if (each.fitted > saturation)
+      each = {.index = each.index, .ewald_offset = each.ewald_offset, .state = ReflectionState::saturated};
+  }
+  run.reflections.write(0, reflections);
+  const MergedData merged = merge_stills(run).merged;
+  const std::int64_t overloaded = merged.report.serial.value().overloaded;
+  CHECK(sound.report.serial.value().overloaded == 0);
+  CHECK(overloaded > 10);
+  CHECK(overloaded < std::ssize(sound.reflections) / 20);
+  CHECK(std::ssize(merged.reflections) + overloaded == Approx(sound.reflections.size()).margin(5));
+  CHECK(test::score_serial(merged, simulation).cc > 0.98);
 }
 
 TEST_CASE("a run that outgrows the sample is all merged, and a given space group is obeyed") {
