@@ -37,6 +37,8 @@ class Pool {
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
   [[nodiscard]] std::vector<Sweep> sweeps() const;
+  /// For each member, the longest that shares any of its frames. That may be the member itself.
+  [[nodiscard]] std::vector<int> main_sweeps() const;
   [[nodiscard]] int left_out() const { return left_out_; }
   /// The rotations of the lattice, on the common axes.
   [[nodiscard]] const PointGroup& lattice() const { return lattice_; }

@@ -62,7 +62,7 @@ struct ScaledTrial {
 
 ScaledTrial scaled_in(const PointGroup& group, const Pool& pool, std::span<const Observation> sample,
                       ScalingEffort effort, ScaleFitter& fitter) {
-  ScaleModel scales(pool.sweeps(), sample, group, effort, fitter);
+  ScaleModel scales(pool.sweeps(), pool.main_sweeps(), sample, group, effort, fitter);
   std::vector<Observation> observations = thinned(sample, pool);
   std::erase_if(observations, [&](const Observation& each) { return scales.is_blank(each); });
   for (Observation& each : observations) {

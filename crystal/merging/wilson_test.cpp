@@ -11,6 +11,8 @@ namespace {
 
 /// The number of sampled observations that stand for a resolution. More would blur the Wilson plot's bumps.
 constexpr std::ptrdiff_t shell_entries = 600;
+/// Noise seldom moves an observation by more than this.
+constexpr float noise_sigmas = 4;
 
 }  // namespace
 
@@ -73,13 +75,21 @@ bool WilsonTest::is_ordinary(Miller index, float intensity) const {
 }
 
 int WilsonTest::judge(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const {
+  if (equivalents.size() > 2) return 0;
+  // An ice spot in the background gives a negative intensity, which must not outvote a sound one.
+  const auto negative = static_cast<int>(std::erase_if(equivalents, [](const Equivalent& each) {
+    return each.observation.intensity < -noise_sigmas * each.observation.sigma;
+  }));
+  return negative + (equivalents.empty() ? 0 : judge_highest(index, equivalents, errors));
+}
+
+int WilsonTest::judge_highest(Miller index, std::vector<Equivalent>& equivalents,
+                              const ErrorModel& errors) const {
   // An intensity is impossible at 20 times the mean, as in XDS. That leaves room for a pseudo-translation,
   // which doubles the mean of some reflections.
   constexpr float impossible_rarity = 20;
   constexpr float decisive_rarity = 3;  // the higher of a pair that disagrees is 20 times less likely
-  constexpr float noise_sigmas = 4;
   const std::size_t before = equivalents.size();
-  if (before > 2) return 0;
   std::ranges::sort(equivalents, {}, [](const Equivalent& each) { return each.observation.intensity; });
   Observation& low = equivalents.front().observation;
   Observation& high = equivalents.back().observation;

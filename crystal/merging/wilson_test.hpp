@@ -27,6 +27,7 @@ class WilsonTest {
     float intensity{};  // over epsilon
   };
 
+  int judge_highest(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const;
   [[nodiscard]] std::span<const Entry> entries_near(float inverse_d) const;
   [[nodiscard]] bool is_ordinary(Miller index, float intensity) const;
   /// The logarithm of how much rarer than zero an intensity is, for each unit of intensity.

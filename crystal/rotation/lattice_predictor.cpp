@@ -107,10 +107,11 @@ PredictedReflection LatticePredictor::prediction_of(const Crossing& crossing, fl
     prediction.second = {widths.second_share, {split.x, split.y}, split.z};
   }
   // A reflection on an ice ring keeps part of the reach for its flanks, which are up to twice as long as it.
+  // However wide the frames are, each flank has at least one.
   constexpr float signal_share_of_reach = 0.75F;
   const bool is_icy = touches_ice_ring(settings.ice, experiment_.geometry, crossing.inverse_d,
                                        prediction.shape, rotation_radii.ring_outer);
-  const float signal_reach = is_icy ? signal_share_of_reach * reach : reach;
+  const float signal_reach = is_icy ? std::min(signal_share_of_reach * reach, reach - 1) : reach;
   const float half_frames = rocking_sigmas(widths.tail_share) * prediction.sigma_frames;
   const auto frame_at = [&](double from_centre, double within) {
     return static_cast<int>(std::floor(

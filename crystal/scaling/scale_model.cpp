@@ -26,8 +26,9 @@ void list_by_frame(ScalingProblem& problem) {
 
 }  // namespace
 
-ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> observations,
-                       const PointGroup& rotations, ScalingEffort effort, ScaleFitter& fitter)
+ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const int> main_sweeps,
+                       std::span<const Observation> observations, const PointGroup& rotations,
+                       ScalingEffort effort, ScaleFitter& fitter)
     : sweeps_(std::move(sweeps)),
       surfaces_(effort.surfaces && std::ranges::any_of(sweeps_, &Sweep::oriented)),
       first_frames_{0} {
@@ -42,6 +43,7 @@ ScaleModel::ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> o
   fit_ = fit_scales(make_problem(observations, rotations), frame_counts, absorption_owners(sweeps_),
                     effort.rounds, fitter);
   refer_to_best_frames();
+  find_median_scales(main_sweeps);
 }
 
 int ScaleModel::frame_of(const Observation& observation) const {
@@ -102,10 +104,16 @@ void ScaleModel::refer_to_best_frames() {
   const float b_factor =
       quantile(frames, least_damaged_quantile, [](FrameParameters each) { return each.b_factor; });
   for (FrameParameters& frame : frames) frame = {frame.log_scale - log_scale, frame.b_factor - b_factor};
+}
+
+/// A lattice may be false, and then all its frames are blank. Only a true lattice can show that.
+void ScaleModel::find_median_scales(std::span<const int> main_sweeps) {
+  const auto median_of = [&](std::size_t sweep) {
+    return quantile(std::span(fit_.parameters.frames).subspan(first_frames_[sweep], sweeps_[sweep].frames),
+                    0.5, [](FrameParameters each) { return each.log_scale; });
+  };
   for (std::size_t sweep = 0; sweep < sweeps_.size(); ++sweep)
-    median_log_scales_.push_back(
-        quantile(std::span(frames).subspan(first_frames_[sweep], sweeps_[sweep].frames), 0.5,
-                 [](FrameParameters each) { return each.log_scale; }));
+    median_log_scales_.push_back(std::max(median_of(sweep), median_of(main_sweeps[sweep])));
 }
 
 Observation ScaleModel::scaled(Observation observation) const {

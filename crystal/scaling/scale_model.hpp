@@ -19,8 +19,10 @@ struct ScalingEffort {
 class ScaleModel {
  public:
   /// The sweeps' A matrices, the observations' indices and `rotations` are all on the same axes.
-  ScaleModel(std::vector<Sweep> sweeps, std::span<const Observation> observations,
-             const PointGroup& rotations, ScalingEffort effort, ScaleFitter& fitter);
+  /// `main_sweeps` has, for each sweep, the one whose strength its frames are also judged by.
+  ScaleModel(std::vector<Sweep> sweeps, std::span<const int> main_sweeps,
+             std::span<const Observation> observations, const PointGroup& rotations, ScalingEffort effort,
+             ScaleFitter& fitter);
 
   /// The observation on the common scale. Its sigma is scaled too, but the error model is not applied.
   [[nodiscard]] Observation scaled(Observation observation) const;
@@ -42,13 +44,14 @@ class ScaleModel {
   [[nodiscard]] ScalingProblem make_problem(std::span<const Observation> observations,
                                             const PointGroup& rotations) const;
   void refer_to_best_frames();
+  void find_median_scales(std::span<const int> main_sweeps);
 
   std::vector<Sweep> sweeps_;
   bool surfaces_;
   std::vector<int> first_frames_;  // each sweep's start in the list of all frames, and then the end
   std::vector<Vec3> beams_;        // each frame's beam direction, as the crystal sees it
   ScaleFit fit_;
-  std::vector<float> median_log_scales_;  // by sweep
+  std::vector<float> median_log_scales_;  // by sweep: its own, or its main sweep's if that is higher
 };
 
 }  // namespace braggd

@@ -110,6 +110,24 @@ TEST_CASE(
           .cc > 0.98);
 }
 
+TEST_CASE("a reflection on an ice ring has flanks, however wide the frames are") {
+  Recipe recipe = flawless_sweep();
+  recipe.frames = 20;
+  recipe.oscillation_deg = 1.5;
+  recipe.mosaicity_deg = 0.15F;
+  recipe.ice_rings = 2;
+  const test::Recording series = reduce(test::simulate(recipe));
+  const Mat3 a_matrix = series.reduced.sweeps.at(0).a_matrix;
+  int on_ring = 0, without_flanks = 0;
+  for (const SweepReflection& each : series.reflections) {
+    if (std::fabs(norm(a_matrix * to_vector(each.prediction.index)) - 1 / 2.671) > 0.0012) continue;
+    ++on_ring;
+    without_flanks += each.prediction.flank == 0 ? 1 : 0;
+  }
+  CHECK(on_ring > 20);
+  CHECK(without_flanks == 0);
+}
+
 TEST_CASE("the overlapping reflections of two crystals on a still are told apart", "[gpu]") {
   Recipe recipe = test::small_recipe();
   recipe.cell = {90, 100, 110, 90, 90, 90};
@@ -176,6 +194,41 @@ TEST_CASE("Wilson's distribution rejects an impossible intensity that nothing el
   CHECK(sound.report.rejected == 0);
   CHECK(spoilt.report.rejected == divide_up<std::int64_t>(dataset.observations.count, 200));
   CHECK(highest(spoilt) < 2 * highest(sound));
+}
+
+TEST_CASE("an impossibly negative intensity is rejected, and does not outvote a sound one") {
+  Recipe recipe = flawless_sweep();
+  recipe.space_group = "P1";
+  recipe.cell = {40, 45, 50, 80, 85, 75};
+  Dataset dataset = test::measure(test::simulate(recipe));
+  std::vector<Observation> observations = dataset.observations.read(0, dataset.observations.count);
+  for (std::size_t i = 0; i < observations.size(); i += 100)
+    observations[i].intensity = -30 * observations[i].sigma;
+  dataset.observations.write(0, observations);
+  const MergedData merged = test::merge(std::array{dataset});
+  CHECK(merged.report.rejected == divide_up<std::int64_t>(dataset.observations.count, 100));
+  CHECK(std::ranges::none_of(merged.reflections, [](const MergedReflection& each) {
+    return each.mean.value < -5 * each.mean.sigma;
+  }));
+}
+
+TEST_CASE("a further lattice that has only noise is left out of the merge") {
+  Dataset dataset = test::measure(test::simulate(flawless_sweep()));
+  std::vector<Observation> noise = dataset.observations.read(0, dataset.observations.count);
+  Sweep& further = dataset.sweeps.emplace_back(Sweep(dataset.sweeps.front()));
+  further.is_further_lattice = true;
+  further.frames = 8;
+  std::erase_if(noise, [](const Observation& each) { return each.frame >= 8; });
+  std::mt19937 random(1);
+  for (Observation& each : noise) {
+    each.sweep = 1;
+    each.sigma = 7;
+    each.intensity = std::normal_distribution<float>(0, each.sigma)(random);
+  }
+  dataset.observations.append(noise);
+  const MergedData merged = test::merge(std::array{dataset});
+  CHECK(merged.report.rejected >= std::ssize(noise));
+  CHECK(merged.report.statistics.overall.r_merge < 0.1);
 }
 
 TEST_CASE("a short pass at a hundredth of the transmission is scaled, not dropped") {
