@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "support/jobs.hpp"
+#include "support/vector.hpp"
 
 namespace braggd {
 
@@ -24,7 +25,7 @@ void for_each_index(std::size_t count, const std::function<void(std::size_t)>& w
 /// most `length` indices.
 template <class Work>
 void for_each_range(std::size_t count, std::size_t length, Work work) {
-  for_each_index((count + length - 1) / length,
+  for_each_index(divide_up(count, length),
                  [&](std::size_t range) { work(range * length, std::min((range + 1) * length, count)); });
 }
 
