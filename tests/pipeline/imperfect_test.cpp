@@ -215,9 +215,9 @@ TEST_CASE("an impossibly negative intensity is rejected, and does not outvote a 
 TEST_CASE("a further lattice that has only noise is left out of the merge") {
   Dataset dataset = test::measure(test::simulate(flawless_sweep()));
   std::vector<Observation> noise = dataset.observations.read(0, dataset.observations.count);
-  Sweep& further = dataset.sweeps.emplace_back(Sweep(dataset.sweeps.front()));
-  further.is_further_lattice = true;
+  Sweep further = dataset.sweeps.front();
   further.frames = 8;
+  dataset.sweeps.push_back(further);
   std::erase_if(noise, [](const Observation& each) { return each.frame >= 8; });
   std::mt19937 random(1);
   for (Observation& each : noise) {
