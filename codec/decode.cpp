@@ -14,6 +14,7 @@
 #include "codec/chunk.hpp"
 #include "codec/lz4_block.hpp"
 #include "codec/signed_pixels.hpp"
+#include "codec/unread.hpp"
 #include "support/errors.hpp"
 #include "support/vector.hpp"
 
@@ -126,7 +127,7 @@ Frame taken_as_unsigned(Frame frame) {
 
 void decode(const Frame& frame, std::uint8_t* pixels) {
   if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
-  decode_as_stored(frame, pixels);
+  decode_as_stored(with_data(frame), pixels);
   if (frame.values == StoredValues::floats)
     round_floats({reinterpret_cast<std::uint32_t*>(pixels), frame.format.size.pixels()}, frame.value_scale);
   if (frame.values == StoredValues::square_roots) square_values(frame.format, frame.value_scale, pixels);

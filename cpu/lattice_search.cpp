@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "cpu/batch_fft.hpp"
+#include "crystal/indexing/basis_choice.hpp"
 #include "crystal/indexing/directions.hpp"
+#include "crystal/indexing/lattice_fit.hpp"
 #include "crystal/indexing/orientation_scores.hpp"
 #include "crystal/numerics/vector_columns.hpp"
 
@@ -130,6 +132,13 @@ class CpuLatticeSearch final : public LatticeSearch {
     return peaks_;
   }
 
+  Bases find_bases(std::span<const Vec3> scattering_vectors, int searched,
+                   const HistogramLayout& layout) override {
+    find_peaks(scattering_vectors.first(searched), layout);
+    return find_bases_on_cpu(scattering_vectors,
+                             {search_directions().data(), peaks_.data(), searched, layout.covariance});
+  }
+
   std::span<const int> score_directions(std::span<const Vec3> scattering_vectors, float length) override {
     const VectorColumns vectors(scattering_vectors);
     scores_.resize(direction_count);
@@ -145,6 +154,10 @@ class CpuLatticeSearch final : public LatticeSearch {
     std::ranges::transform(axes, twists_.begin(),
                            [&](const Mat3& start) { return scorer.best(scattering_vectors, start); });
     return twists_;
+  }
+
+  MixtureFit fit_mixture(std::span<const ReciprocalSpot> spots, const MixtureProblem& problem) override {
+    return fit_mixture_on_cpu(spots, problem);
   }
 
  private:

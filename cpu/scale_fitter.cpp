@@ -27,8 +27,7 @@ BRAGGD_VECTORISED void sum_frames(const ScalingView& view, int first, int end, s
 }
 
 BRAGGD_VECTORISED CrystalFit fit_one_crystal(const CrystalBatch& batch, std::size_t i) {
-  return fit_crystal<Solo>(batch.observations.data() + batch.starts[i], batch.starts[i + 1] - batch.starts[i],
-                           batch.prior);
+  return fit_crystal<Solo>(batch.crystals[i].data(), static_cast<int>(batch.crystals[i].size()), batch.prior);
 }
 
 class CpuScaleFitter final : public ScaleFitter {
@@ -62,7 +61,7 @@ class CpuScaleFitter final : public ScaleFitter {
   std::span<const ObservationTerm> terms() override { return terms_; }
 
   std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
-    return map_indices(batch.starts.size() - 1, [&](std::size_t i) { return fit_one_crystal(batch, i); });
+    return map_indices(batch.crystals.size(), [&](std::size_t i) { return fit_one_crystal(batch, i); });
   }
 
  private:

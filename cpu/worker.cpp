@@ -115,6 +115,9 @@ class CpuLane final : public Lane {
       }
       times[Stage::decode] += stopwatch.lap();
       found[i] = find_spots_in(images_[i], snapshot);
+      if (snapshot.wants_profiles())
+        found[i].radial_sums =
+            sum_radially(images_[i].view(), snapshot.geometry_for(batch[i]), snapshot.radial_shells);
       times[Stage::spots] += stopwatch.lap();
     }
     return found;
@@ -137,8 +140,7 @@ class CpuLane final : public Lane {
       }
       reflections[i] = integrate_one(view, plan, reflections[i]);
     }
-    sort_by_index(reflections);
-    return reflections;
+    return sorted_by_index(reflections);
   }
 
   PlanSums sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
@@ -165,10 +167,6 @@ class CpuLane final : public Lane {
   }
 
   std::vector<Sample> background_bins(int image) override { return bin_background(images_.at(image).view()); }
-
-  std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry, RadialShells shells) override {
-    return sum_radially(images_.at(image).view(), geometry, shells);
-  }
 
   std::vector<std::uint8_t> pixels(int image) override { return images_.at(image).pixels; }
 

@@ -32,7 +32,6 @@ add_library(braggd_crystal STATIC
   indexing/ring_centre.cpp
   indexing/row_vectors.cpp
   indexing/split_lock.cpp
-  indexing/spot_mixture.cpp
   indexing/superlattice.cpp
   indexing/sweep_fit.cpp
   integration/crowded_still.cpp

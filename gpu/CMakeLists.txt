@@ -12,6 +12,7 @@ if(CMAKE_UNITY_BUILD)
 endif()
 
 add_library(braggd_gpu STATIC
+  busy_share.cpp
   cufft.cpp
   direction_search.cpp
   lattice_search.cpp

@@ -1,10 +1,8 @@
 #include "gpu/direction_search.hpp"
 
-#include "gpu/kernels/launch.hpp"
-
 namespace braggd::gpu {
 
-void FusedDirectionSearch::upload(std::span<const Vec3> scattering_vectors) {
+ColumnsView GpuColumns::upload(std::span<const Vec3> scattering_vectors) {
   const std::size_t count = scattering_vectors.size();
   staged_.reserve(3 * count);
   for (std::size_t i = 0; i < count; ++i) {
@@ -12,21 +10,8 @@ void FusedDirectionSearch::upload(std::span<const Vec3> scattering_vectors) {
     staged_.data()[count + i] = scattering_vectors[i].y;
     staged_.data()[2 * count + i] = scattering_vectors[i].z;
   }
-  stream_.upload<float>({staged_.data(), 3 * count}, columns_);
-  vector_count_ = static_cast<int>(count);
-}
-
-void FusedDirectionSearch::launch(const Vec3* directions, const HistogramLayout& layout,
-                                  DirectionPeak* peaks) const {
-  const float* x = columns_.data();
-  launch_fused_search({.directions = directions,
-                       .x = x,
-                       .y = x + vector_count_,
-                       .z = x + vector_count_ + vector_count_,
-                       .vectors = vector_count_,
-                       .layout = layout,
-                       .peaks = peaks},
-                      stream_);
+  const float* x = stream_.upload<float>({staged_.data(), 3 * count}, columns_);
+  return {x, x + count, x + 2 * count, static_cast<int>(count)};
 }
 
 PlainDirectionSearch::PlainDirectionSearch(const Stream& stream, std::span<const int> lengths, int most_bins)
@@ -45,19 +30,13 @@ PlainDirectionSearch::PlainDirectionSearch(const Stream& stream, std::span<const
   stream_.wait();
 }
 
-void PlainDirectionSearch::upload(std::span<const Vec3> scattering_vectors) {
-  stream_.upload(scattering_vectors, vectors_);
-  vector_count_ = static_cast<int>(scattering_vectors.size());
-}
-
-void PlainDirectionSearch::launch(const Vec3* directions, const HistogramLayout& layout,
-                                  DirectionPeak* peaks) const {
-  const int count = directions_per_pass(layout.bins);
+void PlainDirectionSearch::launch(const DirectionSearch& work) const {
+  const int count = directions_per_pass(work.layout.bins);
   for (int first = 0; first < direction_count; first += count) {
-    const DirectionRows work{directions + first, count, rows_.data(), layout};
-    launch_histograms(work, vectors_.data(), vector_count_, stream_);
-    plans_.at(layout.bins).transform(work.rows);
-    launch_peaks(work, peaks + first, stream_);
+    const DirectionRows rows{work.directions + first, count, rows_.data(), work.layout};
+    launch_histograms(rows, work.vectors, stream_);
+    plans_.at(work.layout.bins).transform(rows.rows);
+    launch_peaks(rows, work.peaks + first, stream_);
   }
 }
 

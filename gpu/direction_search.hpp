@@ -1,31 +1,29 @@
-// Two implementations of the FFT search for lattice vectors when no cell is given (Steller, Bolotovsky and
-// Rossmann 1997). Both leave their peaks in GPU memory.
+// The FFT search for lattice vectors when no cell is given (Steller, Bolotovsky and Rossmann 1997), for
+// histograms that are too long for the fused kernel.
 #pragma once
 
 #include <map>
 #include <span>
 
 #include "gpu/cufft.hpp"
-#include "model/backend/lattice_search.hpp"
+#include "gpu/kernels/launch.hpp"
 
 namespace braggd::gpu {
 
-/// Makes the histograms, transforms them and finds their peaks in one kernel. It handles histograms of up to
-/// `most_fused_bins` bins.
-class FusedDirectionSearch {
+/// Scattering vectors in GPU memory, by component.
+class GpuColumns {
  public:
-  explicit FusedDirectionSearch(const Stream& stream) : stream_(stream) {}
+  explicit GpuColumns(const Stream& stream) : stream_(stream) {}
 
-  void upload(std::span<const Vec3> scattering_vectors);
-  void launch(const Vec3* directions, const HistogramLayout& layout, DirectionPeak* peaks) const;
+  /// Queues the upload. The result is valid until the next call.
+  ColumnsView upload(std::span<const Vec3> scattering_vectors);
 
  private:
-  static constexpr std::size_t usual_floats = 3 << 12;  // 4096 scattering vectors; the buffers grow if needed
+  static constexpr std::size_t usual_floats = 3 << 14;  // the buffers grow if needed
 
   const Stream& stream_;
   PinnedBuffer<float> staged_{usual_floats};
   GpuBuffer<float> columns_{usual_floats};  // every vector's x, then every y, then every z
-  int vector_count_{};
 };
 
 /// Makes histograms of any length in GPU memory, transforms them with cuFFT, and finds their peaks with a
@@ -36,21 +34,17 @@ class PlainDirectionSearch {
   /// `most_bins` limits the total bins held at once; the directions are split into passes to keep within it.
   PlainDirectionSearch(const Stream& stream, std::span<const int> lengths, int most_bins);
 
-  void upload(std::span<const Vec3> scattering_vectors);
-  void launch(const Vec3* directions, const HistogramLayout& layout, DirectionPeak* peaks) const;
+  /// Leaves the peaks in GPU memory.
+  void launch(const DirectionSearch& work) const;
 
  private:
   [[nodiscard]] int directions_per_pass(int bins) const {
     return std::min(direction_count, most_bins_ / bins);
   }
 
-  static constexpr std::size_t usual_vectors = 4096;  // the buffer grows if needed
-
   const Stream& stream_;
   int most_bins_;
   std::map<int, FftPlan> plans_;
-  GpuBuffer<Vec3> vectors_{usual_vectors};
-  int vector_count_{};
   GpuBuffer<float> rows_;
   GpuBuffer<std::uint8_t> fft_scratch_{1};
 };

@@ -2,6 +2,7 @@
 #include "gpu/worker.hpp"
 
 #include "gpu/kernels/launch.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd::gpu {
 namespace {
@@ -38,19 +39,42 @@ class GpuScaleFitter final : public ScaleFitter {
   }
 
   std::span<const ObservationTerm> terms() override {
-    return host_terms_ = stream_.download(terms_.data(), work_.observations);
+    host_terms_.reserve(std::max<std::size_t>(work_.observations, usual_observations));
+    stream_.copy(terms_.data(), work_.observations, host_terms_.data());
+    stream_.wait();
+    return {host_terms_.data(), host_terms_.data() + work_.observations};
   }
 
   std::vector<CrystalFit> fit_crystals(const CrystalBatch& batch) override {
     stream_.select_gpu();
-    fits_.reserve(batch.starts.size());
-    launch_crystal_fits(stream_.upload<PartialObservation>(batch.observations, partials_),
-                        {stream_.upload<int>(batch.starts, crystal_starts_), batch.starts.size()},
-                        batch.prior, fits_.data(), stream_);
-    return stream_.download(fits_.data(), batch.starts.size() - 1);
+    std::vector<CrystalFit> fits;
+    do {
+      std::ranges::copy(fit_leading(std::span(batch.crystals).subspan(fits.size()), batch.prior),
+                        std::back_inserter(fits));
+    } while (fits.size() < batch.crystals.size());
+    return fits;
   }
 
  private:
+  /// Fits as many of the crystals as the usual buffer holds, and at least one if there is any.
+  std::vector<CrystalFit> fit_leading(std::span<const std::span<const PartialObservation>> crystals,
+                                      const CrystalPrior& prior) {
+    std::vector<int> starts{0};
+    for (const std::span<const PartialObservation> crystal : crystals) {
+      if (starts.size() > 1 && starts.back() + crystal.size() > usual_observations) break;
+      starts.push_back(starts.back() + static_cast<int>(crystal.size()));
+    }
+    const std::size_t count = starts.size() - 1;
+    if (count > 0) host_partials_.reserve(std::max<std::size_t>(starts.back(), usual_observations));
+    for_each_index(count,
+                   [&](std::size_t i) { std::ranges::copy(crystals[i], host_partials_.data() + starts[i]); });
+    fits_.reserve(count);
+    launch_crystal_fits(
+        stream_.upload(std::span<const PartialObservation>(host_partials_.data(), starts.back()), partials_),
+        {stream_.upload<int>(starts, crystal_starts_), starts.size()}, prior, fits_.data(), stream_);
+    return stream_.download(fits_.data(), count);
+  }
+
   // Initial capacities. They are generous, because growing a buffer stalls the GPU.
   static constexpr std::size_t usual_observations = 1 << 20;
   static constexpr std::size_t usual_frames = 1 << 16;
@@ -68,10 +92,11 @@ class GpuScaleFitter final : public ScaleFitter {
   GpuBuffer<float> mate_variances_{usual_reflections};
   GpuBuffer<FrameSums> sums_{usual_frames};
   GpuBuffer<PartialObservation> partials_{usual_observations};
+  StagingBuffer<PartialObservation> host_partials_;  // allocated only if there are stills
   GpuBuffer<int> crystal_starts_{usual_frames};
   GpuBuffer<CrystalFit> fits_{usual_frames};
   std::vector<FrameSums> host_sums_;
-  std::vector<ObservationTerm> host_terms_;
+  StagingBuffer<ObservationTerm> host_terms_;  // allocated only if there is a rotation
 };
 
 }  // namespace

@@ -6,11 +6,12 @@ std::vector<FoundSpots> SpotFinder::find(std::span<const Frame> frames, const Sn
                                          StageTimes& times) {
   Stopwatch stopwatch;
   const std::vector<std::string> faults = slot_.fill(frames);
+  if (snapshot.keep == Keep::rotation_frames) slot_.keep();
   times[Stage::copy] += stopwatch.lap();
 
   lay_out(frames.front().format, static_cast<int>(frames.size()), snapshot);
   do {
-    run_kernels(faults, value_limits(batch_.format, snapshot.saturation), times);
+    run_kernels(frames, faults, snapshot, times);
   } while (grow_lists_if_full());
 
   stopwatch.lap();
@@ -67,7 +68,8 @@ SpotLists SpotFinder::lists() const {
           static_cast<int>(spots_.size() / batch_.images)};
 }
 
-void SpotFinder::run_kernels(std::span<const std::string> faults, ValueLimits limits, StageTimes& times) {
+void SpotFinder::run_kernels(std::span<const Frame> frames, std::span<const std::string> faults,
+                             const Snapshot& snapshot, StageTimes& times) {
   std::ranges::transform(faults, host_counters_.data(), [](const std::string& fault) {
     return ImageCounters{.corrupt = fault.empty() ? 0 : 1};
   });
@@ -77,9 +79,10 @@ void SpotFinder::run_kernels(std::span<const std::string> faults, ValueLimits li
   uploaded_.record(stream_);
   slot_.decode(batch_, stream_);
   decoded_.record(stream_);
-  launch_threshold(batch_, limits, stream_);
+  launch_threshold(batch_, value_limits(batch_.format, snapshot.saturation), stream_);
   launch_label(batch_, lists(), stream_);
   launch_centroids(batch_, lists(), stream_);
+  radial_sums_.queue(batch_, frames, snapshot);
   stream_.copy(counters_.data(), batch_.images, host_counters_.data());
   finished_.record(stream_);
   stream_.wait();
@@ -102,7 +105,8 @@ FoundSpots SpotFinder::collect(int image) const {
   const ImageCounters& counters = host_counters_.data()[image];
   if (counters.corrupt != 0) return {.fault = damaged_block_fault};
   const Spot* spots = spots_.data() + static_cast<std::size_t>(image) * lists().spot_capacity;
-  FoundSpots found{.totals = counters.totals};
+  FoundSpots found{
+      .totals = counters.totals, .radial_sums = radial_sums_.of(image), .device_copy = slot_.copy_of(image)};
   sort_into_spots_and_specks({spots, spots + counters.spots}, batch_.thresholds, found);
   if (counters.has_new_working_pixels != 0) {
     Bitmap invalid = Bitmap::cleared(batch_.format.size);

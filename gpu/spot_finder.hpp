@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "gpu/radial_sums.hpp"
 #include "gpu/upload_slot.hpp"
 #include "model/backend/worker.hpp"
 #include "model/results/snapshot.hpp"
@@ -14,7 +15,8 @@ namespace braggd::gpu {
 
 class SpotFinder {
  public:
-  explicit SpotFinder(const Stream& stream) : stream_(stream) {}
+  SpotFinder(const Stream& stream, std::shared_ptr<FrameStore> store)
+      : stream_(stream), slot_(std::move(store)) {}
 
   std::vector<FoundSpots> find(std::span<const Frame> frames, const Snapshot& snapshot, StageTimes& times);
   /// Queues the decoding of frames, without finding spots or waiting. Faults are not reported, so the frames
@@ -35,13 +37,15 @@ class SpotFinder {
   static constexpr std::size_t usual_images = 64;
 
   void lay_out(const ImageFormat& format, int images, const Snapshot& snapshot);
-  void run_kernels(std::span<const std::string> faults, ValueLimits limits, StageTimes& times);
+  void run_kernels(std::span<const Frame> frames, std::span<const std::string> faults,
+                   const Snapshot& snapshot, StageTimes& times);
   bool grow_lists_if_full();
   [[nodiscard]] SpotLists lists() const;
   [[nodiscard]] FoundSpots collect(int image) const;
 
   const Stream& stream_;
   UploadSlot slot_;
+  GpuRadialSums radial_sums_{stream_};
   Batch batch_;
   std::shared_ptr<const PixelMask> mask_;  // the mask that was last uploaded
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "codec/decode.hpp"
-#include "support/errors.hpp"
+#include "codec/unread.hpp"
 
 namespace braggd::gpu {
 namespace {
@@ -29,22 +29,37 @@ void catch_fault(std::string& fault, Action action) try {
 std::size_t UploadSlot::append(std::size_t bytes) {
   const std::size_t end = divide_up(used_bytes_ + bytes, alignment) * alignment;
   if (end > pinned_.size()) {
-    PinnedBuffer<std::uint8_t> larger(std::max(end, pinned_.size() * 3 / 2));
+    StagingBuffer<std::uint8_t> larger(std::max(end, pinned_.size() * 3 / 2));
     std::memcpy(larger.data(), pinned_.data(), used_bytes_);
     pinned_ = std::move(larger);
   }
   return std::exchange(used_bytes_, end);
 }
 
+bool UploadSlot::add_kept(const Frame& frame, int image) {
+  const auto* kept = dynamic_cast<const KeptFrame*>(frame.device_copy.get());
+  if (kept == nullptr || kept->store != store_.get()) return false;
+  of_kept_frames_.emplace_back(kept->work).image_shift += image;
+  return true;
+}
+
+std::vector<ChunkBlock> UploadSlot::stage_chunk(const Frame& frame, std::size_t offset) {
+  std::uint8_t* const target = pinned_.data() + offset;
+  if (!frame.unread.file) return walk_chunk(frame, target);
+  read_into(target, frame.unread);
+  return walk_chunk(
+      {.format = frame.format, .encoding = frame.encoding, .data = {ByteSpan(target, frame.unread.size)}});
+}
+
 /// Returns false if the frame must be decoded on the host.
 bool UploadSlot::add_compressed(const Frame& frame, int image) {
   if (!frame.fault.empty()) throw CorruptFrame(frame.fault);
-  const ByteSpan chunk = frame.data.span;
+  const std::size_t bytes = frame.stored_bytes();
   if (frame.encoding != Encoding::bitshuffle_lz4 || frame.values != StoredValues::counts ||
-      chunk.size() > 2 * frame.format.bytes())
+      bytes > 2 * frame.format.bytes())
     return false;
-  const std::size_t offset = append(chunk.size());
-  const std::vector<ChunkBlock> blocks = walk_chunk(frame, pinned_.data() + offset);
+  const std::size_t offset = append(bytes);
+  const std::vector<ChunkBlock> blocks = stage_chunk(frame, offset);
   if (!std::ranges::all_of(blocks, fits_the_gpu)) {
     used_bytes_ = offset;
     return false;
@@ -64,14 +79,17 @@ void UploadSlot::add_decoded(const Frame& frame, int image) {
 }
 
 std::vector<std::string> UploadSlot::fill(std::span<const Frame> frames) {
+  const GpuHealth::Call suspended = GpuHealth::suspend_call();
   used_bytes_ = largest_block_bytes_ = 0;
+  piece_.reset();
+  of_kept_frames_.clear();
   tasks_.clear();
   decoded_.clear();
   std::vector<std::string> faults(frames.size());
   std::vector<int> for_the_host;
   for (int i = 0; i < std::ssize(frames); ++i) {
     catch_fault(faults[i], [&] {
-      if (!add_compressed(frames[i], i)) for_the_host.push_back(i);
+      if (!add_kept(frames[i], i) && !add_compressed(frames[i], i)) for_the_host.push_back(i);
     });
   }
   tasks_offset_ = append(tasks_.size() * sizeof(DecodeTask));
@@ -82,16 +100,40 @@ std::vector<std::string> UploadSlot::fill(std::span<const Frame> frames) {
   return faults;
 }
 
+void UploadSlot::keep() {
+  if (!tasks_.empty()) piece_ = store_->take(compressed_bytes_);
+}
+
 void UploadSlot::upload(const Batch& batch, const Stream& stream) {
-  stream.upload<std::uint8_t>({pinned_.data(), compressed_bytes_}, gpu_copy_);
+  if (!piece_) gpu_copy_.reserve(compressed_bytes_);
+  if (!tasks_.empty())
+    stream.copy(pinned_.data(), compressed_bytes_, piece_ ? piece_.get() : gpu_copy_.data());
   for (const auto [image, offset] : decoded_)
     stream.copy(pinned_.data() + offset, batch.format.bytes(), batch.pixels_of(image));
 }
 
+DecodeWork UploadSlot::uploaded_work() const {
+  const std::uint8_t* const uploaded = piece_ ? piece_.get() : gpu_copy_.data();
+  return {uploaded, reinterpret_cast<const DecodeTask*>(uploaded + tasks_offset_),
+          static_cast<int>(tasks_.size()), static_cast<int>(largest_block_bytes_)};
+}
+
 void UploadSlot::decode(const Batch& batch, const Stream& stream) const {
-  launch_decode({gpu_copy_.data(), reinterpret_cast<const DecodeTask*>(gpu_copy_.data() + tasks_offset_),
-                 static_cast<int>(tasks_.size()), static_cast<int>(largest_block_bytes_)},
-                batch, stream);
+  launch_decode(uploaded_work(), batch, stream);
+  for (const DecodeWork& work : of_kept_frames_) launch_decode(work, batch, stream);
+}
+
+std::shared_ptr<const DeviceCopy> UploadSlot::copy_of(int image) const {
+  const auto own = std::ranges::equal_range(tasks_, image, {}, &DecodeTask::image);
+  if (!piece_ || own.empty()) return nullptr;
+  auto kept = std::make_shared<KeptFrame>();
+  kept->store = store_.get();
+  kept->piece = piece_;
+  kept->work = uploaded_work();
+  kept->work.tasks += own.begin() - tasks_.begin();
+  kept->work.task_count = static_cast<int>(own.size());
+  kept->work.image_shift = -image;
+  return kept;
 }
 
 }  // namespace braggd::gpu

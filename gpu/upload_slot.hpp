@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/kernels/launch.hpp"
+#include "gpu/frame_store.hpp"
 
 namespace braggd::gpu {
 
@@ -14,12 +14,18 @@ namespace braggd::gpu {
 /// memory, are decoded on the host, straight into the pinned memory.
 class UploadSlot {
  public:
-  /// Copies the frames into pinned memory. Returns an error message for each frame, which is empty if no
-  /// fault was found. Decoding on the GPU may still find one.
+  explicit UploadSlot(std::shared_ptr<FrameStore> store) : store_(std::move(store)) {}
+
+  /// Copies or reads the frames into pinned memory, unless the store has them. Returns an error message for
+  /// each frame, which is empty if no fault was found. Decoding on the GPU may still find one.
   std::vector<std::string> fill(std::span<const Frame> frames);
+  /// Has the frames uploaded into the store, if it has room.
+  void keep();
 
   void upload(const Batch& batch, const Stream& stream);
   void decode(const Batch& batch, const Stream& stream) const;
+  /// Null if the frame was not kept. The upload must have finished.
+  [[nodiscard]] std::shared_ptr<const DeviceCopy> copy_of(int image) const;
 
  private:
   static constexpr std::size_t usual_bytes = std::size_t{40} << 20;  // holds a decoded 16-bit 16M image
@@ -30,16 +36,22 @@ class UploadSlot {
   };
 
   std::size_t append(std::size_t bytes);
+  [[nodiscard]] DecodeWork uploaded_work() const;
+  bool add_kept(const Frame& frame, int image);
+  std::vector<ChunkBlock> stage_chunk(const Frame& frame, std::size_t offset);
   bool add_compressed(const Frame& frame, int image);
   void add_decoded(const Frame& frame, int image);
 
-  PinnedBuffer<std::uint8_t> pinned_{usual_bytes};
+  std::shared_ptr<FrameStore> store_;
+  std::shared_ptr<std::uint8_t> piece_;  // of the store, in place of `gpu_copy_`
+  StagingBuffer<std::uint8_t> pinned_{usual_bytes};
   GpuBuffer<std::uint8_t> gpu_copy_{usual_bytes};
   std::size_t used_bytes_{};
   std::size_t compressed_bytes_{};  // the start of `pinned_`: the compressed frames, then their tasks
   std::size_t tasks_offset_{};
   std::vector<DecodeTask> tasks_;
   std::vector<DecodedImage> decoded_;
+  std::vector<DecodeWork> of_kept_frames_;
   std::uint32_t largest_block_bytes_{};
 };
 

@@ -20,6 +20,9 @@ std::unique_ptr<ScaleFitter> make_scale_fitter(int /*gpu_id*/, Seconds /*timeout
 
 GpuBandwidths measure_bandwidths(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
 std::size_t used_gpu_bytes(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
+std::optional<double> busy_share(int /*gpu_id*/, Clock::time_point /*from*/, Clock::time_point /*to*/) {
+  return {};
+}
 TimedPeaks time_plain_search(int /*gpu_id*/, std::span<const Vec3> /*vectors*/,
                              const HistogramLayout& /*layout*/) {
   throw std::runtime_error(no_cuda);

@@ -5,11 +5,12 @@
 #include "gpu/lattice_search.hpp"
 #include "gpu/spot_finder.hpp"
 
-#include <array>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <fstream>
+#include <future>
 #include "crystal/integration/neighbours.hpp"
 #include "gpu/nvtx.hpp"
+#include "gpu/runtime/pci_address.hpp"
 #include "gpu/shoeboxes.hpp"
 
 namespace braggd::gpu {
@@ -19,7 +20,8 @@ namespace {
 /// overlap the kernels of the others.
 class GpuLane final : public Lane {
  public:
-  GpuLane(int gpu_id, Seconds timeout) : stream_(gpu_id, timeout) {}
+  GpuLane(int gpu_id, Seconds timeout, std::shared_ptr<FrameStore> store)
+      : stream_(gpu_id, timeout), spot_finder_(stream_, std::move(store)) {}
 
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                      StageTimes& times) override {
@@ -32,14 +34,14 @@ class GpuLane final : public Lane {
 
   std::vector<Reflection> integrate(int image, const IntegrationPlan& plan) override {
     const StageRange range("predict and integrate");
-    const ReflectionList list{predicted_.data(), static_cast<int>(predicted_.size()), count_.data()};
+    const ReflectionList list{predicted_.data(), static_cast<int>(predicted_.size()), count_.data(),
+                              host_count_.data()};
     stream_.clear(list.count, 1);
     IntegrationPlan on_gpu = plan;
     if (const std::span<const Panel> panels = plan.geometry.panels; !panels.empty())
       on_gpu.geometry.panels = {stream_.upload(panels, panels_), panels.size()};
     launch_predict(on_gpu, list, stream_);
     launch_box_sums(spot_finder_.batch().view(image), on_gpu, list, integrated_.data(), stream_);
-    stream_.copy(list.count, 1, host_count_.data());
     stream_.wait();
 
     const int count = *host_count_.data();
@@ -48,9 +50,7 @@ class GpuLane final : public Lane {
       predicted_.reserve(count);
       return integrate(image, plan);
     }
-    std::vector<Reflection> reflections(integrated_.data(), integrated_.data() + count);
-    sort_by_index(reflections);
-    return reflections;
+    return sorted_by_index({integrated_.data(), integrated_.data() + count});
   }
 
   PlanSums sum_shoeboxes(std::span<const Frame> frames, const Snapshot& snapshot,
@@ -66,19 +66,11 @@ class GpuLane final : public Lane {
   std::vector<Sample> background_bins(int image) override {
     const std::size_t count = bin_grid(spot_finder_.batch().format.size).pixels();
     bins_.reserve(count);
+    host_bins_.reserve(count);
     launch_background_bins(spot_finder_.batch().view(image), bins_.data(), stream_);
+    stream_.copy(bins_.data(), count, host_bins_.data());
     stream_.wait();
-    return {bins_.data(), bins_.data() + count};
-  }
-
-  std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry, RadialShells shells) override {
-    const std::vector<RadialPanel> panels = radial_panels(geometry, shells);
-    stream_.clear(radial_sums_.data(), shells.count);
-    launch_radial_sums(spot_finder_.batch().view(image), panels,
-                       stream_.upload<RadialPanel>(panels, radial_panels_), radial_sums_.data(), stream_);
-    stream_.copy(radial_sums_.data(), shells.count, host_radial_sums_.data());
-    stream_.wait();
-    return {host_radial_sums_.data(), host_radial_sums_.data() + shells.count};
+    return {host_bins_.data(), host_bins_.data() + count};
   }
 
   std::vector<std::uint8_t> pixels(int image) override {
@@ -92,16 +84,14 @@ class GpuLane final : public Lane {
   static constexpr std::size_t image_bytes_per_bin = 60;
 
   Stream stream_;  // declared first, because it selects the GPU on which the buffers are allocated
-  SpotFinder spot_finder_{stream_};
+  SpotFinder spot_finder_;
   GpuLatticeSearch lattice_search_{stream_};
   GpuShoeboxes shoeboxes_{stream_};
   GpuBuffer<Panel> panels_{most_panels};
   GpuBuffer<Reflection> predicted_{usual_reflections};
   PinnedBuffer<Reflection> integrated_{usual_reflections};
-  PinnedBuffer<Sample> bins_{batch_image_bytes / image_bytes_per_bin};
-  GpuBuffer<RadialPanel> radial_panels_{most_panels};
-  GpuBuffer<RadialSum> radial_sums_{most_radial_shells};
-  PinnedBuffer<RadialSum> host_radial_sums_{most_radial_shells};
+  GpuBuffer<Sample> bins_{batch_image_bytes / image_bytes_per_bin};
+  StagingBuffer<Sample> host_bins_{bins_.size()};
   GpuBuffer<int> count_{1};
   PinnedBuffer<int> host_count_{1};
 };
@@ -111,6 +101,8 @@ class GpuLane final : public Lane {
 void warm_up(Lane& lane) {
   constexpr ImageSize size{64, 64};
   const Snapshot snapshot{
+      .geometry = Geometry{.wavelength = 1, .detector = {size.width, size.height, 1, 1, {{0, 0, 1}}}},
+      .radial_shells = {.count = 1, .width = 1},
       .mask = std::make_shared<PixelMask>(PixelMask{Bitmap::cleared(size), Bitmap::cleared(size)})};
   for (const int pixel_bytes : {1, 2, 4}) {
     const ImageFormat format{size, pixel_bytes};
@@ -124,14 +116,24 @@ void warm_up(Lane& lane) {
   }
   const Vec3 origin;
   for (const int bins : histogram_lengths)
-    lane.lattice_search().find_peaks({&origin, 1}, {.bins = bins, .bins_per_unit = 1});
+    lane.lattice_search().find_bases({&origin, 1}, /*searched=*/1, {.bins = bins, .bins_per_unit = 1});
+  lane.lattice_search().fit_mixture(std::vector<ReciprocalSpot>(GpuLatticeSearch::fewest_fitted_spots), {});
   const Mat3 axes = identity();
   lane.lattice_search().score_directions({&origin, 1}, 1);
   lane.lattice_search().find_twists({&origin, 1}, {&axes, 1}, {1, 1});
   lane.background_bins(0);
-  lane.radial_sums(0, {.wavelength = 1, .detector = {size.width, size.height, 1, 1, {{0, 0, 1}}}},
-                   {.count = 1, .width = 1});
   lane.integrate(0, {.geometry = {.wavelength = 1}, .a_matrix = identity()});
+}
+
+/// It holds some 400 16M frames, which is more than are usually between their analysis and their integration.
+/// Frames that do not fit are uploaded again.
+std::shared_ptr<FrameStore> make_frame_store(int gpu_id) {
+  constexpr std::size_t most_bytes = std::size_t{2} << 30;
+  constexpr std::size_t least_gpu_to_store_ratio = 8;
+  std::size_t free_bytes = 0, total_bytes = 0;
+  BRAGGD_CUDA(cudaSetDevice(gpu_id));
+  BRAGGD_CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
+  return std::make_shared<FrameStore>(std::min(most_bytes, free_bytes / least_gpu_to_store_ratio));
 }
 
 }  // namespace
@@ -155,14 +157,8 @@ std::string gpu_name(int gpu_id) {
 }
 
 Cores cores_beside(int gpu_id) {
-  std::array<char, sizeof "00000000:00:00.0"> address{};
-  if (cudaDeviceGetPCIBusId(address.data(), address.size(), gpu_id) != cudaSuccess) {
-    cudaGetLastError();  // clears the error, which would otherwise be blamed on the next launch
-    return {};
-  }
   std::string list;
-  std::ifstream("/sys/bus/pci/devices/" + boost::to_lower_copy(std::string(address.data())) +
-                "/local_cpulist") >>
+  std::ifstream("/sys/bus/pci/devices/" + boost::to_lower_copy(pci_address(gpu_id)) + "/local_cpulist") >>
       list;
   return parse_cores(list);
 }
@@ -175,10 +171,15 @@ Worker make_worker(int gpu_id, int lanes, Seconds timeout) {
   Worker worker{.name = "gpu" + std::to_string(gpu_id),
                 .batch_frames = batch_frames,
                 .make_scale_fitter = [=] { return make_scale_fitter(gpu_id, timeout); }};
-  for (int i = 0; i < lanes; ++i) {
-    worker.lanes.push_back(std::make_unique<GpuLane>(gpu_id, timeout));
-    warm_up(*worker.lanes.back());
-  }
+  const auto make_lane = [=, store = make_frame_store(gpu_id)] {
+    auto lane = std::make_unique<GpuLane>(gpu_id, timeout, store);
+    warm_up(*lane);
+    return lane;
+  };
+  // New threads keep to this one's cores, so the lanes' pinned memory lies beside them.
+  std::vector<std::future<std::unique_ptr<GpuLane>>> starting(lanes);
+  for (auto& lane : starting) lane = std::async(std::launch::async, make_lane);
+  for (auto& lane : starting) worker.lanes.push_back(lane.get());
   return worker;
 }
 

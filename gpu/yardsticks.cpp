@@ -23,15 +23,15 @@ double median_seconds(const Stream& stream, Queue queue) {
   return quantile(seconds, 0.5, std::identity{});
 }
 
-template <class Search>
-TimedPeaks time_search(const Stream& stream, Search search, std::span<const Vec3> vectors,
+template <class Launch>
+TimedPeaks time_search(const Stream& stream, Launch launch, std::span<const Vec3> vectors,
                        const HistogramLayout& layout) {
   GpuBuffer<Vec3> directions;
   const GpuBuffer<DirectionPeak> peaks(direction_count);
   stream.upload(search_directions(), directions);
-  search.upload(vectors);
-  const double seconds =
-      median_seconds(stream, [&] { search.launch(directions.data(), layout, peaks.data()); });
+  GpuColumns columns(stream);
+  const DirectionSearch work{directions.data(), columns.upload(vectors), layout, peaks.data()};
+  const double seconds = median_seconds(stream, [&] { launch(work); });
   return {seconds, stream.download(peaks.data(), direction_count)};
 }
 
@@ -58,14 +58,17 @@ std::size_t used_gpu_bytes(int gpu_id) {
 TimedPeaks time_plain_search(int gpu_id, std::span<const Vec3> scattering_vectors,
                              const HistogramLayout& layout) {
   const Stream stream(gpu_id);
-  return time_search(stream, PlainDirectionSearch(stream, {&layout.bins, 1}, direction_count * layout.bins),
-                     scattering_vectors, layout);
+  const PlainDirectionSearch plain(stream, {&layout.bins, 1}, direction_count * layout.bins);
+  return time_search(
+      stream, [&](const DirectionSearch& work) { plain.launch(work); }, scattering_vectors, layout);
 }
 
 TimedPeaks time_fused_search(int gpu_id, std::span<const Vec3> scattering_vectors,
                              const HistogramLayout& layout) {
   const Stream stream(gpu_id);
-  return time_search(stream, FusedDirectionSearch(stream), scattering_vectors, layout);
+  return time_search(
+      stream, [&](const DirectionSearch& work) { launch_fused_search(work, stream); }, scattering_vectors,
+      layout);
 }
 
 }  // namespace braggd::gpu

@@ -1,10 +1,12 @@
 // The GPU measurements that `braggd bench` makes outside the pipeline. This header needs no CUDA.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "model/backend/lattice_search.hpp"
+#include "support/clock.hpp"
 
 namespace braggd::gpu {
 
@@ -18,6 +20,10 @@ GpuBandwidths measure_bandwidths(int gpu_id);
 
 /// The GPU memory that all processes together are using.
 std::size_t used_gpu_bytes(int gpu_id);
+
+/// The share of a recent period in which any kernel ran on the GPU, as its driver samples it a few times a
+/// second. Empty if the driver has no sample of the period.
+std::optional<double> busy_share(int gpu_id, Clock::time_point from, Clock::time_point to);
 
 struct TimedPeaks {
   double seconds{};  // on the GPU: the median of many runs

@@ -8,12 +8,17 @@
 
 #include "codec/decode.hpp"
 #include "support/errors.hpp"
+#include "support/open_file.hpp"
 #include "support/thread_pool.hpp"
 
 namespace braggd {
 
-Frame frame_or_fault(const StoredSeries& series, std::int64_t number, bool compress) try {
-  return compress ? to_bitshuffle_lz4(series.frame(number)) : series.frame(number);
+Frame frame_or_fault(const StoredSeries& series, std::int64_t number, FrameForm form) try {
+  if (form == FrameForm::as_stored) return series.frame(number);
+  if (form == FrameForm::bitshuffle_lz4) return to_bitshuffle_lz4(series.frame(number));
+  Frame frame = series.locate(number);
+  if (frame.unread.file) frame.unread.file->announce_read(frame.unread.offset, frame.unread.size);
+  return frame;
 } catch (const InputError& error) {
   return {.number = number, .fault = error.what()};
 }
@@ -36,10 +41,8 @@ void play(const StoredSeries& series, const Playback& playback, const MessageSin
   Clock::time_point first_sent;
   for (std::int64_t number = first; number < count; ++number) {
     while (std::ssize(ahead) < std::min(most_ahead, count - number)) {
-      const auto read =
-          std::make_shared<std::packaged_task<Frame()>>([&, wanted = number + std::ssize(ahead)] {
-            return frame_or_fault(series, wanted, playback.compress);
-          });
+      const auto read = std::make_shared<std::packaged_task<Frame()>>(
+          [&, wanted = number + std::ssize(ahead)] { return frame_or_fault(series, wanted, playback.form); });
       ahead.push_back(read->get_future());
       readers.post([read] { (*read)(); });
     }

@@ -17,15 +17,21 @@ struct WantedFrames {
   }
 };
 
+enum class FrameForm {
+  as_stored,
+  bitshuffle_lz4,
+  unread,  // where the series can leave a frame's bytes in its file
+};
+
 struct Playback {
   int threads = 1;     // that read frames ahead
   double rate_hz = 0;  // 0: as fast as the sink takes them
-  bool compress{};     // turn every frame into bitshuffle-LZ4 on those threads
+  FrameForm form{};
   WantedFrames wanted;
 };
 
 /// A frame that cannot be read has only its number and its fault.
-Frame frame_or_fault(const StoredSeries& series, std::int64_t number, bool compress = false);
+Frame frame_or_fault(const StoredSeries& series, std::int64_t number, FrameForm form = FrameForm::as_stored);
 
 /// A key that no other played series has.
 std::string new_series_key();

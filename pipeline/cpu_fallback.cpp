@@ -80,6 +80,13 @@ class FallbackSearch final : public LatticeSearch {
                                      TwistSteps steps) override {
     return lane_.call([&](Lane& lane) { return lane.lattice_search().find_twists(vectors, axes, steps); });
   }
+  Bases find_bases(std::span<const Vec3> vectors, int searched, const HistogramLayout& layout) override {
+    return lane_.call(
+        [&](Lane& lane) { return lane.lattice_search().find_bases(vectors, searched, layout); });
+  }
+  MixtureFit fit_mixture(std::span<const ReciprocalSpot> spots, const MixtureProblem& problem) override {
+    return lane_.call([&](Lane& lane) { return lane.lattice_search().fit_mixture(spots, problem); });
+  }
 
  private:
   WithCpuFallback<Lane>& lane_;
@@ -109,9 +116,6 @@ class FallbackLane final : public Lane {
   }
   std::vector<std::uint32_t> background_bins(int image) override {
     return with_images([&](Lane& lane) { return lane.background_bins(image); });
-  }
-  std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry, RadialShells shells) override {
-    return with_images([&](Lane& lane) { return lane.radial_sums(image, geometry, shells); });
   }
   std::vector<std::uint8_t> pixels(int image) override {
     return with_images([&](Lane& lane) { return lane.pixels(image); });

@@ -78,7 +78,7 @@ void Pipeline::accept_end(int source, const std::string& key, SeriesEnd end) {
 }
 
 void Pipeline::accept_frame(Lock& lock, int source, const std::string& key, Frame frame) {
-  status_.received_bytes += std::ssize(frame.data.span);
+  status_.received_bytes += frame.stored_bytes();
   if (frame.number >= max_series_frames) return drop(table_.find(key).get());
   const std::shared_ptr<Series> series =
       table_.series_for(key, frame, /*follows_strays=*/strays_.contains(key));
@@ -178,8 +178,7 @@ void Pipeline::release_strays_older_than(Seconds age) {
 /// An empty queue takes a frame of any size.
 bool Pipeline::has_room_for(const Frame& frame) const {
   if (relay_.is_behind() || status_.queued_frames >= options_.queue_frames) return false;
-  return status_.queued_frames == 0 ||
-         status_.queued_bytes + std::ssize(frame.data.span) <= options_.queue_bytes;
+  return status_.queued_frames == 0 || status_.queued_bytes + frame.stored_bytes() <= options_.queue_bytes;
 }
 
 /// Stages are shed before the queue is full, so that whole frames need not be skipped. Indexing is shed
@@ -198,7 +197,7 @@ Shed Pipeline::stages_to_shed() const {
 
 void Pipeline::count_queued(const Frame& frame, int change) {
   status_.queued_frames += change;
-  status_.queued_bytes += change * std::ssize(frame.data.span);
+  status_.queued_bytes += change * frame.stored_bytes();
   // Where work is shed, the final merge of one series must not take the cores from the next one's frames.
   if (status_.queued_frames == 0) {
     cores_for_frames_.reset();
@@ -281,6 +280,7 @@ void Pipeline::run_lane(const std::stop_token& stop, Lane& lane, const Worker& w
       lock.lock();
     } else {
       Stopwatch stopwatch;
+      const WithHelp help(Help::always);
       run_task(lock, lane_tasks_, lane);
       status.busy_seconds += stopwatch.lap();
     }

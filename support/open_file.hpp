@@ -38,6 +38,10 @@ class OpenFile final : public Store {
     if (pread(descriptor_, bytes.data(), bytes.size(), offset) != std::ssize(bytes))
       throw std::system_error(std::make_error_code(std::errc::io_error), "a file could not be read");
   }
+  /// Has the system start to fetch these bytes from the disk.
+  void announce_read(std::int64_t offset, std::int64_t bytes) const {
+    posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED);
+  }
   void write(std::int64_t /*offset*/, std::span<const std::byte> /*bytes*/) override {
     throw std::system_error(std::make_error_code(std::errc::read_only_file_system));
   }

@@ -19,12 +19,16 @@ struct Helpers {
 
 std::mutex helpers_mutex;
 Helpers process_helpers;
-thread_local bool works_alone = false;
+thread_local Help own_help = Help::unless_paused;
 std::atomic<int> helper_pauses;
+
+bool is_refused(Help help) {
+  return help == Help::none || (help == Help::unless_paused && helper_pauses > 0);
+}
 
 Helpers helpers_of_this_thread() {
   const std::scoped_lock lock(helpers_mutex);
-  return works_alone || helper_pauses > 0 ? Helpers{} : process_helpers;
+  return is_refused(own_help) ? Helpers{} : process_helpers;
 }
 
 /// A helper may arrive after the loop has ended. It then finds no index left, and never touches `work`.
@@ -36,7 +40,7 @@ class SharedLoop {
   /// Takes indices until none is left, or until `must_leave()`.
   template <class MustLeave>
   void take_part(MustLeave must_leave) {
-    const WithoutHelpers alone;  // the cores are already busy, so an inner loop would gain nothing
+    const WithHelp alone(Help::none);  // the cores are already busy, so an inner loop would gain nothing
     std::size_t done = 0;
     for (; !must_leave(); ++done) {
       const std::size_t index = next_++;
@@ -87,13 +91,13 @@ void for_each_index(std::size_t count, const std::function<void(std::size_t)>& w
   }
   const auto loop = std::make_shared<SharedLoop>(count, work);
   for (std::size_t i = 0; i < std::min(helpers.count, count - 1); ++i)
-    helpers.pool->post([loop] { loop->take_part([] { return helper_pauses > 0; }); });
+    helpers.pool->post([loop, help = own_help] { loop->take_part([=] { return is_refused(help); }); });
   loop->take_part([] { return false; });
   loop->wait();
 }
 
-WithoutHelpers::WithoutHelpers() : was_alone_(std::exchange(works_alone, true)) {}
-WithoutHelpers::~WithoutHelpers() { works_alone = was_alone_; }
+WithHelp::WithHelp(Help help) : earlier_(std::exchange(own_help, help)) {}
+WithHelp::~WithHelp() { own_help = earlier_; }
 
 HelpersPaused::HelpersPaused() { ++helper_pauses; }
 HelpersPaused::~HelpersPaused() { --helper_pauses; }

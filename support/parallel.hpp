@@ -39,24 +39,44 @@ auto map_indices(std::size_t count, Make make) {
   return results;
 }
 
+/// Calls `work(first, end, results)` as `for_each_range` does, and joins the lists that it fills, in order.
+template <class Result, class Work>
+std::vector<Result> gather_ranges(std::size_t count, std::size_t length, Work work) {
+  std::vector<std::vector<Result>> lists(divide_up(count, length));
+  for_each_range(count, length,
+                 [&](std::size_t first, std::size_t end) { work(first, end, lists[first / length]); });
+  std::size_t total = 0;
+  for (const std::vector<Result>& list : lists) total += list.size();
+  std::vector<Result> all;
+  all.reserve(total);
+  for (std::vector<Result>& list : lists) std::ranges::move(list, std::back_inserter(all));
+  return all;
+}
+
 inline void run_in_parallel(const Jobs& jobs) {
   for_each_index(jobs.size(), [&](std::size_t i) { jobs[i](); });
 }
 
-/// While this object lives, its thread runs loops without helpers.
-class WithoutHelpers {
- public:
-  WithoutHelpers();
-  WithoutHelpers(const WithoutHelpers&) = delete;
-  WithoutHelpers& operator=(const WithoutHelpers&) = delete;
-  ~WithoutHelpers();
-
- private:
-  bool was_alone_;
+enum class Help {
+  none,
+  unless_paused,
+  always,  // for work that frames wait for
 };
 
-/// While any such object lives, every loop runs without helpers, and the helpers leave those that they are
-/// in.
+/// Sets the help that this thread's loops get, while the object lives. It is otherwise `unless_paused`.
+class WithHelp {
+ public:
+  explicit WithHelp(Help help);
+  WithHelp(const WithHelp&) = delete;
+  WithHelp& operator=(const WithHelp&) = delete;
+  ~WithHelp();
+
+ private:
+  Help earlier_;
+};
+
+/// While any such object lives, the loops that can be paused run without helpers, and the helpers leave those
+/// that they are in.
 class HelpersPaused {
  public:
   HelpersPaused();

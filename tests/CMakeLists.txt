@@ -22,6 +22,7 @@ add_executable(braggd_tests
   daemon/live_test.cpp
   daemon/real_indexing_test.cpp
   daemon/service_test.cpp
+  gpu/indexing_kernels_test.cpp
   gpu/kernels_test.cpp
   ingest/files_test.cpp
   ingest/stream1_test.cpp

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "crystal/indexing/basis_choice.hpp"
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/directions.hpp"
 #include "crystal/indexing/plausibility.hpp"
-#include "crystal/indexing/row_vectors.hpp"
 #include "crystal/indexing/split_lock.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/symmetry/lattice_symmetry.hpp"
@@ -14,8 +12,7 @@
 namespace braggd {
 namespace {
 
-constexpr float longest_axis = 600;     // angstrom: the longest cell edge that is sought
-constexpr std::size_t bases_tried = 4;  // in each attempt; every basis costs at least one refinement
+constexpr float longest_axis = 600;  // angstrom: the longest cell edge that is sought
 
 /// One run of the direction search. Long vectors show only in a few spots of low resolution, and weak
 /// lattices only in many spots, so several selections are tried in turn. The later attempts look beyond
@@ -31,17 +28,26 @@ constexpr std::array attempts{
     Attempt{.spots = 1000, .most_planes = 3 * usual_planes},  // weak lattices
 };
 
-std::optional<LatticeFit> fit_reduced(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots) {
-  return fit_lattice(dual(niggli_axes(axes)), reciprocal_spots, any_lattice);
+/// The direction search takes the first `searched` vectors, and seeks axes of up to `most_planes` over their
+/// largest length.
+Bases bases_for(std::span<const Vec3> vectors, std::size_t searched, float most_planes,
+                LatticeSearch& search) {
+  const float longest = std::min(longest_axis, most_planes / norm(vectors[searched - 1]));
+  return search.find_bases(vectors, static_cast<int>(searched),
+                           plan_histogram(vectors.first(searched), longest));
 }
 
 std::optional<LatticeFit> likeliest_multiple(const Mat3& axes,
-                                             std::span<const ReciprocalSpot> reciprocal_spots) {
-  std::optional<LatticeFit> fit = fit_reduced(axes, reciprocal_spots);
+                                             std::span<const ReciprocalSpot> reciprocal_spots,
+                                             LatticeSearch& search) {
+  const auto fit_reduced = [&](const Mat3& each) {
+    return fit_lattice(dual(niggli_axes(each)), reciprocal_spots, any_lattice, {}, &search);
+  };
+  std::optional<LatticeFit> fit = fit_reduced(axes);
   if (!fit) return std::nullopt;
   LatticeFit best = std::move(*fit);
   const auto improves = [&](const std::optional<Mat3>& other) {
-    std::optional<LatticeFit> rival = other ? fit_reduced(*other, reciprocal_spots) : std::nullopt;
+    std::optional<LatticeFit> rival = other ? fit_reduced(*other) : std::nullopt;
     if (!rival || rival->evidence <= best.evidence) return false;
     best = std::move(*rival);
     return true;
@@ -53,8 +59,9 @@ std::optional<LatticeFit> likeliest_multiple(const Mat3& axes,
 
 }  // namespace
 
-std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots) {
-  std::optional<LatticeFit> fit = likeliest_multiple(axes, reciprocal_spots);
+std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots,
+                                      LatticeSearch& search) {
+  std::optional<LatticeFit> fit = likeliest_multiple(axes, reciprocal_spots, search);
   if (fit) fit = on_one_piece(*fit, fit->a_matrix, reciprocal_spots, any_lattice);
   if (fit && !is_convincing_de_novo(*fit, reciprocal_spots)) fit.reset();
   return fit;
@@ -64,11 +71,10 @@ std::optional<LatticeFit> rough_lattice(std::span<const ReciprocalSpot> reciproc
                                         LatticeSearch& search) {
   if (reciprocal_spots.empty()) return std::nullopt;
   const std::vector<Vec3> vectors = scattering_vectors(reciprocal_spots);
-  const float longest = std::min(longest_axis, usual_planes / norm(vectors.back()));
+  const Bases bases = bases_for(vectors, vectors.size(), usual_planes, search);
   std::optional<LatticeFit> best;
-  for (const Mat3& axes :
-       choose_bases(find_row_vectors(vectors, vectors.size(), longest, search), vectors, bases_tried)) {
-    std::optional<LatticeFit> fit = likeliest_multiple(axes, reciprocal_spots);
+  for (const Mat3& axes : bases.found()) {
+    std::optional<LatticeFit> fit = likeliest_multiple(axes, reciprocal_spots, search);
     if (fit && fit->evidence > (best ? best->evidence : least_evidence)) best = std::move(fit);
     if (best && is_tight(*best) && explains_most(*best, reciprocal_spots.size())) break;
   }
@@ -91,10 +97,9 @@ std::optional<FoundLattice> index_de_novo(std::span<const ReciprocalSpot> recipr
     const std::size_t searched = std::min(attempt.spots, vectors.size());
     const auto refined_against =
         std::span(vectors).first(std::min(refined_per_searched * searched, vectors.size()));
-    const float longest = std::min(longest_axis, attempt.most_planes / norm(vectors[searched - 1]));
-    const std::vector<Vec3> rows = find_row_vectors(refined_against, searched, longest, search);
-    for (const Mat3& axes : choose_bases(rows, refined_against, bases_tried)) {
-      std::optional<LatticeFit> fit = settle_cell(axes, reciprocal_spots);
+    const Bases bases = bases_for(refined_against, searched, attempt.most_planes, search);
+    for (const Mat3& axes : bases.found()) {
+      std::optional<LatticeFit> fit = settle_cell(axes, reciprocal_spots, search);
       if (fit && is_tight(*fit) && (!best || fit->evidence > best->evidence)) best = std::move(fit);
       if (best && explains_most(*best, reciprocal_spots.size())) return classified(std::move(*best));
     }

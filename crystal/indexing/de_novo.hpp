@@ -13,7 +13,8 @@ std::optional<FoundLattice> index_de_novo(std::span<const ReciprocalSpot> recipr
 
 /// Refines a basis, then moves to a smaller or a larger cell for as long as the evidence improves. Empty if
 /// the final lattice is not convincing.
-std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots);
+std::optional<LatticeFit> settle_cell(const Mat3& axes, std::span<const ReciprocalSpot> reciprocal_spots,
+                                      LatticeSearch& search);
 
 /// The lattice that fits the spots best, if it clearly beats chance. It is not tested for the signs of a
 /// wrong geometry, so it is only a start for refining the geometry.

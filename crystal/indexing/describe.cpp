@@ -1,49 +1,74 @@
 #include "crystal/indexing/describe.hpp"
 
-#include <map>
 #include "crystal/lattice/cell.hpp"
+#include "crystal/numerics/packs.hpp"
 #include "crystal/symmetry/lattice_symmetry.hpp"
 
 namespace braggd {
+namespace {
+
+struct MissPack {
+  Vec3Pack<cpu_pack_size> q, ray, travel, per_x_px, per_y_px;
+  Vec3Pack<cpu_pack_size> residual;  // the spot less its lattice point
+  Vec3Pack<cpu_pack_size> steps;     // the result
+};
+
+/// Resolves each residual into steps along the panel's fast and slow edges, and a step in the direction in
+/// which the lattice point most easily reaches the Ewald sphere.
+BRAGGD_VECTORISED void resolve_misses(const Spread spread, MissPack& pack) {
+  // The variances are tiny, so the direction is scaled up before it is normalised.
+  constexpr float against_underflow = 1e6F;
+  for (int slot = 0; slot < cpu_pack_size; ++slot) {
+    const Vec3 ray = pack.ray[slot];
+    const Mat3 covariance =
+        crystal_covariance(spread, pack.q[slot], ray) + travel_covariance(pack.travel[slot]);
+    const Mat3 step_directions{pack.per_x_px[slot], pack.per_y_px[slot],
+                               unit(covariance * ray * against_underflow)};
+    pack.steps.set(slot, project(dual(step_directions), pack.residual[slot]));
+  }
+}
+
+}  // namespace
+
+std::vector<PixelPosition> misses_px(const LatticeFit& fit, std::span<const IndexedSpot> spots,
+                                     std::span<const ReciprocalSpot> reciprocal_spots) {
+  std::vector<PixelPosition> misses(spots.size());
+  MissPack pack;
+  for (int first = 0; first < std::ssize(spots); first += cpu_pack_size) {
+    const int used = std::min(cpu_pack_size, static_cast<int>(spots.size()) - first);
+    for (int slot = 0; slot < used; ++slot) {
+      const auto& [number, index] = spots[first + slot];
+      const ReciprocalSpot& spot = reciprocal_spots[number];
+      pack.q.set(slot, spot.q);
+      pack.ray.set(slot, spot.ray);
+      pack.travel.set(slot, spot.travel);
+      pack.per_x_px.set(slot, spot.per_x_px);
+      pack.per_y_px.set(slot, spot.per_y_px);
+      pack.residual.set(slot, shifted_q(spot, fit.shift_px) - fit.a_matrix * to_vector(index));
+    }
+    resolve_misses(fit.spread, pack);
+    for (int slot = 0; slot < used; ++slot) misses[first + slot] = {pack.steps.x[slot], pack.steps.y[slot]};
+  }
+  return misses;
+}
 
 double rmsd_px(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
   double sum = 0;
-  for (const IndexedSpot& spot : fit.indexed) {
-    const PixelPosition miss = miss_px(fit, reciprocal_spots[spot.reciprocal_spot], spot.index);
-    sum += square(miss.x) + square(miss.y);
-  }
+  for (const auto [x, y] : misses_px(fit, fit.indexed, reciprocal_spots)) sum += square(x) + square(y);
   return std::sqrt(sum / static_cast<double>(fit.indexed.size()));
-}
-
-[[gnu::flatten]] PixelPosition miss_px(const LatticeFit& fit, const ReciprocalSpot& reciprocal_spot,
-                                       Miller index) {
-  // The variances are tiny, so the direction is scaled up before it is normalised.
-  constexpr float against_underflow = 1e6F;
-  // Resolve the residual into steps along the panel's fast and slow edges, and a step in the direction in
-  // which the lattice point most easily reaches the Ewald sphere.
-  const Mat3 covariance = crystal_covariance(fit.spread, reciprocal_spot.q, reciprocal_spot.ray) +
-                          travel_covariance(reciprocal_spot.travel);
-  const Mat3 step_directions{reciprocal_spot.per_x_px, reciprocal_spot.per_y_px,
-                             unit(covariance * reciprocal_spot.ray * against_underflow)};
-  const Vec3 steps = project(dual(step_directions),
-                             shifted_q(reciprocal_spot, fit.shift_px) - fit.a_matrix * to_vector(index));
-  return {steps.x, steps.y};
 }
 
 std::vector<PixelPosition> misses_within_panels(const LatticeFit& fit, std::span<const IndexedSpot> spots,
                                                 std::span<const ReciprocalSpot> reciprocal_spots) {
   constexpr float largest_panel_error_px = 5;  // over three sigmas of a panel's prior
-  std::vector<PixelPosition> misses;
-  misses.reserve(spots.size());
-  std::map<int, Vec3> sums;  // by panel: of x, y and 1
-  for (const IndexedSpot& spot : spots) {
-    const ReciprocalSpot& own = reciprocal_spots[spot.reciprocal_spot];
-    const auto [x, y] = misses.emplace_back(miss_px(fit, own, spot.index));
-    if (own.panel >= 0) sums[own.panel] = sums[own.panel] + Vec3{x, y, 1};
-  }
-  for (std::size_t i = 0; i < spots.size() && !sums.empty(); ++i) {
-    const Vec3 others =
-        sums.at(reciprocal_spots[spots[i].reciprocal_spot].panel) - Vec3{misses[i].x, misses[i].y, 1};
+  std::vector<PixelPosition> misses = misses_px(fit, spots, reciprocal_spots);
+  const auto panel_of = [&](std::size_t i) { return reciprocal_spots[spots[i].reciprocal_spot].panel; };
+  if (spots.empty() || panel_of(0) < 0) return misses;
+  std::vector<Vec3> sums(most_panels);  // by panel: of x, y and 1
+  for (std::size_t i = 0; i < spots.size(); ++i)
+    sums[panel_of(i)] = sums[panel_of(i)] + Vec3{misses[i].x, misses[i].y, 1};
+  for (std::size_t i = 0; i < spots.size(); ++i) {
+    const Vec3 others = sums[panel_of(i)] - Vec3{misses[i].x, misses[i].y, 1};
     const auto mean = [&](float sum) {
       return std::clamp(sum / std::max(others.z, 1.0F), -largest_panel_error_px, largest_panel_error_px);
     };

@@ -13,10 +13,11 @@ Lattice describe(const FoundLattice& lattice, std::span<const ReciprocalSpot> re
 /// Like `describe`, but without the number of indexed spots and the r.m.s.d.
 Lattice describe_cell(const KnownCrystal& crystal, const std::array<double, 81>& covariance);
 
-/// A spot's observed position on the detector minus its predicted position, in pixels.
-PixelPosition miss_px(const LatticeFit& fit, const ReciprocalSpot& reciprocal_spot, Miller index);
+/// Each spot's observed position on the detector minus its predicted position, in pixels.
+std::vector<PixelPosition> misses_px(const LatticeFit& fit, std::span<const IndexedSpot> spots,
+                                     std::span<const ReciprocalSpot> reciprocal_spots);
 
-/// The `miss_px` of each of these spots, less the mean of the others on its panel. That takes out the error
+/// The `misses_px`, each less the mean of the others on its panel. That takes out the error
 /// of a panel that has not been refined yet, which says nothing against the lattice.
 std::vector<PixelPosition> misses_within_panels(const LatticeFit& fit, std::span<const IndexedSpot> spots,
                                                 std::span<const ReciprocalSpot> reciprocal_spots);

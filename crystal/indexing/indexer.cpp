@@ -27,8 +27,8 @@ constexpr float same_crystal_rad = 0.035F;
 
 std::optional<FoundLattice> fit_known(const KnownCrystal& crystal,
                                       std::span<const ReciprocalSpot> reciprocal_spots, const FitPrior& prior,
-                                      const std::optional<Spread>& spread = {}) {
-  std::optional<LatticeFit> fit = fit_lattice(crystal.a_matrix, reciprocal_spots, prior, spread);
+                                      LatticeSearch& search, const std::optional<Spread>& spread = {}) {
+  std::optional<LatticeFit> fit = fit_lattice(crystal.a_matrix, reciprocal_spots, prior, spread, &search);
   if (fit) fit = on_one_piece(std::move(*fit), crystal.a_matrix, reciprocal_spots, prior);
   if (!fit || !is_similar_cell(dual(fit->a_matrix), dual(crystal.a_matrix), cell_tolerance))
     return std::nullopt;
@@ -54,9 +54,9 @@ std::optional<FoundLattice> obvious_orientation(const KnownCrystal& crystal,
   if (reciprocal_spots.size() < fewest_to_be_obvious) return std::nullopt;
   const std::vector<Mat3> best =
       find_orientations(scattering_vectors(reciprocal_spots), crystal, 1, Search::quick, search);
-  std::optional<FoundLattice> found =
-      best.empty() ? std::nullopt
-                   : fit_known({dual(best.front()), crystal.symmetry}, reciprocal_spots, given_cell_prior);
+  std::optional<FoundLattice> found = best.empty() ? std::nullopt
+                                                   : fit_known({dual(best.front()), crystal.symmetry},
+                                                               reciprocal_spots, given_cell_prior, search);
   if (found && !is_beyond_doubt(*found, reciprocal_spots)) found.reset();
   return found;
 }
@@ -68,7 +68,8 @@ std::optional<FoundLattice> search_orientations(const KnownCrystal& crystal,
   std::optional<FoundLattice> best;
   for (const Mat3& axes : find_orientations(scattering_vectors(reciprocal_spots), crystal, orientations_tried,
                                             Search::thorough, search)) {
-    std::optional<FoundLattice> found = fit_known({dual(axes), crystal.symmetry}, reciprocal_spots, prior);
+    std::optional<FoundLattice> found =
+        fit_known({dual(axes), crystal.symmetry}, reciprocal_spots, prior, search);
     if (found && (!best || found->fit.evidence > best->fit.evidence)) best = std::move(found);
     if (best && explains_most(best->fit, reciprocal_spots.size())) break;
   }
@@ -89,9 +90,10 @@ constexpr std::size_t least_tenths_kept = 9;
 /// Returns a smaller cell that indexes nearly the same spots, if there is one. That happens when a centred
 /// cell is given without its space group, and so is taken for primitive.
 std::optional<FoundLattice> find_true_subcell(const FoundLattice& found,
-                                              std::span<const ReciprocalSpot> reciprocal_spots) {
+                                              std::span<const ReciprocalSpot> reciprocal_spots,
+                                              LatticeSearch& search) {
   const std::optional<Mat3> smaller = smaller_cell(found.fit);
-  std::optional<LatticeFit> fit = smaller ? settle_cell(*smaller, reciprocal_spots) : std::nullopt;
+  std::optional<LatticeFit> fit = smaller ? settle_cell(*smaller, reciprocal_spots, search) : std::nullopt;
   if (!fit || is_same_lattice(dual(fit->a_matrix), dual(found.fit.a_matrix), cell_tolerance))
     return std::nullopt;
   const bool indexes_as_many = 10 * fit->indexed.size() >= least_tenths_kept * found.fit.indexed.size();
@@ -153,10 +155,12 @@ bool is_clearly_better(const FoundLattice& first, const FoundLattice& second) {
 
 /// Refits a lattice that was found with no cell, restrained to a known cell. Empty if the cells differ.
 std::optional<FoundLattice> refit_as(const KnownCrystal& known, const FoundLattice& de_novo,
-                                     std::span<const ReciprocalSpot> reciprocal_spots) {
+                                     std::span<const ReciprocalSpot> reciprocal_spots,
+                                     LatticeSearch& search) {
   const std::optional<Mat3> axes =
       matching_axes(dual(de_novo.fit.a_matrix), dual(known.a_matrix), cell_tolerance);
-  return axes ? fit_known({dual(*axes), known.symmetry}, reciprocal_spots, given_cell_prior) : std::nullopt;
+  return axes ? fit_known({dual(*axes), known.symmetry}, reciprocal_spots, given_cell_prior, search)
+              : std::nullopt;
 }
 
 /// Searches with the given cell, and then with no cell if doubt remains. The given cell may be a few percent
@@ -169,13 +173,13 @@ std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
   const bool obvious = found.has_value();
   if (!obvious) found = search_orientations(given, reciprocal_spots, given_cell_prior, search);
   if (std::optional<FoundLattice> smaller =
-          found ? find_true_subcell(*found, reciprocal_spots) : std::nullopt)
+          found ? find_true_subcell(*found, reciprocal_spots, search) : std::nullopt)
     return smaller;
   if (obvious || (found && is_beyond_doubt(*found, reciprocal_spots))) return found;
 
   const std::optional<FoundLattice> de_novo = index_without_cell(reciprocal_spots, search);
   if (!de_novo || (found && !is_clearly_better(*de_novo, *found))) return found;
-  if (std::optional<FoundLattice> known = refit_as(given, *de_novo, reciprocal_spots)) return known;
+  if (std::optional<FoundLattice> known = refit_as(given, *de_novo, reciprocal_spots, search)) return known;
   if (other_cell != nullptr) *other_cell = de_novo->fit.a_matrix;
   // If most of its spots belong to the better lattice, the given cell fitted only by coincidence.
   if (found &&
@@ -199,7 +203,7 @@ std::optional<FoundLattice> index_with_likely_cells(std::span<const KnownCrystal
   std::optional<FoundLattice> de_novo = index_without_cell(reciprocal_spots, search);
   if (!de_novo || (best && !is_clearly_better(*de_novo, *best))) return best;
   for (const KnownCrystal& cell : cells) {
-    if (std::optional<FoundLattice> known = refit_as(cell, *de_novo, reciprocal_spots);
+    if (std::optional<FoundLattice> known = refit_as(cell, *de_novo, reciprocal_spots, search);
         known && !is_clearly_better(*de_novo, *known))
       return known;
   }
@@ -330,7 +334,7 @@ void Indexer::find_more(std::span<const ReciprocalSpot> reciprocal_spots,
     if (!is_among(*found, lattices) && !is_part_of_superlattice(found->fit, lattices.front().fit, rest)) {
       const KnownCrystal crystal{nearest_setting(*found, first.a_matrix), found->symmetry};
       std::optional<FoundLattice> whole =
-          fit_known(crystal, reciprocal_spots, found->prior, found->fit.spread);
+          fit_known(crystal, reciprocal_spots, found->prior, search, found->fit.spread);
       if (whole && !is_among(*whole, lattices)) lattices.push_back(std::move(*whole));
     }
     rest = unindexed_spots(rest, {&*found, 1});
@@ -352,7 +356,7 @@ std::vector<FoundLattice> Indexer::follow(std::span<const ReciprocalSpot> recipr
   std::vector<FoundLattice> seen;
   std::size_t explained = 0;
   for (int i = 0; i < std::ssize(crystals); ++i) {
-    std::optional<FoundLattice> found = fit_known(crystals[i], reciprocal_spots, tracking_prior);
+    std::optional<FoundLattice> found = fit_known(crystals[i], reciprocal_spots, tracking_prior, search);
     if (!found || is_among(*found, seen)) continue;
     found->followed = i;
     explained += found->fit.indexed.size();
@@ -369,7 +373,7 @@ std::vector<FoundLattice> Indexer::follow(std::span<const ReciprocalSpot> recipr
   const Mat3& earlier = crystals.front().a_matrix;
   const Mat3 a_matrix =
       after_slip(earlier, slipped->fit.a_matrix).value_or(nearest_setting(*slipped, earlier));
-  if (auto found = fit_known({a_matrix, slipped->symmetry}, reciprocal_spots, tracking_prior)) {
+  if (auto found = fit_known({a_matrix, slipped->symmetry}, reciprocal_spots, tracking_prior, search)) {
     const auto same = [&](const FoundLattice& each) { return is_among(each, {&*found, 1}); };
     // It is the first crystal, unless that one is still seen elsewhere.
     std::erase_if(seen, same);

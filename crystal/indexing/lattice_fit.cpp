@@ -2,25 +2,16 @@
 
 #include <Eigen/Cholesky>
 #include <algorithm>
-#include <boost/sort/pdqsort/pdqsort.hpp>
-#include <tuple>
 
-#include "crystal/indexing/spot_mixture.hpp"
-#include "crystal/numerics/log_sum.hpp"
-#include "crystal/numerics/rounding.hpp"
+#include "crystal/indexing/mixture_rounds.hpp"
+#include "crystal/indexing/normal_equations.hpp"
+#include "crystal/numerics/radix_order.hpp"
 
 namespace braggd {
 namespace {
 
-/// The least sigma of a centroid. Without a floor, a few spots that fit by luck would give unbounded
-/// evidence.
-constexpr float finest_centroid_px = 0.08F;
-/// The least total weight of a lattice's spots. Six spots give 18 coordinates for the 11 parameters, which
-/// are the nine elements of A and the two of the beam centre's shift.
-constexpr double fewest_members = 6;
-
-using NormalMatrix = FitEquations::Matrix;
-using ParameterVector = FitEquations::Vector;
+using NormalMatrix = Eigen::Matrix<double, lattice_parameters, lattice_parameters, Eigen::RowMajor>;
+using ParameterVector = Eigen::Matrix<double, lattice_parameters, 1>;
 
 /// The prior's inverse covariance. A change of A, times A's inverse, is a deformation of the lattice, which
 /// splits into a dilation, a change of shape, and a rotation.
@@ -47,139 +38,105 @@ double half_log_determinant(const Eigen::LLT<NormalMatrix>& cholesky) {
   return cholesky.matrixLLT().diagonal().array().log().sum();
 }
 
-class MixtureFit {
- public:
-  MixtureFit(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots, const FitPrior& prior,
-             const std::optional<Spread>& spread)
-      : spots_(reciprocal_spots), prior_(prior_precision(a_matrix, prior)) {
-    fit_.a_matrix = a_matrix;
-    const float pixel = norm(reciprocal_spots.front().per_fast_px);
-    least_position_variance_ = square(finest_centroid_px * pixel);
-    // Every variance starts above 0, because the updates multiply it. The starting values are empirical: a
-    // wider Gaussian captures a rougher lattice, but also more stray spots.
-    constexpr float start_in_spacings = 0.06F;  // of the mean spacing of the reciprocal lattice
-    constexpr int widest_start_px = 4;
-    constexpr float bandwidth_share = 0.3F;  // of sigma, at the highest resolution
-    const float sigma = std::min(start_in_spacings * spacing(), widest_start_px * pixel);
-    const float largest_q = norm(reciprocal_spots.back().q);
-    fit_.spread = spread.value_or(Spread{.position_variance = square(sigma),
-                                         .size_variance = square(sigma),
-                                         .mosaic_variance = square(sigma / largest_q),
-                                         .bandwidth_variance = square(bandwidth_share * sigma / largest_q)});
-  }
+MixtureProblem mixture_problem(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
+                               const NormalMatrix& prior, const std::optional<Spread>& spread) {
+  // The least sigma of a centroid. Without a floor, a few spots that fit by luck would give unbounded
+  // evidence.
+  constexpr float finest_centroid_px = 0.08F;
+  // Every variance starts above 0, because the updates multiply it. The starting values are empirical: a
+  // wider Gaussian captures a rougher lattice, but also more stray spots.
+  constexpr float start_in_spacings = 0.06F;  // of the mean spacing of the reciprocal lattice
+  constexpr int widest_start_px = 4;
+  constexpr float bandwidth_share = 0.3F;  // of sigma, at the highest resolution
+  const float pixel = norm(reciprocal_spots.front().per_fast_px);
+  const float spacing = std::cbrt(std::fabs(determinant(a_matrix)));
+  const float sigma = std::min(start_in_spacings * spacing, widest_start_px * pixel);
+  const float largest_q = norm(reciprocal_spots.back().q);
+  const Spread wide{.position_variance = square(sigma),
+                    .size_variance = square(sigma),
+                    .mosaic_variance = square(sigma / largest_q),
+                    .bandwidth_variance = square(bandwidth_share * sigma / largest_q)};
+  MixtureProblem problem{.start = {.a_matrix = a_matrix, .spread = spread.value_or(wide)},
+                         .least_position_variance = square(finest_centroid_px * pixel)};
+  Eigen::Map<NormalMatrix>(problem.prior.front().data()) = prior;
+  return problem;
+}
 
-  /// One round of expectation-maximisation. Returns the log likelihood at the start of the round, or nothing
-  /// if the fit fails.
-  std::optional<double> improve() {
-    const MixtureSums sums = spots_.weigh(fit_, lattice_fraction_);
-    if (!(sums.spots >= fewest_members) || !update(sums)) return std::nullopt;
-    return sums.log_likelihood;
-  }
-
-  LatticeFit finish() {
-    std::vector<std::pair<std::int64_t, int>> by_index;
-    by_index.reserve(spots_.size());
-    for (int spot = 0; spot < spots_.size(); ++spot) {
-      // A spot's odds are its density under the lattice's Gaussian over its density as a stray. Above 1, it
-      // favours the lattice and competes for its lattice point. Every other spot counts against the lattice.
-      if (spots_.odds(spot) > 1) {
-        by_index.emplace_back(index_key(nearest_index(spots_.index(spot))), spot);
-      } else {
-        add_evidence(spots_.odds(spot));
-      }
+/// Chooses the indexed spots, and sets the evidence that the spots give.
+void assign_spots(std::span<const SpotMatch> matches, float lattice_fraction, LatticeFit& fit) {
+  LogSum evidence;
+  const auto add_evidence = [&](float odds) {
+    evidence.add_log_of(lattice_fraction * odds + 1 - lattice_fraction);
+  };
+  std::vector<IndexedSpot> rivals;
+  rivals.reserve(matches.size());
+  for (int spot = 0; spot < std::ssize(matches); ++spot) {
+    // With odds above 1, a spot favours the lattice and competes for its lattice point. Every other spot
+    // counts against the lattice.
+    if (matches[spot].odds > 1) {
+      rivals.push_back({spot, nearest_index(matches[spot].index)});
+    } else {
+      add_evidence(matches[spot].odds);
     }
-    // Sort by Miller index and then by spot, in one comparison without a branch.
-    boost::sort::pdqsort_branchless(by_index.begin(), by_index.end(), [](const auto& a, const auto& b) {
-      return a.first < b.first + (a.second < b.second ? 1 : 0);
-    });
-    fit_.indexed.reserve(by_index.size());
-    // Of several spots on one lattice point, only the best counts as evidence.
-    for (auto each = by_index.begin(); each != by_index.end();) {
-      auto [key, best] = *each;
-      for (; each != by_index.end() && each->first == key; ++each)
-        best = spots_.odds(each->second) > spots_.odds(best) ? each->second : best;
-      add_evidence(spots_.odds(best));
-      // To be indexed, it must also be likelier a member than a stray, given how common members are.
-      if (lattice_fraction_ * spots_.odds(best) > 1 - lattice_fraction_)
-        fit_.indexed.push_back({best, nearest_index(spots_.index(best))});
-    }
-    const NormalMatrix covariance = cholesky_.solve(NormalMatrix::Identity());
-    // Least squares takes the spots' errors as independent, but they share systematic errors that do not
-    // average out. The covariance is therefore inflated to what `independent_spots` spots would give.
-    Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit_.covariance.data()) =
-        covariance.topLeftCorner<9, 9>() *
-        std::max(static_cast<double>(fit_.indexed.size()) / independent_spots, 1.0);
-    fit_.evidence = evidence_.value() - occam_penalty();
-    return std::move(fit_);
   }
-
- private:
-  void add_evidence(float odds) { evidence_.add_log_of(lattice_fraction_ * odds + 1 - lattice_fraction_); }
-
-  [[nodiscard]] float spacing() const { return std::cbrt(std::fabs(determinant(fit_.a_matrix))); }
-
-  bool update(const MixtureSums& sums) {
-    cholesky_.compute(sums.equations.normal + prior_);
-    const ParameterVector step = -cholesky_.solve(sums.equations.gradient + prior_.lazyProduct(moved_));
-    if (cholesky_.info() != Eigen::Success || !step.allFinite()) return false;
-    moved_ += step;
-    fit_.a_matrix = fit_.a_matrix + to_mat3(step.data());
-    fit_.shift_px = {fit_.shift_px.x + static_cast<float>(step[9]),
-                     fit_.shift_px.y + static_cast<float>(step[10])};
-
-    // The fitted parameters hide some of the scatter, which matters when there are few spots. Each spot gives
-    // three coordinates, so three parameters use up one spot.
-    const auto unbiased = static_cast<float>(sums.spots / (sums.spots - FitEquations::size / 3.0));
-    Spread& spread = fit_.spread;
-    spread.position_variance =
-        std::max(spread.position_variance * sums.position.ratio() * unbiased, least_position_variance_);
-    spread.size_variance *= sums.size.ratio() * unbiased;
-    spread.mosaic_variance *= sums.mosaic.ratio() * unbiased;
-    spread.bandwidth_variance *= sums.bandwidth.ratio() * unbiased;
-    // The + 1 keeps the fraction below 1. At 1, a single stray would make the likelihood 0.
-    lattice_fraction_ = static_cast<float>(sums.spots / (spots_.size() + 1));
-    return true;
+  rivals = radix_sorted(rivals, [](const IndexedSpot& each) { return radix_key(each.index); });
+  const auto odds_of = [&](const IndexedSpot& each) { return matches[each.reciprocal_spot].odds; };
+  fit.indexed.reserve(rivals.size());
+  // Of several spots on one lattice point, only the best counts as evidence.
+  for (auto each = rivals.begin(); each != rivals.end();) {
+    IndexedSpot best = *each;
+    for (; each != rivals.end() && each->index == best.index; ++each)
+      best = odds_of(*each) > odds_of(best) ? *each : best;
+    add_evidence(odds_of(best));
+    // To be indexed, it must also be likelier a member than a stray, given how common members are.
+    if (lattice_fraction * odds_of(best) > 1 - lattice_fraction) fit.indexed.push_back(best);
   }
+  fit.evidence = evidence.value();
+}
 
-  /// The log of the number of distinguishable lattices that the prior allows. Each of those lattices had its
-  /// own chance to fit by luck.
-  [[nodiscard]] double occam_penalty() const {
-    return half_log_determinant(cholesky_) - half_log_determinant(prior_.llt()) +
-           moved_.dot(prior_.lazyProduct(moved_)) / 2;
-  }
-
-  SpotMixture spots_;
-  NormalMatrix prior_;
-  ParameterVector moved_ = ParameterVector::Zero();  // the parameters' total change since the start
-  LatticeFit fit_;
-  LogSum evidence_;
-  float lattice_fraction_ = 0.5F;  // the fraction of the spots that belong to the lattice
-  float least_position_variance_{};
-  Eigen::LLT<NormalMatrix> cholesky_;
-};
+BRAGGD_VECTORISED MixtureSolution fit_packs(MixtureSpots<cpu_pack_size> spots,
+                                            const MixtureProblem& problem) {
+  MixtureSums<1> sums;
+  MixtureSolution solution;
+  fit_in_rounds<Solo>(spots, problem, sums, solution);
+  return solution;
+}
 
 }  // namespace
 
+MixtureFit fit_mixture_on_cpu(std::span<const ReciprocalSpot> spots, const MixtureProblem& problem) {
+  const int count = static_cast<int>(spots.size());
+  std::vector<SpotPack<cpu_pack_size>> packs(divide_up(count, cpu_pack_size));
+  std::vector<MatchPack<cpu_pack_size>> matches(packs.size());
+  pack_spots(spots, packs.data());
+  return {fit_packs({count, packs.data(), matches.data()}, problem), unpack_matches(matches.data(), count)};
+}
+
 std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
-                                      const FitPrior& prior, const std::optional<Spread>& spread) {
-  constexpr int most_rounds = 25;  // bounds the time spent on a fit that does not converge
-  // The first rounds mostly narrow the Gaussian, so a small gain there does not show convergence.
-  constexpr int first_round_to_stop = 3;
-  // Gains in log likelihood. Empirical: smaller limits cost rounds and hardly change the evidence.
-  constexpr double negligible_base = 0.2;
-  constexpr double negligible_per_spot = 0.005;
+                                      const FitPrior& prior, const std::optional<Spread>& spread,
+                                      LatticeSearch* back_end) {
   if (reciprocal_spots.empty()) return std::nullopt;
-  const double negligible_gain =
-      negligible_base + negligible_per_spot * static_cast<double>(reciprocal_spots.size());
-  MixtureFit fit(a_matrix, reciprocal_spots, prior, spread);
-  std::optional<double> previous;
-  for (int round = 0; round < most_rounds; ++round) {
-    const std::optional<double> log_likelihood = fit.improve();
-    if (!log_likelihood) return std::nullopt;
-    if (round >= first_round_to_stop && previous && *log_likelihood - *previous < negligible_gain) break;
-    previous = log_likelihood;
-  }
-  return fit.finish();
+  const NormalMatrix precision = prior_precision(a_matrix, prior);
+  const MixtureProblem problem = mixture_problem(a_matrix, reciprocal_spots, precision, spread);
+  const auto [solution, matches] = back_end != nullptr ? back_end->fit_mixture(reciprocal_spots, problem)
+                                                       : fit_mixture_on_cpu(reciprocal_spots, problem);
+  if (solution.failed) return std::nullopt;
+  LatticeFit fit{solution.model.a_matrix, solution.model.shift_px, solution.model.spread};
+  assign_spots(matches, solution.model.lattice_fraction, fit);
+
+  const Eigen::LLT<NormalMatrix> cholesky(Eigen::Map<const NormalMatrix>(solution.normal.front().data()));
+  const NormalMatrix covariance = cholesky.solve(NormalMatrix::Identity());
+  // Least squares takes the spots' errors as independent, but they share systematic errors that do not
+  // average out. The covariance is therefore inflated to what `independent_spots` spots would give.
+  Eigen::Map<Eigen::Matrix<double, 9, 9>>(fit.covariance.data()) =
+      covariance.topLeftCorner<9, 9>() *
+      std::max(static_cast<double>(fit.indexed.size()) / independent_spots, 1.0);
+  // The Occam penalty is the log of the number of distinguishable lattices that the prior allows. Each of
+  // those lattices had its own chance to fit by luck.
+  const Eigen::Map<const ParameterVector> moved(solution.moved.data());
+  fit.evidence -= half_log_determinant(cholesky) - half_log_determinant(precision.llt()) +
+                  moved.dot(precision.lazyProduct(moved)) / 2;
+  return fit;
 }
 
 std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most) {

@@ -13,6 +13,7 @@
 
 #include "crystal/indexing/reciprocal_spot.hpp"
 #include "crystal/lattice/spread.hpp"
+#include "model/backend/lattice_search.hpp"
 
 namespace braggd {
 
@@ -55,26 +56,16 @@ constexpr FitPrior tracking_prior{.strain = 0.002F, .scale = 0.003F, .turn_rad =
 
 /// The spots must be sorted by resolution, lowest first. Empty if the lattice collapses, or keeps too few
 /// spots to be determined. Without the `spread` of an earlier fit, the Gaussian starts wide, so that a rough
-/// lattice still captures its spots.
+/// lattice still captures its spots. Without a `back_end`, the calling thread does the work.
 std::optional<LatticeFit> fit_lattice(const Mat3& a_matrix, std::span<const ReciprocalSpot> reciprocal_spots,
-                                      const FitPrior& prior, const std::optional<Spread>& spread = {});
+                                      const FitPrior& prior, const std::optional<Spread>& spread = {},
+                                      LatticeSearch* back_end = nullptr);
+
+/// `LatticeSearch::fit_mixture`, on the calling thread.
+MixtureFit fit_mixture_on_cpu(std::span<const ReciprocalSpot> spots, const MixtureProblem& problem);
 
 /// Returns up to `most` of the spots, at even steps through the list.
 std::vector<IndexedSpot> even_sample(std::span<const IndexedSpot> spots, std::size_t most);
-
-/// The covariance of the residual A h - q, which is G in docs/methods-indexing.md. It sums the centroid's
-/// error, the spot's travel (how far the rotation moves q during the exposure; 0 for a still), and the blur
-/// from the mosaic blocks' finite size (`size_variance`), the mosaicity and the bandwidth.
-inline Mat3 residual_covariance(const Spread& spread, const ReciprocalSpot& reciprocal_spot) {
-  return identity() * spread.position_variance + travel_covariance(reciprocal_spot.travel) +
-         crystal_covariance(spread, reciprocal_spot.q, reciprocal_spot.ray);
-}
-
-/// The scattering vector, with the fit's shift applied.
-inline Vec3 shifted_q(const ReciprocalSpot& reciprocal_spot, PixelPosition shift_px) {
-  return reciprocal_spot.q + reciprocal_spot.per_fast_px * shift_px.x +
-         reciprocal_spot.per_slow_px * shift_px.y;
-}
 
 /// The standard deviation of the cell's volume, over the volume.
 double volume_uncertainty(const LatticeFit& fit);

@@ -1,8 +1,8 @@
 #include "crystal/indexing/reciprocal_spot.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <boost/sort/pdqsort/pdqsort.hpp>
+
+#include "crystal/numerics/radix_order.hpp"
 
 namespace braggd {
 namespace {
@@ -47,25 +47,16 @@ std::vector<ReciprocalSpot> map_to_reciprocal_space(const Experiment& experiment
   // In 1/angstrom. A spot on the direct beam fits every lattice and has no direction, so it is left out.
   constexpr float least_q = 1e-4F;
   std::vector<ReciprocalSpot> unsorted;
-  // Each entry has |q| in its high half and the spot's number in its low half. Positive floats sort as their
-  // bits do.
-  std::vector<std::uint64_t> order;
   unsorted.reserve(places.size());
-  order.reserve(places.size());
   Mat3 to_angle_zero;
   for (int i = 0; i < std::ssize(places); ++i) {
     if (i == 0 || places[i].frame != places[i - 1].frame)
       to_angle_zero = experiment.goniometer.rotation_to_zero(places[i].frame);
     unsorted.push_back(reciprocal_spot_at(experiment, places[i].centre, to_angle_zero));
     unsorted.back().spot = i;
-    if (const float length = norm(unsorted.back().q); length > least_q)
-      order.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(length)} << 32 | i);
+    if (!(norm(unsorted.back().q) > least_q)) unsorted.pop_back();
   }
-  boost::sort::pdqsort(order.begin(), order.end());
-  std::vector<ReciprocalSpot> sorted(order.size());
-  std::ranges::transform(order, sorted.begin(),
-                         [&](std::uint64_t entry) { return unsorted[entry & 0xFFFFFFFFU]; });
-  return sorted;
+  return radix_sorted(unsorted, [](const ReciprocalSpot& each) { return radix_key(norm(each.q)); });
 }
 
 std::vector<Vec3> scattering_vectors(std::span<const ReciprocalSpot> reciprocal_spots) {

@@ -1,4 +1,4 @@
-// Refines the peaks of the direction search into accurate real-space lattice vectors, which are called rows.
+// Takes real-space lattice vectors from the searches over directions, where no basis is to be chosen.
 #pragma once
 
 #include <span>
@@ -7,11 +7,6 @@
 #include "model/backend/lattice_search.hpp"
 
 namespace braggd {
-
-/// Returns likely real-space lattice vectors in angstrom, best first. `scattering_vectors` are sorted by
-/// length. The first `searched` go into the direction search, and all are used to refine its peaks.
-std::vector<Vec3> find_row_vectors(std::span<const Vec3> scattering_vectors, std::size_t searched,
-                                   float longest, LatticeSearch& search);
 
 /// Returns the highest peaks without refining them, because refinement assumes that the beam centre is right.
 /// Here and below, `scattering_vectors` must be sorted by length, and not empty.

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "crystal/integration/prediction.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -83,8 +84,7 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
   const PredictionRange range{static_cast<int>(max_inverse_d * norm(axes.a)),
                               static_cast<int>(max_inverse_d * norm(axes.b)),
                               max_inverse_d * static_cast<float>(widest_rad)};
-  std::vector<Crossing> crossings;
-  const auto try_point = [&](Miller index) {
+  const auto try_point = [&](Miller index, std::vector<Crossing>& crossings) {
     const Vec3 q = at_middle * to_vector(index);
     const auto angles =
         dot(q, q) <= square(max_inverse_d) ? angles_to_sphere(experiment, q, widest_rad) : std::nullopt;
@@ -99,9 +99,13 @@ std::vector<Crossing> find_crossings(const Experiment& experiment, const Mat3& a
       crossings.push_back(*crossing);
     }
   };
-  for (int row = 0; row < range.rows(); ++row)
-    for_each_near_sphere(experiment.geometry, at_middle, range, row, try_point);
-  return crossings;
+  constexpr std::size_t rows_a_share = 1024;
+  return gather_ranges<Crossing>(range.rows(), rows_a_share,
+                                 [&](int first, int end, std::vector<Crossing>& crossings) {
+                                   for (int row = first; row < end; ++row)
+                                     for_each_near_sphere(experiment.geometry, at_middle, range, row,
+                                                          [&](Miller index) { try_point(index, crossings); });
+                                 });
 }
 
 std::array<std::optional<Crossing>, 2> crossings_in_a_turn(const Experiment& experiment, Vec3 q) {

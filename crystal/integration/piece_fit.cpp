@@ -6,6 +6,7 @@
 
 #include "crystal/integration/shoebox_slice.hpp"
 #include "crystal/integration/spot_shape.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -66,8 +67,8 @@ std::array<PixelPosition, 4> sigma_points(const RockingCurve::Part& part) {
 class PieceMixture {
  public:
   /// With a `second_share` of 0, the one piece stays on the tracked lattice.
-  PieceMixture(std::span<SectorCurves> sectors, const SpotWidths& widths)
-      : sectors_(sectors), widths_(widths) {
+  PieceMixture(std::span<const SectorCurves> sectors, const SpotWidths& widths)
+      : sectors_(sectors.begin(), sectors.end()), widths_(widths) {
     for (const SectorCurves& sector : sectors) offsets_.push_back(is_split() ? sector.offset_rad : Vec3{});
   }
 
@@ -90,11 +91,12 @@ class PieceMixture {
   [[nodiscard]] int curves() const { return curves_; }
   [[nodiscard]] const SpotWidths& widths() const { return widths_; }
 
-  /// Stores the sectors' offsets, and returns the widths with the larger piece first.
-  SpotWidths commit() {
+  /// Stores the sectors with their offsets and strays, and returns the widths with the larger piece first.
+  SpotWidths commit(std::span<SectorCurves> sectors) && {
+    std::ranges::move(sectors_, sectors.begin());
     const bool swaps = widths_.second_share > 0.5F;
     for (std::size_t i = 0; i < sectors_.size(); ++i)
-      sectors_[i].offset_rad = swaps ? offsets_[i] + widths_.split_rad : offsets_[i];
+      sectors[i].offset_rad = swaps ? offsets_[i] + widths_.split_rad : offsets_[i];
     if (swaps) {
       widths_.second_share = 1 - widths_.second_share;
       widths_.split_rad = -widths_.split_rad;
@@ -252,7 +254,7 @@ class PieceMixture {
     widths_.mosaic_rad *= std::sqrt(sums.frames_observed / sums.frames_expected);
   }
 
-  std::span<SectorCurves> sectors_;
+  std::vector<SectorCurves> sectors_;  // a copy, so that several mixtures can be fitted at once
   SpotWidths widths_;
   std::vector<Vec3> offsets_;  // by sector
   SlideEquation slides_;
@@ -282,7 +284,7 @@ void refine_pieces(std::span<SectorCurves> sectors, SpotWidths& widths) {
   PieceMixture mixture(sectors, widths);
   mixture.run(widths.second_share > 0 ? rounds_for_two : rounds_for_one);
   const float mosaic_rad = widths.mosaic_rad;  // the fit of the rocking curve has a better value
-  widths = mixture.commit();
+  widths = std::move(mixture).commit(sectors);
   widths.mosaic_rad = mosaic_rad;
   if (widths.second_share == 0 || is_plausible_split(widths)) return;
   widths = as_one_piece(widths);
@@ -295,19 +297,19 @@ void search_for_split(std::span<SectorCurves> sectors, SpotWidths& widths) {
   // The gain in log likelihood must be worth the wider shoeboxes, and far more than chance gives.
   constexpr double least_gain = 0.06;
   constexpr double least_total_gain = 12;
-  PieceMixture whole(sectors, as_one_piece(widths));
-  whole.run(first_rounds);
-  std::vector<PieceMixture> splits;
-  if (widths.second_share > 0) splits.emplace_back(sectors, widths);
+  std::vector<PieceMixture> mixtures{{sectors, as_one_piece(widths)}};
+  if (widths.second_share > 0) mixtures.emplace_back(sectors, widths);
   for (const Vec3 direction : {Vec3{1, 0, 0}, {0, 1, 0}, {0, 0, 1}})
-    splits.emplace_back(sectors, widths).start_split_along(direction);
-  for (PieceMixture& each : splits) each.run(first_rounds);
-  PieceMixture& best = *std::ranges::max_element(splits, {}, &PieceMixture::likelihood);
+    mixtures.emplace_back(sectors, widths).start_split_along(direction);
+  for_each_index(mixtures.size(), [&](std::size_t i) { mixtures[i].run(first_rounds); });
+  PieceMixture& whole = mixtures.front();
+  PieceMixture& best =
+      *std::ranges::max_element(std::span(mixtures).subspan(1), {}, &PieceMixture::likelihood);
   best.run(final_rounds);
   const double gain = best.likelihood() - whole.likelihood();
   const bool is_split =
       is_plausible_split(best.widths()) && gain > least_gain && gain * best.curves() > least_total_gain;
-  widths = (is_split ? best : whole).commit();
+  widths = std::move(is_split ? best : whole).commit(sectors);
 }
 
 }  // namespace braggd

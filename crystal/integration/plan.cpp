@@ -52,12 +52,11 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
         return norm(reciprocal_spots[each.reciprocal_spot].q);
       }));
 
-  std::vector<ShapeSample> samples;
-  for (const IndexedSpot& indexed : fit.indexed) {
-    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[indexed.reciprocal_spot];
-    const Spot& spot = spots[reciprocal_spot.spot];
-    samples.push_back(shape_sample(spot, place_of(plan.geometry, spot.centre),
-                                   miss_px(fit, reciprocal_spot, indexed.index)));
+  const std::vector<PixelPosition> misses = misses_px(fit, fit.indexed, reciprocal_spots);
+  std::vector<ShapeSample> samples(misses.size());
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    const Spot& spot = spots[reciprocal_spots[fit.indexed[i].reciprocal_spot].spot];
+    samples[i] = shape_sample(spot, place_of(plan.geometry, spot.centre), misses[i]);
   }
   plan.shape = fit_shape(std::move(samples));
   return plan;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "crystal/lattice/spread.hpp"
+#include "crystal/numerics/radix_order.hpp"
 #include "crystal/numerics/rounding.hpp"
 
 namespace braggd {
@@ -93,9 +94,8 @@ BRAGGD_HD void predict_row(const IntegrationPlan& plan, const PredictionRange& r
   });
 }
 
-inline void sort_by_index(std::vector<Reflection>& reflections) {
-  std::sort(reflections.begin(), reflections.end(),
-            [](const Reflection& a, const Reflection& b) { return index_key(a.index) < index_key(b.index); });
+inline std::vector<Reflection> sorted_by_index(std::span<const Reflection> reflections) {
+  return radix_sorted(reflections, [](const Reflection& each) { return radix_key(each.index); });
 }
 
 }  // namespace braggd

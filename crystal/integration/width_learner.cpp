@@ -9,7 +9,9 @@
 #include "crystal/integration/rocking_fit.hpp"
 #include "crystal/integration/spot_shape.hpp"
 #include "crystal/numerics/quantile.hpp"
+#include "crystal/numerics/radix_order.hpp"
 #include "crystal/numerics/rounding.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -77,27 +79,43 @@ float least_miss_squared(std::span<const LatticeOnFrame> lattices, Vec3 q, Vec3 
   return least;
 }
 
+/// The crossing of each of a frame's spots; -1 if it has none. A spot is tried with the index that each of
+/// the `pieces` gives it, unless one of the `others` fits it better.
+std::vector<int> crossings_of_spots(const Experiment& experiment, std::span<const Mat3> pieces,
+                                    std::span<const Mat3> others, const CrossingFinder& finder,
+                                    const SpotsOnFrame& frame) {
+  const std::vector<LatticeOnFrame> own = lattices_at(pieces, experiment.goniometer, frame.frame);
+  const std::vector<LatticeOnFrame> foreign = lattices_at(others, experiment.goniometer, frame.frame);
+  std::vector<int> matches;
+  for (const Spot& spot : frame.spots) {
+    int& match = matches.emplace_back(-1);
+    const Vec3 q = scattering_vector(experiment.geometry, ray_to(experiment.geometry, spot.centre));
+    const Vec3 travel = cross(experiment.goniometer.axis, q);
+    if (!foreign.empty() && least_miss_squared(foreign, q, travel) < least_miss_squared(own, q, travel))
+      continue;
+    for (std::size_t i = 0; i < own.size() && match < 0; ++i)
+      match = finder.find(nearest_index(own[i].to_index * q), spot);
+  }
+  return matches;
+}
+
 /// The curve of each crossing that has spots. A reflection with a saturated spot has lost its shape, and has
-/// no curve. A spot is tried with the index that each of the `pieces` gives it, unless one of the `others`
-/// fits it better.
+/// no curve.
 std::vector<RockingCurve> match_spots(const Experiment& experiment, std::span<const Mat3> pieces,
                                       std::span<const Mat3> others, std::span<const Crossing> crossings,
                                       std::span<const SpotsOnFrame> frames) {
-  const Geometry& geometry = experiment.geometry;
   const CrossingFinder finder(crossings);
+  const std::vector<std::vector<int>> matches = map_indices(frames.size(), [&](std::size_t i) {
+    return crossings_of_spots(experiment, pieces, others, finder, frames[i]);
+  });
   std::vector<int> curve_of(crossings.size(), -1);
   std::vector<RockingCurve> curves;
-  for (const auto& [frame, spots] : frames) {
-    const std::vector<LatticeOnFrame> own = lattices_at(pieces, experiment.goniometer, frame);
-    const std::vector<LatticeOnFrame> foreign = lattices_at(others, experiment.goniometer, frame);
-    for (const Spot& spot : spots) {
-      const Vec3 q = scattering_vector(geometry, ray_to(geometry, spot.centre));
-      const Vec3 travel = cross(experiment.goniometer.axis, q);
-      if (!foreign.empty() && least_miss_squared(foreign, q, travel) < least_miss_squared(own, q, travel))
-        continue;
-      int match = -1;
-      for (std::size_t i = 0; i < own.size() && match < 0; ++i)
-        match = finder.find(nearest_index(own[i].to_index * q), spot);
+  curves.reserve(crossings.size());
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const auto& [frame, spots] = frames[i];
+    for (std::size_t j = 0; j < spots.size(); ++j) {
+      const Spot& spot = spots[j];
+      const int match = matches[i][j];
       if (match < 0) continue;
       if (curve_of[match] < 0) {
         curve_of[match] = static_cast<int>(curves.size());
@@ -118,16 +136,15 @@ std::vector<RockingCurve> match_spots(const Experiment& experiment, std::span<co
 std::vector<RockingCurve> strongest_curves(std::vector<RockingCurve> curves) {
   constexpr std::size_t fewest_kept = 20;    // with under twice this many curves, none can be spared
   constexpr std::size_t smallest_group = 4;  // otherwise, at most one curve in four is kept
-  std::vector<RockingCurve*> sorted;
-  for (RockingCurve& curve : curves) sorted.push_back(&curve);
-  std::ranges::stable_sort(sorted, {}, [](const RockingCurve* each) { return each->crossing.inverse_d; });
+  const std::vector<int> sorted =
+      radix_order(curves, [](const RockingCurve& each) { return radix_key(each.crossing.inverse_d); });
   const std::size_t stride = curves.size() < 2 * fewest_kept
                                  ? 1
                                  : std::max<std::size_t>(smallest_group, curves.size() / curves_per_sector);
   std::vector<RockingCurve> kept;
   for (std::size_t first = 0; first + stride <= curves.size(); first += stride)
-    kept.push_back(
-        std::move(*std::ranges::max(std::span(sorted).subspan(first, stride), {}, &RockingCurve::total)));
+    kept.push_back(std::move(curves[std::ranges::max(std::span(sorted).subspan(first, stride), {},
+                                                     [&](int i) { return curves[i].total; })]));
   return kept;
 }
 
@@ -175,7 +192,7 @@ void WidthLearner::add_sector(const Experiment& experiment, const Mat3& a_matrix
   // A split is sought after sectors 1, 2, 4 and 8, and then every 60 degrees, since a crystal may crack.
   constexpr unsigned sectors_per_search = 12;
   const bool was_split = widths_ && widths_->second_share > 0;
-  // A whole crystal's widths change slowly, and later frames wait for this work. So once they are known,
+  // A whole crystal's widths change slowly, and integration waits for this work. So once they are known,
   // every second sector is passed over.
   constexpr unsigned eager_sectors = 8;
   if (!was_split && sectors_seen_ >= eager_sectors && sectors_seen_ % 2 == 0) {

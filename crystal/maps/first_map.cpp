@@ -94,10 +94,8 @@ FirstMap first_map(const FinishedData& data, const Reference& model) {
   FirstMap map{.atoms = fit_rigid_bodies(placed_in_cell(model, symmetry), symmetry, observed)};
   map.rms_shift = rms_distance(map.atoms, model.atoms);
   const std::vector<Miller> indices = indices_of(observed);
-  StructureFactors of_atoms, of_solvent;
-  run_in_parallel({[&] { of_atoms = atom_factors(map.atoms, symmetry, indices); },
-                   [&] { of_solvent = solvent_factors(map.atoms, symmetry, indices); }});
-  const ScaledModel scaled = scale_model(observed, of_atoms, of_solvent, symmetry);
+  const ScaledModel scaled = scale_model(observed, atom_factors(map.atoms, symmetry, indices),
+                                         solvent_factors(map.atoms, symmetry, indices), symmetry);
   map.k_solvent = scaled.k_solvent;
   map.b_solvent = scaled.b_solvent;
   add_r_factors(map, observed, scaled.factors);

@@ -6,6 +6,8 @@
 #include <gemmi/it92.hpp>
 #include <gemmi/solmask.hpp>
 
+#include "support/parallel.hpp"
+
 namespace braggd {
 namespace {
 
@@ -37,6 +39,27 @@ AtomPainter painter_with(const CrystalSymmetry& symmetry, double spacing) {
   painter.grid.spacegroup = &symmetry.group();
   painter.initialize_grid();
   return painter;
+}
+
+/// Shares the atoms among copies of the painter's grid, and adds those up. The number of copies depends on
+/// the grid's size alone, so that the sum is rounded alike on any number of threads.
+void paint_atoms(std::span<const ModelAtom> atoms, AtomPainter& painter) {
+  constexpr std::size_t most_points = std::size_t{1} << 26, most_copies = 8;  // these bound the memory
+  std::vector<float>& total = painter.grid.data;
+  const std::size_t copies = std::clamp<std::size_t>(most_points / total.size(), 1, most_copies);
+  std::vector<AtomPainter> others = map_indices(copies - 1, [&](std::size_t /*copy*/) { return painter; });
+  for_each_index(copies, [&](std::size_t copy) {
+    gemmi::Atom painted;
+    for (std::size_t i = copy; i < atoms.size(); i += copies) {
+      painted.element = gemmi::Element(atoms[i].atomic_number);
+      painted.pos = as_position(atoms[i].position);
+      painted.occ = atoms[i].occupancy;
+      painted.b_iso = atoms[i].b_factor;
+      (copy == 0 ? painter : others[copy - 1]).add_atom_density_to_grid(painted);
+    }
+  });
+  for (const AtomPainter& other : others)
+    std::ranges::transform(total, other.grid.data, total.begin(), std::plus{});
 }
 
 /// Presents map coefficients as gemmi's FFT expects a file's columns.
@@ -93,14 +116,7 @@ StructureFactors atom_factors(std::span<const ModelAtom> atoms, const CrystalSym
   // The sharpest atom is blurred until its sigma is one grid step, and the blur is taken off the factors.
   const float least_b = std::ranges::min(atoms, {}, &ModelAtom::b_factor).b_factor;
   painter.blur = std::max(gemmi::u_to_b() * square(spacing) - least_b, 0.0);
-  gemmi::Atom painted;
-  for (const ModelAtom& atom : atoms) {
-    painted.element = gemmi::Element(atom.atomic_number);
-    painted.pos = as_position(atom.position);
-    painted.occ = atom.occupancy;
-    painted.b_iso = atom.b_factor;
-    painter.add_atom_density_to_grid(painted);
-  }
+  paint_atoms(atoms, painter);
   // The symmetry mates are added in reciprocal space, which is quicker than on the grid.
   const auto transform = gemmi::transform_map_to_f_phi(painter.grid, /*half_l=*/true);
   const gemmi::GroupOps& operations = symmetry.operations();

@@ -9,6 +9,7 @@
 #include <utility>
 #include "crystal/symmetry/point_groups.hpp"
 #include "model/results/observation.hpp"
+#include "support/parallel.hpp"
 #include "support/random_bits.hpp"
 
 namespace braggd {
@@ -20,14 +21,21 @@ class ObservationSample {
 
   /// Thins the sample when it outgrows its capacity.
   void add(std::span<const Observation> observations) {
-    for (const Observation& each : observations) {
-      // Reflections on a symmetry axis are always kept: they are few, and finding screw axes needs them all.
-      const Orbit orbit = orbits_.of(each.index);
-      // Epsilon counts the rotations that leave the index unchanged. A lot of 0 is below every share.
-      const double lot = orbit.epsilon == 1 ? lot_of(orbit) : 0;
-      if (lot >= share_) continue;
-      kept_.push_back(each);
-      lots_.push_back(lot);
+    constexpr std::size_t observations_a_share = 4096;
+    std::vector<double> lots(observations.size());
+    for_each_range(lots.size(), observations_a_share, [&](std::size_t first, std::size_t end) {
+      for (std::size_t i = first; i < end; ++i) {
+        // Reflections on a symmetry axis are always kept: they are few, and finding screw axes needs them
+        // all.
+        const Orbit orbit = orbits_.of(observations[i].index);
+        // Epsilon counts the rotations that leave the index unchanged. A lot of 0 is below every share.
+        lots[i] = orbit.epsilon == 1 ? lot_of(orbit) : 0;
+      }
+    });
+    for (std::size_t i = 0; i < lots.size(); ++i) {
+      if (lots[i] >= share_) continue;
+      kept_.push_back(observations[i]);
+      lots_.push_back(lots[i]);
       while (kept_.size() > capacity_ && share_ > least_share) thin();
     }
   }

@@ -1,51 +1,88 @@
-// Packs of eight numbers, vectors or matrices, stored by component. A loop over a pack's slots vectorises,
-// and sums that are kept by slot do not depend on the width of the processor's vector registers.
+// Packs of numbers, vectors or matrices, stored by component. A loop over a pack's slots vectorises, and sums
+// that are kept by slot do not depend on the width of the processor's vector registers. A GPU's thread uses
+// packs of one.
 #pragma once
 
 #include <array>
-#include <numeric>
+#include <bit>
 
 #include "support/vector.hpp"
 
+// Keeps GCC from unrolling the next loop over a pack's slots, which it would then fail to vectorise.
+#ifdef __CUDACC__
+#define BRAGGD_SLOTWISE
+#else
+#define BRAGGD_SLOTWISE _Pragma("GCC unroll 1")
+#endif
+
 namespace braggd {
 
-constexpr int pack_size = 8;  // the floats in a 256-bit register
+constexpr int cpu_pack_size = 8;  // the floats in a 256-bit register
 
+template <int Size>
 struct FloatPack {
-  alignas(32) std::array<float, pack_size> slots{};
+  alignas(Size * sizeof(float)) std::array<float, Size> slots{};
 
-  float operator[](int slot) const { return slots[slot]; }
-  void set(int slot, float value) { slots[slot] = value; }
-  [[nodiscard]] float total() const { return std::accumulate(slots.begin(), slots.end(), 0.0F); }
+  BRAGGD_INLINE float operator[](int slot) const { return slots[slot]; }
+  BRAGGD_INLINE void set(int slot, float value) { slots[slot] = value; }
 };
 
+template <int Size>
 struct Vec3Pack {
-  FloatPack x, y, z;
+  FloatPack<Size> x, y, z;
 
-  Vec3 operator[](int slot) const { return {x[slot], y[slot], z[slot]}; }
-  void set(int slot, Vec3 value) {
+  BRAGGD_INLINE Vec3 operator[](int slot) const { return {x[slot], y[slot], z[slot]}; }
+  BRAGGD_INLINE void set(int slot, Vec3 value) {
     x.set(slot, value.x);
     y.set(slot, value.y);
     z.set(slot, value.z);
   }
-  [[nodiscard]] Vec3 total() const { return {x.total(), y.total(), z.total()}; }
 };
 
+template <int Size>
 struct Mat3Pack {
-  Vec3Pack a, b, c;
+  Vec3Pack<Size> a, b, c;
 
-  Mat3 operator[](int slot) const { return {a[slot], b[slot], c[slot]}; }
-  void set(int slot, const Mat3& value) {
+  BRAGGD_INLINE Mat3 operator[](int slot) const { return {a[slot], b[slot], c[slot]}; }
+  BRAGGD_INLINE void set(int slot, const Mat3& value) {
     a.set(slot, value.a);
     b.set(slot, value.b);
     c.set(slot, value.c);
   }
-  [[nodiscard]] Mat3 total() const { return {a.total(), b.total(), c.total()}; }
+};
+
+/// It keeps only the lower triangles of the matrices that it is given.
+template <int Size>
+struct SymmetricPack {
+  Vec3Pack<Size> diagonal, below;
+
+  BRAGGD_INLINE Mat3 operator[](int slot) const {
+    const Vec3 on = diagonal[slot], off = below[slot];
+    return {{on.x, off.x, off.y}, {off.x, on.y, off.z}, {off.y, off.z, on.z}};
+  }
+  BRAGGD_INLINE void set(int slot, const Mat3& value) {
+    diagonal.set(slot, {value.a.x, value.b.y, value.c.z});
+    below.set(slot, {value.a.y, value.a.z, value.b.z});
+  }
 };
 
 template <class Pack, class Value>
-void add_to(Pack& pack, int slot, const Value& value) {
+BRAGGD_INLINE void add_to(Pack& pack, int slot, const Value& value) {
   pack.set(slot, pack[slot] + value);
+}
+
+/// Adds up the slots of a structure that consists of packs alone.
+template <template <int> class Packs, int Size>
+BRAGGD_INLINE Packs<1> sum_of_slots(const Packs<Size>& packs) {
+  constexpr int count = sizeof(Packs<1>) / sizeof(float);
+  static_assert(sizeof packs == count * sizeof(FloatPack<Size>));
+  const auto each = std::bit_cast<std::array<FloatPack<Size>, count>>(packs);
+  std::array<float, count> totals{};
+  BRAGGD_UNROLL
+  for (int i = 0; i < count; ++i) {
+    for (int slot = 0; slot < Size; ++slot) totals[i] += each[i][slot];
+  }
+  return std::bit_cast<Packs<1>>(totals);
 }
 
 }  // namespace braggd

@@ -8,6 +8,14 @@
 
 namespace braggd {
 
+/// Columns that are owned elsewhere, and may be in a GPU's memory.
+struct ColumnsView {
+  const float *x{}, *y{}, *z{};
+  int size{};
+
+  BRAGGD_INLINE Vec3 operator[](int i) const { return {x[i], y[i], z[i]}; }
+};
+
 /// A list of vectors stored by component, so that loops over it vectorise.
 struct VectorColumns {
   std::vector<float> x, y, z;
@@ -21,6 +29,7 @@ struct VectorColumns {
     }
   }
 
+  [[nodiscard]] ColumnsView view() const { return {x.data(), y.data(), z.data(), size()}; }
   [[nodiscard]] int size() const { return static_cast<int>(x.size()); }
   Vec3 operator[](std::size_t i) const { return {x[i], y[i], z[i]}; }
 };

@@ -5,6 +5,7 @@
 
 #include "crystal/indexing/ice.hpp"
 #include "crystal/integration/shoebox_slice.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -58,16 +59,21 @@ std::vector<PredictedReflection> LatticePredictor::predictions_of(std::vector<Cr
   // No shoebox can be sized until the spots' widths have been measured.
   if (!widths()) return {};
   const float max_inverse_d = max_inverse_d_of(experiment_.geometry);
-  std::vector<PredictedReflection> predictions;
-  predictions.reserve(crossings.size());
-  for (const Crossing& crossing : crossings) {
-    const auto is_same = [&](const Crossing& earlier) {
-      return std::fabs(earlier.frame - crossing.frame) < 2 * seam_frames(settings.reach_frames);
-    };
-    if (std::ranges::none_of(std::ranges::equal_range(at_seam_, crossing.index, {}, &Crossing::index),
-                             is_same))
-      predictions.push_back(prediction_of(crossing, max_inverse_d, settings));
-  }
+  const auto was_predicted = [&](const Crossing& crossing) {
+    return std::ranges::any_of(std::ranges::equal_range(at_seam_, crossing.index, {}, &Crossing::index),
+                               [&](const Crossing& earlier) {
+                                 return std::fabs(earlier.frame - crossing.frame) <
+                                        2 * seam_frames(settings.reach_frames);
+                               });
+  };
+  constexpr std::size_t crossings_a_share = 1024;
+  auto predictions = gather_ranges<PredictedReflection>(
+      crossings.size(), crossings_a_share,
+      [&](std::size_t first, std::size_t end, std::vector<PredictedReflection>& own) {
+        for (const Crossing& crossing : std::span(crossings).subspan(first, end - first)) {
+          if (!was_predicted(crossing)) own.push_back(prediction_of(crossing, max_inverse_d, settings));
+        }
+      });
   std::erase_if(crossings, [&](const Crossing& each) {
     return each.frame < static_cast<double>(to - settings.reach_frames);
   });

@@ -49,9 +49,7 @@ CrystalPrior learnt_prior(const CrystalBatch& batch, std::span<const CrystalFit>
     for (int j = 0; j < crystal_parameters; ++j)
       deviations.at(j) =
           std::clamp((deviations.at(j) - typical.at(j)) / sigmas.at(j), -widest_deviation, widest_deviation);
-    const auto own =
-        std::span(batch.observations).subspan(batch.starts[i], batch.starts[i + 1] - batch.starts[i]);
-    return std::pair(deviations, determined_shares(own, fits[i], sigmas));
+    return std::pair(deviations, determined_shares(batch.crystals[i], fits[i], sigmas));
   });
   const CrystalVector widest = parameters_of(widest_crystal_sigmas());
   for (int j = first_learnt; j < crystal_parameters; ++j) {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "model/experiment/lattice.hpp"
+#include "model/results/still.hpp"
 
 namespace braggd {
 
@@ -22,11 +22,15 @@ struct CellCluster {
 class CellClusters {
  public:
   void add(const Mat3& a_matrix);
+  /// The same for many stills, with the cores' help once the commonest cluster's mean is steady.
+  void add(std::span<const Still> stills);
 
   /// The forms, commonest first. The commonest needs `fewest` crystals; the others have limits of their own.
   [[nodiscard]] std::vector<CellCluster> forms(std::int64_t fewest) const;
 
  private:
+  void add_to(std::vector<CellCluster>::iterator cluster, const Cell& cell);
+
   std::vector<CellCluster> clusters_;  // commonest first
 };
 

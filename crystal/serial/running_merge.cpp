@@ -70,14 +70,23 @@ Agreement RunningMerge::Sums::agreement(int plus) const {
   return agreement;
 }
 
-Intensity RunningMerge::reference_of(Miller index) const {
-  const auto place = places_.find(orbits_.of(index).key);
-  return place == places_.end() ? Intensity{} : references_[place->second];
+int RunningMerge::place_of(std::int64_t key) const {
+  const auto found = places_.find(key);
+  return found == places_.end() ? -1 : found->second;
+}
+
+Intensity RunningMerge::reference_of(Orbit orbit) const {
+  const int place = place_of(orbit.key);
+  return place < 0 ? Intensity{} : references_[place];
 }
 
 void RunningMerge::look_up(Partials& crystal) const {
+  crystal.orbits.resize(crystal.indices.size());
+  std::ranges::transform(crystal.indices, crystal.orbits.begin(),
+                         [&](Miller index) { return orbits_.of(index); });
+  // In a loop of their own, the look-ups' waits for memory overlap.
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
-    const auto [value, sigma] = reference_of(crystal.indices[i]);
+    const auto [value, sigma] = reference_of(crystal.orbits[i]);
     crystal.observations[i].reference = value;
     crystal.observations[i].reference_variance = square(sigma);
   }
@@ -88,7 +97,9 @@ float RunningMerge::mean_at(Vec3 q) const {
   return shell < shells_.size() ? std::max(static_cast<float>(shells_[shell].mean()), 0.0F) : 0;
 }
 
-float RunningMerge::correlation(const Partials& crystal, const Mat3& rotation, const CrystalFit& fit) const {
+template <class ReferenceAt>
+float RunningMerge::correlation_with(ReferenceAt reference_at, const Partials& crystal,
+                                     const CrystalFit& fit) const {
   // These three are empirical. Low partialities are unreliable, and no single reflection may dominate, either
   // by its intensity or by its weight.
   constexpr float least_correlated_partiality = 0.3F;
@@ -106,7 +117,7 @@ float RunningMerge::correlation(const Partials& crystal, const Mat3& rotation, c
     if (partial.partiality < least_correlated_partiality ||
         square(mean * partial.factor()) < each.variance / 2)
       continue;
-    const Intensity reference = reference_of(reindexed(crystal.indices[i], rotation));
+    const Intensity reference = reference_at(i);
     if (reference.sigma == 0) continue;
     const double weight = 1 / (model_variance + each.variance / square(mean * partial.factor()) +
                                square(reference.sigma / mean));
@@ -122,6 +133,21 @@ float RunningMerge::correlation(const Partials& crystal, const Mat3& rotation, c
   const double spreads = (sum_xx - square(sum_x) / weights) * (sum_yy - square(sum_y) / weights);
   return spreads > least_spreads ? static_cast<float>((sum_xy - sum_x * sum_y / weights) / std::sqrt(spreads))
                                  : 0;
+}
+
+float RunningMerge::correlation(const Partials& crystal, const CrystalFit& fit) const {
+  const auto reference_at = [&](std::size_t i) {
+    return Intensity{crystal.observations[i].reference,
+                     std::sqrt(crystal.observations[i].reference_variance)};
+  };
+  return correlation_with(reference_at, crystal, fit);
+}
+
+float RunningMerge::correlation_if_reindexed(const Partials& crystal, const Mat3& rotation,
+                                             const CrystalFit& fit) const {
+  return correlation_with(
+      [&](std::size_t i) { return reference_of(orbits_.of(reindexed(crystal.indices[i], rotation))); },
+      crystal, fit);
 }
 
 RunningMerge::Term RunningMerge::term_of(const PartialObservation& observation, Orbit orbit,
@@ -155,15 +181,16 @@ RunningMerge::CrystalTerms RunningMerge::terms_of(const Partials& crystal, const
   const PartialityModel model(fit);
   CrystalTerms terms;
   for (std::vector<Term>& each : terms.by_class) each.reserve(3 * crystal.indices.size() / (2 * classes));
-  const auto take = [&](Miller index, Vec3 q, const Term& term) {
-    if (!places_.contains(term.key)) terms.unknown.emplace_back(index, norm(q));
+  const auto take = [&](Miller index, Vec3 q, Term term) {
+    term.place = place_of(term.key);
+    if (term.place < 0) terms.unknown.emplace_back(index, norm(q));
     terms.by_class[random_bits(0, term.key) % classes].push_back(term);
   };
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
     const Partial partial = model.of(each.q, each.ewald_offset);
     if (partial.partiality >= least_partiality)
-      take(crystal.indices[i], each.q, term_of(each, orbits_.of(crystal.indices[i]), partial, fit.error));
+      take(crystal.indices[i], each.q, term_of(each, crystal.orbits[i], partial, fit.error));
   }
   for (const auto& [index, q, ewald_offset] : crystal.overloads)
     take(index, q,
@@ -183,7 +210,7 @@ void RunningMerge::add_unknown(const CrystalTerms& terms) {
 
 void RunningMerge::add_terms(std::span<const Term> terms, int half) {
   for (const Term& term : terms) {
-    Sums& sums = uniques_[std::as_const(places_).at(term.key)].sums;
+    Sums& sums = uniques_[term.place >= 0 ? term.place : place_of(term.key)].sums;
     (term.is_overload ? sums.overloaded_partialities : sums.partialities) += term.partiality;
     if (term.is_overload) continue;
     sums.halves[term.friedel_sign][half].add(term.intensity, term.weight);
@@ -235,11 +262,8 @@ void RunningMerge::clear_sums() {
   for (Unique& unique : uniques_) unique.sums = {};
 }
 
-std::int64_t RunningMerge::overloaded_reflections() const {
-  return std::ranges::count_if(uniques_, [](const Unique& each) { return each.sums.is_overloaded(); });
-}
-
-MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& targets) const {
+MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& targets,
+                                 SerialReport report) const {
   Collator collator(symmetry, targets, noise_cc_of_stills);
   std::vector<std::pair<Miller, const Unique*>> sorted;
   for (const Unique& unique : uniques_) {
@@ -259,7 +283,11 @@ MergedData RunningMerge::collate(const FoundSymmetry& symmetry, const Targets& t
     collator.add({index, balanced_mean(pairs[i], difference_variance), pairs[i].plus, pairs[i].minus},
                  unique->sums.agreement(collator.sign_of_plus_mate(index, orbits_)));
   }
-  return std::move(collator).finish([](Miller) { return true; });
+  MergedData data = std::move(collator).finish([](Miller) { return true; });
+  report.overloaded =
+      std::ranges::count_if(uniques_, [](const Unique& each) { return each.sums.is_overloaded(); });
+  data.report.serial = std::move(report);
+  return data;
 }
 
 }  // namespace braggd

@@ -23,6 +23,7 @@ struct Partials {
   std::vector<Miller> indices;
   std::vector<PartialObservation> observations;
   std::vector<Overload> overloads;
+  std::vector<Orbit> orbits;  // of `indices`, from the latest `RunningMerge::look_up`
 
   /// Reindexes the crystal by one of the lattice's rotations.
   void reindex(const Mat3& rotation);
@@ -39,11 +40,14 @@ class RunningMerge {
  public:
   explicit RunningMerge(const PointGroup& group) : orbits_(group) {}
 
-  /// Fills in each observation's reference intensity and its variance, which are 0 if there is none yet.
+  /// Fills in each observation's orbit, its reference intensity and its variance, which are 0 if there is
+  /// none yet.
   void look_up(Partials& crystal) const;
-  /// The correlation between the reference and the crystal, reindexed by `rotation`. Both sets of intensities
-  /// are divided by the mean at their resolution.
-  [[nodiscard]] float correlation(const Partials& crystal, const Mat3& rotation, const CrystalFit& fit) const;
+  /// The correlation between the crystal and the references that were looked up for it. Both sets of
+  /// intensities are divided by the mean at their resolution.
+  [[nodiscard]] float correlation(const Partials& crystal, const CrystalFit& fit) const;
+  [[nodiscard]] float correlation_if_reindexed(const Partials& crystal, const Mat3& rotation,
+                                               const CrystalFit& fit) const;
   /// The mean reference intensity at the resolution of `q`; 0 if there is no reference there.
   [[nodiscard]] float mean_at(Vec3 q) const;
 
@@ -55,10 +59,9 @@ class RunningMerge {
   void rescale(float log_scale, float b_factor);
   void clear_sums();
 
-  /// The unique reflections that are left out of the merge and the reference, for being mostly overloaded.
-  [[nodiscard]] std::int64_t overloaded_reflections() const;
-  /// Throws NotMerged.
-  [[nodiscard]] MergedData collate(const FoundSymmetry& symmetry, const Targets& targets) const;
+  /// Adds to `report` the reflections that are left out for being mostly overloaded. Throws NotMerged.
+  [[nodiscard]] MergedData collate(const FoundSymmetry& symmetry, const Targets& targets,
+                                   SerialReport report) const;
 
  private:
   struct Sums {
@@ -87,8 +90,9 @@ class RunningMerge {
     std::int64_t key{};  // of its orbit
     double weight{};
     float intensity{}, deviation{}, factor{}, partiality{};
+    int place{};  // in `uniques_`; -1 if the reflection was not yet in the merge
     std::int8_t friedel_sign{};
-    bool is_overload{};  // only `key` and `partiality` then count
+    bool is_overload{};  // only `key`, `place` and `partiality` then count
   };
 
   /// The unique reflections are divided into this many classes, each of which one thread adds to.
@@ -100,7 +104,11 @@ class RunningMerge {
         unknown;  // the index and 1/d of those that are not yet in the merge
   };
 
-  [[nodiscard]] Intensity reference_of(Miller index) const;
+  [[nodiscard]] int place_of(std::int64_t key) const;
+  [[nodiscard]] Intensity reference_of(Orbit orbit) const;
+  template <class ReferenceAt>
+  [[nodiscard]] float correlation_with(ReferenceAt reference_at, const Partials& crystal,
+                                       const CrystalFit& fit) const;
   [[nodiscard]] Term term_of(const PartialObservation& observation, Orbit orbit, const Partial& partial,
                              float error) const;
   [[nodiscard]] CrystalTerms terms_of(const Partials& crystal, const CrystalFit& fit) const;

@@ -98,8 +98,7 @@ StillsSolution solve_sample(std::span<const StillsRun> runs, const CellCluster& 
 
 CellClusters cells_of_first(const StillsRun& run, std::int64_t most) {
   CellClusters clusters;
-  for (const Still& still : run.stills.read(0, std::min(run.stills.count, most)))
-    clusters.add(still.a_matrix);
+  clusters.add(run.stills.read(0, std::min(run.stills.count, most)));
   return clusters;
 }
 
@@ -243,11 +242,8 @@ StillsMerge::StillsMerge(std::span<const StillsRun> runs, const MergeOptions& op
   constexpr int final_cycles = 4;
   constexpr int live_cycles = 2;
   CellClusters clusters;
-  for (const StillsRun& run : runs) {
-    run.stills.for_each_block([&](std::span<const Still> stills) {
-      for (const Still& still : stills) clusters.add(still.a_matrix);
-    });
-  }
+  for (const StillsRun& run : runs)
+    run.stills.for_each_block([&](std::span<const Still> stills) { clusters.add(stills); });
   for (const CellCluster& cluster : clusters.forms(1)) {
     const LatticeClass symmetry = cluster.crystal().symmetry;
     state_->forms.push_back({cluster, symmetry.bravais, symmetry.rotations, symmetry.conventional_cb_op});

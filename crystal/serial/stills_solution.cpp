@@ -176,7 +176,7 @@ Mat3 StillsSolution::best_indexing(const Partials& crystal) const {
   if (choices_.size() == 1) return identity();
   std::vector<float> correlations;
   for (const Mat3& rotation : choices_)
-    correlations.push_back(merge_->correlation(crystal, rotation, prior_.typical));
+    correlations.push_back(merge_->correlation_if_reindexed(crystal, rotation, prior_.typical));
   return choices_[std::ranges::max_element(correlations) - correlations.begin()];
 }
 
@@ -184,20 +184,17 @@ std::vector<FittedStill> StillsSolution::fit(std::span<Partials> crystals, Scale
                                              CrystalPrior* learnt) const {
   std::vector<FittedStill> fitted(crystals.size());
   CrystalBatch batch{.prior = prior_};
-  for (const Partials& crystal : crystals)
-    batch.starts.push_back(batch.starts.back() + static_cast<int>(crystal.observations.size()));
-  batch.observations.resize(batch.starts.back());
+  for (const Partials& crystal : crystals) batch.crystals.emplace_back(crystal.observations);
   for_each_index(crystals.size(), [&](std::size_t i) {
     fitted[i].reindexing = best_indexing(crystals[i]);
     crystals[i].reindex(fitted[i].reindexing);
     merge_->look_up(crystals[i]);
-    std::ranges::copy(crystals[i].observations, batch.observations.begin() + batch.starts[i]);
   });
   const std::vector<CrystalFit> fits = fitter.fit_crystals(batch);
   if (learnt != nullptr) *learnt = learnt_prior(batch, fits);
   for_each_index(crystals.size(), [&](std::size_t i) {
     fitted[i].fit = fits[i];
-    fitted[i].correlation = merge_->correlation(crystals[i], identity(), fits[i]);
+    fitted[i].correlation = merge_->correlation(crystals[i], fits[i]);
     fitted[i].fits = std::isfinite(fits[i].log_scale) && fitted[i].correlation >= least_correlation_;
   });
   return fitted;
@@ -251,18 +248,10 @@ std::vector<FittedStill> StillsSolution::merge(std::span<Partials> crystals, std
   return fitted;
 }
 
-MergedData StillsSolution::merged() const {
-  MergedData data = merge_->collate(*symmetry_, targets_);
-  data.report.serial = report_;
-  data.report.serial->overloaded = merge_->overloaded_reflections();
-  return data;
-}
+MergedData StillsSolution::merged() const { return merge_->collate(*symmetry_, targets_, report_); }
 
 std::optional<MergedData> StillsSolution::merged_part(int part) const try {
-  MergedData data = parts_[part].merge.collate(*symmetry_, targets_);
-  data.report.serial = parts_[part].report;
-  data.report.serial->overloaded = parts_[part].merge.overloaded_reflections();
-  return data;
+  return parts_[part].merge.collate(*symmetry_, targets_, parts_[part].report);
 } catch (const NotMerged&) {
   return std::nullopt;
 }

@@ -5,9 +5,18 @@
 
 #include "crystal/numerics/quantile.hpp"
 #include "model/experiment/panels.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
+
+template <class Visit>
+void for_each_bin(std::size_t bins, Visit visit) {
+  constexpr std::size_t bins_a_share = 1 << 14;
+  for_each_range(bins, bins_a_share, [&](int first, int end) {
+    for (int bin = first; bin < end; ++bin) visit(bin);
+  });
+}
 
 /// Assigns each bin to a resolution ring. A ring is about `width_px` wide.
 struct Rings {
@@ -19,15 +28,15 @@ struct Rings {
       : of_bin(bin_grid(size).pixels()),
         width(width_px * geometry.detector.pixel_fast_mm /
               (distance_mm(geometry.detector) * geometry.wavelength)) {
-    for (int bin = 0; bin < std::ssize(of_bin); ++bin) {
+    for_each_bin(of_bin.size(), [&](int bin) {
       const PixelBox box = bin_box(size, bin);
       const PixelPosition middle{static_cast<float>(box.x0 + box.x1 + 1) / 2,
                                  static_cast<float>(box.y0 + box.y1 + 1) / 2};
       of_bin[bin] = static_cast<int>(
           norm(scattering_vector(geometry, unit(lab_position_mm(plane_at(geometry, middle), middle)))) /
           width);
-      count = std::max(count, of_bin[bin] + 1);
-    }
+    });
+    count = std::ranges::max(of_bin) + 1;
   }
 };
 
@@ -38,9 +47,9 @@ constexpr float widest_beam_stop = 0.07F;  // 1/angstrom: a beam stop is assumed
 std::vector<float> unshadowed_levels(const std::vector<std::vector<float>>& levels, float ring_width) {
   constexpr int smoothing = 8;  // rings on each side in a running median: enough to ignore an ice ring
   const int count = static_cast<int>(levels.size());
-  std::vector<float> medians(count);
-  for (int ring = 0; ring < count; ++ring)
-    medians[ring] = levels[ring].empty() ? 0 : quantile(levels[ring], 0.5, std::identity{});
+  const std::vector<float> medians = map_indices(levels.size(), [&](std::size_t ring) {
+    return levels[ring].empty() ? 0 : quantile(levels[ring], 0.5, std::identity{});
+  });
   std::vector<float> unshadowed(count);
   for (int ring = 0; ring < count; ++ring) {
     const std::span near(medians.begin() + std::max(ring - smoothing, 0),
@@ -55,27 +64,30 @@ std::vector<float> unshadowed_levels(const std::vector<std::vector<float>>& leve
   return unshadowed;
 }
 
-/// A value for each bin, with the sum over any box of bins in constant time.
-class BinSums {
+/// The bins from `before` before a bin to `after` after it, in both directions.
+PixelBox bins_around(ImageSize grid, int bin, int before, int after) {
+  const int column = bin % grid.width;
+  const int row = bin / grid.width;
+  return PixelBox{column - before, row - before, column + after, row + after}.within(whole_image(grid));
+}
+
+/// Counts the bins of some kind in any box of bins, in constant time.
+class BinCounter {
  public:
-  template <class Value>
-  BinSums(ImageSize grid, Value value_of)
+  template <class IsOfKind>
+  BinCounter(ImageSize grid, IsOfKind is_of_kind)
       : grid_(grid), sums_(static_cast<std::size_t>(grid.width + 1) * (grid.height + 1)) {
     for (int row = 0; row < grid.height; ++row) {
-      double in_row = 0;
+      int in_row = 0;
       for (int column = 0; column < grid.width; ++column) {
-        in_row += value_of(row * grid.width + column);
+        in_row += is_of_kind(row * grid.width + column) ? 1 : 0;
         sums_[place(column + 1, row + 1)] = sums_[place(column + 1, row)] + in_row;
       }
     }
   }
 
-  /// The sum over the bins from `before` before a bin to `after` after it, in both directions.
-  [[nodiscard]] double around(int bin, int before, int after) const {
-    const int column = bin % grid_.width;
-    const int row = bin / grid_.width;
-    const auto [x0, y0, x1, y1] =
-        PixelBox{column - before, row - before, column + after, row + after}.within(whole_image(grid_));
+  [[nodiscard]] int around(int bin, int reach) const {
+    const auto [x0, y0, x1, y1] = bins_around(grid_, bin, reach, reach);
     return sums_[place(x1 + 1, y1 + 1)] - sums_[place(x0, y1 + 1)] - sums_[place(x1 + 1, y0)] +
            sums_[place(x0, y0)];
   }
@@ -86,7 +98,7 @@ class BinSums {
   }
 
   ImageSize grid_;
-  std::vector<double> sums_;
+  std::vector<int> sums_;
 };
 
 /// Whether counts are below both a fraction of the expected counts and their noise, which is Poisson's plus
@@ -104,15 +116,12 @@ void forget_wide_shadows(std::vector<std::uint8_t>& dark, ImageSize grid, const 
   const auto is_outside_stop = [&](int bin) {
     return static_cast<float>(rings.of_bin[bin]) * rings.width > widest_beam_stop;
   };
-  const BinSums lit(grid, [&](int bin) { return dark[bin] == 0 && pixels[bin] > 0 ? 1 : 0; });
-  const BinSums cores(grid, [&](int bin) {
-    return dark[bin] != 0 && is_outside_stop(bin) && lit.around(bin, half_width, half_width) < half_width ? 1
-                                                                                                          : 0;
+  const BinCounter lit(grid, [&](int bin) { return dark[bin] == 0 && pixels[bin] > 0; });
+  const BinCounter cores(grid, [&](int bin) {
+    return dark[bin] != 0 && is_outside_stop(bin) && lit.around(bin, half_width) < half_width;
   });
   for (int bin = 0; bin < std::ssize(dark); ++bin) {
-    if (dark[bin] != 0 && is_outside_stop(bin) &&
-        cores.around(bin, half_width + margin, half_width + margin) > 0)
-      dark[bin] = 0;
+    if (dark[bin] != 0 && is_outside_stop(bin) && cores.around(bin, half_width + margin) > 0) dark[bin] = 0;
   }
 }
 
@@ -122,10 +131,10 @@ void ShadowFinder::add(std::span<const Sample> bins, PixelResponse response) {
   read_variance_ = square(response.read_noise / response.gain);
   counts_.resize(bins.size());
   pixels_.resize(bins.size());
-  for (std::size_t i = 0; i < bins.size(); ++i) {
-    counts_[i] += photons_in(bins[i], response);
-    pixels_[i] += valid_in(bins[i]);
-  }
+  for_each_bin(bins.size(), [&](int bin) {
+    counts_[bin] += photons_in(bins[bin], response);
+    pixels_[bin] += valid_in(bins[bin]);
+  });
   ++frames_;
 }
 
@@ -155,27 +164,34 @@ void ShadowFinder::mark(const Geometry& geometry, bool may_move, Bitmap& masked)
     return unshadowed[rings.of_bin[bin]] * static_cast<float>(pixels_[bin]);
   };
 
-  // On a faint background, a shadow shows only in windows of 2 x 2 or 3 x 3 bins.
-  const BinSums counts(grid, [&](int bin) { return counts_[bin]; });
-  const BinSums expected(grid, expected_in);
-  const BinSums pixels(grid, [&](int bin) { return pixels_[bin]; });
+  const auto is_window_below = [&](const PixelBox& window, double fraction, double sigmas) {
+    double counts = 0, expected = 0, pixels = 0;
+    for_each_pixel<Solo>(window, [&](int column, int row) {
+      const int bin = row * grid.width + column;
+      counts += counts_[bin];
+      expected += expected_in(bin);
+      pixels += pixels_[bin];
+    });
+    return is_below(counts, expected, read_variance_ * pixels, fraction, sigmas);
+  };
   std::vector<std::uint8_t> dark(bins);
-  for (int bin = 0; bin < bins; ++bin) {
-    if (!(counts_[bin] < edge_fraction * expected_in(bin))) continue;
+  for_each_bin(bins, [&](int bin) {
+    if (!(counts_[bin] < edge_fraction * expected_in(bin))) return;
+    // On a faint background, a shadow shows only in windows of 2 x 2 or 3 x 3 bins.
     const auto is_dark = [&](int before, int after) {
-      return is_below(counts.around(bin, before, after), expected.around(bin, before, after),
-                      read_variance_ * pixels.around(bin, before, after), shadow_fraction, shadow_sigmas);
+      return is_window_below(bins_around(grid, bin, before, after), shadow_fraction, shadow_sigmas);
     };
     dark[bin] = is_dark(0, 0) || is_dark(0, 1) || is_dark(1, 0) || is_dark(1, 1) ? 1 : 0;
-  }
+  });
   if (may_move) forget_wide_shadows(dark, grid, rings, pixels_);
-  const BinSums dark_bins(grid, [&](int bin) { return dark[bin]; });
   for (int bin = 0; bin < bins; ++bin) {
-    if (dark[bin] != 0 ||
-        (is_below(counts_[bin], expected_in(bin), read_variance_ * static_cast<float>(pixels_[bin]),
-                  edge_fraction, edge_sigmas) &&
-         dark_bins.around(bin, 1, 1) > 0))
-      for_each_pixel<Solo>(bin_box(masked.size, bin), [&](int x, int y) { masked.set(x, y); });
+    if (dark[bin] == 0) continue;
+    for_each_pixel<Solo>(bins_around(grid, bin, 1, 1), [&](int column, int row) {
+      const int other = row * grid.width + column;
+      if (other == bin ||
+          (dark[other] == 0 && is_window_below({column, row, column, row}, edge_fraction, edge_sigmas)))
+        for_each_pixel<Solo>(bin_box(masked.size, other), [&](int x, int y) { masked.set(x, y); });
+    });
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "crystal/symmetry/point_groups.hpp"
 #include "model/results/observation.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 
@@ -20,13 +21,16 @@ struct OrbitEntry {
 template <class IsWanted>
 std::vector<OrbitEntry> by_orbit(std::span<const Observation> observations, const Orbits& orbits,
                                  IsWanted is_wanted) {
-  std::vector<OrbitEntry> entries;
-  entries.reserve(observations.size());
-  for (int i = 0; i < std::ssize(observations); ++i) {
-    if (!is_wanted(observations[i])) continue;
-    const Orbit orbit = orbits.of(observations[i].index);
-    entries.push_back({orbit.key, i, orbit.friedel_sign});
-  }
+  constexpr std::size_t observations_a_share = 1 << 14;
+  auto entries = gather_ranges<OrbitEntry>(observations.size(), observations_a_share,
+                                           [&](int first, int end, std::vector<OrbitEntry>& own) {
+                                             own.reserve(end - first);
+                                             for (int i = first; i < end; ++i) {
+                                               if (!is_wanted(observations[i])) continue;
+                                               const Orbit orbit = orbits.of(observations[i].index);
+                                               own.push_back({orbit.key, i, orbit.friedel_sign});
+                                             }
+                                           });
   // Adding 1 to the second key breaks a tie by position, without a branch.
   boost::sort::pdqsort_branchless(entries.begin(), entries.end(),
                                   [](const OrbitEntry& a, const OrbitEntry& b) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "crystal/numerics/radix_order.hpp"
 #include "crystal/numerics/runs.hpp"
 
 namespace braggd {
@@ -25,6 +26,13 @@ float divide_by_mean(std::span<Normalised> shell) {
   return static_cast<float>(sum / sigmas);
 }
 
+std::vector<Normalised> sorted_by_sweep_and(float Normalised::*field,
+                                            std::span<const Normalised> intensities) {
+  return radix_sorted(intensities, [=](const Normalised& each) {
+    return static_cast<std::uint64_t>(each.sweep) << 32 | radix_key(each.*field);
+  });
+}
+
 }  // namespace
 
 std::vector<Normalised> normalise(std::span<const Observation> observations, const Mat3& a_matrix) {
@@ -40,8 +48,7 @@ std::vector<Normalised> normalise(std::span<const Observation> observations, con
                    .value = each.intensity,
                    .variance = square(each.sigma)});
   }
-  std::ranges::stable_sort(all, {},
-                           [](const Normalised& each) { return std::pair(each.sweep, each.inverse_d); });
+  all = sorted_by_sweep_and(&Normalised::inverse_d, all);
   std::vector<Normalised> kept;
   for_each_run(std::span(all), &Normalised::sweep, [&](std::span<Normalised> sweep) {
     for_each_part(sweep, std::min(sweep.size() / fewest_per_shell, most_shells),
@@ -56,11 +63,10 @@ std::vector<Normalised> normalise(std::span<const Observation> observations, con
 void level_out(std::vector<Normalised>& intensities) {
   constexpr std::size_t shells_per_range = 3;    // enough to follow a change of B factor
   constexpr std::size_t fewest_per_range = 600;  // observations: they give each shell's mean to about 7 %
-  std::ranges::stable_sort(intensities, {},
-                           [](const Normalised& each) { return std::pair(each.sweep, each.frame); });
+  intensities = sorted_by_sweep_and(&Normalised::frame, intensities);
   for_each_run(std::span(intensities), &Normalised::sweep, [&](std::span<Normalised> sweep) {
     for_each_part(sweep, sweep.size() / fewest_per_range, [&](std::span<Normalised> frame_range) {
-      std::ranges::stable_sort(frame_range, {}, &Normalised::inverse_d);
+      std::ranges::copy(sorted_by_sweep_and(&Normalised::inverse_d, frame_range), frame_range.begin());
       for_each_part(frame_range, shells_per_range, divide_by_mean);
     });
   });

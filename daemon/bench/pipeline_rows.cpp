@@ -25,9 +25,13 @@ FeedTimes run_stills(Bench& bench, const TrueSeries& series, const SeriesHeader&
   return feed(pipeline, series, header);
 }
 
-void add_host_time(Bench& bench, const std::string& row, const FeedTimes& times, const Judge& judge) {
+void add_load(Bench& bench, const std::string& row, const FeedTimes& times, const Judge& judge) {
   bench.report.figures.push_back(
       {row, "the host's processor time for each frame", times.host_ms_per_frame(judge), "ms"});
+  if (const std::optional<double> share =
+          bench.gpu_id ? gpu::busy_share(*bench.gpu_id, times.first_frame, judge.latest_result)
+                       : std::nullopt)
+    bench.report.figures.push_back({row, "the GPU's busy share", 100 * *share, "%"});
 }
 
 Json detail_of(const Judge& judge, double frames_per_second) {
@@ -56,7 +60,7 @@ Json time_stills(Bench& bench, Figure figure, const TrueSeries& series, const Se
                                  static_cast<double>(series.kept.frame(0).format.bytes()), alone.mean_times(),
                                  loaded.mean_times()});
   bench.report.figures.push_back(figure);
-  add_host_time(bench, figure.row, times, loaded);
+  add_load(bench, figure.row, times, loaded);
   return {{"detector", series.simulation.recipe().detector},
           {"different_frames", series.size()},
           {"frame_mb", tidy(series.compressed_bytes() / 1e6, 3)},
@@ -211,7 +215,7 @@ void bench_sweep(Bench& bench) {
                      .value = to_files.count() + Seconds(times.last_frame - times.first_frame).count(),
                      .unit = "s",
                      .at_most = 2.5});
-  add_host_time(bench, "3", times, judge);
+  add_load(bench, "3", times, judge);
   bench.check_frames("3", judge);
   bench.check_merge("3", judge.merged.get(), series.simulation.crystal());
   constexpr double least_range_deg = 5;  // a shorter sweep has too few reflections to fit a model to
@@ -233,7 +237,7 @@ void bench_beamline(Bench& bench) {
   const FeedTimes times = feed(pipeline, series, series.header(bench.frames(/*frames_on_a_gpu=*/20480)));
   bench.report.figures.push_back({"beamline", recipe.detector + " stills with ice, one in five a hit",
                                   times.frames_per_second(judge), "frames/s"});
-  add_host_time(bench, "beamline", times, judge);
+  add_load(bench, "beamline", times, judge);
   bench.check_frames("beamline", judge);
 }
 

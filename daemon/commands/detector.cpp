@@ -24,7 +24,8 @@ void stream(const StoredSeries& series, const Options& options) {
   {
     Sender sender(options.bind, options.protocol == "stream1" ? Protocol::stream1 : Protocol::stream2);
     spdlog::info("waiting for a receiver on {}", sender.endpoint());
-    play(series, {.threads = options.compute.threads, .rate_hz = options.rate_hz, .compress = true},
+    play(series,
+         {.threads = options.compute.threads, .rate_hz = options.rate_hz, .form = FrameForm::bitshuffle_lz4},
          [&](const DetectorMessage& message) {
            sender.send(message);
            if (!bar) bar.emplace(frames);

@@ -85,7 +85,13 @@ MessageSink FileProcessor::sink_for(const FileJob& job, std::vector<ImageFile> i
 }
 
 void FileProcessor::play(const FileJob& job, const StoredSeries& series) {
-  braggd::play(series, {.threads = options_.compute.threads, .wanted = job.wanted.value_or(WantedFrames{})},
+  // A GPU's lane must copy a frame into pinned memory anyway, so it may as well read the frame there.
+  const bool on_gpus =
+      std::ranges::all_of(workers_, [](const Worker& each) { return each.health != nullptr; });
+  braggd::play(series,
+               {.threads = options_.compute.threads,
+                .form = on_gpus ? FrameForm::unread : FrameForm::as_stored,
+                .wanted = job.wanted.value_or(WantedFrames{})},
                sink_for(job, series.image_files()));
 }
 

@@ -8,6 +8,7 @@ namespace {
 
 __global__ void box_sum_kernel(ImageView image, IntegrationPlan plan, ReflectionList predicted,
                                Reflection* integrated) {
+  if (thread_index() == 0) *predicted.host_count = *predicted.count;
   const int count = min(*predicted.count, predicted.capacity);
   for (int i = warp_index(); i < count; i += warp_count()) {
     const Reflection reflection = box_sum<Warp>(image, plan, predicted.reflections[i]);

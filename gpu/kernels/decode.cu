@@ -47,7 +47,8 @@ __device__ bool unpack_block(const std::uint8_t* source, const ChunkBlock& block
 template <class Pixel>
 __global__ void decode_kernel(DecodeWork work, Batch batch, DecodeSharedSizes sizes) {
   extern __shared__ uint4 shared_planes[];
-  const auto [block, image] = work.tasks[blockIdx.x];
+  const ChunkBlock block = work.tasks[blockIdx.x].block;
+  const int image = work.tasks[blockIdx.x].image + work.image_shift;
   const std::uint8_t* source = work.compressed + block.source_offset;
   std::uint8_t* target = batch.pixels_of(image) + block.target_offset;
   const int bytes = static_cast<int>(block.target_bytes);

@@ -16,7 +16,7 @@ constexpr int block_directions = 2 * most_fused_bins / Bins;
 
 /// Histograms the projections of the scattering vectors on each of the block's directions.
 template <int Bins>
-__device__ void count_projections(const FusedSearch& work, const Vec3* directions, int* counts) {
+__device__ void count_projections(const DirectionSearch& work, const Vec3* directions, int* counts) {
   // The directions that share one read of each scattering vector. More would need more registers.
   constexpr int at_once = block_directions<Bins> < 4 ? 2 : 4;
   // Clears the histograms, four bins per store.
@@ -28,8 +28,8 @@ __device__ void count_projections(const FusedSearch& work, const Vec3* direction
 #pragma unroll
     for (int d = 0; d < at_once; ++d) scaled[d] = directions[first + d] * work.layout.bins_per_unit;
 #pragma unroll 4
-    for (int i = static_cast<int>(threadIdx.x); i < work.vectors; i += fused_threads) {
-      const Vec3 q{__ldg(work.x + i), __ldg(work.y + i), __ldg(work.z + i)};
+    for (int i = static_cast<int>(threadIdx.x); i < work.vectors.size; i += fused_threads) {
+      const Vec3 q{__ldg(work.vectors.x + i), __ldg(work.vectors.y + i), __ldg(work.vectors.z + i)};
 #pragma unroll
       for (int d = 0; d < at_once; ++d)
         atomicAdd(&counts[(first + d) * Bins + histogram_bin(scaled[d], q, Bins)], 1);
@@ -51,7 +51,7 @@ __device__ void separate_power_spectra(int thread, int last_frequency, float2* s
 }
 
 template <int Bins>
-__global__ void __launch_bounds__(fused_threads) fused_search_kernel(FusedSearch work) {
+__global__ void __launch_bounds__(fused_threads) fused_search_kernel(DirectionSearch work) {
   __shared__ alignas(16) float2 spectra[padded_index(most_fused_bins)];
   const int first_direction = static_cast<int>(blockIdx.x) * block_directions<Bins>;
   int* counts = reinterpret_cast<int*>(spectra);
@@ -79,7 +79,7 @@ __global__ void __launch_bounds__(fused_threads) fused_search_kernel(FusedSearch
 
 /// Doubles `Bins` until it reaches the layout's, because the kernel needs the length at compile time.
 template <int Bins>
-void launch_with_bins(const FusedSearch& work, const Stream& stream) {
+void launch_with_bins(const DirectionSearch& work, const Stream& stream) {
   if constexpr (Bins < most_fused_bins) {
     if (work.layout.bins > Bins) return launch_with_bins<2 * Bins>(work, stream);
   }
@@ -89,7 +89,7 @@ void launch_with_bins(const FusedSearch& work, const Stream& stream) {
 
 }  // namespace
 
-void launch_fused_search(const FusedSearch& work, const Stream& stream) {
+void launch_fused_search(const DirectionSearch& work, const Stream& stream) {
   launch_with_bins<histogram_lengths.front()>(work, stream);
   BRAGGD_CUDA(cudaGetLastError());
 }

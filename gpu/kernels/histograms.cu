@@ -9,7 +9,7 @@ namespace {
 
 /// A histogram that does not fit in shared memory is counted in its output row instead.
 template <bool InShared>
-__global__ void histogram_kernel(DirectionRows work, const Vec3* __restrict__ vectors, int vector_count) {
+__global__ void histogram_kernel(DirectionRows work, ColumnsView vectors) {
   extern __shared__ int shared_bins[];
   const int length = work.layout.bins;
   const int thread = static_cast<int>(threadIdx.x);
@@ -19,7 +19,7 @@ __global__ void histogram_kernel(DirectionRows work, const Vec3* __restrict__ ve
 
   for (int i = thread; i < length; i += block_threads) bins[i] = 0;
   __syncthreads();
-  for (int i = thread; i < vector_count; i += block_threads)
+  for (int i = thread; i < vectors.size; i += block_threads)
     atomicAdd(&bins[histogram_bin(scaled_direction, vectors[i], length)], 1);
   __syncthreads();
   for (int i = thread; i < length; i += block_threads) row[i] = static_cast<float>(bins[i]);
@@ -27,14 +27,11 @@ __global__ void histogram_kernel(DirectionRows work, const Vec3* __restrict__ ve
 
 }  // namespace
 
-void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count,
-                       const Stream& stream) {
+void launch_histograms(const DirectionRows& work, ColumnsView vectors, const Stream& stream) {
   if (const int bytes = work.layout.bins * static_cast<int>(sizeof(int)); bytes <= default_shared_bytes) {
-    histogram_kernel</*InShared=*/true>
-        <<<work.count, block_threads, bytes, stream.get()>>>(work, scattering_vectors, vector_count);
+    histogram_kernel</*InShared=*/true><<<work.count, block_threads, bytes, stream.get()>>>(work, vectors);
   } else {
-    histogram_kernel</*InShared=*/false>
-        <<<work.count, block_threads, 0, stream.get()>>>(work, scattering_vectors, vector_count);
+    histogram_kernel</*InShared=*/false><<<work.count, block_threads, 0, stream.get()>>>(work, vectors);
   }
   BRAGGD_CUDA(cudaGetLastError());
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "codec/chunk.hpp"
+#include "crystal/indexing/basis_choice.hpp"
+#include "crystal/indexing/spot_mixture.hpp"
 #include "crystal/integration/prediction.hpp"
 #include "crystal/integration/shoebox_sums.hpp"
 #include "crystal/scaling/scale_terms.hpp"
@@ -30,6 +32,7 @@ struct DecodeWork {
   const DecodeTask* tasks{};
   int task_count{};
   int largest_block_bytes{};
+  int image_shift{};  // added to each task's image
 };
 
 /// Decodes the batch. Reads the compressed bytes once, and writes the images once.
@@ -63,17 +66,16 @@ void launch_centroids(const Batch& batch, const SpotLists& lists, const Stream& 
 /// The longest histogram that the fused kernel transforms in shared memory. Longer ones go through cuFFT.
 constexpr int most_fused_bins = 4096;
 
-struct FusedSearch {
+struct DirectionSearch {
   const Vec3* directions{};
-  const float *x{}, *y{}, *z{};  // the components of the scattering vectors
-  int vectors{};
+  ColumnsView vectors;
   HistogramLayout layout;
   DirectionPeak* peaks{};
 };
 
 /// Makes one atomic addition for each spot and direction. The histograms and spectra never leave shared
 /// memory.
-void launch_fused_search(const FusedSearch& work, const Stream& stream);
+void launch_fused_search(const DirectionSearch& work, const Stream& stream);
 
 /// The directions of one pass. Each has a row of `layout.bins + 2` floats, which holds first its histogram
 /// and then its spectrum.
@@ -89,11 +91,27 @@ struct DirectionRows {
 };
 
 /// Makes one atomic addition for each spot and direction, and writes the rows once.
-void launch_histograms(const DirectionRows& work, const Vec3* scattering_vectors, int vector_count,
-                       const Stream& stream);
+void launch_histograms(const DirectionRows& work, ColumnsView vectors, const Stream& stream);
 
 /// Finds each spectrum's peak. Reads the rows once.
 void launch_peaks(const DirectionRows& work, DirectionPeak* peaks, const Stream& stream);
+
+/// Reads the peaks three times, or five if it looks for more rows, and the vectors about eight times for each
+/// row.
+void launch_basis_choice(ColumnsView vectors, const PeakMap& map, const BasisWorkspace& work, Bases* bases,
+                         const Stream& stream);
+
+/// The kernel copies the spots from pinned memory and its results back, which for so few bytes is quicker
+/// than separate copies.
+struct MixtureWork {
+  MixtureSpots<1> on_host;
+  SpotPack<1>* packs{};  // room on the GPU, like `matches`
+  MatchPack<1>* matches{};
+  MixtureSolution* solution{};
+};
+
+/// Reads the spots once in each round.
+void launch_mixture_fit(const MixtureWork& work, const MixtureProblem& problem, const Stream& stream);
 
 /// The two stages of the search with a known cell. They score every spot for each direction, or for each step
 /// of the rotation about an axis. Each thread block reads the spots once.
@@ -105,15 +123,16 @@ void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat
 /// Reads the image once.
 void launch_background_bins(const ImageView& image, Sample* bins, const Stream& stream);
 
-/// Adds to `totals`. `on_gpu` is a copy of `panels`. Reads the image once, and makes two additions in shared
-/// memory for each run of pixels in one shell.
-void launch_radial_sums(const ImageView& image, std::span<const RadialPanel> panels,
-                        const RadialPanel* on_gpu, RadialSum* totals, const Stream& stream);
+/// Adds to each image's `totals`. `on_gpu` has the panels of every image, and `panels` those of the first.
+/// Reads the images once, and makes two additions in shared memory for each run of pixels in one shell.
+void launch_radial_sums(const Batch& batch, std::span<const RadialPanel> panels, const RadialPanel* on_gpu,
+                        RadialSum* totals, const Stream& stream);
 
 struct ReflectionList {
   Reflection* reflections{};
   int capacity{};
-  int* count{};  // the number predicted, which may exceed `capacity`
+  int* count{};       // the number predicted, which may exceed `capacity`
+  int* host_count{};  // `launch_box_sums` copies it here
 };
 
 /// For both of these, the plan's panels must be in the GPU's memory.

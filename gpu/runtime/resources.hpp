@@ -1,21 +1,55 @@
 // Owners of GPU memory, pinned memory, streams and events.
 #pragma once
 
+#include <sys/mman.h>
 #include <algorithm>
 #include <cstddef>
+#include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <span>
 
 #include <vector>
 #include "gpu/runtime/check.hpp"
 #include "model/backend/gpu_health.hpp"
+#include "support/vector.hpp"
 
 namespace braggd::gpu {
 
-enum class Memory { gpu, pinned };
+/// Pinned memory is page-locked host memory, which kernels can read and write directly, across the bus.
+/// Staging memory is pinned too, but only for copies.
+enum class Memory { gpu, pinned, staging };
 
-/// An uninitialised array in GPU memory or in pinned (page-locked) host memory. Kernels can read and write
-/// pinned memory directly, across the bus.
+/// Huge pages are pinned many times faster than the small pages of cudaMallocHost.
+inline void* allocate_staging(std::size_t bytes) {
+  constexpr std::size_t huge_page_bytes = 2 << 20;
+  bytes = divide_up(bytes, huge_page_bytes) * huge_page_bytes;
+  std::unique_ptr<void, decltype(&std::free)> memory(std::aligned_alloc(huge_page_bytes, bytes), std::free);
+  if (!memory) throw std::bad_alloc();
+  madvise(memory.get(), bytes, MADV_HUGEPAGE);
+  std::memset(memory.get(), 0,
+              bytes);  // the driver would fetch the pages under a lock that all threads share
+  BRAGGD_CUDA(cudaHostRegister(memory.get(), bytes, cudaHostRegisterPortable));
+  return memory.release();
+}
+
+inline void* allocate(Memory where, std::size_t bytes) {
+  if (where == Memory::staging) return allocate_staging(bytes);
+  void* memory = nullptr;
+  BRAGGD_CUDA(where == Memory::gpu ? cudaMalloc(&memory, bytes) : cudaMallocHost(&memory, bytes));
+  return memory;
+}
+
+template <Memory Where>
+struct Release {
+  void operator()(void* memory) const {
+    if (Where == Memory::gpu) cudaFree(memory);
+    if (Where == Memory::pinned) cudaFreeHost(memory);
+    if (Where == Memory::staging && cudaHostUnregister(memory) == cudaSuccess) std::free(memory);
+  }
+};
+
+/// An uninitialised array.
 template <class T, Memory Where>
 class Buffer {
  public:
@@ -26,10 +60,7 @@ class Buffer {
   void reserve(std::size_t count) {
     if (count <= size_) return;
     count = std::max(count, size_ + size_ / 2);
-    void* memory = nullptr;
-    BRAGGD_CUDA(Where == Memory::gpu ? cudaMalloc(&memory, count * sizeof(T))
-                                     : cudaMallocHost(&memory, count * sizeof(T)));
-    data_.reset(static_cast<T*>(memory));
+    data_.reset(static_cast<T*>(allocate(Where, count * sizeof(T))));
     size_ = count;
   }
 
@@ -37,7 +68,7 @@ class Buffer {
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
-  std::unique_ptr<T, cudaError_t (*)(void*)> data_{nullptr, Where == Memory::gpu ? cudaFree : cudaFreeHost};
+  std::unique_ptr<T, Release<Where>> data_;
   std::size_t size_{};
 };
 
@@ -45,6 +76,8 @@ template <class T>
 using GpuBuffer = Buffer<T, Memory::gpu>;
 template <class T>
 using PinnedBuffer = Buffer<T, Memory::pinned>;
+template <class T>
+using StagingBuffer = Buffer<T, Memory::staging>;
 
 /// The GPU's resources, from which kernel launches are sized.
 struct GpuLimits {

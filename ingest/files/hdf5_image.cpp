@@ -105,15 +105,15 @@ void read_through_filters(const H5::DataSet& dataset, const std::vector<hsize_t>
   frame.data = share(std::move(bytes));
 }
 
-LocatedImage locate_selection(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
-                              const std::vector<hsize_t>& count, Frame frame) {
+Frame locate_selection(const H5::DataSet& dataset, const std::vector<hsize_t>& start,
+                       const std::vector<hsize_t>& count, Frame frame, ChunkLocator& chunks) {
   if (const std::optional<Encoding> encoding = direct_encoding(dataset, count)) {
     frame.encoding = *encoding;
-    return locate_chunk(dataset, start, std::move(frame));
+    return chunks.locate(dataset, start, std::move(frame));
   }
   if (!is_written(dataset, start.front())) throw InputError("the image was never written");
   read_through_filters(dataset, start, count, frame);
-  return {std::move(frame)};
+  return frame;
 }
 
 /// A frame with no data yet. 64-bit pixels are narrowed to 32 bits. Enumerations are accepted because NumPy's
@@ -163,19 +163,19 @@ bool is_written(const H5::DataSet& dataset, hsize_t index) {
   return false;
 }
 
-LocatedImage locate_image(const H5::DataSet& dataset, hsize_t index) try {
+Frame locate_image(const H5::DataSet& dataset, hsize_t index, ChunkLocator& chunks) try {
   Frame frame = empty_frame_of(dataset);
   std::vector<hsize_t> count = shape(dataset);
   if (index >= (count.size() == 2 ? 1 : count.front())) throw InputError("the image was never written");
   std::fill(count.begin(), count.end() - 2, 1);
   std::vector<hsize_t> start(count.size());
   start.front() = index;
-  return locate_selection(dataset, start, count, std::move(frame));
+  return locate_selection(dataset, start, count, std::move(frame), chunks);
 } catch (const H5::Exception& error) {
   throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());
 }
 
-LocatedImage locate_layers(const H5::DataSet& dataset, hsize_t index) try {
+Frame locate_layers(const H5::DataSet& dataset, hsize_t index) try {
   Frame frame = empty_frame_of(dataset);
   std::vector<hsize_t> count = shape(dataset), start(count.size());
   if (count.size() < 3 || count.size() > 4 || is_virtual(dataset))
@@ -186,7 +186,8 @@ LocatedImage locate_layers(const H5::DataSet& dataset, hsize_t index) try {
   if (!is_plausible_size(size.width, layers * size.height))
     throw InputError("the images' size is beyond the limit");
   size.height *= static_cast<int>(layers);
-  return locate_selection(dataset, start, count, std::move(frame));
+  ChunkLocator chunks;
+  return locate_selection(dataset, start, count, std::move(frame), chunks);
 } catch (const H5::Exception& error) {
   throw InputError("HDF5 cannot read the image: " + error.getDetailMsg());
 }

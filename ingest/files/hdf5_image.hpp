@@ -20,13 +20,13 @@ inline bool has_floats(const H5::DataSet& dataset) { return dataset.getTypeClass
 bool is_written(const H5::DataSet& dataset, hsize_t index);
 
 /// Finds image `index` of a stack, in the first channel, or the whole of a 2-D dataset. If the image is one
-/// chunk in an encoding that braggd decodes, the frame stays compressed. Negative integers are
-/// taken for flags. Throws InputError.
-LocatedImage locate_image(const H5::DataSet& dataset, hsize_t index);
+/// chunk in an encoding that braggd decodes, the frame stays compressed, and may be `unread`. Negative
+/// integers are taken for flags. Throws InputError.
+Frame locate_image(const H5::DataSet& dataset, hsize_t index, ChunkLocator& chunks);
 
 /// Likewise for a frame of three dimensions, whose layers are put one below the other. A dataset of three
 /// dimensions is one such frame.
-LocatedImage locate_layers(const H5::DataSet& dataset, hsize_t index);
+Frame locate_layers(const H5::DataSet& dataset, hsize_t index);
 
 /// For signed pixels whose file states no limit. Only a PILATUS has negative flags, which are 32-bit and go
 /// down to -3. So 32-bit integers are noise only if many of an image's are lower.

@@ -246,9 +246,9 @@ std::optional<std::int64_t> ImageStack::first_number() const {
   return number.size() == 1 ? std::optional(std::llround(number.front())) : std::nullopt;
 }
 
-LocatedImage ImageStack::locate(std::int64_t index) const {
-  if (unmapped_) return {with_flags(locate_image(dataset_, index).read(), *unmapped_)};
-  if (!mappings_) return locate_image(dataset_, index);
+Frame ImageStack::locate(std::int64_t index) const {
+  if (unmapped_) return with_flags(with_data(locate_image(dataset_, index, chunks_)), *unmapped_);
+  if (!mappings_) return locate_image(dataset_, index, chunks_);
   const auto [source, place] = source_of(index);
   if (source == nullptr) throw InputError("the image was never written");
   return source->locate(place);

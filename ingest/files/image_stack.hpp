@@ -40,9 +40,9 @@ class ImageStack {
   /// If images are pieced together from several sources, the pixels that no source fills. `image` flags them.
   [[nodiscard]] const std::optional<Bitmap>& unmapped() const { return unmapped_; }
 
-  /// Throws InputError.
-  [[nodiscard]] LocatedImage locate(std::int64_t index) const;
-  [[nodiscard]] Frame image(std::int64_t index) const { return locate(index).read(); }
+  /// The frame may be `unread`. Throws InputError.
+  [[nodiscard]] Frame locate(std::int64_t index) const;
+  [[nodiscard]] Frame image(std::int64_t index) const { return with_data(locate(index)); }
 
   /// The indices that a hyperslab selects along one dimension: `count` blocks of `block` indices, `stride`
   /// apart.
@@ -66,6 +66,7 @@ class ImageStack {
   void follow_sources(const H5::DSetCreatPropList& layout, int depth);
 
   H5::DataSet dataset_;
+  mutable ChunkLocator chunks_;
   std::int64_t count_{};
   std::optional<std::int64_t> first_absent_;  // the first image whose data file is missing
   std::string why_absent_;

@@ -5,21 +5,6 @@
 namespace braggd::hdf5 {
 namespace {
 
-constexpr const char* unreadable_chunk = "the image's chunk cannot be read";
-
-/// Gives a frame `bytes` of data, which `fill` must write. Unlike a vector's, they are not cleared first.
-template <class Fill>
-void fill_data(Frame& frame, std::size_t bytes, Fill fill) {
-  std::uint8_t* const data = std::allocator<std::uint8_t>().allocate(bytes);
-  const auto release = [bytes](std::uint8_t* own) { std::allocator<std::uint8_t>().deallocate(own, bytes); };
-  frame.data = {{data, bytes}, std::shared_ptr<const void>(data, release)};
-  fill(std::as_writable_bytes(std::span(data, bytes)));
-}
-
-void note_skipped_filters(std::uint32_t skipped_filters, Frame& frame) {
-  if ((skipped_filters & 1U) != 0) frame.encoding = Encoding::raw;
-}
-
 /// A dataset's file, if HDF5's addresses are simply offsets in it and it can be shared. HDF5's versions
 /// disagree on whether an address counts a user block.
 std::shared_ptr<const OpenFile> plain_file_of(const H5::DataSet& dataset) try {
@@ -44,14 +29,7 @@ bool is_worth_locating(hsize_t image, hsize_t chunk_bytes) {
 
 }  // namespace
 
-Frame LocatedImage::read() && try {
-  if (file) fill_data(frame, bytes, [&](std::span<std::byte> data) { file->read(offset, data); });
-  return std::move(frame);
-} catch (const std::system_error&) {
-  throw InputError(unreadable_chunk);
-}
-
-LocatedImage locate_chunk(const H5::DataSet& dataset, std::span<const hsize_t> start, Frame frame) {
+Frame ChunkLocator::locate(const H5::DataSet& dataset, std::span<const hsize_t> start, Frame frame) {
   hsize_t bytes = 0;
   if (H5Dget_chunk_storage_size(dataset.getId(), start.data(), &bytes) < 0 || bytes == 0)
     throw InputError("the image was never written");
@@ -63,20 +41,22 @@ LocatedImage locate_chunk(const H5::DataSet& dataset, std::span<const hsize_t> s
   std::uint32_t skipped_filters = 0;
   haddr_t address = 0;
   hsize_t bytes_there = 0;
-  if (const auto file = is_worth_locating(start.front(), bytes) ? plain_file_of(dataset) : nullptr;
-      file &&
+  std::shared_ptr<const OpenFile> file;
+  if (is_worth_locating(start.front(), bytes)) {
+    file = file_.lock();
+    if (!file) file_ = file = plain_file_of(dataset);
+  }
+  if (file &&
       H5Dget_chunk_info_by_coord(dataset.getId(), start.data(), &skipped_filters, &address, &bytes_there) >=
           0 &&
       bytes_there == bytes) {
-    note_skipped_filters(skipped_filters, frame);
-    return {std::move(frame), file, static_cast<std::int64_t>(address), static_cast<std::int64_t>(bytes)};
+    frame.unread = {file, static_cast<std::int64_t>(address), static_cast<std::int64_t>(bytes)};
+  } else if (H5Dread_chunk(dataset.getId(), H5P_DEFAULT, start.data(), &skipped_filters,
+                           allocate_data(frame, bytes)) < 0) {
+    throw InputError(unreadable_chunk);
   }
-  fill_data(frame, bytes, [&](std::span<std::byte> data) {
-    if (H5Dread_chunk(dataset.getId(), H5P_DEFAULT, start.data(), &skipped_filters, data.data()) < 0)
-      throw InputError(unreadable_chunk);
-  });
-  note_skipped_filters(skipped_filters, frame);
-  return {std::move(frame)};
+  if ((skipped_filters & 1U) != 0) frame.encoding = Encoding::raw;
+  return frame;
 }
 
 }  // namespace braggd::hdf5

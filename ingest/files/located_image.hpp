@@ -6,22 +6,20 @@
 #include <memory>
 #include <span>
 
+#include "codec/unread.hpp"
 #include "ingest/files/hdf5.hpp"
-#include "model/experiment/frame.hpp"
-#include "support/open_file.hpp"
 
 namespace braggd::hdf5 {
 
-struct LocatedImage {
-  Frame frame;                           // it has no data yet if `file` is set
-  std::shared_ptr<const OpenFile> file;  // null if the data have been read
-  std::int64_t offset{}, bytes{};        // of the chunk in that file
+/// Finds the chunks of one dataset.
+class ChunkLocator {
+ public:
+  /// Finds the chunk that begins at `start`, and holds the frame's compressed image. The frame's bytes are
+  /// left `unread` if they can be read without HDF5. Throws InputError.
+  Frame locate(const H5::DataSet& dataset, std::span<const hsize_t> start, Frame frame);
 
-  /// Calls nothing of HDF5's. Throws InputError.
-  [[nodiscard]] Frame read() &&;
+ private:
+  std::weak_ptr<const OpenFile> file_;  // shared by the frames that are yet to be read
 };
-
-/// Finds the chunk that begins at `start`, and holds the frame's compressed image. Throws InputError.
-LocatedImage locate_chunk(const H5::DataSet& dataset, std::span<const hsize_t> start, Frame frame);
 
 }  // namespace braggd::hdf5

@@ -28,7 +28,7 @@ Frame mask_in_hdf5(const std::filesystem::path& path) try {
 Bitmap read_stated_mask(const std::filesystem::path& path, const StatedMask& mask, bool has_layers) try {
   H5::Exception::dontPrint();
   const H5::Group root = H5::H5File(path, H5F_ACC_RDONLY).openGroup("/");
-  Frame image = has_layers ? hdf5::locate_layers(root.openDataSet(mask.dataset), 0).read()
+  Frame image = has_layers ? with_data(hdf5::locate_layers(root.openDataSet(mask.dataset), 0))
                            : hdf5::ImageStack(root, mask.dataset).image(0);
   image.format.negatives = Negatives::none;  // the sign is a flag like any other
   const std::vector<std::uint8_t> bytes = decode(image);

@@ -85,24 +85,23 @@ class NxmxSeries final : public StoredSeries {
     return files;
   }
 
-  [[nodiscard]] Frame frame(std::int64_t number) const override { return locate(number).read(); }
+  [[nodiscard]] Frame frame(std::int64_t number) const override { return with_data(locate(number)); }
 
- private:
-  [[nodiscard]] hdf5::LocatedImage locate(std::int64_t number) const try {
+  [[nodiscard]] Frame locate(std::int64_t number) const override try {
     const std::scoped_lock lock(mutex_);  // HDF5's C++ layer is for one thread at a time
     H5::Exception::dontPrint();
     const auto& [first, stack] = *std::prev(stacks_.upper_bound(number));
-    hdf5::LocatedImage image = stack.locate(number - first);
-    Frame& frame = image.frame;
+    Frame frame = stack.locate(number - first);
     frame.number = number;
     if (frame.format.negatives != Negatives::none && !why_negatives_unknown_.empty())
       throw InputError(why_negatives_unknown_);
     if (frame.format.negatives == Negatives::flags && has_noise_) frame.format.negatives = Negatives::noise;
-    return image;
+    return frame;
   } catch (const H5::Exception& error) {
     throw InputError("HDF5 cannot read what describes the image: " + error.getDetailMsg());
   }
 
+ private:
   /// Appends a stack. Its `image_nr_low` sets its first frame number, so that a short file does not shift the
   /// frames of the next file.
   void add(hdf5::ImageStack stack) {

@@ -108,7 +108,7 @@ void write_nxmx(const StoredSeries& series, const std::filesystem::path& folder,
   const ImageFormat format = series.frame(0).format;
   const H5::H5File file(folder / data_file, H5F_ACC_TRUNC);
   const H5::DataSet stack = create_stack(file, series.header().frames_expected.value_or(0), format);
-  play(series, {.threads = threads, .compress = true}, [&](const DetectorMessage& message) {
+  play(series, {.threads = threads, .form = FrameForm::bitshuffle_lz4}, [&](const DetectorMessage& message) {
     if (const auto* frame = std::get_if<Frame>(&message.content)) {
       write_chunk(stack, *frame);
       on_frame();

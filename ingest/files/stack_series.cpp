@@ -55,27 +55,25 @@ class StackSeries final : public StoredSeries {
   [[nodiscard]] const SeriesHeader& header() const override { return header_; }
   [[nodiscard]] std::vector<ImageFile> image_files() const override { return files_; }
 
-  [[nodiscard]] Frame frame(std::int64_t number) const override { return locate(number).read(); }
+  [[nodiscard]] Frame frame(std::int64_t number) const override { return with_data(locate(number)); }
 
- private:
-  [[nodiscard]] hdf5::LocatedImage locate(std::int64_t number) const try {
+  [[nodiscard]] Frame locate(std::int64_t number) const override try {
     const std::scoped_lock lock(mutex_);  // HDF5's C++ layer is for one thread at a time
     H5::Exception::dontPrint();
     const ImageFile& file = std::ranges::upper_bound(files_, number, {}, &ImageFile::first_frame)[-1];
     open(file.path);
     const std::int64_t index = number - file.first_frame;
-    hdf5::LocatedImage image = paths_.layer_height > 0
-                                   ? hdf5::locate_layers(root_.openDataSet(paths_.images), index)
-                                   : stack_->locate(index);
-    Frame& frame = image.frame;
+    Frame frame = paths_.layer_height > 0 ? hdf5::locate_layers(root_.openDataSet(paths_.images), index)
+                                          : stack_->locate(index);
     frame.number = number;
     if (frame.format.negatives == Negatives::flags && has_noise_) frame.format.negatives = Negatives::noise;
     frame.wavelength_ratio = wavelength_ratio(index);
-    return image;
+    return frame;
   } catch (const H5::Exception& error) {
     throw InputError("HDF5 cannot read what describes the image: " + error.getDetailMsg());
   }
 
+ private:
   /// For a shot of the open file. A shot whose value is missing, or is no pulse's, has the series'
   /// wavelength.
   [[nodiscard]] float wavelength_ratio(std::int64_t index) const {

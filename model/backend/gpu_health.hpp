@@ -36,8 +36,15 @@ class GpuHealth {
   /// A guard that is held for the duration of one call to the GPU.
   using Call = std::unique_ptr<GpuHealth, void (*)(GpuHealth*)>;
   Call begin_call() {
-    ++calls_begun_;
-    return {this, [](GpuHealth* health) { ++health->calls_ended_; }};
+    note_begun(this);
+    return {this, note_ended};
+  }
+
+  /// A guard that suspends this thread's call, if it is in one, so that a slow disk is not blamed on the GPU.
+  static Call suspend_call() {
+    GpuHealth* const health = called_by_this_thread_;
+    if (health != nullptr) note_ended(health);
+    return {health, note_begun};
   }
 
   /// The watchdog, for calls that are stuck inside the driver and so cannot time out by themselves. One
@@ -69,6 +76,13 @@ class GpuHealth {
   }
 
  private:
+  static void note_begun(GpuHealth* health) { ++(called_by_this_thread_ = health)->calls_begun_; }
+  static void note_ended(GpuHealth* health) {
+    ++health->calls_ended_;
+    called_by_this_thread_ = nullptr;
+  }
+
+  static inline thread_local GpuHealth* called_by_this_thread_{};
   Seconds silence_limit_, silence_{};
   std::atomic<std::int64_t> calls_begun_{}, calls_ended_{};
   std::int64_t ended_before_{};

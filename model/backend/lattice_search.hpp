@@ -1,10 +1,11 @@
-// The heavy searches of indexing, which each back end implements.
+// The heavy searches and fits of indexing, which each back end implements.
 #pragma once
 
 #include <array>
 #include <span>
 #include <vector>
 
+#include "model/results/mixture.hpp"
 #include "support/interface.hpp"
 #include "support/vector.hpp"
 
@@ -29,6 +30,17 @@ struct DirectionPeak {
   float height{};  // equals the number of spots if all lie on that vector's planes; 0 if there is no peak
 };
 
+/// Each basis that a search offers costs at least one refinement.
+constexpr int most_bases = 4;
+
+/// Candidate unit cells, as real-space axes in angstrom. The likeliest is first.
+struct Bases {
+  std::array<Mat3, most_bases> axes;
+  int count{};
+
+  [[nodiscard]] std::span<const Mat3> found() const { return std::span(axes).first(count); }
+};
+
 /// A rotation of a cell about its a axis, and how well the spots then fit.
 struct Twist {
   float angle_rad{};
@@ -51,12 +63,20 @@ class LatticeSearch : public Interface {
   virtual std::span<const DirectionPeak> find_peaks(std::span<const Vec3> scattering_vectors,
                                                     const HistogramLayout& layout) = 0;
 
+  /// With no cell: finds the peaks of the first `searched` vectors, refines them against all the vectors, and
+  /// chooses bases among them. The vectors must be sorted by length.
+  virtual Bases find_bases(std::span<const Vec3> scattering_vectors, int searched,
+                           const HistogramLayout& layout) = 0;
+
   /// With a cell: how well an axis of this length in angstrom fits along each of `search_directions()`.
   virtual std::span<const int> score_directions(std::span<const Vec3> scattering_vectors, float length) = 0;
 
   /// With a cell: for each trial orientation in `axes`, the best rotation about its a axis.
   virtual std::span<const Twist> find_twists(std::span<const Vec3> scattering_vectors,
                                              std::span<const Mat3> axes, TwistSteps steps) = 0;
+
+  /// Refines a lattice. There must be at least one spot.
+  virtual MixtureFit fit_mixture(std::span<const ReciprocalSpot> spots, const MixtureProblem& problem) = 0;
 };
 
 }  // namespace braggd

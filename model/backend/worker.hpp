@@ -24,8 +24,9 @@ namespace braggd {
 /// own CUDA stream and pinned memory, so that one lane's upload overlaps the other lanes' kernels.
 class Lane : public Interface {
  public:
-  /// Decodes frames of one format and finds their spots, sorted by position. The decoded images stay in the
-  /// lane until the next call. The arguments must stay alive for as long as those images are used.
+  /// Decodes frames of one format and finds their spots, sorted by position, and their radial sums. The
+  /// decoded images stay in the lane until the next call. The arguments must stay alive for as long as those
+  /// images are used.
   virtual std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                              StageTimes& times) = 0;
 
@@ -44,9 +45,6 @@ class Lane : public Interface {
 
   /// The image's background in bins, as crystal/spots/background_bins.hpp lays them out.
   virtual std::vector<std::uint32_t> background_bins(int image) = 0;
-  /// One sum for each shell, over the pixels that are valid and in no spot.
-  virtual std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry,
-                                             RadialShells shells) = 0;
 
   /// A copy of a decoded image. The live path asks for it only to measure the read noise of a series.
   virtual std::vector<std::uint8_t> pixels(int image) = 0;

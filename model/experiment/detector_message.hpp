@@ -103,6 +103,8 @@ class StoredSeries : public Interface {
   [[nodiscard]] virtual std::vector<ImageFile> image_files() const { return {}; }
   /// Safe to call from several threads. Throws InputError, which fails that frame alone.
   [[nodiscard]] virtual Frame frame(std::int64_t number) const = 0;
+  /// The same, but the frame's bytes may be left `unread`.
+  [[nodiscard]] virtual Frame locate(std::int64_t number) const { return frame(number); }
 };
 
 }  // namespace braggd

@@ -7,6 +7,7 @@
 
 #include "support/bytes.hpp"
 #include "support/clock.hpp"
+#include "support/interface.hpp"
 #include "support/portable.hpp"
 
 namespace braggd {
@@ -81,6 +82,18 @@ enum class StoredValues {
 /// Floats are decoded to this many counts for each photon. Rounding then adds a noise of only 0.02 photons.
 constexpr float counts_per_float_photon = 16;
 
+class OpenFile;
+
+/// Where a frame's bytes lie, if they have yet to be read. A GPU's lane reads them straight into pinned
+/// memory.
+struct UnreadBytes {
+  std::shared_ptr<const OpenFile> file;  // null if they have been read
+  std::int64_t offset{}, size{};
+};
+
+/// A frame's bytes as a back end keeps them on its device, so that they need not be sent there again.
+class DeviceCopy : public Interface {};
+
 struct Frame {
   std::int64_t number{};
   ImageFormat format;
@@ -91,6 +104,12 @@ struct Frame {
   StoredValues values{};
   float value_scale = 1;
   float wavelength_ratio = 1;  // of this shot's wavelength to the series'
+  UnreadBytes unread;          // in place of `data`
+  std::shared_ptr<const DeviceCopy> device_copy;
+
+  [[nodiscard]] std::int64_t stored_bytes() const {
+    return unread.file ? unread.size : std::ssize(data.span);
+  }
 };
 
 }  // namespace braggd

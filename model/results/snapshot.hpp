@@ -60,6 +60,15 @@ struct Snapshot {
     return own;
   }
 
+  [[nodiscard]] bool wants_profiles() const { return geometry && radial_shells.count > 0; }
+
+  /// The geometry, which there must be, with this shot's wavelength.
+  [[nodiscard]] Geometry geometry_for(const Frame& frame) const {
+    Geometry own = *geometry;
+    own.wavelength *= frame.wavelength_ratio;
+    return own;
+  }
+
   /// Empty for one flat panel.
   [[nodiscard]] std::span<const Panel> panels() const {
     return geometry ? GeometryView(*geometry).panels : std::span<const Panel>();

@@ -8,6 +8,7 @@
 
 #include "model/experiment/bitmap.hpp"
 #include "model/experiment/geometry.hpp"
+#include "model/results/radial_profile.hpp"
 
 namespace braggd {
 
@@ -62,6 +63,9 @@ struct FoundSpots {
   PixelTotals totals;
   /// The frame's invalid pixels; set only if the frame shows a new pixel to be working.
   std::optional<Bitmap> invalid;
+  /// One sum for each shell, over the pixels that are valid and in no spot; empty if no profile is wanted.
+  std::vector<RadialSum> radial_sums;
+  std::shared_ptr<const DeviceCopy> device_copy;  // of a frame that will be decoded again; it may be null
 };
 
 }  // namespace braggd

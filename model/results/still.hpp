@@ -66,8 +66,7 @@ struct CrystalPrior {
 };
 
 struct CrystalBatch {
-  std::vector<PartialObservation> observations;
-  std::vector<int> starts{0};  // each crystal's first observation, and then the end
+  std::vector<std::span<const PartialObservation>> crystals;  // each one's observations
   CrystalPrior prior;
 };
 

@@ -31,6 +31,12 @@ class TimedSearch final : public LatticeSearch {
                                      TwistSteps steps) override {
     return timed([&] { return search_.find_twists(vectors, axes, steps); });
   }
+  Bases find_bases(std::span<const Vec3> vectors, int searched, const HistogramLayout& layout) override {
+    return timed([&] { return search_.find_bases(vectors, searched, layout); });
+  }
+  MixtureFit fit_mixture(std::span<const ReciprocalSpot> spots, const MixtureProblem& problem) override {
+    return search_.fit_mixture(spots, problem);
+  }
 
  private:
   template <class Call>
@@ -242,16 +248,16 @@ Analysis finish_frame(const Frame& frame, FoundSpots found, const StageTimes& ti
   frame_update.overloads =
       count_overloads(found.spots, std::min(snapshot.saturation, frame.format.all_ones()));
   count_spots(frame, found, result);
-  if (snapshot.keep == Keep::rotation_frames) frame_update.kept = RotationUpdate{frame, result.spots};
+  if (snapshot.keep == Keep::rotation_frames)
+    frame_update.kept.emplace<RotationUpdate>(RotationUpdate{frame, result.spots}).frame.device_copy =
+        found.device_copy;
   if (snapshot.keep == Keep::stills) frame_update.kept = StillsUpdate{.provisional = snapshot.provisional};
   if (snapshot.geometry) {
-    Experiment experiment{*snapshot.geometry, snapshot.goniometer};
-    experiment.geometry.wavelength *= frame.wavelength_ratio;
-    index_and_integrate(experiment, snapshot, lane, image, analysis);
-    if (snapshot.radial_shells.count > 0 && shed == Shed::nothing) {
-      frame_update.radial_sums = lane.radial_sums(image, experiment.geometry, snapshot.radial_shells);
-      result.radial_profile = radial_profile_of(frame, frame_update.radial_sums, snapshot.radial_shells);
-    }
+    index_and_integrate({snapshot.geometry_for(frame), snapshot.goniometer}, snapshot, lane, image, analysis);
+  }
+  if (!found.radial_sums.empty()) {
+    result.radial_profile = radial_profile_of(frame, found.radial_sums, snapshot.radial_shells);
+    frame_update.radial_sums = std::move(found.radial_sums);
   }
   result.hit = result.spots_no_ice >= spots_for_a_hit || !result.crystals.empty();
   if (shed == Shed::all_but_spots) return {std::move(result)};
@@ -284,6 +290,11 @@ Snapshot with_read_noise(Snapshot snapshot, const Frame& frame, Lane& lane) try 
 
 void analyse(std::span<const Frame> batch, const Snapshot& snapshot, Lane& lane,
              const std::function<void(Analysis)>& done, Shed shed) {
+  if (shed != Shed::nothing && snapshot.wants_profiles()) {
+    Snapshot without_profiles = snapshot;
+    without_profiles.radial_shells = {};
+    return analyse(batch, without_profiles, lane, done, shed);
+  }
   if (snapshot.wants_read_noise && batch.front().format.negatives == Negatives::noise) {
     for (const Frame& frame : batch)
       analyse({&frame, 1}, with_read_noise(snapshot, frame, lane), lane, done, shed);

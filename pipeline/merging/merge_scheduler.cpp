@@ -198,7 +198,7 @@ Task<ScaleFitter> MergeScheduler::live_merge() {
   live_count_ = own_->intensities.count();
   return [this, group = intensities_of_group(),
           frames = processor_.reduction().frames_integrated](ScaleFitter& fitter) mutable -> Completion {
-    const WithoutHelpers alone;  // a burst on every core would delay the frames
+    const WithHelp alone(Help::none);  // a burst on every core would delay the frames
     leave_out_unreadable(group);
     leave_out_other_cells(group);
     return [this, frames, group, outcome = processor_.merge_live(group, fitter)] {

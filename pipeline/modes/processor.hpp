@@ -39,6 +39,7 @@ struct ProcessorSetup {
   MergeOptions merge_options;
   MakeStore make_store;
   std::function<void(SeriesEvent)> emit;
+  std::function<void(Advice)> say_once;
 };
 
 class Processor : public Interface {
@@ -53,6 +54,8 @@ class Processor : public Interface {
   /// Adds the integration tasks that are ready to run.
   virtual void take_tasks(Tasks& tasks) = 0;
   [[nodiscard]] virtual bool is_idle() const = 0;
+  /// Whether the model must wait, since the work that follows its steps is holding too many frames.
+  [[nodiscard]] virtual bool is_behind() const { return false; }
   [[nodiscard]] const Intensities& intensities() const { return intensities_; }
   /// The counts of integrated frames, without any merge. `why_not_merged` is set if intensities could not be
   /// stored.
@@ -63,7 +66,7 @@ class Processor : public Interface {
 
   [[nodiscard]] virtual bool integrates() const = 0;
   virtual void learn(ModelJob& job, LatticeSearch& search, ModelUpdate& update) = 0;
-  /// Frees the cached frames, after `learn` has thrown.
+  /// Called after `learn` has thrown.
   virtual void abandon() = 0;
 
   // These are called on a merging thread, without the lock. The series' own intensities are the last of

@@ -1,5 +1,6 @@
-// Processes a rotation: tracks its lattice, has the lanes sum its shoeboxes in blocks of frames, and stores
-// the observations.
+// Processes a rotation: tracks its lattice, predicts its reflections, has the lanes sum their shoeboxes in
+// blocks of frames, and stores the observations. The four stages work at once, each on later frames than the
+// next.
 #include <spdlog/spdlog.h>
 
 #include "crystal/integration/neighbours.hpp"
@@ -43,42 +44,51 @@ class RotationProcessor final : public Processor {
     // only to check the header.
     const bool turns = header.goniometer.step_rad != 0 || header.goniometer.wedges;
     learning_ = {header, turns ? make_sweep_tracker(header) : make_stills_surveyor(header)};
-    if (initial.keep == Keep::rotation_frames && cache_bytes)
-      learning_.planner.emplace(header.goniometer.step_rad,
-                                setup_.series->settings.polarisation.value_or(synchrotron_polarisation),
-                                *cache_bytes);
+    learning_.integrates = initial.keep == Keep::rotation_frames && cache_bytes;
+    if (learning_.integrates)
+      planner_.emplace(header.goniometer.step_rad,
+                       setup_.series->settings.polarisation.value_or(synchrotron_polarisation), *cache_bytes);
   }
 
-  [[nodiscard]] bool integrates() const override { return learning_.planner.has_value(); }
-  void abandon() override { learning_.planner.reset(); }
+  [[nodiscard]] bool integrates() const override { return learning_.integrates; }
+  void abandon() override { learning_.integrates = false; }
 
   void learn(ModelJob& job, LatticeSearch& search, ModelUpdate& update) override {
     if (!learning_.indexer) return;
     index_together(*learning_.indexer, learning_.header, job, search, update);
     if (update.snapshot.keep != Keep::rotation_frames) return;
     check_rotation_rate(job, update);
-    if (!learning_.planner) return;
-    for (FrameUpdate& each : job.frame_updates)
-      learning_.planner->keep(std::get<RotationUpdate>(std::move(each.kept)));
-    learning_.planner->predict(*learning_.indexer, update.snapshot.ice_background);
-    if (const std::optional<CrystalSplit> split = learning_.planner->split(job.last))
-      update.advice.push_back(split_warning(split->angle_rad, split->smaller_share));
+    if (!learning_.integrates) return;
     update.release_frames = [this, is_wrong = learning_.has_wrong_rotation,
-                             plan = learning_.planner->release(update.mask_is_rough, job.last),
-                             snapshot = std::make_shared<const Snapshot>(update.snapshot)]() mutable {
+                             planning = Planning{step_of(job, update), std::make_shared<const Snapshot>(
+                                                                           update.snapshot)}]() mutable {
       dataset().has_wrong_rotation = is_wrong;
-      queue_blocks(std::move(plan), snapshot);
+      to_plan_.push_back(std::move(planning));
     };
   }
 
   void take_tasks(Tasks& tasks) override {
+    if (!is_planning_ && !to_plan_.empty()) {
+      is_planning_ = true;
+      tasks.for_lanes.emplace_back([this, planning = std::move(to_plan_.front())](Lane& /*lane*/) mutable {
+        return plan(std::move(planning));
+      });
+      to_plan_.pop_front();
+    }
     blocks_.take_tasks(tasks,
                        [this, stored = dataset().observations](const SummedBlock& block, Lane& /*lane*/) {
                          return accumulate(block, stored);
                        });
   }
 
-  [[nodiscard]] bool is_idle() const override { return blocks_.is_idle(); }
+  [[nodiscard]] bool is_idle() const override {
+    return !is_planning_ && to_plan_.empty() && blocks_.is_idle();
+  }
+
+  [[nodiscard]] bool is_behind() const override {
+    constexpr std::size_t most_steps_waiting = 3;  // enough to ride out a search for a split
+    return to_plan_.size() >= most_steps_waiting;
+  }
 
   MergeOutcome merge_live(std::span<const Intensities> group, ScaleFitter& fitter) override {
     const Intensities& own = group.back();
@@ -102,9 +112,13 @@ class RotationProcessor final : public Processor {
   struct Learning {
     Experiment header;
     std::unique_ptr<SeriesIndexer> indexer;  // null with no geometry
-    std::optional<SweepPlanner> planner;
     SpindleGauge gauge;
-    bool has_wrong_rotation{};
+    bool integrates{}, has_wrong_rotation{};
+  };
+
+  struct Planning {
+    SweepStep step;
+    std::shared_ptr<const Snapshot> snapshot;  // after the model's step
   };
 
   /// Only the live merge touches this.
@@ -129,6 +143,35 @@ class RotationProcessor final : public Processor {
     learning_.has_wrong_rotation = true;
   }
 
+  SweepStep step_of(ModelJob& job, const ModelUpdate& update) {
+    SweepStep step{.sectors = learning_.indexer->take_sectors(),
+                   .ice = update.snapshot.ice_background,
+                   .mask_is_rough = update.mask_is_rough,
+                   .last = job.last};
+    for (FrameUpdate& each : job.frame_updates)
+      step.frames.push_back(std::get<RotationUpdate>(std::move(each.kept)));
+    if (const SeriesFindings& findings = learning_.indexer->findings();
+        findings.best_a_matrix && findings.refined)
+      step.best = {*findings.best_a_matrix, findings.refined->experiment()};
+    return step;
+  }
+
+  /// A planner that has thrown may be half updated, so it is given up, with the frames that it holds.
+  Completion plan(Planning planning) try {
+    if (!planner_) return [this] { is_planning_ = false; };
+    return [this, plan = planner_->plan(std::move(planning.step)), snapshot = planning.snapshot]() mutable {
+      is_planning_ = false;
+      if (plan.split) setup_.say_once(split_warning(plan.split->angle_rad, plan.split->smaller_share));
+      queue_blocks(std::move(plan), snapshot);
+    };
+  } catch (const std::exception& error) {
+    planner_.reset();
+    return [this, why = std::string(error.what())] {
+      is_planning_ = false;
+      setup_.say_once(analysis_failed_warning(why));
+    };
+  }
+
   void queue_blocks(SweepPlan plan, const std::shared_ptr<const Snapshot>& snapshot) {
     dataset().sweeps = std::move(plan.sweeps);
     intensities_.mask = snapshot->mask;
@@ -139,10 +182,9 @@ class RotationProcessor final : public Processor {
       });
   }
 
-  void warn_of_shadow(float shadowed_share) {
+  void warn_of_shadow(float shadowed_share) const {
     constexpr float least_share = 0.04F;  // more than a beam stop's holder can hide
-    if (shadowed_share > least_share && !std::exchange(warned_of_shadow_, true))
-      setup_.emit({setup_.series, shadow_warning(shadowed_share)});
+    if (shadowed_share > least_share) setup_.say_once(shadow_warning(shadowed_share));
   }
 
   Completion accumulate(const SummedBlock& block, Stored<Observation> stored) {
@@ -167,9 +209,11 @@ class RotationProcessor final : public Processor {
   }
 
   Learning learning_;
+  std::deque<Planning> to_plan_;
+  bool is_planning_{};
+  std::optional<SweepPlanner> planner_;  // used only by the one task that is planning
   OrderedWork<SummedBlock> blocks_;
   ShoeboxAccumulator accumulator_;  // used only by the one task that is gathering a block
-  bool warned_of_shadow_{};
   Live live_;
 };
 

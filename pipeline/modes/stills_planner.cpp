@@ -6,7 +6,7 @@ void StillsPlanner::keep(StillsUpdate frame) {
   if (frame.to_redo || kept_.empty() || kept_.back().to_redo) kept_.emplace_back();
   kept_.back().crystals.append(frame.crystals);
   ++kept_.back().frames;
-  if (frame.to_redo) room_bytes_ -= std::ssize(frame.to_redo->data.span);
+  if (frame.to_redo) room_bytes_ -= frame.to_redo->stored_bytes();
   kept_.back().to_redo = std::move(frame.to_redo);
 }
 
@@ -15,7 +15,7 @@ std::vector<PlannedStills> StillsPlanner::release(bool settled, bool last) {
   for (; !kept_.empty() && (settled || last || room_bytes_ < 0 || !kept_.front().to_redo);
        kept_.pop_front()) {
     PlannedStills& first = released.emplace_back(std::move(kept_.front()));
-    if (first.to_redo) room_bytes_ += std::ssize(first.to_redo->data.span);
+    if (first.to_redo) room_bytes_ += first.to_redo->stored_bytes();
     if (!settled) first.to_redo.reset();
   }
   return released;

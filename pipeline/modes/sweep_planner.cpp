@@ -9,27 +9,28 @@ namespace braggd {
 SweepPlanner::SweepPlanner(double step_rad, float polarisation, std::int64_t cache_bytes)
     : predictor_(step_rad, polarisation), step_deg_(std::fabs(degrees(step_rad))), room_bytes_(cache_bytes) {}
 
-void SweepPlanner::keep(RotationUpdate frame) {
-  room_bytes_ -= std::ssize(frame.frame.data.span);
-  kept_.push_back({std::move(frame.frame), std::move(frame.spots)});
+SweepPlan SweepPlanner::plan(SweepStep step) {
+  for (RotationUpdate& each : step.frames) {
+    room_bytes_ -= each.frame.stored_bytes();
+    kept_.push_back({std::move(each.frame), std::move(each.spots)});
+  }
+  for (const Sector& sector : step.sectors) predict(sector, step.ice);
+  if (step.best) predictor_.refine_sweep(step.best->first, step.best->second);
+  return release(step.mask_is_rough, step.last);
 }
 
-void SweepPlanner::predict(SeriesIndexer& tracker, IceRings ice) {
+void SweepPlanner::predict(const Sector& sector, IceRings ice) {
   constexpr double usual_spots_quantile = 0.75;  // above the median, since many frames may be blank
-  for (const Sector& sector : tracker.take_sectors()) {
-    std::vector<SpotsOnFrame> frames;
-    for (const Kept& each : kept_) {
-      if (each.frame.number >= sector.first_frame && each.frame.number < sector.end_frame)
-        frames.push_back({each.frame.number, each.spots});
-    }
-    if (!sector.crystals.empty() && !frames.empty())
-      usual_spots_ =
-          quantile(frames, usual_spots_quantile, [](const SpotsOnFrame& each) { return each.spots.size(); });
-    add_predictions(predictor_.predict(sector, frames, ice), sector.first_frame - predictor_.reach_frames(),
-                    sector.end_frame);
+  std::vector<SpotsOnFrame> frames;
+  for (const Kept& each : kept_) {
+    if (each.frame.number >= sector.first_frame && each.frame.number < sector.end_frame)
+      frames.push_back({each.frame.number, each.spots});
   }
-  if (const SeriesFindings& findings = tracker.findings(); findings.best_a_matrix && findings.refined)
-    predictor_.refine_sweep(*findings.best_a_matrix, findings.refined->experiment());
+  if (!sector.crystals.empty() && !frames.empty())
+    usual_spots_ =
+        quantile(frames, usual_spots_quantile, [](const SpotsOnFrame& each) { return each.spots.size(); });
+  add_predictions(predictor_.predict(sector, frames, ice), sector.first_frame - predictor_.reach_frames(),
+                  sector.end_frame);
 }
 
 void SweepPlanner::add_predictions(std::span<const PredictedReflection> predictions, std::int64_t from,
@@ -59,7 +60,7 @@ void SweepPlanner::release_first_block(SweepPlan& plan) {
   const std::int64_t first = kept_.front().frame.number;
   PlannedBlock block{.end_frame = end_of_first_block()};
   for (; !kept_.empty() && kept_.front().frame.number < block.end_frame; kept_.pop_front()) {
-    room_bytes_ += std::ssize(kept_.front().frame.data.span);
+    room_bytes_ += kept_.front().frame.stored_bytes();
     if (kept_.front().predicted) block.frames.push_back(std::move(kept_.front().frame));
     plan.frames_left_out += kept_.front().predicted ? 0 : 1;
   }
@@ -87,7 +88,7 @@ SweepPlan SweepPlanner::release(bool mask_is_rough, bool last) {
     return last || room_bytes_ < 0 || kept_deg > look_back_deg + 2 * widest_shoebox_reach_deg ||
            (!mask_is_rough && end_of_first_block() <= predictor_.settled_frame());
   };
-  SweepPlan plan{.sweeps = predictor_.sweeps()};
+  SweepPlan plan{.sweeps = predictor_.sweeps(), .split = predictor_.split(last)};
   while (!kept_.empty() && is_due()) release_first_block(plan);
   // A final empty block, which ends beyond every prediction, completes the reflections that the end of the
   // series cut short.

@@ -17,26 +17,29 @@ struct PlannedBlock {
   std::vector<PredictedReflection> predictions;
 };
 
+/// What one step of the series' model hands on.
+struct SweepStep {
+  std::vector<RotationUpdate> frames;  // in order
+  std::vector<Sector> sectors;         // those that the tracker has finished
+  /// The strongest crystal's mean A matrix so far, with its geometry.
+  std::optional<std::pair<Mat3, Experiment>> best;
+  IceRings ice;          // reflections on these rings take their background from the frames on either side
+  bool mask_is_rough{};  // frames are then released only if the cache overflows or they are too old to keep
+  bool last{};           // every frame is then released
+};
+
 struct SweepPlan {
   std::vector<PlannedBlock> blocks;
   std::vector<Sweep> sweeps;
   std::int64_t frames_left_out{};
+  std::optional<CrystalSplit> split;
 };
 
 class SweepPlanner {
  public:
   SweepPlanner(double step_rad, float polarisation, std::int64_t cache_bytes);
 
-  /// Frames must be given in order.
-  void keep(RotationUpdate frame);
-  /// Predicts the reflections of the sectors that the tracker has finished. Reflections on the `ice`
-  /// rings take their background from the frames on either side, which is noisier.
-  void predict(SeriesIndexer& tracker, IceRings ice);
-
-  [[nodiscard]] std::optional<CrystalSplit> split(bool last) const { return predictor_.split(last); }
-  /// While `mask_is_rough`, frames are released only if the cache overflows or they are too old to keep. With
-  /// `last`, every frame is released.
-  SweepPlan release(bool mask_is_rough, bool last);
+  SweepPlan plan(SweepStep step);
 
  private:
   struct Kept {
@@ -45,6 +48,8 @@ class SweepPlanner {
     bool predicted{};  // reflections are predicted on the frame, and it is not blank
   };
 
+  void predict(const Sector& sector, IceRings ice);
+  SweepPlan release(bool mask_is_rough, bool last);
   void add_predictions(std::span<const PredictedReflection> predictions, std::int64_t from, std::int64_t to);
   [[nodiscard]] std::int64_t end_of_first_block() const;
   void release_first_block(SweepPlan& plan);

@@ -36,7 +36,8 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
       }),
       ledger_(first_frame, context.sources),
       checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills)),
-      processor_(make_processor({info_, merge_options(*info_), context.reduction.make_store, context.emit})),
+      processor_(make_processor({info_, merge_options(*info_), context.reduction.make_store, context.emit,
+                                 std::bind_front(&Adviser::say_once, &adviser_)})),
       refined_geometry_(info_->geometry) {
   if (info_->mode == Mode::rotation || context.reduction.stills) {
     const bool follows_a_pause =
@@ -160,8 +161,8 @@ Tasks Series::take_tasks() {
   if (!model_) return tasks;
   if (cache_) cache_->closing = end_reason_ || first_end_;
   if (checkpoints_.is_finished() && processor_->is_idle()) cache_.reset();
-  if (std::optional<ModelJob> job =
-          checkpoints_.take_job(end_reason_ && checkpoints_.next_frame() == ledger_.next_hole()))
+  const bool all_in = end_reason_ && checkpoints_.next_frame() == ledger_.next_hole();
+  if (std::optional<ModelJob> job = processor_->is_behind() ? std::nullopt : checkpoints_.take_job(all_in))
     tasks.for_model = [this, job = std::move(*job)](Lane& lane) mutable {
       return learn(std::move(job), lane);
     };

@@ -18,7 +18,7 @@ void WaitingFrames::pass_over_overdue(const FrameLedger& ledger, Checkpoints& ch
   Clock::time_point held_since = now;
   for (auto entry = entries_.rbegin();
        entry != entries_.rend() && checkpoints.needed_below(entry->first) > hole; ++entry) {
-    held_bytes += std::ssize(entry->second.frame.data.span);
+    held_bytes += entry->second.frame.stored_bytes();
     held_since = std::min(held_since, entry->second.since);
   }
   if (held_bytes <= most_bytes && now - held_since < longest_wait_for_a_frame) return;

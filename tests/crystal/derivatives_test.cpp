@@ -1,7 +1,9 @@
 // Every derivative against finite differences.
+#include <Eigen/Cholesky>
+
 #include "crystal/indexing/given_cell.hpp"
+#include "crystal/indexing/mixture_rounds.hpp"
 #include "crystal/indexing/normal_equations.hpp"
-#include "crystal/indexing/spot_mixture.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/symmetry/cell_restraint.hpp"
 #include "tests/support/spot_lists.hpp"
@@ -92,28 +94,36 @@ TEST_CASE("a fit's sums over packs of spots are those of one spot at a time") {
   std::vector<ReciprocalSpot> reciprocal_spots =
       map_to_reciprocal_space(experiment, test::spots_of(truth, experiment, 80, random));
   reciprocal_spots.resize(43);  // so that the last pack is not full
-  const LatticeFit fit{truth * 1.001F, {0.3F, -0.2F}, {1e-7F, 1e-7F, 1e-6F, 1e-7F}};
-  SpotMixture mixture(reciprocal_spots);
-  const MixtureSums sums = mixture.weigh(fit, 0.5F);
+  const MixtureModel model{truth * 1.001F, {0.3F, -0.2F}, {1e-7F, 1e-7F, 1e-6F, 1e-7F}};
+  std::array<SpotPack<8>, 6> packs;
+  std::array<MatchPack<8>, 6> matches;
+  pack_spots(reciprocal_spots, packs.data());
+  MixtureSums<1> sums;
+  weigh_spots<Solo, 8>({43, packs.data(), matches.data()}, model, sums);
 
-  FitEquations expected;
+  NormalEquations<2> expected;
   double log_likelihood = 0;
-  for (int i = 0; i < mixture.size(); ++i) {
-    const ReciprocalSpot& spot = reciprocal_spots[i];
-    FitEquations::ChangesOfQ changes;
+  for (int i = 0; const auto [index, odds] : unpack_matches(matches.data(), 43)) {
+    const ReciprocalSpot& spot = reciprocal_spots[i++];
+    NormalEquations<2>::ChangesOfQ changes;
     changes << to_eigen(spot.per_fast_px), to_eigen(spot.per_slow_px);
-    expected.add(mixture.index(i), changes, fit.a_matrix * mixture.index(i) - shifted_q(spot, fit.shift_px),
-                 dual(residual_covariance(fit.spread, spot)) * (mixture.odds(i) / (mixture.odds(i) + 1)));
-    log_likelihood += std::log((mixture.odds(i) + 1) / 2);
+    expected.add(index, changes, model.a_matrix * index - shifted_q(spot, model.shift_px),
+                 dual(residual_covariance(model.spread, spot)) * (odds / (odds + 1)));
+    log_likelihood += std::log((odds + 1) / 2);
   }
-  CHECK(sums.spots == Approx(43).margin(3));
-  CHECK(sums.log_likelihood == Approx(log_likelihood));
-  const FitEquations::Vector scale = expected.normal.diagonal().cwiseSqrt();
-  for (int i = 0; i < FitEquations::size; ++i) {
-    CHECK(sums.equations.gradient[i] == Approx(expected.gradient[i]).margin(1e-3 * scale[i]));
+  CHECK(sums.spots[0] == Approx(43).margin(3));
+  CHECK(sums.log_likelihood[0] == Approx(log_likelihood));
+  LatticeEquations equations = equations_of(sums);
+  const NormalEquations<2>::Vector scale = expected.normal.diagonal().cwiseSqrt();
+  for (int i = 0; i < lattice_parameters; ++i) {
+    CHECK(equations.gradient.at(i) == Approx(expected.gradient[i]).margin(1e-3 * scale[i]));
     for (int j = 0; j <= i; ++j)
-      CHECK(sums.equations.normal(i, j) == Approx(expected.normal(i, j)).margin(1e-4 * scale[i] * scale[j]));
+      CHECK(equations.normal.at(i).at(j) == Approx(expected.normal(i, j)).margin(1e-4 * scale[i] * scale[j]));
   }
+  const NormalEquations<2>::Vector step = -expected.normal.llt().solve(expected.gradient);
+  REQUIRE(solve_for_step(equations));
+  for (int i = 0; i < lattice_parameters; ++i)
+    CHECK(equations.gradient.at(i) == Approx(step[i]).epsilon(0.01).margin(0.05 / scale[i]));
 }
 
 TEST_CASE("derivatives of the metric, the volume and the cell's restraint by the A matrix") {

@@ -2,7 +2,6 @@
 // needed.
 #include "codec/bitshuffle.hpp"
 #include "cpu/worker.hpp"
-#include "crystal/indexing/directions.hpp"
 #include "crystal/integration/neighbours.hpp"
 #include "crystal/integration/overlap_fit.hpp"
 #include "crystal/integration/profile_fit.hpp"
@@ -155,82 +154,22 @@ TEST_CASE("background kernel: the CPU's bins, exactly", "[gpu]") {
 TEST_CASE("radial kernel: the CPU's sums, but for pixels that rounding moves to the next shell", "[gpu]") {
   NEEDS_A_GPU();
   const test::Canvas canvas = crowded_canvas({331, 203}, GENERATE(1, 2, 4), 1);
-  const Geometry geometry{.wavelength = 1, .detector = {331, 203, 0.1F, 0.1F, {{15, 9, 40}}}};
-  const RadialShells shells{20, 0.025F, synchrotron_polarisation};
-  for (const std::string& device : test::devices())
-    test::find_spots(test::lane_on(device), canvas.frame(), test::plain_snapshot(canvas.format.size));
-  const std::vector<RadialSum> on_gpu = test::lane_on("0").radial_sums(0, geometry, shells);
-  const std::vector<RadialSum> host = test::lane_on("cpu").radial_sums(0, geometry, shells);
-  REQUIRE(on_gpu.size() == host.size());
-  CHECK(host[5].counts > 0);
-  for (std::size_t i = 0; i < host.size(); ++i) {
-    CHECK(on_gpu[i].counts == Approx(host[i].counts).epsilon(0.005));
-    CHECK(on_gpu[i].weight == Approx(host[i].weight).epsilon(0.005));
+  Snapshot snapshot = test::plain_snapshot(canvas.format.size);
+  snapshot.geometry = Geometry{.wavelength = 1, .detector = {331, 203, 0.1F, 0.1F, {{15, 9, 40}}}};
+  snapshot.radial_shells = {20, 0.025F, synchrotron_polarisation};
+  std::array frames{canvas.frame(), canvas.frame()};
+  frames[1].wavelength_ratio = 1.08F;
+  StageTimes times;
+  const std::vector<FoundSpots> on_gpu = test::lane_on("0").find_spots(frames, snapshot, times);
+  const std::vector<FoundSpots> host = test::lane_on("cpu").find_spots(frames, snapshot, times);
+  CHECK(host[0].radial_sums != host[1].radial_sums);
+  for (const int image : {0, 1}) {
+    REQUIRE(on_gpu[image].radial_sums.size() == 20);
+    for (int i = 0; const auto [counts, weight] : host[image].radial_sums) {
+      CHECK(on_gpu[image].radial_sums[i].counts == Approx(counts).epsilon(0.005));
+      CHECK(on_gpu[image].radial_sums[i++].weight == Approx(weight).epsilon(0.005));
+    }
   }
-}
-
-Mat3 searched_axes() { return rotation(unit({1, 2, 3}), 1) * axes_of({50, 60, 70, 90, 100, 90}); }
-
-std::vector<Vec3> lattice_points() {
-  std::mt19937 random(2);
-  const Mat3 a_matrix = dual(searched_axes());
-  std::uniform_int_distribution<int> index(-8, 8);
-  std::vector<Vec3> vectors(300);
-  std::ranges::generate(vectors, [&] {
-    return a_matrix * to_vector({index(random), index(random), index(random)});
-  });
-  return vectors;
-}
-
-TEST_CASE("direction and twist kernels: the CPU's scores, exactly and to 0.1 %", "[gpu]") {
-  NEEDS_A_GPU();
-  const std::vector<Vec3> vectors = lattice_points();
-  LatticeSearch& on_gpu = test::lane_on("0").lattice_search();
-  LatticeSearch& host = test::lane_on("cpu").lattice_search();
-  CHECK(std::ranges::equal(on_gpu.score_directions(vectors, 50), host.score_directions(vectors, 50)));
-
-  // sin() and cos() differ in their last bits.
-  std::vector<Mat3> starts;
-  for (int i = 1; i < 38; ++i)
-    starts.push_back(rotation(unit(searched_axes().a), 0.16 * i) * searched_axes());
-  const TwistSteps steps{333, 2 * std::numbers::pi_v<float> / 333};
-  const auto from_gpu = on_gpu.find_twists(vectors, starts, steps);
-  const auto on_host = host.find_twists(vectors, starts, steps);
-  for (std::size_t i = 0; i < starts.size(); ++i) {
-    CHECK(on_host[i].angle_rad == Approx(2 * std::numbers::pi - 0.16 * (i + 1)).margin(0.01));
-    CHECK(from_gpu[i].angle_rad == on_host[i].angle_rad);
-    CHECK(from_gpu[i].score == Approx(on_host[i].score).epsilon(1e-3));
-  }
-}
-
-void require_same_peaks(int bins) {
-  const std::vector<Vec3> vectors = lattice_points();
-  HistogramLayout layout = plan_histogram(vectors, 100);
-  layout.bins_per_unit *= static_cast<float>(bins) / static_cast<float>(layout.bins);
-  layout.bins = bins;
-
-  const auto on_gpu = test::lane_on("0").lattice_search().find_peaks(vectors, layout);
-  const auto host = test::lane_on("cpu").lattice_search().find_peaks(vectors, layout);
-  CHECK(std::ranges::max(host, {}, &DirectionPeak::height).height > 200);
-  // The histograms are equal, but the two FFTs round differently, which can tip a tie between two peaks.
-  int differing = 0;
-  for (int i = 0; i < direction_count; ++i) {
-    if (std::fabs(on_gpu[i].height - host[i].height) > 0.01 ||
-        std::fabs(on_gpu[i].length - host[i].length) > 0.01)
-      ++differing;
-  }
-  CHECK(differing <= direction_count / 1000);
-}
-
-TEST_CASE("fused search kernel: the CPU's peaks, to 0.01", "[gpu]") {
-  NEEDS_A_GPU();
-  require_same_peaks(GENERATE(256, 512, 1024, 2048, 4096));
-}
-
-TEST_CASE("histogram and peak kernels: likewise, also with bins that do not fit shared memory",
-          "[gpu][large]") {
-  NEEDS_A_GPU();
-  require_same_peaks(GENERATE(8192, 16384));
 }
 
 void require_same_reflections(const Cell& cell, std::size_t at_least) {

@@ -47,7 +47,8 @@ TEST_CASE("real HDF5 chunks are read directly, and give their reference sums", "
   for (const auto& entry : references.items()) {
     if (!entry.key().starts_with("nxmx/")) continue;
     const H5::H5File file(test::real_data() / entry.key().substr(0, entry.key().find(':')), H5F_ACC_RDONLY);
-    const Frame frame = hdf5::locate_image(file.openDataSet("/entry/data/data"), 0).read();
+    hdf5::ChunkLocator chunks;
+    const Frame frame = hdf5::locate_image(file.openDataSet("/entry/data/data"), 0, chunks);
     CHECK(frame.encoding != Encoding::raw);
     test::check_pixel_sums(frame, entry.value());
     ++checked;

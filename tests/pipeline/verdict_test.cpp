@@ -258,6 +258,10 @@ class BrokenSearch final : public LatticeSearch {
     throw std::bad_alloc();
   }
   std::span<const int> score_directions(std::span<const Vec3>, float) override { throw std::bad_alloc(); }
+  Bases find_bases(std::span<const Vec3>, int, const HistogramLayout&) override { throw std::bad_alloc(); }
+  MixtureFit fit_mixture(std::span<const ReciprocalSpot>, const MixtureProblem&) override {
+    throw std::bad_alloc();
+  }
   std::span<const Twist> find_twists(std::span<const Vec3>, std::span<const Mat3>, TwistSteps) override {
     throw std::bad_alloc();
   }

@@ -32,9 +32,6 @@ class HookedLane final : public Lane {
   std::vector<std::uint32_t> background_bins(int image) override {
     return lane("background_bins").background_bins(image);
   }
-  std::vector<RadialSum> radial_sums(int image, const GeometryView& geometry, RadialShells shells) override {
-    return lane("radial_sums").radial_sums(image, geometry, shells);
-  }
   std::vector<std::uint8_t> pixels(int image) override { return lane("pixels").pixels(image); }
 
  private:

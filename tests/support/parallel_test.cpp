@@ -42,11 +42,14 @@ TEST_CASE("a shared loop runs on all its threads at once, unless it is to run al
   };
   const std::vector only_this(8, std::this_thread::get_id());
   {
-    const WithoutHelpers alone;
+    const WithHelp alone(Help::none);
     CHECK(map_indices(8, slow_id) == only_this);
   }
   const HelpersPaused paused;
   CHECK(map_indices(8, slow_id) == only_this);
+  const WithHelp urgent(Help::always);
+  std::latch all_in_again(4);
+  for_each_index(4, [&](std::size_t /*index*/) { all_in_again.arrive_and_wait(); });
 }
 
 TEST_CASE("a shared loop passes on the error of its lowest index") {
