@@ -157,8 +157,9 @@ class Soak:
         resident_kb = re.findall(r"VmRSS:\s+(\d+)", (process / "status").read_text())[0]
         held = {"host MB": int(resident_kb) / 1024, "open files": len(os.listdir(process / "fd"))}
         if shutil.which("nvidia-smi"):
-            query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-            held["GPU MB"] = sum(map(float, subprocess.check_output(query).split()))
+            query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
+            own = re.findall(rf"^{self.daemon.pid}, (\d+)", subprocess.check_output(query, text=True), re.MULTILINE)
+            held |= {"GPU MB": sum(map(float, own))} if own else {}
         return held
 
 

@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <boost/endian/conversion.hpp>
-#include <cstring>
 #include <limits>
 
 #include "support/errors.hpp"
+#include "support/streaming_copy.hpp"
+#include "support/vector.hpp"
 
 namespace braggd {
 namespace {
@@ -32,8 +33,8 @@ class ChunkReader {
   void copy_ahead() {
     // Small enough that the copied bytes are still in the L2 cache when the reader reaches them.
     constexpr std::size_t lookahead_bytes = 128 << 10;
-    const std::size_t end = std::min(position_ + lookahead_bytes, chunk_.size());
-    std::memcpy(copy_ + copied_, chunk_.data() + copied_, end - copied_);
+    const std::size_t end = std::min(divide_up(position_, lookahead_bytes) * lookahead_bytes, chunk_.size());
+    streaming_copy(chunk_.data() + copied_, end - copied_, copy_ + copied_);
     copied_ = end;
   }
 

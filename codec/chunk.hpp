@@ -18,9 +18,9 @@ struct ChunkBlock {
 };
 
 /// Locates each block of a bitshuffled or `lz4` frame. Throws CorruptFrame unless the blocks lie inside the
-/// chunk and cover the image exactly. If `copy` is given, it must have room for the chunk, and the blocks are
-/// copied there on the way. Doing both in one pass is faster, because copying brings the blocks' lengths into
-/// the CPU's cache.
+/// chunk and cover the image exactly. If `copy` is given, it must be aligned to 16 bytes and have room for
+/// the chunk, and the blocks are copied there on the way. Doing both in one pass is faster, because copying
+/// brings the blocks' lengths into the CPU's cache.
 std::vector<ChunkBlock> walk_chunk(const Frame& frame, std::uint8_t* copy = nullptr);
 
 }  // namespace braggd

@@ -65,7 +65,7 @@ FoundSpots find_spots_in(Image& image, const Snapshot& snapshot) {
     if (is_worth_measuring(image.view(), component, thresholds))
       measured.push_back(measure_on_panel<Solo>(image.view(), snapshot.panels(), component, thresholds));
   }
-  sort_into_spots_and_specks(std::move(measured), thresholds, found);
+  sort_into_spots_and_specks(measured, thresholds, found);
   return found;
 }
 

@@ -5,11 +5,10 @@
 
 #include "codec/decode.hpp"
 #include "codec/unread.hpp"
+#include "support/streaming_copy.hpp"
 
 namespace braggd::gpu {
 namespace {
-
-constexpr std::size_t alignment = 16;  // bytes; the decoding kernel reads words of this size
 
 /// LZ4 expands data only slightly at worst, so a block of over twice its decoded size is left to the host.
 bool fits_the_gpu(const ChunkBlock& block) {
@@ -27,7 +26,7 @@ void catch_fault(std::string& fault, Action action) try {
 
 /// Claims `bytes` of the pinned buffer and returns their offset. A full buffer grows by at least half.
 std::size_t UploadSlot::append(std::size_t bytes) {
-  const std::size_t end = divide_up(used_bytes_ + bytes, alignment) * alignment;
+  const std::size_t end = divide_up(used_bytes_ + bytes, cache_line_bytes) * cache_line_bytes;
   if (end > pinned_.size()) {
     StagingBuffer<std::uint8_t> larger(std::max(end, pinned_.size() * 3 / 2));
     std::memcpy(larger.data(), pinned_.data(), used_bytes_);

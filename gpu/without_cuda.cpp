@@ -12,7 +12,9 @@ constexpr const char* no_cuda = "this build has no CUDA support";
 Gpus find_gpus() { return {0, no_cuda}; }
 std::string gpu_name(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
 Cores cores_beside(int /*gpu_id*/) { return {}; }
-Worker make_worker(int /*gpu_id*/, int /*lanes*/, Seconds /*timeout*/) { throw std::runtime_error(no_cuda); }
+Worker make_worker(int /*gpu_id*/, int /*lanes*/, Seconds /*timeout*/, int /*spare_lanes*/) {
+  throw std::runtime_error(no_cuda);
+}
 std::unique_ptr<Renderer> make_renderer(int /*gpu_id*/) { throw std::runtime_error(no_cuda); }
 std::unique_ptr<ScaleFitter> make_scale_fitter(int /*gpu_id*/, Seconds /*timeout*/) {
   throw std::runtime_error(no_cuda);

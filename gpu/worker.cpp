@@ -125,15 +125,19 @@ void warm_up(Lane& lane) {
   lane.integrate(0, {.geometry = {.wavelength = 1}, .a_matrix = identity()});
 }
 
-/// It holds some 400 16M frames, which is more than are usually between their analysis and their integration.
-/// Frames that do not fit are uploaded again.
-std::shared_ptr<FrameStore> make_frame_store(int gpu_id) {
-  constexpr std::size_t most_bytes = std::size_t{2} << 30;
-  constexpr std::size_t least_gpu_to_store_ratio = 8;
+std::size_t free_gpu_bytes(int gpu_id) {
   std::size_t free_bytes = 0, total_bytes = 0;
   BRAGGD_CUDA(cudaSetDevice(gpu_id));
   BRAGGD_CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
-  return std::make_shared<FrameStore>(std::min(most_bytes, free_bytes / least_gpu_to_store_ratio));
+  return free_bytes;
+}
+
+/// It holds some 650 16M frames, which is more than are usually between their analysis and their integration.
+/// Frames that do not fit are uploaded again.
+std::shared_ptr<FrameStore> make_frame_store(std::size_t free_bytes) {
+  constexpr std::size_t most_bytes = std::size_t{3} << 30;
+  constexpr std::size_t least_free_to_store_ratio = 8;
+  return std::make_shared<FrameStore>(std::min(most_bytes, free_bytes / least_free_to_store_ratio));
 }
 
 }  // namespace
@@ -163,7 +167,7 @@ Cores cores_beside(int gpu_id) {
   return parse_cores(list);
 }
 
-Worker make_worker(int gpu_id, int lanes, Seconds timeout) {
+Worker make_worker(int gpu_id, int lanes, Seconds timeout, int spare_lanes) {
   // A lane that waits for the GPU yields its core, which the threads that receive frames may need.
   BRAGGD_CUDA(cudaInitDevice(gpu_id, cudaDeviceScheduleYield, cudaInitDeviceFlagsAreValid));
   // Empirical: larger batches spread the cost of launching kernels, but delay their first frame's result.
@@ -171,7 +175,10 @@ Worker make_worker(int gpu_id, int lanes, Seconds timeout) {
   Worker worker{.name = "gpu" + std::to_string(gpu_id),
                 .batch_frames = batch_frames,
                 .make_scale_fitter = [=] { return make_scale_fitter(gpu_id, timeout); }};
-  const auto make_lane = [=, store = make_frame_store(gpu_id)] {
+  const std::size_t free_bytes = free_gpu_bytes(gpu_id);
+  constexpr std::size_t ample_bytes_a_lane = std::size_t{1} << 30;  // about four times what a lane takes
+  lanes = std::clamp(static_cast<int>(free_bytes / ample_bytes_a_lane), lanes, lanes + spare_lanes);
+  const auto make_lane = [=, store = make_frame_store(free_bytes)] {
     auto lane = std::make_unique<GpuLane>(gpu_id, timeout, store);
     warm_up(*lane);
     return lane;

@@ -22,8 +22,9 @@ std::string gpu_name(int gpu_id);
 Cores cores_beside(int gpu_id);
 
 /// Allocates the buffers, plans the FFTs and runs the kernels once, so that the first frame is not delayed. A
-/// GPU that does not answer within `timeout` counts as failed.
-Worker make_worker(int gpu_id, int lanes, Seconds timeout = Seconds::max());
+/// GPU that does not answer within `timeout` counts as failed. Up to `spare_lanes` more are made if the GPU
+/// has memory to spare.
+Worker make_worker(int gpu_id, int lanes, Seconds timeout = Seconds::max(), int spare_lanes = 0);
 
 std::unique_ptr<Renderer> make_renderer(int gpu_id);
 /// The fitter has its own CUDA stream, so that no frame waits for scaling.

@@ -1,2 +1,2 @@
 add_library(braggd_model INTERFACE)
-target_link_libraries(braggd_model INTERFACE braggd_support)
+target_link_libraries(braggd_model INTERFACE braggd_support Boost::headers)

@@ -7,6 +7,7 @@
 #include "crystal/finishing/free_set.hpp"
 #include "crystal/finishing/scaled_observations.hpp"
 #include "crystal/finishing/wilson.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -53,7 +54,12 @@ FreeSet free_set_for(const MergedData& merged, const FinishOptions& options,
 
 FinishedData finish_data(const MergedData& merged, const FinishOptions& options) {
   const CrystalSymmetry symmetry(merged.report.cell, merged.report.space_group);
-  JudgedFrames frames = judge_frames(merged, symmetry);
+  // Usually no frame is left out, so the table of all the data is made while the frames are judged.
+  std::vector<UniqueReflection> uniques = as_merged(merged);
+  JudgedFrames frames;
+  TableOne table;
+  run_in_parallel({[&] { frames = judge_frames(merged, symmetry); },
+                   [&] { table = table_one(uniques, symmetry, options.limits); }});
   FinishedData data{.space_group = merged.report.space_group,
                     .cell = merged.report.cell,
                     .wavelength = merged.wavelength,
@@ -61,10 +67,11 @@ FinishedData finish_data(const MergedData& merged, const FinishOptions& options)
                     .left_out = std::move(frames.faulty)};
   const auto has_observations = [](const FrameRange& range) { return range.fault != FrameFault::empty; };
   if (options.keep_all) std::erase_if(data.left_out, has_observations);
-  const std::vector<UniqueReflection> uniques = std::ranges::any_of(data.left_out, has_observations)
-                                                    ? merged_again(merged, data, symmetry)
-                                                    : as_merged(merged);
-  data.table = table_one(uniques, symmetry, options.limits);
+  if (std::ranges::any_of(data.left_out, has_observations)) {
+    uniques = merged_again(merged, data, symmetry);
+    table = table_one(uniques, symmetry, options.limits);
+  }
+  data.table = std::move(table);
 
   // Unmeasured reflections of low resolution get flags too, unless the user has cut them off.
   const double d_max = std::max(options.limits.d_max.value_or(INFINITY), data.table.overall.d_max);

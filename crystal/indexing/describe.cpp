@@ -1,54 +1,40 @@
 #include "crystal/indexing/describe.hpp"
 
+#include "crystal/indexing/indexed_packs.hpp"
 #include "crystal/lattice/cell.hpp"
-#include "crystal/numerics/packs.hpp"
 #include "crystal/symmetry/lattice_symmetry.hpp"
 
 namespace braggd {
 namespace {
 
-struct MissPack {
-  Vec3Pack<cpu_pack_size> q, ray, travel, per_x_px, per_y_px;
-  Vec3Pack<cpu_pack_size> residual;  // the spot less its lattice point
-  Vec3Pack<cpu_pack_size> steps;     // the result
-};
-
 /// Resolves each residual into steps along the panel's fast and slow edges, and a step in the direction in
 /// which the lattice point most easily reaches the Ewald sphere.
-BRAGGD_VECTORISED void resolve_misses(const Spread spread, MissPack& pack) {
+BRAGGD_VECTORISED Vec3Pack<cpu_pack_size> resolve_misses(const Spread spread,
+                                                         const IndexedPack& __restrict pack) {
   // The variances are tiny, so the direction is scaled up before it is normalised.
   constexpr float against_underflow = 1e6F;
+  Vec3Pack<cpu_pack_size> steps;
   for (int slot = 0; slot < cpu_pack_size; ++slot) {
     const Vec3 ray = pack.ray[slot];
     const Mat3 covariance =
         crystal_covariance(spread, pack.q[slot], ray) + travel_covariance(pack.travel[slot]);
     const Mat3 step_directions{pack.per_x_px[slot], pack.per_y_px[slot],
                                unit(covariance * ray * against_underflow)};
-    pack.steps.set(slot, project(dual(step_directions), pack.residual[slot]));
+    steps.set(slot, project(dual(step_directions), pack.residual[slot]));
   }
+  return steps;
 }
 
 }  // namespace
 
 std::vector<PixelPosition> misses_px(const LatticeFit& fit, std::span<const IndexedSpot> spots,
                                      std::span<const ReciprocalSpot> reciprocal_spots) {
-  std::vector<PixelPosition> misses(spots.size());
-  MissPack pack;
-  for (int first = 0; first < std::ssize(spots); first += cpu_pack_size) {
-    const int used = std::min(cpu_pack_size, static_cast<int>(spots.size()) - first);
-    for (int slot = 0; slot < used; ++slot) {
-      const auto& [number, index] = spots[first + slot];
-      const ReciprocalSpot& spot = reciprocal_spots[number];
-      pack.q.set(slot, spot.q);
-      pack.ray.set(slot, spot.ray);
-      pack.travel.set(slot, spot.travel);
-      pack.per_x_px.set(slot, spot.per_x_px);
-      pack.per_y_px.set(slot, spot.per_y_px);
-      pack.residual.set(slot, shifted_q(spot, fit.shift_px) - fit.a_matrix * to_vector(index));
-    }
-    resolve_misses(fit.spread, pack);
-    for (int slot = 0; slot < used; ++slot) misses[first + slot] = {pack.steps.x[slot], pack.steps.y[slot]};
-  }
+  std::vector<PixelPosition> misses;
+  misses.reserve(spots.size());
+  for_each_pack(fit, spots, reciprocal_spots, [&](const IndexedPack& pack) {
+    const Vec3Pack<cpu_pack_size> steps = resolve_misses(fit.spread, pack);
+    for (int slot = 0; slot < pack.used; ++slot) misses.push_back({steps.x[slot], steps.y[slot]});
+  });
   return misses;
 }
 

@@ -222,7 +222,6 @@ bool is_among(const FoundLattice& lattice, std::span<const FoundLattice> others)
 /// cell.
 void drop_loose(std::vector<FoundLattice>& lattices) {
   // These are empirical. A weak crystal's centroids are imprecise too, but each is strong evidence.
-  constexpr double least_evidence_per_spot = 2;
   constexpr float most_error_ratio = 2.5F, most_volume_ratio = 1.5F;
   const LatticeFit& best =
       std::ranges::max_element(lattices, {}, [](const FoundLattice& each) { return each.fit.evidence; })->fit;
@@ -230,7 +229,7 @@ void drop_loose(std::vector<FoundLattice>& lattices) {
   const float least_reciprocal_volume = std::fabs(determinant(best.a_matrix)) / most_volume_ratio;
   std::erase_if(lattices, [&](const FoundLattice& each) {
     const LatticeFit& fit = each.fit;
-    return fit.evidence < least_evidence_per_spot * static_cast<double>(fit.indexed.size()) &&
+    return fit.evidence < tight_evidence_per_spot * static_cast<double>(fit.indexed.size()) &&
            (fit.spread.position_variance > most_variance ||
             std::fabs(determinant(fit.a_matrix)) < least_reciprocal_volume);
   });

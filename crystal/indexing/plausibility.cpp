@@ -6,33 +6,61 @@
 
 #include "crystal/indexing/cell_multiples.hpp"
 #include "crystal/indexing/describe.hpp"
+#include "crystal/indexing/indexed_packs.hpp"
 #include "crystal/lattice/cell.hpp"
 #include "crystal/numerics/log_sum.hpp"
 
 namespace braggd {
 namespace {
 
+/// What a pack's spots say about each of three axes, if their residuals are Gaussian.
+struct AxisTerms {
+  Vec3Pack<cpu_pack_size> chi_squared, squared_normalisers;
+};
+
+BRAGGD_VECTORISED AxisTerms axis_terms(const Mat3 axes, const Spread spread,
+                                       const IndexedPack& __restrict pack) {
+  // A sigma, as a fraction of the planes' spacing. A spot that is less certain says nothing about the axis.
+  constexpr float blurred = 0.22F;
+  AxisTerms terms;
+  for (int slot = 0; slot < cpu_pack_size; ++slot) {
+    ReciprocalSpot spot{pack.q[slot], pack.ray[slot],
+                        pack.travel[slot]};  // not const, so that GCC 12 vectorises
+    const Mat3 covariance = residual_covariance(spread, spot);
+    const auto add_axis = [&](Vec3 axis, auto& chi_squared, auto& squared_normaliser) {
+      const float variance = dot(axis, covariance * axis);
+      const float own = square(dot(axis, pack.residual[slot])) / variance;
+      chi_squared.set(slot, variance > square(blurred) ? 0 : own);
+      squared_normaliser.set(slot, variance > square(blurred) ? 1 : 2 * std::numbers::pi_v<float> * variance);
+    };
+    add_axis(axes.a, terms.chi_squared.x, terms.squared_normalisers.x);
+    add_axis(axes.b, terms.chi_squared.y, terms.squared_normalisers.y);
+    add_axis(axes.c, terms.chi_squared.z, terms.squared_normalisers.z);
+  }
+  return terms;
+}
+
 /// The log odds for the least certain of the three reduced axes. The total evidence can mislead: two true
 /// axes put the spots on rods, which beats chance whatever the third axis is. A powder ring lies in a plane,
 /// and so fits one axis by itself.
 double weakest_axis_evidence(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {
-  // A sigma, as a fraction of the planes' spacing. A spot that is less certain says nothing about the axis.
-  constexpr float blurred = 0.22F;
   const Mat3 reduced = niggli_axes(dual(fit.a_matrix));
-  const std::array axes{reduced.a, reduced.b, reduced.c};
   std::array<double, 3> chi_squared{};
   std::array<LogSum, 3> log_normalisers;
-  for (const IndexedSpot& spot : fit.indexed) {
-    const ReciprocalSpot& reciprocal_spot = reciprocal_spots[spot.reciprocal_spot];
-    const Mat3 covariance = residual_covariance(fit.spread, reciprocal_spot);
-    const Vec3 residual = fit.a_matrix * to_vector(spot.index) - shifted_q(reciprocal_spot, fit.shift_px);
-    for (std::size_t i = 0; i < axes.size(); ++i) {
-      const float variance = dot(axes.at(i), covariance * axes.at(i));
-      if (variance > square(blurred)) continue;
-      chi_squared.at(i) += square(dot(axes.at(i), residual)) / variance;
-      log_normalisers.at(i).add_log_of(2 * std::numbers::pi_v<float> * variance);
-    }
-  }
+  for_each_pack(fit, fit.indexed, reciprocal_spots, [&](const IndexedPack& pack) {
+    const AxisTerms terms = axis_terms(reduced, fit.spread, pack);
+    const auto add_axis = [&](int axis, const auto& own_chi_squared, const auto& squared_normalisers) {
+      double product = 1;
+      for (int slot = 0; slot < pack.used; ++slot) {
+        chi_squared.at(axis) += own_chi_squared[slot];
+        product *= squared_normalisers[slot];
+      }
+      log_normalisers.at(axis).add_log_of(product);
+    };
+    add_axis(0, terms.chi_squared.x, terms.squared_normalisers.x);
+    add_axis(1, terms.chi_squared.y, terms.squared_normalisers.y);
+    add_axis(2, terms.chi_squared.z, terms.squared_normalisers.z);
+  });
   const auto evidence = [&](int i) { return -(chi_squared.at(i) + log_normalisers.at(i).value()) / 2; };
   return std::min({evidence(0), evidence(1), evidence(2)});
 }
@@ -108,13 +136,11 @@ Conviction judge_known(const LatticeFit& fit, std::span<const ReciprocalSpot> re
 }
 
 bool is_tight(const LatticeFit& fit) {
-  // The log odds of residuals that fill a seventh of the reciprocal cell.
-  constexpr double least_evidence_per_spot = 2;
   // No search finds a lattice that fits more spots than this by luck.
   constexpr std::size_t most_spots_counted = 150;
   return fit.evidence >=
          least_evidence +
-             least_evidence_per_spot * static_cast<double>(std::min(fit.indexed.size(), most_spots_counted));
+             tight_evidence_per_spot * static_cast<double>(std::min(fit.indexed.size(), most_spots_counted));
 }
 
 bool is_convincing_de_novo(const LatticeFit& fit, std::span<const ReciprocalSpot> reciprocal_spots) {

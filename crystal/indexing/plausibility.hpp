@@ -8,6 +8,8 @@ namespace braggd {
 /// The log odds against chance that a lattice needs. Empirical: a lower limit accepts lattices in noise, and
 /// a higher limit loses sparse frames.
 constexpr double least_evidence = 20;
+/// The log odds that a spot gives if the residuals fill a seventh of the reciprocal cell.
+constexpr double tight_evidence_per_spot = 2;
 
 /// How well a known cell fits. With `sharp`, the spots lie so near the lattice planes of every axis that no
 /// other cell could fit them much better.

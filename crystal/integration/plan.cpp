@@ -47,15 +47,17 @@ IntegrationPlan plan_integration(const FoundLattice& lattice,
       .rotation_per_frame = experiment.goniometer.rotation_per_frame()};
   // The detector is moved in its own plane, by the shift that was refined with this lattice.
   plan.geometry.detector.pose.origin_mm = lab_position_mm(experiment.geometry.detector, fit.shift_px);
-  plan.max_inverse_d =
-      beyond_the_spots(quantile(fit.indexed, outermost_quantile, [&](const IndexedSpot& each) {
-        return norm(reciprocal_spots[each.reciprocal_spot].q);
-      }));
+  // The spots are sorted by resolution.
+  const int outermost =
+      quantile(fit.indexed, outermost_quantile, [](const IndexedSpot& each) { return each.reciprocal_spot; });
+  plan.max_inverse_d = beyond_the_spots(norm(reciprocal_spots[outermost].q));
 
-  const std::vector<PixelPosition> misses = misses_px(fit, fit.indexed, reciprocal_spots);
+  constexpr std::size_t most_shape_samples = 256;  // ample for the shape's five parameters
+  const std::vector<IndexedSpot> sampled = even_sample(fit.indexed, most_shape_samples);
+  const std::vector<PixelPosition> misses = misses_px(fit, sampled, reciprocal_spots);
   std::vector<ShapeSample> samples(misses.size());
   for (std::size_t i = 0; i < samples.size(); ++i) {
-    const Spot& spot = spots[reciprocal_spots[fit.indexed[i].reciprocal_spot].spot];
+    const Spot& spot = spots[reciprocal_spots[sampled[i].reciprocal_spot].spot];
     samples[i] = shape_sample(spot, place_of(plan.geometry, spot.centre), misses[i]);
   }
   plan.shape = fit_shape(std::move(samples));

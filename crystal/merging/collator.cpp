@@ -4,6 +4,7 @@
 #include "crystal/symmetry/conventional_cell.hpp"
 #include "crystal/symmetry/diagnosis.hpp"
 #include "crystal/symmetry/twinning.hpp"
+#include "support/parallel.hpp"
 #include "support/random_bits.hpp"
 
 namespace braggd {
@@ -112,9 +113,10 @@ Coverage Collator::coverage(bool as_if_twinned) const {
 
 MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
   if (table_.empty()) throw NotMerged("no reflection is left to merge");
-  table_.finish(possible_reflections(was_sought));
+  Diagnosis diagnosis;
+  run_in_parallel({[&] { table_.finish(possible_reflections(was_sought)); },
+                   [&] { diagnosis = diagnose(for_diagnosis_, symmetry_); }});
   const RepeatAgreement agreement = table_.agreement(noise_cc_);
-  const Diagnosis diagnosis = diagnose(for_diagnosis_, symmetry_);
   return {
       .report = {.space_group = setting_.group->xhm(),
                  .alternatives = diagnosis.alternatives,

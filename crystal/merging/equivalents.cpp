@@ -107,16 +107,13 @@ std::optional<std::array<float, 2>> halves_of(std::span<const Equivalent> equiva
 
 }  // namespace
 
-int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
-  int rejected = static_cast<int>(equivalents.size());
+void weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors) {
   // When only two observations disagree, nothing says which is wrong, so both are left to the Wilson test.
   while (equivalents.size() > 2 && reject_worst(equivalents, errors)) continue;
-  rejected -= static_cast<int>(equivalents.size());
   const float rough = assumed_mean(equivalents);
   for (Equivalent& each : equivalents)
     each.observation.sigma =
         std::sqrt(total_variance(errors, expected_variance(each.observation, rough), rough));
-  return rejected;
 }
 
 bool pair_disagrees(std::span<const Equivalent> pair, const ErrorModel& errors) {

@@ -14,9 +14,8 @@ struct Equivalent {
   int friedel_sign{};  // 0 for I(+), and 1 for I(-)
 };
 
-/// Removes the outliers, and gives each remaining observation its sigma from the error model. Returns the
-/// number of outliers.
-int weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors);
+/// Removes the outliers, and gives each remaining observation its sigma from the error model.
+void weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& errors);
 
 /// Whether two observations differ by more than their sigmas allow, which `weigh_and_reject` must have set.
 bool pair_disagrees(std::span<const Equivalent> pair, const ErrorModel& errors);

@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "crystal/integration/ewald_crossings.hpp"
+#include "crystal/numerics/parallel_sort.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/rotation/sweep_predictor.hpp"
 #include "crystal/symmetry/twinning.hpp"
@@ -56,12 +57,19 @@ std::vector<TimedIndex> reflections_by_frame(const MergeSolution& solution, cons
   if (mask != nullptr) add_predictions(reflections, growing_sweeps(members), *mask);
   const Mat3 a_matrix = dual(with_symmetry(solution.symmetry.reduced_axes, solution.symmetry.rotations));
   const Orbits orbits(solution.symmetry.rotations);
-  std::erase_if(reflections, [&](const TimedIndex& each) {
+  const auto is_counted = [&](const TimedIndex& each) {
     const Miller index = each.second;
-    return norm(a_matrix * to_vector(index)) * resolution > 1 || !sample.draws(index) ||
-           (orbits.of(index).epsilon > 1 && solution.symmetry.setting.is_absent(index));
-  });
-  std::ranges::sort(reflections);
+    return norm(a_matrix * to_vector(index)) * resolution <= 1 && sample.draws(index) &&
+           (orbits.of(index).epsilon == 1 || !solution.symmetry.setting.is_absent(index));
+  };
+  constexpr std::size_t reflections_a_share = 1 << 13;
+  reflections =
+      gather_ranges<TimedIndex>(reflections.size(), reflections_a_share,
+                                [&](std::size_t first, std::size_t end, std::vector<TimedIndex>& own) {
+                                  std::ranges::copy_if(std::span(reflections).subspan(first, end - first),
+                                                       std::back_inserter(own), is_counted);
+                                });
+  sort_in_parallel(reflections, std::less{});
   return reflections;
 }
 

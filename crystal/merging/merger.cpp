@@ -18,15 +18,6 @@ WilsonTest wilson_test_for(const MergeSolution& solution) {
   return {scaled, dual(solution.symmetry.reduced_axes), solution.symmetry.rotations};
 }
 
-void add_merged(Miller index, std::span<const Equivalent> equivalents, Collator& collator) {
-  if (equivalents.empty()) return;
-  const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
-  const auto mate = [&](int friedel_sign) {
-    return mean_of(equivalents, [&](const Equivalent& each) { return each.friedel_sign == friedel_sign; });
-  };
-  collator.add({index, mean, mate(0), mate(1)}, agreement_of(equivalents, mean, index));
-}
-
 }  // namespace
 
 Merger::Merger(const MergeSolution& solution, const Targets& targets)
@@ -54,7 +45,6 @@ std::vector<Observation> Merger::merge(std::span<const Observation> observations
   const Orbits orbits(solution_.symmetry.rotations);
   std::vector<OrbitEntry> entries = by_orbit(
       observations, orbits, [&](const Observation& each) { return !solution_.scales.is_blank(each); });
-  rejected_ += std::ssize(observations) - std::ssize(entries);
 
   using Members = std::pair<Miller, std::span<OrbitEntry>>;
   std::vector<Members> reflections;
@@ -70,25 +60,35 @@ std::vector<Observation> Merger::merge(std::span<const Observation> observations
   for (std::size_t first = 0; first < reflections.size(); first += reflections_a_block) {
     const std::span block =
         std::span(reflections).subspan(first, std::min(reflections_a_block, reflections.size() - first));
-    std::vector<std::vector<Equivalent>> scaled(block.size());
+    std::vector<MergedUnique> merged(block.size());
     constexpr std::size_t reflections_a_share = 64;
     for_each_range(block.size(), reflections_a_share, [&](std::size_t from, std::size_t to) {
       for (std::size_t i = from; i < to; ++i)
-        scaled[i] = scaled_equivalents(block[i].second, observations,
-                                       collator_.sign_of_plus_mate(block[i].first, orbits));
+        merged[i] = merge_reflection(block[i].first, block[i].second, observations, orbits);
     });
-    for (std::size_t i = 0; i < block.size(); ++i) {
-      merge_reflection(block[i].first, observations[block[i].second.front().observation].index, scaled[i]);
-      std::ranges::transform(scaled[i], std::back_inserter(kept), &Equivalent::observation);
+    for (const MergedUnique& unique : merged) {
+      take(unique);
+      std::ranges::transform(unique.equivalents, std::back_inserter(kept), &Equivalent::observation);
     }
   }
+  rejected_ += std::ssize(observations) - std::ssize(kept);
   return kept;
 }
 
-/// An orbit's sign 0 may be either mate. XOR with `plus` makes 0 the I(+) of the asymmetric unit.
-std::vector<Equivalent> Merger::scaled_equivalents(std::span<const OrbitEntry> members,
-                                                   std::span<const Observation> observations,
-                                                   int plus) const {
+Merger::MergedUnique Merger::merged_from(Miller index, std::vector<Equivalent> equivalents) {
+  if (equivalents.empty()) return {};
+  const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
+  const auto mate = [&](int friedel_sign) {
+    return mean_of(equivalents, [&](const Equivalent& each) { return each.friedel_sign == friedel_sign; });
+  };
+  return {{index, mean, mate(0), mate(1)}, agreement_of(equivalents, mean, index), std::move(equivalents)};
+}
+
+Merger::MergedUnique Merger::merge_reflection(Miller index, std::span<const OrbitEntry> members,
+                                              std::span<const Observation> observations,
+                                              const Orbits& orbits) const {
+  // An orbit's sign 0 may be either mate. XOR with `plus` makes 0 the I(+) of the asymmetric unit.
+  const int plus = collator_.sign_of_plus_mate(index, orbits);
   prefetch(members, observations);
   std::vector<Equivalent> equivalents;
   equivalents.reserve(members.size());
@@ -96,29 +96,31 @@ std::vector<Equivalent> Merger::scaled_equivalents(std::span<const OrbitEntry> m
     equivalents.push_back({solution_.scales.scaled(observations[i]), friedel_sign ^ plus});
     equivalents.back().observation.index = reindexed(observations[i].index, solution_.symmetry.setting.cb_op);
   }
-  return equivalents;
+  weigh_and_reject(equivalents, solution_.scales.errors());
+  wilson_.judge(observations[members.front().observation].index, equivalents, solution_.scales.errors());
+  return merged_from(index, std::move(equivalents));
 }
 
-void Merger::merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents) {
-  rejected_ += weigh_and_reject(equivalents, solution_.scales.errors());
-  rejected_ += wilson_.judge(pooled_index, equivalents, solution_.scales.errors());
-  add_merged(index, equivalents, collator_);
-  add_to_frames(equivalents);
+void Merger::take(const MergedUnique& unique) {
+  if (unique.equivalents.empty()) return;
+  collator_.add(unique.reflection, unique.agreement);
+  add_to_frames(unique.equivalents, unique.reflection.mean.value);
   for (int set = 0; set < std::ssize(by_wavelength_); ++set) {
-    std::vector<Equivalent> own = equivalents;
+    std::vector<Equivalent> own = unique.equivalents;
     std::erase_if(own,
                   [&](const Equivalent& each) { return wavelengths_.set_of[each.observation.sweep] != set; });
-    add_merged(index, own, by_wavelength_[set]);
+    if (own.empty()) continue;
+    const MergedUnique part = merged_from(unique.reflection.index, std::move(own));
+    by_wavelength_[set].add(part.reflection, part.agreement);
   }
 }
 
-void Merger::add_to_frames(std::span<const Equivalent> equivalents) {
+void Merger::add_to_frames(std::span<const Equivalent> equivalents, float mean) {
   if (equivalents.size() < 2) return;
-  const Intensity mean = mean_of(equivalents, [](const Equivalent&) { return true; });
   for (const auto& [each, friedel_sign] : equivalents) {
     FrameScale& frame =
         scales_[each.sweep].at(solution_.pool.members()[each.sweep].sweep.place_of(each.frame));
-    frame.deviations += std::fabs(each.intensity - mean.value);
+    frame.deviations += std::fabs(each.intensity - mean);
     frame.intensities += each.intensity;
   }
 }

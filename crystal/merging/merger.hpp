@@ -35,11 +35,18 @@ class Merger {
   MergedData finish(const std::function<bool(Miller)>& was_sought) &&;
 
  private:
-  [[nodiscard]] std::vector<Equivalent> scaled_equivalents(std::span<const OrbitEntry> members,
-                                                           std::span<const Observation> observations,
-                                                           int plus) const;
-  void merge_reflection(Miller index, Miller pooled_index, std::vector<Equivalent>& equivalents);
-  void add_to_frames(std::span<const Equivalent> equivalents);
+  struct MergedUnique {
+    MergedReflection reflection;
+    Agreement agreement;
+    std::vector<Equivalent> equivalents;  // scaled, and without outliers
+  };
+
+  static MergedUnique merged_from(Miller index, std::vector<Equivalent> equivalents);
+  [[nodiscard]] MergedUnique merge_reflection(Miller index, std::span<const OrbitEntry> members,
+                                              std::span<const Observation> observations,
+                                              const Orbits& orbits) const;
+  void take(const MergedUnique& unique);
+  void add_to_frames(std::span<const Equivalent> equivalents, float mean);
   [[nodiscard]] std::vector<ScaledSweep> scaled_sweeps() const;
 
   const MergeSolution& solution_;

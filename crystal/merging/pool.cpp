@@ -122,11 +122,10 @@ std::vector<Sweep> Pool::sweeps() const {
 std::vector<int> Pool::main_sweeps() const {
   std::vector<int> main;
   for (const Member& member : members_) {
-    const auto frames_if_shared = [&, own = &member.sweep](const Member& other) {
-      const bool shares_frames = other.dataset == member.dataset &&
-                                 other.sweep.first_frame < own->first_frame + own->frames &&
-                                 own->first_frame < other.sweep.first_frame + other.sweep.frames;
-      return shares_frames ? other.sweep.frames : 0;
+    const auto frames_if_shared = [&](const Member& other) {
+      return other.dataset == member.dataset && other.sweep.shares_frames_with(member.sweep)
+                 ? other.sweep.frames
+                 : 0;
     };
     main.push_back(
         static_cast<int>(std::ranges::max_element(members_, {}, frames_if_shared) - members_.begin()));

@@ -74,17 +74,17 @@ bool WilsonTest::is_ordinary(Miller index, float intensity) const {
                                }) >= fewest_comparable;
 }
 
-int WilsonTest::judge(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const {
-  if (equivalents.size() > 2) return 0;
+void WilsonTest::judge(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const {
+  if (equivalents.size() > 2) return;
   // An ice spot in the background gives a negative intensity, which must not outvote a sound one.
-  const auto negative = static_cast<int>(std::erase_if(equivalents, [](const Equivalent& each) {
+  std::erase_if(equivalents, [](const Equivalent& each) {
     return each.observation.intensity < -noise_sigmas * each.observation.sigma;
-  }));
-  return negative + (equivalents.empty() ? 0 : judge_highest(index, equivalents, errors));
+  });
+  if (!equivalents.empty()) judge_highest(index, equivalents, errors);
 }
 
-int WilsonTest::judge_highest(Miller index, std::vector<Equivalent>& equivalents,
-                              const ErrorModel& errors) const {
+void WilsonTest::judge_highest(Miller index, std::vector<Equivalent>& equivalents,
+                               const ErrorModel& errors) const {
   // An intensity is impossible at 20 times the mean, as in XDS. That leaves room for a pseudo-translation,
   // which doubles the mean of some reflections.
   constexpr float impossible_rarity = 20;
@@ -98,16 +98,13 @@ int WilsonTest::judge_highest(Miller index, std::vector<Equivalent>& equivalents
   // Two observations that agree confirm each other, and an observation within its noise needs no test.
   if (!disagree &&
       (before == 2 || high.intensity < noise_sigmas * high.sigma || is_ordinary(index, high.intensity)))
-    return 0;
+    return;
   const float rarity = rarity_per_intensity(index);
   if (disagree ? gap * rarity > decisive_rarity
-               : (high.intensity - noise_sigmas * high.sigma) * rarity > impossible_rarity) {
-    equivalents.pop_back();
-    return 1;
-  }
-  if (!disagree) return 0;
+               : (high.intensity - noise_sigmas * high.sigma) * rarity > impossible_rarity)
+    return equivalents.pop_back();
+  if (!disagree) return;
   for (Observation* each : {&low, &high}) each->sigma = std::sqrt(square(each->sigma) + square(gap) / 2);
-  return 0;
 }
 
 }  // namespace braggd

@@ -16,9 +16,9 @@ class WilsonTest {
   /// axes.
   WilsonTest(std::span<const Observation> scaled, const Mat3& a_matrix, const PointGroup& rotations);
 
-  /// Removes those of one or two observations that no crystal could give, and returns how many. If two remain
+  /// Removes those of one or two observations that no crystal could give. If two remain
   /// that disagree, their sigmas are widened until they agree.
-  int judge(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const;
+  void judge(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const;
 
  private:
   struct Entry {
@@ -27,7 +27,7 @@ class WilsonTest {
     float intensity{};  // over epsilon
   };
 
-  int judge_highest(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const;
+  void judge_highest(Miller index, std::vector<Equivalent>& equivalents, const ErrorModel& errors) const;
   [[nodiscard]] std::span<const Entry> entries_near(float inverse_d) const;
   [[nodiscard]] bool is_ordinary(Miller index, float intensity) const;
   /// The logarithm of how much rarer than zero an intensity is, for each unit of intensity.

@@ -16,21 +16,25 @@ template <class T>
 std::vector<int> highest_places(std::span<const T> values, std::size_t count) {
   // Split the values into groups, and take the `count`-th highest of the groups' maxima as a bound. At least
   // `count` values reach that bound, and usually not many more, so only those values need sorting.
-  const std::size_t groups = std::min(std::bit_ceil(2 * count), values.size());
+  constexpr std::size_t groups_per_place =
+      8;  // with more, fewer values share a group that must be searched again
+  const std::size_t groups = std::min(std::bit_ceil(groups_per_place * count), values.size());
   count = std::min(count, groups);
   std::vector<T> maxima(groups);
   for (std::size_t first = 0; first < values.size(); first += groups) {
     for (std::size_t i = 0; i < groups; ++i) maxima[i] = std::max(maxima[i], values[first + i]);
   }
-  const auto bound = maxima.end() - static_cast<std::ptrdiff_t>(count);
-  std::ranges::nth_element(maxima, bound);
+  std::vector<T> ordered = maxima;
+  const auto bound = ordered.end() - static_cast<std::ptrdiff_t>(count);
+  std::ranges::nth_element(ordered, bound);
 
   // Positive floats sort as their bits do, so a value and its position can share one integer key.
   std::vector<std::uint64_t> ranked;
-  const T least = *bound;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] >= least && values[i] > 0) [[unlikely]]
-      ranked.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(values[i])} << 32 | i);
+  for (std::size_t group = 0; group < groups; ++group) {
+    for (std::size_t i = group; i < values.size() && maxima[group] >= *bound; i += groups) {
+      if (values[i] >= *bound && values[i] > 0)
+        ranked.push_back(std::uint64_t{std::bit_cast<std::uint32_t>(values[i])} << 32 | i);
+    }
   }
   boost::sort::pdqsort_branchless(ranked.begin(), ranked.end(), std::greater{});
   std::vector<int> places(std::min(count, ranked.size()));

@@ -26,11 +26,12 @@ struct Track {
   }
 };
 
-/// The position in `spots` of a spot within `same_place_px` of `at`; -1 if there is none.
-std::ptrdiff_t spot_at(const FrameSpots& spots, PixelPosition at) {
-  auto spot = std::ranges::lower_bound(spots, at.y - same_place_px, {},
-                                       [](const SpotCentroid& each) { return each.centre.y; });
-  for (; spot != spots.end() && spot->centre.y < at.y + same_place_px; ++spot) {
+/// The position in `spots` of a spot within `same_place_px` of `at`; -1 if there is none. Spots are sorted by
+/// y, so `first`, the first that is not too far above, moves only forwards from one call to the next.
+std::ptrdiff_t spot_at(const FrameSpots& spots, PixelPosition at, std::ptrdiff_t& first) {
+  while (first < std::ssize(spots) && spots[first].centre.y < at.y - same_place_px) ++first;
+  for (auto spot = spots.begin() + first; spot != spots.end() && spot->centre.y < at.y + same_place_px;
+       ++spot) {
     if (are_within(spot->centre, at, same_place_px)) return spot - spots.begin();
   }
   return -1;
@@ -52,8 +53,8 @@ std::vector<SpotCentroid> join_spots(std::span<const FrameSpots> frames, const G
   for (std::size_t i = 0; i < frames.size(); ++i) {
     const bool follows = i > 0 && are_consecutive(frames[i - 1], frames[i], goniometer);
     std::vector<std::size_t> these_tracks;
-    for (const SpotCentroid& spot : frames[i]) {
-      const std::ptrdiff_t earlier = follows ? spot_at(frames[i - 1], spot.centre) : -1;
+    for (std::ptrdiff_t first = 0; const SpotCentroid& spot : frames[i]) {
+      const std::ptrdiff_t earlier = follows ? spot_at(frames[i - 1], spot.centre, first) : -1;
       if (earlier < 0) tracks.emplace_back();
       these_tracks.push_back(earlier < 0 ? tracks.size() - 1 : earlier_tracks[earlier]);
       tracks[these_tracks.back()].add(spot);

@@ -16,10 +16,8 @@ Dataset dataset_of(std::span<const IntegratedSweep> sweeps, const MakeStore& mak
     const Mat3 cb_op = primitive_cb_op_of(stored.reflections);
     Sweep sweep = stored.sweep;
     sweep.a_matrix = a_matrix_in_basis(sweep.a_matrix, cb_op);
-    sweep.is_further_lattice = std::ranges::any_of(dataset.sweeps, [&](const Sweep& earlier) {
-      return earlier.first_frame < sweep.first_frame + sweep.frames &&
-             sweep.first_frame < earlier.first_frame + earlier.frames;
-    });
+    sweep.is_further_lattice = std::ranges::any_of(
+        dataset.sweeps, [&](const Sweep& earlier) { return earlier.shares_frames_with(sweep); });
     std::vector<SweepReflection> reflections;
     for (const IntegratedReflection& each : stored.reflections)
       reflections.push_back({{.index = reindexed(each.index, cb_op),

@@ -2,6 +2,7 @@
 #include "crystal/scaling/error_model.hpp"
 
 #include "crystal/scaling/consensus.hpp"
+#include "support/parallel.hpp"
 
 namespace braggd {
 namespace {
@@ -24,6 +25,15 @@ struct VarianceFit {
     first_observed += first * observed;
     second_observed += second * observed;
     ++count;
+  }
+
+  void add(const VarianceFit& other) {
+    first_first += other.first_first;
+    first_second += other.first_second;
+    second_second += other.second_second;
+    first_observed += other.first_observed;
+    second_observed += other.second_observed;
+    count += other.count;
   }
 
   /// The factors by which the two components should be multiplied.
@@ -85,11 +95,21 @@ ErrorFits gather(const ScalingProblem& problem, std::span<const ObservationTerm>
                  const ErrorModel& errors, bool mates_apart) {
   constexpr std::size_t most_observations = 60000;  // ample for three parameters, and bounds the time
   const std::vector<int>& starts = problem.reflection_starts;
+  const std::size_t stride = terms.size() / most_observations + 1;
+  constexpr std::size_t shares = 16;
+  const auto fits_of = [&](std::size_t share) {
+    ErrorFits own;
+    for (std::size_t i = share * stride; i + 1 < starts.size(); i += shares * stride) {
+      const auto count = static_cast<std::size_t>(starts[i + 1] - starts[i]);
+      add_reflection(std::span(problem.observations).subspan(starts[i], count),
+                     terms.subspan(starts[i], count), errors, mates_apart, own);
+    }
+    return own;
+  };
   ErrorFits fits;
-  for (std::size_t i = 0; i + 1 < starts.size(); i += terms.size() / most_observations + 1) {
-    const auto count = static_cast<std::size_t>(starts[i + 1] - starts[i]);
-    add_reflection(std::span(problem.observations).subspan(starts[i], count), terms.subspan(starts[i], count),
-                   errors, mates_apart, fits);
+  for (const ErrorFits& each : map_indices(shares, fits_of)) {
+    fits.within_mates.add(each.within_mates);
+    fits.between_mates.add(each.between_mates);
   }
   return fits;
 }

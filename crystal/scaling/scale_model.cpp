@@ -72,6 +72,7 @@ ScalingProblem ScaleModel::make_problem(std::span<const Observation> observation
 
   ScalingProblem problem{.reflection_starts = {0}};
   std::vector<OrbitEntry> repeated;  // a lone observation says nothing about the scales
+  repeated.reserve(entries.size());
   for_each_run(std::span(entries), &OrbitEntry::key, [&](std::span<OrbitEntry> reflection) {
     if (reflection.size() < 2) return;
     repeated.insert(repeated.end(), reflection.begin(), reflection.end());

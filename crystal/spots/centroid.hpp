@@ -5,6 +5,8 @@
 #include <tuple>
 #include <vector>
 
+#include "crystal/numerics/radix_order.hpp"
+#include "crystal/numerics/runs.hpp"
 #include "crystal/spots/image_view.hpp"
 #include "crystal/spots/threshold.hpp"
 #include "model/experiment/panels.hpp"
@@ -115,11 +117,14 @@ BRAGGD_HD Spot measure_on_panel(const ImageView& image, std::span<const Panel> p
 }
 
 /// Sorts the measured components by y and then x, and lists the spots and the specks among them.
-inline void sort_into_spots_and_specks(std::vector<Spot> measured, SpotThresholds thresholds,
+inline void sort_into_spots_and_specks(std::span<const Spot> unsorted, SpotThresholds thresholds,
                                        FoundSpots& found) {
-  std::sort(measured.begin(), measured.end(), [](const Spot& a, const Spot& b) {
-    return std::tie(a.centre.y, a.centre.x, a.pixels) < std::tie(b.centre.y, b.centre.x, b.pixels);
+  const auto by_y = [](const Spot& each) { return radix_key(each.centre.y); };
+  std::vector<Spot> measured = radix_sorted(unsorted, by_y);
+  for_each_run(std::span(measured), by_y, [](std::span<Spot> row) {
+    std::ranges::sort(row, {}, [](const Spot& each) { return std::pair(each.centre.x, each.pixels); });
   });
+  found.spots.reserve(measured.size());
   for (const Spot& spot : measured) {
     if (spot.pixels >= thresholds.fewest_pixels) found.spots.push_back(spot);
     if (spot.pixels > 0 && spot.pixels <= most_speck_pixels) found.specks.push_back(spot);

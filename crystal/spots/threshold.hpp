@@ -74,6 +74,18 @@ BRAGGD_HD inline bool stands_out(Sample pixel, Sample window, SpotThresholds thr
                                expected_variance_of(window, thresholds.response);
 }
 
+/// No pixel of this many counts stands out from a window that has at least `window_counts`, however few of
+/// its pixels are valid.
+BRAGGD_HD inline std::uint32_t highest_plain_counts(std::uint32_t window_counts, SpotThresholds thresholds) {
+  constexpr float against_rounding = 0.9999F;
+  const PixelResponse response = thresholds.response;
+  const float mean = static_cast<float>(window_counts) * (against_rounding / (window_width * window_width));
+  const float variance = response.gain * std::max(mean - static_cast<float>(response.zero_level), 0.0F) +
+                         square(response.read_noise);
+  const float limit = mean + against_rounding * thresholds.strong_sigmas * std::sqrt(variance);
+  return static_cast<std::uint32_t>(std::min(limit, static_cast<float>(clipped_counts(~0U))));
+}
+
 /// variance / (gain * mean + read_noise^2) > 1 + dispersion_sigmas * sqrt(2 / (n - 1)), for a window of n
 /// valid pixels. This too is multiplied through.
 BRAGGD_HD inline bool is_dispersed(Sample window, std::uint64_t sum_of_squares, PixelResponse response) {

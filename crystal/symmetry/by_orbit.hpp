@@ -1,13 +1,12 @@
 // Sorts observations so that symmetry equivalents are adjacent. An orbit is a set of equivalent reflections.
 #pragma once
 
-#include <boost/sort/pdqsort/pdqsort.hpp>
 #include <span>
 #include <vector>
 
+#include "crystal/numerics/parallel_sort.hpp"
 #include "crystal/symmetry/point_groups.hpp"
 #include "model/results/observation.hpp"
-#include "support/parallel.hpp"
 
 namespace braggd {
 
@@ -32,10 +31,9 @@ std::vector<OrbitEntry> by_orbit(std::span<const Observation> observations, cons
                                              }
                                            });
   // Adding 1 to the second key breaks a tie by position, without a branch.
-  boost::sort::pdqsort_branchless(entries.begin(), entries.end(),
-                                  [](const OrbitEntry& a, const OrbitEntry& b) {
-                                    return a.key < b.key + (a.observation < b.observation ? 1 : 0);
-                                  });
+  sort_in_parallel(entries, [](const OrbitEntry& a, const OrbitEntry& b) {
+    return a.key < b.key + (a.observation < b.observation ? 1 : 0);
+  });
   return entries;
 }
 

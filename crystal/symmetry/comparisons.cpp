@@ -1,8 +1,8 @@
 #include "crystal/symmetry/comparisons.hpp"
 
 #include <algorithm>
-#include <boost/sort/pdqsort/pdqsort.hpp>
 
+#include "crystal/numerics/parallel_sort.hpp"
 #include "crystal/numerics/rounding.hpp"
 #include "crystal/numerics/runs.hpp"
 
@@ -46,7 +46,8 @@ Comparisons::Comparisons(std::span<const Normalised> intensities, const PointGro
   std::vector<Entry> entries;
   for (const Normalised& each : intensities)
     entries.push_back({orbits_.of(each.index).key, each.sweep, each.frame, static_cast<int>(entries.size())});
-  boost::sort::pdqsort(entries.begin(), entries.end());
+  sort_in_parallel(entries, std::less{});
+  sorted_.reserve(entries.size());
   by_key_.reserve(entries.size());
   for_each_run(std::span(entries), &Entry::key, [&](std::span<Entry> run) {
     reflections_.push_back({static_cast<int>(sorted_.size()), static_cast<int>(run.size())});

@@ -9,7 +9,9 @@
 namespace braggd {
 
 Bench::Bench(const Options& given)
-    : options(given), workers(make_workers(given.compute)), gpu_id(first_gpu(given.compute)) {}
+    : options(given),
+      workers(make_workers(given.compute, Lifetime::long_lived)),
+      gpu_id(first_gpu(given.compute)) {}
 
 Recipe Bench::recipe(const std::string& usual_detector) const {
   Recipe chosen = options.recipe;

@@ -26,9 +26,9 @@ void time_process(Bench& bench, const StoredSeries& series, const Simulation& tr
   for (const Worker& worker : bench.workers)
     devices.push_back(worker.name.starts_with("gpu") ? worker.name.substr(3) : worker.name);
   Stopwatch stopwatch;
-  output_of({std::filesystem::read_symlink("/proc/self/exe"), "process", folder.path() / "master.h5",
-             "--output", folder.path() / "results", "--device", fmt::format("{}", fmt::join(devices, ",")),
-             "--threads", std::to_string(compute.threads)});
+  output_of({"env", "-u", gpu_queues_variable, std::filesystem::read_symlink("/proc/self/exe"), "process",
+             folder.path() / "master.h5", "--output", folder.path() / "results", "--device",
+             fmt::format("{}", fmt::join(devices, ",")), "--threads", std::to_string(compute.threads)});
   bench.report.figures.push_back(
       {.row = "files",
        .what = fmt::format("process, {} {} {}", series.frames_recorded(), truth.recipe().detector, kind),

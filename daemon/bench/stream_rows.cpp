@@ -178,6 +178,8 @@ void bench_latency(Bench& bench) {
                      .at_most = 1.5});
   figures.push_back(
       {.row = "5", .what = work + "slowest", .value = milliseconds(1), .unit = "ms", .at_most = 10});
+  const auto slowest = std::ranges::max_element(judge.latencies_s) - judge.latencies_s.begin();
+  figures.push_back({"5", "the number of that slowest frame", static_cast<double>(slowest)});
   figures.push_back({.row = "5",
                      .what = work + "first frame",
                      .value = 1000.0 * judge.latencies_s.front(),

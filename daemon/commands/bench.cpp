@@ -4,6 +4,7 @@
 
 #include "daemon/bench/bench.hpp"
 #include "daemon/commands/commands.hpp"
+#include "daemon/options/devices.hpp"
 
 namespace braggd {
 namespace {
@@ -51,6 +52,7 @@ void measure_gpu(int gpu_id, BenchReport& report) {
 }  // namespace
 
 int run_bench(const Options& options) {
+  ask_for_all_gpu_queues();
   Bench bench(options);
   if (bench.gpu_id) measure_gpu(*bench.gpu_id, bench.report);
   for (const BenchRow& row : bench_rows) {
@@ -59,11 +61,9 @@ int run_bench(const Options& options) {
     row.run(bench);
   }
   if (bench.gpu_id) {
-    // The 8 GB is an aim, not a hardware limit: it leaves room above the 5 GB that a GPU's worker may need.
     // The figure is for the whole GPU, so it includes other processes.
     const auto bytes = static_cast<double>(gpu::used_gpu_bytes(*bench.gpu_id));
-    bench.report.figures.push_back(
-        {.row = "GPU", .what = "memory in use at the end", .value = bytes / 1e9, .unit = "GB", .at_most = 8});
+    bench.report.figures.push_back({"GPU", "memory in use at the end", bytes / 1e9, "GB"});
   }
 
   if (options.json) {

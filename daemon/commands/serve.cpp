@@ -1,5 +1,6 @@
 // `braggd serve`: runs the daemon.
 #include "daemon/commands/commands.hpp"
+#include "daemon/options/devices.hpp"
 #include "daemon/service/daemon.hpp"
 #include "support/errors.hpp"
 
@@ -16,6 +17,7 @@ void require_serve_options(const Options& options) {
 
 int run_serve(const Options& options) {
   require_serve_options(options);
+  ask_for_all_gpu_queues();
   return Daemon(options).run();
 }
 

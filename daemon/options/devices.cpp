@@ -8,6 +8,7 @@
 #include <mutex>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "cpu/worker.hpp"
 #include "gpu/worker.hpp"
@@ -50,15 +51,25 @@ Device named_device(const std::string& name) {
 /// the CPU's part of indexing, so there is one lane for each thread that the GPU is allotted.
 int gpu_lanes(int threads) {
   constexpr int fewest = 2;  // so that one uploads while another computes
-  constexpr int most = 16;   // more would only take GPU memory
+  constexpr int most = 16;   // so that a worker fits a GPU of 8 GB
   return std::clamp(threads, fewest, most);
+}
+
+/// A lane spends about a third of its time waiting for the GPU, so a second lane can use its core meanwhile.
+/// If
+/// `--threads` leaves some cores alone, spare lanes would spread to those.
+int spare_gpu_lanes(const DeviceOptions& options, int threads, Lifetime lifetime) {
+  const int most_in_all = lifetime == Lifetime::brief ? 16 : 32;
+  if (std::cmp_less(options.threads, allowed_cores().size())) return 0;
+  return std::min(2 * threads, most_in_all) - gpu_lanes(threads);
 }
 
 class WorkerList {
  public:
-  WorkerList(const DeviceOptions& options, std::vector<Device> devices)
+  WorkerList(const DeviceOptions& options, std::vector<Device> devices, Lifetime lifetime)
       : devices_(std::move(devices)),
         threads_(std::max(options.threads / std::max(static_cast<int>(devices_.size()), 1), 1)),
+        spare_lanes_(spare_gpu_lanes(options, threads_, lifetime)),
         batch_(options.batch) {
     std::vector<Cores> beside;
     for (const Device& gpu_id : devices_) beside.push_back(gpu_id ? gpu::cores_beside(*gpu_id) : Cores{});
@@ -83,25 +94,25 @@ class WorkerList {
   Worker gpu_worker(int gpu_id) {
     std::shared_ptr<GpuHealth>& health = healths_[gpu_id];
     if (!health) health = std::make_shared<GpuHealth>();
-    return with_cpu_fallback(gpu::make_worker(gpu_id, gpu_lanes(threads_), gpu_silence_limit), health,
-                             {cpu::make_lane, cpu::make_scale_fitter});
+    return with_cpu_fallback(gpu::make_worker(gpu_id, gpu_lanes(threads_), gpu_silence_limit, spare_lanes_),
+                             health, {cpu::make_lane, cpu::make_scale_fitter});
   }
 
   std::vector<Device> devices_;
   std::vector<Cores> places_;  // for each device
-  int threads_, batch_;
+  int threads_, spare_lanes_, batch_;
   std::map<int, std::shared_ptr<GpuHealth>> healths_;  // a GPU that is named twice fails as one
 };
 
-std::vector<Worker> automatic_workers(const DeviceOptions& options) {
+std::vector<Worker> automatic_workers(const DeviceOptions& options, Lifetime lifetime) {
   const gpu::Gpus gpus = gpu::find_gpus();
   std::vector<Device> every_gpu(gpus.count);
   std::iota(every_gpu.begin(), every_gpu.end(), 0);
-  WorkerList on_gpus(options, every_gpu);
+  WorkerList on_gpus(options, every_gpu, lifetime);
   if (!gpus_that_start(gpus.count, [&](int gpu_id) { on_gpus.add(gpu_id); }).empty())
     return std::move(on_gpus.workers);
   say_why_on_cpu(gpus);
-  WorkerList on_cpu(options, {Device{}});
+  WorkerList on_cpu(options, {Device{}}, lifetime);
   on_cpu.add(0);
   return std::move(on_cpu.workers);
 }
@@ -122,11 +133,11 @@ std::vector<int> gpus_that_start(int count, const std::function<void(int)>& star
   return started;
 }
 
-std::vector<Worker> make_workers(const DeviceOptions& options) {
-  if (is_automatic(options)) return automatic_workers(options);
+std::vector<Worker> make_workers(const DeviceOptions& options, Lifetime lifetime) {
+  if (is_automatic(options)) return automatic_workers(options, lifetime);
   std::vector<Device> devices(options.devices.size());
   std::ranges::transform(options.devices, devices.begin(), named_device);
-  WorkerList list(options, devices);
+  WorkerList list(options, devices, lifetime);
   for (std::size_t i = 0; i < devices.size(); ++i) list.add(i);
   return std::move(list.workers);
 }

@@ -2,6 +2,7 @@
 // frames at a time, on its own thread.
 #pragma once
 
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <thread>
@@ -13,9 +14,19 @@
 
 namespace braggd {
 
+/// A GPU's lanes take time to start, which a command that runs for seconds would not win back from more
+/// than 16.
+enum class Lifetime { brief, long_lived };
+
 /// One worker for each entry of `--device`. With `auto`, one for each GPU that starts, or else one for the
 /// CPU. Throws InputError for a GPU that does not exist.
-std::vector<Worker> make_workers(const DeviceOptions& options);
+std::vector<Worker> make_workers(const DeviceOptions& options, Lifetime lifetime = Lifetime::brief);
+
+/// CUDA feeds a GPU through 8 queues, in which one lane's copy or long kernel holds up other lanes' work.
+/// More take half a second to set up, so only the long-lived commands ask for them, before their first call
+/// to CUDA.
+constexpr const char* gpu_queues_variable = "CUDA_DEVICE_MAX_CONNECTIONS";
+inline void ask_for_all_gpu_queues() { setenv(gpu_queues_variable, "32", /*replace=*/0); }
 
 /// Calls `start` for GPUs 0 to `count` - 1, and returns those for which it did not throw. Failures are
 /// logged.

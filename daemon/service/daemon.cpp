@@ -97,7 +97,7 @@ struct Daemon::Parts {
         history(make_scratch_store, options.output),
         end_command(make_end_command(options)),
         reporter(output_options(options), std::bind_front(&Parts::publish, this)),
-        workers(given.empty() ? make_workers(options.compute) : std::move(given)),
+        workers(given.empty() ? make_workers(options.compute, Lifetime::long_lived) : std::move(given)),
         // The metrics observe first, so that they already count any result that a subscriber has received.
         pipeline(pipeline_options(options, std::move(analyse)), workers,
                  without_null({&metrics, &reporter, &history, also_tell})),

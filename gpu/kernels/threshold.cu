@@ -46,6 +46,22 @@ __device__ RawStrip load_strip(const Batch& batch, int strip, int y) {
   return raw;
 }
 
+/// Nearly every strip has only plain counts, and is spared the tests of its single pixels.
+__device__ Strip samples_of(const RawStrip& raw, ValueLimits limits) {
+  Strip strip;
+  std::uint32_t bits = 0;  // no value is higher than this
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) {
+    bits |= raw.values[i];
+    strip.at[i] = valid_sample | raw.values[i];
+  }
+  if (raw.masked == 0 && bits <= clipped_counts(limits.saturation)) return strip;
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i)
+    strip.at[i] = to_sample(raw.values[i], ((raw.masked >> i) & 1U) != 0, limits);
+  return strip;
+}
+
 /// Each column's sums over the window's rows.
 struct Columns {
   Strip sums{};
@@ -53,13 +69,11 @@ struct Columns {
 
   /// A new row takes the place of the oldest.
   __device__ void slide(const RawStrip& raw, ValueLimits limits, Strip& oldest) {
-    Strip row = oldest;
+    const Strip row = samples_of(raw, limits), leaving = oldest;
 #pragma unroll
     for (int i = 0; i < strip_width; ++i) {
-      const Sample entering = to_sample(raw.values[i], ((raw.masked >> i) & 1U) != 0, limits);
-      sums.at[i] += entering - row.at[i];
-      squares[i] += std::uint64_t{counts_squared(entering)} - counts_squared(row.at[i]);
-      row.at[i] = entering;
+      sums.at[i] += row.at[i] - leaving.at[i];
+      squares[i] += std::uint64_t{counts_squared(row.at[i])} - counts_squared(leaving.at[i]);
     }
     oldest = row;
   }
@@ -97,21 +111,42 @@ struct StripResult {
   std::uint32_t background_counts{};
 };
 
-/// Thresholds one row of a strip. Only the few pixels that stand out from their window's mean go on to the
-/// test of its dispersion.
+/// The result for a strip in which no pixel stands out.
+__device__ StripResult plain_result(const Strip& samples) {
+  Sample total = 0;
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) total += samples.at[i];
+  StripResult result{.valid = (1U << strip_width) - 1, .background_counts = counts_in(total)};
+  if (valid_in(total) == strip_width) return result;
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) {
+    if (samples.at[i] == saturated_sample) result.strong |= 1U << i;
+    if ((samples.at[i] & valid_sample) == 0) result.valid &= ~(1U << i);
+  }
+  return result;
+}
+
+/// A bit for each pixel that may stand out. One bound serves the whole strip: the limit of a window that has
+/// the strip's fewest counts, spread over a full window's pixels.
+__device__ std::uint32_t candidates_in(const Strip& samples, const Strip& windows,
+                                       SpotThresholds thresholds) {
+  std::uint32_t fewest_counts = counts_in(windows.at[0]);
+#pragma unroll
+  for (int i = 1; i < strip_width; ++i) fewest_counts = min(fewest_counts, counts_in(windows.at[i]));
+  const auto bound = static_cast<int>(valid_sample | highest_plain_counts(fewest_counts, thresholds));
+  std::uint32_t candidates = 0;
+  // As signed numbers, invalid and saturated samples are below every valid one.
+#pragma unroll
+  for (int i = 0; i < strip_width; ++i) candidates |= static_cast<int>(samples.at[i]) > bound ? 1U << i : 0;
+  return candidates;
+}
+
+/// Thresholds one row of a strip. Only the few pixels that are above a bound go on to the tests themselves.
 __device__ StripResult threshold_strip(const Strip samples, const Columns& columns, bool is_margin,
                                        SpotThresholds thresholds, TileMemory& memory) {
   const Strip windows = columns.windows();
-  StripResult result;
-  std::uint32_t candidates = 0;
-#pragma unroll
-  for (int i = 0; i < strip_width; ++i) {
-    if (stands_out(samples.at[i], windows.at[i], thresholds)) candidates |= 1U << i;
-    if (samples.at[i] == saturated_sample) result.strong |= 1U << i;
-    if ((samples.at[i] & valid_sample) != 0) result.valid |= 1U << i;
-    result.background_counts += counts_in(samples.at[i]);
-  }
-  if (is_margin) candidates = 0;
+  StripResult result = plain_result(samples);
+  std::uint32_t candidates = is_margin ? 0 : candidates_in(samples, windows, thresholds);
   if (!Warp::any(candidates != 0)) return result;
 
   // The squares are ordered by place within the strip and then by thread, to avoid memory bank conflicts.
@@ -124,13 +159,15 @@ __device__ StripResult threshold_strip(const Strip samples, const Columns& colum
   Warp::sync();
   for (; candidates != 0; candidates &= candidates - 1) {
     const int place = __ffs(static_cast<int>(candidates)) - 1;
+    const Sample pixel = pick(samples, place), window = pick(windows, place);
+    if (!stands_out(pixel, window, thresholds)) continue;
     std::uint64_t squares = 0;
 #pragma unroll
     for (int i = -window_radius; i <= window_radius; ++i)
       squares += square_of(Warp::rank() * strip_width + place + i);
-    if (!is_dispersed(pick(windows, place), squares, thresholds.response)) continue;
+    if (!is_dispersed(window, squares, thresholds.response)) continue;
     result.strong |= 1U << place;
-    result.background_counts -= counts_in(pick(samples, place));
+    result.background_counts -= counts_in(pixel);
   }
   Warp::sync();
   return result;

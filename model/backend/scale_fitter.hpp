@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <boost/core/noinit_adaptor.hpp>
 #include <span>
 #include <vector>
 
@@ -24,7 +25,9 @@ struct ScalingObservation {
 
 struct ScalingProblem {
   std::vector<ScalingObservation> observations;  // grouped by unique reflection
-  std::vector<Surface> harmonics;      // one for each observation; empty without absorption surfaces
+  /// One for each observation; empty without absorption surfaces. They are not cleared before they are set,
+  /// since one thread would take longer to clear them than all take to calculate them.
+  std::vector<Surface, boost::noinit_adaptor<std::allocator<Surface>>> harmonics;
   std::vector<int> reflection_starts;  // each unique reflection's first observation, and then the end
   /// Observation numbers grouped by frame, and where each frame starts.
   std::vector<int> by_frame, frame_starts;

@@ -22,6 +22,10 @@ struct Sweep {
   bool oriented = true;       // false if only the cell is known, so that ray directions cannot be calculated
   bool is_further_lattice{};  // it shares its frames with an earlier sweep, whose lattice is stronger
 
+  [[nodiscard]] bool shares_frames_with(const Sweep& other) const {
+    return other.first_frame < first_frame + frames && first_frame < other.first_frame + other.frames;
+  }
+
   /// The sweep's frame that is nearest to a frame position, counted from the sweep's first frame.
   [[nodiscard]] std::int64_t place_of(float frame) const {
     return std::clamp<std::int64_t>(static_cast<std::int64_t>(std::floor(frame)) - first_frame, 0,

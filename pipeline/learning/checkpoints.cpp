@@ -19,8 +19,15 @@ std::shared_ptr<const Snapshot> with_mask(Snapshot snapshot, std::shared_ptr<con
 
 }  // namespace
 
-std::int64_t checkpoint_for(std::int64_t position, std::int64_t spacing) {
-  return latest_checkpoint(std::max(position / 2, position - checkpoint_lag), spacing);
+std::int64_t checkpoint_for(std::int64_t position, std::int64_t spacing, std::int64_t first_lag) {
+  const std::int64_t early = std::max<std::int64_t>(std::min(position - first_lag, position / 2), 0);
+  return latest_checkpoint(std::max(early, position - checkpoint_lag), spacing);
+}
+
+std::int64_t first_checkpoint_lag(const SeriesInfo& series) {
+  constexpr std::int64_t long_run_frames = 5000;  // the lag is then a few percent of the run
+  const bool is_long = series.frames_expected.value_or(0) - series.first_frame >= long_run_frames;
+  return series.mode == Mode::stills && is_long ? checkpoint_lag / 2 : 0;
 }
 
 std::int64_t checkpoint_spacing(double step_rad) {
@@ -36,9 +43,10 @@ std::int64_t checkpoint_spacing(double step_rad) {
   return spacing;
 }
 
-Checkpoints::Checkpoints(std::int64_t first_frame, Snapshot initial)
+Checkpoints::Checkpoints(std::int64_t first_frame, Snapshot initial, std::int64_t first_lag)
     : first_frame_(first_frame),
       spacing_(checkpoint_spacing(initial.goniometer.step_rad)),
+      first_lag_(first_lag),
       current_(std::make_shared<const Snapshot>(std::move(initial))),
       snapshots_{{0, current_}} {}
 
@@ -48,14 +56,14 @@ void Checkpoints::set_initial_mask(std::shared_ptr<const PixelMask> mask) {
 }
 
 std::shared_ptr<const Snapshot> Checkpoints::snapshot_for(std::int64_t frame) const {
-  const auto found = snapshots_.find(checkpoint_for(frame - first_frame_, spacing_));
+  const auto found = snapshots_.find(checkpoint_for(frame - first_frame_, spacing_, first_lag_));
   return found == snapshots_.end() ? nullptr : found->second;
 }
 
 void Checkpoints::learn(std::int64_t frame, FrameUpdate frame_update) {
   frame_updates_.emplace(frame - first_frame_, std::move(frame_update));
   while (frame_updates_.contains(learnt_)) ++learnt_;
-  snapshots_.erase(snapshots_.begin(), snapshots_.lower_bound(checkpoint_for(learnt_, spacing_)));
+  snapshots_.erase(snapshots_.begin(), snapshots_.lower_bound(checkpoint_for(learnt_, spacing_, first_lag_)));
 }
 
 std::optional<ModelJob> Checkpoints::take_job(bool all_in) {

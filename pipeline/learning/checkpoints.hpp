@@ -17,9 +17,14 @@ namespace braggd {
 /// longer lag lets more frames be analysed in parallel, but the model then follows the crystal more slowly.
 constexpr std::int64_t checkpoint_lag = 256;
 
-/// The checkpoint for the frame at this position in its series. At first the lag is shorter (half the
-/// position), so that a series of a few frames learns too.
-std::int64_t checkpoint_for(std::int64_t position, std::int64_t spacing);
+/// The checkpoint for the frame at this position in its series. At first the lag is shorter: half the
+/// position, so that a series of a few frames learns too, or `first_lag` if that is more.
+std::int64_t checkpoint_for(std::int64_t position, std::int64_t spacing, std::int64_t first_lag = 0);
+
+/// The model's first steps take tens of milliseconds, for which the frames of a fast detector should not
+/// wait. A long run of stills loses nothing by a lag from its start, since its first hits are analysed again
+/// anyway.
+std::int64_t first_checkpoint_lag(const SeriesInfo& series);
 
 /// The number of frames between checkpoints: a power of two up to 64, which spans at most a few degrees of a
 /// rotation.
@@ -27,7 +32,7 @@ std::int64_t checkpoint_spacing(double step_rad);
 
 class Checkpoints {
  public:
-  Checkpoints(std::int64_t first_frame, Snapshot initial);
+  Checkpoints(std::int64_t first_frame, Snapshot initial, std::int64_t first_lag = 0);
 
   /// For a series whose image size was not known at its start.
   void set_initial_mask(std::shared_ptr<const PixelMask> mask);
@@ -36,7 +41,7 @@ class Checkpoints {
 
   /// Analysing `frame` needs the updates of all frames below the returned number.
   [[nodiscard]] std::int64_t needed_below(std::int64_t frame) const {
-    return first_frame_ + checkpoint_for(frame - first_frame_, spacing_);
+    return first_frame_ + checkpoint_for(frame - first_frame_, spacing_, first_lag_);
   }
 
   /// Null until the model has reached this frame's checkpoint.
@@ -60,7 +65,7 @@ class Checkpoints {
 
  private:
   std::int64_t first_frame_;
-  std::int64_t spacing_;
+  std::int64_t spacing_, first_lag_;
   std::int64_t learnt_{};                              // updates received so far without a gap
   std::int64_t taken_{};                               // updates already given to jobs
   std::map<std::int64_t, FrameUpdate> frame_updates_;  // not yet in a job, by position in the series

@@ -191,14 +191,17 @@ Task<ScaleFitter> MergeScheduler::read_references() {
 }
 
 Task<ScaleFitter> MergeScheduler::live_merge() {
-  // Just under the 250 ms between the pipeline's progress reports, so that each can have fresh statistics.
-  constexpr std::chrono::milliseconds live_merge_interval{200};
+  // A rotation is stopped on the merge's advice, so its lag matters more than its frames' latency. Stills
+  // need only have fresh statistics for each progress report, and a burst on every core would delay their
+  // frames.
+  const bool is_urgent = info_->mode == Mode::rotation;
+  const std::chrono::milliseconds live_merge_interval{is_urgent ? 100 : 200};
   live_running_ = true;
   live_due_ = Clock::now() + live_merge_interval;
   live_count_ = own_->intensities.count();
-  return [this, group = intensities_of_group(),
+  return [this, is_urgent, group = intensities_of_group(),
           frames = processor_.reduction().frames_integrated](ScaleFitter& fitter) mutable -> Completion {
-    const WithHelp alone(Help::none);  // a burst on every core would delay the frames
+    const WithHelp help(is_urgent ? Help::always : Help::none);
     leave_out_unreadable(group);
     leave_out_other_cells(group);
     return [this, frames, group, outcome = processor_.merge_live(group, fitter)] {

@@ -66,6 +66,8 @@ void SweepPlanner::release_first_block(SweepPlan& plan) {
   }
   std::erase_if(predictions_, [&](const auto& each) { return each.second.last + each.second.flank < first; });
   if (block.frames.empty()) return;
+  block.ids.reserve(predictions_.size());
+  block.predictions.reserve(predictions_.size());
   for (const auto& [id, prediction] : predictions_) {
     if (prediction.first - prediction.flank >= block.end_frame) continue;
     block.ids.push_back(id);

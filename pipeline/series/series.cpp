@@ -35,7 +35,8 @@ Series::Series(SeriesHeader header, std::int64_t first_frame, SeriesContext& con
         context.emit({info, std::move(advice)});
       }),
       ledger_(first_frame, context.sources),
-      checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills)),
+      checkpoints_(first_frame, initial_snapshot(header_, *info_, context.reduction.stills),
+                   first_checkpoint_lag(*info_)),
       processor_(make_processor({info_, merge_options(*info_), context.reduction.make_store, context.emit,
                                  std::bind_front(&Adviser::say_once, &adviser_)})),
       refined_geometry_(info_->geometry) {

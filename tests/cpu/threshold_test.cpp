@@ -66,6 +66,20 @@ TEST_CASE("the background's bins are the same by rows as one by one") {
   CHECK(cpu::bin_background(image) == expected);
 }
 
+TEST_CASE("the GPU's bound on a strip's pixels hides none that stands out, and is tight for a full window") {
+  const SpotThresholds thresholds = GENERATE(SpotThresholds{}, SpotThresholds{2.5F, 3, {12, 3.6F, 4096}});
+  constexpr std::uint32_t full = window_width * window_width;
+  int hidden = 0, loose = 0;
+  for (std::uint32_t counts = 0; counts < 8000 * full; counts += 1 + counts / 3000) {
+    const Sample plain = valid_sample | highest_plain_counts(counts, thresholds);
+    for (const std::uint32_t valid : {full, full - 1, 40U})
+      hidden += stands_out(plain, valid * valid_sample | counts, thresholds) ? 1 : 0;
+    loose += stands_out(plain + 3, full * valid_sample | counts, thresholds) ? 0 : 1;
+  }
+  CHECK(hidden == 0);
+  CHECK(loose == 0);
+}
+
 TEST_CASE("the strips that a GPU sums give the CPU's radial sums, on panels that begin within a strip") {
   test::Canvas canvas({131, 53}, 2, 3);
   const ImageSize size = canvas.format.size;

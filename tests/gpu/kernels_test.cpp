@@ -263,6 +263,32 @@ TEST_CASE("shoebox kernels: the CPU's intensities, to 0.01 sigma", "[gpu]") {
   }
 }
 
+TEST_CASE("decode kernel: a rotation's frames are decoded again from the GPU's own copies", "[gpu]") {
+  NEEDS_A_GPU();
+  constexpr ImageSize size{411, 307};
+  std::vector<Frame> frames;
+  for (int i = 0; i < 4; ++i) frames.push_back(to_bitshuffle_lz4(crowded_canvas(size, 2, i).frame(i)));
+  Snapshot snapshot = test::plain_snapshot(size);
+  snapshot.keep = Keep::rotation_frames;
+  const ShoeboxPlan plan =
+      with_neighbours({{.centre = {90, 90}, .shape = {9, 0, 9}, .frame = 1.2F, .sigma_frames = 1, .last = 3}},
+                      rotation_radii);
+  Lane& lane = test::lane_on("0");
+  const auto ring_counts = [&](Lane& on) {
+    return on.sum_shoeboxes(frames, snapshot, plan).shoeboxes.at(0).ring_counts;
+  };
+  const auto expected = ring_counts(lane);
+  REQUIRE(expected > 0);
+
+  StageTimes times;
+  const std::vector<FoundSpots> found = lane.find_spots(std::span(frames).subspan(1), snapshot, times);
+  for (const int i : {1, 3}) frames[i].device_copy = found[i - 1].device_copy;
+  CHECK(ring_counts(*gpu::make_worker(0, 1).lanes.front()) == expected);  // another worker uploads them
+  for (const int i : {1, 3}) frames[i].data = {};
+  test::find_spots(lane, frames[0], test::plain_snapshot(size));
+  CHECK(ring_counts(lane) == expected);
+}
+
 TEST_CASE("scaling kernels: the CPU's merged intensities, to 0.05 sigma", "[gpu]") {
   NEEDS_A_GPU();
   Recipe recipe = test::small_recipe();

@@ -7,6 +7,7 @@
 #include "ingest/files/open_series.hpp"
 #include "pipeline/series/setup.hpp"
 #include "support/errors.hpp"
+#include "support/temporary_folder.hpp"
 #include "tests/ingest/pixel_sums.hpp"
 
 namespace braggd {
@@ -38,6 +39,26 @@ TEST_CASE("real miniCBF and imgCIF files give DIALS's pixels and geometry", "[re
   const auto series = open_series({test::real_data() / name});
   test::check_pixel_sums(series->frame(0), test::pixel_sums()[name]);
   check_geometry(series->header(), name);
+}
+
+TEST_CASE("a frame that is left in its file is read by the worker, and fails alone if the file has shrunk",
+          "[gpu]") {
+  const TemporaryFolder folder;
+  const Simulation simulation = test::simulate({.frames = 2});
+  write_nxmx(simulation, folder.path(), /*threads=*/1);
+  const auto series = open_series({folder.path() / "master.h5"});
+  const std::array frames{series->locate(0), series->locate(1)};
+  REQUIRE((frames[1].unread.file && frames[1].data.span.empty()));
+  CHECK(frames[1].stored_bytes() == series->frame(1).stored_bytes());
+  std::filesystem::resize_file(folder.path() / "data_000001.h5", frames[1].unread.offset + 100);
+  const Snapshot snapshot = test::plain_snapshot(frames[0].format.size);
+  for (const std::string& device : test::devices()) {
+    StageTimes times;
+    const std::vector<FoundSpots> found = test::lane_on(device).find_spots(frames, snapshot, times);
+    CHECK(found[0].fault.empty());
+    CHECK((test::lane_on(device).pixels(0) == decode(simulation.frame(0))));
+    CHECK(found[1].fault == unreadable_chunk);
+  }
 }
 
 TEST_CASE("real HDF5 chunks are read directly, and give their reference sums", "[real]") {

@@ -21,9 +21,13 @@ TEST_CASE("a frame's checkpoint lies behind it, by no more than the lag and a st
   CHECK(rc::check([] {
     const auto position = *rc::gen::resize(100, rc::gen::inRange<std::int64_t>(1, 5000));
     const std::int64_t spacing = checkpoint_spacing(radians(*rc::gen::element(0.0, 0.1, -0.5, 1.0, 5.0)));
-    RC_ASSERT(checkpoint_for(position, spacing) < position);
-    RC_ASSERT(checkpoint_for(position, spacing) >= checkpoint_for(position - 1, spacing));
-    RC_ASSERT(position - checkpoint_for(position, spacing) < checkpoint_lag + spacing);
+    const std::int64_t first_lag = *rc::gen::element<std::int64_t>(0, checkpoint_lag / 2);
+    RC_ASSERT(checkpoint_for(position, spacing, first_lag) < position);
+    RC_ASSERT(checkpoint_for(position, spacing, first_lag) <=
+              std::max<std::int64_t>(position - first_lag, 0));
+    RC_ASSERT(checkpoint_for(position, spacing, first_lag) >=
+              checkpoint_for(position - 1, spacing, first_lag));
+    RC_ASSERT(position - checkpoint_for(position, spacing, first_lag) < checkpoint_lag + spacing);
   }));
 }
 

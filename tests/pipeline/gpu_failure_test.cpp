@@ -108,6 +108,20 @@ TEST_CASE("a call that is stuck in the driver retires its GPU, and in the end as
   CHECK(rig.recorder.series[0].totals.count(FrameStatus::ok) == 4);
 }
 
+TEST_CASE("a call that waits for a disk does not retire its GPU, unless it is stuck afterwards") {
+  GpuHealth health(Seconds(1));
+  const GpuHealth::Call call = health.begin_call();
+  const auto is_retired_soon = [&] {
+    for (int second = 0; second < 3; ++second) health.watch(Seconds(1));
+    return health.is_retired();
+  };
+  {
+    const GpuHealth::Call reading = GpuHealth::suspend_call();
+    CHECK(!is_retired_soon());
+  }
+  CHECK(is_retired_soon());
+}
+
 TEST_CASE("a GPU that cannot start is left out, and the others are used") {
   const auto start = [](int on_gpu) {
     if (on_gpu == 1) throw GpuFailure("out of memory");

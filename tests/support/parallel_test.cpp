@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "support/cores.hpp"
+#include "support/range_pool.hpp"
 #include "tests/support/threads.hpp"
 
 namespace braggd {
@@ -50,6 +51,20 @@ TEST_CASE("a shared loop runs on all its threads at once, unless it is to run al
   const WithHelp urgent(Help::always);
   std::latch all_in_again(4);
   for_each_index(4, [&](std::size_t /*index*/) { all_in_again.arrive_and_wait(); });
+}
+
+TEST_CASE("a pool of ranges refuses what does not fit, and joins what is given back in any order") {
+  RangePool pool(100);
+  for (const std::size_t start : {0, 25, 50, 75}) CHECK(pool.take(25) == start);
+  CHECK(!pool.take(1));
+  pool.give_back(75, 25);
+  pool.give_back(25, 25);
+  CHECK(!pool.take(26));
+  pool.give_back(50, 25);
+  CHECK(pool.take(60) == 25);
+  pool.give_back(0, 25);
+  pool.give_back(25, 60);
+  CHECK(pool.take(100) == 0);
 }
 
 TEST_CASE("a shared loop passes on the error of its lowest index") {
