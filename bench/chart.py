@@ -30,7 +30,7 @@ def works_of(report: Any) -> list[Work]:
         Work("1  spots, 16M", value("1", "16M"), "Diamond's service", 261, "the bus", large),
         Work("2  stills with no cell, 4M", value("2", "stills"), "", 0, "the bus", small),
         Work("3  rotation to files, 16M", 3600 / value("3", "first frame"), "mxi, on a laptop", 3600 / 36.6,
-             "the bus, twice", large / 2),
+             "the bus", large),
         Work("4  stills over ZeroMQ, 4M", value("4", "serve"), "", 0, "a bare receiver", value("floor", "one conn")),
         Work("6  direction searches", 1000 / value("6", "fused"), "the plain form", 1000 / value("6", "the plain"),
              "", 0),

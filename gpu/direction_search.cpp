@@ -10,7 +10,7 @@ ColumnsView GpuColumns::upload(std::span<const Vec3> scattering_vectors) {
     staged_.data()[count + i] = scattering_vectors[i].y;
     staged_.data()[2 * count + i] = scattering_vectors[i].z;
   }
-  const float* x = stream_.upload<float>({staged_.data(), 3 * count}, columns_);
+  const auto* x = stream_.upload<float>({staged_.data(), 3 * count}, columns_);
   return {x, x + count, x + 2 * count, static_cast<int>(count)};
 }
 

@@ -56,8 +56,7 @@ int gpu_lanes(int threads) {
 }
 
 /// A lane spends about a third of its time waiting for the GPU, so a second lane can use its core meanwhile.
-/// If
-/// `--threads` leaves some cores alone, spare lanes would spread to those.
+/// There are no spare lanes if `--threads` leaves some cores alone, since they would spread to those cores.
 int spare_gpu_lanes(const DeviceOptions& options, int threads, Lifetime lifetime) {
   const int most_in_all = lifetime == Lifetime::brief ? 16 : 32;
   if (std::cmp_less(options.threads, allowed_cores().size())) return 0;

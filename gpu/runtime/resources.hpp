@@ -27,8 +27,8 @@ inline void* allocate_staging(std::size_t bytes) {
   std::unique_ptr<void, decltype(&std::free)> memory(std::aligned_alloc(huge_page_bytes, bytes), std::free);
   if (!memory) throw std::bad_alloc();
   madvise(memory.get(), bytes, MADV_HUGEPAGE);
-  std::memset(memory.get(), 0,
-              bytes);  // the driver would fetch the pages under a lock that all threads share
+  // Touches the pages, which the driver would otherwise fetch under a lock that all threads share.
+  std::memset(memory.get(), 0, bytes);
   BRAGGD_CUDA(cudaHostRegister(memory.get(), bytes, cudaHostRegisterPortable));
   return memory.release();
 }

@@ -143,7 +143,7 @@ class RotationProcessor final : public Processor {
     learning_.has_wrong_rotation = true;
   }
 
-  SweepStep step_of(ModelJob& job, const ModelUpdate& update) {
+  SweepStep step_of(ModelJob& job, const ModelUpdate& update) const {
     SweepStep step{.sectors = learning_.indexer->take_sectors(),
                    .ice = update.snapshot.ice_background,
                    .mask_is_rough = update.mask_is_rough,
