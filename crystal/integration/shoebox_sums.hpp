@@ -5,6 +5,7 @@
 
 #include <bit>
 #include "crystal/integration/shoebox_slice.hpp"
+#include "crystal/spots/local_background.hpp"
 
 namespace braggd {
 

@@ -7,7 +7,7 @@
 
 #include "crystal/numerics/radix_order.hpp"
 #include "crystal/numerics/runs.hpp"
-#include "crystal/spots/image_view.hpp"
+#include "crystal/spots/local_background.hpp"
 #include "crystal/spots/threshold.hpp"
 #include "model/experiment/panels.hpp"
 #include "model/results/spot.hpp"

@@ -1,4 +1,5 @@
 // The spot finder's behaviour, on every device that there is.
+#include "crystal/spots/local_background.hpp"
 #include "pipeline/series/setup.hpp"
 #include "tests/support/support.hpp"
 
@@ -68,6 +69,33 @@ TEST_CASE("the detector's mask hides pixels, and makes all ones elsewhere satura
   CHECK(found.spots.empty());
   CHECK(found.totals.saturated_pixels == 2);
   CHECK(!found.invalid);
+}
+
+TEST_CASE("a ring's sums take each of its pixels once, wherever its box lies in the row") {
+  constexpr ImageSize size{43, 3};  // a whole bitmap word, a whole vector and three more pixels
+  constexpr std::uint32_t ceiling = 120;
+  std::vector<std::uint16_t> pixels(size.pixels());
+  std::iota(pixels.begin(), pixels.end(), 1);
+  const Bitmap invalid = Bitmap::where(size, [](std::size_t i) { return i % 7 == 0; });
+  const Bitmap in_spot = Bitmap::where(size, [](std::size_t i) { return i % 11 == 0; });
+  const ImageView image{pixels.data(), {size, 2}, invalid.view(), in_spot.view()};
+  const auto in_ring = [](int x, int y) { return (x + y) % 5 != 0; };
+  for (int first = 0; first < size.width; ++first) {
+    for (int last = first - 1; last < size.width; ++last) {
+      const PixelBox box{first, 0, last, size.height - 1};
+      RingSums expected;
+      for_each_pixel<Solo>(box, [&](int x, int y) {
+        const std::uint32_t value = image.value(x, y);
+        if (in_ring(x, y) && !image.invalid.at(x, y) && !image.in_spot.at(x, y) && value <= ceiling)
+          expected = {expected.counts + value, std::max(expected.highest, value), expected.pixels + 1};
+      });
+      const RingSums sums = sum_ring<Solo>(image, box, in_ring, ceiling);
+      CAPTURE(first, last);
+      REQUIRE(sums.counts == expected.counts);
+      REQUIRE(sums.highest == expected.highest);
+      REQUIRE(sums.pixels == expected.pixels);
+    }
+  }
 }
 
 TEST_CASE("a corrupt frame costs no other frame of its batch") {
