@@ -6,6 +6,9 @@ import subprocess
 
 from conftest import wait_for
 
+# Slurm's daemons listen on the address of the host's name, which may be a public one, or may not resolve.
+AS_LOCALHOST = {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_HOSTNAME": "localhost"}
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -19,7 +22,7 @@ class Slurm:
                                          "PATH": os.environ["PATH"] + ":/usr/sbin"}
         user = getpass.getuser()
         (folder / "slurm.conf").write_text("\n".join([
-            "ClusterName=test", f"SlurmctldHost={socket.gethostname().split('.')[0]}(127.0.0.1)",
+            "ClusterName=test", "SlurmctldHost=localhost(127.0.0.1)",
             f"SlurmctldPort={free_port()}", f"SlurmUser={user}", f"SlurmdUser={user}",
             f"AuthInfo=socket={folder}/munge",
             "CommunicationParameters=NoCtldInAddrAny,NoInAddrAny", f"StateSaveLocation={folder}",
@@ -42,7 +45,8 @@ class Slurm:
 
     def start(self, *command):
         with (self.folder / f"log{len(self.processes)}").open("w") as log:
-            self.processes.append(subprocess.Popen(command, env=self.environment, stdout=log, stderr=log))
+            environment = self.environment | AS_LOCALHOST
+            self.processes.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
 
     def run(self, *command):
         return subprocess.run([*map(str, command)], env=self.environment, capture_output=True, text=True,
