@@ -2,6 +2,7 @@
 
 #include "crystal/numerics/quantile.hpp"
 #include "crystal/scaling/consensus.hpp"
+#include "crystal/scaling/error_model.hpp"
 #include "support/random_bits.hpp"
 
 namespace braggd {
@@ -29,19 +30,6 @@ float assumed_mean(std::span<const Equivalent> equivalents) {
   }
   return counts_per_intensity > 0 ? std::max(rough_mean(equivalents), 1 / counts_per_intensity)
                                   : rough_mean(equivalents);
-}
-
-/// The counting variance that the observation would have had if its intensity were `mean`. Weights from an
-/// observation's own counts would favour those that fell low, and so bias weak means downwards.
-float expected_variance(const Observation& observation, float mean) {
-  // An empirical cap on the gain in weight, for an observation that is far stronger than the mean.
-  constexpr int largest_variance_drop = 8;
-  const float variance = square(observation.sigma);
-  const float per_count = observation.intensity_per_count;
-  // Integration assumes at least one count.
-  const float background_variance =
-      std::max(variance - per_count * std::max(observation.intensity, per_count), 0.0F);
-  return std::max(background_variance + per_count * mean, variance / largest_variance_drop);
 }
 
 /// The variance that is allowed for the difference between Friedel mates of this mean.
@@ -111,9 +99,11 @@ void weigh_and_reject(std::vector<Equivalent>& equivalents, const ErrorModel& er
   // When only two observations disagree, nothing says which is wrong, so both are left to the Wilson test.
   while (equivalents.size() > 2 && reject_worst(equivalents, errors)) continue;
   const float rough = assumed_mean(equivalents);
-  for (Equivalent& each : equivalents)
-    each.observation.sigma =
-        std::sqrt(total_variance(errors, expected_variance(each.observation, rough), rough));
+  for (Equivalent& each : equivalents) {
+    Observation& own = each.observation;
+    const CountedIntensity counted{own.intensity, square(own.sigma), own.intensity_per_count};
+    own.sigma = std::sqrt(total_variance(errors, counted.variance_at(rough), rough));
+  }
 }
 
 bool pair_disagrees(std::span<const Equivalent> pair, const ErrorModel& errors) {

@@ -58,14 +58,24 @@ struct ErrorFits {
   VarianceFit within_mates, between_mates;
 };
 
-void add_reflection(std::span<const ScalingObservation> observations, std::span<const ObservationTerm> terms,
+void add_reflection(std::span<const ScalingObservation> observations,
+                    std::span<const float> intensities_per_count, std::span<const ObservationTerm> terms,
                     const ErrorModel& errors, bool mates_apart, ErrorFits& fits) {
   WeightedSum all;
-  for (std::size_t i = 0; i < terms.size(); ++i)
+  float counts_per_intensity = 0;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
     all.add(observations[i].intensity / terms[i].scale, square(terms[i].scale));
+    if (intensities_per_count[i] > 0) counts_per_intensity += terms[i].scale / intensities_per_count[i];
+  }
   const auto rough = static_cast<float>(all.mean());
+  // Observations that have no count among them agree perfectly, however large their errors are.
+  if (counts_per_intensity > 0 && rough * counts_per_intensity < 1) return;
+  // These are the variances that the merge will use.
   const auto variance_of = [&](std::size_t i) {
-    return total_variance(errors, observations[i].variance / square(terms[i].scale), rough);
+    const CountedIntensity counted{observations[i].intensity, observations[i].variance,
+                                   intensities_per_count[i]};
+    return total_variance(errors, counted.variance_at(rough * terms[i].scale) / square(terms[i].scale),
+                          rough);
   };
   const auto sign_of = [&](std::size_t i) { return mates_apart ? observations[i].friedel_sign : 0; };
 
@@ -102,6 +112,7 @@ ErrorFits gather(const ScalingProblem& problem, std::span<const ObservationTerm>
     for (std::size_t i = share * stride; i + 1 < starts.size(); i += shares * stride) {
       const auto count = static_cast<std::size_t>(starts[i + 1] - starts[i]);
       add_reflection(std::span(problem.observations).subspan(starts[i], count),
+                     std::span(problem.intensities_per_count).subspan(starts[i], count),
                      terms.subspan(starts[i], count), errors, mates_apart, own);
     }
     return own;

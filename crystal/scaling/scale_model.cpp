@@ -79,6 +79,7 @@ ScalingProblem ScaleModel::make_problem(std::span<const Observation> observation
     problem.reflection_starts.push_back(static_cast<int>(repeated.size()));
   });
   problem.observations.resize(repeated.size());
+  problem.intensities_per_count.resize(repeated.size());
   if (surfaces_) problem.harmonics.resize(repeated.size());
   constexpr std::size_t observations_a_share = 256;  // all of these are fetched into the cache at once
   for_each_range(repeated.size(), observations_a_share, [&](std::size_t first, std::size_t end) {
@@ -87,6 +88,7 @@ ScalingProblem ScaleModel::make_problem(std::span<const Observation> observation
       const Observation& each = observations[repeated[i].observation];
       problem.observations[i] = {each.intensity, square(each.sigma), falloff_of(each), frame_of(each),
                                  repeated[i].friedel_sign};
+      problem.intensities_per_count[i] = each.intensity_per_count;
       if (surfaces_) problem.harmonics[i] = harmonics_for(each);
     }
   });

@@ -25,6 +25,7 @@ struct ScalingObservation {
 
 struct ScalingProblem {
   std::vector<ScalingObservation> observations;  // grouped by unique reflection
+  std::vector<float> intensities_per_count;      // each observation's; only the error model needs them
   /// One for each observation; empty without absorption surfaces. They are not cleared before they are set,
   /// since one thread would take longer to clear them than all take to calculate them.
   std::vector<Surface, boost::noinit_adaptor<std::allocator<Surface>>> harmonics;

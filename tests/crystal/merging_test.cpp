@@ -44,6 +44,23 @@ TEST_CASE(
   CHECK(groups == 65);
 }
 
+TEST_CASE("observations that mostly have no photon do not shrink the error model's sigmas") {
+  const Simulation simulation = test::simulate(sweep_of("P41212", {48, 48, 61, 90, 90, 90}));
+  Dataset dataset = test::measure(simulation);
+  std::vector<Observation> all = dataset.observations.read(0, std::exchange(dataset.observations.count, 0));
+  std::mt19937 random(simulation.recipe().seed);
+  for (Observation& each : all) {
+    const double inverse_d = norm(dataset.sweeps[0].a_matrix * to_vector(each.index));
+    // The mean falls from 30 photons at low resolution to 0.1 at the edge.
+    each.intensity =
+        static_cast<float>(std::poisson_distribution<>(30 * std::exp(-50 * square(inverse_d)))(random));
+    each.sigma = std::sqrt(std::max(each.intensity, 1.0F));
+    each.intensity_per_count = 1;
+  }
+  dataset.observations.append(all);
+  CHECK(test::merge(std::array{dataset}, {"P41212"}).report.errors.poisson == Approx(1).margin(0.12));
+}
+
 TEST_CASE("a space group is scored as right only if intensities cannot tell it from the truth") {
   const Simulation simulation = test::simulate(sweep_of("P41212", {48, 48, 61, 90, 90, 90}));
   const std::array datasets{test::measure(simulation)};

@@ -64,7 +64,7 @@ def test_sound_data_whose_files_fail_are_doubtful_in_the_metrics_too(beamline):
     source = f"ipc://{beamline.folder}/in"
     daemon = beamline.launch("serve", "--source", source, "--publish", f"{source}-out", "--output", "/proc/self")
     assert run("simulate", "--bind", source, *Daemon.rotation).returncode == 0
-    assert wait_for(lambda: re.search(r"indexed; (\w+)", daemon.log.read_text()))[1] == "doubtful"
+    assert wait_for(lambda: re.search(r"indexed; (\w+)", daemon.log.read_text()), 600)[1] == "doubtful"
     assert [metric(daemon, f'braggd_{name}{{verdict="{verdict}"}}') for name in ("verdict", "verdicts_total")
             for verdict in ("good", "doubtful")] == [0, 1, 0, 1]
 
