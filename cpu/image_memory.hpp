@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/experiment/pixel_box.hpp"
+#include "support/bytes.hpp"
 
 namespace braggd::cpu {
 
@@ -27,13 +28,13 @@ inline void make_room(std::vector<std::uint8_t>& pixels, std::size_t bytes) {
 
 /// Starts fetching a box's pixels into the cache.
 BRAGGD_INLINE void prefetch_box(const void* pixels, const ImageFormat& format, const PixelBox& wanted) {
-  constexpr int cache_line_bytes = 64;
   const PixelBox box = wanted.within(whole_image(format.size));
   const int first_byte = box.x0 * format.pixel_bytes, last_byte = box.x1 * format.pixel_bytes;
   for (int y = box.y0; y <= box.y1 && first_byte <= last_byte; ++y) {
     const auto* row = static_cast<const std::uint8_t*>(pixels) +
                       static_cast<std::size_t>(y) * format.size.width * format.pixel_bytes;
-    for (int byte = first_byte; byte < last_byte; byte += cache_line_bytes) __builtin_prefetch(row + byte);
+    for (int byte = first_byte; byte < last_byte; byte += int{cache_line_bytes})
+      __builtin_prefetch(row + byte);
     __builtin_prefetch(row + last_byte);
   }
 }

@@ -32,8 +32,8 @@ std::string nearest_name(std::string_view typed, const std::vector<std::string>&
 
 std::string suggestion(std::string_view typed, const std::vector<std::string>& names,
                        const std::string& prefix) {
-  constexpr std::size_t letters_for_a_slip =
-      3;  // a word with more wrong letters than one in three is another word
+  // A word with more wrong letters than one in three is another word.
+  constexpr std::size_t letters_for_a_slip = 3;
   const std::string name = nearest_name(typed, names);
   const bool is_near = edit_distance(typed, name) * letters_for_a_slip <= typed.size() ||
                        name.find(typed) != std::string::npos || std::ranges::is_permutation(typed, name);

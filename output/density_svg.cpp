@@ -49,8 +49,8 @@ const char* atom_colour(int atomic_number) {
 /// Sticks for the atoms in and near the slab, with the name of the atom that is nearest to the peak.
 std::string atom_sticks(const std::vector<ModelAtom>& atoms, std::size_t axis, const MapPeak& peak) {
   constexpr float longest_bond = 1.9F;  // angstrom; takes in carbon to sulphur, and no hydrogen bond
-  constexpr float depth =
-      PeakViews::half_slab + 0.5F;  // angstrom; an atom this near still has density in the slab
+  // In angstrom. An atom this near still has density in the slab.
+  constexpr float depth = PeakViews::half_slab + 0.5F;
   const auto in_view = [&](Vec3 position) {
     const std::array along{position.x, position.y, position.z};
     const float scale = view_step_px / PeakViews::step;

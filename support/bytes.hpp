@@ -8,6 +8,8 @@
 
 namespace braggd {
 
+constexpr std::size_t cache_line_bytes = 64;
+
 using ByteSpan = std::span<const std::uint8_t>;
 
 /// Immutable bytes that keep their owner, such as a ZeroMQ message, alive.

@@ -9,9 +9,9 @@
 #include <emmintrin.h>
 #endif
 
-namespace braggd {
+#include "support/bytes.hpp"
 
-constexpr std::size_t cache_line_bytes = 64;
+namespace braggd {
 
 /// Writes past the caches, which std::memcpy does only for far larger copies than a frame's. `to` must be
 /// aligned to 16 bytes, and is best aligned to a cache line.

@@ -17,8 +17,8 @@ namespace {
 std::vector<Mat3> cb_ops_between(const CrystalSymmetry& data, const CrystalSymmetry& reference) {
   // Relative for edges, in radians for angles. Soaking and cooling change a cell by a few per cent.
   constexpr float same_form_within = 0.05F;
-  constexpr int reach = 2,
-                width = 2 * reach + 1;  // both cells are reduced, so larger multiples are not needed
+  // Both cells are reduced, so larger multiples are not needed.
+  constexpr int reach = 2, width = 2 * reach + 1;
   const Mat3 own = data.reduced_axes();
   const Mat3 wanted = reference.reduced_axes();
   const auto as_long_as = [&](Vec3 axis) {

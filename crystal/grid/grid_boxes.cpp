@@ -12,8 +12,8 @@ namespace braggd {
 namespace {
 
 bool lie_alike(const Lattice& first, const Lattice& second) {
-  constexpr float alike_within =
-      0.04F;  // about 2 degrees, since a crystal may be bent and a still's cell is rough
+  // About 2 degrees, since a crystal may be bent and a still's cell is rough.
+  constexpr float alike_within = 0.04F;
   return is_same_lattice(reduced_axes_of(first), reduced_axes_of(second), alike_within);
 }
 

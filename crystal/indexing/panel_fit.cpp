@@ -86,8 +86,8 @@ Eigen::Matrix3d moves_with_group(const Panel& panel, const Panel& first, const D
 Eigen::MatrixXd panel_restraints(const PanelTable& table, const Detector& reference) {
   // About what a detector's drawings leave uncertain.
   constexpr double shift_sigma_px = 1.5, turn_sigma_rad = radians(0.1);
-  constexpr double share_within_a_group =
-      1.0 / 3;  // of those sigmas: parts that are called rigid still differ
+  // A share of those sigmas, since parts that are called rigid still differ.
+  constexpr double share_within_a_group = 1.0 / 3;
   const Eigen::Vector3d variances{square(shift_sigma_px), square(shift_sigma_px), square(turn_sigma_rad)};
   Eigen::VectorXd own = variances.replicate(std::ssize(table.panels), 1);
   Eigen::MatrixXd covariance = Eigen::MatrixXd::Zero(own.size(), own.size());

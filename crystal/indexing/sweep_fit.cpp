@@ -111,8 +111,8 @@ class SweepCrystal {
     Eigen::MatrixXd covariance = strain_covariance_ + with_geometry.lazyProduct(per_correction.transpose());
     // Every sector sees the same flaws of the detector, and they bias the distance and the cell's size
     // together.
-    constexpr double systematic_scale_sigma =
-        0.0015;  // as from modules that are a fifth of a pixel out of place
+    // The error is as from modules that are a fifth of a pixel out of place.
+    constexpr double systematic_scale_sigma = 0.0015;
     covariance.topLeftCorner(3, 3).array() += square(systematic_scale_sigma);
     const Eigen::MatrixXd per_strain = derivatives({turn}).middleCols(pose_size, strain_size);
     const Eigen::MatrixXd half = per_strain.lazyProduct(covariance);
@@ -230,8 +230,8 @@ class SweepCrystal {
 }  // namespace
 
 void SweepSpots::add(CrystalSpots sector) {
-  constexpr std::size_t most_sectors =
-      48;  // more would add time, and only systematic errors are left by then
+  // More would add time, and only systematic errors are left by then.
+  constexpr std::size_t most_sectors = 48;
   sectors.push_back(std::move(sector));
   if (sectors.size() <= most_sectors) return;
   const auto gap_without = [&](std::size_t i) {

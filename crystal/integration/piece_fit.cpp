@@ -30,8 +30,8 @@ struct SlideEquation {
     gradient += weight * (pull.x * miss.x + pull.y * miss.y);
   }
   [[nodiscard]] float improved(float share) const {
-    constexpr float restraint =
-        1 / square(0.5F);  // towards 1, which holds while the slides are too small to see
+    // It restrains towards 1, which holds while the slides are too small to see.
+    constexpr float restraint = 1 / square(0.5F);
     return std::clamp(share + (gradient + restraint * (1 - share)) / (normal + restraint), 0.0F, 1.0F);
   }
 };

@@ -73,8 +73,8 @@ std::vector<float> slab_view(const DensityMap& map, Vec3 centre, std::size_t axi
 
 std::vector<ModelAtom> atoms_in_view(Vec3 centre, std::span<const ModelAtom> atoms,
                                      const SymmetryMates& mates) {
-  constexpr float reach =
-      PeakViews::points * PeakViews::step;  // takes in the views' corners, and their bonds
+  // It takes in the views' corners, and their bonds.
+  constexpr float reach = PeakViews::points * PeakViews::step;
   std::vector<ModelAtom> near;
   for (const ModelAtom& atom : atoms) {
     if (atom.atomic_number == 1) continue;

@@ -23,13 +23,9 @@ float rough_mean(std::span<const Equivalent> equivalents) {
 /// The mean that the observations' variances are calculated for. Even if they have no counts at all, their
 /// mean may be as high as one count among them all.
 float assumed_mean(std::span<const Equivalent> equivalents) {
-  float counts_per_intensity = 0;
-  for (const Equivalent& each : equivalents) {
-    if (each.observation.intensity_per_count > 0)
-      counts_per_intensity += 1 / each.observation.intensity_per_count;
-  }
-  return counts_per_intensity > 0 ? std::max(rough_mean(equivalents), 1 / counts_per_intensity)
-                                  : rough_mean(equivalents);
+  OneCountMean one_count;
+  for (const Equivalent& each : equivalents) one_count.add(each.observation.intensity_per_count);
+  return one_count.or_higher(rough_mean(equivalents));
 }
 
 /// The variance that is allowed for the difference between Friedel mates of this mean.

@@ -32,8 +32,8 @@ class ObservationSample {
         lots[i] = orbit.epsilon == 1 ? lot_of(orbit) : 0;
       }
     });
-    kept_.reserve(capacity_ +
-                  1);  // memory that is never touched costs nothing, whereas growing touches it twice
+    // Memory that is never touched costs nothing, whereas growing touches it twice.
+    kept_.reserve(capacity_ + 1);
     for (std::size_t i = 0; i < lots.size(); ++i) {
       if (lots[i] >= share_) continue;
       kept_.push_back(observations[i]);

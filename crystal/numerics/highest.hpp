@@ -16,8 +16,8 @@ template <class T>
 std::vector<int> highest_places(std::span<const T> values, std::size_t count) {
   // Split the values into groups, and take the `count`-th highest of the groups' maxima as a bound. At least
   // `count` values reach that bound, and usually not many more, so only those values need sorting.
-  constexpr std::size_t groups_per_place =
-      8;  // with more, fewer values share a group that must be searched again
+  // With more, fewer values share a group that must be searched again.
+  constexpr std::size_t groups_per_place = 8;
   const std::size_t groups = std::min(std::bit_ceil(groups_per_place * count), values.size());
   count = std::min(count, groups);
   std::vector<T> maxima(groups);

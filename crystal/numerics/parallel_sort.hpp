@@ -1,4 +1,5 @@
-// Sorts a long list on all the cores.
+// Sorts a long list on all the cores. Boost's parallel sorts would start threads of their own, which could
+// not be paused for the frames' sake.
 #pragma once
 
 #include <boost/sort/pdqsort/pdqsort.hpp>
@@ -10,8 +11,8 @@ namespace braggd {
 /// `less` must order every two items, so that the result does not depend on how they are sorted.
 template <class Item, class Less>
 void sort_in_parallel(std::vector<Item>& items, Less less) {
-  constexpr std::size_t most_runs = 8,
-                        shortest_run = 4096;  // each doubling of the runs costs a pass to merge them
+  // Each doubling of the runs costs a pass to merge them.
+  constexpr std::size_t most_runs = 8, shortest_run = 4096;
   const auto at = [&](std::size_t i) { return items.begin() + std::min(i, items.size()); };
   std::size_t length = std::max(divide_up(items.size(), most_runs), shortest_run);
   for_each_range(items.size(), length, [&](std::size_t first, std::size_t end) {

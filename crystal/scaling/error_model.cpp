@@ -62,14 +62,14 @@ void add_reflection(std::span<const ScalingObservation> observations,
                     std::span<const float> intensities_per_count, std::span<const ObservationTerm> terms,
                     const ErrorModel& errors, bool mates_apart, ErrorFits& fits) {
   WeightedSum all;
-  float counts_per_intensity = 0;
+  OneCountMean one_count;
   for (std::size_t i = 0; i < terms.size(); ++i) {
     all.add(observations[i].intensity / terms[i].scale, square(terms[i].scale));
-    if (intensities_per_count[i] > 0) counts_per_intensity += terms[i].scale / intensities_per_count[i];
+    one_count.add(intensities_per_count[i], terms[i].scale);
   }
   const auto rough = static_cast<float>(all.mean());
   // Observations that have no count among them agree perfectly, however large their errors are.
-  if (counts_per_intensity > 0 && rough * counts_per_intensity < 1) return;
+  if (one_count.exceeds(rough)) return;
   // These are the variances that the merge will use.
   const auto variance_of = [&](std::size_t i) {
     const CountedIntensity counted{observations[i].intensity, observations[i].variance,

@@ -23,6 +23,24 @@ struct CountedIntensity {
   }
 };
 
+/// The mean intensity that a single count among all of a reflection's observations would give. No smaller
+/// mean can be measured.
+class OneCountMean {
+ public:
+  /// `per_count` is as in CountedIntensity, before it is divided by `scale`.
+  void add(float per_count, float scale = 1) {
+    counts_per_intensity_ += per_count > 0 ? scale / per_count : 0;
+  }
+
+  [[nodiscard]] bool exceeds(float mean) const {
+    return counts_per_intensity_ > 0 && mean * counts_per_intensity_ < 1;
+  }
+  [[nodiscard]] float or_higher(float mean) const { return exceeds(mean) ? 1 / counts_per_intensity_ : mean; }
+
+ private:
+  float counts_per_intensity_{};
+};
+
 /// Refines `errors` until the deviations within each Friedel mate, and the differences between the mates,
 /// have an r.m.s. of one sigma. `terms` gives the current scale of each of the problem's observations. For
 /// the relation to XDS's a and b, see `total_variance` in consensus.hpp.

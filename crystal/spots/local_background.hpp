@@ -19,6 +19,13 @@ struct RingSums {
   int pixels{};
 };
 
+/// 1 if a pixel counts towards the background, and otherwise 0. Only the lowest bit of `usable` matters.
+/// There is no branch, so that loops over pixels vectorise.
+BRAGGD_INLINE std::uint32_t is_taken(std::uint32_t usable, std::uint32_t value, std::uint32_t ceiling,
+                                     bool in_ring) {
+  return usable & (value <= ceiling ? 1U : 0U) & (in_ring ? 1U : 0U);
+}
+
 /// `sum_ring` for one thread. It goes down strips of the box that are each one vector wide, so the sums stay
 /// in registers and the memory of several rows is fetched at once.
 template <class Pixel, class Image, class InRing>
@@ -37,8 +44,7 @@ RingSums sum_ring_in_strips(const Image& image, const PixelBox& box, InRing in_r
           (image.background_bits(word_index(size, first, y)) >> first % word_bits) & in_box;
       for (int i = 0; i < columns; ++i) {
         const std::uint32_t value = values[i];
-        const std::uint32_t taken =
-            (usable >> i) & (value <= ceiling ? 1U : 0U) & (in_ring(first + i, y) ? 1U : 0U);
+        const std::uint32_t taken = is_taken(usable >> i, value, ceiling, in_ring(first + i, y));
         counts[i] += value & -taken;  // `taken` is 0 or 1, so -taken is no bits or all bits
         highest[i] = std::max(highest[i], value & -taken);
         pixels[i] += taken;
@@ -62,16 +68,14 @@ BRAGGD_HD RingSums sum_ring(const Image& image, const PixelBox& box, InRing in_r
       return sum_ring_in_strips<Pixel>(image, box, in_ring, ceiling);
     });
   } else if (box.width() > 0) {
-    const auto add = [&](int x, int y, std::uint32_t usable) {
+    for_each_pixel<Team>(box, [&](int x, int y) {
+      const std::uint32_t usable = image.background_bits(word_index(image.format.size, x, y));
       const std::uint32_t value = image.value(x, y);
-      const std::uint32_t taken =
-          (usable >> (x & (word_bits - 1))) & (value <= ceiling ? 1U : 0U) & (in_ring(x, y) ? 1U : 0U);
+      const std::uint32_t taken = is_taken(usable >> (x & (word_bits - 1)), value, ceiling, in_ring(x, y));
       sums.counts += value & -taken;
       sums.highest = std::max(sums.highest, value & -taken);
       sums.pixels += static_cast<int>(taken);
-    };
-    for_each_pixel<Team>(
-        box, [&](int x, int y) { add(x, y, image.background_bits(word_index(image.format.size, x, y))); });
+    });
   }
   return sums;
 }

@@ -159,8 +159,8 @@ class Planner {
  private:
   /// The screening's dose for each degree is the measure of what the crystal can bear.
   [[nodiscard]] double screening_width_deg() const {
-    constexpr double of_a_still =
-        0.5;  // degrees: a still is taken to have had a usual screening shot's exposure
+    // In degrees. A still is taken to have had a usual screening shot's exposure.
+    constexpr double of_a_still = 0.5;
     const double step_deg = std::fabs(degrees(screening_.experiment.goniometer.step_rad));
     return step_deg > 0 ? step_deg : of_a_still;
   }

@@ -90,8 +90,8 @@ std::optional<NearRotation> best_extra_rotation(const Comparisons& comparisons,
 /// test's.
 void try_twin_law(Twinning& twinning, const NearRotation& near, const Disagreement& neighbours,
                   const Mat3& cb_op) {
-  constexpr double unexplained =
-      0.25;                         // how far errors in the intensities' variance move the estimate from 1
+  // How far errors in the intensities' variance move the estimate from 1.
+  constexpr double unexplained = 0.25;
   constexpr double least_cc = 0.1;  // as for a twin fraction of 0.05
   const double variance = intensity_variance(neighbours);
   const double untwinned = near.untwinned_disagreement(variance);

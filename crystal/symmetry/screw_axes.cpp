@@ -40,8 +40,8 @@ constexpr std::array<Possibility, 3> centric_parts{{{0.008, 0.06}, {0.13, 0.22},
 
 /// Wilson's exponential distribution of intensities, convolved with the Gaussian error of the observation.
 double blurred_exponential(double value, double variance, double mean) {
-  constexpr double asymptotic_from =
-      10;  // beyond it erfc would underflow, and its first term is right to 0.5 %
+  // Beyond it erfc would underflow, and its first term is right to 0.5 %.
+  constexpr double asymptotic_from = 10;
   const double z = (variance / mean - value) / std::sqrt(2 * variance);
   if (z > asymptotic_from)
     return std::exp(-square(value) / (2 * variance)) * std::numbers::inv_sqrtpi / (2 * z * mean);

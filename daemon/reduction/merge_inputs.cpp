@@ -150,8 +150,8 @@ std::vector<Advice> repeated_input_warnings(std::span<const MergeInput> inputs) 
 
 std::vector<Intensities> read_merge_inputs(std::span<const MergeInput> inputs,
                                            std::vector<Advice>& warnings) {
-  constexpr std::size_t fewest_to_compare =
-      3;  // of two sweeps that disagree, neither is known to be the bad one
+  // Of two sweeps that disagree, neither is known to be the bad one.
+  constexpr std::size_t fewest_to_compare = 3;
   std::vector<Intensities> members;
   for (const auto& [path, name] : inputs) {
     const std::vector<MergeMember> of_group = read_group_members(path);

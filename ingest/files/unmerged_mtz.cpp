@@ -119,8 +119,8 @@ std::vector<Sweep> sweeps_of(const gemmi::Mtz& mtz, std::span<const MtzRow> rows
   constexpr int widest_gap = 50, widest_gap_with_angles = 500;
   constexpr double implausible_angle_deg = 1e6;
   constexpr float same_wavelength_within = 5e-5F;  // angstrom
-  constexpr float least_wavelength = 0.01F,
-                  most_wavelength = 20;  // angstrom; a batch with another has the file's
+  // In angstrom. A batch with a wavelength outside this range has the file's.
+  constexpr float least_wavelength = 0.01F, most_wavelength = 20;
   std::map<int, const gemmi::Mtz::Batch*> headers;
   for (const gemmi::Mtz::Batch& header : mtz.batches) {
     if (std::fabs(header.phi_start()) + std::fabs(header.phi_end()) < implausible_angle_deg)
