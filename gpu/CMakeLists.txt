@@ -17,6 +17,7 @@ add_library(braggd_gpu STATIC
   direction_search.cpp
   lattice_search.cpp
   renderer.cpp
+  runtime/stream.cpp
   scale_fitter.cpp
   shoeboxes.cpp
   spot_finder.cpp

@@ -8,13 +8,6 @@
 namespace braggd::gpu {
 namespace {
 
-template <class T>
-std::span<const T> pinned_copy(std::span<const T> values, PinnedBuffer<T>& buffer) {
-  buffer.reserve(values.size());
-  std::ranges::copy(values, buffer.data());
-  return {buffer.data(), values.size()};
-}
-
 /// The histogram lengths that are too long for the fused kernel.
 std::span<const int> unfused_lengths() {
   return {std::ranges::upper_bound(histogram_lengths, most_fused_bins), histogram_lengths.end()};
@@ -60,8 +53,7 @@ std::span<const int> GpuLatticeSearch::score_directions(std::span<const Vec3> sc
                                                         float length) {
   const StageRange range("place an axis");
   stream_.select_gpu();
-  launch_direction_scores(pinned_copy(scattering_vectors, vectors_), directions_.data(), length,
-                          scores_.data(), stream_);
+  launch_direction_scores(scattering_vectors, directions_.data(), length, scores_.data(), stream_);
   stream_.wait();
   return {scores_.data(), direction_count};
 }
@@ -71,8 +63,9 @@ std::span<const Twist> GpuLatticeSearch::find_twists(std::span<const Vec3> scatt
   const StageRange range("turn the cell");
   stream_.select_gpu();
   twists_.reserve(axes.size());
-  launch_twists(pinned_copy(scattering_vectors, vectors_), pinned_copy(axes, axes_), steps, twists_.data(),
-                stream_);
+  axes_.reserve(axes.size());
+  std::ranges::copy(axes, axes_.data());
+  launch_twists(scattering_vectors, {axes_.data(), axes.size()}, steps, twists_.data(), stream_);
   stream_.wait();
   return {twists_.data(), axes.size()};
 }

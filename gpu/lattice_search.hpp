@@ -46,7 +46,6 @@ class GpuLatticeSearch final : public LatticeSearch {
   PinnedBuffer<DirectionPeak> host_peaks_{direction_count};
   PinnedBuffer<int> scores_{direction_count};
   // Kernels access these buffers directly in host memory, which for so few bytes is quicker than a copy.
-  PinnedBuffer<Vec3> vectors_{most_oriented_spots};
   PinnedBuffer<Mat3> axes_{usual_orientations};
   PinnedBuffer<Twist> twists_{usual_orientations};
   PinnedBuffer<Bases> bases_{1};

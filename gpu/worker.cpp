@@ -16,12 +16,14 @@
 namespace braggd::gpu {
 namespace {
 
-/// A lane is one of a worker's threads. Each has its own CUDA stream and buffers, so that one lane's uploads
+/// A lane is one of a worker's threads. Each has its own CUDA streams and buffers, so that one lane's uploads
 /// overlap the kernels of the others.
 class GpuLane final : public Lane {
  public:
   GpuLane(int gpu_id, Seconds timeout, std::shared_ptr<FrameStore> store)
-      : stream_(gpu_id, timeout), spot_finder_(stream_, std::move(store)) {}
+      : stream_(gpu_id, timeout, Priority::images),
+        indexing_stream_(gpu_id, timeout, Priority::indexing),
+        spot_finder_(stream_, std::move(store)) {}
 
   std::vector<FoundSpots> find_spots(std::span<const Frame> batch, const Snapshot& snapshot,
                                      StageTimes& times) override {
@@ -84,8 +86,10 @@ class GpuLane final : public Lane {
   static constexpr std::size_t image_bytes_per_bin = 60;
 
   Stream stream_;  // declared first, because it selects the GPU on which the buffers are allocated
+  // Indexing's kernels are small, and would otherwise queue behind every other lane's images.
+  Stream indexing_stream_;
   SpotFinder spot_finder_;
-  GpuLatticeSearch lattice_search_{stream_};
+  GpuLatticeSearch lattice_search_{indexing_stream_};
   GpuShoeboxes shoeboxes_{stream_};
   GpuBuffer<Panel> panels_{most_panels};
   GpuBuffer<Reflection> predicted_{usual_reflections};

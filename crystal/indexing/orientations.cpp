@@ -52,7 +52,7 @@ std::span<const Vec3> low_resolution_spots(std::span<const Vec3> vectors, float 
   constexpr float most_planes = 24;
   // Empirical: fewer spots give noisy scores, and more spots cost time.
   constexpr std::size_t fewest_used = 60;
-  constexpr std::size_t most_used = 200;
+  constexpr std::size_t most_used = most_oriented_spots;
   const auto within = static_cast<std::size_t>(
       std::ranges::lower_bound(vectors, most_planes / longest, {}, [](Vec3 q) { return norm(q); }) -
       vectors.begin());

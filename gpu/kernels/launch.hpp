@@ -114,7 +114,7 @@ struct MixtureWork {
 void launch_mixture_fit(const MixtureWork& work, const MixtureProblem& problem, const Stream& stream);
 
 /// The two stages of the search with a known cell. They score every spot for each direction, or for each step
-/// of the rotation about an axis. Each thread block reads the spots once.
+/// of the rotation about an axis. The spots are in host memory, and are copied at the launch.
 void launch_direction_scores(std::span<const Vec3> scattering_vectors, const Vec3* directions, float length,
                              int* scores, const Stream& stream);
 void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat3> axes, TwistSteps steps,

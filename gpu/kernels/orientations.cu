@@ -1,6 +1,6 @@
 // The search with a known cell. One kernel scores a cell axis along every direction, with one thread per
 // direction. The other rotates ("twists") the cell about that axis, with one thread block per starting
-// orientation. All threads read the same spot at the same time, which shared memory does in one broadcast.
+// orientation. All threads read the same spot at the same time, which takes one broadcast.
 #include "crystal/indexing/orientation_scores.hpp"
 #include "gpu/kernels/launch.hpp"
 #include "gpu/kernels/warp.cuh"
@@ -8,18 +8,25 @@
 namespace braggd::gpu {
 namespace {
 
-__global__ void direction_kernel(const Vec3* vectors, int count, const Vec3* directions, float length,
-                                 int* scores) {
-  extern __shared__ float shared_vectors[];
-  for (int i = static_cast<int>(threadIdx.x); i < 3 * count; i += block_threads)
-    shared_vectors[i] = reinterpret_cast<const float*>(vectors)[i];
-  __syncthreads();
-  scores[thread_index()] =
-      axis_score(reinterpret_cast<const Vec3*>(shared_vectors), count, directions[thread_index()] * length);
+/// The spots travel with the launch, as an argument. From pinned memory, each thread block would fetch them
+/// across the bus.
+struct OrientedSpots {
+  explicit OrientedSpots(std::span<const Vec3> all) : count(static_cast<int>(all.size())) {
+    for (int i = 0; i < count; ++i) vectors.at(i) = all[i];
+  }
+
+  int count;
+  std::array<Vec3, most_oriented_spots> vectors;
+};
+
+__global__ void direction_kernel(const __grid_constant__ OrientedSpots spots, const Vec3* directions,
+                                 float length, int* scores) {
+  scores[thread_index()] = axis_score(spots.vectors, spots.count, directions[thread_index()] * length);
 }
 
-__global__ void twist_kernel(const Vec3* vectors, int count, const Mat3* starts, TwistSteps steps,
-                             Twist* twists) {
+__global__ void twist_kernel(const __grid_constant__ OrientedSpots spots, const Mat3* starts,
+                             TwistSteps steps, Twist* twists) {
+  const auto& [count, vectors] = spots;
   extern __shared__ TwistingSpot twisting_spots[];
   __shared__ unsigned long long best;
   const int thread = static_cast<int>(threadIdx.x);
@@ -48,9 +55,8 @@ __global__ void twist_kernel(const Vec3* vectors, int count, const Mat3* starts,
 void launch_direction_scores(std::span<const Vec3> scattering_vectors, const Vec3* directions, float length,
                              int* scores, const Stream& stream) {
   static_assert(direction_count % block_threads == 0);
-  direction_kernel<<<direction_count / block_threads, block_threads, scattering_vectors.size_bytes(),
-                     stream.get()>>>(scattering_vectors.data(), static_cast<int>(scattering_vectors.size()),
-                                     directions, length, scores);
+  direction_kernel<<<direction_count / block_threads, block_threads, 0, stream.get()>>>(
+      OrientedSpots(scattering_vectors), directions, length, scores);
   BRAGGD_CUDA(cudaGetLastError());
 }
 
@@ -62,8 +68,7 @@ void launch_twists(std::span<const Vec3> scattering_vectors, std::span<const Mat
   constexpr int most_threads = 512;
   const int threads = std::min(divide_up(steps.count, Warp::size) * Warp::size, most_threads);
   twist_kernel<<<static_cast<int>(axes.size()), threads, scattering_vectors.size() * sizeof(TwistingSpot),
-                 stream.get()>>>(scattering_vectors.data(), static_cast<int>(scattering_vectors.size()),
-                                 axes.data(), steps, twists);
+                 stream.get()>>>(OrientedSpots(scattering_vectors), axes.data(), steps, twists);
   BRAGGD_CUDA(cudaGetLastError());
 }
 

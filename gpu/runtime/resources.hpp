@@ -4,12 +4,13 @@
 #include <sys/mman.h>
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <span>
-
 #include <vector>
+
 #include "gpu/runtime/check.hpp"
 #include "model/backend/gpu_health.hpp"
 #include "support/vector.hpp"
@@ -96,31 +97,21 @@ struct GpuLimits {
   }
 };
 
+/// Whose thread blocks start first when the GPU is full. The values are CUDA's.
+enum class Priority { merging = 0, images = -1, indexing = -2 };
+
 /// A CUDA stream: a queue of copies and kernels that one GPU runs in order, while the host carries on.
 class Stream {
  public:
   /// A wait that lasts longer than `timeout` throws GpuFailure.
-  explicit Stream(int gpu_id, Seconds timeout = Seconds::max())
-      : gpu_id_(gpu_id), limits_(gpu_id), timeout_(timeout) {
-    select_gpu();
-    cudaStream_t stream = nullptr;
-    BRAGGD_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    stream_.reset(stream);
-  }
+  explicit Stream(int gpu_id, Seconds timeout = Seconds::max(), Priority priority = Priority::merging);
 
   [[nodiscard]] cudaStream_t get() const { return stream_.get(); }
   [[nodiscard]] const GpuLimits& limits() const { return limits_; }
 
   /// Makes this stream's GPU the current one. CUDA keeps that setting separately for each thread.
   void select_gpu() const { BRAGGD_CUDA(cudaSetDevice(gpu_id_)); }
-  void wait() const {
-    const auto is_done = [&] {
-      const cudaError_t status = cudaStreamQuery(get());
-      if (status != cudaErrorNotReady) BRAGGD_CUDA(status);
-      return status == cudaSuccess;
-    };
-    wait_for_gpu(is_done, timeout_);
-  }
+  void wait() const;
 
   template <class T>
   void copy(const T* from, std::size_t count, T* to) const {
@@ -155,6 +146,8 @@ class Stream {
   GpuLimits limits_;
   Seconds timeout_;
   std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)> stream_{nullptr, cudaStreamDestroy};
+  mutable std::uint32_t latest_mark_{};       // each wait queues the next number
+  PinnedBuffer<std::uint32_t> mark_reached_;  // the GPU writes that number here
 };
 
 class Event {

@@ -54,7 +54,7 @@ struct TwistSteps {
 };
 
 /// The searches with a known cell take at most this many scattering vectors, which bounds their cost.
-constexpr int most_oriented_spots = 512;
+constexpr int most_oriented_spots = 200;
 
 /// Each returned span is valid until the next call.
 class LatticeSearch : public Interface {

@@ -23,7 +23,8 @@ std::vector<Vec3> lattice_points() {
 
 TEST_CASE("direction and twist kernels: the CPU's scores, exactly and to 0.1 %", "[gpu]") {
   NEEDS_A_GPU();
-  const std::vector<Vec3> vectors = lattice_points();
+  std::vector<Vec3> vectors = lattice_points();
+  vectors.resize(most_oriented_spots);
   LatticeSearch& on_gpu = test::lane_on("0").lattice_search();
   LatticeSearch& host = test::lane_on("cpu").lattice_search();
   CHECK(std::ranges::equal(on_gpu.score_directions(vectors, 50), host.score_directions(vectors, 50)));
