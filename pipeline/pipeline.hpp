@@ -14,6 +14,7 @@
 #include "pipeline/event_relay.hpp"
 #include "pipeline/recent_frames.hpp"
 #include "pipeline/series/series_table.hpp"
+#include "support/latest_first.hpp"
 #include "support/parallel.hpp"
 
 namespace braggd {
@@ -110,6 +111,7 @@ class Pipeline {
   template <class Tool>
   void run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool);
   void run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker);
+  void release_messages(const Batch& batch);
   void run_timer(const std::stop_token& stop);
 
   PipelineOptions options_;
@@ -118,7 +120,8 @@ class Pipeline {
   int lane_count_{};
 
   mutable std::mutex mutex_;  // guards every member below
-  std::condition_variable_any work_ready_, merge_ready_;
+  LatestFirst work_ready_;
+  std::condition_variable_any merge_ready_;
   std::condition_variable_any progress_;  // signals room in the queue, or a change in a series
   SeriesTable table_;
   std::map<std::string, Strays> strays_;  // by series key; their frames count as queued

@@ -8,11 +8,42 @@
 #include <thread>
 
 #include "support/cores.hpp"
+#include "support/latest_first.hpp"
 #include "support/range_pool.hpp"
 #include "tests/support/threads.hpp"
 
 namespace braggd {
 namespace {
+
+TEST_CASE("the thread that began to wait last is woken first, and a stop ends the others' wait") {
+  std::mutex mutex;
+  std::condition_variable changed;
+  LatestFirst work_ready;
+  int waiting = 0, jobs = 0;
+  std::vector<int> served;
+  std::vector<std::jthread> threads;
+  std::unique_lock lock(mutex);
+  for (int i = 0; i < 3; ++i) {
+    threads.emplace_back([&, i](const std::stop_token& stop) {
+      std::unique_lock own_lock(mutex);
+      ++waiting;
+      changed.notify_all();
+      for (; work_ready.wait(own_lock, stop, [&] { return jobs > 0; }); --jobs) {
+        served.push_back(i);
+        changed.notify_all();
+      }
+    });
+    changed.wait(lock, [&] { return waiting > i; });
+  }
+  for (std::size_t round = 1; round <= 4; ++round) {
+    ++jobs;
+    work_ready.notify_one();
+    changed.wait(lock, [&] { return served.size() == round; });
+  }
+  lock.unlock();
+  threads.clear();
+  CHECK(served == std::vector{2, 2, 2, 2});
+}
 
 TEST_CASE("a shared loop takes each index once, also inside another loop and beside others") {
   const test::WithThreads threads(GENERATE(1, 2, 7));
