@@ -71,8 +71,8 @@ std::vector<float> Collator::possible_reflections(const std::function<bool(Mille
     return static_cast<int>(table_.max_inverse_d() * norm(axis)) + 1;
   };
   const Miller last{highest_index(axes_.a), highest_index(axes_.b), highest_index(axes_.c)};
-  std::vector<float> possible;
-  for (int h = -last.h; h <= last.h; ++h) {
+  const auto add_layer = [&](int layer, int /*end*/, std::vector<float>& possible) {
+    const int h = layer - last.h;
     for (int k = -last.k; k <= last.k; ++k) {
       for (int l = -last.l; l <= last.l; ++l) {
         if (!asu_.is_in({h, k, l})) continue;
@@ -82,8 +82,8 @@ std::vector<float> Collator::possible_reflections(const std::function<bool(Mille
           possible.push_back(inverse_d);
       }
     }
-  }
-  return possible;
+  };
+  return gather_ranges<float>(2 * last.h + 1, /*length=*/1, add_layer);
 }
 
 Coverage Collator::coverage(bool as_if_twinned) const {
@@ -114,7 +114,8 @@ Coverage Collator::coverage(bool as_if_twinned) const {
 MergedData Collator::finish(const std::function<bool(Miller)>& was_sought) && {
   if (table_.empty()) throw NotMerged("no reflection is left to merge");
   Diagnosis diagnosis;
-  run_in_parallel({[&] { table_.finish(possible_reflections(was_sought)); },
+  std::vector<float> possible = possible_reflections(was_sought);
+  run_in_parallel({[&] { table_.finish(std::move(possible)); },
                    [&] { diagnosis = diagnose(for_diagnosis_, symmetry_); }});
   const RepeatAgreement agreement = table_.agreement(noise_cc_);
   return {

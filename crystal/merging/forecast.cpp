@@ -51,6 +51,7 @@ std::vector<TimedIndex> reflections_by_frame(const MergeSolution& solution, cons
                                              double resolution, const Bitmap* mask) {
   const std::vector<Pool::Member>& members = solution.pool.members();
   std::vector<TimedIndex> reflections;
+  reflections.reserve(solution.sample.size());
   for (const Observation& each : solution.sample)
     reflections.emplace_back(members[each.sweep].dataset == members.back().dataset ? each.frame : -1,
                              each.index);

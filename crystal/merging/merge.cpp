@@ -154,12 +154,37 @@ struct LiveMerge::State {
   Pool pool;
   ObservationSample sample{pool.lattice(), most_live_observations};
   std::vector<std::int64_t> taken;  // the number of observations read so far from each dataset
+  bool is_short = true;             // the sample still held all the observations when the symmetry was judged
+  std::optional<FoundSymmetry> standing;  // the latest judgement, if a later update may rely on it
+
+  void read_new_observations(std::span<const Dataset> datasets) {
+    pool.refresh(datasets);
+    taken.resize(datasets.size());
+    for (int i = 0; i < std::ssize(datasets); ++i) {
+      datasets[i].observations.for_each_block(
+          [&](std::vector<Observation> block) { sample.add(pool.pooled(i, std::move(block))); },
+          std::exchange(taken[i], datasets[i].observations.count));
+    }
+  }
+
+  MergeSolution solve(const MergeOptions& options, ScaleFitter& fitter) {
+    if (standing)
+      return {pool, sample.observations(), *standing,
+              ScaleModel(pool.sweeps(), pool.main_sweeps(), sample.observations(), standing->rotations,
+                         live_effort, fitter)};
+    is_short = sample.share() == 1;
+    MergeSolution solution = solve_merge(pool, sample.observations(), options, live_effort, fitter);
+    // Several sweeps must also be indexed alike, which is a part of the judgement.
+    if (solution.symmetry.has_no_rival && sweeps == 1) standing = solution.symmetry;
+    return solution;
+  }
 };
 
 LiveMerge::LiveMerge(MergeOptions options) : options_(std::move(options)) {}
 LiveMerge::~LiveMerge() = default;
 
-MergedData LiveMerge::update(std::span<const Dataset> offered, const Bitmap* masked, ScaleFitter& fitter) {
+MergedData LiveMerge::update(std::span<const Dataset> offered, const Bitmap* masked, ScaleFitter& fitter,
+                             Judging judging) {
   // The earlier datasets are judged among themselves, and again only if they grow by a tenth. The last is
   // still too short.
   const std::span earlier = offered.first(offered.size() - 1);
@@ -172,20 +197,14 @@ MergedData LiveMerge::update(std::span<const Dataset> offered, const Bitmap* mas
     state_.reset();
   }
   const std::vector<Dataset> datasets = as_chosen(offered, members_);
-  // A short sweep's cell is rough, so the pool and its lattice symmetry are rebuilt at every update for as
-  // long as the sample still holds all the observations.
-  if (!state_ || state_->sweeps != sweep_count(datasets) || state_->sample.share() == 1)
+  if (state_ && judging == Judging::always) state_->standing.reset();
+  // A short sweep's cell is rough, so its pool and lattice symmetry are rebuilt for every judgement.
+  if (!state_ || state_->sweeps != sweep_count(datasets) || (state_->is_short && !state_->standing))
     state_ = std::make_unique<State>(State{sweep_count(datasets), Pool(datasets, options_)});
-  auto& [sweeps, pool, sample, taken] = *state_;
-  pool.refresh(datasets);
-  taken.resize(datasets.size());
-  for (int i = 0; i < std::ssize(datasets); ++i) {
-    datasets[i].observations.for_each_block(
-        [&](std::vector<Observation> block) { state_->sample.add(state_->pool.pooled(i, std::move(block))); },
-        std::exchange(taken[i], datasets[i].observations.count));
-  }
-  const auto is_drawn = [&](Miller index) { return state_->sample.draws(index); };
-  MergeSolution solution = solve_merge(pool, sample.observations(), options_, live_effort, fitter);
+  state_->read_new_observations(datasets);
+  const ObservationSample& sample = state_->sample;
+  const auto is_drawn = [&](Miller index) { return sample.draws(index); };
+  MergeSolution solution = state_->solve(options_, fitter);
   // Axial reflections that were kept only to find screw axes would bias the statistics.
   std::erase_if(solution.sample, [&](const Observation& each) { return !is_drawn(each.index); });
   Merger merger(solution, options_.targets);

@@ -32,9 +32,14 @@ class LiveMerge {
   LiveMerge& operator=(const LiveMerge&) = delete;
   ~LiveMerge();
 
+  /// Judging the symmetry takes over half of an update. `if_in_doubt` keeps the last judgement, unless that
+  /// had a rival or there are several sweeps.
+  enum class Judging { always, if_in_doubt };
+
   /// The result holds no unmerged observations. If `masked`, the detector's mask, is given, the coverage also
   /// counts the frames that are about to come. Throws NotMerged.
-  MergedData update(std::span<const Dataset> offered, const Bitmap* masked, ScaleFitter& fitter);
+  MergedData update(std::span<const Dataset> offered, const Bitmap* masked, ScaleFitter& fitter,
+                    Judging judging);
 
  private:
   struct State;

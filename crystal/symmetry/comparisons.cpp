@@ -44,6 +44,7 @@ Comparisons::Comparisons(std::span<const Normalised> intensities, const PointGro
     auto operator<=>(const Entry&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
   };
   std::vector<Entry> entries;
+  entries.reserve(intensities.size());
   for (const Normalised& each : intensities)
     entries.push_back({orbits_.of(each.index).key, each.sweep, each.frame, static_cast<int>(entries.size())});
   sort_in_parallel(entries, std::less{});

@@ -40,6 +40,7 @@ std::vector<Normalised> normalise(std::span<const Observation> observations, con
   constexpr std::size_t fewest_per_shell = 100;  // observations: they give the mean to about 10 %
   constexpr float least_i_over_sigma = 1.5F;     // a weaker shell adds more noise than signal
   std::vector<Normalised> all;
+  all.reserve(observations.size());
   for (const Observation& each : observations) {
     all.push_back({.index = each.index,
                    .sweep = each.sweep,
@@ -50,6 +51,7 @@ std::vector<Normalised> normalise(std::span<const Observation> observations, con
   }
   all = sorted_by_sweep_and(&Normalised::inverse_d, all);
   std::vector<Normalised> kept;
+  kept.reserve(all.size());
   for_each_run(std::span(all), &Normalised::sweep, [&](std::span<Normalised> sweep) {
     for_each_part(sweep, std::min(sweep.size() / fewest_per_shell, most_shells),
                   [&](std::span<Normalised> shell) {

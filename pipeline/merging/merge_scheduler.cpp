@@ -195,7 +195,7 @@ Task<ScaleFitter> MergeScheduler::live_merge() {
   // need only have fresh statistics for each progress report, and a burst on every core would delay their
   // frames.
   const bool is_urgent = info_->mode == Mode::rotation;
-  const std::chrono::milliseconds live_merge_interval{is_urgent ? 100 : 200};
+  const std::chrono::milliseconds live_merge_interval{is_urgent ? 50 : 200};
   live_running_ = true;
   live_due_ = Clock::now() + live_merge_interval;
   live_count_ = own_->intensities.count();

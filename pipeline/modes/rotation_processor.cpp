@@ -95,9 +95,15 @@ class RotationProcessor final : public Processor {
     if (!live_.merge || live_.cell_was_wrong != own.cell_was_wrong) live_.merge.emplace(merge_options(own));
     live_.cell_was_wrong = own.cell_was_wrong;
     MergeOutcome outcome{{.dataset = static_cast<int>(group.size()) - 1}};
+    using enum LiveMerge::Judging;
+    const auto judging = Clock::now() >= live_.judgement_due ? always : if_in_doubt;
     outcome.attempt([&] {
-      return live_.merge->update(all_as<Dataset>(group), own.mask ? &own.mask->masked : nullptr, fitter);
+      return live_.merge->update(all_as<Dataset>(group), own.mask ? &own.mask->masked : nullptr, fitter,
+                                 judging);
     });
+    // A crystal that turns at less than about 15 degrees a second is still judged after every sector.
+    constexpr std::chrono::milliseconds between_judgements{250};
+    if (judging == always) live_.judgement_due = Clock::now() + between_judgements;
     return outcome;
   }
 
@@ -125,6 +131,7 @@ class RotationProcessor final : public Processor {
   struct Live {
     std::optional<LiveMerge> merge;
     bool cell_was_wrong{};
+    Clock::time_point judgement_due;  // of the symmetry
   };
 
   Dataset& dataset() { return std::get<Dataset>(intensities_.data); }

@@ -1,4 +1,5 @@
 // Symmetry, scaling and merging, on observations that are made straight from the truth.
+#include "cpu/worker.hpp"
 #include "crystal/merging/recover_orientations.hpp"
 #include "model/experiment/gemmi_types.hpp"
 #include "tests/support/reduction.hpp"
@@ -93,6 +94,31 @@ TEST_CASE("a screw axis that was never measured is reported as an alternative") 
   const MergeReport report = test::merge({&dataset, 1}).report;
   CHECK(report.space_group == "P 1 21 1");
   CHECK(report.alternatives == std::vector<std::string>{"P 1 2 1"});
+}
+
+TEST_CASE("a live merge that keeps its judgement of the symmetry still takes in new observations") {
+  Dataset dataset = test::measure(test::simulate(sweep_of("P212121", {46, 52, 67, 90, 90, 90})));
+  std::vector<Observation> all = dataset.observations.read(0, std::exchange(dataset.observations.count, 0));
+  const auto is_general = [](const Observation& each) {
+    return each.index.h * each.index.k * each.index.l != 0;
+  };
+  const auto zonal = std::ranges::stable_partition(all, is_general);
+  const std::unique_ptr<ScaleFitter> fitter = cpu::make_scale_fitter();
+  LiveMerge live({});
+  const auto update = [&](LiveMerge::Judging judging) {
+    return live.update({&dataset, 1}, nullptr, *fitter, judging);
+  };
+  dataset.observations.append(std::span(all.begin(), zonal.begin()));
+  const MergedData without_axes = update(LiveMerge::Judging::if_in_doubt);
+  REQUIRE(!without_axes.report.alternatives.empty());
+
+  dataset.observations.append(std::span(zonal));
+  const MergedData kept = update(LiveMerge::Judging::if_in_doubt);
+  CHECK(kept.report.alternatives == without_axes.report.alternatives);
+  CHECK(kept.report.coverage.completeness > without_axes.report.coverage.completeness + 0.05);
+  const MergedData judged = update(LiveMerge::Judging::always);
+  CHECK(judged.report.space_group == "P 21 21 21");
+  CHECK(judged.report.alternatives.empty());
 }
 
 TEST_CASE("a given space group and cell are obeyed, and those that cannot be are refused") {
