@@ -86,7 +86,8 @@ Json dials_experiments(const IntegratedSeries& series) {
                                   {"detector", i},
                                   {"goniometer", i},
                                   {"scan", i},
-                                  {"crystal", i}});
+                                  {"crystal", i},
+                                  {"imageset", i}});
     list["beam"].push_back({{"direction", dials_vector(-sweep.geometry.beam)},
                             {"wavelength", tidy(sweep.geometry.wavelength)},
                             {"divergence", 0.0},
@@ -98,6 +99,9 @@ Json dials_experiments(const IntegratedSeries& series) {
         {{"rotation_axis", dials_vector(forward_goniometer(sweep.goniometer).axis)}});
     list["scan"].push_back(dials_scan(sweep));
     list["crystal"].push_back(dials_crystal(series.sweeps[i]));
+    // dials.scale never opens the images, but fails unless they have a name.
+    list["imageset"].push_back({{"__id__", "ImageSequence"},
+                                {"template", series.image_file.empty() ? "unknown" : series.image_file}});
   }
   return list;
 }

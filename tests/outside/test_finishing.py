@@ -215,6 +215,7 @@ def test_the_exports_have_the_reflections_on_their_geometry(crystal, tmp_path):
 
     experiments = json.loads((tmp_path / "integrated.expt").read_text())
     assert experiments["crystal"][0]["real_space_c"] == pytest.approx(value("CELL_C-AXIS") * [1, -1, -1], abs=0.05)
+    assert experiments["imageset"][experiments["experiment"][0]["imageset"]]["template"] == f"{crystal}/master.h5"
     assert experiments["experiment"][0]["identifier"].encode() in (tmp_path / "integrated.refl").read_bytes()[:200]
     assert run("export", tmp_path, "--format", "xds").returncode == 2
 
