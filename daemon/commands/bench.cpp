@@ -49,6 +49,21 @@ void measure_gpu(int gpu_id, BenchReport& report) {
   report.figures.push_back({"floor", "GPU memory, read plus written", ceilings.memory / 1e9, "GB/s"});
 }
 
+/// The figure is for the whole GPU, so it includes other processes.
+void measure_gpu_memory(int gpu_id, Bench& bench) {
+  constexpr double gb_a_worker = 4.5, gb_a_lane = 0.3;  // a worker's share is mostly its store of frames
+  const std::string& name = bench.workers.front().name;
+  double aim_gb = 0;
+  for (const Worker& worker : bench.workers) {
+    if (worker.name == name) aim_gb += gb_a_worker + gb_a_lane * static_cast<double>(worker.lanes.size());
+  }
+  bench.report.figures.push_back({.row = "GPU",
+                                  .what = "memory in use at the end",
+                                  .value = static_cast<double>(gpu::used_gpu_bytes(gpu_id)) / 1e9,
+                                  .unit = "GB",
+                                  .at_most = aim_gb});
+}
+
 }  // namespace
 
 int run_bench(const Options& options) {
@@ -60,11 +75,7 @@ int run_bench(const Options& options) {
     spdlog::info("row {} begins", row.name);
     row.run(bench);
   }
-  if (bench.gpu_id) {
-    // The figure is for the whole GPU, so it includes other processes.
-    const auto bytes = static_cast<double>(gpu::used_gpu_bytes(*bench.gpu_id));
-    bench.report.figures.push_back({"GPU", "memory in use at the end", bytes / 1e9, "GB"});
-  }
+  if (bench.gpu_id) measure_gpu_memory(*bench.gpu_id, bench);
 
   if (options.json) {
     fmt::print("{}\n", to_text(bench.report.json()));
