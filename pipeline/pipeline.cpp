@@ -296,7 +296,6 @@ void Pipeline::run_merger(const std::stop_token& stop, const std::shared_ptr<Sca
 
 void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker) {
   const bool abandon = abandoning_;
-  const bool has_time_to_spare = ready_.empty();
   lock.unlock();
   Stopwatch stopwatch;
   auto frame = batch.frames.begin();
@@ -311,25 +310,9 @@ void Pipeline::run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatu
         {batch.series->info(), *frame++, batch.series->finish(std::move(analysis)), batch.snapshot});
     advance(batch.series);
   };
-  if (abandon) {
-    for (const Frame& each : batch.frames)
-      finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
-    return;
-  }
-  options_.analyse(batch.frames, *batch.snapshot, lane, finish, batch.shed);
-  if (has_time_to_spare) release_messages(batch);
-}
-
-/// A connection is limited by its one receiving thread, which is faster if it reuses memory that is still
-/// cached. The frames that are kept only for display are therefore copied out of their messages.
-void Pipeline::release_messages(const Batch& batch) {
-  if (options_.preview_bytes == 0 || batch.snapshot->keep == Keep::rotation_frames) return;
-  for (const Frame& frame : batch.frames) {
-    const ByteSpan bytes = frame.data.span;
-    SharedBytes copy = share({bytes.begin(), bytes.end()});
-    const std::scoped_lock lock(mutex_);
-    recent_frames_.replace_bytes(bytes, std::move(copy));
-  }
+  if (!abandon) return options_.analyse(batch.frames, *batch.snapshot, lane, finish, batch.shed);
+  for (const Frame& each : batch.frames)
+    finish(not_analysed(each, FrameStatus::skipped, "the daemon was stopped"));
 }
 
 void Pipeline::watch_gpus(Seconds passed) {

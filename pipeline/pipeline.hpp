@@ -111,7 +111,6 @@ class Pipeline {
   template <class Tool>
   void run_task(Lock& lock, TaskQueue<Tool>& queue, Tool& tool);
   void run_batch(Lock& lock, const Batch& batch, Lane& lane, WorkerStatus& worker);
-  void release_messages(const Batch& batch);
   void run_timer(const std::stop_token& stop);
 
   PipelineOptions options_;

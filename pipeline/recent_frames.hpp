@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
-#include <ranges>
 #include <string>
 
 #include "model/results/series.hpp"
@@ -29,14 +28,6 @@ class RecentFrames {
     if (latest_.size() > most_series) latest_.pop_back();
     bytes_ += bytes_of(frames_.emplace_back(preview));
     for (; bytes_ > most_bytes_; frames_.pop_front()) bytes_ -= bytes_of(frames_.front());
-  }
-
-  /// Keeps `copy` in place of a frame's bytes, if that frame is still kept.
-  void replace_bytes(ByteSpan original, SharedBytes copy) {
-    const auto latest_first = std::views::reverse(frames_);
-    const auto found = std::ranges::find(latest_first, original.data(),
-                                         [](const Preview& each) { return each.frame.data.span.data(); });
-    if (found != latest_first.end()) found->frame.data = std::move(copy);
   }
 
   /// The latest frame or hit of any series.

@@ -52,21 +52,6 @@ TEST_CASE("the latest frame and the latest hit do not depend on the order in whi
   } while (std::ranges::next_permutation(order).found);
 }
 
-TEST_CASE("a frame that is kept for display lets go of its message once it has a copy") {
-  const auto series = std::make_shared<const SeriesInfo>();
-  const auto result = std::make_shared<FrameResult>();
-  result->status = FrameStatus::ok;
-  RecentFrames recent(1 << 20);
-  const SharedBytes message = share({1, 2, 3});
-  recent.add({series, {.number = 0, .data = message}, result, nullptr});
-  recent.add({series, {.number = 1, .data = share({4})}, result, nullptr});
-  REQUIRE(message.owner.use_count() == 2);
-  recent.replace_bytes(message.span, share({1, 2, 3}));
-  CHECK(message.owner.use_count() == 1);
-  CHECK(std::ranges::equal(recent.find(series->id, 0, false).value().frame.data.span, message.span));
-  CHECK(recent.find(series->id, 1, false).value().frame.data.span.size() == 1);
-}
-
 TEST_CASE("jobs take the lessons from one checkpoint to the next in order, however they came") {
   Checkpoints checkpoints(100, test::plain_snapshot({32, 1}));
   for (const int position : {3, 1, 4, 2}) checkpoints.learn(100 + position, {.lattices = position});
