@@ -55,12 +55,12 @@ int gpu_lanes(int threads) {
   return std::clamp(threads, fewest, most);
 }
 
-/// A lane spends about a third of its time waiting for the GPU, so a second lane can use its core meanwhile.
+/// A lane spends up to half of its time waiting for the GPU, so it takes three lanes to keep a core busy.
 /// There are no spare lanes if `--threads` leaves some cores alone, since they would spread to those cores.
 int spare_gpu_lanes(const DeviceOptions& options, int threads, Lifetime lifetime) {
   const int most_in_all = lifetime == Lifetime::brief ? 16 : 32;
   if (std::cmp_less(options.threads, allowed_cores().size())) return 0;
-  return std::min(2 * threads, most_in_all) - gpu_lanes(threads);
+  return std::min(3 * threads, most_in_all) - gpu_lanes(threads);
 }
 
 class WorkerList {
