@@ -50,13 +50,13 @@ int rotations_along(const LatticeClass& symmetry, int axis, float sign) {
 std::span<const Vec3> low_resolution_spots(std::span<const Vec3> vectors, float longest) {
   // The largest index along the longest axis. An error of 1 % or half a degree moves it by about a quarter.
   constexpr float most_planes = 24;
-  // Empirical: fewer spots give noisy scores, and more spots cost time.
+  // Empirical: fewer spots give noisy scores.
   constexpr std::size_t fewest_used = 60;
-  constexpr std::size_t most_used = most_oriented_spots;
   const auto within = static_cast<std::size_t>(
       std::ranges::lower_bound(vectors, most_planes / longest, {}, [](Vec3 q) { return norm(q); }) -
       vectors.begin());
-  return vectors.first(std::min(vectors.size(), std::clamp<std::size_t>(within, fewest_used, most_used)));
+  return vectors.first(
+      std::min(vectors.size(), std::clamp<std::size_t>(within, fewest_used, most_oriented_spots)));
 }
 
 /// The cell with its a axis along each of the best directions and, if `both_ways`, also against each.

@@ -84,10 +84,11 @@ void add_reflection(std::span<const ScalingObservation> observations,
   for (std::size_t i = 0; i < terms.size(); ++i)
     by_sign.at(sign_of(i)).mates[0].add(observations[i].intensity / terms[i].scale, 1.0 / variance_of(i));
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    const double deviation = by_sign.at(sign_of(i))
-                                 .deviation_squared(0, observations[i].intensity / terms[i].scale,
-                                                    variance_of(i), 1.0 / variance_of(i));
-    const double systematic = errors.systematic * square(rough) / variance_of(i);
+    const auto variance = variance_of(i);
+    const double deviation =
+        by_sign.at(sign_of(i))
+            .deviation_squared(0, observations[i].intensity / terms[i].scale, variance, 1.0 / variance);
+    const double systematic = errors.systematic * square(rough) / variance;
     if (deviation > 0) fits.within_mates.add(1 - systematic, systematic, deviation);
   }
 
