@@ -3,7 +3,7 @@
 
 #include <cufft.h>
 
-#include "gpu/runtime/resources.hpp"
+#include "gpu/runtime/stream.hpp"
 
 namespace braggd::gpu {
 

@@ -12,7 +12,7 @@
 #include "crystal/spots/radial_strips.hpp"
 #include "crystal/spots/threshold.hpp"
 #include "gpu/kernels/batch.hpp"
-#include "gpu/runtime/resources.hpp"
+#include "gpu/runtime/stream.hpp"
 #include "model/backend/lattice_search.hpp"
 #include "model/backend/renderer.hpp"
 #include "simulate/paint.hpp"

@@ -1,7 +1,7 @@
+#include "gpu/runtime/stream.hpp"
+
 #include <cudaTypedefs.h>
 #include <atomic>
-
-#include "gpu/runtime/resources.hpp"
 
 namespace braggd::gpu {
 namespace {

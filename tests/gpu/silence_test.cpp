@@ -1,6 +1,6 @@
 #include <future>
 
-#include "gpu/runtime/resources.hpp"
+#include "gpu/runtime/stream.hpp"
 #include "tests/support/support.hpp"
 
 namespace braggd {
