@@ -27,7 +27,7 @@ BRAGGD_VECTORISED void sum_frames(const ScalingView& view, int first, int end, s
 }
 
 BRAGGD_VECTORISED CrystalFit fit_one_crystal(const CrystalBatch& batch, std::size_t i) {
-  return fit_crystal<Solo>(batch.crystals[i].data(), static_cast<int>(batch.crystals[i].size()), batch.prior);
+  return fit_crystal<Solo, cpu_pack_size>(batch.crystals[i], batch.prior);
 }
 
 class CpuScaleFitter final : public ScaleFitter {

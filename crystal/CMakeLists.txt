@@ -87,6 +87,7 @@ add_library(braggd_crystal STATIC
   serial/forms.cpp
   serial/friedel_mean.cpp
   serial/listed_stills.cpp
+  serial/partiality.cpp
   serial/running_merge.cpp
   serial/stills_merge.cpp
   serial/stills_solution.cpp

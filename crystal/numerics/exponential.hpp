@@ -1,4 +1,4 @@
-// An exponential of plain arithmetic, which vectorises.
+// An exponential and a logarithm of plain arithmetic, which vectorise.
 #pragma once
 
 #include <algorithm>
@@ -25,6 +25,22 @@ BRAGGD_INLINE float exp_of_minus(float x) {
   float power = 0;
   memcpy(&power, &bits, sizeof power);
   return series * power;
+}
+
+/// ln(x), within 1e-6 of its value, for a finite x of at least 1. The exponent gives the whole powers of 2,
+/// and the series of the inverse hyperbolic tangent gives the rest.
+BRAGGD_INLINE float plain_log(float x) {
+  constexpr float ln2 = 0.693147181F;
+  constexpr int fraction_bits = 23;
+  constexpr std::int32_t root_half_bits =
+      0x3F3504F3;  // what is left then lies within a factor of root 2 of 1
+  std::int32_t bits = 0;
+  memcpy(&bits, &x, sizeof bits);
+  const std::int32_t doublings = (bits - root_half_bits) >> fraction_bits;
+  bits -= doublings << fraction_bits;
+  memcpy(&x, &bits, sizeof x);
+  const float r = (x - 1) / (x + 1), r2 = r * r;
+  return static_cast<float>(doublings) * ln2 + r * (2 + r2 * (2.0F / 3 + r2 * (2.0F / 5 + r2 * (2.0F / 7))));
 }
 
 }  // namespace braggd

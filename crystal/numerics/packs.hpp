@@ -25,6 +25,24 @@ struct FloatPack {
 
   BRAGGD_INLINE float operator[](int slot) const { return slots[slot]; }
   BRAGGD_INLINE void set(int slot, float value) { slots[slot] = value; }
+
+  BRAGGD_INLINE void operator+=(const FloatPack& other) {
+    BRAGGD_SLOTWISE
+    for (int slot = 0; slot < Size; ++slot) slots[slot] += other[slot];
+  }
+
+  BRAGGD_INLINE FloatPack operator*(const FloatPack& other) const {
+    FloatPack product;
+    BRAGGD_SLOTWISE
+    for (int slot = 0; slot < Size; ++slot) product.set(slot, slots[slot] * other[slot]);
+    return product;
+  }
+
+  [[nodiscard]] BRAGGD_INLINE float total() const {
+    float sum = 0;
+    for (int slot = 0; slot < Size; ++slot) sum += slots[slot];
+    return sum;
+  }
 };
 
 template <int Size>

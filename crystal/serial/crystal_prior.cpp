@@ -11,19 +11,15 @@ namespace {
 
 /// For each parameter, the fraction of its fitted value that the crystal's own data determine. The prior
 /// determines the rest.
-CrystalVector determined_shares(std::span<const PartialObservation> observations, const CrystalFit& fit,
-                                const CrystalVector& sigmas) {
-  const PartialityModel model(fit);
-  CrystalEquations equations;
-  for (const PartialObservation& each : observations) {
-    if (each.reference > 0) equations.add(each, model.of(each.q, each.ewald_offset), fit.error, sigmas);
-  }
+BRAGGD_VECTORISED CrystalVector determined_shares(std::span<const PartialObservation> observations,
+                                                  const CrystalFit& fit, const CrystalVector& sigmas) {
+  const CrystalEquations equations = crystal_equations<Solo, cpu_pack_size>(observations, fit, sigmas);
   CrystalVector shares{};
   for (int i = 0; i < crystal_parameters; ++i) {
     CrystalEquations unit = equations;
     unit.neg_gradient = {};
     unit.neg_gradient.at(i) = 1;
-    shares.at(i) = 1 - unit.step_from<Solo>({}).at(i);
+    shares.at(i) = 1 - unit.step_from({}).at(i);
   }
   return shares;
 }

@@ -94,7 +94,7 @@ void RunningMerge::look_up(Partials& crystal) const {
 
 float RunningMerge::mean_at(Vec3 q) const {
   const std::size_t shell = shell_of(norm(q));
-  return shell < shells_.size() ? std::max(static_cast<float>(shells_[shell].mean()), 0.0F) : 0;
+  return shell < shell_means_.size() ? shell_means_[shell] : 0;
 }
 
 template <class ReferenceAt>
@@ -106,12 +106,12 @@ float RunningMerge::correlation_with(ReferenceAt reference_at, const Partials& c
   constexpr float strongest = 6;          // times the mean intensity
   constexpr double model_variance = 0.3;  // of a normalised intensity, from errors in partiality
   constexpr double least_spreads = 1e-6;  // below this, the correlation is only rounding error
-  const PartialityModel model(fit);
+  const std::vector<Excitation> excitations = excitations_of(crystal.observations, fit);
   double weights = 1e-9;  // not 0, to avoid 0 / 0 when no observation qualifies
   double sum_x = 0, sum_y = 0, sum_xx = 0, sum_xy = 0, sum_yy = 0;
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
-    const Partial partial = model.of(each.q, each.ewald_offset);
+    const Excitation partial = excitations[i];
     const float mean = mean_at(each.q);
     // Also skips an observation whose noise would swamp a reflection of average intensity.
     if (partial.partiality < least_correlated_partiality ||
@@ -151,7 +151,7 @@ float RunningMerge::correlation_if_reindexed(const Partials& crystal, const Mat3
 }
 
 RunningMerge::Term RunningMerge::term_of(const PartialObservation& observation, Orbit orbit,
-                                         const Partial& partial, float error) const {
+                                         Excitation partial, float error) const {
   // An empirical cap on the gain in weight, for an observation that is far stronger than expected.
   constexpr int largest_variance_drop = 8;
   const float factor = partial.factor();
@@ -179,6 +179,7 @@ RunningMerge::Term RunningMerge::term_of(const PartialObservation& observation, 
 
 RunningMerge::CrystalTerms RunningMerge::terms_of(const Partials& crystal, const CrystalFit& fit) const {
   const PartialityModel model(fit);
+  const std::vector<Excitation> excitations = excitations_of(crystal.observations, fit);
   CrystalTerms terms;
   for (std::vector<Term>& each : terms.by_class) each.reserve(3 * crystal.indices.size() / (2 * classes));
   const auto take = [&](Miller index, Vec3 q, Term term) {
@@ -188,9 +189,8 @@ RunningMerge::CrystalTerms RunningMerge::terms_of(const Partials& crystal, const
   };
   for (std::size_t i = 0; i < crystal.indices.size(); ++i) {
     const PartialObservation& each = crystal.observations[i];
-    const Partial partial = model.of(each.q, each.ewald_offset);
-    if (partial.partiality >= least_partiality)
-      take(crystal.indices[i], each.q, term_of(each, crystal.orbits[i], partial, fit.error));
+    if (excitations[i].partiality >= least_partiality)
+      take(crystal.indices[i], each.q, term_of(each, crystal.orbits[i], excitations[i], fit.error));
   }
   for (const auto& [index, q, ewald_offset] : crystal.overloads)
     take(index, q,
@@ -237,7 +237,7 @@ void RunningMerge::add(std::span<const Addition> additions) {
 }
 
 void RunningMerge::take_as_reference() {
-  shells_.clear();
+  std::vector<WeightedSum> shells;
   for (std::size_t i = 0; i < uniques_.size(); ++i) {
     if (uniques_[i].sums.is_overloaded()) {
       references_[i] = {};
@@ -246,9 +246,12 @@ void RunningMerge::take_as_reference() {
     if (const Intensity mean = uniques_[i].sums.mean(/*friedel_sign=*/-1); mean.sigma > 0)
       references_[i] = mean;
     const std::size_t shell = shell_of(uniques_[i].inverse_d);
-    shells_.resize(std::max(shells_.size(), shell + 1));
-    shells_[shell].add(references_[i].value, 1);
+    shells.resize(std::max(shells.size(), shell + 1));
+    shells[shell].add(references_[i].value, 1);
   }
+  shell_means_.clear();
+  for (const WeightedSum& each : shells)
+    shell_means_.push_back(std::max(static_cast<float>(each.mean()), 0.0F));
 }
 
 void RunningMerge::rescale(float log_scale, float b_factor) {

@@ -109,7 +109,7 @@ class RunningMerge {
   template <class ReferenceAt>
   [[nodiscard]] float correlation_with(ReferenceAt reference_at, const Partials& crystal,
                                        const CrystalFit& fit) const;
-  [[nodiscard]] Term term_of(const PartialObservation& observation, Orbit orbit, const Partial& partial,
+  [[nodiscard]] Term term_of(const PartialObservation& observation, Orbit orbit, Excitation partial,
                              float error) const;
   [[nodiscard]] CrystalTerms terms_of(const Partials& crystal, const CrystalFit& fit) const;
   void add_unknown(const CrystalTerms& terms);
@@ -119,7 +119,7 @@ class RunningMerge {
   boost::unordered_flat_map<std::int64_t, int> places_;  // in `uniques_`, by orbit
   std::vector<Unique> uniques_;
   std::vector<Intensity> references_;  // as `uniques_`, but apart so as to stay in the CPU's cache
-  std::vector<WeightedSum> shells_;    // the reference intensities, by resolution shell
+  std::vector<float> shell_means_;     // of the reference intensities, by resolution shell
 };
 
 }  // namespace braggd

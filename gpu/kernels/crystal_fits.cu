@@ -10,7 +10,8 @@ __global__ void crystal_fit_kernel(const PartialObservation* observations, const
                                    CrystalPrior prior, CrystalFit* fits) {
   const int i = warp_index();
   if (i >= crystals) return;
-  const CrystalFit fit = fit_crystal<Warp>(observations + starts[i], starts[i + 1] - starts[i], prior);
+  const CrystalFit fit =
+      fit_crystal<Warp, 1>({observations + starts[i], observations + starts[i + 1]}, prior);
   if (Warp::rank() == 0) fits[i] = fit;
 }
 

@@ -166,5 +166,15 @@ TEST_CASE("the profile's exponential is within a millionth of the library's") {
   CHECK(exp_of_minus(INFINITY) == exp_of_minus(80));
 }
 
+TEST_CASE("the plain logarithm is within a millionth of the library's") {
+  double worst = 0;
+  for (int step = -16000; step <= 88000; ++step) {
+    const float x = 1 + std::exp(static_cast<float>(step) / 1000);
+    worst = std::max(worst, std::fabs(plain_log(x) / std::log(double{x}) - 1));
+  }
+  CHECK(worst < 1e-6);
+  CHECK(plain_log(1) == 0);
+}
+
 }  // namespace
 }  // namespace braggd
