@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <mutex>
 #include <stdexcept>
 #include <string>
 
@@ -47,7 +48,11 @@ void check_fft(cufftResult status) {
 
 void open_cufft() { cufft(); }
 
+/// When many threads plan at once and then transform at once, cuFFT 12.0's kernel sometimes reads an illegal
+/// address, which ends the process's use of the GPU. So plans are made in turn, and each is waited for.
 FftPlan::FftPlan(int length, int rows, const Stream& stream) {
+  static std::mutex planning;
+  const std::scoped_lock lock(planning);
   // An in-place transform needs room for length / 2 + 1 complex values in each row.
   int real_stride = length + 2;
   int complex_stride = real_stride / 2;
@@ -57,6 +62,8 @@ FftPlan::FftPlan(int length, int rows, const Stream& stream) {
                               &complex_stride, /*ostride=*/1, complex_stride, CUFFT_R2C, rows,
                               &scratch_bytes_));
   check_fft(cufft().set_stream(handle_, stream.get()));
+  // Planning uses the default stream, for which `stream` does not wait.
+  BRAGGD_CUDA(cudaStreamSynchronize(cudaStreamLegacy));
 }
 
 FftPlan::~FftPlan() { cufft().destroy(handle_); }
