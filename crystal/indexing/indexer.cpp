@@ -172,14 +172,16 @@ std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
   std::optional<FoundLattice> found = obvious_orientation(given, reciprocal_spots, search);
   const bool obvious = found.has_value();
   if (!obvious) found = search_orientations(given, reciprocal_spots, given_cell_prior, search);
-  if (std::optional<FoundLattice> smaller =
-          found ? find_true_subcell(*found, reciprocal_spots, search) : std::nullopt)
-    return smaller;
+  // A subcell is doubted like the cell itself, since the spots that fit by coincidence often form one.
+  const std::optional<FoundLattice> smaller =
+      found ? find_true_subcell(*found, reciprocal_spots, search) : std::nullopt;
+  if (smaller) found = smaller;
   if (obvious || (found && is_beyond_doubt(*found, reciprocal_spots))) return found;
 
   const std::optional<FoundLattice> de_novo = index_without_cell(reciprocal_spots, search);
   if (!de_novo || (found && !is_clearly_better(*de_novo, *found))) return found;
   if (std::optional<FoundLattice> known = refit_as(given, *de_novo, reciprocal_spots, search)) return known;
+  if (smaller && refit_as(smaller->crystal(), *de_novo, reciprocal_spots, search)) return de_novo;
   if (other_cell != nullptr) *other_cell = de_novo->fit.a_matrix;
   // If most of its spots belong to the better lattice, the given cell fitted only by coincidence.
   if (found &&

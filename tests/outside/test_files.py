@@ -210,3 +210,10 @@ def test_a_slip_of_the_hand_gets_a_suggestion(tmp_path):
                              (["index", tmp_path / "spots.json"], "rotation")]:
         refused = run(*arguments)
         assert refused.returncode == 2 and f"did you mean {meant}?" in refused.stderr
+
+
+def test_spots_that_fit_a_wrong_cell_by_coincidence_give_no_lattice(tmp_path):
+    # A ninth of one frame's spots fit this cell, and those form a small lattice by themselves.
+    run("simulate", "--frames", "5", "--oscillation", "0.2", "--output", tmp_path)
+    assert process(tmp_path / "master.h5")["indexed"] == 5
+    assert process(tmp_path / "master.h5", "--cell", "50,60,70,90,90,90")["indexed"] == 0
