@@ -309,6 +309,10 @@ UserSettings read_settings(const Json& map) {
       user.left_out.emplace_back(error.what());
     }
   }
+  if (Settings& given = user.settings; given.d_min && given.d_max && given.d_min >= given.d_max) {
+    given.d_min = given.d_max = std::nullopt;
+    user.left_out.emplace_back("d_min, d_max: d_min is the high-resolution limit, so it must be the smaller");
+  }
   return user;
 }
 

@@ -83,8 +83,7 @@ void Reporter::on_start(const SeriesInfo& series) {
   spdlog::info("series {} starts: {}", series.id, name(series.mode));
   send(record, start_fields(series, record.folder), {.type = "start", .series = record.series});
   if (series.settings.folder && !is_safe_folder_name(*series.settings.folder))
-    advise(record, {"bad_settings",
-                    "A setting was left out. folder: expected a plain name inside the output folder"});
+    advise(record, {"bad_settings", std::string("A setting was left out. ") + unsafe_folder_problem});
   write(record, [](SeriesWriter&) {});
 }
 

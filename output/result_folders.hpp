@@ -13,6 +13,7 @@ namespace braggd {
 /// Whether the name is a relative path that stays inside its parent folder, has no control characters, and is
 /// not among the groups' folders.
 bool is_safe_folder_name(const std::string& name);
+constexpr const char* unsafe_folder_problem = "folder: expected a plain name inside the output folder";
 
 /// Whether the path is `root` or is inside it, once every link is followed.
 bool lies_under(const std::filesystem::path& path, const std::filesystem::path& root);

@@ -12,6 +12,7 @@
 #include "ingest/files/named_files.hpp"
 #include "ingest/json_values.hpp"
 #include "ingest/settings_reader.hpp"
+#include "output/result_folders.hpp"
 
 namespace braggd {
 namespace {
@@ -33,10 +34,15 @@ Json waiting_json(const NextSeries& next) {
           {"expires_in_s", tidy(Seconds(next.expiry - Clock::now()).count(), 1)}};
 }
 
-/// Leaves out the files that may not be read, so that the reply can say so.
+/// Leaves out the files that may not be read and a folder that may not be written, so that the reply can say
+/// so.
 UserSettings checked_settings(const Json& settings, const AllowedFolders& allowed) {
   UserSettings user = read_settings(settings);
   read_named_files(user, allowed);
+  if (user.settings.folder && !is_safe_folder_name(*user.settings.folder)) {
+    user.settings.folder.reset();
+    user.left_out.emplace_back(unsafe_folder_problem);
+  }
   if (!user.settings.references) return user;
   std::erase_if(*user.settings.references, [&](const ReferenceFile& file) {
     try {

@@ -28,6 +28,8 @@ class Client:
         earlier = {each["series"] for each in self.list_series()
                    if armed is None or each["complete"] or each["detector_series_id"] != armed}
         if problems := self.connection.api("next-series", "PUT", settings)["bad_settings"]:
+            # The daemon has kept the other settings, which must not fall to whichever series comes next.
+            self.connection.api("next-series", "PUT", {"detector_series_id": armed})
             raise BraggdError("; ".join(problems))
 
         def find() -> str | None:

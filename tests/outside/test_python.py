@@ -101,8 +101,9 @@ def test_the_package_installs_into_a_fresh_environment_and_runs_the_examples(dae
 def test_a_client_that_hears_nothing_still_gets_each_decision_of_its_own_series(beamline):
     daemon, protocol = beamline.serve("--idle-timeout", "1", "--token", TOKEN), Stream2()
     with braggd.Client(daemon.url, results=None, token=TOKEN) as client:
-        with pytest.raises(braggd.BraggdError, match="distance"):
-            client.expect(distance="far")
+        with pytest.raises(braggd.BraggdError, match="distance.*d_min.*folder"):
+            client.expect(distance="far", d_min=3, d_max=2, folder="/elsewhere", grid="9x9")
+        assert [each["settings"] for each in client.connection.api("next-series")] == [{}]
         beamline.collect(1, tag="again", grid="3x1")
         series = client.expect(tag="again", grid=[{"columns": 2, "rows": 1}, {"columns": 2, "rows": 1}])
         with pytest.raises(TimeoutError, match="has not started"):
