@@ -102,8 +102,8 @@ struct OptionGroups {
     const auto apply = [&settings = options.settings](const std::string& file) {
       settings.mask = std::make_shared<const Bitmap>(read_mask_file(file));
     };
-    app->add_option_function<std::string>("--mask", apply,
-                                          "An HDF5 or CBF image; pixels that are not 0 are left out too")
+    app->add_option_function<std::string>(
+           "--mask", apply, "An HDF5 or CBF image; a pixel with any of its low 16 bits set is left out")
         ->type_name("FILE")
         ->group("Overrides of the header");
   }
