@@ -116,7 +116,6 @@ void define_batch(OptionGroups& command) {
   command.add_frame_range();
   command.add_strict();
   command.add_analysis();
-  command.app->get_option("--group")->group("");  // it is refused, with advice
 }
 
 void define_replay(OptionGroups& command) {
