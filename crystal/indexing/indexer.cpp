@@ -178,7 +178,7 @@ std::optional<FoundLattice> index_with_cell(const KnownCrystal& given,
   if (smaller) found = smaller;
   if (obvious || (found && is_beyond_doubt(*found, reciprocal_spots))) return found;
 
-  const std::optional<FoundLattice> de_novo = index_without_cell(reciprocal_spots, search);
+  std::optional<FoundLattice> de_novo = index_without_cell(reciprocal_spots, search);
   if (!de_novo || (found && !is_clearly_better(*de_novo, *found))) return found;
   if (std::optional<FoundLattice> known = refit_as(given, *de_novo, reciprocal_spots, search)) return known;
   if (smaller && refit_as(smaller->crystal(), *de_novo, reciprocal_spots, search)) return de_novo;
