@@ -32,8 +32,8 @@ BRAGGD_INLINE float exp_of_minus(float x) {
 BRAGGD_INLINE float plain_log(float x) {
   constexpr float ln2 = 0.693147181F;
   constexpr int fraction_bits = 23;
-  constexpr std::int32_t root_half_bits =
-      0x3F3504F3;  // what is left then lies within a factor of root 2 of 1
+  // Counting the doublings from the square root of a half leaves a number between 0.71 and 1.41.
+  constexpr std::int32_t root_half_bits = 0x3F3504F3;
   std::int32_t bits = 0;
   memcpy(&bits, &x, sizeof bits);
   const std::int32_t doublings = (bits - root_half_bits) >> fraction_bits;
