@@ -33,6 +33,8 @@ if(BRAGGD_SANITIZE STREQUAL address,undefined)
     target_compile_options(${target} PRIVATE -O2 -fno-sanitize-address-use-after-scope
                                              -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr)
   endforeach()
+  # gemmi's FFT gives aligned_alloc sizes that AddressSanitizer refuses. With this macro it uses malloc.
+  target_compile_definitions(braggd_crystal PRIVATE _LIBCPP_HAS_NO_ALIGNED_ALLOCATION)
 endif()
 
 if(BRAGGD_SANITIZE MATCHES fuzzer)
