@@ -46,6 +46,10 @@ class Page:
                                                 {"clip": whole, "captureBeyondViewport": True})
             Path(folder, f"{name}.png").write_bytes(base64.b64decode(shot["data"]))
 
+    def follow(self, selector):
+        """Finds and clicks a link in one step, because the page redraws its lists as news arrives."""
+        self.browser.execute_script("document.querySelector(arguments[0]).click()", selector)
+
     def click_at(self, selector, across, down):
         """The place is in shares of the element's width and height."""
         self.value(selector, "scrollIntoView({block: 'center'})")
@@ -112,7 +116,7 @@ def test_the_page_follows_three_kinds_of_series(daemon, page):
     page.shows("#frame-name", daemon.api("series")[0]["series"])
     page.save("serial")
 
-    page.find("#series tbody tr:last-child a").click()
+    page.follow("#series tbody tr:last-child a")
     page.shows("#state", "grid")
     page.shows("#frame-name", daemon.api("series")[-1]["series"])
     page.find("#follow").click()
@@ -167,13 +171,13 @@ def test_yesterdays_results_on_a_wide_and_a_narrow_screen(daemon, page, tmp_path
         page.shows("#list-note", "1 to 20 of 24")
         page.find("#older").click()
         page.shows("#list-note", "21 to 24 of 24")
-        page.find("#series tbody tr:last-child a").click()
+        page.follow("#series tbody tr:last-child a")
         page.shows("#state", "stills, finished")
         page.shows("#cells", "median")
         page.save(f"old-{width}")
         page.find("#search").send_keys("SECOND wedge")
         page.shows("#list-note", "1 to 1 of 1")
-        page.find("#series a").click()
+        page.follow("#series a")
         page.shows("#members-note", "2 of 2 merged in the group cubes")
         page.shows("#strategy", "Turn by")
         assert page.browser.current_url.endswith(rotation["series"])
@@ -184,7 +188,7 @@ def test_yesterdays_results_on_a_wide_and_a_narrow_screen(daemon, page, tmp_path
         assert page.value("#judgement", "offsetTop") < page.value("#figures", "offsetTop") < 300
         page.save(f"group-{width}")
 
-        page.find("#files a[download='final.mtz']").click()
+        page.follow("#files a[download='final.mtz']")
         wanted = Path(rotation["folder"], "final.mtz").read_bytes()
         wait_for(lambda: (tmp_path / "final.mtz").exists() and (tmp_path / "final.mtz").read_bytes() == wanted)
         (tmp_path / "final.mtz").unlink()
