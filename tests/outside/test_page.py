@@ -3,10 +3,12 @@
 import base64
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from selenium import webdriver
+from selenium.common import StaleElementReferenceException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 
@@ -47,8 +49,12 @@ class Page:
             Path(folder, f"{name}.png").write_bytes(base64.b64decode(shot["data"]))
 
     def follow(self, selector):
-        """Finds and clicks a link in one step, because the page redraws its lists as news arrives."""
-        self.browser.execute_script("document.querySelector(arguments[0]).click()", selector)
+        """Clicks a link. The page redraws its lists as news arrives, so the link may have to be found again."""
+        def clicked():
+            with suppress(StaleElementReferenceException):
+                self.find(selector).click()
+                return True
+        wait_for(clicked, 20)
 
     def click_at(self, selector, across, down):
         """The place is in shares of the element's width and height."""
